@@ -1,0 +1,1 @@
+"""Terms, orders, borders, changes of unit, and the SymPy boundary."""

@@ -1,0 +1,46 @@
+"""Division of a polynomial by several."""
+
+from collections.abc import Callable, Mapping
+from fractions import Fraction
+
+from polyideal._algebra.orders import TermOrder
+from polyideal._algebra.terms import Term, divides, product, quotient
+
+
+def remainder(
+    polynomial: Mapping[Term, Fraction],
+    leading_terms: tuple[Term, ...],
+    divisor: Callable[[int], Mapping[Term, Fraction]],
+    order: TermOrder,
+    tolerance: float = 0.0,
+) -> dict[Term, Fraction]:
+    """What is left when no term is a multiple of a leading term. `divisor(i)` has `leading_terms[i]`.
+
+    A difference within `tolerance` of its parts, in relative terms, counts as zero.
+    """
+    pending, left = dict(polynomial), {}
+    slack = Fraction(tolerance)
+    while pending:
+        term = max(pending, key=order.key)
+        coefficient = pending.pop(term)
+        index = next((i for i, lead in enumerate(leading_terms) if divides(lead, term)), None)
+        if index is None:
+            left[term] = coefficient
+            continue
+        lead, generator = leading_terms[index], divisor(index)
+        multiple, factor = quotient(term, lead), coefficient / generator[lead]
+        if tolerance:  # only a float's worth of digits is meaningful, and exact ones would pile up
+            factor = _rounded(factor)
+        for other, value in generator.items():
+            if other != lead:
+                target = product(other, multiple)
+                before = pending.pop(target, Fraction(0))
+                after = before - factor * value
+                if abs(after) > slack * abs(before):
+                    pending[target] = after
+    return left
+
+
+def _rounded(value: Fraction) -> Fraction:
+    unit = Fraction(2) ** (value.numerator.bit_length() - value.denominator.bit_length() - 64)
+    return round(value / unit) * unit

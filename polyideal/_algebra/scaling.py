@@ -1,0 +1,78 @@
+"""The change from the user's units x to the fit's coordinates z = (x - shift) / scale."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from math import comb
+from typing import Self
+
+import numpy as np
+
+from polyideal._algebra.terms import Term, raised
+
+SCALES = ("maxabs", "minmax", None)
+# A sum this small beside its parts is zero to rounding: 128 units in the last place.
+ROUNDING = 2.0**-45
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    shift: np.ndarray
+    scale: np.ndarray
+
+    @classmethod
+    def of_box(cls, kind: str | None, low: np.ndarray, high: np.ndarray) -> Self:
+        """Map the box into [-1, 1] with no shift ("maxabs"), onto [0, 1] ("minmax"), or not at all."""
+        if kind is None:
+            return cls.identity(len(low))
+        shift = low if kind == "minmax" else np.zeros(len(low))
+        scale = np.maximum(high - shift, shift - low)
+        return cls(shift, np.where(scale > 0, scale, 1.0))
+
+    @classmethod
+    def identity(cls, variables: int) -> Self:
+        return cls(np.zeros(variables), np.ones(variables))
+
+    def apply(self, X: np.ndarray) -> np.ndarray:
+        return (X - self.shift) / self.scale
+
+    def tolerance(self, psi: float, low: np.ndarray, high: np.ndarray) -> float:
+        """`psi`, or at 0 the rounding of the points themselves, which a shift magnifies."""
+        if psi:
+            return psi
+        return float(np.max(ROUNDING / 16 * np.abs(self.shift) / self.scale * (high > low)))
+
+    def to_user_units(self, polynomial: Mapping[Term, float]) -> dict[Term, Fraction]:
+        """Expand a polynomial in z into one in x, exactly, so that nothing overflows or loses digits."""
+        parts = defaultdict(list)
+        for term, coefficient in polynomial.items():
+            exact = Fraction(coefficient)
+            for divisor, factor in self._expansion(term).items():
+                parts[divisor].append(exact * factor)
+        tolerance = Fraction(ROUNDING)
+        expanded = {}
+        for term, values in parts.items():
+            total = sum(values[1:], values[0])
+            if total and (len(values) == 1 or abs(total) > tolerance * sum(map(abs, values))):
+                expanded[term] = total
+        return expanded
+
+    @cached_property
+    def _expansions(self) -> dict[Term, dict[Term, Fraction]]:
+        return {}
+
+    def _expansion(self, term: Term) -> dict[Term, Fraction]:
+        if term not in self._expansions:
+            expansion = {term: Fraction(1)}
+            for variable, power in enumerate(term):
+                if power:
+                    shift, scale = Fraction(self.shift[variable]), Fraction(self.scale[variable])
+                    expansion = {
+                        raised(part, variable, -k): factor * comb(power, k) * (-shift) ** k / scale**power
+                        for part, factor in expansion.items()
+                        for k in range(power + 1 if shift else 1)
+                    }
+            self._expansions[term] = expansion
+        return self._expansions[term]

@@ -1,0 +1,62 @@
+"""The SymPy boundary. SymPy loads only when one of its objects is asked for, and names are never parsed."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from typing import TYPE_CHECKING
+
+from polyideal._algebra.terms import Term
+
+if TYPE_CHECKING:
+    import sympy
+
+Coefficients = Mapping[Term, float | Fraction]
+
+
+def symbols(names: Sequence[str]) -> tuple[sympy.Symbol, ...]:
+    import sympy
+
+    return tuple(sympy.Symbol(name) for name in names)
+
+
+def to_poly(polynomial: Coefficients, names: Sequence[str], *, exact: bool = False) -> sympy.Poly:
+    """A polynomial over the reals, or over the rationals if `exact`."""
+    import sympy
+    from sympy.polys.polyclasses import DMP
+
+    domain = sympy.QQ if exact else sympy.RR
+    ratios = {term: value.as_integer_ratio() for term, value in polynomial.items() if value}
+    coefficients = {term: domain(top) / bottom for term, (top, bottom) in ratios.items()}
+    try:
+        return sympy.Poly.new(DMP.from_dict(coefficients, len(names) - 1, domain), *symbols(names))
+    except RecursionError:
+        raise ValueError(
+            f"SymPy nests one list per variable, and {len(names)} are more than Python's recursion limit "
+            "allows; raise it with sys.setrecursionlimit, or print or evaluate the result instead."
+        ) from None
+
+
+def from_poly(expression: object, names: Sequence[str]) -> tuple[dict[Term, Fraction], bool]:
+    """The coefficients of a SymPy polynomial, and whether they were all rational rather than floats."""
+    import sympy
+
+    if isinstance(expression, sympy.Poly):
+        expression = expression.as_expr()
+    if not isinstance(expression, sympy.Expr | int | float | Fraction):
+        raise TypeError(
+            f"Give a SymPy expression in the result's variables, not a {type(expression).__name__}."
+        )
+    given = sympy.S.One * expression
+    strangers = sorted(str(symbol) for symbol in given.free_symbols if str(symbol) not in names)
+    if strangers:
+        raise ValueError(f"{', '.join(strangers)} is not among the variables {', '.join(names)}.")
+    # Symbols match by name, whatever assumptions (real, positive) the user gave them.
+    given = given.xreplace({symbol: sympy.Symbol(str(symbol)) for symbol in given.free_symbols})
+    try:
+        terms = sympy.Poly(given, *symbols(names)).terms()
+        ratios = {term: sympy.Rational(c if c.is_Rational else c.evalf(17)) for term, c in terms}
+    except (sympy.PolynomialError, TypeError):
+        raise ValueError(f"{given} is not a polynomial with real coefficients.") from None
+    coefficients = {term: Fraction(int(c.p), int(c.q)) for term, c in ratios.items() if c}
+    return coefficients, all(c.is_Rational for _, c in terms)
