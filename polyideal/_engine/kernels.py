@@ -1,0 +1,69 @@
+"""The compiled loops over a chunk of points."""
+
+from functools import partial
+
+import numpy as np
+from numba import types
+
+from polyideal._compile import compiled
+
+# One signature serves C-ordered, Fortran-ordered, strided and read-only input, so each loop compiles once.
+_CHUNK = types.Array(types.float64, 2, "A", readonly=True)
+_VECTOR = types.Array(types.float64, 1, "A", readonly=True)
+_INDICES = types.Array(types.int64, 1, "A", readonly=True)
+
+
+@partial(compiled, signature=(_CHUNK,))
+def column_ranges(chunk: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
+    """Each column's least and greatest value, and whether all values are finite."""
+    low, high, finite = np.empty(chunk.shape[1]), np.empty(chunk.shape[1]), True
+    for column in range(chunk.shape[1]):
+        least, most = np.inf, -np.inf
+        for row in range(chunk.shape[0]):
+            value = chunk[row, column]
+            finite &= abs(value) < np.inf
+            least = value if value < least else least
+            most = value if value > most else most
+        low[column], high[column] = least, most
+    return low, high, finite
+
+
+@partial(compiled, signature=(_CHUNK, _VECTOR, _VECTOR, _INDICES, _INDICES))
+def term_values(
+    chunk: np.ndarray, shift: np.ndarray, scale: np.ndarray, parents: np.ndarray, variables: np.ndarray
+) -> np.ndarray:
+    """Row t is term t on the scaled chunk: row `parents[t]` times a variable. Row 0 is the constant."""
+    rows = chunk.shape[0]
+    scaled = np.empty((chunk.shape[1], rows))
+    for column in range(chunk.shape[1]):
+        target, offset, unit = scaled[column], shift[column], scale[column]
+        for row in range(rows):
+            target[row] = chunk[row, column]
+        for row in range(rows):
+            target[row] = (target[row] - offset) / unit
+    values = np.empty((len(parents), rows))
+    for row in range(rows):
+        values[0, row] = 1.0
+    for term in range(1, len(parents)):
+        target, parent, variable = values[term], values[parents[term]], scaled[variables[term]]
+        for row in range(rows):
+            target[row] = parent[row] * variable[row]
+    return values
+
+
+@compiled
+def add_sparse(
+    starts: np.ndarray,
+    terms: np.ndarray,
+    weights: np.ndarray,
+    values: np.ndarray,
+    out: np.ndarray,
+    first: int,
+) -> None:
+    """Add a compressed-row matrix times `values` to the columns of `out` from `first` on."""
+    for polynomial in range(len(starts) - 1):
+        target = out[polynomial, first:]
+        for entry in range(starts[polynomial], starts[polynomial + 1]):
+            weight, source = weights[entry], values[terms[entry]]
+            for row in range(len(source)):
+                target[row] += weight * source[row]

@@ -1,0 +1,90 @@
+"""A least-squares problem, reduced to a size that does not depend on the number of points."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from polyideal._algebra.scaling import ROUNDING
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """`rmse(y - A x)` is `hypot(|target - x @ columns|, rest)`."""
+
+    columns: np.ndarray  # (k, k), lower triangular: row j is column j of A in an orthonormal basis
+    target: np.ndarray  # (k,): y in that basis
+    rest: float  # what is left of y outside it, and so a lower bound on every loss
+    gram: np.ndarray  # columns @ columns.T
+
+    @classmethod
+    def of(cls, A: object, y: object) -> Self:
+        matrix, vector = np.asarray(A), np.asarray(y)
+        if matrix.dtype.kind not in "biuf" or vector.dtype.kind not in "biuf":
+            raise TypeError("A and y must hold real numbers.")
+        if matrix.ndim != 2 or not matrix.size or vector.shape != matrix.shape[:1]:
+            raise ValueError(
+                f"A must have shape (m, k) and y shape (m,), with m, k >= 1, not {matrix.shape} and {vector.shape}."
+            )
+        stacked = np.column_stack([matrix, vector]).astype(np.float64)
+        if not (np.abs(stacked) < 1e150).all():
+            raise ValueError("A and y must be finite, and below 1e150 in size.")
+        return cls._triangulate(stacked / math.sqrt(len(stacked)))
+
+    @classmethod
+    def _triangulate(cls, stacked: np.ndarray) -> Self:
+        size = stacked.shape[1]
+        lower = np.zeros((size, size))
+        lower[:, : min(stacked.shape)] = np.linalg.qr(stacked, mode="r").T
+        columns = lower[:-1, :-1].copy()
+        return cls(columns, lower[-1, :-1].copy(), abs(float(lower[-1, -1])), columns @ columns.T)
+
+    def __len__(self) -> int:
+        return len(self.target)
+
+    @cached_property
+    def norms(self) -> np.ndarray:
+        return np.sqrt(self.gram.diagonal())
+
+    @cached_property
+    def target_norm(self) -> float:
+        return math.hypot(math.sqrt(self.target @ self.target), self.rest)
+
+    def loss(self, x: np.ndarray, leading: float = 1.0) -> float:
+        residual = leading * self.target - x @ self.columns
+        return math.hypot(math.sqrt(residual @ residual), leading * self.rest)
+
+    def size(self, x: np.ndarray, leading: float = 1.0) -> float:
+        """The summed sizes of a polynomial's terms, which set the scale of its rounding errors."""
+        return abs(leading) * self.target_norm + float(np.abs(x) @ self.norms)
+
+    def threshold(self, psi: float, x: np.ndarray, leading: float = 1.0) -> float:
+        """The largest loss at which the polynomial vanishes: `psi`, or zero to rounding."""
+        return max(psi, ROUNDING * self.size(x, leading))
+
+    def bound(self, residual: np.ndarray, radius: float) -> float:
+        """A lower bound on the loss in the L1 ball, from any vector; at the optimum's residual it is tight.
+
+        For a unit vector u, |y - A x| >= u.y - radius * max|A'u|. It is never below the Frank-Wolfe bound.
+        """
+        length = math.hypot(math.sqrt(residual @ residual), self.rest)
+        slack = residual @ self.target + self.rest**2 - radius * np.abs(self.columns @ residual).max()
+        return max(self.rest, float(slack) / length) if length else 0.0
+
+    def restricted(self, keep: np.ndarray) -> Self:
+        """The problem on some of the columns."""
+        A, y = self._stacked[:, keep], self._stacked[:, -1]
+        return self._triangulate(np.column_stack([A, y]))
+
+    def matrices(self) -> tuple[np.ndarray, np.ndarray]:
+        """`A` and `y` with k + 1 rows, on which every polynomial has the same rmse as on the points."""
+        stacked = self._stacked * math.sqrt(len(self) + 1)
+        return stacked[:, :-1], stacked[:, -1]
+
+    @cached_property
+    def _stacked(self) -> np.ndarray:
+        stacked = np.zeros((len(self) + 1, len(self) + 1))
+        stacked[:-1, :-1], stacked[:-1, -1], stacked[-1, -1] = self.columns.T, self.target, self.rest
+        return stacked

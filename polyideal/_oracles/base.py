@@ -1,0 +1,96 @@
+"""What the built-in oracles share."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.linalg import blas
+
+from polyideal._algebra.scaling import ROUNDING
+from polyideal._checks import check_number
+from polyideal._engine.factors import Sweep
+from polyideal._engine.problem import Problem
+from polyideal._oracles.protocol import Solution, Trace
+from polyideal._progress import Progress
+
+DEFAULT_RADIUS = 1000.0
+BALL_SLACK = 1e-12  # relative excess of the L1 norm that counts as rounding
+_SUSPECT_SHARES = (1e-6, 1e-9, 1e-12)  # of a polynomial's size, below which a term may be rounding noise
+
+
+class ReducedOracle(ABC):
+    """An oracle that works on the reduced problem, which a fit hands it directly."""
+
+    normalization: ClassVar[str] = "monic"
+    _name: ClassVar[str]
+
+    def solve(self, A: ArrayLike, y: ArrayLike, psi: float | None = None, *, trace: bool = False) -> Solution:
+        """Solve for `A` of shape (m, k) and `y` of shape (m,). This oracle always goes on to the optimum."""
+        problem = Problem.of(A, y)
+        solution = self._solve(problem, None if psi is None else check_number("psi", psi))
+        if not trace:
+            return solution
+        gap = solution.loss**2 - solution.lower_bound**2
+        entries = (solution.loss, gap, np.count_nonzero(solution.coefficients))
+        return replace(solution, trace=Trace(*(np.array([entry]) for entry in entries)))
+
+    @abstractmethod
+    def _solve(self, problem: Problem, psi: float | None) -> Solution: ...
+
+    @property
+    def _sweeps(self) -> bool:
+        """Whether `_generators` can take a whole panel that least squares has decided."""
+        return False
+
+    def _generators(
+        self, sweep: Sweep, psi: float, progress: Progress
+    ) -> tuple[np.ndarray, np.ndarray] | None:
+        """Coefficients and losses of the sweep's vanishing terms; None if one of them has no generator."""
+        return None
+
+    def _refit(self, problem: Problem) -> tuple[np.ndarray, float]:
+        """The unconstrained optimum in this oracle's normalization: coefficients and leading coefficient."""
+        return least_squares(problem), 1.0
+
+    def _without_noise(self, problem: Problem, solution: Solution, psi: float | None) -> Solution:
+        """Drop terms like 1e-16*x, if the others fit as well to rounding."""
+        x, leading = solution.coefficients, solution.leading_coefficient
+        size = problem.size(x, leading)
+        shares, used = np.abs(x) * problem.norms, np.count_nonzero(x)
+        ceiling = solution.loss + ROUNDING / 8 * size
+        if psi is not None and solution.loss <= (threshold := problem.threshold(psi, x, leading)):
+            ceiling = min(ceiling, threshold)
+        for share in _SUSPECT_SHARES:
+            keep = np.flatnonzero(shares > share * size)
+            if len(keep) == used:
+                break
+            fewer, lead = np.zeros(len(x)), 1.0
+            if len(keep):
+                fewer[keep], lead = self._refit(problem.restricted(keep))
+            loss = problem.loss(fewer, lead)
+            if loss <= ceiling and in_ball(fewer, getattr(self, "radius", math.inf)):
+                bound = min(solution.lower_bound, loss)
+                return replace(
+                    solution, coefficients=fewer, leading_coefficient=lead, loss=loss, lower_bound=bound
+                )
+        return solution
+
+
+def in_ball(x: np.ndarray, radius: float) -> bool:
+    return bool(np.abs(x).sum() <= radius * (1 + BALL_SLACK))
+
+
+def into_ball(x: np.ndarray, radius: float) -> np.ndarray:
+    norm = np.abs(x).sum()
+    return x if norm <= radius else x * (radius / norm)
+
+
+def least_squares(problem: Problem) -> np.ndarray:
+    """A minimizer: the one of least weighted norm where the columns depend on each other."""
+    if (np.abs(problem.columns.diagonal()) > ROUNDING * problem.norms).all():
+        return blas.dtrsv(problem.columns.T, problem.target)
+    units = np.where(problem.norms > 0, problem.norms, 1.0)
+    return np.linalg.lstsq(problem.columns.T / units, problem.target, rcond=ROUNDING)[0] / units

@@ -1,0 +1,82 @@
+"""The L1 reference oracle, on cvxpy and Clarabel."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import orth
+
+from polyideal._checks import check_number
+from polyideal._engine.problem import Problem
+from polyideal._oracles.base import DEFAULT_RADIUS, ReducedOracle, into_ball
+from polyideal._oracles.protocol import Solution
+
+_TOLERANCES = {"tol_gap_abs": 1e-11, "tol_gap_rel": 1e-11, "tol_feas": 1e-11}
+_ACCEPTED_GAP = 1e-6  # between loss and bound, relative to the loss
+
+
+@dataclass(frozen=True)
+class Cvxpy(ReducedOracle):
+    """Minimize `rmse(y - A x)` subject to `|x|_1 <= radius`, with an interior-point solver.
+
+    The solver's status is not taken as evidence: loss, norm and lower bound are recomputed from its point.
+    """
+
+    radius: float = DEFAULT_RADIUS
+    _name = "cvxpy"
+
+    def __post_init__(self) -> None:
+        check_number("radius", self.radius, positive=True)
+
+    def _solve(self, problem: Problem, psi: float | None) -> Solution:
+        rough, iterations = self._interior_point(problem)
+        x, loss = rough, problem.loss(rough)
+        bound = problem.bound(problem.target - x @ problem.columns, self.radius)
+        for polished, residual in self._polished(problem, rough):
+            bound = max(bound, problem.bound(residual, self.radius))
+            if problem.loss(polished) <= loss + problem.threshold(0.0, x) / 8:
+                x, loss = polished, problem.loss(polished)
+            if converged := loss - bound <= problem.threshold(_ACCEPTED_GAP * loss, x):
+                break
+        reason = "optimal" if converged else "inaccurate"
+        return self._without_noise(problem, Solution(x, loss, min(bound, loss), iterations, reason), psi)
+
+    def _interior_point(self, problem: Problem) -> tuple[np.ndarray, int]:
+        import cvxpy
+
+        # The norm is not squared: squaring would square the accuracy that a small loss needs.
+        x, unit = cvxpy.Variable(len(problem)), problem.target_norm or 1.0
+        residual = (problem.columns.T / unit) @ x - problem.target / unit
+        program = cvxpy.Problem(cvxpy.Minimize(cvxpy.norm2(residual)), [cvxpy.norm1(x) <= self.radius])
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # "may be inaccurate": the caller measures that
+                program.solve(solver=cvxpy.CLARABEL, **_TOLERANCES)
+        except cvxpy.SolverError:
+            return np.zeros(len(problem)), 0
+        found = np.zeros(len(problem)) if x.value is None else x.value
+        return into_ball(found, self.radius), int(program.solver_stats.num_iters or 0)
+
+    def _polished(self, problem: Problem, x: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Exact optima, with residuals, on the faces of the ball where `x` seems to lie, and inside it."""
+        if np.abs(x).sum() > 0.99 * self.radius:
+            for share in (1e-3, 1e-5, 1e-7, 1e-9):
+                face = np.abs(x) > share * np.abs(x).max()
+                vertices = self.radius * np.diag(np.sign(x))[face]
+                yield self._affine_optimum(problem, vertices[0], vertices[1:] - vertices[0], x * face)
+        yield self._affine_optimum(problem, np.zeros(len(x)), np.eye(len(x)), x)
+
+    def _affine_optimum(
+        self, problem: Problem, origin: np.ndarray, directions: np.ndarray, near: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The minimizer over `origin + span(directions)` that is closest to `near`, if there are several."""
+        x = origin + np.linalg.lstsq(directions.T, near - origin, rcond=None)[0] @ directions
+        images = (directions @ problem.columns).T
+        x = x + np.linalg.lstsq(images, problem.target - x @ problem.columns, rcond=None)[0] @ directions
+        # The bound multiplies any error along the face by the radius, so project it away.
+        residual = problem.target - x @ problem.columns
+        if images.size:
+            basis = orth(images)
+            residual -= basis @ (basis.T @ residual)
+        return into_ball(x, self.radius), residual

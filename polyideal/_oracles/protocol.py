@@ -1,0 +1,51 @@
+"""What an oracle is asked, and what it answers."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+
+
+class Trace(NamedTuple):
+    """One entry per iterate, from the start on."""
+
+    loss: np.ndarray  # the rmse
+    gap: np.ndarray  # the Frank-Wolfe duality gap, which bounds the mean square's distance from its optimum
+    nonzeros: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """The polynomial `leading_coefficient * y - A @ coefficients`, and what the oracle knows about it.
+
+    Attributes:
+        loss: Its rmse.
+        lower_bound: No admissible polynomial has a smaller rmse.
+        stop_reason: "optimal", "vanishes", "cannot_vanish", "max_iterations" or "inaccurate".
+    """
+
+    coefficients: np.ndarray
+    loss: float
+    lower_bound: float
+    iterations: int = 0
+    stop_reason: str = "optimal"
+    leading_coefficient: float = 1.0
+    trace: Trace | None = field(default=None, repr=False)
+
+
+@runtime_checkable
+class Oracle(Protocol):
+    """Any object with `solve`.
+
+    Two optional attributes say which polynomials are admissible: `radius`, the bound on the L1 norm of the
+    coefficients (none by default), and `normalization`: "monic" (the default) for leading coefficient 1,
+    or "unit" for all coefficients having 2-norm 1.
+    """
+
+    def solve(self, A: np.ndarray, y: np.ndarray, psi: float | None) -> Solution:
+        """Minimize the rmse of `y - A @ x`. Given `psi`, it may stop once the answer is known to be on one
+        side of it.
+
+        In a fit, `A` and `y` are reduced to one more row than columns; every rmse is as on the points.
+        """
+        ...

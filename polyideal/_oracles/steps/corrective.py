@@ -1,0 +1,206 @@
+"""Fully corrective steps anywhere in the ball and at any conditioning: Wolfe's minimum-norm-point method.
+
+The iterate is a convex combination of atoms. Atom i is `reach[i] * e[index[i]]`, where `reach` is +-radius
+for a vertex and 0 for the origin. A QR factor of the images of `atom[i + 1] - atom[0]` is kept up to date:
+`basis[i]` is an orthonormal vector, and `triangle[i]` holds the coordinates of difference i.
+"""
+
+import math
+
+import numpy as np
+
+from polyideal._algebra.scaling import ROUNDING
+from polyideal._compile import compiled
+
+_NOISE = ROUNDING / 16
+
+
+@compiled
+def corrective_steps(
+    columns: np.ndarray,
+    target: np.ndarray,
+    rest: float,
+    norms: np.ndarray,
+    radius: float,
+    psi: float,
+    x: np.ndarray,
+    residual: np.ndarray,
+    log: np.ndarray,
+) -> tuple[int, bool]:
+    """Improve `x` in place. Returns the steps, and whether it vanishes or no vertex can improve it."""
+    k = len(target)
+    index, reach, weights = np.zeros(k + 2, np.int64), np.zeros(k + 2), np.zeros(k + 2)
+    basis, triangle = np.empty((k + 1, k)), np.empty((k + 1, k + 1))
+    slopes, length = np.empty(k), math.sqrt(_dot(target, target) + rest * rest)
+    count = _start(columns, radius, x, index, reach, weights, basis, triangle)
+    steps, before = 0, np.inf
+    while True:
+        count = _correct(columns, target, index, reach, weights, basis, triangle, count, residual)
+        size, used = length, 0
+        for j in range(k):
+            x[j], slopes[j] = 0.0, _dot(columns[j, : j + 1], residual)
+        for i in range(count):
+            x[index[i]] += weights[i] * reach[i]
+            size += weights[i] * abs(reach[i]) * norms[index[i]]
+            used += reach[i] != 0
+        inside = math.sqrt(_dot(residual, residual))
+        loss = math.hypot(inside, rest)
+
+        # The residual is orthogonal to the face, so every atom has the slope of the first: the multiplier.
+        multiplier = reach[0] / radius * slopes[index[0]]
+        pick, best, steepest = -1, 0.0, 0.0
+        for j in range(k):
+            steepest = max(steepest, abs(slopes[j]))
+            score = abs(slopes[j]) - multiplier
+            noise = _NOISE * inside * (norms[j] + abs(reach[0]) / radius * norms[index[0]])
+            if x[j] == 0 and score > max(best, noise):
+                pick, best = j, score
+        if steps:
+            log[steps - 1, 0], log[steps - 1, 2] = loss, used
+            log[steps - 1, 1] = max(0.0, 2 * radius * (steepest - multiplier))
+        if (psi >= 0 and loss <= max(psi, ROUNDING * size)) or inside <= _NOISE * size or inside >= before:
+            return steps, True
+        if pick < 0 and multiplier >= 0:
+            return steps, True
+        if steps == len(log):
+            return steps, False
+        steps, before = steps + 1, inside
+
+        if multiplier < 0:  # the way down leads into the ball, so the origin returns
+            for j in range(k):
+                x[j] *= 1 - 1e-6
+            count = _start(columns, radius, x, index, reach, weights, basis, triangle)
+        else:
+            index[count], reach[count], weights[count] = pick, math.copysign(radius, slopes[pick]), 0.0
+            count += _append(columns, index, reach, basis, triangle, count)
+
+
+@compiled
+def _start(
+    columns: np.ndarray,
+    radius: float,
+    x: np.ndarray,
+    index: np.ndarray,
+    reach: np.ndarray,
+    weights: np.ndarray,
+    basis: np.ndarray,
+    triangle: np.ndarray,
+) -> int:
+    """Write `x` as a combination of independent atoms, the origin first if it has weight; return their count."""
+    spare = 1.0
+    for j in range(len(x)):
+        spare -= abs(x[j]) / radius
+    index[0], reach[0], weights[0] = 0, 0.0, spare
+    count = 1 if spare > 1e-12 else 0
+    for j in range(len(x)):
+        if x[j] != 0:
+            index[count], reach[count], weights[count] = j, math.copysign(radius, x[j]), abs(x[j]) / radius
+            if count == 0 or _append(columns, index, reach, basis, triangle, count):
+                count += 1
+            else:
+                weights[0] += weights[count]
+    return count
+
+
+@compiled
+def _correct(
+    columns: np.ndarray,
+    target: np.ndarray,
+    index: np.ndarray,
+    reach: np.ndarray,
+    weights: np.ndarray,
+    basis: np.ndarray,
+    triangle: np.ndarray,
+    count: int,
+    residual: np.ndarray,
+) -> int:
+    """Walk towards the optimum of the atoms' affine hull, dropping each atom whose weight runs out."""
+    goal = np.empty(count)
+    while True:
+        for j in range(len(target)):
+            residual[j] = target[j] - reach[0] * columns[index[0], j]
+        _project(residual, basis, count - 1, goal[1:])
+        goal[0] = 1.0
+        for i in range(count - 1, 0, -1):
+            goal[i] /= triangle[i - 1, i - 1]
+            goal[0] -= goal[i]
+            for earlier in range(1, i):
+                goal[earlier] -= goal[i] * triangle[i - 1, earlier - 1]
+        leaving, share = -1, 1.0
+        for i in range(count):
+            if goal[i] <= 0:
+                limit = weights[i] / (weights[i] - goal[i]) if weights[i] > 0 else 0.0
+                if limit <= share:
+                    leaving, share = i, limit
+        for i in range(count):
+            weights[i] = goal[i] if leaving < 0 else weights[i] + share * (goal[i] - weights[i])
+        if leaving < 0:
+            return count
+        for i in range(leaving, count - 1):
+            index[i], reach[i], weights[i] = index[i + 1], reach[i + 1], weights[i + 1]
+        _remove(basis, triangle, count - 1, leaving)
+        count -= 1
+
+
+@compiled
+def _append(
+    columns: np.ndarray,
+    index: np.ndarray,
+    reach: np.ndarray,
+    basis: np.ndarray,
+    triangle: np.ndarray,
+    atom: int,
+) -> bool:
+    """Extend the factor by an atom, unless it lies in the affine hull of those before it."""
+    vector = basis[atom - 1]
+    for j in range(len(vector)):
+        vector[j] = reach[atom] * columns[index[atom], j] - reach[0] * columns[index[0], j]
+    whole = math.sqrt(_dot(vector, vector))
+    _project(vector, basis, atom - 1, triangle[atom - 1])
+    triangle[atom - 1, atom - 1] = length = math.sqrt(_dot(vector, vector))
+    if length <= _NOISE * whole:
+        return False
+    for j in range(len(vector)):
+        vector[j] /= length
+    return True
+
+
+@compiled
+def _remove(basis: np.ndarray, triangle: np.ndarray, size: int, atom: int) -> None:
+    """Take an atom out of a factor of `size` differences, and restore its shape by Givens rotations."""
+    if atom == 0:  # the next atom becomes the base of all differences
+        for i in range(1, size):
+            triangle[i, 0] -= triangle[0, 0]
+    first = max(atom - 1, 0)
+    for i in range(first, size - 1):
+        for j in range(i + 2):
+            triangle[i, j] = triangle[i + 1, j]
+    for i in range(first, size - 1):
+        length = math.hypot(triangle[i, i], triangle[i, i + 1])
+        cos, sin = triangle[i, i] / length, triangle[i, i + 1] / length
+        for later in range(i, size - 1):
+            a, b = triangle[later, i], triangle[later, i + 1]
+            triangle[later, i], triangle[later, i + 1] = cos * a + sin * b, cos * b - sin * a
+        upper, lower = basis[i], basis[i + 1]
+        for j in range(len(upper)):
+            upper[j], lower[j] = cos * upper[j] + sin * lower[j], cos * lower[j] - sin * upper[j]
+
+
+@compiled
+def _project(vector: np.ndarray, basis: np.ndarray, size: int, coordinates: np.ndarray) -> None:
+    """Move the part of `vector` along the basis into `coordinates`. Twice leaves it orthogonal to rounding."""
+    for repeat in range(2):
+        for i in range(size):
+            direction = basis[i]
+            along = _dot(direction, vector)
+            coordinates[i] = coordinates[i] + along if repeat else along
+            for j in range(len(vector)):
+                vector[j] -= along * direction[j]
+
+
+@compiled
+def _dot(a: np.ndarray, b: np.ndarray) -> float:
+    total = 0.0
+    for j in range(len(a)):
+        total += a[j] * b[j]
+    return total
