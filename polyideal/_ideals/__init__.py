@@ -1,0 +1,1 @@
+"""Entry points that build ideals: the template, the exact ideal and the cross-check."""

@@ -1,0 +1,1 @@
+"""Frozen results that hold no training data, with their printing and their files."""

@@ -1,0 +1,121 @@
+"""The result of the template."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from polyideal._algebra.orders import GRADED_ORDERS, TermOrder
+from polyideal._algebra.terms import Term
+from polyideal._checks import check_choice, check_integer, check_number
+from polyideal._engine.columns import Columns
+from polyideal._engine.inputs import read_points
+from polyideal._engine.polynomials import Polynomials
+from polyideal._oracles.asking import NORMALIZATIONS, Rules
+from polyideal._results import files
+from polyideal._results.ideal import Ideal
+from polyideal._results.printing import digits_for
+
+if TYPE_CHECKING:
+    from polyideal._results.verification import Verification
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ApproximateIdeal(Ideal):
+    _kind = "ideal"
+    _exact = False
+
+    _columns: Columns
+    _order: TermOrder
+    _polynomials: Polynomials
+    _inside: np.ndarray  # the places of O among the polynomials' terms
+    _leading: np.ndarray  # and of each generator's leading term
+    _rmse: np.ndarray
+    _psi: float
+    _rules: Rules
+    _cut_at: int | None  # max_degree, if that stopped the search
+    _rows: int
+    _low: np.ndarray  # the box of the points
+    _high: np.ndarray
+
+    @cached_property
+    def leading_terms(self) -> tuple[Term, ...]:
+        return tuple(self._polynomials.terms[place] for place in self._leading)
+
+    @cached_property
+    def order_ideal(self) -> tuple[Term, ...]:
+        return tuple(self._polynomials.terms[place] for place in self._inside)
+
+    @property
+    def psi(self) -> float:
+        return self._psi
+
+    @property
+    def rmse(self) -> np.ndarray:
+        return self._rmse.copy()
+
+    def evaluate(self, X: Any) -> Any:
+        return self._polynomials.evaluate(read_points(X, like=self._columns))
+
+    def verify(self, X: Any, *, exact: bool = False) -> Verification:
+        raise NotImplementedError
+
+    def _generator(self, index: int) -> dict[Term, Fraction]:
+        return self._polynomials.in_user_units(index)
+
+    def _digits(self, index: int) -> int:
+        return digits_for(self.leading_terms[index], self._low, self._high)
+
+    def _heading(self) -> str:
+        return self._describe("Vanishing ideal", f"psi = {self.psi:g}, {self._rules.name}")
+
+    def _to_document(self) -> dict[str, Any]:
+        name, normalization, radius = self._rules
+        return {
+            **files.dump_columns(self._columns),
+            **files.dump_order(self._order),
+            "psi": self.psi,
+            "oracle": {
+                "name": name,
+                "normalization": normalization,
+                "radius": radius if radius < math.inf else None,
+            },
+            "cut_at_degree": self._cut_at,
+            "points": self._rows,
+            "low": self._low.tolist(),
+            "high": self._high.tolist(),
+            "order_ideal": self._inside.tolist(),
+            "leading_terms": self._leading.tolist(),
+            "rmse": self._rmse.tolist(),
+            "polynomials": files.dump_polynomials(self._polynomials),
+        }
+
+    @classmethod
+    def _from_document(cls, document: dict[str, Any]) -> Self:
+        columns = files.read_columns(document)
+        variables = len(columns.names)
+        polynomials = files.read_polynomials(document["polynomials"], variables)
+        terms, oracle, cut_at = len(polynomials.exponents), document["oracle"], document["cut_at_degree"]
+        check_choice("normalization", oracle["normalization"], NORMALIZATIONS)
+        radius = (
+            math.inf if oracle["radius"] is None else check_number("radius", oracle["radius"], positive=True)
+        )
+        return cls(
+            _columns=columns,
+            _order=files.read_order(document, variables, GRADED_ORDERS),
+            _polynomials=polynomials,
+            _inside=files.read_integers(document["order_ideal"], terms, len(document["order_ideal"])),
+            _leading=files.read_integers(document["leading_terms"], terms, len(polynomials)),
+            _rmse=files.read_floats(document["rmse"], len(polynomials)),
+            _psi=check_number("psi", document["psi"]),
+            _rules=Rules(str(oracle["name"]), oracle["normalization"], radius),
+            _cut_at=None if cut_at is None else check_integer("cut_at_degree", cut_at),
+            _rows=check_integer("points", document["points"]),
+            _low=files.read_floats(document["low"], variables),
+            _high=files.read_floats(document["high"], variables),
+        )

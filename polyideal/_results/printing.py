@@ -1,0 +1,129 @@
+"""Polynomials as a person would write them, in plain text and LaTeX. Names are never interpreted."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from decimal import Context, Decimal
+from fractions import Fraction
+
+import numpy as np
+
+from polyideal._algebra.symbolic import Coefficients
+from polyideal._algebra.terms import Term
+
+DIGITS = 4
+_LATEX_SIGNS = {
+    **{sign: "\\" + sign for sign in "_%$&#{} "},
+    **{sign: "{" + sign + "}" for sign in "<>+=*,:;'"},
+    "-": r"\text{-}",
+    "\\": r"{\backslash}",
+    "^": r"{\wedge}",
+    "~": r"{\sim}",
+}
+
+
+def text_name(name: str) -> str:
+    """A name, in backquotes if it could be misread as part of the formula.
+
+    >>> text_name("größe"), text_name("x'"), text_name("a b")
+    ('größe', "x'", '`a b`')
+    """
+    return name if name.rstrip("'").isidentifier() else f"`{printable(name)}`"
+
+
+def latex_name(name: str) -> str:
+    r"""
+    >>> print(latex_name("x"), latex_name("x12"), latex_name("x'"), latex_name("50%_up"))
+    x x_{12} x' \mathrm{50\%\_up}
+    """
+    if match := re.fullmatch(r"([A-Za-z])([0-9]*)('*)", name):
+        letter, index, primes = match.groups()
+        return letter + (f"_{{{index}}}" if index else "") + primes
+    signs = (_LATEX_SIGNS.get(c, c if c.isascii() else rf"\text{{{c}}}") for c in printable(name))
+    return rf"\mathrm{{{''.join(signs)}}}"
+
+
+def printable(text: str) -> str:
+    return "".join(sign if sign.isprintable() else " " for sign in text)
+
+
+def format_term(term: Term, names: Sequence[str], *, latex: bool = False) -> str:
+    """
+    >>> format_term((2, 0, 1), "xyz"), format_term((0, 0), "xy")
+    ('x^2*z', '1')
+    """
+    factors = []
+    for name, power in zip(names, term, strict=True):
+        if power:
+            base = latex_name(name) if latex else text_name(name)
+            if power > 1 and name.endswith("'"):
+                base = f"({base})"
+            factors.append(base if power == 1 else f"{base}^{{{power}}}" if latex else f"{base}^{power}")
+    return (r"\," if latex else "*").join(factors) or "1"
+
+
+def format_number(value: float | Fraction, digits: int | None = DIGITS, *, latex: bool = False) -> str:
+    """A number to `digits` significant digits, or as an exact fraction if that is None.
+
+    >>> [format_number(value) for value in (0.99996, 12345.6, 5e-5, 2.5e9)], format_number(Fraction(2, 49), None)
+    (['1', '12350', '5e-05', '2.5e+09'], '2/49')
+    """
+    top, bottom = value.as_integer_ratio()
+    if digits is None:
+        # Decimal prints whole numbers of any length, which str refuses.
+        above, below = Decimal(top), Decimal(bottom)
+        return f"{above}" if bottom == 1 else rf"\frac{{{above}}}{{{below}}}" if latex else f"{above}/{below}"
+    context = Context(prec=digits)
+    rounded = context.divide(Decimal(top), Decimal(bottom)).normalize(context)
+    power = rounded.adjusted()
+    if -4 <= power < max(6, digits):
+        return f"{rounded:f}"
+    mantissa = f"{rounded.scaleb(-power, context):f}"
+    return rf"{mantissa} \cdot 10^{{{power}}}" if latex else f"{mantissa}e{power:+03d}"
+
+
+def format_polynomial(
+    polynomial: Coefficients,
+    names: Sequence[str],
+    *,
+    key: Callable[[Term], tuple[int, ...]] = lambda term: (sum(term), *term),
+    digits: int | None = DIGITS,
+    latex: bool = False,
+    most: int | None = None,
+) -> str:
+    """The terms from the largest by `key` (grlex) down; after `most` of them, a count of the rest.
+
+    >>> format_polynomial({(0, 0): -1.00061, (2, 0): 1.0, (0, 2): 0.998}, "xy")
+    'x^2 + 0.998*y^2 - 1.001'
+    """
+    terms = sorted((term for term, value in polynomial.items() if value), key=key, reverse=True)
+    text = ""
+    for term in terms[:most]:
+        number = format_number(abs(polynomial[term]), digits, latex=latex)
+        factors = [number] if number != "1" or not any(term) else []
+        if any(term):
+            factors.append(format_term(term, names, latex=latex))
+        signs = (" + ", " - ") if text else ("", "-")
+        text += signs[int(polynomial[term] < 0)] + (r"\," if latex else "*").join(factors)
+    if most is not None and len(terms) > most:
+        rest = count_of(len(terms) - most, "more term")
+        text += rf" + \dots\ \text{{({rest})}}" if latex else f" + ... ({rest})"
+    return text or "0"
+
+
+def digits_for(leading_term: Term, low: np.ndarray, high: np.ndarray) -> int:
+    """Digits that keep a printed equation true in a box: far from the origin, its terms nearly cancel."""
+    lost = sum(
+        power * math.log10(max(abs(least), abs(most)) / (most - least))
+        for power, least, most in zip(leading_term, low, high, strict=True)
+        if power and most > least
+    )
+    return min(15, DIGITS + max(0, round(lost)))
+
+
+def count_of(count: int, noun: str) -> str:
+    """
+    >>> count_of(1, "point"), count_of(2000, "point")
+    ('1 point', '2,000 points')
+    """
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
