@@ -1,0 +1,92 @@
+"""Numbers as people write them: with a decimal point or comma, and with or without grouped digits."""
+
+import math
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+_SIGNS = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " ", "\u2019": "'"})
+_PLAIN = re.compile(r"[+-]?(?:0|[0-9]{4,}|[0-9]*(?=\.[0-9]{4}))\.[0-9]*(?:[eE][+-]?[0-9]+)?")
+_FORMS = {
+    decimal: re.compile(
+        rf"([+-]?)([0-9]*|[1-9][0-9]{{0,2}}([{group} '])[0-9]{{3}}(?:\3[0-9]{{3}})*(?![eEdD]))"
+        rf"(?:[{decimal}]([0-9]*))?(?:[eE]([+-]?[0-9]+)|[dD]([+-][0-9]+))?"
+    )
+    for decimal, group in (".,", ",.")
+}
+_MISSING = {"", "?", "-", "--", ".", "na", "n/a", "#n/a", "nan", "null", "none"}
+
+
+class Readings(NamedTuple):
+    """Each cell's value under either decimal sign; NaN where it is no finite number."""
+
+    point: np.ndarray
+    comma: np.ndarray
+
+    @property
+    def numeric(self) -> np.ndarray:
+        return ~(np.isnan(self.point) & np.isnan(self.comma))
+
+
+def read_numbers(cells: np.ndarray) -> Readings:
+    values = np.fromiter(map(_both, cells.flat), np.dtype((np.float64, 2)), cells.size)
+    values[np.isinf(values)] = np.nan
+    return Readings(values[:, 0].reshape(cells.shape), values[:, 1].reshape(cells.shape))
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in _MISSING
+
+
+def _both(cell: str) -> tuple[float, float]:
+    """
+    >>> _both("1.234"), _both("1.234,5"), _both("-2"), _both("1,2,3")
+    ((1.234, 1234.0), (nan, 1234.5), (-2.0, -2.0), (nan, nan))
+    """
+    if not cell:
+        return math.nan, math.nan
+    if _PLAIN.fullmatch(cell):  # most cells, and no other reading is possible
+        return float(cell), math.nan
+    if cell.isascii() and cell.isdigit():
+        return float(cell), float(cell)
+    cell = cell.translate(_SIGNS)
+    return _read(cell, "."), _read(cell, ",")
+
+
+def _read(cell: str, decimal: str) -> float:
+    match = _FORMS[decimal].fullmatch(cell)
+    if not match or not (match[2] or match[4]):
+        return math.nan
+    whole = match[2].replace(match[3], "") if match[3] else match[2]
+    return float(f"{match[1]}{whole}.{match[4] or 0}e{match[5] or match[6] or 0}")
+
+
+def choose_readings(
+    cells: np.ndarray, readings: Readings, decimal: str | None, point_is_default: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """The cells' values under each column's decimal sign, and the cells such as 1,234 that stay in doubt.
+
+    A column's sign is the one that its clear cells show, or else those of the whole table. A doubtful cell
+    counts as grouped digits only if some clear cell groups its digits too.
+    """
+    point, comma = readings
+    if decimal:
+        return point if decimal == "." else comma, np.zeros(cells.shape, bool)
+    only_point, only_comma = ~np.isnan(point) & np.isnan(comma), np.isnan(point) & ~np.isnan(comma)
+    votes = only_point.sum(axis=0) - only_comma.sum(axis=0)
+    shown = (only_point | only_comma).any(axis=0)
+    overall = set(np.sign(votes[shown]))
+    leaning = np.where(shown, np.where(votes < 0, -1, 1), overall.pop() if len(overall) == 1 else 0)
+    if point_is_default:
+        leaning[leaning == 0] = 1
+    values = np.where(leaning < 0, comma, point)
+
+    doubtful = np.abs(point - comma) > 0
+    as_groups = doubtful & (np.abs(values) == np.fmax(np.abs(point), np.abs(comma)))
+    if as_groups.any():
+        groups = any("," in cell for cell in cells[only_point]) or any(
+            "." in cell for cell in cells[only_comma]
+        )
+        as_groups &= not groups
+    return values, as_groups | (doubtful & (leaning == 0))
