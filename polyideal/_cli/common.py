@@ -7,7 +7,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,6 +43,24 @@ def table_from(arguments: Namespace, columns: Sequence[str] | None = None) -> pd
     for line in table.remarks:
         remark(line)
     return table.frame
+
+
+def add_search_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--psi", type=float, required=True, help="the largest rmse that counts as vanishing")
+    parser.add_argument("--max-degree", type=int, metavar="D", help="stop after this degree")
+    parser.add_argument("--max-terms", type=int, metavar="N", help="refuse a fit with more terms (20000)")
+    parser.add_argument(
+        "--scale",
+        choices=("maxabs", "minmax", "none"),
+        default="maxabs",
+        help="minmax also removes offsets, such as those of years or kelvin",
+    )
+
+
+def search_options(arguments: Namespace) -> dict[str, Any]:
+    given = {name: getattr(arguments, name) for name in ("psi", "max_degree", "max_terms")}
+    options = {name: value for name, value in given.items() if value is not None}
+    return {**options, "scale": None if arguments.scale == "none" else arguments.scale}
 
 
 def add_output_arguments(parser: ArgumentParser, *, save: bool = True) -> None:

@@ -9,7 +9,7 @@ from polyideal._engine.problem import Problem
 from polyideal._engine.term_table import TermTable
 from polyideal._ideals.staircase import Decisions
 from polyideal._oracles.asking import Rules, ask, is_admissible, is_built_in
-from polyideal._oracles.base import ReducedOracle
+from polyideal._oracles.base import ReducedOracle, into_ball
 from polyideal._oracles.protocol import Oracle, Solution
 from polyideal._progress import Progress
 
@@ -67,7 +67,8 @@ class Judge:
         for term in range(count):
             problem = panel.problem(term)
             if generator := self._generator(problem):
-                x, leading[term] = generator.coefficients, generator.leading_coefficient
+                x = into_ball(generator.coefficients, self._rules.radius)
+                leading[term] = generator.leading_coefficient
                 coefficients[term, : len(x)], losses[term] = x, problem.loss(x, leading[term])
             else:
                 joins[term] = True

@@ -57,7 +57,7 @@ def is_built_in(oracle: Oracle) -> bool:
 def ask(oracle: Oracle, problem: Problem, psi: float | None) -> Solution:
     if isinstance(oracle, ReducedOracle) and is_built_in(oracle):
         return oracle._solve(problem, psi)
-    solution, name = oracle.solve(*problem.matrices(), psi), type(oracle).__name__
+    solution, name = oracle.solve(*problem.matrices(), psi or 0.0), type(oracle).__name__
     if not isinstance(solution, Solution):
         raise TypeError(f"{name}.solve must return a polyideal.Solution, not a {type(solution).__name__}.")
     x = np.asarray(solution.coefficients, dtype=np.float64)

@@ -70,8 +70,9 @@ class ReducedOracle(ABC):
             fewer, lead = np.zeros(len(x)), 1.0
             if len(keep):
                 fewer[keep], lead = self._refit(problem.restricted(keep))
+            fewer = into_ball(fewer, getattr(self, "radius", math.inf))
             loss = problem.loss(fewer, lead)
-            if loss <= ceiling and in_ball(fewer, getattr(self, "radius", math.inf)):
+            if loss <= ceiling:
                 bound = min(solution.lower_bound, loss)
                 return replace(
                     solution, coefficients=fewer, leading_coefficient=lead, loss=loss, lower_bound=bound
@@ -84,8 +85,11 @@ def in_ball(x: np.ndarray, radius: float) -> bool:
 
 
 def into_ball(x: np.ndarray, radius: float) -> np.ndarray:
-    norm = np.abs(x).sum()
-    return x if norm <= radius else x * (radius / norm)
+    """`x`, shrunk if need be until its exact L1 norm is at most `radius`."""
+    sizes = np.abs(x)
+    if sizes.sum() < radius * (1 - BALL_SLACK) or math.fsum([radius, *-sizes]) >= 0:
+        return x
+    return x * (radius / math.fsum(sizes) * (1 - 2.0**-51))
 
 
 def least_squares(problem: Problem) -> np.ndarray:

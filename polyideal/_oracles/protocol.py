@@ -42,9 +42,8 @@ class Oracle(Protocol):
     or "unit" for all coefficients having 2-norm 1.
     """
 
-    def solve(self, A: np.ndarray, y: np.ndarray, psi: float | None) -> Solution:
-        """Minimize the rmse of `y - A @ x`. Given `psi`, it may stop once the answer is known to be on one
-        side of it.
+    def solve(self, A: np.ndarray, y: np.ndarray, psi: float) -> Solution:
+        """Minimize the rmse of `y - A @ x`. It may stop once the optimum is known to be on one side of `psi`.
 
         In a fit, `A` and `y` are reduced to one more row than columns; every rmse is as on the points.
         """

@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -20,9 +20,8 @@ from polyideal._oracles.asking import NORMALIZATIONS, Rules
 from polyideal._results import files
 from polyideal._results.ideal import Ideal
 from polyideal._results.printing import digits_for
-
-if TYPE_CHECKING:
-    from polyideal._results.verification import Verification
+from polyideal._results.verification import Verification
+from polyideal._certificates.approximate import check_on_points
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,7 +62,17 @@ class ApproximateIdeal(Ideal):
         return self._polynomials.evaluate(read_points(X, like=self._columns))
 
     def verify(self, X: Any, *, exact: bool = False) -> Verification:
-        raise NotImplementedError
+        points, polynomials = read_points(X, like=self._columns), self._polynomials
+        inside = sorted(self.order_ideal, key=self._order.key)
+        psi = polynomials.scaling.tolerance(self.psi, self._low, self._high)
+        findings = check_on_points(points, polynomials, self.leading_terms, inside, self._rules, psi, exact)
+        generators = [polynomials.scaled(index) for index in range(len(polynomials))]
+        arithmetic = "interval arithmetic" if exact else "floating point"
+        return self._report(*findings, generators, points.summary.rows, arithmetic)
+
+    @property
+    def _box(self) -> np.ndarray:
+        return np.stack([self._low, self._high])
 
     def _generator(self, index: int) -> dict[Term, Fraction]:
         return self._polynomials.in_user_units(index)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -15,7 +16,14 @@ from polyideal._algebra.orders import TermOrder
 from polyideal._algebra.scaling import ROUNDING
 from polyideal._algebra.symbolic import from_poly, to_poly
 from polyideal._algebra.terms import Term
-from polyideal._engine.inputs import read_array
+from polyideal._certificates import bounds, structure
+from polyideal._certificates.findings import PASSED, Finding, worst
+from polyideal._certificates.measure import measure
+from polyideal._checks import check_number
+from polyideal._engine.inputs import read_array, read_points
+from polyideal._oracles.asking import Rules
+from polyideal._results.bound import Bound
+from polyideal._results.verification import Check, Verification
 from polyideal._engine.polynomials import Polynomials
 from polyideal._results.base import Result
 from polyideal._results.printing import count_of, format_polynomial, format_term, text_name
@@ -23,9 +31,6 @@ from polyideal._results.printing import count_of, format_polynomial, format_term
 if TYPE_CHECKING:
     import sympy
     from matplotlib.axes import Axes
-
-    from polyideal._results.bound import Bound
-    from polyideal._results.verification import Verification
 
 _NAMED_VARIABLES = 6
 
@@ -41,6 +46,7 @@ class Ideal(Result):
     _exact: ClassVar[bool]
     _order: TermOrder
     _polynomials: Polynomials
+    _rules: Rules
     _cut_at: int | None
     _rows: int
 
@@ -99,6 +105,37 @@ class Ideal(Result):
             )
         return to_poly(left, names, exact=self._exact and rational)
 
+    def generalization_bound(self, delta: float = 0.05, *, held_out: Any = None) -> Bound:
+        """Bound each generator's rmse on the points' distribution; all hold at once with probability 1 - delta.
+
+        Without `held_out`, the bound is `mse + |c|_1^2 sqrt(2 ln(2 M d (d + 1) / delta) / m)` for the mean
+        square of a generator with scaled coefficients c and degree d, where `M = C(n + 2d, n)`. With
+        `held_out` points that had no part in the fit or in the choice of psi, it is much sharper.
+
+        Both assume that the points are independent draws from one distribution, and that the box which holds
+        it was fixed in advance. The box is [-1, 1]^n in scaled coordinates, widened to hold the points seen.
+        Where the scaling or the widening came from the points, nothing is promised for tails beyond the box.
+        """
+        if not 0 < check_number("delta", delta) < 1:
+            raise ValueError(f"delta must lie between 0 and 1, not {delta:g}.")
+        polynomials, (low, high) = self._polynomials, self._box
+        if held_out is not None:
+            points = read_points(held_out, like=self._columns)
+            low, high = np.minimum(low, points.summary.low), np.maximum(high, points.summary.high)
+        terms = abs(polynomials.coefficients) * bounds.term_ceilings(polynomials, low, high)
+        ceilings = terms.sum(axis=1)
+        if held_out is None:
+            seen, source = self.rmse, f"the {count_of(self._rows, 'fitted point')}"
+            degrees = [int(polynomials.exponents[terms.tocsr()[[i]].indices].sum(axis=1).max()) for i in range(len(seen))]
+            rmse = bounds.uniform_bound(seen, ceilings, degrees, len(low), self._rows, delta)
+        else:
+            seen, source = measure(points, polynomials).rmse, count_of(points.summary.rows, "held-out point")
+            rmse = bounds.held_out_bound(seen, ceilings, points.summary.rows, delta)
+        places = {term: place for place, term in enumerate(polynomials.terms)}
+        alone = terms.toarray()[np.arange(len(seen)), [places[term] for term in self.leading_terms]]
+        labels = tuple(format_term(term, self._columns.names) for term in self.leading_terms)
+        return Bound(rmse, seen, rmse >= alone, float(delta), labels, source)
+
     def plot(self, X: Any, ax: Axes | None = None) -> Axes:
         """Draw the generators' zero sets over the points `X`, in two or three variables."""
         from polyideal._plots.zero_sets import plot_zero_sets
@@ -112,6 +149,41 @@ class Ideal(Result):
         from polyideal._plots.staircase import plot_staircase
 
         return plot_staircase(self.order_ideal, self.leading_terms, self._columns.names, ax)
+
+    def _report(
+        self, vanishing: Finding, smallest: Finding, generators: Sequence[structure.Generator], points: int, arithmetic: str
+    ) -> Verification:
+        """Add the checks that need no points to those that do, and put all into the user's names and units."""
+        names, inside, leading = self._columns.names, self.order_ideal, self.leading_terms
+        _, normalization, radius = self._rules
+        covered = structure.check_coverage(inside, leading, len(names), self._cut_at)
+        maximality = worst([smallest, covered])
+        if maximality.status == PASSED:
+            maximality = replace(smallest, message=f"{smallest.message}; {covered.message}")
+        findings = (
+            vanishing,
+            maximality,
+            structure.check_leading_terms(generators, leading, inside, self._order, normalization, radius),
+            structure.check_ball(generators, leading, radius, exact=arithmetic != "floating point"),
+            structure.check_closure(inside, len(names)),
+        )
+        checks, shown = [], []
+        for finding in findings:
+            detail = finding.message.format(*(format_term(term, names) for term in finding.terms))
+            witness: Any = None if finding.status == PASSED else finding.terms[0]
+            if witness is not None and finding.polynomial is not None:
+                polynomial: Any = finding.polynomial
+                if not self._exact:
+                    polynomial = self._polynomials.scaling.to_user_units(polynomial)
+                witness = to_poly(polynomial, names, exact=self._exact)
+                shown.append(f"Witness: {format_polynomial(polynomial, names, key=self._order.key, most=12)}")
+            checks.append(Check(finding.status, finding.margin, detail, witness))
+        return Verification(*checks, f"on {count_of(points, 'point')}, in {arithmetic}", tuple(shown))
+
+    @property
+    @abstractmethod
+    def _box(self) -> np.ndarray:
+        """The least and the greatest coordinates of the fitted points."""
 
     @abstractmethod
     def _generator(self, index: int) -> Mapping[Term, Fraction]:

@@ -1,0 +1,77 @@
+"""Vanishing and maximality of an approximate ideal, recomputed from the points."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from polyideal._algebra.terms import Term
+from polyideal._certificates.findings import FAILED, PASSED, UNDECIDED, Finding
+from polyideal._certificates.floating import Verdict, judge_generators, judge_terms
+from polyideal._certificates.measure import measure
+from polyideal._engine.points import Points
+from polyideal._engine.polynomials import Polynomials
+from polyideal._oracles.asking import Rules
+
+
+def check_on_points(
+    points: Points,
+    polynomials: Polynomials,
+    leading: Sequence[Term],
+    inside: Sequence[Term],
+    rules: Rules,
+    psi: float,
+    exact: bool,
+) -> tuple[Finding, Finding]:
+    """`inside` is O in ascending order."""
+    if exact:
+        from polyideal._certificates import intervals
+
+        intervals.check_size(points.summary.rows, len(polynomials.exponents), len(inside))
+    measured = measure(points, polynomials, inside)
+    generators, terms = judge_generators(measured, psi), judge_terms(measured.upper, rules, psi)
+    if exact:
+        X = points.take(np.arange(points.summary.rows))
+        generators, terms = intervals.prove(X, polynomials, inside, rules, generators, terms)
+    return _vanishing(generators, polynomials, leading, psi), _maximality(terms, inside, psi)
+
+
+def _vanishing(verdicts: list[Verdict], polynomials: Polynomials, leading: Sequence[Term], psi: float) -> Finding:
+    if not verdicts:
+        return Finding(PASSED, None, "there are no generators")
+    index = min(range(len(verdicts)), key=lambda i: (_rank(verdicts[i]), verdicts[i].threshold - verdicts[i].value))
+    status, rmse, threshold, _ = verdict = verdicts[index]
+    limit = _limit(verdict, psi)
+    message = {
+        PASSED: f"the closest generator, of {{}}, has rmse {rmse:.4g}, at most {limit}",
+        UNDECIDED: f"the generator of {{}} has rmse {rmse:.4g}, too close to {limit} to tell",
+        FAILED: f"the generator of {{}} has rmse {rmse:.4g}, above {limit}",
+    }[status]
+    return Finding(status, threshold - rmse, message, (leading[index],), polynomials.scaled(index))
+
+
+def _maximality(verdicts: dict[int, Verdict], inside: Sequence[Term], psi: float) -> Finding:
+    if not verdicts:
+        return Finding(PASSED, None, "O holds no term but 1")
+
+    def urgency(j: int) -> tuple[int, float]:
+        verdict = verdicts[j]
+        return _rank(verdict), verdict.value - verdict.threshold if verdict.status == PASSED else j
+
+    place = min(verdicts, key=urgency)
+    status, value, threshold, coefficients = verdict = verdicts[place]
+    limit = _limit(verdict, psi)
+    message = {
+        PASSED: f"the closest term of O, {{}}, leads nothing with rmse below {value:.4g}, above {limit}",
+        UNDECIDED: f"{{}} is in O with a bound of {value:.4g}, too close to {limit} to tell",
+        FAILED: f"{{}} is in O but leads a polynomial with rmse {value:.4g}, at most {limit}",
+    }[status]
+    witness = None if coefficients is None else dict(zip(inside, coefficients.tolist(), strict=False))
+    return Finding(status, float(value - threshold), message, (inside[place],), witness)
+
+
+def _rank(verdict: Verdict) -> int:
+    return (FAILED, UNDECIDED, PASSED).index(verdict.status)
+
+
+def _limit(verdict: Verdict, psi: float) -> str:
+    return f"psi = {psi:g}" if verdict.threshold == psi else f"zero to rounding ({verdict.threshold:.1e})"

@@ -1,0 +1,23 @@
+"""The outcome of one check, before it is put into the user's names."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+
+from polyideal._algebra.terms import Term
+
+PASSED, UNDECIDED, FAILED = "passed", "undecided", "failed"
+
+
+@dataclass(frozen=True)
+class Finding:
+    status: str
+    margin: float | None
+    message: str  # with a {} for each of `terms`, of which the first is the witness of a failure
+    terms: tuple[Term, ...] = ()
+    polynomial: Mapping[Term, float] | Mapping[Term, Fraction] | None = None  # a better witness, if there is one
+
+
+def worst(findings: Iterable[Finding]) -> Finding:
+    """The first failure, or else the first that is undecided, or else the first."""
+    return max(findings, key=lambda finding: (PASSED, UNDECIDED, FAILED).index(finding.status))

@@ -1,0 +1,108 @@
+"""Each side of psi, decided in floating point. What lies within rounding of psi is undecided."""
+
+import math
+from bisect import bisect_left
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import orth, solve_triangular
+
+from polyideal._algebra.scaling import ROUNDING
+from polyideal._certificates.findings import FAILED, PASSED, UNDECIDED
+from polyideal._certificates.measure import Measurement
+from polyideal._engine.problem import Problem
+from polyideal._oracles.asking import Rules
+
+_ERROR = ROUNDING / 4  # allowed for evaluation and QR, per unit of a polynomial's size
+
+
+class Verdict(NamedTuple):
+    """On one generator, or on the best polynomial that one term of O can lead."""
+
+    status: str
+    value: float  # the generator's rmse; for a term a lower bound on the rmse, or the witness's on failure
+    threshold: float  # psi, or zero to rounding
+    polynomial: np.ndarray | None = None  # coefficients of O up to the term, if a solver was asked
+
+
+def judge_generators(measured: Measurement, psi: float) -> list[Verdict]:
+    verdicts = []
+    for rmse, size in zip(measured.rmse.tolist(), measured.sizes.tolist(), strict=True):
+        threshold, error = max(psi, ROUNDING * size), _ERROR * size
+        status = PASSED if rmse + error <= threshold else FAILED if rmse - error > threshold else UNDECIDED
+        verdicts.append(Verdict(status, rmse, threshold))
+    return verdicts
+
+
+def judge_terms(upper: np.ndarray, rules: Rules, psi: float) -> dict[int, Verdict]:
+    """Verdicts by place in O, up to the first failure. The constant is in O by definition."""
+    if len(upper) < 2:
+        return {}
+    if rules.normalization == "unit":
+        # The smallest singular value only falls as terms are added, so one term speaks for all before it.
+        first = len(upper) - 1
+        if _singular(upper, first, psi).status != PASSED:
+            first = bisect_left(range(first), True, 1, key=lambda j: _singular(upper, j, psi).status != PASSED)
+        return {j: _singular(upper, j, psi) for j in sorted({first, len(upper) - 1})}
+
+    norms, distances = np.linalg.norm(upper, axis=0), np.abs(upper.diagonal())
+    regular = int(np.argmin(np.append(distances > ROUNDING * norms, False)))
+    sizes = norms + rules.radius * np.maximum.accumulate(norms)
+    with np.errstate(over="ignore", invalid="ignore"):
+        inverse = solve_triangular(upper[:regular, :regular], np.eye(regular))
+        sizes[:regular] = np.fmin(sizes[:regular], norms[:regular] @ np.abs(inverse) * distances[:regular])
+    verdicts = {}
+    for j in range(1, len(upper)):
+        threshold = max(psi, ROUNDING * sizes[j])
+        clear = j < regular and distances[j] - _ERROR * sizes[j] > threshold
+        verdicts[j] = Verdict(PASSED, distances[j], threshold) if clear else _monic(upper, j, rules, psi)
+        if verdicts[j].status == FAILED:
+            break
+    return verdicts
+
+
+def _singular(upper: np.ndarray, j: int, psi: float) -> Verdict:
+    block = upper[: j + 1, : j + 1]
+    norms, vector = np.linalg.norm(block, axis=0), np.linalg.svd(block)[2][-1]
+    value, error = float(np.linalg.norm(block @ vector)), _ERROR * float(np.linalg.norm(norms))
+    return _verdict(value - error, value, math.copysign(1, vector[-1]) * vector, block, psi)
+
+
+def _monic(upper: np.ndarray, j: int, rules: Rules, psi: float) -> Verdict:
+    """A solver only proposes a point here. Its loss and the bound that it gives are worked out anew."""
+    block = upper[: j + 1, : j + 1]
+    A, y, norms = block[:, :-1], block[:, -1], np.linalg.norm(block, axis=0)
+    columns = A[:-1].T.copy()
+    problem = Problem(columns, y[:-1].copy(), abs(y[-1]), columns @ columns.T)
+    x = rules.exact_solver()._solve(problem, None).coefficients
+    if math.isinf(rules.radius):
+        bound, size = abs(y[-1]), norms[-1] + np.abs(x) @ norms[:-1]
+    else:
+        bound, size = _dual_bound(A, y, x, rules.radius), norms[-1] + rules.radius * norms[:-1].max()
+    return _verdict(bound - _ERROR * size, bound, np.append(-x, 1.0), block, psi)
+
+
+def _dual_bound(A: np.ndarray, y: np.ndarray, x: np.ndarray, radius: float) -> float:
+    """`|y - A x| >= u.y - radius * max|A'u|` in the ball for any unit u; take the residual on x's face."""
+    face = A[:, x != 0] * np.sign(x[x != 0])
+    if on_sphere(x, radius):
+        face = face[:, 1:] - face[:, :1]
+    u = y - A @ x
+    if face.size:
+        basis = orth(face)
+        for _ in range(2):
+            u -= basis @ (basis.T @ u)
+    length = np.linalg.norm(u)
+    return max(abs(y[-1]), (u @ y - radius * np.abs(u @ A).max()) / length if length else 0.0)
+
+
+def on_sphere(x: np.ndarray, radius: float) -> bool:
+    return bool(np.abs(x).sum() > radius * (1 - 1e-9))
+
+
+def _verdict(sure: float, bound: float, polynomial: np.ndarray, block: np.ndarray, psi: float) -> Verdict:
+    size = float(np.abs(polynomial) @ np.linalg.norm(block, axis=0))
+    loss, threshold = float(np.linalg.norm(block @ polynomial)), max(psi, ROUNDING * size)
+    if loss + _ERROR * size <= threshold:
+        return Verdict(FAILED, loss, threshold, polynomial)
+    return Verdict(PASSED if sure > threshold else UNDECIDED, float(bound), threshold, polynomial)

@@ -1,0 +1,111 @@
+"""One step of the cross-check: the same problem for every oracle, and a verdict on each answer."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from polyideal._algebra.scaling import ROUNDING
+from polyideal._engine.problem import Problem
+from polyideal._oracles.asking import Rules, ask, is_admissible, resolve
+from polyideal._oracles.convex import Cvxpy
+from polyideal._oracles.frank_wolfe import FrankWolfe
+from polyideal._oracles.protocol import Oracle, Solution
+from polyideal._results.comparison import AGREES, FAULT, Decision
+
+REFERENCE = "frank-wolfe"
+_TOLERANCE = 1e-6  # of a loss: the accuracy to which two solvers must agree on an optimum
+
+
+class _Answer(NamedTuple):
+    solution: Solution
+    loss: float  # recomputed
+    error: float  # what rounding and the tolerance allow for
+    decision: str
+
+
+class Referee:
+    """An oracle that answers as Frank-Wolfe does, and meanwhile questions all the others."""
+
+    def __init__(self, radius: float, own: Oracle | str | None) -> None:
+        self.radius = radius
+        entries = map(resolve, (FrankWolfe(radius), Cvxpy(radius), "lstsq", "svd"))
+        self.oracles = {rules.name: (oracle, rules) for oracle, rules in entries}
+        if own is not None:
+            oracle, rules = resolve(own)
+            self.oracles[f"your {rules.name}" if rules.name in self.oracles else rules.name] = oracle, rules
+        self.steps: list[dict[str, Decision]] = []  # their terms are not known here
+
+    def solve(self, A: np.ndarray, y: np.ndarray, psi: float) -> Solution:
+        problem = Problem.of(A, y)
+        answers = {name: _answer(oracle, problem, psi) for name, (oracle, _) in self.oracles.items()}
+        admitted = {rules[1:]: rules for _, rules in self.oracles.values()}
+        optima = {key: _answer(rules.exact_solver(), problem, None) for key, rules in admitted.items()}
+        in_ball, free = optima["monic", self.radius], optima["monic", math.inf]
+        chain = dict(_broken_links(answers["svd"], free, answers["cvxpy"], in_ball, self.radius))
+
+        step = {}
+        for name, (_, rules) in self.oracles.items():
+            answer, optimum = answers[name], optima[rules[1:]]
+            tie = any(_is_tie(best, psi) for best in (optimum, in_ball))
+            note = _fault(answer, optimum, rules, tie) or chain.get(name, "")
+            if not note and answer.decision == answers[REFERENCE].decision:
+                verdict = AGREES
+            elif not note and rules.normalization == "unit":
+                verdict = "normalization"
+            elif not note and tie:
+                verdict = "tie"
+            elif not note and np.abs(free.solution.coefficients).sum() > min(rules.radius, self.radius):
+                verdict = "ball"
+            else:
+                verdict, note = FAULT, note or "its decision differs, and nothing in the theory explains it"
+            bound, norm = float(answer.solution.lower_bound), float(np.abs(answer.solution.coefficients).sum())
+            step[name] = Decision((), name, answer.decision, answer.loss, bound, norm, verdict, note)
+        self.steps.append(step)
+        return answers[REFERENCE].solution
+
+
+def _answer(oracle: Oracle, problem: Problem, psi: float | None) -> _Answer:
+    solution = ask(oracle, problem, psi)
+    x, leading = solution.coefficients, solution.leading_coefficient
+    loss, level = problem.loss(x, leading), psi or 0.0
+    vanishes = loss <= problem.threshold(level, x, leading)
+    decision = "generator" if vanishes else "order ideal" if solution.lower_bound > level else "undecided"
+    return _Answer(solution, loss, _TOLERANCE * loss + ROUNDING * problem.size(x, leading), decision)
+
+
+def _is_tie(optimum: _Answer, psi: float) -> bool:
+    """Whether rounding could decide. At psi = 0, a loss well under the allowance is plainly zero."""
+    return abs(optimum.loss - psi) <= 4 * optimum.error and optimum.loss > optimum.error / 8
+
+
+def _fault(answer: _Answer, optimum: _Answer, rules: Rules, tie: bool) -> str:
+    solution = answer.solution
+    if not abs(solution.loss - answer.loss) <= answer.error:
+        return f"it reports a loss of {solution.loss:.6g}, but its coefficients give {answer.loss:.6g}"
+    if not is_admissible(solution, rules):
+        return "its polynomial breaks its own normalization or ball"
+    if solution.lower_bound > optimum.loss + optimum.error:
+        return f"its lower bound {solution.lower_bound:.6g} is false: another polynomial has {optimum.loss:.6g}"
+    if answer.loss < optimum.solution.lower_bound - optimum.error - answer.error:
+        return f"its loss {answer.loss:.6g} contradicts the lower bound {optimum.solution.lower_bound:.6g}"
+    if answer.decision == "undecided" and not tie:
+        return f"it gave up between a bound of {solution.lower_bound:.4g} and a loss of {answer.loss:.4g}"
+    return ""
+
+
+def _broken_links(
+    svd: _Answer, free: _Answer, cvxpy: _Answer, frank_wolfe: _Answer, radius: float
+) -> Iterator[tuple[str, str]]:
+    """At the optima, svd <= lstsq / sqrt(1 + |x|^2) <= lstsq <= cvxpy = frank-wolfe."""
+    x = free.solution.coefficients
+    if svd.loss > free.loss / math.hypot(1, *x) + svd.error:
+        yield "svd", f"its loss {svd.loss:.6g} is above that of the normalized least-squares polynomial"
+    for name, answer, rival in (("cvxpy", cvxpy, frank_wolfe), (REFERENCE, frank_wolfe, cvxpy)):
+        best = min(rival, free, key=lambda other: other.loss) if np.abs(x).sum() <= radius else rival
+        if free.loss > answer.loss + answer.error + free.error:
+            yield "lstsq", f"its loss {free.loss:.6g} is above {answer.loss:.6g}, which {name} has in the ball"
+        # A solver that says that it fell short answers only for its bound and its decision.
+        if answer.solution.stop_reason == "optimal" and answer.loss > best.loss + best.error + answer.error:
+            yield name, f"its optimum {answer.loss:.6g} is above {best.loss:.6g}, which the ball allows"

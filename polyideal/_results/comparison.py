@@ -1,0 +1,87 @@
+"""The report of `cross_check`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from polyideal._algebra.terms import Term
+from polyideal._results.printing import count_of, format_term
+from polyideal._results.report import Report
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+AGREES, FAULT = "agrees", "fault"
+EXPECTED = {"normalization": "another normalization", "ball": "an active ball", "tie": "a tie with psi"}
+_SHOWN_FAULTS = 8
+
+
+class Decision(NamedTuple):
+    """One oracle's answer for one term, against the O that all oracles were given."""
+
+    term: Term
+    oracle: str
+    decision: str  # "generator", "order ideal" or "undecided"
+    loss: float  # recomputed from its coefficients
+    lower_bound: float
+    l1_norm: float
+    verdict: str  # "agrees" with Frank-Wolfe; differs by "normalization", "ball" or "tie"; or is a "fault"
+    note: str  # what the fault is
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison(Report):
+    """Each decision by each oracle. It is true, like `ok`, if none is a fault.
+
+    Attributes:
+        partings: For each oracle, its decision where its own run first leaves Frank-Wolfe's, or None.
+    """
+
+    decisions: tuple[Decision, ...]
+    partings: dict[str, Decision | None]
+    _names: tuple[str, ...]
+    _setting: str
+
+    @property
+    def faults(self) -> tuple[Decision, ...]:
+        return tuple(decision for decision in self.decisions if decision.verdict == FAULT)
+
+    @property
+    def ok(self) -> bool:
+        return not self.faults
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row per term and oracle."""
+        import pandas as pd
+
+        return pd.DataFrame([row._replace(term=self._term(row)) for row in self.decisions])  # type: ignore[arg-type]
+
+    def _term(self, decision: Decision) -> str:
+        return format_term(decision.term, self._names)
+
+    def _heading(self) -> str:
+        terms = count_of(len(self.decisions) // len(self.partings), "term")
+        outcome = "no fault" if self.ok else count_of(len(self.faults), "fault")
+        return f"Cross-check of {terms} ({self._setting}): {outcome}"
+
+    def _table(self) -> list[list[str]]:
+        rows = [["oracle", "agrees", "differs as theory expects", "faults", "its own run"]]
+        for oracle, parting in self.partings.items():
+            verdicts = Counter(decision.verdict for decision in self.decisions if decision.oracle == oracle)
+            expected = ", ".join(f"{verdicts[reason]} ({reason})" for reason in EXPECTED if verdicts[reason])
+            run = "the same terms"
+            if parting:
+                run = f"parts at {self._term(parting)}, by {EXPECTED.get(parting.verdict, 'a fault')}"
+            rows.append([oracle, str(verdicts[AGREES]), expected or "0", str(verdicts[FAULT]), run])
+        return rows
+
+    def _remarks(self) -> list[str]:
+        faults = self.faults
+        lines = [f"Fault of {fault.oracle} at {self._term(fault)}: {fault.note}." for fault in faults[:_SHOWN_FAULTS]]
+        rest = len(faults) - _SHOWN_FAULTS
+        return lines + ([f"... and {count_of(rest, 'more fault')}; to_frame() gives all."] if rest > 0 else [])

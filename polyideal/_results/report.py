@@ -1,0 +1,39 @@
+"""What every report can do: show a heading, a table and remarks, in a terminal and in Jupyter."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from polyideal._results.base import html_paragraph, html_text
+
+_COLOURS = {"passed": "#1a7f37", "failed": "#d1242f", "undecided": "#b07d00"}
+
+
+class Report(ABC):
+    @abstractmethod
+    def _heading(self) -> str: ...
+
+    @abstractmethod
+    def _table(self) -> Sequence[Sequence[str]]:
+        """The header, then the rows."""
+
+    def _remarks(self) -> Sequence[str]:
+        return ()
+
+    def __repr__(self) -> str:
+        table = self._table()
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        rows = ("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
+        return "\n".join([self._heading(), *rows, *self._remarks()])
+
+    def _repr_html_(self) -> str:
+        header, *rows = self._table()
+        lines = [_html_row("th", header), *(_html_row("td", row) for row in rows)]
+        table = f"<table><thead>{lines[0]}</thead><tbody>{''.join(lines[1:])}</tbody></table>"
+        return "\n".join([html_paragraph(self._heading()), table, *map(html_paragraph, self._remarks())])
+
+
+def _html_row(tag: str, cells: Sequence[str]) -> str:
+    def style(cell: str) -> str:
+        return "text-align: left" + (f"; font-weight: bold; color: {_COLOURS[cell]}" if cell in _COLOURS else "")
+
+    return "<tr>" + "".join(f'<{tag} style="{style(cell)}">{html_text(cell)}</{tag}>' for cell in cells) + "</tr>"
