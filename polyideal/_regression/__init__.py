@@ -1,0 +1,1 @@
+"""CGL and CGIED on plain arrays, shared by the regressors and the dynamics."""

@@ -1,0 +1,65 @@
+"""Least squares on terms of noisy variables, without the bias that the noise would cause.
+
+Under Gaussian noise of deviation s, the Hermite polynomial He_k(x; s) has the clean x^k as its mean. That
+makes the columns unbiased. Their products are still too large by the covariance of the columns' noise, which
+is subtracted from the normal equations: this is adjusted least squares (Kukush, Markovsky and Van Huffel).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from polyideal._regression.library import Library
+from polyideal._regression.selection import Regression
+
+_RANK = 1e-14
+
+
+def hermite(library: Library, noise: np.ndarray) -> np.ndarray:
+    """Column t holds the coefficients of the unbiased form of centred term t. `noise` is in scaled units."""
+    return library.exponential(-(noise**2) / 2, 2)
+
+
+def noise_products(library: Library, products: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """The part that noise contributes to `products`, the weighted sums of He_a He_b over the points.
+
+    It is He_a He_b - He_(a+b), and He_(a+b) is the sum over k of (-s^2)^k / k! He_a^(k) He_b^(k).
+    """
+    total = np.zeros_like(products)
+    for derivative, deviation in zip(library.derivatives, noise, strict=True):
+        part = products - total
+        for k in range(1, library.degree + 1 if deviation else 0):
+            part = derivative.T @ (derivative.T @ part).T * (-(deviation**2) / k)
+            total -= part
+    return total
+
+
+class Adjusted(NamedTuple):
+    """The normal equations A'y - cross = (A'A - excess) x, weighted by the inverse of their covariance A'A.
+
+    The adjusted matrix may be indefinite, so it cannot serve as a loss. The misfit of these equations can:
+    it is a generalized method of moments, and is ordinary least squares where there is no noise.
+    """
+
+    basis: np.ndarray  # of the span of A, orthonormal
+    weights: np.ndarray
+    shrinkage: np.ndarray
+    matrix: np.ndarray  # on plain terms
+
+    @classmethod
+    def of(cls, library: Library, A: np.ndarray, excess: np.ndarray) -> "Adjusted":
+        """`A` holds the unbiased centred terms, and `excess` what noise adds to A'A."""
+        left, values, right = np.linalg.svd(A, full_matrices=False)
+        rank = np.count_nonzero(values > _RANK * values[0])
+        left, values, right = left[:, :rank], values[:rank], right[:rank]
+        # No direction varies less than its noise does, even if the noise was overstated.
+        deviations = np.sqrt(np.maximum(values**2, np.sum(right @ excess * right, axis=1)))
+        weights, shrinkage = right / deviations[:, None], values / deviations
+        matrix = (shrinkage * values)[:, None] * right - weights @ excess
+        return cls(left, weights, shrinkage, matrix @ library.plain)
+
+    def problem(self, y: np.ndarray, cross: np.ndarray, rows: int, variance: float) -> Regression:
+        """`cross` is what noise adds to A'y."""
+        inside = y @ self.basis
+        rest = float(np.sum((y - self.basis @ inside) ** 2))
+        return Regression(self.matrix, self.shrinkage * inside - self.weights @ cross, rest, rows, variance)
