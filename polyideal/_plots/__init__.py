@@ -1,0 +1,1 @@
+"""Plots in Matplotlib: plain arrays in, axes out."""

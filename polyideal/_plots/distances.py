@@ -1,0 +1,29 @@
+"""How close the best polynomials of each degree come to the points."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from polyideal._plots.style import GREY, axes, label_axes, legend_above
+
+_ROUNDING = 1e-16
+_FARTHEST = 10.0
+
+
+def plot_distances(spectra: Sequence[np.ndarray], kept: np.ndarray, ax: Axes | None = None) -> Axes:
+    """`spectra[d - 1]` holds the distances of degree d, and `kept` the degree and distance of each relation."""
+    canvas = axes(ax)
+    pairs = [
+        (degree, value) for degree, values in enumerate(spectra, 1) for value in values if value < _FARTHEST
+    ]
+    degrees, values = np.reshape(pairs, (-1, 2)).T
+    drawn = {"candidates": canvas.plot(degrees, values.clip(_ROUNDING), "_", color=GREY, markersize=18)[0]}
+    if len(kept):
+        levels = kept[:, 1].clip(_ROUNDING)
+        drawn["relations"] = canvas.plot(kept[:, 0], levels, "o", color="C0")[0]
+        drawn["noise floor"] = canvas.axhline(np.median(levels), color="C0", linestyle="--", linewidth=1)
+    canvas.set(yscale="log", xticks=range(1, len(spectra) + 1), xlim=(0.5, max(len(spectra), 1) + 0.5))
+    label_axes(canvas, ["degree", "distance to the points / spread of the columns"])
+    legend_above(canvas, list(drawn.values()), list(drawn), columns=3)
+    return canvas

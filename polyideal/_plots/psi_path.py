@@ -1,0 +1,24 @@
+"""The sizes of O and G against psi."""
+
+from collections.abc import Sequence
+
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+
+from polyideal._plots.style import axes, label_axes, legend_above
+
+
+def plot_sizes(
+    psis: Sequence[float], terms: Sequence[int], generators: Sequence[int], ax: Axes | None
+) -> Axes:
+    canvas = axes(ax)
+    handles = canvas.plot(psis, terms, "o-", psis, generators, "s-", markersize=4)
+    canvas.set_xscale("log")
+    canvas.set_yscale("symlog", linthresh=1, linscale=0.3)
+    canvas.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    canvas.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    canvas.yaxis.set_minor_formatter(NullFormatter())
+    canvas.grid(alpha=0.3)
+    label_axes(canvas, ["psi", "count"])
+    legend_above(canvas, handles, ["terms in O", "generators in G"], columns=2)
+    return canvas

@@ -1,0 +1,101 @@
+"""From the search's dense polynomials to laws in the user's units."""
+
+from fractions import Fraction
+
+import numpy as np
+
+from polyideal._algebra.scaling import Scaling
+from polyideal._algebra.terms import Term
+from polyideal._relations.candidates import LEVEL, Candidate
+from polyideal._relations.fit import Fitter
+from polyideal._relations.noise import estimate_noise
+from polyideal._relations.sample import Sample
+from polyideal._relations.space import Space
+from polyideal._relations.sparse import Pruner, Sparse
+from polyideal._results.law import Law
+
+_ALIKE = 10.0  # relations whose distances differ by more than this factor are not mixed
+
+
+def readable_laws(relations: list[Candidate], sample: Sample) -> list[Law]:
+    """Refit the relations on the larger sample, in a sparse basis, without those that only interpolate."""
+    laws: list[Law] = []
+    lower: list[np.ndarray] = []
+    error = 0.0
+    for degree in sorted({relation.degree for relation in relations}):
+        group = sorted((r for r in relations if r.degree == degree), key=lambda relation: relation.distance)
+        space = Space(sample.for_fitting(degree, len(group)), degree)
+        pruner, multiples = Pruner(space, sample.scaling), space.ideal_part(lower, error)[0]
+        block = np.column_stack([relation.polynomial for relation in group])
+        distances = np.array([max(relation.distance, sample.rounding) for relation in group])
+        stop = 0
+        for place, relation in enumerate(group):
+            if place == stop:
+                stop = int(np.sum(distances <= _ALIKE * distances[place]))
+                fitter = _fitter(space, block[:, place:stop], sample)
+                error = max(error, distances[stop - 1])
+                inflation = max(_inflation(r, len(space.points) / sample.count) for r in group[place:stop])
+            others = np.hstack([multiples, block[:, :place], block[:, place + 1 : stop]])
+            sparse = pruner.sparsest(fitter, block[:, place], others, error, inflation)
+            block[:, place] = sparse.fit.polynomial
+            if not (relation.exact and _interpolates(sparse, pruner)):
+                laws.append(_law(sparse, pruner, sample.scaling))
+        lower.append(block)
+    return laws
+
+
+def law_with_terms(terms: list[Term], coefficients: list[float], sample: Sample) -> Law:
+    """Fit these terms of x / scale alone, from these coefficients."""
+    degree = max(map(sum, terms))
+    space = Space(sample.for_fitting(degree, 1), degree)
+    pruner = Pruner(space, sample.scaling)
+    user = np.zeros(len(space))
+    user[[space.terms.index(term) for term in terms]] = coefficients
+    start = np.linalg.solve(pruner.expansion, user)
+    fit = _fitter(space, start[:, None], sample)(start, pruner.basis(user == 0))
+    return _law(Sparse(fit, user != 0), pruner, sample.scaling)
+
+
+def _fitter(space: Space, polynomials: np.ndarray, sample: Sample) -> Fitter:
+    values, gradients = space.at(polynomials, sample.points)
+    return Fitter(
+        space, estimate_noise(values, gradients, sample.scaling.scale, sample.noise), sample.rounding / 100
+    )
+
+
+def _inflation(relation: Candidate, growth: float) -> float:
+    """A systematic error does not average out: widen the errors by the pattern's chi-square (Birge's ratio)."""
+    pattern = relation.pattern
+    return 1 + (pattern.excess - 1) * growth if pattern and pattern.p_value < LEVEL else 1.0
+
+
+def _interpolates(sparse: Sparse, pruner: Pruner) -> bool:
+    """Whether an exact relation has a coefficient to spare for some point, as with a column of a few levels.
+
+    A column of two values is let through: it is as much a pair of planes.
+    """
+    exponents = pruner.exponents[sparse.kept]
+    columns = exponents.any(axis=0)
+    if columns.sum() == 1 and exponents.max() <= 2:
+        return False
+    rows = np.unique(pruner.space.points[:, columns], axis=0, return_index=True)[1]
+    divisors = pruner.divisors(sparse.kept)
+    left, singular, _ = np.linalg.svd(pruner.space.values[rows][:, divisors], full_matrices=False)
+    leverage = np.sum(left[:, singular > 1e-9 * singular[0]] ** 2, axis=1)
+    return bool(leverage.max() > 1 - 1e-9)
+
+
+def _law(sparse: Sparse, pruner: Pruner, scaling: Scaling) -> Law:
+    kept, leading = sparse.kept, np.flatnonzero(sparse.kept)[-1]
+    present = pruner.divisors(kept)
+    scaled = np.column_stack(sparse.fit)[present]
+    scaled /= scaled[-1, 0]
+    scaled[:, 1:] -= np.outer(scaled[:, 0], scaled[-1, 1:])
+    with np.errstate(all="ignore"):
+        units = np.prod(scaling.scale ** (pruner.exponents[leading] - pruner.exponents[kept]), axis=1)
+        user = units[:, None] * (pruner.expansion[np.ix_(kept, present)] @ scaled)
+        size = np.prod(scaling.scale ** pruner.exponents[leading])
+    if not (np.isfinite(user).all() and 1e-300 < size < 1e300):
+        raise ValueError("A relation's coefficients overflow in these units; rescale the columns.")
+    terms, scaled_terms = (tuple(map(tuple, pruner.exponents[mask].tolist())) for mask in (kept, present))
+    return Law(terms, user, scaled_terms, scaled * size, (*[None] * (len(terms) - 1), Fraction(1)))

@@ -1,0 +1,67 @@
+"""Each column's noise, from how the scatter about the relations changes with the direction of their gradients."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+
+_PRIOR = (
+    1.5  # spread of the columns' log variances, in standard units, where the points cannot tell them apart
+)
+_SUREST = 0.03
+_POOLING_LEVEL = 1e-3
+
+
+class Noise(NamedTuple):
+    variances: np.ndarray  # in standard units
+    uncertainty: np.ndarray  # of each variance, as a share of it
+    shared: bool  # whether one level, in the user's units, explains all columns
+
+
+def estimate_noise(
+    values: np.ndarray, gradients: np.ndarray, scale: np.ndarray, known: np.ndarray | None = None
+) -> Noise:
+    """Fit mean(g^2) = sum_j variance_j (dg/dx_j)^2 point by point, by quasi-likelihood.
+
+    `values` is (points, relations), `gradients` is (points, relations, variables), and `scale` is the size of each
+    column's standard unit. Of a `known` noise only the proportions are kept.
+    """
+    relations, variables = gradients.shape[1:]
+    energy = np.mean(values**2, axis=0) + 1e-300
+    squares, slopes = (values**2 / energy).ravel(), (gradients**2 / energy[:, None]).reshape(-1, variables)
+    if known is not None and (slopes @ known).any():
+        return Noise(known**2 / np.mean(slopes @ known**2), np.full(variables, _SUREST), False)
+    shares = np.mean(gradients**2, axis=0)
+    used = (shares > 0.01 * shares.max(axis=1, keepdims=True)).any(axis=0)
+    centering = np.eye(variables) - np.outer(np.ones(variables), used / used.sum())
+    prior = centering.T @ centering / _PRIOR**2
+    floor = 0.2  # keeps singular points, where the first-order formula fails, from deciding the fit
+
+    def loss(logs: np.ndarray, weight: float) -> float:
+        expected = slopes @ np.exp(logs) + floor
+        offsets = (centering @ logs)[used] / _PRIOR
+        return weight * np.sum(np.log(expected) + (squares + floor) / expected) + offsets @ offsets / 2
+
+    logs = np.full(variables, -np.log(slopes.sum(axis=1).mean()))
+    for _ in range(40):
+        parts = slopes * np.exp(logs)
+        expected = parts.sum(axis=1) + floor
+        parts /= expected[:, None]
+        errors = (squares + floor) / expected - 1
+        # The relations share each point's noise, so together they count as one observation.
+        weight = 1 / (relations * max(np.mean(errors**2), 0.5))
+        information = weight * parts.T @ parts + prior
+        step = np.linalg.solve(information, weight * parts.T @ errors - prior @ logs)
+        logs += np.clip(step, -1, 1)
+        if np.abs(step).max() < 0.02:
+            break
+    uncertainty = np.sqrt(np.diag(np.linalg.pinv(information)).clip(_SUREST**2, 1))
+
+    pooled = -2 * np.log(scale / scale[used].min())
+    pooled[~used] = np.minimum(pooled[~used], pooled[used].max())
+    pooled -= np.log(np.mean(slopes @ np.exp(pooled)))
+    if 2 * (loss(pooled, weight) - loss(logs, weight)) < stats.chi2.isf(
+        _POOLING_LEVEL, max(used.sum() - 1, 1)
+    ):
+        return Noise(np.exp(pooled), uncertainty, True)
+    return Noise(np.exp(logs), uncertainty, False)

@@ -1,0 +1,173 @@
+"""Put the findings in the user's terms: all the columns, their units, and every row."""
+
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+
+from polyideal._algebra.scaling import Scaling
+from polyideal._algebra.terms import Term, raised
+from polyideal._engine.points import ArrayPoints, Points
+from polyideal._relations.distances import distances, with_gradients
+from polyideal._relations.laws import readable_laws
+from polyideal._relations.noise import estimate_noise
+from polyideal._relations.power_law import power_law
+from polyideal._relations.sample import TERM_BUDGET, Sample
+from polyideal._relations.search import Findings, codimension_of
+from polyideal._results.law import Law, as_polynomials
+from polyideal._results.printing import count_of, text_name
+from polyideal._results.relations import Relations
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    points: Points
+    rows: np.ndarray  # a sample of them
+    known_noise: np.ndarray | None
+    varying: np.ndarray  # the columns that were searched; the others are constant
+    assumed: np.ndarray  # the constant ones that were told by the noise of the rest
+    sample: Sample | None
+    found: Findings
+
+    def relations(self) -> Relations:
+        sample, found = self.sample, self.found
+        laws = readable_laws(found.relations, sample) if sample else []
+        notes, doubts = [], [doubt.reason for doubt in found.doubts]
+        codimension = found.codimension
+        if sample and len(laws) < len(found.relations):
+            codimension = codimension_of([_dense(law, sample) for law in laws], sample, found.distance)
+            notes.append(
+                "Left out: polynomials that vanish only because some columns take few distinct values."
+            )
+        if self.assumed.any():
+            names = ", ".join(text_name(name) for name in np.array(self.points.names)[self.assumed])
+            notes.append(f"Taken as constant, being no wider than the noise of the other columns: {names}.")
+        answer = self._result(laws, codimension)
+        if len(self.rows) == 1:
+            doubts.append("one point is too few to tell")
+        elif sample and self._degree < len(found.spectra) + found.out_of_points:
+            shortage = f"{count_of(sample.count, 'distinct point')} are too few to tell"
+            shortage += f" beyond degree {self._degree}" if self._degree else ""
+            if laws or self._degree >= 4:
+                notes.append(shortage + ".")
+            else:
+                doubts.append(shortage)
+        # Rare rows can break a relation that holds on the sample.
+        seen = distances(answer._polynomials, ArrayPoints(self._seen, self.points.columns))
+        if np.any(answer.distance > 3 * seen + 1e3 * np.spacing(np.abs(self.rows).max())):
+            doubts.append("some rows lie far from a relation that holds on a sample of them")
+        runner_up = self._runner_up(laws) if doubts else None
+        return replace(answer, _doubts=tuple(dict.fromkeys(doubts)), _notes=tuple(notes), runner_up=runner_up)
+
+    @property
+    def _seen(self) -> np.ndarray:
+        """The rows that the search saw."""
+        if not self.sample:
+            return self.rows
+        rows = self.rows[np.linspace(0, len(self.rows) - 1, self.sample.count).astype(int)]
+        rows[:, self.varying] = self.sample.points * self.sample.scaling.scale + self.sample.scaling.shift
+        return rows
+
+    def _runner_up(self, laws: list[Law]) -> Relations | None:
+        if not self.sample:
+            return None
+        if self.found.codimension <= 1:
+            law = power_law(self.sample, TERM_BUDGET)
+            if law and all(law.terms != other.terms for other in laws):
+                return self._result([law], 1)
+        for doubt in self.found.doubts:
+            if (
+                doubt.rival is not None
+                and sum(len(rival.polynomial) for rival in doubt.rival) <= 2 * TERM_BUDGET
+            ):
+                rivals = readable_laws(doubt.rival, self.sample)
+                distance = max((rival.distance for rival in doubt.rival), default=0.0)
+                dense = [_dense(law, self.sample) for law in rivals]
+                return self._result(rivals, codimension_of(dense, self.sample, distance))
+        return None
+
+    @cached_property
+    def _degree(self) -> int:
+        """The highest degree at which a noisy relation had enough points to show."""
+        count = self.sample.count if self.sample else 0
+        enough = [count >= 1.5 * len(spectrum) + 4 for spectrum in self.found.spectra]
+        shown = max((relation.degree for relation in self.found.relations), default=0)
+        return max([*enough, False].index(False), shown) if self.sample else 1
+
+    @cached_property
+    def _scaling(self) -> Scaling:
+        shift, scale = self.rows[0] + (self.rows - self.rows[0]).mean(axis=0), np.ones(len(self.varying))
+        if self.sample:
+            shift[self.varying], scale[self.varying] = self.sample.scaling.shift, self.sample.scaling.scale
+        return Scaling(shift, scale)
+
+    def _result(self, searched: list[Law], codimension: int) -> Relations:
+        widened = [
+            replace(law, terms=self._widen(law.terms), scaled_terms=self._widen(law.scaled_terms))
+            for law in searched
+        ]
+        laws = [*map(self._constant, np.flatnonzero(~self.varying).tolist()), *widened]
+        laws.sort(key=lambda law: [(sum(term), [-power for power in term]) for term in law.terms[::-1]])
+        summary = self.points.summary
+        return Relations(
+            dimension=int(self.varying.sum()) - codimension,
+            runner_up=None,
+            _columns=self.points.columns,
+            _laws=tuple(laws),
+            _scaling=self._scaling,
+            _noise=self._noise(widened) if self.known_noise is None else self.known_noise,
+            _noise_given=self.known_noise is not None,
+            _distance=distances(as_polynomials(laws, self._scaling), self.points),
+            _degree=self._degree,
+            _spectra=tuple(spectrum[:30] for spectrum in self.found.spectra),
+            _kept=np.reshape([(r.degree, r.distance) for r in self.found.relations], (-1, 2)),
+            _doubts=(),
+            _notes=(),
+            _rows=summary.rows,
+            _box=np.stack([summary.low, summary.high]),
+        )
+
+    def _widen(self, terms: tuple[Term, ...]) -> tuple[Term, ...]:
+        exponents = np.zeros((len(terms), len(self.varying)), dtype=int)
+        exponents[:, self.varying] = terms
+        return tuple(map(tuple, exponents.tolist()))
+
+    def _constant(self, column: int) -> Law:
+        one = (0,) * len(self.varying)
+        terms, mean = (one, raised(one, column)), self._scaling.shift[column]
+        error = np.std(self.rows[:, column] - mean) / np.sqrt(max(len(self.rows) - 1, 1))
+        if abs(mean) <= 3.5 * error:
+            return Law(terms[1:], np.ones((1, 1)), terms, np.array([[mean], [1.0]]), (Fraction(1),))
+        user, scaled = (np.array([[value, error], [1, 0]]) for value in (-mean, 0))
+        return Law(terms, user, terms, scaled, (None, Fraction(1)))
+
+    def _noise(self, laws: list[Law]) -> np.ndarray:
+        """NaN for a column in no relation, of whose noise the points say nothing."""
+        noise = np.where(self.varying, np.nan, 0.0)
+        noise[~self.varying] = np.std((self.rows - self._scaling.shift)[:, ~self.varying], axis=0)
+        if not (laws and self.sample):
+            return noise
+        rows, scale = self.rows[:: max(1, len(self.rows) * len(laws) // 30_000)], self._scaling.scale
+        both = (
+            with_gradients(as_polynomials(laws, self._scaling)).values(rows).reshape(len(rows), len(laws), -1)
+        )
+        both /= np.abs(both[:, :, 1:]).max(axis=(0, 2), keepdims=True)
+        values, gradients = both[:, :, 0], both[:, :, 1:]
+        noisy = np.sum(values**2, axis=0) > self.sample.rounding**2 * np.sum(gradients**2, axis=(0, 2))
+        noise[gradients.any(axis=(0, 1))] = 0
+        if noisy.any():
+            used = gradients[:, noisy].any(axis=(0, 1))
+            variances = estimate_noise(
+                values[:, noisy], gradients[:, noisy][:, :, used], scale[used]
+            ).variances
+            freedom = max(len(rows) - np.mean([len(law.terms) - 1 for law in laws]), 1)
+            noise[used] = np.sqrt(variances * len(rows) / freedom) * scale[used]
+        return noise
+
+
+def _dense(law: Law, sample: Sample) -> np.ndarray:
+    terms = sample.space(sum(law.terms[-1])).terms
+    column = np.zeros((len(terms), 1))
+    column[[terms.index(term) for term in law.scaled_terms], 0] = law.scaled[:, 0]
+    return column / np.abs(column).max()

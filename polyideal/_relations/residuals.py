@@ -1,0 +1,112 @@
+"""What tells noise from misfit: noise is small, has one peak, and cannot be predicted from a point's place."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg, stats
+
+from polyideal._relations.space import Space
+from polyideal._relations.spectrum import spectrum
+
+_SMOOTH = 2.0  # a function is smooth if it changes over this many times the candidate's distance, or more
+_FLOOR = 0.1  # of the residuals' variance, as a share of its mean: it does not vanish where the gradient does
+
+
+def thickness(values: np.ndarray, gradients: np.ndarray) -> np.ndarray:
+    """The width of the band that holds 95% of the points, as a standard deviation, for each polynomial.
+
+    For a true relation this is its distance. A zero set that winds through a solid cloud has a small distance too,
+    but its gradient vanishes between the sheets, where |g| / |grad g| has a long tail.
+    """
+    distances = np.abs(values) / (np.linalg.norm(gradients, axis=-1) + 1e-150)
+    return np.quantile(distances, 0.95, axis=0) / 1.96
+
+
+def is_gaussian(points: np.ndarray) -> bool:
+    """Whether Mardia's kurtosis, within three standard errors, is at least that of a Gaussian cloud."""
+    count, variables = points.shape
+    radii = count * np.sum(np.linalg.qr(points - points.mean(axis=0))[0] ** 2, axis=1)
+    expected = variables * (variables + 2)
+    return bool(np.mean(radii**2) > expected * (count - 1) / (count + 1) - 3 * np.sqrt(8 * expected / count))
+
+
+class Pattern(NamedTuple):
+    misfit: float  # the size of the predictable part of the residuals, over that of the rest
+    p_value: float  # of the hypothesis that there is no such part
+    excess: float  # the test's chi-square over its degrees of freedom
+    sheets: float  # the predictable share of the squared residuals: 1/3 for Gaussian noise, 1 for two sheets
+
+
+class PatternTest:
+    """Regress a candidate's residuals on the smooth polynomials of a higher degree, which cannot follow noise."""
+
+    def __init__(self, space: Space) -> None:
+        self.space = space
+
+    @cached_property
+    def _functions(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Distances, coefficients and values with mean square 1, the smoothest first."""
+        distances, polynomials = spectrum(self.space)
+        distances, polynomials = distances[::-1], polynomials[:, ::-1]
+        sizes = distances / np.hypot(1, distances)
+        real = sizes > 1e-12 * np.sqrt(np.diag(self.space.moments) @ polynomials**2)
+        polynomials = polynomials[:, real] / sizes[real]
+        return distances[real], polynomials, self.space.values @ polynomials
+
+    def sort(self, candidates: np.ndarray, variances: np.ndarray, fitted: int) -> np.ndarray:
+        """The basis of the candidates' span that runs from the least to the most predictable residuals.
+
+        Polynomials at nearly one distance come out of the spectrum mixed, the true with the false. This parts them.
+        """
+        padded = self.space.padded(candidates)
+        values, gradients = self.space.at(padded)
+        distances = np.sqrt(np.sum(values**2, axis=0) / np.sum(gradients**2, axis=(0, 2)))
+        polynomials, functions = self._smooth(max(distances.min(), 0.75 * distances.max()), fitted)
+        products = functions.T @ values / len(values) - polynomials.T @ self.space.noise_products(
+            padded, variances
+        )
+        expected = np.sum(gradients**2 @ variances, axis=1)
+        scores = _scores(functions, np.sqrt(expected / expected.mean() + _FLOOR), products)
+        return candidates @ linalg.eigh(scores, values.T @ values)[1]
+
+    def __call__(self, candidate: np.ndarray, variances: np.ndarray, fitted: int, rank: int) -> Pattern:
+        """Test a candidate in Hermite form, which had `fitted` free coefficients and `rank` others sorted before it."""
+        count = len(self.space.points)
+        candidate = self.space.padded(candidate[:, None])
+        values, gradients = (array[:, 0] for array in self.space.at(candidate))
+        polynomials, functions = self._smooth(np.sqrt(np.sum(values**2) / np.sum(gradients**2)), fitted)
+        size = functions.shape[1]
+
+        products = functions.T @ values / count
+        rest = values - functions @ products
+        expected = gradients**2 @ variances
+        variances = variances * np.mean(rest**2) / expected.mean() * count / (count - size)
+        products -= polynomials.T @ self.space.noise_products(candidate, variances)[:, 0]
+        spread = np.sqrt(expected / expected.mean() + _FLOOR)
+        rest /= spread
+        explained = count * _scores(functions, spread, products) / (rest @ rest / (count - size))
+        # The largest of k sorted chi-squares with f degrees of freedom is near (sqrt(f) + sqrt(k - 1))^2.
+        freedom = (np.sqrt(max(size - min(fitted, size // 2), 1)) + np.sqrt(rank)) ** 2
+
+        squares = (values / spread) ** 2
+        left = squares - functions @ (functions.T @ squares / count)
+        left -= rest * (left @ rest) / (rest @ rest)
+        return Pattern(
+            misfit=float(np.sqrt(max(explained - freedom, 0) / count)),
+            p_value=float(stats.f.sf(explained / freedom, freedom, count - size)),
+            excess=float(explained / freedom),
+            sheets=float(1 - left @ left / (squares @ squares) * count / (count - size - 1)),
+        )
+
+    def _smooth(self, distance: float, fitted: int) -> tuple[np.ndarray, np.ndarray]:
+        distances, polynomials, functions = self._functions
+        count = len(functions)
+        size = min(max(int(np.sum(distances > _SMOOTH * distance)), 1), (count + fitted) // 2, count - 2)
+        return polynomials[:, :size], functions[:, :size]
+
+
+def _scores(functions: np.ndarray, spread: np.ndarray, products: np.ndarray) -> np.ndarray:
+    """The chi-square form of `products`, the means of the functions times residuals of this spread."""
+    weighted = functions * spread[:, None]
+    return products.T @ np.linalg.solve(weighted.T @ weighted / len(spread), products)

@@ -1,0 +1,50 @@
+"""The points on which the search runs: distinct, in standard units, and not too many."""
+
+from functools import cache
+
+import numpy as np
+
+from polyideal._algebra.scaling import Scaling
+from polyideal._relations.residuals import PatternTest, is_gaussian
+from polyideal._relations.space import Space, term_count
+
+SEARCH_ROWS = 3000
+FIT_ROWS = 100_000
+TERM_BUDGET = 750
+
+
+class Sample:
+    def __init__(self, X: np.ndarray, noise: np.ndarray | None) -> None:
+        """`X` has no constant column, and `noise` is known in the same units."""
+        X = np.unique(X, axis=0)
+        low, center, high = np.quantile(X, [0.1, 0.5, 0.9], axis=0)
+        size = np.ptp(X, axis=0)
+        # The standard deviation, unless a long tail would make the bulk of the points look thin.
+        scale = np.minimum(
+            size * ((X - center) / size).std(axis=0), np.where(high > low, (high - low) / 2.56, size)
+        )
+        self.scaling = Scaling(center, scale)
+        self.noise = None if noise is None else noise / scale
+        self.rounding = max(1e-10, 1e-15 * float(np.max(np.abs(X) / scale)))
+
+        # Rows and columns are ranked by their values, so that the order in which they came does not matter.
+        rng, ranking = np.random.default_rng(0), np.argsort(scale)
+        X = X[np.lexsort(X[:, ranking].T)]
+        self._all = self.scaling.apply(rng.permutation(X))
+        self.points = self._all[:SEARCH_ROWS]
+        self.count, self.variables = self.points.shape
+        self.shuffled = rng.permuted(self.points[:, ranking], axis=0)[:, np.argsort(ranking)]
+        self.gaussian = is_gaussian(self.points)
+        points = self.points
+        self.space = space = cache(lambda degree: Space(points, degree))
+        self._test = cache(lambda degree: PatternTest(space(degree)))
+
+    def pattern_test(self, degree: int) -> PatternTest | None:
+        """Two degrees up, because a symmetric shape's misfit skips one; None if one is too many terms."""
+        if term_count(self.variables, degree + 2) <= TERM_BUDGET / 2:
+            return self._test(degree + 2)
+        return self._test(degree + 1) if term_count(self.variables, degree + 1) <= TERM_BUDGET else None
+
+    def for_fitting(self, degree: int, relations: int) -> np.ndarray:
+        """As many points as the final fit of so many relations can afford."""
+        return self._all[: max(SEARCH_ROWS, 4_000_000 // (relations * term_count(self.variables, degree)))]

@@ -1,0 +1,124 @@
+"""All polynomials up to a degree, as coefficient vectors, and their values on a sample of points."""
+
+from functools import cached_property
+from math import comb, factorial, prod
+
+import numpy as np
+
+from polyideal._algebra.terms import monomials, raised, to_word
+from polyideal._engine.term_table import term_matrix
+
+
+def term_count(variables: int, degree: int) -> int:
+    return comb(variables + degree, variables)
+
+
+class Space:
+    """Terms ascend in grlex, so a lower degree is a shorter vector. A matrix holds one polynomial a column."""
+
+    def __init__(self, points: np.ndarray, degree: int) -> None:
+        self.points, self.degree, self.variables = points, degree, points.shape[1]
+        self.terms = [term for d in range(degree + 1) for term in monomials(self.variables, d)]
+        places = {term: place for place, term in enumerate(self.terms)}
+        lower = self.terms[: self._size(degree - 1)]
+        # For each variable and each term below the top degree: the place of their product, and its power there.
+        self._up = np.array([[places[raised(term, j)] for term in lower] for j in range(self.variables)])
+        self._powers = np.array(lower).T[:, :, None] + 1.0
+
+    def __len__(self) -> int:
+        return len(self.terms)
+
+    def _size(self, degree: int) -> int:
+        return term_count(self.variables, degree)
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        return term_matrix(self.points, self.terms)
+
+    @cached_property
+    def moments(self) -> np.ndarray:
+        """`g @ moments @ g` is the mean square of g."""
+        return self.values.T @ self.values / len(self.points)
+
+    @cached_property
+    def gradient_moments(self) -> np.ndarray:
+        """`g @ gradient_moments @ g` is the mean square of the length of g's gradient."""
+        total, lower = np.zeros_like(self.moments), self._up.shape[1]
+        for up, powers in zip(self._up, self._powers, strict=True):
+            total[np.ix_(up, up)] += powers * powers.T * self.moments[:lower, :lower]
+        return total
+
+    def padded(self, polynomials: np.ndarray) -> np.ndarray:
+        return np.vstack([polynomials, np.zeros((len(self) - len(polynomials), polynomials.shape[1]))])
+
+    def derivative(self, polynomials: np.ndarray, variable: int) -> np.ndarray:
+        return self.padded(self._powers[variable] * polynomials[self._up[variable]])
+
+    def at(self, polynomials: np.ndarray, points: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Values (points, polynomials) and gradients (points, polynomials, variables), by default on the sample."""
+        values = self.values if points is None else term_matrix(points, self.terms)
+        derivatives = (self._powers * polynomials[self._up]).transpose(1, 2, 0)
+        gradients = values[:, : len(derivatives)] @ derivatives.reshape(len(derivatives), -1)
+        return values @ polynomials, gradients.reshape(len(values), -1, self.variables)
+
+    def _multiples(self, polynomials: np.ndarray) -> np.ndarray:
+        """Shorter polynomials times every term that keeps them in this space."""
+        factors = self.terms[: self._size(self.degree - sum(self.terms[len(polynomials) - 1]))]
+        result = np.zeros((len(self), len(factors), polynomials.shape[1]))
+        for number, factor in enumerate(factors):
+            places = np.arange(len(polynomials))
+            for variable in to_word(factor):
+                places = self._up[variable, places]
+            result[places, number] = polynomials
+        return result.reshape(len(self), -1)
+
+    def ideal_part(self, relations: list[np.ndarray], error: float) -> tuple[np.ndarray, np.ndarray]:
+        """Bases of the multiples of `relations`, whose coefficients are known to `error`, and of a complement."""
+        if not relations:
+            return np.zeros((len(self), 0)), np.eye(len(self))
+        # In Bombieri's norm a product is about as long as its factors, so only a syzygy is nearly zero.
+        weights = np.sqrt([[float(prod(map(factorial, (*t, self.degree - sum(t)))))] for t in self.terms])
+        products = weights * np.hstack([self._multiples(np.linalg.qr(block)[0]) for block in relations])
+        products /= np.linalg.norm(products, axis=0)
+        squares, vectors = np.linalg.eigh(products @ products.T)
+        inside = squares > np.clip(2 * error, 1e-6, 0.1) ** 2
+        return vectors[:, inside] / weights, vectors[:, ~inside] / weights
+
+    def blurred(self, polynomials: np.ndarray, variances: np.ndarray) -> np.ndarray:
+        """The mean of g(x + Gaussian noise). Negative variances undo that, and give g's Hermite form."""
+        for variable, variance in enumerate(variances):
+            part = polynomials
+            for order in range(1, self.degree // 2 + 1):
+                part = self.derivative(self.derivative(part, variable), variable) * (variance / 2 / order)
+                polynomials = polynomials + part
+        return polynomials
+
+    def noise_moments(self, variances: np.ndarray) -> np.ndarray:
+        """The part of `moments` that Gaussian noise adds: all of it, for a true relation in Hermite form.
+
+        Less this part, `moments` is the sum over multi-indices a of (-variances)^a / a! times the moments of
+        the a-th derivatives. That is unbiased for the points without noise ("adjusted least squares").
+        """
+        total = np.zeros_like(self.moments)
+        for up, powers, variance in zip(self._up, self._powers, variances, strict=True):
+            rest, places, factors = self.moments - total, np.arange(len(self)), np.ones((len(self), 1))
+            for order in range(1, self.degree + 1):
+                size = self._size(self.degree - order)
+                places, factors = up[places[:size]], factors[:size] * powers[places[:size]]
+                weights = (-variance) ** order / factorial(order) * factors * factors.T
+                total[np.ix_(places, places)] -= weights * rest[:size, :size]
+        return total
+
+    def noise_products(self, polynomials: np.ndarray, variances: np.ndarray) -> np.ndarray:
+        """`noise_moments(variances) @ polynomials` to second order, without forming the matrix."""
+        lower, lowest = self._size(self.degree - 1), self._size(self.degree - 2)
+        first = np.hstack(list(self._powers * polynomials[self._up]))
+        inner = self.moments[:lower, :lower] @ first
+        for up, powers, variance in zip(
+            self._up[:, :lowest], self._powers[:, :lowest], variances, strict=True
+        ):
+            inner[up] -= variance / 2 * powers * (self.moments[:lowest, :lowest] @ (powers * first[up]))
+        total = np.zeros_like(polynomials)
+        for variable, part in enumerate(np.split(inner, self.variables, axis=1)):
+            total[self._up[variable]] += variances[variable] * self._powers[variable] * part
+        return total

@@ -1,0 +1,142 @@
+"""Readable relations: a sparse basis, with only the terms in the user's units that the points support."""
+
+from functools import cached_property
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg, stats
+
+from polyideal._algebra.scaling import Scaling
+from polyideal._relations.fit import Fit, Fitter
+from polyideal._relations.space import Space
+
+_LEVEL = 0.002  # the chance that a relation keeps any term that is truly zero
+
+
+class Sparse(NamedTuple):
+    fit: Fit
+    kept: np.ndarray  # for each term in the user's units, whether the relation has it
+
+
+class Pruner:
+    """A term is dropped in the user's units, where the origin is; the numbers stay in standard ones."""
+
+    def __init__(self, space: Space, scaling: Scaling) -> None:
+        self.space, self.exponents = space, np.array(space.terms)
+        self._shift = Scaling(scaling.shift / scaling.scale, np.ones(space.variables))
+
+    @cached_property
+    def expansion(self) -> np.ndarray:
+        """From coefficients in (x - shift) / scale to those in x / scale."""
+        places = {term: place for place, term in enumerate(self.space.terms)}
+        matrix = np.zeros((len(places), len(places)))
+        for term, place in places.items():
+            for divisor, factor in self._shift.to_user_units({term: 1.0}).items():
+                matrix[places[divisor], place] = factor
+        return matrix
+
+    @cached_property
+    def _divides(self) -> np.ndarray:
+        return np.array([(term <= self.exponents).all(axis=1) for term in self.exponents])
+
+    def divisors(self, terms: np.ndarray) -> np.ndarray:
+        """A mask of the terms that divide one of those in the mask `terms`."""
+        return self._divides[:, terms].any(axis=1)
+
+    def _rows(self, dropped: np.ndarray) -> np.ndarray:
+        """Unit vectors that read each term's coefficient, given that the `dropped` ones are zero.
+
+        A term whose multiples are all dropped is zero in standard units too. Leaving such terms out keeps the
+        rows far from parallel, however distant the origin.
+        """
+        absent = ~self.divisors(~dropped)
+        rows = np.where(absent[:, None], np.eye(len(dropped)), self.expansion * ~absent)
+        return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+    def basis(self, dropped: np.ndarray) -> np.ndarray:
+        """Orthonormal, of the polynomials that lack the `dropped` terms."""
+        rows = self._rows(dropped)[dropped]
+        return np.linalg.qr(rows.T, "complete")[0][:, len(rows) :] if len(rows) else np.eye(len(dropped))
+
+    def sparsest(
+        self, fitter: Fitter, relation: np.ndarray, others: np.ndarray, error: float, inflation: float
+    ) -> Sparse:
+        """The shortest form found of `relation` plus any combination of `others`, all known to `error`."""
+        start, dropped = self._start(relation, others, error)
+        while True:
+            fit = fitter(start, self.basis(dropped), inflation)
+            start, fewer = self._eliminate(fit, dropped)
+            if fewer.sum() == dropped.sum():
+                return Sparse(fit, ~dropped)
+            dropped = fewer
+
+    def _start(self, relation: np.ndarray, others: np.ndarray, error: float) -> tuple[np.ndarray, np.ndarray]:
+        """A sparse combination, and as many of its zeros as there are `others`, which make it unique."""
+        nothing = np.zeros(len(relation), dtype=bool)
+        if not others.shape[1]:
+            return relation, nothing
+        rows, others = self._rows(nothing), np.linalg.qr(others)[0]
+        relation = relation - others @ (others.T @ relation)
+        relation = relation / np.linalg.norm(relation)
+        own, added = rows @ relation, rows @ others
+        small, rng = np.clip(error, 0.01, 0.03), np.random.default_rng(0)
+        # Reweighted least squares for the sum of log(coefficient^2 + small^2), from several places at once.
+        weights = np.exp(rng.normal(0, 2, (8 if others.shape[1] < 60 else 1, len(own), 1)))
+        for softness in np.geomspace(0.3, small, 20):
+            weighted = (added * weights).mT
+            shifts = -np.linalg.solve(
+                weighted @ added + 1e-12 * np.eye(others.shape[1]), weighted @ own[:, None]
+            )
+            weights = 1 / ((own[:, None] + added @ shifts) ** 2 + softness**2)
+        weights = weights[np.argmax(np.log(weights).sum(axis=(1, 2)))]
+        pivots = linalg.qr((added * np.sqrt(weights)).T, mode="r", pivoting=True)[1][: others.shape[1]]
+        dropped = np.isin(np.arange(len(own)), pivots)
+        return relation - others @ np.linalg.lstsq(added[pivots], own[pivots])[0], dropped
+
+    def _eliminate(self, fit: Fit, dropped: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Wald tests: of whole columns, then of terms, from the top degree down, which no offset affects."""
+        freedom = max(len(self.space.points) - int((~dropped).sum()), 1)
+        for holds in (self.exponents > 0).T:
+            size = int((holds & ~dropped).sum())
+            if 0 < size < (~dropped).sum() - 1:
+                score, without = _zeroed(fit, self._rows(dropped | holds)[holds & ~dropped])
+                if score < size * stats.f.isf(0.01, size, freedom):
+                    fit, dropped = without, dropped | holds
+        critical = (
+            stats.t.isf(_LEVEL / 2 / len(dropped), freedom) if freedom > 30 else stats.t.isf(_LEVEL, freedom)
+        )
+        # One sweep is safest far from the origin. Three spare a weak top term until the clutter below is gone.
+        cost, polynomial, fewer = self._sweep(fit, dropped, [critical])
+        gradual = self._sweep(fit, dropped, [critical / 4, critical / 2, critical])
+        return gradual[1:] if gradual[0] < cost - critical else (polynomial, fewer)
+
+    def _sweep(
+        self, fit: Fit, dropped: np.ndarray, limits: list[float]
+    ) -> tuple[float, np.ndarray, np.ndarray]:
+        """Drop terms while their score is under each limit in turn. The cost is chi-square plus a price per term."""
+        cost, degrees, dropped = 0.0, self.exponents.sum(axis=1), dropped.copy()
+        for limit, degree in product(limits, range(self.space.degree, -1, -1)):
+            rows, tested = self._rows(dropped), np.flatnonzero(~dropped & (degrees == degree))
+            while len(tested) and (~dropped).sum() > 1:
+                errors = np.linalg.norm(rows[tested] @ fit.errors, axis=1)
+                scores = np.abs(rows[tested] @ fit.polynomial) / (errors + 1e-300)
+                if scores.min() > limit:
+                    break
+                weakest, cost = tested[scores.argmin()], cost + scores.min() ** 2
+                fit, dropped[weakest], tested = (
+                    _zeroed(fit, rows[[weakest]])[1],
+                    True,
+                    tested[tested != weakest],
+                )
+        return cost + limits[-1] ** 2 * (~dropped).sum(), fit.polynomial, dropped
+
+
+def _zeroed(fit: Fit, rows: np.ndarray) -> tuple[float, Fit]:
+    """The chi-square of `rows @ polynomial = 0`, and the fit given that it holds."""
+    left, singular, right = np.linalg.svd(rows @ fit.errors, full_matrices=False)
+    deviations = left.T @ (rows @ fit.polynomial) / (singular + 1e-100)
+    moved = fit.errors @ right.T
+    return float(deviations @ deviations), Fit(
+        fit.polynomial - moved @ deviations, fit.errors - moved @ right
+    )

@@ -1,0 +1,38 @@
+"""Polynomials sorted by how far the points lie from their zero sets: rmse(g) / rms(|grad g|), after Taubin."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from polyideal._relations.space import Space
+
+_RESOLVED = 1e-4  # moments alone give a distance above this to many digits
+
+
+class Spectrum(NamedTuple):
+    distances: np.ndarray  # ascending
+    polynomials: np.ndarray  # with uncorrelated values, and uncorrelated gradients
+
+
+def spectrum(space: Space, basis: np.ndarray | None = None) -> Spectrum:
+    """The stationary values of the distance over the span of `basis`, by default the whole space."""
+    values, both = space.moments, space.moments + space.gradient_moments
+    both = both + 1e-12 * np.diag(np.diag(both))
+    if basis is not None:
+        values, both = basis.T @ values @ basis, basis.T @ both @ basis
+    shares, vectors = linalg.eigh(values, both, check_finite=False)
+    shares = np.clip(shares, 0, 1 - 1e-12)
+    if basis is not None:
+        vectors = basis @ vectors
+    close = shares < _RESOLVED**2
+    if close.any():
+        # Moments square the rounding error. One step of refinement on the values themselves wins it back.
+        near, far = vectors[:, close], vectors[:, ~close]
+        near -= far @ (
+            far.T @ (space.values.T @ (space.values @ near)) / shares[~close, None] / len(space.points)
+        )
+        _, singular, turn = np.linalg.svd(np.linalg.qr(space.values @ near, mode="r"))
+        vectors[:, close] = near @ turn[::-1].T
+        shares[close] = np.pad(singular, (0, len(turn) - len(singular)))[::-1] ** 2 / len(space.points)
+    return Spectrum(np.sqrt(shares / (1 - shares)), vectors)
