@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polyideal._regression.library import Library
-from polyideal._regression.selection import Regression
+from polyideal._regression.likelihood import Regression
 
 _RANK = 1e-14
 
@@ -42,8 +42,8 @@ class Adjusted(NamedTuple):
     """
 
     basis: np.ndarray  # of the span of A, orthonormal
-    weights: np.ndarray
-    shrinkage: np.ndarray
+    weights: np.ndarray  # maps A'y to that basis
+    shares: np.ndarray  # of the correction that each direction can bear
     matrix: np.ndarray  # on plain terms
 
     @classmethod
@@ -52,14 +52,18 @@ class Adjusted(NamedTuple):
         left, values, right = np.linalg.svd(A, full_matrices=False)
         rank = np.count_nonzero(values > _RANK * values[0])
         left, values, right = left[:, :rank], values[:rank], right[:rank]
-        # No direction varies less than its noise does, even if the noise was overstated.
-        deviations = np.sqrt(np.maximum(values**2, np.sum(right @ excess * right, axis=1)))
-        weights, shrinkage = right / deviations[:, None], values / deviations
-        matrix = (shrinkage * values)[:, None] * right - weights @ excess
-        return cls(left, weights, shrinkage, matrix @ library.plain)
+        # A direction that varies far less than its noise would, as when noise is overstated, has less of it.
+        noise = right @ excess @ right.T
+        shares = values / np.sqrt(np.maximum(values**2, noise.diagonal() / 2))
+        matrix = (np.diag(values) - (shares / values)[:, None] * noise * shares) @ right
+        return cls(left, right / values[:, None], shares, matrix @ library.plain)
 
-    def problem(self, y: np.ndarray, cross: np.ndarray, rows: int, variance: float) -> Regression:
+    def problem(
+        self, y: np.ndarray, cross: np.ndarray, rows: int, variance: float, random: float
+    ) -> Regression:
         """`cross` is what noise adds to A'y."""
         inside = y @ self.basis
         rest = float(np.sum((y - self.basis @ inside) ** 2))
-        return Regression(self.matrix, self.shrinkage * inside - self.weights @ cross, rest, rows, variance)
+        return Regression(
+            self.matrix, inside - self.shares * (self.weights @ cross), rest, rows, variance, random
+        )

@@ -8,7 +8,8 @@ import numpy as np
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term
 from polyideal._regression.library import Library
-from polyideal._regression.selection import Regression, Support, proposals, search
+from polyideal._regression.likelihood import Regression, Support
+from polyideal._regression.selection import proposals, search
 
 MOST_TERMS = 40  # in one equation
 _REWEIGHTINGS = 4
@@ -61,6 +62,11 @@ class Stage(NamedTuple):
             initial=1 if equation.unexplained < 0.5 else 2
         )
         return bool(used + _LOOK_AHEAD <= self.library.degree)
+
+    @property
+    def degree(self) -> int:
+        """The highest in use."""
+        return int(self.library.degrees[self.coefficients.any(axis=0)].max(initial=0))
 
     @property
     def coefficients(self) -> np.ndarray:

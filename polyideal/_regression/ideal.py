@@ -11,7 +11,8 @@ from polyideal._ideals.template import vanishing_ideal
 from polyideal._regression.adjusted import Adjusted, hermite, noise_products
 from polyideal._regression.equations import MOST_TERMS
 from polyideal._regression.library import MAX_TERMS, Library, library_size, standardizing
-from polyideal._regression.selection import Regression, proposals, search
+from polyideal._regression.likelihood import Regression
+from polyideal._regression.selection import proposals, search
 
 _RESOLUTION = 1e-7
 

@@ -6,9 +6,10 @@ from scipy.optimize import nnls
 from polyideal._engine.polynomials import Polynomials
 from polyideal._regression.adjusted import Adjusted, hermite, noise_products
 from polyideal._regression.library import Library, standardizing
-from polyideal._regression.selection import Regression, Support
+from polyideal._regression.likelihood import Regression, Support
 
 _RESOLUTION = 1e-7  # a residual below this share of the target counts as zero, so single precision is exact
+_MEDIAN_SQUARE = 0.455  # of a standard normal
 _NOISE_POINTS = 20_000
 
 
@@ -36,9 +37,15 @@ class PointForm:
 
     def problem(self, library: Library, target: int, coefficients: np.ndarray) -> Regression:
         self._prepare(library)
-        return self._adjusted.problem(
-            self._reduced[:, target], np.zeros(len(library)), self.samples, _RESOLUTION**2
+        y, adjusted = self._reduced[:, target], self._adjusted
+        # Errors that change little from one row to the next are not random (von Neumann's ratio).
+        left = (
+            self.targets[:, target]
+            - self._unbiased(library, (y @ adjusted.basis @ adjusted.weights)[None])[:, 0]
         )
+        jitter = np.median(np.diff(left) ** 2) / 2 / _MEDIAN_SQUARE
+        random = jitter if jitter < np.median(left**2) / _MEDIAN_SQUARE / 4 else np.inf
+        return adjusted.problem(y, np.zeros(len(library)), self.samples, _RESOLUTION**2, random)
 
     def errors(self, library: Library, target: int, problem: Regression, support: Support) -> np.ndarray:
         """White's sandwich errors, but no less than the usual ones, which are safer on few points."""
@@ -58,7 +65,7 @@ class PointForm:
         slopes = library.with_gradient(coefficients, self.points)[1]
         excess = squares - slopes**2 @ (self.noise / self.scaling.scale) ** 2
         unexplained = max(0, excess.mean() - 3 * excess.std() / np.sqrt(self.samples))
-        size = self.targets[:, target].var() or 1.0
+        size = max(self.targets[:, target].var(), _RESOLUTION**2)
         return np.sqrt(squares.mean() / size), np.sqrt(unexplained / size)
 
     def implied_noise(self, library: Library, coefficients: np.ndarray, columns: int) -> np.ndarray:
@@ -82,7 +89,16 @@ class PointForm:
             weights = nnls(factor[:, :-1], factor[:, -1])[0]
             variances = np.maximum(design @ weights, 0.01)
         gain = np.sum(1 - np.log(variances) - squares / variances)
-        noise = np.zeros(self.points.shape[1])
-        if gain > 2 * (columns + np.log(len(squares))):
-            noise[:columns] = np.sqrt(weights[:columns]) * self.scaling.scale[:columns]
-        return noise
+        if gain <= 2 * (columns + np.log(len(squares))):
+            return np.zeros(columns)
+        return np.sqrt(weights[:columns]) * self.scaling.scale[:columns]
+
+    def noise_share(self, library: Library, coefficients: np.ndarray, noise: np.ndarray) -> float:
+        """The share of `noise`, in the first variables, for which the residuals have room."""
+        share = 1.0
+        for target, equation in enumerate(coefficients):
+            slopes = library.with_gradient(equation, self.points)[1][:, : len(noise)]
+            caused = np.linalg.norm(slopes * noise / self.scaling.scale[: len(noise)])
+            if caused:
+                share = min(share, 1.1 * np.linalg.norm(self.residual(library, target, equation)) / caused)
+        return share

@@ -3,7 +3,6 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,53 +10,11 @@ import numpy as np
 from scipy.linalg import lapack
 
 from polyideal._oracles.frank_wolfe import FrankWolfe
-
-Support = tuple[int, ...]
+from polyideal._regression.likelihood import Regression, Support
 
 _DEPENDENT = 1e-11  # a unit column this near the span of others adds only rounding error
 _REACH = 3  # sizes this near the best one are searched in breadth
 _RADII = (2.0, 1000.0)  # in units of the target, on unit columns; the last leaves the ball inactive
-
-
-@dataclass(frozen=True, eq=False)
-class Regression:
-    """Least squares on `rows` observations, reduced: the sum of squares is |y - A x|^2 + rest."""
-
-    A: np.ndarray
-    y: np.ndarray
-    rest: float
-    rows: float
-    variance: float  # of an observation, at the least: a smaller residual is no evidence
-
-    @cached_property
-    def norms(self) -> np.ndarray:
-        norms = np.linalg.norm(self.A, axis=0)
-        return np.where(norms > 0, norms, 1.0)
-
-    @cached_property
-    def unit(self) -> np.ndarray:
-        return self.A / self.norms
-
-    def deviance(self, squares: np.ndarray | float) -> np.ndarray:
-        """-2 log likelihood, up to a constant, with the variance estimated but held above its floor."""
-        ratio = (np.maximum(squares, 0) + self.rest) / (self.rows * self.variance)
-        return self.rows * (np.minimum(ratio, 1) + np.log(np.maximum(ratio, 1)))
-
-    def influence(self, support: Support) -> np.ndarray:
-        """The matrix that maps `y` to the least-squares coefficients of `support`."""
-        chosen = list(support)
-        return np.linalg.pinv(self.unit[:, chosen], rcond=0) / self.norms[chosen, None]
-
-    def refit(self, support: Support) -> np.ndarray:
-        coefficients = np.zeros(self.A.shape[1])
-        coefficients[list(support)] = self.influence(support) @ self.y
-        return coefficients
-
-    def errors(self, support: Support) -> np.ndarray:
-        """The standard errors of `refit`, if all observations have the same variance."""
-        squares = np.sum((self.y - self.A @ self.refit(support)) ** 2) + self.rest
-        variance = max(self.variance, squares / (self.rows - len(support)))
-        return np.sqrt(variance) * np.linalg.norm(self.influence(support), axis=1)
 
 
 class Choice(NamedTuple):

@@ -1,0 +1,58 @@
+"""The relations among the states that are laws, and not just the shape of one trajectory."""
+
+import numpy as np
+
+from polyideal._algebra.terms import Term
+from polyideal._engine.polynomials import Polynomials
+from polyideal._regression.ideal import leading_terms, sparse_relations
+from polyideal._regression.library import standardizing
+
+_DEGREE = 4
+_LEAST_NOISE = 1e-4  # as a share of a state's deviation: the drift of a solver that made the data
+_PSI = 4  # in units of the noise, which a generator's gradient magnifies
+_MOST_PSI = 0.5  # at 1, every state would vanish
+_NEAR = 1.25  # the largest distance of the points from a relation, in units of the noise
+_DRIFT = 0.02  # the largest net change of a conserved quantity, as a share of what each state adds to it
+_PROBES = 500
+
+
+def state_ideal(states: np.ndarray, noise: np.ndarray, max_degree: int) -> tuple[Term, ...]:
+    """The leading terms of CGAVI at the level of the noise."""
+    return leading_terms(
+        states, min(_PSI * _shares(states, noise).max(), _MOST_PSI), min(max_degree, _DEGREE), "pearson"
+    )
+
+
+def invariants(
+    states: np.ndarray,
+    smoothed: np.ndarray,
+    noise: np.ndarray,
+    leading: tuple[Term, ...],
+    flow: Polynomials | None,
+) -> Polynomials:
+    """The generators that hold to within the noise and, unless they are linear, that `flow` conserves.
+
+    Many polynomials nearly vanish on a curve. A conserved one also stays constant on the solutions nearby.
+    """
+    generators = sparse_relations(states, leading, noise)
+    shares = _shares(states, noise)
+    keep = (generators.distances(states, shares) <= _NEAR) & (shares.max() < _MOST_PSI)
+    # Affine combinations of the points leave the curve, but still obey its linear relations.
+    a, b, c = smoothed[np.random.default_rng(0).integers(len(states), size=(3, _PROBES))]
+    probes = a + (b - c) / 2
+    tolerance = max(_DRIFT, shares.max() / 2)
+
+    def is_conserved(generator: np.ndarray) -> bool:
+        if flow is None:
+            return False
+        gradient = generators.library.with_gradient(generator, probes[:, : len(noise)])[1]
+        changes = gradient * flow.values(probes) / generators.library.scaling.scale
+        return bool(np.linalg.norm(changes.sum(axis=1)) < tolerance * np.linalg.norm(changes))
+
+    for row in np.flatnonzero(keep):
+        keep[row] = sum(leading[row]) == 1 or is_conserved(generators.coefficients[row])
+    return generators.monic(keep)
+
+
+def _shares(states: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    return np.maximum(noise / standardizing(states).scale, _LEAST_NOISE)

@@ -1,0 +1,54 @@
+"""A last fit of all first-order equations at once. They share the states' noise, so each sharpens the others."""
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import block_diag
+
+from polyideal._dynamics.banded import Covariance, bands
+from polyideal._dynamics.weak import WeakForm
+from polyideal._regression.equations import Stage
+
+_MOST_STATES = 12  # the work grows with the cube of their number
+_ROUNDS = 2
+
+
+def refit_jointly(form: WeakForm, stage: Stage) -> Stage:
+    """The same terms, with the coefficients and errors of the Gauss-Helmert model.
+
+    Each round moves the states, by the likeliest noise, onto a solution of the equations. Terms of the moved
+    states no longer correlate with the residual, and serve as instruments.
+    """
+    library, equations = stage
+    count, windows = len(equations), len(form.targets)
+    supports = [list(equation.support) for equation in equations]
+    if form.track.order > 1 or not 1 < count <= _MOST_STATES or not any(supports):
+        return stage
+    by_window = np.arange(count * windows).reshape(count, windows).T.ravel()  # the order that is banded
+
+    def design(columns: np.ndarray) -> np.ndarray:
+        return block_diag(*(columns @ library.plain[:, support] for support in supports))[by_window]
+
+    A, y = design(form.columns(library)), form.targets.ravel()
+    coefficients, errors = stage.coefficients, np.zeros_like(stage.coefficients)
+    used = coefficients != 0
+    for _ in range(_ROUNDS):
+        models = [form.noise(library, i, row) for i, row in enumerate(coefficients)]
+        blocks = [[form.response(i, j, model.slopes) for j in range(count)] for i, model in enumerate(models)]
+        response = sparse.block_array(blocks, format="csr")[by_window]
+        rest = [
+            form.averaged(form.likeliest(i, model)[0] + model.steering) + sparse.diags_array(model.quadrature)
+            for i, model in enumerate(models)
+        ]
+        covariance = Covariance(
+            bands(response @ response.T + sparse.block_diag(rest, "csr")[by_window][:, by_window])
+        )
+        noise = (response.T @ covariance.solve(y - A @ coefficients[used])).reshape(count, -1).T
+        moved = form.track.points.copy()
+        moved[:, :count] -= noise * form.track.noise
+        instruments = np.linalg.qr(covariance.whiten(design(form.averages(library, moved))))[0]
+        influence = np.linalg.inv(instruments.T @ covariance.whiten(A))
+        coefficients[used] = influence @ (covariance.whiten(y) @ instruments)
+        variance = np.sum(covariance.whiten(y - A @ coefficients[used]) ** 2) / (len(y) - used.sum())
+        errors[used] = np.sqrt(max(variance, 1)) * np.linalg.norm(influence, axis=1)
+    rows = zip(equations, coefficients, errors, strict=True)
+    return Stage(library, [old._replace(coefficients=row, errors=error) for old, row, error in rows])

@@ -1,0 +1,96 @@
+"""What sampled signals say about themselves: their noise, their time scale, and a smooth curve through them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.interpolate import BSpline, make_interp_spline, make_lsq_spline
+
+_DEGREE = 5
+_DETAIL = 0.01  # features below this share of a signal's deviation do not set its time scale
+
+
+def difference_weights(t: np.ndarray, order: int) -> np.ndarray:
+    """Row j holds the weights of the divided difference on the samples j, ..., j + order."""
+    nodes = sliding_window_view(t, order + 1)
+    gaps = nodes[:, :, None] - nodes[:, None, :] + np.eye(order + 1)
+    return 1 / gaps.prod(axis=2)
+
+
+def _differences(t: np.ndarray, X: np.ndarray, order: int) -> np.ndarray:
+    """Differences that remove a smooth signal, and leave white noise its deviation."""
+    weights = difference_weights(t, order)
+    weights /= np.linalg.norm(weights, axis=1, keepdims=True)
+    return np.einsum("jk,jck->jc", weights, sliding_window_view(X, order + 1, axis=0))
+
+
+def estimate_noise(t: np.ndarray, X: np.ndarray, pieces: Sequence[slice]) -> np.ndarray:
+    """Each column's white noise. Signal can only raise an estimate, so the least over several orders is taken."""
+    estimates = []
+    for order in (2, 4, 6, 8):
+        if parts := [_differences(t[piece], X[piece], order) for piece in pieces if len(t[piece]) > order]:
+            estimates.append(np.sqrt(np.mean(np.vstack(parts) ** 2, axis=0)))
+    return np.min(estimates, axis=0)
+
+
+def jumps(t: np.ndarray, X: np.ndarray, pieces: Sequence[slice]) -> np.ndarray:
+    """How far each value lies from a smooth curve through its neighbours."""
+    parts = []
+    for piece in pieces:
+        half = min(3, (len(t[piece]) - 1) // 2)
+        parts.append(np.pad(_differences(t[piece], X[piece], 2 * half), ((half, half), (0, 0)), mode="edge"))
+    return np.vstack(parts)
+
+
+def knots(t: np.ndarray, intervals: int, degree: int) -> np.ndarray:
+    """Clamped knots with equally many samples between them."""
+    inner = np.interp(np.linspace(0, len(t) - 1, max(intervals, 1) + 1), np.arange(len(t)), t)
+    return np.pad(inner, degree, mode="edge")
+
+
+def _spline(t: np.ndarray, X: np.ndarray, stride: float) -> BSpline:
+    """The least-squares spline with a knot at every `stride` samples."""
+    degree, intervals = min(_DEGREE, len(t) - 1), max(1, round(len(t) / stride))
+    if intervals + degree >= 0.9 * len(t):
+        return make_interp_spline(t, X, degree)
+    return make_lsq_spline(t, X, knots(t, intervals, degree), degree)
+
+
+def smooth(
+    t: np.ndarray, X: np.ndarray, pieces: Sequence[slice], strides: np.ndarray, orders: Sequence[int]
+) -> np.ndarray:
+    """The derivatives of the smoothed columns, one block of columns for each of `orders`."""
+    curves = np.empty((len(X), len(orders), X.shape[1]))
+    for stride in np.unique(strides) if orders else ():
+        columns = strides == stride
+        for piece in pieces:
+            spline = _spline(t[piece], X[piece, columns], stride)
+            for block, order in enumerate(orders):
+                curves[piece, block, columns] = spline(t[piece], order)
+    return curves.reshape(len(X), len(orders) * X.shape[1])
+
+
+class Scales(NamedTuple):
+    """Numbers of samples between the knots of a spline, for each column."""
+
+    smoothing: np.ndarray  # that best separates signal from noise
+    features: np.ndarray  # that still follows the main features
+
+
+def time_scales(t: np.ndarray, X: np.ndarray, pieces: Sequence[slice], noise: np.ndarray) -> Scales:
+    """Compare splines by Mallows' Cp, the estimated mean square error against the clean signal."""
+    longest = max(len(t[piece]) for piece in pieces)
+    strides = 2 ** np.arange(0, np.log2(longest) + 0.5, 0.5)
+    risks = [noise**2]
+    for stride in strides[1:]:
+        splines = [(_spline(t[piece], X[piece], stride), piece) for piece in pieces]
+        squares = sum(np.sum((spline(t[piece]) - X[piece]) ** 2, axis=0) for spline, piece in splines)
+        freedom = sum(len(spline.c) for spline, _ in splines)
+        risks.append((squares + (2 * freedom - len(X)) * noise**2) / len(X))
+        if np.all(risks[-1] > 4 * (np.min(risks, axis=0) + _DETAIL**2 * X.var(axis=0))):
+            break
+    strides = strides[: len(risks)]
+    excess = np.array(risks) - np.min(risks, axis=0)
+    adequate = excess <= _DETAIL**2 * X.var(axis=0)
+    return Scales(strides[excess.argmin(axis=0)], np.where(adequate, strides[:, None], 1).max(axis=0))

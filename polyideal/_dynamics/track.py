@@ -1,0 +1,43 @@
+"""Trajectories made ready for regression: their noise, smooth copies, and the derivatives that are variables."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from polyideal._dynamics.inputs import Series
+from polyideal._dynamics.signals import estimate_noise, smooth, time_scales
+from polyideal._regression.library import standardizing
+
+_LEAST_NOISE = 1e-9  # as a share of a state's deviation
+_UNDERSMOOTHING = 2**0.5  # for derivatives, whose noise a regression averages out, but not their bias
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    ticks: np.ndarray  # the times, in typical steps since the start of their piece
+    step: float
+    pieces: list[slice]
+    order: int
+    points: np.ndarray  # the states, their derivatives below the order, and the controls
+    smoothed: np.ndarray  # the same with smooth states
+    noise: np.ndarray  # of the states, as given or else as estimated
+    roughness: np.ndarray  # the larger of the given and the estimated noise, in deviations of the states
+    stride: float  # samples in the shortest main feature
+
+
+def make_track(series: Series, order: int, noise: np.ndarray | None) -> Track:
+    assert series.t is not None
+    states, pieces, count = series.states, series.pieces, series.states.shape[1]
+    step = float(np.median(np.concatenate([np.diff(series.t[piece]) for piece in pieces])))
+    ticks = np.concatenate([series.t[piece] - series.t[piece.start] for piece in pieces]) / step
+    scaling = standardizing(states)
+    scaled = scaling.apply(states)
+    seen = estimate_noise(ticks, scaled, pieces)
+    noise = seen * scaling.scale if noise is None else noise
+    roughness = np.maximum(np.maximum(seen, noise / scaling.scale), _LEAST_NOISE)
+    scales = time_scales(ticks, scaled, pieces, roughness)
+    curves = smooth(ticks, scaled, pieces, scales.smoothing, [0]) * scaling.scale + scaling.shift
+    rates = smooth(ticks, scaled, pieces, scales.smoothing / _UNDERSMOOTHING, range(1, order))
+    rates *= np.tile(scaling.scale, order - 1) / np.repeat(step ** np.arange(1, order), count)
+    points, smoothed = (np.hstack([first, rates, series.controls]) for first in (states, curves))
+    return Track(ticks, step, pieces, order, points, smoothed, noise, roughness, scales.features.min())

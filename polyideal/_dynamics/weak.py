@@ -1,0 +1,148 @@
+"""Regressions from trajectories alone: the weak form, weighted by the covariance of its errors.
+
+To first order, noise e in the states leaves the residual `derivative @ e_i - average @ (grad f_i . e)` in
+equation i. Weighting by its covariance, as WENDy does (Bortz, Messenger and Dukic), is close to maximum
+likelihood, and makes the width of the windows matter little.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.ndimage import maximum_filter1d
+
+from polyideal._dynamics.banded import Covariance, bands
+from polyideal._dynamics.signals import jumps
+from polyideal._dynamics.track import Track
+from polyideal._dynamics.windows import make_windows
+from polyideal._engine.points import chunk_rows, chunks
+from polyideal._regression.adjusted import Adjusted, hermite, noise_products
+from polyideal._regression.library import Library, standardizing
+from polyideal._regression.likelihood import Regression, Support, chance_limit
+
+_LEAST_WINDOWS = 150
+_QUADRATURE_MARGIN = 3  # on the estimate of its errors, which are not random and so add up faster
+_LEAST_MISFIT = 1e-4  # as a share of the derivative: what a solver that made the data may have left
+_MISFITS = np.r_[0, 3.0 ** np.arange(1, -12, -1)]  # the variances tried, as shares of the residual's
+
+
+class Noise(NamedTuple):
+    """The residual of one equation, and what the sampling alone would put into it."""
+
+    residual: np.ndarray
+    slopes: np.ndarray  # of the right-hand side in each state, times that state's noise
+    steering: np.ndarray  # a variance per sample, as a control that jumps is unknown between samples
+    quadrature: np.ndarray  # a variance per window
+    covariance: np.ndarray  # the bands of what the states' noise and the steering cause
+
+
+class WeakForm:
+    reweights = True
+
+    def __init__(self, track: Track) -> None:
+        self.track, self.samples, self.scaling = track, len(track.points), standardizing(track.points)
+        count = len(track.noise)
+        self.units = self.scaling.scale[:count] / track.step**track.order
+        self.correction = np.pad(track.noise, (0, track.points.shape[1] - count)) / self.scaling.scale
+        stride = max(1, min(track.stride / 2, self.samples / _LEAST_WINDOWS))
+        gain = max(3, 0.01 / track.roughness.max())
+        self.windows = derivative, average, _ = make_windows(
+            track.ticks, track.pieces, track.order, stride, gain
+        )
+        self.targets = derivative @ self.scaling.apply(track.points)[:, :count]
+        self._jumps = jumps(
+            track.ticks, self.scaling.apply(track.points)[:, count * track.order :], track.pieces
+        )
+        reach = abs(average) + abs(derivative)
+        self._overlap = bands(average @ average.T, len(bands(reach @ reach.T)))
+        self._least_misfits = _LEAST_MISFIT**2 * np.mean(self.targets**2, axis=0) / self._overlap[0].mean()
+        self._library: Library | None = None
+
+    def columns(self, library: Library) -> np.ndarray:
+        """The unbiased window averages of the centred terms."""
+        if library is not self._library:
+            self._library, self._hermite = library, hermite(library, self.correction)
+            self._columns = self.averages(library, self.track.points) @ self._hermite
+        return self._columns
+
+    def averages(self, library: Library, points: np.ndarray) -> np.ndarray:
+        average, total = self.windows.average.tocsc(), np.zeros((len(self.targets), len(library)))
+        for rows, values in _in_chunks(library, points):
+            total += average[:, rows] @ values
+        return total
+
+    def noise(self, library: Library, target: int, coefficients: np.ndarray) -> Noise:
+        count, (_, average, error) = len(self.units), self.windows
+        residual = self.targets[:, target] - self.columns(library) @ (library.plain @ coefficients)
+        values, gradient = library.with_gradient(coefficients, self.track.smoothed)
+        slopes = gradient[:, :count] * self.track.roughness
+        steering = np.sum((gradient[:, count * self.track.order :] * self._jumps) ** 2, axis=1)
+        quadrature = maximum_filter1d((_QUADRATURE_MARGIN * (error @ values)) ** 2, 3)
+        own = self.response(target, target, slopes)
+        others = np.sum(np.delete(slopes, target, axis=1) ** 2, axis=1) + steering
+        covariance = bands(own @ own.T + self.averaged(others), len(self._overlap))
+        return Noise(residual, slopes, steering, quadrature, covariance)
+
+    def likeliest(self, target: int, noise: Noise) -> tuple[float, Covariance]:
+        """The variance per sample of whatever else drives the state, and the residual's whole covariance."""
+        known = noise.covariance.copy()
+        known[0] += noise.quadrature
+        levels = self._least_misfits[target] + _MISFITS * np.mean(noise.residual**2) / self._overlap[0].mean()
+        trials = ((level, Covariance(known + level * self._overlap)) for level in levels)
+        return min(trials, key=lambda trial: trial[1].deviance(noise.residual))
+
+    def averaged(self, variances: np.ndarray) -> sparse.csr_array:
+        """The covariance of the window averages of independent errors."""
+        return _times(self.windows.average, variances) @ self.windows.average.T
+
+    def response(self, target: int, state: int, slopes: np.ndarray) -> sparse.csr_array:
+        """The matrix from one state's noise, of deviation 1, to one equation's residual."""
+        through_terms = _times(self.windows.average, -slopes[:, state])
+        return (
+            through_terms + self.windows.derivative * self.track.roughness[state]
+            if state == target
+            else through_terms
+        )
+
+    def problem(self, library: Library, target: int, coefficients: np.ndarray) -> Regression:
+        misfit, covariance = self.likeliest(target, self.noise(library, target, coefficients))
+        derivative, average, _ = self.windows
+        weighted = covariance.inverse() @ average
+        leverage, coupling = (weighted * average).sum(axis=0), (weighted * derivative).sum(axis=0)
+        products, sums = np.zeros((len(library), len(library))), np.zeros(len(library))
+        for rows, values in _in_chunks(library, self.track.points):
+            products += values.T * leverage[rows] @ values
+            sums += coupling[rows] @ values
+        excess = noise_products(library, self._hermite.T @ products @ self._hermite, self.correction)
+        cross = self.correction[target] ** 2 * (sums @ self._hermite @ library.derivatives[target])
+        # Better terms may remove the misfit above its floor, but not the rest of the variance.
+        removable = misfit - self._least_misfits[target]
+        variance = max(1 - removable * leverage.sum() / len(self.targets), 1e-12)
+        whiten = covariance.whiten
+        adjusted = Adjusted.of(library, whiten(self.columns(library)), excess)
+        return adjusted.problem(whiten(self.targets[:, target]), cross, len(self.targets), variance, variance)
+
+    def errors(self, library: Library, target: int, problem: Regression, support: Support) -> np.ndarray:
+        return problem.errors(support)
+
+    def misfit(self, library: Library, target: int, coefficients: np.ndarray) -> tuple[float, float]:
+        residual, *_, noise = self.noise(library, target, coefficients)
+        squares, size = residual @ residual, max(np.sum(self.targets[:, target] ** 2), noise[0].sum())
+        # Satterthwaite: a sum of correlated squares is about a multiple of a chi-square.
+        freedom = noise[0].sum() ** 2 / (2 * np.sum(noise**2) - np.sum(noise[0] ** 2))
+        allowed = noise[0].sum() * chance_limit(freedom) / freedom
+        return np.sqrt(squares / size), np.sqrt(max(squares - allowed, 0) / size)
+
+
+def _times(matrix: sparse.csr_array, factors: np.ndarray) -> sparse.csr_array:
+    """The matrix with its columns scaled."""
+    return sparse.csr_array(
+        (matrix.data * factors[matrix.indices], matrix.indices, matrix.indptr), matrix.shape
+    )
+
+
+def _in_chunks(library: Library, points: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+    rows = 16 * chunk_rows(len(library))
+    for number, chunk in enumerate(chunks(points, rows)):
+        yield slice(number * rows, (number + 1) * rows), library.values(chunk)
