@@ -1,0 +1,116 @@
+"""Classification by vanishing ideals."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from polyideal._checks import check_integer, check_number
+from polyideal._estimators.features import VanishingFeatures
+from polyideal._estimators.machines import Design
+from polyideal._estimators.tuning import PENALTIES, PSIS, choose
+from polyideal._ideals.template import MAX_TERMS
+from polyideal._oracles.protocol import Oracle
+
+_SHOWN_TERMS = 6
+
+
+class VanishingClassifier(ClassifierMixin, BaseEstimator):
+    """A linear SVM on the `VanishingFeatures` of a point and on its coordinates.
+
+    The SVM has the squared hinge loss and an L2 penalty, and sets each class against the rest. A point
+    far outside the box of the training points is classified as the nearest point just outside that box.
+
+    Args:
+        psi: As for `VanishingFeatures`. None chooses it by validation on the training points.
+        C: The weight of the loss against the penalty. None chooses it likewise.
+        oracle: "frank-wolfe" gives CGAVI, and "svd" gives AVI; see `vanishing_ideal`.
+        max_degree: The highest degree of a generator, or None for no limit.
+        max_terms: Refuse an ideal with more terms than this.
+        n_jobs: How many classes' ideals to fit at once, as in joblib.
+
+    Attributes:
+        classes_: The labels, sorted.
+        ideals_: A dict from each label to its ideal, in the user's units.
+        psi_, C_: The values that were given or chosen.
+    """
+
+    def __init__(
+        self,
+        psi: float | None = None,
+        *,
+        C: float | None = None,
+        oracle: str | Oracle = "frank-wolfe",
+        max_degree: int | None = 10,
+        max_terms: int = MAX_TERMS,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.psi = psi
+        self.C = C
+        self.oracle = oracle
+        self.max_degree = max_degree
+        self.max_terms = max_terms
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit `X` of shape (m, n) to labels of shape (m,)."""
+        psis = PSIS if self.psi is None else [check_number("psi", self.psi)]
+        penalties = PENALTIES if self.C is None else [check_number("C", self.C, positive=True)]
+        X, y = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(y)
+        classes, labels = np.unique(y, return_inverse=True)
+        if len(classes) < 2:
+            raise ValueError(f"y holds only one class, {classes.tolist()[0]!r}; a classifier needs two.")
+
+        features = VanishingFeatures(
+            oracle=self.oracle, max_degree=self.max_degree, max_terms=self.max_terms, n_jobs=self.n_jobs
+        )
+        psi, C = choose(features, X, labels, psis, penalties)
+        names = getattr(self, "feature_names_in_", None)
+        features.set_params(psi=psi).fit(X if names is None else pd.DataFrame(X, columns=names), labels)
+        self._design = Design(features, X)
+        self._machines = next(self._design.train(X, labels, [C]))
+        self.classes_, self.psi_, self.C_ = classes, psi, C
+        self.ideals_ = dict(zip(classes.tolist(), features.ideals_.values(), strict=True))
+        return self
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """A score per row and class; for two classes one per row, which is positive for `classes_[1]`."""
+        check_is_fitted(self, "ideals_")
+        X = validate_data(self, X, dtype=np.float64, reset=False)
+        coef, intercept, _ = self._machines
+        scores = np.vstack([columns @ coef.T + intercept for _, columns in self._design.columns(X)])
+        return scores[:, 0] if len(coef) == 1 else scores
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The label with the highest score."""
+        scores = self.decision_function(X)
+        return self.classes_[scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0).astype(int)]
+
+    def explain(self, count: int = 10) -> pd.DataFrame:
+        """The `count` generators that move the scores most, the strongest first.
+
+        A row stands for `ideals_[row["class"]].generators[row["number"]]`, and shows its first terms. Its
+        "weight" is how far a rise of `|g(x)|` by one standard deviation lowers the score of the class named
+        under "against", which is the class that it lowers most. The margin lies at a score of 1.
+        """
+        check_is_fitted(self, "ideals_")
+        count = check_integer("count", count)
+        coef, _, spread = self._machines
+        effects = (np.vstack([-coef, coef]) if len(coef) == 1 else coef) * spread
+        effects = effects[:, : self._design.generators]
+        weights, labels, generators = (
+            -effects.min(axis=0),
+            list(self.ideals_),
+            self._design.features._generators(),
+        )
+        rows = []
+        for column in np.argsort(-weights, kind="stable")[:count]:
+            place, number = generators[column]
+            equation = self.ideals_[labels[place]]._equation(number, latex=False, most=_SHOWN_TERMS)
+            against = labels[effects[:, column].argmin()]
+            rows.append((labels[place], number, equation, weights[column], against))
+        return pd.DataFrame(rows, columns=["class", "number", "generator", "weight", "against"])

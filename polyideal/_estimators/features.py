@@ -1,0 +1,116 @@
+"""The values of vanishing polynomials as features."""
+
+import warnings
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from polyideal._algebra.scaling import Scaling
+from polyideal._checks import check_number
+from polyideal._ideals.template import MAX_TERMS, vanishing_ideal
+from polyideal._oracles.protocol import Oracle
+from polyideal._results.ideal import Ideal
+
+
+class VanishingFeatures(TransformerMixin, BaseEstimator):
+    """Map a point `x` to `|g(x)|` for every generator `g` of every class's vanishing ideal.
+
+    Fitted without labels, it builds one ideal of all the points. All classes share one scaling, which maps
+    the training points onto [0, 1]; `psi` applies there.
+
+    Args:
+        psi: The largest rmse on its class's points at which a polynomial counts as vanishing.
+        oracle: As for `vanishing_ideal`: "frank-wolfe" gives CGAVI, and "svd" gives AVI.
+        max_degree: The highest degree of a generator, or None for no limit.
+        max_terms: Refuse an ideal with more terms than this.
+        n_jobs: How many classes to fit at once, as in joblib.
+
+    Attributes:
+        ideals_: A dict from each label to its ideal, in the user's units and in the order of the features.
+            Without labels, the one key is None.
+
+    >>> X = [[0, 0], [1, 1], [2, 2], [0, 2], [1, 1], [2, 0]]
+    >>> features = VanishingFeatures(max_degree=1).fit(X, ["up"] * 3 + ["down"] * 3)
+    >>> features.get_feature_names_out().tolist()
+    ['down_g0', 'up_g0']
+    >>> features.transform([[0.5, 0.5]]).round(6).tolist()
+    [[0.5, 0.0]]
+    """
+
+    def __init__(
+        self,
+        psi: float = 0.05,
+        *,
+        oracle: str | Oracle = "frank-wolfe",
+        max_degree: int | None = 10,
+        max_terms: int = MAX_TERMS,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.psi = psi
+        self.oracle = oracle
+        self.max_degree = max_degree
+        self.max_terms = max_terms
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Build the ideals from `X` of shape (m, n) and, if given, labels of shape (m,)."""
+        psi = check_number("psi", self.psi)
+        if y is None:
+            X = validate_data(self, X, dtype=np.float64)
+            labels, groups = [None], [X]
+        else:
+            X, y = validate_data(self, X, y, dtype=np.float64)
+            check_classification_targets(y)
+            labels = np.unique(y).tolist()
+            groups = [X[y == label] for label in labels]
+        scaling = Scaling.of_box("minmax", X.min(axis=0), X.max(axis=0))
+        options = {"oracle": self.oracle, "max_degree": self.max_degree, "max_terms": self.max_terms}
+        names = getattr(self, "feature_names_in_", None)
+        ideals = Parallel(n_jobs=self.n_jobs)(
+            delayed(_ideal_in_box)(group, psi, scaling, names=names, **options) for group in groups
+        )
+        self.ideals_ = dict(zip(labels, ideals, strict=True))
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The (m, generators) absolute values, class after class."""
+        check_is_fitted(self, "ideals_")
+        X = validate_data(self, X, dtype=np.float64, reset=False)
+        with np.errstate(over="ignore", invalid="ignore"):
+            values = self._values(X)
+        if not np.isfinite(values).all():
+            row = np.flatnonzero(~np.isfinite(values).all(axis=1))[0]
+            raise ValueError(f"Row {row} lies so far from the training points that its features overflow.")
+        return values
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """`LABEL_gI` stands for `ideals_[LABEL].generators[I]`; without labels, the names are `gI`."""
+        check_is_fitted(self, "ideals_")
+        OneToOneFeatureMixin.get_feature_names_out(self, input_features)  # checks the argument
+        names = [f"g{i}" if label is None else f"{label}_g{i}" for label, i in self._generators()]
+        return np.array(names, dtype=object)
+
+    def _generators(self) -> list[tuple[Any, int]]:
+        """For each feature, its class and its number in that class's ideal."""
+        return [(label, i) for label, ideal in self.ideals_.items() for i in range(len(ideal._polynomials))]
+
+    def _values(self, X: np.ndarray) -> np.ndarray:
+        values = np.hstack([ideal._polynomials.values(X) for ideal in self.ideals_.values()])
+        return np.abs(values, out=values)
+
+
+def _ideal_in_box(X: np.ndarray, psi: float, scaling: Scaling, **options: Any) -> Ideal:
+    """The ideal of one class under the scaling of all classes."""
+    low, high = X.min(axis=0), X.max(axis=0)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The columns? .* counts? as constant")
+        ideal: Any = vanishing_ideal(
+            scaling.apply(X), scaling.tolerance(psi, low, high), scale=None, progress=False, **options
+        )
+    polynomials = replace(ideal._polynomials, scaling=scaling)
+    return replace(ideal, _polynomials=polynomials, _psi=psi, _low=low, _high=high)

@@ -1,0 +1,109 @@
+"""Linear support vector machines along a path of penalties.
+
+Each machine minimizes `|w|^2 / 2 + C * sum(max(0, 1 - sign * (features @ w))^2)`, as scikit-learn's
+`LinearSVC` does. That solver has neither a warm start nor dense linear algebra, and validation needs both:
+it fits hundreds of machines to dense, strongly correlated features.
+"""
+
+import warnings
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+from scipy.optimize import minimize
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.extmath import randomized_svd
+
+_NEWTON_SIZE = 600  # the largest linear system for which a Newton step pays
+_MAX_STEPS = 1000
+_TOLERANCE = 1e-4  # on a step's decrease, relative to the objective
+_RANK = 100  # of the preconditioner
+_SHARE_INSIDE = 0.2  # the preconditioner's guess at the share of rows inside the margin
+
+
+def svm_path(features: np.ndarray, signs: np.ndarray, penalties: Iterable[float]) -> Iterator[np.ndarray]:
+    """Yield (p, k) weights for each C in turn, from (m, p) features and (m, k) signs of ±1."""
+    solver = _Newton(features) if min(features.shape) <= _NEWTON_SIZE else _QuasiNewton(features)
+    weights = np.zeros((features.shape[1], signs.shape[1]))
+    for C in penalties:
+        weights, converged = solver.solve(signs, C, weights)
+        if not converged:
+            message = f"The linear SVM did not converge at C={C:g}; a smaller C is easier."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        yield weights
+
+
+def _objective(weights: np.ndarray, slack: np.ndarray, C: float) -> float:
+    loss = np.maximum(slack, 0)
+    return float(np.vdot(weights, weights) / 2 + C * np.vdot(loss, loss))
+
+
+class _Newton:
+    """Keerthi and DeCoste's method: on the rows inside the margin, the objective is a ridge regression."""
+
+    def __init__(self, features: np.ndarray) -> None:
+        self.features = np.ascontiguousarray(features, dtype=np.float64)
+        self.kernel = self.features @ self.features.T if len(features) <= _NEWTON_SIZE else None
+
+    def solve(self, signs: np.ndarray, C: float, start: np.ndarray) -> tuple[np.ndarray, bool]:
+        machines = [self._machine(*columns, C) for columns in zip(signs.T, start.T, strict=True)]
+        weights, converged = zip(*machines, strict=True)
+        return np.column_stack(weights), all(converged)
+
+    def _machine(self, sign: np.ndarray, weights: np.ndarray, C: float) -> tuple[np.ndarray, bool]:
+        slack = 1 - sign * (self.features @ weights)
+        for _ in range(_MAX_STEPS):
+            step = self._ridge(np.flatnonzero(slack > 0), sign, 0.5 / C) - weights
+            change = -sign * (self.features @ step)
+            before = _objective(weights, slack, C)
+            promised = -(weights @ step + 2 * C * (np.maximum(slack, 0) @ change))
+            if np.array_equal(slack > 0, slack + change > 0):
+                return weights + step, True
+            if promised <= _TOLERANCE * before:
+                return weights, True
+            while _objective(weights + step, slack + change, C) > before - promised / 100:
+                step, change, promised = step / 2, change / 2, promised / 2
+            weights, slack = weights + step, slack + change
+        return weights, False
+
+    def _ridge(self, rows: np.ndarray, sign: np.ndarray, damping: float) -> np.ndarray:
+        """Fit the signs of these rows, through the smaller of the two equivalent systems."""
+        block = self.features[rows]
+        if len(rows) > block.shape[1]:
+            return _solve_damped(block.T @ block, damping, sign[rows] @ block)
+        kernel = block @ block.T if self.kernel is None else self.kernel[rows][:, rows]
+        return _solve_damped(kernel, damping, sign[rows]) @ block
+
+
+def _solve_damped(gram: np.ndarray, damping: float, right_side: np.ndarray) -> np.ndarray:
+    gram.flat[:: len(gram) + 1] += damping
+    return cho_solve(cho_factor(gram, lower=True, check_finite=False), right_side, check_finite=False)
+
+
+class _QuasiNewton:
+    """L-BFGS on all machines at once, after shrinking the few directions in which the features vary most."""
+
+    def __init__(self, features: np.ndarray) -> None:
+        self.features = features
+        _, self.singular_values, self.directions = randomized_svd(features, _RANK, n_iter=1, random_state=0)
+
+    def solve(self, signs: np.ndarray, C: float, start: np.ndarray) -> tuple[np.ndarray, bool]:
+        features, directions = self.features, self.directions.astype(np.float64)
+        curvature = 1 + 2 * C * _SHARE_INSIDE * self.singular_values[:, None].astype(np.float64) ** 2
+        shrinkage = np.sqrt(curvature.min() / curvature)
+
+        def shrink(vectors: np.ndarray) -> np.ndarray:
+            vectors = vectors.reshape(start.shape)
+            return vectors + directions.T @ ((shrinkage - 1) * (directions @ vectors))
+
+        def objective_and_gradient(move: np.ndarray) -> tuple[float, np.ndarray]:
+            weights = start + shrink(move)
+            slack = np.maximum(1 - signs * (features @ weights.astype(features.dtype)), 0)
+            pull = (signs * slack).T.astype(features.dtype) @ features
+            return _objective(weights, slack, C), shrink(weights - 2 * C * pull.T).ravel()
+
+        options = {"ftol": _TOLERANCE, "maxiter": _MAX_STEPS}
+        found = minimize(
+            objective_and_gradient, np.zeros(start.size), jac=True, method="L-BFGS-B", options=options
+        )
+        return start + shrink(found.x), found.success
