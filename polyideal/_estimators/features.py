@@ -1,7 +1,5 @@
 """The values of vanishing polynomials as features."""
 
-import warnings
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,10 +9,8 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from polyideal._algebra.scaling import Scaling
-from polyideal._checks import check_number
 from polyideal._ideals.template import MAX_TERMS, vanishing_ideal
 from polyideal._oracles.protocol import Oracle
-from polyideal._results.ideal import Ideal
 
 
 class VanishingFeatures(TransformerMixin, BaseEstimator):
@@ -59,7 +55,6 @@ class VanishingFeatures(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Build the ideals from `X` of shape (m, n) and, if given, labels of shape (m,)."""
-        psi = check_number("psi", self.psi)
         if y is None:
             X = validate_data(self, X, dtype=np.float64)
             labels, groups = [None], [X]
@@ -68,11 +63,16 @@ class VanishingFeatures(TransformerMixin, BaseEstimator):
             check_classification_targets(y)
             labels = np.unique(y).tolist()
             groups = [X[y == label] for label in labels]
-        scaling = Scaling.of_box("minmax", X.min(axis=0), X.max(axis=0))
-        options = {"oracle": self.oracle, "max_degree": self.max_degree, "max_terms": self.max_terms}
-        names = getattr(self, "feature_names_in_", None)
-        ideals = Parallel(n_jobs=self.n_jobs)(
-            delayed(_ideal_in_box)(group, psi, scaling, names=names, **options) for group in groups
+        options = {
+            "oracle": self.oracle,
+            "scale": Scaling.of_box("minmax", X.min(axis=0), X.max(axis=0)),
+            "max_degree": self.max_degree,
+            "max_terms": self.max_terms,
+            "names": getattr(self, "feature_names_in_", None),
+            "progress": False,
+        }
+        ideals = Parallel(self.n_jobs)(
+            delayed(vanishing_ideal)(group, self.psi, **options) for group in groups
         )
         self.ideals_ = dict(zip(labels, ideals, strict=True))
         return self
@@ -102,15 +102,3 @@ class VanishingFeatures(TransformerMixin, BaseEstimator):
     def _values(self, X: np.ndarray) -> np.ndarray:
         values = np.hstack([ideal._polynomials.values(X) for ideal in self.ideals_.values()])
         return np.abs(values, out=values)
-
-
-def _ideal_in_box(X: np.ndarray, psi: float, scaling: Scaling, **options: Any) -> Ideal:
-    """The ideal of one class under the scaling of all classes."""
-    low, high = X.min(axis=0), X.max(axis=0)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The columns? .* counts? as constant")
-        ideal: Any = vanishing_ideal(
-            scaling.apply(X), scaling.tolerance(psi, low, high), scale=None, progress=False, **options
-        )
-    polynomials = replace(ideal._polynomials, scaling=scaling)
-    return replace(ideal, _polynomials=polynomials, _psi=psi, _low=low, _high=high)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import expit
 from sklearn.base import clone
 
+from polyideal._checks import TooManyTerms
 from polyideal._estimators.features import VanishingFeatures
 from polyideal._estimators.machines import Design
 
@@ -57,9 +58,7 @@ def choose(
         nearby = penalties[max(penalties.index(trial.C) - 1, 0) :]  # the best C moves little with psi
         try:
             trial = _try(features.set_params(psi=psi), X, labels, folds, nearby)
-        except ValueError as error:
-            if "max_terms" not in str(error):
-                raise
+        except TooManyTerms:
             break
         if trial.loss < _GAIN * best.loss:
             best, failures = trial, 0
