@@ -63,3 +63,31 @@ STANDARD = {
     "Lotka-Volterra": System(lambda x, y: (0.55 * x - 0.028 * x * y, 0.024 * x * y - 0.8 * y), (30, 4), 40),
     "Duffing": System(lambda x, y: (y, -0.2 * y + x - x**3), (2, 1), 30),
 }
+
+# These played no part in the design of the method, or in the choice of its constants.
+UNSEEN = {
+    "Halvorsen": System(
+        lambda x, y, z: (
+            -1.4 * x - 4 * y - 4 * z - y**2,
+            -1.4 * y - 4 * z - 4 * x - z**2,
+            -1.4 * z - 4 * x - 4 * y - x**2,
+        ),
+        (-1.5, -1.5, 2),
+        25,
+    ),
+    "Rikitake": System(lambda x, y, z: (-2 * x + z * y, -2 * y + (z - 5) * x, 1 - x * y), (1, 0, 4), 50),
+    "Shimizu-Morioka": System(
+        lambda x, y, z: (y, x - 0.75 * y - x * z, x**2 - 0.45 * z), (0.1, 0.2, 0.1), 100
+    ),
+    "Cubic Chua": System(lambda x, y, z: (10 * (y - x**3 + x / 7), x - y + z, -16 * y), (0.1, 0, 0), 50),
+    "Selkov": System(lambda x, y: (-x + 0.08 * y + x**2 * y, 0.6 - 0.08 * y - x**2 * y), (1.5, 0.3), 50),
+    "SIRS, in people": System(
+        lambda s, i, r: (-6e-5 * s * i + 0.02 * r, 6e-5 * s * i - 0.2 * i, 0.2 * i - 0.02 * r),
+        (9950, 50, 0),
+        150,
+    ),
+    "Rock-paper-scissors": System(
+        lambda x, y, z: (x * (y - 2 * z), y * (3 * z - x), z * (2 * x - 3 * y)), (0.1, 0.2, 0.7), 30
+    ),
+    "Rayleigh, mixed units": System(lambda x, v: (v / 1000, 0.8 * v - 2e-6 * v**3 - 4000 * x), (0.02, 0), 25),
+}

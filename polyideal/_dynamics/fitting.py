@@ -24,6 +24,7 @@ class Fit(NamedTuple):
     units: np.ndarray  # of the right-hand sides
     noise: np.ndarray  # of the states
     smoothed: np.ndarray  # the variables
+    coarseness: np.ndarray  # of each equation's integrals
 
 
 def fit_series(series: Series, order: int, noise: np.ndarray | None, max_degree: int) -> Fit:
@@ -40,14 +41,16 @@ def _cgied(form: Form, smoothed: np.ndarray, noise: np.ndarray, max_degree: int)
     search = stages(form, [term + others for term in leading], exchange=True)
     *_, stage = islice(search, max_degree)
     beyond = next((later for later in search if later.degree > max_degree), None)
-    return Fit(stage, beyond, leading, form.units, noise, smoothed)
+    return Fit(stage, beyond, leading, form.units, noise, smoothed, np.zeros(len(noise)))
 
 
 def _in_weak_form(series: Series, order: int, noise: np.ndarray | None, max_degree: int) -> Fit:
     track = make_track(series, order, noise)
     form = WeakForm(track)
     fit = _cgied(form, track.smoothed, track.noise, max_degree)
-    return fit._replace(stage=refit_jointly(form, fit.stage))
+    stage = refit_jointly(form, fit.stage)
+    coarseness = [form.coarseness(stage.library, i, row) for i, row in enumerate(stage.coefficients)]
+    return fit._replace(stage=stage, coarseness=np.array(coarseness))
 
 
 def _at_points(

@@ -61,7 +61,6 @@ def identify_dynamics(
     stage, units = fit.stage, fit.units[:, None]
     rates = _polynomials(stage, stage.coefficients * units)
     low, high = fit.smoothed.min(axis=0), fit.smoothed.max(axis=0)
-    shares = fit.noise / stage.library.scaling.scale[:count]
     return Dynamics(
         _states=series.state_columns,
         _controls=series.control_columns,
@@ -75,7 +74,7 @@ def identify_dynamics(
         ode_order=order,
         noise=fit.noise,
         residuals=np.array([equation.residual for equation in stage.equations]),
-        notes=write_notes(stage, fit.beyond, columns.names, order, shares, max_degree),
+        notes=write_notes(fit, series.state_columns.names, order, max_degree),
     )
 
 

@@ -1,6 +1,6 @@
 """From the arguments of `identify_dynamics` to checked trajectories, laid end to end."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
@@ -97,7 +97,7 @@ def _is_several(X: Any, t: Any) -> bool:
     """A list of rows is one trajectory. A list of tables, or of long one-dimensional arrays, is several."""
     if not isinstance(X, list | tuple) or not X:
         return getattr(X, "ndim", 0) == 3
-    if not isinstance(X[0], Iterable) or isinstance(X[0], str):
+    if not isinstance(X[0], Collection) or isinstance(X[0], str):
         return False
     if hasattr(X[0], "columns") or any(np.ndim(row) for row in list(X[0])[:1]):
         return True
@@ -113,6 +113,8 @@ def _per_run(name: str, value: Any, runs: Sequence[Any], several: bool) -> list[
         raise ValueError(
             f"X holds {len(runs)} trajectories, so {name} must be a list with one entry for each."
         )
+    for number in [k for k, entry in enumerate(value) if entry is None][:1]:
+        raise ValueError(f"Trajectory {number} (counted from 0) has no {name}; give them for all or none.")
     return list(value)
 
 
@@ -126,18 +128,18 @@ def _read_run(X: Any, t: Any, derivatives: Any, controls: Any, names: Any, first
         and len(names) > width
     ):
         own, extra = names[:width], names[width:]
-    states, columns = read_array(X, own, like=first and first.state_columns)
+    states, columns = read_array(X, own, like=first.state_columns if first else None)
     inputs, control_columns = np.empty((len(states), 0)), None
     if controls is not None:
         table, labels = as_table(controls)
         count = table.shape[1]
         extra = extra or labels or (["u"] if count == 1 else [f"u{k + 1}" for k in range(count)])
         inputs, control_columns = _beside(
-            "controls", states, controls, extra, first and first.control_columns
+            "controls", states, controls, extra, first.control_columns if first else None
         )
     if derivatives is not None:
         table, labels = as_table(derivatives)
-        by_name = set(labels or [None]) in (set(columns.names), set(columns.labels or ()))
+        by_name = labels and set(labels) in (set(columns.names), set(columns.labels or ()))
         derivatives = _beside("derivatives", states, table if by_name else np.asarray(table), None, columns)[
             0
         ]

@@ -4,7 +4,7 @@ import numpy as np
 
 from polyideal._algebra.terms import Term
 from polyideal._engine.polynomials import Polynomials
-from polyideal._regression.ideal import leading_terms, sparse_relations
+from polyideal._regression.ideal import Generator, leading_terms, sparse_relations
 from polyideal._regression.library import standardizing
 
 _DEGREE = 4
@@ -34,24 +34,28 @@ def invariants(
 
     Many polynomials nearly vanish on a curve. A conserved one also stays constant on the solutions nearby.
     """
-    generators = sparse_relations(states, leading, noise)
     shares = _shares(states, noise)
-    keep = (generators.distances(states, shares) <= _NEAR) & (shares.max() < _MOST_PSI)
     # Affine combinations of the points leave the curve, but still obey its linear relations.
     a, b, c = smoothed[np.random.default_rng(0).integers(len(states), size=(3, _PROBES))]
     probes = a + (b - c) / 2
-    tolerance = max(_DRIFT, shares.max() / 2)
+    rates = None if flow is None else flow.values(probes)
 
-    def is_conserved(generator: np.ndarray) -> bool:
-        if flow is None:
-            return False
-        gradient = generators.library.with_gradient(generator, probes[:, : len(noise)])[1]
-        changes = gradient * flow.values(probes) / generators.library.scaling.scale
-        return bool(np.linalg.norm(changes.sum(axis=1)) < tolerance * np.linalg.norm(changes))
+    def drift(generator: Generator) -> float:
+        if sum(generator.leading) == 1:
+            return 0.0
+        if rates is None or not rates.any():
+            return np.inf
+        gradient = generator.library.with_gradient(generator.coefficients, probes[:, : len(noise)])[1]
+        changes = gradient * rates / generator.library.scaling.scale
+        share = np.linalg.norm(changes.sum(axis=1)) / (np.linalg.norm(changes) or 1.0)
+        return float(share / max(_DRIFT, shares.max() / 2))
 
-    for row in np.flatnonzero(keep):
-        keep[row] = sum(leading[row]) == 1 or is_conserved(generators.coefficients[row])
-    return generators.monic(keep)
+    return sparse_relations(
+        states,
+        leading if shares.max() < _MOST_PSI else (),
+        noise,
+        lambda generator: max(generator.distance(states, _NEAR * shares), drift(generator)),
+    )
 
 
 def _shares(states: np.ndarray, noise: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""A last fit of all first-order equations at once. They share the states' noise, so each sharpens the others."""
+"""A last fit of all first-order equations at once: they share the noise, so each sharpens the others."""
 
 import numpy as np
 from scipy import sparse

@@ -1,59 +1,55 @@
 """The reasons to doubt a fit, as sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
-from polyideal._regression.equations import MOST_TERMS, Stage
+from polyideal._dynamics.fitting import Fit
+from polyideal._regression.equations import MOST_TERMS
 from polyideal._regression.library import MAX_TERMS
 from polyideal._results.printing import text_name
 
 _POOR = 0.05  # of a derivative, left over beyond the noise
+_COARSE = 0.02  # of a derivative, in doubt between the samples
 _NOISY = 0.5  # of a state's deviation
-_DECISIVE = 6  # twice the log odds from which Kass and Raftery call evidence strong
+_DECISIVE = 6  # twice the log odds, about 20 to 1
 _VAGUE = 0.1  # a coefficient's standard error, as a share of it
 
 
-def write_notes(
-    stage: Stage, beyond: Stage | None, names: Sequence[str], order: int, noise: np.ndarray, max_degree: int
-) -> tuple[str, ...]:
-    """`beyond` is a fit past `max_degree`, and `noise` a share of each state's deviation."""
-    equations, notes = stage.equations, []
+def write_notes(fit: Fit, names: Sequence[str], order: int, max_degree: int) -> tuple[str, ...]:
+    rates = [text_name(name) + "'" * order for name in names]
+    notes = []
+    for sentence, faults in _checks(fit, max_degree):
+        if which := [rate for rate, fault in zip(rates, faults, strict=True) if fault]:
+            notes.append(sentence.replace("...", ", ".join(which)))
+    return tuple(notes)
 
-    def note(sentence: str, faulty: Sequence[bool], primes: int = order) -> None:
-        if which := [
-            text_name(name) + "'" * primes for name, fault in zip(names, faulty, strict=False) if fault
-        ]:
-            notes.append(sentence.format(", ".join(which)))
 
-    worst = max(equation.unexplained for equation in equations)
-    poor = [equation.unexplained > _POOR for equation in equations]
-    note(
-        f"The fit of {{}} is poor: up to {min(worst, 1):.0%} is explained neither by the terms nor by the states' noise.",
+def _checks(fit: Fit, max_degree: int) -> Iterator[tuple[str, Any]]:
+    """Sentences, each with the equations of which it is true."""
+    stage, (library, equations) = fit.stage, fit.stage
+    unexplained = np.minimum([equation.unexplained for equation in equations], 1)
+    poor = unexplained > _POOR
+    yield (
+        f"The fit of ... is poor: the terms and the states' noise leave {unexplained.max():.0%} unexplained.",
         poor,
     )
-    if beyond is not None:
-        higher = [
-            bool(beyond.library.degrees[list(e.support)].max(initial=0) > max_degree)
-            for e in beyond.equations
-        ]
-        note(f"max_degree = {max_degree} limits {{}}: terms of degree {beyond.degree} fit better.", higher)
-    if stage.library.degree < max_degree:
-        note(
-            f"The limit of {MAX_TERMS:,} candidate terms stopped the search for {{}} at degree {stage.library.degree}.",
-            [fault and not stage.is_settled(target) for target, fault in enumerate(poor)],
+    if fit.beyond:
+        higher = fit.beyond.coefficients[:, fit.beyond.library.degrees > max_degree].any(axis=1)
+        yield f"max_degree = {max_degree} limits ...: terms of degree {fit.beyond.degree} fit better.", higher
+    if library.degree < max_degree:
+        cut = poor & ~np.array([stage.is_settled(target) for target in range(len(equations))])
+        yield (
+            f"The limit of {MAX_TERMS:,} candidates ended the search for ... at degree {library.degree}.",
+            cut,
         )
-    note(
-        f"The limit of {MOST_TERMS} terms in an equation cut {{}} short.",
-        [len(e.support) >= MOST_TERMS for e in equations],
-    )
-    note("Most of the variation of {} looks like noise; sample more finely.", list(noise > _NOISY), 0)
-    note(
-        "The data are too few, too noisy or too alike to settle the terms of {}: others fit about as well.",
-        [equation.margin < _DECISIVE for equation in equations],
-    )
-    note(
-        f"A coefficient of {{}} is uncertain by more than {_VAGUE:.0%}; see standard_errors.",
-        [bool(np.any(e.errors > _VAGUE * np.abs(e.coefficients))) for e in equations],
-    )
-    return tuple(notes)
+    full = np.count_nonzero(stage.coefficients, axis=1) >= MOST_TERMS
+    yield f"The limit of {MOST_TERMS} terms in an equation cut ... short.", full
+    noisy = fit.noise > _NOISY * library.scaling.scale[: len(equations)]
+    yield "The changes behind ... look mostly like noise.", noisy
+    yield "The samples are too far apart to follow ... closely.", fit.coarseness > _COARSE
+    unsure = [equation.margin < _DECISIVE for equation in equations]
+    yield "The data are too few, noisy or alike to settle the terms of ...: others fit about as well.", unsure
+    vague = [np.any(equation.errors > _VAGUE * np.abs(equation.coefficients)) for equation in equations]
+    yield f"A coefficient of ... is uncertain by more than {_VAGUE:.0%}; see standard_errors.", vague

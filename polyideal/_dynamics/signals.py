@@ -1,11 +1,13 @@
-"""What sampled signals say about themselves: their noise, their time scale, and a smooth curve through them."""
+"""The noise of sampled signals, their time scale, and a smooth curve through them."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.interpolate import BSpline, make_interp_spline, make_lsq_spline
+from scipy.interpolate import BSpline, make_interp_spline
+
+from polyideal._dynamics.banded import Covariance, bands
 
 _DEGREE = 5
 _DETAIL = 0.01  # features below this share of a signal's deviation do not set its time scale
@@ -26,7 +28,7 @@ def _differences(t: np.ndarray, X: np.ndarray, order: int) -> np.ndarray:
 
 
 def estimate_noise(t: np.ndarray, X: np.ndarray, pieces: Sequence[slice]) -> np.ndarray:
-    """Each column's white noise. Signal can only raise an estimate, so the least over several orders is taken."""
+    """Each column's white noise. Signal only raises an estimate, so the least of several is taken."""
     estimates = []
     for order in (2, 4, 6, 8):
         if parts := [_differences(t[piece], X[piece], order) for piece in pieces if len(t[piece]) > order]:
@@ -54,7 +56,10 @@ def _spline(t: np.ndarray, X: np.ndarray, stride: float) -> BSpline:
     degree, intervals = min(_DEGREE, len(t) - 1), max(1, round(len(t) / stride))
     if intervals + degree >= 0.9 * len(t):
         return make_interp_spline(t, X, degree)
-    return make_lsq_spline(t, X, knots(t, intervals, degree), degree)
+    # SciPy's make_lsq_spline takes time in proportion to samples times knots.
+    breaks = knots(t, intervals, degree)
+    basis = BSpline.design_matrix(t, breaks, degree)
+    return BSpline(breaks, Covariance(bands(basis.T @ basis)).solve(basis.T @ X), degree)
 
 
 def smooth(

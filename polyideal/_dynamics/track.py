@@ -1,4 +1,4 @@
-"""Trajectories made ready for regression: their noise, smooth copies, and the derivatives that are variables."""
+"""Trajectories made ready for regression, with their noise, smooth copies and lower derivatives."""
 
 from dataclasses import dataclass
 

@@ -22,6 +22,7 @@ from polyideal._regression.library import Library, standardizing
 from polyideal._regression.likelihood import Regression, Support, chance_limit
 
 _LEAST_WINDOWS = 150
+_RESTLESS, _CALMING_STRIDE = 0.1, 8  # controls that jump by this share need windows this many samples apart
 _QUADRATURE_MARGIN = 3  # on the estimate of its errors, which are not random and so add up faster
 _LEAST_MISFIT = 1e-4  # as a share of the derivative: what a solver that made the data may have left
 _MISFITS = np.r_[0, 3.0 ** np.arange(1, -12, -1)]  # the variances tried, as shares of the residual's
@@ -45,15 +46,15 @@ class WeakForm:
         count = len(track.noise)
         self.units = self.scaling.scale[:count] / track.step**track.order
         self.correction = np.pad(track.noise, (0, track.points.shape[1] - count)) / self.scaling.scale
-        stride = max(1, min(track.stride / 2, self.samples / _LEAST_WINDOWS))
+        scaled = self.scaling.apply(track.points)
+        self._jumps = jumps(track.ticks, scaled[:, count * track.order :], track.pieces)
+        stride = max(1, min(track.stride / 2, self.samples / max(_LEAST_WINDOWS, 20 * scaled.shape[1])))
+        if np.any(self._jumps.std(axis=0) > _RESTLESS):
+            stride = max(stride, min(_CALMING_STRIDE, self.samples / 30))
         gain = max(3, 0.01 / track.roughness.max())
-        self.windows = derivative, average, _ = make_windows(
-            track.ticks, track.pieces, track.order, stride, gain
-        )
-        self.targets = derivative @ self.scaling.apply(track.points)[:, :count]
-        self._jumps = jumps(
-            track.ticks, self.scaling.apply(track.points)[:, count * track.order :], track.pieces
-        )
+        self.windows = make_windows(track.ticks, track.pieces, track.order, stride, gain)
+        derivative, average, _ = self.windows
+        self.targets = derivative @ scaled[:, :count]
         reach = abs(average) + abs(derivative)
         self._overlap = bands(average @ average.T, len(bands(reach @ reach.T)))
         self._least_misfits = _LEAST_MISFIT**2 * np.mean(self.targets**2, axis=0) / self._overlap[0].mean()
@@ -73,12 +74,12 @@ class WeakForm:
         return total
 
     def noise(self, library: Library, target: int, coefficients: np.ndarray) -> Noise:
-        count, (_, average, error) = len(self.units), self.windows
+        count = len(self.units)
         residual = self.targets[:, target] - self.columns(library) @ (library.plain @ coefficients)
         values, gradient = library.with_gradient(coefficients, self.track.smoothed)
         slopes = gradient[:, :count] * self.track.roughness
         steering = np.sum((gradient[:, count * self.track.order :] * self._jumps) ** 2, axis=1)
-        quadrature = maximum_filter1d((_QUADRATURE_MARGIN * (error @ values)) ** 2, 3)
+        quadrature = maximum_filter1d((_QUADRATURE_MARGIN * (self.windows.error @ values)) ** 2, 3)
         own = self.response(target, target, slopes)
         others = np.sum(np.delete(slopes, target, axis=1) ** 2, axis=1) + steering
         covariance = bands(own @ own.T + self.averaged(others), len(self._overlap))
@@ -98,12 +99,8 @@ class WeakForm:
 
     def response(self, target: int, state: int, slopes: np.ndarray) -> sparse.csr_array:
         """The matrix from one state's noise, of deviation 1, to one equation's residual."""
-        through_terms = _times(self.windows.average, -slopes[:, state])
-        return (
-            through_terms + self.windows.derivative * self.track.roughness[state]
-            if state == target
-            else through_terms
-        )
+        matrix = _times(self.windows.average, -slopes[:, state])
+        return matrix + self.windows.derivative * self.track.roughness[state] if state == target else matrix
 
     def problem(self, library: Library, target: int, coefficients: np.ndarray) -> Regression:
         misfit, covariance = self.likeliest(target, self.noise(library, target, coefficients))
@@ -133,6 +130,13 @@ class WeakForm:
         freedom = noise[0].sum() ** 2 / (2 * np.sum(noise**2) - np.sum(noise[0] ** 2))
         allowed = noise[0].sum() * chance_limit(freedom) / freedom
         return np.sqrt(squares / size), np.sqrt(max(squares - allowed, 0) / size)
+
+    def coarseness(self, library: Library, target: int, coefficients: np.ndarray) -> float:
+        """The doubt in the integrals, as a share of the derivative."""
+        values = library.with_gradient(coefficients, self.track.smoothed)[0]
+        return float(
+            np.linalg.norm(self.windows.error @ values) / (np.linalg.norm(self.targets[:, target]) or 1)
+        )
 
 
 def _times(matrix: sparse.csr_array, factors: np.ndarray) -> sparse.csr_array:

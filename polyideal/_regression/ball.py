@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.linalg import qr
 
 from polyideal._checks import ConvergenceWarning
 from polyideal._engine.polynomials import Polynomials
@@ -45,7 +46,7 @@ def validate_ball(
     """The radius with the least held-out error, unless one is given, and each point's squared error there."""
     parts = [library.factor(X[fold], y[fold, None]) for fold in folds]
     balls = [
-        Ball(np.linalg.qr(np.vstack(parts[:k] + parts[k + 1 :]), mode="r"), len(X) - len(fold))
+        Ball(qr(np.vstack(parts[:k] + parts[k + 1 :]), mode="r")[0][: len(library) + 1], len(X) - len(fold))
         for k, fold in enumerate(folds)
     ]
     best, least, since = (0.0, [np.zeros(0)]), np.inf, 0

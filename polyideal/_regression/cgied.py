@@ -35,5 +35,5 @@ def fit_cgied(
                 leading, fits, levels = noisy + kept, trials, levels | dict.fromkeys(noisy, _NOISY_PSI)
     if leading:
         fits = [sparsest_form(fit, X) for fit in fits]
-    relations = sparse_relations(X, leading, np.zeros(X.shape[1]))
-    return fits, relations.monic(relations.distances(X, 1.0) <= [levels[term] for term in leading])
+    no_noise = np.zeros(X.shape[1])
+    return fits, sparse_relations(X, leading, no_noise, lambda g: g.distance(X, levels[g.leading]))

@@ -40,7 +40,7 @@ class Fit(NamedTuple):
 def fit_cgl(
     X: np.ndarray, y: np.ndarray, degree: int | None, radius: float | None, leading: Collection[Term] = ()
 ) -> Fit:
-    """The better of a short refitted equation and a fit in the ball, on terms that `leading` do not divide."""
+    """The better of a short refitted equation and a fit in the ball, without multiples of `leading`."""
     folds = np.array_split(np.random.default_rng(0).permutation(len(X)), min(_FOLDS, len(X)))
     if radius is not None or len(X) < 2 * _FOLDS:
         return _in_ball(X, y, degree, radius, leading, folds)

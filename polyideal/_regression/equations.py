@@ -81,8 +81,7 @@ def stages(form: Form, leading: Collection[Term] = (), *, exchange: bool = False
     """
     stage = None
     for library in Library.growing(form.scaling, () if exchange else leading):
-        standard = Library.up_to(library.degree, form.scaling, leading).terms
-        allowed = np.array([library.places[term] for term in standard])
+        allowed = library.standard(leading)
         equations = []
         for target in range(len(form.units)):
             last = stage.equations[target] if stage else Equation(np.zeros(0), np.zeros(0), 0.0, 1.0, 1.0)

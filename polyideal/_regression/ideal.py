@@ -1,5 +1,6 @@
 """The first step of CGIED: CGAVI on the inputs, and its generators as short equations."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -11,10 +12,10 @@ from polyideal._ideals.template import vanishing_ideal
 from polyideal._regression.adjusted import Adjusted, hermite, noise_products
 from polyideal._regression.equations import MOST_TERMS
 from polyideal._regression.library import MAX_TERMS, Library, library_size, standardizing
-from polyideal._regression.likelihood import Regression
+from polyideal._regression.likelihood import RESOLUTION, Regression
 from polyideal._regression.selection import proposals, search
 
-_RESOLUTION = 1e-7
+_HOPELESS = 3  # the fault of a fit on all of O from which no short form is sought
 
 
 def leading_terms(X: np.ndarray, psi: float, max_degree: int, order: str | list[int]) -> tuple[Term, ...]:
@@ -33,54 +34,49 @@ def leading_terms(X: np.ndarray, psi: float, max_degree: int, order: str | list[
     return run(max_degree=degree).leading_terms if degree > 1 else linear
 
 
-class Generators(NamedTuple):
+class Generator(NamedTuple):
+    leading: Term
     library: Library
-    coefficients: np.ndarray  # (generators, plain terms)
+    coefficients: np.ndarray  # of its plain terms
 
-    def distances(self, X: np.ndarray, units: np.ndarray | float) -> np.ndarray:
-        """Taubin's distance from the points to each zero set, in `units` of the standardized columns.
+    def distance(self, X: np.ndarray, units: np.ndarray | float) -> float:
+        """Taubin's distance from the points to the zero set, in `units` of the standardized columns.
 
-        A square of a small quantity vanishes easily, but is no nearer to the points than that quantity.
+        The square of a small quantity vanishes easily, but is no nearer to the points than that quantity.
         """
-        pairs = (self.library.with_gradient(row, X) for row in self.coefficients)
-        return np.array(
-            [np.linalg.norm(values) / max(np.linalg.norm(slopes * units), 1e-300) for values, slopes in pairs]
-        )
-
-    def monic(self, keep: np.ndarray) -> Polynomials:
-        """Some of the generators, with the coefficient 1, in the user's units, on the term that prints first."""
-        rows, scaling = self.coefficients[keep], self.library.plain_scaling
-        for row in rows:
-            first = np.flatnonzero(row)[-1]
-            row *= np.prod(scaling.scale ** self.library.terms[first]) / row[first]
-        return Polynomials.of(self.library.terms, rows, scaling)
+        values, slopes = self.library.with_gradient(self.coefficients, X)
+        return float(np.linalg.norm(values) / (np.linalg.norm(slopes * units) or 1.0))
 
 
-def sparse_relations(X: np.ndarray, leading: tuple[Term, ...], noise: np.ndarray) -> Generators:
-    """Each leading term less its sparsest fit on O, with the bias of `noise` removed.
+def sparse_relations(
+    X: np.ndarray, leading: tuple[Term, ...], noise: np.ndarray, fault: Callable[[Generator], float]
+) -> Polynomials:
+    """The generators whose `fault` is at most 1, each with the coefficient 1 on the term that prints first.
 
-    CGAVI stops as soon as a generator vanishes, and works on centred terms. This refit gives the digits, and
-    the short form in plain terms.
+    CGAVI stops as soon as a generator vanishes, and works on centred terms. Refitting each leading term on
+    O, without the bias of `noise`, gives the digits and the short form in plain terms.
     """
     scaling = standardizing(X)
     library = Library.up_to(max(map(sum, leading), default=0), scaling)
-    standard = np.array(
-        [library.places[term] for term in Library.up_to(library.degree, scaling, leading).terms]
-    )
-    columns = library.factor(X, X[:, :0]) @ hermite(library, noise / scaling.scale)
-    moments = Adjusted.of(
-        library, columns, noise_products(library, columns.T @ columns, noise / scaling.scale)
-    )
-    costs = library.costs(len(X))
-    coefficients = np.zeros((len(leading), len(library)))
-    for row, term in zip(coefficients, leading, strict=True):
+    standard, costs = library.standard(leading), library.costs(len(X))
+    noise = noise / scaling.scale
+    columns = library.factor(X, X[:, :0]) @ hermite(library, noise)
+    moments = Adjusted.of(library, columns, noise_products(library, columns.T @ columns, noise)).matrix
+    rows = []
+    for term in leading:
         place, others = library.places[term], standard[library.degrees[standard] <= sum(term)]
-        fitted = columns[:, others] @ np.linalg.lstsq(columns[:, others], columns[:, place])[0]
-        rest = float(np.sum((columns[:, place] - fitted) ** 2))
-        problem = Regression(
-            moments.matrix[:, others], moments.matrix[:, place], rest, len(X), _RESOLUTION**2
+        left = (
+            columns[:, place] - columns[:, others] @ np.linalg.lstsq(columns[:, others], columns[:, place])[0]
         )
-        most, everything = max(MOST_TERMS, X.shape[1]), np.arange(len(others))
+        problem = Regression(moments[:, others], moments[:, place], left @ left, len(X), RESOLUTION**2)
+        row, everything = np.zeros(len(library)), np.arange(len(others))
+        row[place], row[others] = 1, -problem.refit(tuple(everything))
+        if fault(Generator(term, library, row)) > _HOPELESS:
+            continue
+        most = max(MOST_TERMS, X.shape[1])
         best = search(problem, costs[others], proposals(problem, everything, most), most, 1)[0]
-        row[place], row[others] = 1, -problem.refit(best.support)
-    return Generators(library, coefficients)
+        row[others] = -problem.refit(best.support)
+        if fault(Generator(term, library, row)) <= 1:
+            first = np.flatnonzero(row)[-1]
+            rows.append(row * np.prod(scaling.scale ** library.terms[first]) / row[first])
+    return Polynomials.of(library.terms, np.reshape(rows, (-1, len(library))), library.plain_scaling)

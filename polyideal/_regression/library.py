@@ -92,6 +92,10 @@ class Library:
     def places(self) -> dict[Term, int]:
         return {term: place for place, term in enumerate(self.terms)}
 
+    def standard(self, leading: Collection[Term]) -> np.ndarray:
+        """The numbers of the terms that none of `leading` divides."""
+        return np.array([self.places[term] for term in self.up_to(self.degree, self.scaling, leading).terms])
+
     @property
     def plain_scaling(self) -> Scaling:
         return Scaling(np.zeros_like(self.scaling.shift), self.scaling.scale)
@@ -101,7 +105,7 @@ class Library:
         return term_matrix(X, self.terms, self.scaling)
 
     def factor(self, X: np.ndarray, Y: np.ndarray) -> np.ndarray:
-        """R of the QR factorization of the centred terms with `Y` beside them, in one pass over the points."""
+        """The QR factor R of the centred terms with `Y` beside them, in one pass over the points."""
         variables, targets = X.shape[1], Y.shape[1]
         terms = [term + (0,) * targets for term in self.terms]
         terms += [from_word((variables + k,), variables + targets) for k in range(targets)]

@@ -7,6 +7,8 @@ import numpy as np
 
 Support = tuple[int, ...]
 
+RESOLUTION = 1e-7  # a residual below this share of the target counts as zero, so single precision is exact
+
 # An error that is not random, such as a solver's, is one that any term can soak some of. Against it, a term
 # must about halve the sum of squares or carry 2% of the target. These give that for a cost near 25.
 _SYSTEMATIC_ROWS = 30
@@ -47,7 +49,7 @@ class Regression:
 
     @cached_property
     def _deviances(self) -> tuple[np.ndarray, np.ndarray]:
-        """A table of the integral of d(sum of squares) / variance, with the variance that each sum implies."""
+        """The integral of d(sum of squares) / variance, with the variance that each sum implies."""
         total, least = self.y @ self.y + self.rest, self.rows * self.variance
         sums = np.r_[0, np.geomspace(least, 2 * max(total, least), 1000)]
         middles = (sums[1:] + sums[:-1]) / 2

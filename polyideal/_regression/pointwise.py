@@ -6,9 +6,8 @@ from scipy.optimize import nnls
 from polyideal._engine.polynomials import Polynomials
 from polyideal._regression.adjusted import Adjusted, hermite, noise_products
 from polyideal._regression.library import Library, standardizing
-from polyideal._regression.likelihood import Regression, Support
+from polyideal._regression.likelihood import RESOLUTION, Regression, Support
 
-_RESOLUTION = 1e-7  # a residual below this share of the target counts as zero, so single precision is exact
 _MEDIAN_SQUARE = 0.455  # of a standard normal
 _NOISE_POINTS = 20_000
 
@@ -45,7 +44,7 @@ class PointForm:
         )
         jitter = np.median(np.diff(left) ** 2) / 2 / _MEDIAN_SQUARE
         random = jitter if jitter < np.median(left**2) / _MEDIAN_SQUARE / 4 else np.inf
-        return adjusted.problem(y, np.zeros(len(library)), self.samples, _RESOLUTION**2, random)
+        return adjusted.problem(y, np.zeros(len(library)), self.samples, RESOLUTION**2, random)
 
     def errors(self, library: Library, target: int, problem: Regression, support: Support) -> np.ndarray:
         """White's sandwich errors, but no less than the usual ones, which are safer on few points."""
@@ -65,7 +64,7 @@ class PointForm:
         slopes = library.with_gradient(coefficients, self.points)[1]
         excess = squares - slopes**2 @ (self.noise / self.scaling.scale) ** 2
         unexplained = max(0, excess.mean() - 3 * excess.std() / np.sqrt(self.samples))
-        size = max(self.targets[:, target].var(), _RESOLUTION**2)
+        size = max(self.targets[:, target].var(), RESOLUTION**2)
         return np.sqrt(squares.mean() / size), np.sqrt(unexplained / size)
 
     def implied_noise(self, library: Library, coefficients: np.ndarray, columns: int) -> np.ndarray:
@@ -77,7 +76,7 @@ class PointForm:
         rows, count = slice(None, None, -(-self.samples // _NOISE_POINTS)), len(coefficients)
         blocks, parts = [], []
         for target, equation in enumerate(coefficients):
-            squares = self.residual(library, target, equation)[rows] ** 2 + _RESOLUTION**2
+            squares = self.residual(library, target, equation)[rows] ** 2 + RESOLUTION**2
             slopes = library.with_gradient(equation, self.points[rows])[1][:, :columns]
             constant = np.broadcast_to(np.eye(count)[target], (len(squares), count))
             blocks.append(np.hstack([slopes**2 / squares.mean(), constant]))
@@ -85,8 +84,8 @@ class PointForm:
         design, squares = np.vstack(blocks), np.concatenate(parts)
         variances = np.ones(len(squares))
         for _ in range(3):
-            factor = np.linalg.qr(np.column_stack([design, squares]) / variances[:, None], mode="r")
-            weights = nnls(factor[:, :-1], factor[:, -1])[0]
+            basis, factor = np.linalg.qr(design / variances[:, None])
+            weights = nnls(factor, squares / variances @ basis)[0]
             variances = np.maximum(design @ weights, 0.01)
         gain = np.sum(1 - np.log(variances) - squares / variances)
         if gain <= 2 * (columns + np.log(len(squares))):

@@ -105,7 +105,7 @@ class _Fit:
 
     @cached_property
     def _without(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each term, the unit vector that leaves the span with it, y's part along that, and the cost left."""
+        """Per term: the unit vector that leaves the span with it, y's part along that, and the cost left."""
         duals = lapack.dtrtri(self.r)[0] if self.support else self.r
         duals = duals / np.linalg.norm(duals, axis=1, keepdims=True)
         return duals, duals @ (self.problem.y @ self.q), self.cost - self.costs[list(self.support)]
@@ -135,7 +135,7 @@ class _Fit:
     def _after(
         self, squares: np.ndarray, gains: np.ndarray, lengths: np.ndarray, cost: np.ndarray, change: int
     ) -> np.ndarray:
-        """The scores after one more term. Where the subtraction cancels they err low, so the term is tried."""
+        """The scores after one more term. Where digits cancel they err low, so that the term is tried."""
         left = squares * (1 - 1e-12) - gains**2 / np.maximum(lengths, _DEPENDENT**2)
         scores = np.where(lengths > _DEPENDENT**2, self._score(left, cost, change), np.inf)
         scores[..., list(self.support)] = np.inf

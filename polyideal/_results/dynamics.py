@@ -81,7 +81,7 @@ class Dynamics(Result):
 
     @property
     def standard_errors(self) -> tuple[dict[Term, float], ...]:
-        """For each equation, its coefficients' errors by exponent tuple. They assume that the terms are right."""
+        """For each equation, its coefficients' errors by exponent tuple, if its terms are right."""
         errors = map(self._errors.in_user_units, range(len(self._errors)))
         return tuple({term: float(error) for term, error in each.items()} for each in errors)
 
@@ -97,9 +97,8 @@ class Dynamics(Result):
         The derivatives may be left out where no equation has them.
         """
         count, width = len(self._rates), as_table(X)[0].shape[1]
-        if controls is None and (not self._controls or width >= len(self._columns.names)):
-            if width != count or self._rates.exponents[:, count:].any():
-                return self._rates.values(read_array(X, like=self._columns)[0])
+        if controls is None and self._controls and width >= len(self._columns.names):
+            return self._rates.values(read_array(X, like=self._columns)[0])
         unused = not self._rates.exponents[:, count : count * self._orders].any()
         orders = 1 if unused and width == count else self._orders
         points = read_array(X, like=variable_columns(self._states, orders, None))[0]
@@ -130,14 +129,14 @@ class Dynamics(Result):
         return self._solver(times, controls)(start[0], times)
 
     def plot(self, X: Any, t: Any, controls: Any = None, ax: Sequence[Axes] | None = None) -> list[Axes]:
-        """Draw a simulation over one trajectory, on one axes per state. Its start is fitted to the first rows."""
+        """Draw one trajectory, on one axes per state, and a simulation fitted to its first rows."""
         from polyideal._plots.dynamics import plot_simulation
 
         states, times = read_array(X, like=self._states)[0], read_times(t)
-        if len(times) != len(states) or len(times) <= self.ode_order:
-            raise ValueError(
-                f"t has {len(times)} times for the {len(states)} rows of X; both need at least {self.ode_order + 1}."
-            )
+        if len(times) != len(states):
+            raise ValueError(f"t has {len(times)} times for the {len(states)} rows of X.")
+        if len(times) <= self.ode_order:
+            raise ValueError(f"A plot needs at least {self.ode_order + 1} samples, not {len(times)}.")
         solve = self._solver(times, controls)
         start = fit_start(solve, states, times, self.ode_order)
         try:

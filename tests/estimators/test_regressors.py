@@ -35,7 +35,8 @@ def smooth_problem(rows=200):
     return X, np.sin(X[:, 0] + X[:, 1]) * X[:, 2] + np.sqrt(X[:, 3]) + 0.2 * rng.standard_normal(rows)
 
 
-@parametrize_with_checks([CGLRegressor(), CGIEDRegressor()])
+# With no degree given, most of these checks' time goes into high degrees of random targets.
+@parametrize_with_checks([CGLRegressor(degree=2), CGIEDRegressor(degree=1)])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

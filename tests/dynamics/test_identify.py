@@ -1,0 +1,199 @@
+import numpy as np
+import pandas as pd
+import pytest
+import sympy
+from scipy.integrate import solve_ivp
+
+from paper_experiments import fput
+from paper_experiments.systems import STANDARD, System, recovered, terms_of, with_noise
+from polyideal import identify_dynamics
+
+SIR = System(lambda s, i, r: (-0.5 * s * i, 0.5 * s * i - 0.25 * i, 0.25 * i), (0.99, 0.01, 0), 60)
+VAN_DER_POL = STANDARD["Van der Pol"]
+
+
+def found(model):
+    return [terms_of(equation) for equation in model.equations]
+
+
+def sampled(system, rows=500):
+    t = np.linspace(0, system.end, rows)
+    return system.solve(t), t
+
+
+@pytest.mark.parametrize("noise", [0, 0.05])
+@pytest.mark.parametrize("name", STANDARD)
+def test_the_standard_systems_are_recovered(name, noise):
+    t, X = STANDARD[name].sample(noise, seed=0)
+    model = identify_dynamics(X, t)
+    assert recovered(found(model), STANDARD[name].equations, 0.1 if noise else 1e-6)
+    assert model.invariants == () and model.notes == ()
+    np.testing.assert_allclose(model.noise / X.std(axis=0), noise, atol=0.004)
+
+
+def test_mixed_units():
+    X, t = sampled(System(lambda x, y: (-0.1 * x + 2 * y, -2 * x - 0.1 * y), (2, 0), 25))
+    model = identify_dynamics(X * [0.01, 100], t)
+    assert recovered(found(model), [{(1, 0): -0.1, (0, 1): 2e-4}, {(1, 0): -2e4, (0, 1): -0.1}], 1e-6)
+
+
+@pytest.mark.parametrize(("size", "time"), [(1e-30, 1e-9), (1e30, 1e9)])
+def test_extreme_units_and_a_late_clock(size, time):
+    t = np.linspace(0, 4, 80)
+    model = identify_dynamics(size / (1 + t), (t + 1000) * time)
+    assert recovered(found(model), [{(2,): -1 / size / time}], 1e-5)
+
+
+@pytest.mark.parametrize("order", ["SIR", "RSI"])
+@pytest.mark.parametrize("noise", [0, 0.02])
+def test_a_conserved_total_is_an_invariant_and_no_obstacle(order, noise):
+    X, t = sampled(SIR)
+    frame = pd.DataFrame(with_noise(X, noise, 0), columns=list("SIR"))[list(order)]
+    model = identify_dynamics(frame, t)
+    symbols = [sympy.Symbol(name) for name in "SIR"]
+    equations = [terms_of(model.equations[order.index(name)].reorder(*symbols)) for name in "SIR"]
+    assert recovered(equations, SIR.equations, 0.02)
+    total = {(1, 0, 0): 1, (0, 1, 0): 1, (0, 0, 1): 1, (0, 0, 0): -1}
+    assert recovered([terms_of(invariant) for invariant in model.invariants], [total], 0.02)
+
+
+def test_small_coefficients_keep_their_digits():
+    X, t = sampled(SIR)
+    text = str(identify_dynamics(X * 10_000, t, names=list("SIR")))
+    assert "S' = -5e-05*S*I\n" in text and "S + I + R - 10000 ≈ 0" in text
+
+
+def test_energy_is_an_invariant_but_the_shape_of_a_limit_cycle_is_not():
+    X, t = sampled(System(lambda x, v: (v, -x - x**3), (1, 0), 20))
+    (energy,) = identify_dynamics(X, t).invariants
+    assert terms_of(energy) == pytest.approx({(4, 0): 1, (2, 0): 2, (0, 2): 2, (0, 0): -3}, rel=1e-5)
+    X, t = sampled(System(VAN_DER_POL.rates, (2, 0), 30))
+    assert identify_dynamics(with_noise(X, 0.02, 0), t).invariants == ()
+
+
+@pytest.mark.parametrize("noise", [0, 0.02])
+def test_second_order_from_positions_alone(noise):
+    X, t = sampled(VAN_DER_POL, 1000)
+    model = identify_dynamics(with_noise(X[:, 0], noise, 0), t, ode_order=2, names=["x"])
+    assert [str(symbol) for symbol in model.variables] == ["x", "x'"]
+    assert recovered(found(model), VAN_DER_POL.equations[1:], 0.03)
+
+
+def test_third_order():
+    t = np.linspace(0, 12, 400)
+    model = identify_dynamics(np.exp(-t / 2) + np.cos(t), t, ode_order=3)  # (D + 1/2)(D^2 + 1) x = 0
+    assert recovered(found(model), [{(1, 0, 0): -0.5, (0, 1, 0): -1, (0, 0, 1): -0.5}], 1e-3)
+
+
+def test_constant_and_zero_rates():
+    t = np.linspace(0, 5, 50)
+    model = identify_dynamics(t + 2, t)
+    assert recovered(found(model), [{(0,): 1}], 1e-9)
+    np.testing.assert_allclose(model.predict([[0], [5], [9]]), np.ones((3, 1)))
+    assert found(identify_dynamics(np.full(50, 3.0), t)) == [{}]
+
+
+def test_an_offset():
+    t = np.linspace(0, 5, 60)
+    kelvin = 293 + 60 * np.exp(-0.7 * t) + 0.1 * np.random.default_rng(0).standard_normal(60)
+    assert recovered(found(identify_dynamics(kelvin, t)), [{(1,): -0.7, (0,): 0.7 * 293}], 0.02)
+
+
+def test_a_control_over_two_unequal_trajectories():
+    times = [np.linspace(0, 10, 200), np.linspace(0, 12, 300)]
+    states = [np.exp(-t) + (np.sin(w * t) - w * np.cos(w * t)) / (1 + w**2) for w, t in enumerate(times, 1)]
+    model = identify_dynamics(states, times, controls=[np.sin(w * t) for w, t in enumerate(times, 1)])
+    assert [str(symbol) for symbol in model.variables] == ["x1", "u"]
+    assert recovered(found(model), [{(1, 0): -1, (0, 1): 1}], 1e-6)
+
+
+@pytest.mark.parametrize("hold", [1, 25])
+def test_a_control_that_is_held_between_samples(hold):
+    u, x = np.repeat(np.random.default_rng(0).standard_normal(500 // hold), hold), [0.0]
+    for value in u[:-1]:
+        x.append(value + (x[-1] - value) * np.exp(-0.05))
+    assert recovered(found(identify_dynamics(x, 0.05, controls=u)), [{(1, 0): -1, (0, 1): 1}], 0.03)
+
+
+def test_random_times_with_a_long_gap():
+    t = np.sort(np.random.default_rng(0).uniform(0, 30, 900))
+    X, kept = with_noise(VAN_DER_POL.solve(t), 0.02, 0), (t < 12) | (t > 17)
+    assert recovered(found(identify_dynamics(X[kept], t[kept])), VAN_DER_POL.equations, 0.03)
+
+
+def test_many_short_trajectories():
+    rng, t, duffing = np.random.default_rng(0), np.linspace(0, 1, 15), STANDARD["Duffing"]
+    runs = [duffing.solve(t, rng.uniform(-2, 2, 2)) + 0.01 * rng.standard_normal((15, 2)) for _ in range(25)]
+    assert recovered(found(identify_dynamics(runs, t)), duffing.equations)
+
+
+def test_the_errors_of_a_loose_solver_or_of_differences_bring_no_terms():
+    t = np.linspace(0, 30, 1000)
+    loose = solve_ivp(lambda _, x: VAN_DER_POL.rates(*x), (0, 30), VAN_DER_POL.start, t_eval=t).y.T
+    assert recovered(found(identify_dynamics(loose, t)), VAN_DER_POL.equations, 0.02)
+    X = VAN_DER_POL.solve(t)
+    model = identify_dynamics(X, t, derivatives=np.gradient(X, t, axis=0))
+    assert recovered(found(model), VAN_DER_POL.equations, 0.02)
+
+
+def test_standard_errors_match_the_scatter():
+    system = STANDARD["Lotka-Volterra"]
+    (X, t), scores = sampled(system, 300), []
+    for seed in range(8):
+        model = identify_dynamics(with_noise(X, 0.05, seed), t, max_degree=2)
+        for ours, errors, true in zip(found(model), model.standard_errors, system.equations, strict=True):
+            scores += [(ours[term] - true[term]) / errors[term] for term in true]
+    assert 0.6 < np.sqrt(np.mean(np.square(scores))) < 1.5
+
+
+def test_the_bias_of_noisy_states_is_removed():
+    truth = fput.true_equations(3)[1]
+    plain, given, estimated = (fput.second_equation(0, **settings) for settings in fput.SETTINGS.values())
+    assert set(plain) == set(given) == set(estimated) == set(truth)
+    assert 0.25 < fput.largest_error(plain, truth) < 0.35
+    assert fput.largest_error(given, truth) < 0.06 and fput.largest_error(estimated, truth) < 0.12
+
+
+def test_ten_oscillators_with_noise_on_the_accelerations_alone():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1, 1, (2000, 10))
+    noisy = fput.accelerations(X) + 0.1 * rng.standard_normal(X.shape)
+    model = identify_dynamics(X, derivatives=noisy, ode_order=2)
+    assert recovered(found(model), fput.true_equations(10))
+    assert not model.noise.any()
+
+
+def test_a_degree_cap_says_so():
+    notes = " ".join(identify_dynamics(*sampled(VAN_DER_POL), max_degree=2).notes)
+    assert "x2' is poor" in notes and "max_degree = 2 limits x2': terms of degree 3" in notes
+    assert "x1'" not in notes
+
+
+def test_a_hidden_state_is_a_poor_fit():
+    t, X = STANDARD["Lorenz"].clean
+    assert "The fit of x2' is poor" in str(identify_dynamics(X[::5, :2], t[::5]))
+
+
+def test_noise_alone_gives_no_terms_and_says_so():
+    model = identify_dynamics(np.random.default_rng(0).standard_normal((300, 2)), 0.1)
+    assert found(model) == [{}, {}] and model.invariants == ()
+    assert "mostly like noise" in str(model)
+
+
+def test_too_little_data_says_so():
+    X, t = sampled(VAN_DER_POL, 40)
+    assert "too far apart" in str(identify_dynamics(X, t))
+    t = np.linspace(0, 0.5, 15)
+    assert "too few" in str(identify_dynamics(with_noise(np.exp(t), 0.05, 0), t))
+
+
+def test_a_measured_oscillator(data):
+    table = pd.read_csv(data / "series/oscillator.csv")
+    (equation,) = found(identify_dynamics(table[["x"]], table.t, ode_order=2))
+    assert equation[1, 0] == pytest.approx(-6.03, rel=0.05)
+
+
+def test_lynx_and_hare_give_the_terms_of_lotka_and_volterra(data):
+    table = pd.read_csv(data / "series/lynx_hare.csv")
+    model = identify_dynamics(table[["hare", "lynx"]], table.year)
+    assert recovered(found(model), STANDARD["Lotka-Volterra"].equations, 0.25)

@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+
+from polyideal._dynamics.banded import Covariance, bands
+from polyideal._dynamics.signals import estimate_noise
+from polyideal._dynamics.windows import make_windows
+
+SEEDS = st.integers(0, 2**32 - 1)
+
+
+@given(SEEDS, st.integers(1, 3), st.integers(8, 60), st.sampled_from([1, 2.5, 7, 100]))
+def test_windows_are_exact_for_polynomials_on_uneven_times(seed, order, rows, stride):
+    rng = np.random.default_rng(seed)
+    t = np.cumsum(rng.uniform(0.5, 1.5, rows))
+    x = np.polynomial.Polynomial(rng.standard_normal(7 + order), domain=t[[0, -1]])
+    windows = make_windows(t, [slice(0, rows)], order, stride, gain=1e4)
+    np.testing.assert_allclose(windows.derivative @ x(t), windows.average @ x.deriv(order)(t), atol=1e-9)
+    np.testing.assert_allclose(windows.average.sum(axis=1), 1)
+
+
+@given(SEEDS, st.integers(1, 20), st.integers(1, 5))
+def test_the_banded_inverse_agrees_with_the_dense_one(seed, size, width):
+    lower = np.triu(np.tril(np.random.default_rng(seed).uniform(0.1, 1, (size, size))), 1 - width)
+    matrix = lower @ lower.T + np.eye(size)
+    inverse = Covariance(bands(sparse.csr_array(matrix))).inverse().toarray()
+    np.testing.assert_allclose(inverse, np.linalg.inv(matrix) * (matrix != 0), atol=1e-10)
+
+
+def test_noise_is_estimated_on_random_times():
+    rng = np.random.default_rng(0)
+    t = np.sort(rng.uniform(0, 100, 4000))
+    X = np.c_[np.sin(3 * t), t**2] + [1e-3, 2] * rng.standard_normal((4000, 2))
+    assert estimate_noise(t, X, [slice(0, 4000)]) == pytest.approx([1e-3, 2], rel=0.05)

@@ -1,0 +1,119 @@
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import pyplot as plt
+
+from polyideal import identify_dynamics, load
+from polyideal._results.simulation import BlowUpError
+
+T = np.linspace(0, 10, 120)
+FORCED = np.exp(-T) + (np.sin(T) - np.cos(T)) / 2  # solves x' = -x + sin t
+
+
+@pytest.fixture(scope="module")
+def rotation():
+    return identify_dynamics(pd.DataFrame({"$a_$": np.cos(T), "<b>": np.sin(T)}), T)
+
+
+@pytest.fixture(scope="module")
+def forced():
+    return identify_dynamics(FORCED, T, controls=np.sin(T), names=["x", "force"])
+
+
+@pytest.fixture(scope="module")
+def spring():
+    return identify_dynamics(np.cos(2 * T), T, ode_order=2, names=["x"])
+
+
+@pytest.fixture(scope="module")
+def explosive():
+    return identify_dynamics(1 / (1 - T / 12), T / 12)
+
+
+def test_text_latex_and_html(rotation, spring):
+    assert "x'' = -4*x\n" in str(spring) and r"x'' = -4\,x" in spring.to_latex()
+    assert "`<b>`' = `$a_$`\n  `$a_$`^2 + `<b>`^2 - 1 ≈ 0" in str(rotation)
+    assert "<b>" not in rotation._repr_html_()
+
+
+def test_predict(rotation, forced, spring):
+    np.testing.assert_allclose(
+        rotation.predict(pd.DataFrame({"<b>": [1], "$a_$": [2]})), [[-1, 2]], rtol=1e-6
+    )
+    for values in (forced.predict([[1, 3]]), forced.predict([1], controls=[3])):
+        np.testing.assert_allclose(values, [[2]], rtol=1e-6)
+    for values in (spring.predict([[1, 7]]), spring.predict([[1]])):
+        np.testing.assert_allclose(values, [[-4]], rtol=1e-4)
+    with pytest.raises(ValueError, match="needs its controls: force"):
+        forced.predict([[1]])
+    with pytest.raises(ValueError, match="without controls"):
+        spring.predict([[1]], controls=[1])
+
+
+def test_simulate(rotation, forced, spring):
+    start = pd.Series({"<b>": 0.0, "$a_$": 2.0})
+    np.testing.assert_allclose(rotation.simulate(start, T + 50), 2 * np.c_[np.cos(T), np.sin(T)], atol=1e-5)
+    np.testing.assert_allclose(forced.simulate(0.5, T, np.sin)[:, 0], FORCED, atol=1e-5)
+    np.testing.assert_allclose(forced.simulate([0.5], T, np.sin(T))[:, 0], FORCED, atol=1e-3)
+    np.testing.assert_allclose(spring.simulate([0, 2], T), np.c_[np.sin(2 * T), 2 * np.cos(2 * T)], atol=1e-3)
+    np.testing.assert_array_equal(spring.simulate([0, 2], [3]), [[0, 2]])
+    with pytest.raises(ValueError, match="x0 must hold x, x'"):
+        spring.simulate([1], T)
+    with pytest.raises(ValueError, match="backwards"):
+        spring.simulate([1, 0], [1, 0])
+
+
+def test_a_blow_up_is_named_with_its_time(explosive):
+    with pytest.raises(BlowUpError, match="blows up near t = 1;") as caught:
+        explosive.simulate([1], np.linspace(0, 2, 50))
+    assert pickle.loads(pickle.dumps(caught.value)).time == pytest.approx(1, abs=1e-4)
+    assert explosive.simulate([1], [0, 0.999])[1, 0] == pytest.approx(1000, rel=1e-3)
+
+
+def test_exponential_growth_is_no_blow_up():
+    model = identify_dynamics(np.exp(T / 5), T / 5)
+    assert model.simulate([1], [0, 50])[1, 0] == pytest.approx(np.exp(50), rel=1e-4)
+
+
+def test_the_plot_follows_noisy_data(rotation, spring, explosive):
+    clean = np.cos(2 * T)
+    (ax,) = spring.plot(clean + 0.1 * np.random.default_rng(0).standard_normal(120), T)
+    np.testing.assert_allclose(ax.lines[1].get_ydata(), clean, atol=0.15)
+    axes = rotation.plot(np.c_[np.cos(T), np.sin(T)], T)
+    axes[0].figure.canvas.draw()
+    assert [ax.get_ylabel() for ax in axes] == ["$a_$", "<b>"]
+    (ax,) = explosive.plot(1 + T / 5, T / 5)
+    assert "blows up" in ax.get_legend().get_texts()[1].get_text()
+    plt.close("all")
+
+
+@pytest.mark.parametrize("name", ["rotation", "forced", "spring"])
+def test_saving_keeps_every_bit(name, request, tmp_path):
+    model = request.getfixturevalue(name)
+    model.save(tmp_path / "model.json")
+    again = load(tmp_path / "model.json")
+    for field in ("equations", "invariants", "standard_errors", "variables", "ode_order"):
+        assert getattr(again, field) == getattr(model, field)
+    assert str(again) == str(model)
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [("ode_order", 0), ("controls", None), ("notes", "text"), ("noise", [1, 2]), ("rates", {})],
+)
+def test_a_damaged_file_is_refused(forced, tmp_path, field, value):
+    path = tmp_path / "model.json"
+    forced.save(path)
+    path.write_text(json.dumps(json.loads(path.read_text()) | {field: value}))
+    with pytest.raises(ValueError, match="damaged"):
+        load(path)
+
+
+def test_a_file_of_version_1_opens():
+    model = load(Path(__file__).parents[1] / "saved/v1/dynamics.json")
+    assert "S' = -0.5*S*I\n" in str(model) and "S + I + R - 1 ≈ 0" in str(model)
+    np.testing.assert_allclose(model.predict([[0.5, 0.4, 0.1]]), [[-0.1, 0, 0.1]], atol=1e-8)
