@@ -18,6 +18,7 @@ _HOMES = {
     "Ideal": "_results.ideal",
     "Relations": "_results.relations",
     "Dynamics": "_results.dynamics",
+    "BlowUpError": "_results.simulation",
     "load": "_results.loading",
     "vanishing_ideal": "_ideals.template",
     "exact_ideal": "_ideals.exact",
@@ -32,7 +33,31 @@ _HOMES = {
 }
 __all__ = list(_HOMES)
 
-if not TYPE_CHECKING:
+if TYPE_CHECKING:
+    from polyideal._algebra.border import border as border
+    from polyideal._checks import ConvergenceWarning as ConvergenceWarning
+    from polyideal._dynamics import identify_dynamics as identify_dynamics
+    from polyideal._estimators.classifier import VanishingClassifier as VanishingClassifier
+    from polyideal._estimators.features import VanishingFeatures as VanishingFeatures
+    from polyideal._estimators.regressors import CGIEDRegressor as CGIEDRegressor
+    from polyideal._estimators.regressors import CGLRegressor as CGLRegressor
+    from polyideal._ideals.cross_check import cross_check as cross_check
+    from polyideal._ideals.exact import exact_ideal as exact_ideal
+    from polyideal._ideals.psi_path import plot_psi_path as plot_psi_path
+    from polyideal._ideals.template import vanishing_ideal as vanishing_ideal
+    from polyideal._oracles.convex import Cvxpy as Cvxpy
+    from polyideal._oracles.frank_wolfe import FrankWolfe as FrankWolfe
+    from polyideal._oracles.least_squares import LeastSquares as LeastSquares
+    from polyideal._oracles.protocol import Oracle as Oracle
+    from polyideal._oracles.protocol import Solution as Solution
+    from polyideal._oracles.svd import SVD as SVD
+    from polyideal._relations import find_relations as find_relations
+    from polyideal._results.dynamics import Dynamics as Dynamics
+    from polyideal._results.ideal import Ideal as Ideal
+    from polyideal._results.loading import load as load
+    from polyideal._results.relations import Relations as Relations
+    from polyideal._results.simulation import BlowUpError as BlowUpError
+else:
 
     def __getattr__(name: str) -> Any:
         if name not in _HOMES:

@@ -9,6 +9,10 @@ class ConvergenceWarning(UserWarning):
     """A solver stopped before it had decided its problem."""
 
 
+class TooManyTerms(ValueError):
+    """A search would pass its limit on terms."""
+
+
 def check_number(name: str, value: object, *, positive: bool = False) -> float:
     """Return `value` as a finite float that is at least 0, or above 0 if `positive`."""
     if isinstance(value, bool) or not isinstance(value, Real):

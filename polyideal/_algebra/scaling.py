@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from math import comb
+from math import comb, prod
 from typing import Self
 
 import numpy as np
@@ -38,12 +38,6 @@ class Scaling:
     def apply(self, X: np.ndarray) -> np.ndarray:
         return (X - self.shift) / self.scale
 
-    def tolerance(self, psi: float, low: np.ndarray, high: np.ndarray) -> float:
-        """`psi`, or at 0 the rounding of the points themselves, which a shift magnifies."""
-        if psi:
-            return psi
-        return float(np.max(ROUNDING / 16 * np.abs(self.shift) / self.scale * (high > low)))
-
     def to_user_units(self, polynomial: Mapping[Term, float]) -> dict[Term, Fraction]:
         """Expand a polynomial in z into one in x, exactly, so that nothing overflows or loses digits."""
         parts = defaultdict(list)
@@ -51,13 +45,23 @@ class Scaling:
             exact = Fraction(coefficient)
             for divisor, factor in self._expansion(term).items():
                 parts[divisor].append(exact * factor)
-        tolerance = Fraction(ROUNDING)
-        expanded = {}
-        for term, values in parts.items():
-            total = sum(values[1:], values[0])
-            if total and (len(values) == 1 or abs(total) > tolerance * sum(map(abs, values))):
-                expanded[term] = total
-        return expanded
+        sums = {term: sum(values[1:], values[0]) for term, values in parts.items()}
+        if merged := [term for term, values in parts.items() if len(values) > 1]:
+            # Where a shift's parts cancel, what is left may be no more than the rounding of the points.
+            used = np.any(list(polynomial), axis=0)
+            noise = Fraction(max(ROUNDING, self.rounding(used)) * sum(map(abs, polynomial.values())))
+            reach = list(map(Fraction, np.abs(self.shift) + self.scale))
+            for term in merged:
+                if (
+                    abs(sums[term]) * prod(x**power for x, power in zip(reach, term, strict=True) if power)
+                    <= noise
+                ):
+                    del sums[term]
+        return {term: total for term, total in sums.items() if total}
+
+    def rounding(self, columns: np.ndarray) -> float:
+        """The rounding of the points in the masked `columns`, as their shift magnifies it."""
+        return float(np.max(ROUNDING / 16 * np.abs(self.shift) / self.scale * columns))
 
     @cached_property
     def _expansions(self) -> dict[Term, dict[Term, Fraction]]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from polyideal._algebra.terms import Term
 from polyideal._certificates.findings import FAILED, PASSED, UNDECIDED, Finding
-from polyideal._certificates.floating import Verdict, judge_generators, judge_terms
+from polyideal._certificates.floating import Level, Verdict, judge_generators, judge_terms
 from polyideal._certificates.measure import measure
 from polyideal._engine.points import Points
 from polyideal._engine.polynomials import Polynomials
@@ -19,7 +19,7 @@ def check_on_points(
     leading: Sequence[Term],
     inside: Sequence[Term],
     rules: Rules,
-    psi: float,
+    level: Level,
     exact: bool,
 ) -> tuple[Finding, Finding]:
     """`inside` is O in ascending order."""
@@ -28,17 +28,21 @@ def check_on_points(
 
         intervals.check_size(points.summary.rows, len(polynomials.exponents), len(inside))
     measured = measure(points, polynomials, inside)
-    generators, terms = judge_generators(measured, psi), judge_terms(measured.upper, rules, psi)
+    generators, terms = judge_generators(measured, level), judge_terms(measured.upper, rules, level)
     if exact:
         X = points.take(np.arange(points.summary.rows))
         generators, terms = intervals.prove(X, polynomials, inside, rules, generators, terms)
-    return _vanishing(generators, polynomials, leading, psi), _maximality(terms, inside, psi)
+    return _vanishing(generators, polynomials, leading, level.psi), _maximality(terms, inside, level.psi)
 
 
-def _vanishing(verdicts: list[Verdict], polynomials: Polynomials, leading: Sequence[Term], psi: float) -> Finding:
+def _vanishing(
+    verdicts: list[Verdict], polynomials: Polynomials, leading: Sequence[Term], psi: float
+) -> Finding:
     if not verdicts:
         return Finding(PASSED, None, "there are no generators")
-    index = min(range(len(verdicts)), key=lambda i: (_rank(verdicts[i]), verdicts[i].threshold - verdicts[i].value))
+    index = min(
+        range(len(verdicts)), key=lambda i: (_rank(verdicts[i]), verdicts[i].threshold - verdicts[i].value)
+    )
     status, rmse, threshold, _ = verdict = verdicts[index]
     limit = _limit(verdict, psi)
     message = {
@@ -74,4 +78,4 @@ def _rank(verdict: Verdict) -> int:
 
 
 def _limit(verdict: Verdict, psi: float) -> str:
-    return f"psi = {psi:g}" if verdict.threshold == psi else f"zero to rounding ({verdict.threshold:.1e})"
+    return f"psi = {psi:g}" if psi else f"zero to rounding ({verdict.threshold:.1e})"

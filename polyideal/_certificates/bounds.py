@@ -21,7 +21,9 @@ def uniform_bound(
 
     `ceilings` are the coefficients' L1 norms. Degree d gets `delta / (d (d + 1))`, and these add up to delta.
     """
-    logs = [math.log(2 * math.comb(variables + 2 * d, 2 * d) * d * (d + 1)) - math.log(delta) for d in degrees]
+    logs = [
+        math.log(2 * math.comb(variables + 2 * d, 2 * d) * d * (d + 1)) - math.log(delta) for d in degrees
+    ]
     return np.sqrt(rmse**2 + ceilings**2 * np.sqrt(2 * np.array(logs) / points))
 
 

@@ -15,7 +15,9 @@ class Finding:
     margin: float | None
     message: str  # with a {} for each of `terms`, of which the first is the witness of a failure
     terms: tuple[Term, ...] = ()
-    polynomial: Mapping[Term, float] | Mapping[Term, Fraction] | None = None  # a better witness, if there is one
+    polynomial: Mapping[Term, float] | Mapping[Term, Fraction] | None = (
+        None  # a better witness, if there is one
+    )
 
 
 def worst(findings: Iterable[Finding]) -> Finding:

@@ -16,6 +16,17 @@ from polyideal._oracles.asking import Rules
 _ERROR = ROUNDING / 4  # allowed for evaluation and QR, per unit of a polynomial's size
 
 
+class Level(NamedTuple):
+    """The largest rmse that counts as vanishing."""
+
+    psi: float
+    rounding: float  # of the scaled points themselves
+
+    def at(self, size: float) -> float:
+        """For a polynomial of this size. Only psi = 0 allows for rounding."""
+        return self.psi or max(self.rounding, ROUNDING * size)
+
+
 class Verdict(NamedTuple):
     """On one generator, or on the best polynomial that one term of O can lead."""
 
@@ -25,25 +36,27 @@ class Verdict(NamedTuple):
     polynomial: np.ndarray | None = None  # coefficients of O up to the term, if a solver was asked
 
 
-def judge_generators(measured: Measurement, psi: float) -> list[Verdict]:
+def judge_generators(measured: Measurement, level: Level) -> list[Verdict]:
     verdicts = []
     for rmse, size in zip(measured.rmse.tolist(), measured.sizes.tolist(), strict=True):
-        threshold, error = max(psi, ROUNDING * size), _ERROR * size
+        threshold, error = level.at(size), _ERROR * size
         status = PASSED if rmse + error <= threshold else FAILED if rmse - error > threshold else UNDECIDED
         verdicts.append(Verdict(status, rmse, threshold))
     return verdicts
 
 
-def judge_terms(upper: np.ndarray, rules: Rules, psi: float) -> dict[int, Verdict]:
+def judge_terms(upper: np.ndarray, rules: Rules, level: Level) -> dict[int, Verdict]:
     """Verdicts by place in O, up to the first failure. The constant is in O by definition."""
     if len(upper) < 2:
         return {}
     if rules.normalization == "unit":
         # The smallest singular value only falls as terms are added, so one term speaks for all before it.
         first = len(upper) - 1
-        if _singular(upper, first, psi).status != PASSED:
-            first = bisect_left(range(first), True, 1, key=lambda j: _singular(upper, j, psi).status != PASSED)
-        return {j: _singular(upper, j, psi) for j in sorted({first, len(upper) - 1})}
+        if _singular(upper, first, level).status != PASSED:
+            first = bisect_left(
+                range(first), True, 1, key=lambda j: _singular(upper, j, level).status != PASSED
+            )
+        return {j: _singular(upper, j, level) for j in sorted({first, len(upper) - 1})}
 
     norms, distances = np.linalg.norm(upper, axis=0), np.abs(upper.diagonal())
     regular = int(np.argmin(np.append(distances > ROUNDING * norms, False)))
@@ -53,22 +66,22 @@ def judge_terms(upper: np.ndarray, rules: Rules, psi: float) -> dict[int, Verdic
         sizes[:regular] = np.fmin(sizes[:regular], norms[:regular] @ np.abs(inverse) * distances[:regular])
     verdicts = {}
     for j in range(1, len(upper)):
-        threshold = max(psi, ROUNDING * sizes[j])
+        threshold = level.at(sizes[j])
         clear = j < regular and distances[j] - _ERROR * sizes[j] > threshold
-        verdicts[j] = Verdict(PASSED, distances[j], threshold) if clear else _monic(upper, j, rules, psi)
+        verdicts[j] = Verdict(PASSED, distances[j], threshold) if clear else _monic(upper, j, rules, level)
         if verdicts[j].status == FAILED:
             break
     return verdicts
 
 
-def _singular(upper: np.ndarray, j: int, psi: float) -> Verdict:
+def _singular(upper: np.ndarray, j: int, level: Level) -> Verdict:
     block = upper[: j + 1, : j + 1]
     norms, vector = np.linalg.norm(block, axis=0), np.linalg.svd(block)[2][-1]
     value, error = float(np.linalg.norm(block @ vector)), _ERROR * float(np.linalg.norm(norms))
-    return _verdict(value - error, value, math.copysign(1, vector[-1]) * vector, block, psi)
+    return _verdict(value - error, value, math.copysign(1, vector[-1]) * vector, block, level)
 
 
-def _monic(upper: np.ndarray, j: int, rules: Rules, psi: float) -> Verdict:
+def _monic(upper: np.ndarray, j: int, rules: Rules, level: Level) -> Verdict:
     """A solver only proposes a point here. Its loss and the bound that it gives are worked out anew."""
     block = upper[: j + 1, : j + 1]
     A, y, norms = block[:, :-1], block[:, -1], np.linalg.norm(block, axis=0)
@@ -79,7 +92,7 @@ def _monic(upper: np.ndarray, j: int, rules: Rules, psi: float) -> Verdict:
         bound, size = abs(y[-1]), norms[-1] + np.abs(x) @ norms[:-1]
     else:
         bound, size = _dual_bound(A, y, x, rules.radius), norms[-1] + rules.radius * norms[:-1].max()
-    return _verdict(bound - _ERROR * size, bound, np.append(-x, 1.0), block, psi)
+    return _verdict(bound - _ERROR * size, bound, np.append(-x, 1.0), block, level)
 
 
 def _dual_bound(A: np.ndarray, y: np.ndarray, x: np.ndarray, radius: float) -> float:
@@ -100,9 +113,9 @@ def on_sphere(x: np.ndarray, radius: float) -> bool:
     return bool(np.abs(x).sum() > radius * (1 - 1e-9))
 
 
-def _verdict(sure: float, bound: float, polynomial: np.ndarray, block: np.ndarray, psi: float) -> Verdict:
+def _verdict(sure: float, bound: float, polynomial: np.ndarray, block: np.ndarray, level: Level) -> Verdict:
     size = float(np.abs(polynomial) @ np.linalg.norm(block, axis=0))
-    loss, threshold = float(np.linalg.norm(block @ polynomial)), max(psi, ROUNDING * size)
+    loss, threshold = float(np.linalg.norm(block @ polynomial)), level.at(size)
     if loss + _ERROR * size <= threshold:
         return Verdict(FAILED, loss, threshold, polynomial)
     return Verdict(PASSED if sure > threshold else UNDECIDED, float(bound), threshold, polynomial)

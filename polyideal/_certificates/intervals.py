@@ -21,8 +21,8 @@ MOST_INSIDE = 400  # terms in O
 def check_size(points: int, terms: int, inside: int) -> None:
     if points * terms > MOST_VALUES or inside > MOST_INSIDE:
         raise ValueError(
-            f"Exact verification takes up to {MOST_VALUES:,} points times terms and {MOST_INSIDE} terms in O, "
-            f"and this has {points * terms:,} and {inside}; verify in floating point instead."
+            f"Exact verification takes up to {MOST_VALUES:,} points times terms and {MOST_INSIDE} terms in "
+            f"O, and this has {points * terms:,} and {inside}; verify in floating point instead."
         )
 
 
@@ -40,7 +40,9 @@ def prove(
             # Sums, not means: dividing by the number of points would blur an exact tie.
             gram, sums = _sums(X, polynomials, inside)
             limits = [len(X) * arb(verdict.threshold) ** 2 for verdict in generators]
-            vanishing = [_side(total <= limit, total > limit) for total, limit in zip(sums, limits, strict=True)]
+            vanishing = [
+                _side(total <= limit, total > limit) for total, limit in zip(sums, limits, strict=True)
+            ]
             maximal = list(_prove_terms(gram, len(X), rules, terms))
         if UNDECIDED not in vanishing + maximal:
             break
@@ -118,7 +120,7 @@ def _prove_in_ball(gram: np.ndarray, guess: np.ndarray, radius: float, limit: ar
     if on_sphere(guess, radius):  # the optimality conditions gain a multiplier
         signs = np.sign(guess[face])
         system = np.block([[system, signs[:, None]], [signs, 0]])
-        right = np.append(right, radius * (1 - arb(2) ** -(ctx.prec // 2)))
+        right = np.array([*right, radius * (1 - arb(2) ** -(ctx.prec // 2))])
     points = [_intervals(guess)]
     if len(face):
         solution = arb_mat(system.tolist()).solve(arb_mat(right[:, None].tolist()), nonstop=True)

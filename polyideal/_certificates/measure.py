@@ -21,7 +21,7 @@ class Measurement(NamedTuple):
 
 
 def recipe(terms: Sequence[Term]) -> tuple[list[tuple[int, int]], list[int]]:
-    """Steps (earlier row, variable) that build `terms` after row 0, the constant; and the row of each term."""
+    """Steps (earlier row, variable) that build `terms` from the constant in row 0, and each term's row."""
     rows: dict[Word, int] = {(): 0}
     steps, words = [], list(map(to_word, terms))
     for word in words:
@@ -39,7 +39,7 @@ def measure(points: Points, polynomials: Polynomials, inside: Sequence[Term] = (
     matrix = sparse.csr_array((matrix.data, places, matrix.indptr), (len(polynomials), count), copy=True)
     weights = matrix.toarray() if 20 * matrix.nnz > count * len(polynomials) else matrix
     function = partial(_measure_chunk, polynomials.scaling, steps, rows[: len(inside)], weights)
-    upper, terms, values = points.reduce(function, _combine, 4 * chunk_rows(count))
+    upper, terms, values = points.reduce(function, _combine, 2 * chunk_rows(count))
     total = points.summary.rows
     if not (np.isfinite(terms).all() and np.isfinite(values).all()):
         raise ValueError("The terms overflow on these points, which lie far outside those that were fitted.")
@@ -69,4 +69,6 @@ def _combine(a: tuple[np.ndarray, ...], b: tuple[np.ndarray, ...]) -> tuple[np.n
 
 def _upper(matrix: np.ndarray) -> np.ndarray:
     rank = min(matrix.shape)
-    return np.triu(lapack.dgeqrt(min(rank, 32), matrix, overwrite_a=True)[0][:rank]) if rank else matrix[:0]
+    if not rank:
+        return matrix[:0]
+    return np.triu(lapack.dgeqrf(matrix, lwork=64 * matrix.shape[1], overwrite_a=True)[0][:rank])

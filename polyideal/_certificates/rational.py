@@ -29,5 +29,10 @@ def check_exactly(
         return vanishing, Finding(PASSED, None, "the terms of O are linearly independent on the points")
     echelon, rank = matrix.rref()
     first = next(j for j in range(len(inside)) if j == rank or echelon[j, j] == 0)
-    witness = {inside[first]: Fraction(1), **{inside[i]: -to_fraction(echelon[i, first]) for i in range(first)}}
-    return vanishing, Finding(FAILED, None, "{} is in O but leads a vanishing polynomial", (inside[first],), witness)
+    witness = {
+        inside[first]: Fraction(1),
+        **{inside[i]: -to_fraction(echelon[i, first]) for i in range(first)},
+    }
+    return vanishing, Finding(
+        FAILED, None, "{} is in O but leads a vanishing polynomial", (inside[first],), witness
+    )

@@ -3,13 +3,13 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from fractions import Fraction
+from typing import Any
 
 from polyideal._algebra.orders import TermOrder
 from polyideal._algebra.terms import Term, divides, from_word, parents, to_word
 from polyideal._certificates.findings import FAILED, PASSED, UNDECIDED, Finding
 
-Generator = Mapping[Term, float] | Mapping[Term, Fraction]
+Generator = Mapping[Term, Any]  # of floats or fractions
 _SLACK = 1e-12  # of a norm, for the rounding of coefficients
 
 
@@ -30,7 +30,9 @@ def check_coverage(
     """Every monomial outside O is a multiple of one whose parents are all in O, so only those are tried."""
     members, leads = set(map(to_word, inside)), set(map(to_word, leading))
     stems = (word for word in members if max_degree is None or len(word) < max_degree)
-    parents_inside = Counter(tuple(sorted((*word, variable))) for word in stems for variable in range(variables))
+    parents_inside = Counter(
+        tuple(sorted((*word, variable))) for word in stems for variable in range(variables)
+    )
     corners = (word for word, count in parents_inside.items() if count == len(set(word)))
     for word in sorted(set(corners) - members - leads, key=lambda word: (len(word), word)):
         term = from_word(word, variables)
@@ -78,11 +80,15 @@ def check_leading_terms(
         return Finding(PASSED, None, "there are no generators")
     floor = 1 / math.hypot(1, radius)
     promise = f" (the ball promises {floor:.3g})" if floor else ""
-    message = f"each leads its generator and divides no other; at 2-norm 1 the least coefficient is {smallest:.3g}"
+    message = (
+        f"each leads its generator and divides no other; at 2-norm 1 the least coefficient is {smallest:.3g}"
+    )
     return Finding(PASSED, smallest - floor, message + promise)
 
 
-def check_ball(generators: Sequence[Generator], leading: Sequence[Term], radius: float, exact: bool) -> Finding:
+def check_ball(
+    generators: Sequence[Generator], leading: Sequence[Term], radius: float, exact: bool
+) -> Finding:
     if math.isinf(radius) or not generators:
         return Finding(PASSED, None, "there is no ball" if generators else "there are no generators")
     # fsum rounds once, at the end, so the sign of each margin is exact.

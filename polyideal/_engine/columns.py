@@ -30,7 +30,7 @@ class Columns:
         return cls(chosen, tuple(labels) if labels is not None and tuple(labels) != chosen else None)
 
     def locate(self, count: int, labels: Sequence[str] | None) -> list[int]:
-        """Where these columns stand in a table of `count` columns: by label if it has any, else by position."""
+        """Where these columns stand among `count`: by label if there are any, else by position."""
         if labels is not None and tuple(labels) != self.labels:
             counts = Counter(labels)
             for wanted in (self.labels, self.names):

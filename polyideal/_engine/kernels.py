@@ -51,6 +51,41 @@ def term_values(
     return values
 
 
+@partial(compiled, signature=(_CHUNK, _VECTOR, _VECTOR, _INDICES, _INDICES, types.int64))
+def narrow_products(
+    chunk: np.ndarray,
+    shift: np.ndarray,
+    scale: np.ndarray,
+    parents: np.ndarray,
+    variables: np.ndarray,
+    known: int,
+) -> np.ndarray:
+    """Summed products of each term after the first `known` with every term.
+
+    For a few terms BLAS spends most of its time on packing. Here 3 x 3 sums stay in registers instead.
+    """
+    last = len(parents) - 1
+    sums = np.zeros((last + 3 - known, last + 3))
+    for start in range(0, len(chunk), 512):
+        values = term_values(chunk[start : start + 512], shift, scale, parents, variables)
+        for i in range(known, last + 1, 3):
+            a, b, c = values[i], values[min(i + 1, last)], values[min(i + 2, last)]
+            for j in range(0, min(i + 2, last) + 1, 3):
+                p, q, r = values[j], values[min(j + 1, last)], values[min(j + 2, last)]
+                ap = aq = ar = bp = bq = br = cp = cq = cr = 0.0
+                for n in range(len(a)):
+                    ap, aq, ar = ap + a[n] * p[n], aq + a[n] * q[n], ar + a[n] * r[n]
+                    bp, bq, br = bp + b[n] * p[n], bq + b[n] * q[n], br + b[n] * r[n]
+                    cp, cq, cr = cp + c[n] * p[n], cq + c[n] * q[n], cr + c[n] * r[n]
+                for place, total in enumerate((ap, aq, ar, bp, bq, br, cp, cq, cr)):
+                    sums[i - known + place // 3, j + place % 3] += total
+    products = np.empty((last + 1 - known, last + 1))
+    for i in range(known, last + 1):
+        for j in range(last + 1):
+            products[i - known, j] = sums[i - known, j] if j <= i else sums[j - known, i]
+    return products
+
+
 @compiled
 def add_sparse(
     starts: np.ndarray,

@@ -6,26 +6,34 @@ from functools import partial
 import numpy as np
 from scipy.linalg import lapack
 
+from polyideal._engine.kernels import narrow_products
 from polyideal._engine.points import Points, chunk_rows
 from polyideal._engine.term_table import TermTable
 
 Advance = Callable[[float], None] | None
-_SYMMETRIC_FROM = 48  # new terms from which using the product's symmetry pays for a second BLAS call
+_NARROW = 96  # terms up to which plain loops beat blocked BLAS and LAPACK
+_NARROW_ROWS = 2**15
 
 
 def inner_products(points: Points, table: TermTable, known: int, advance: Advance = None) -> np.ndarray:
     """Mean products of each term after the first `known` (rows) with every term (columns)."""
-    total = points.reduce(partial(_products, table, known), _add, chunk_rows(len(table)), advance)
+    narrow = len(table) <= _NARROW
+    rows = _NARROW_ROWS if narrow else chunk_rows(len(table))
+    total = points.reduce(partial(_narrow if narrow else _products, table, known), _add, rows, advance)
     total /= points.summary.rows
     return total
+
+
+def _narrow(table: TermTable, known: int, chunk: np.ndarray) -> np.ndarray:
+    return narrow_products(
+        chunk, table.scaling.shift, table.scaling.scale, table.parents, table.variables, known
+    )
 
 
 def _products(table: TermTable, known: int, chunk: np.ndarray) -> np.ndarray:
     values = table.values(chunk)
     new = values[known:]
     with np.errstate(over="ignore", invalid="ignore"):  # the caller looks for infinities
-        if len(new) < _SYMMETRIC_FROM:
-            return new @ values.T
         products = np.empty((len(new), len(values)))
         np.matmul(new, values[:known].T, out=products[:, :known])
         np.matmul(new, new.T, out=products[:, known:])
@@ -47,7 +55,10 @@ def triangular_factor(points: Points, table: TermTable, advance: Advance = None)
 def _upper(table: TermTable, chunk: np.ndarray) -> np.ndarray:
     values = table.values(chunk).T
     rank = min(values.shape)
-    packed, _, _ = lapack.dgeqrt(min(rank, 32), values, overwrite_a=True)
+    if len(table) <= _NARROW:
+        packed = lapack.dgeqrf(values, overwrite_a=True)[0]
+    else:
+        packed = lapack.dgeqrt(min(rank, 32), values, overwrite_a=True)[0]
     upper = np.zeros((len(table), len(table)), order="F")
     upper[:rank] = np.triu(packed[:rank])
     return upper

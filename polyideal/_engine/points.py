@@ -20,7 +20,7 @@ def chunk_rows(width: int) -> int:
 
 def chunks(block: np.ndarray, rows: int) -> Iterator[np.ndarray]:
     for start in range(0, len(block), rows):
-        yield np.require(block[start : start + rows], np.float64, "AE")
+        yield np.require(block[start : start + rows], np.float64, ["A"])
 
 
 def pairwise(parts: Iterable[T], combine: Callable[[T, T], T]) -> T | None:

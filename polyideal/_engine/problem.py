@@ -26,7 +26,7 @@ class Problem:
             raise TypeError("A and y must hold real numbers.")
         if matrix.ndim != 2 or not matrix.size or vector.shape != matrix.shape[:1]:
             raise ValueError(
-                f"A must have shape (m, k) and y shape (m,), with m, k >= 1, not {matrix.shape} and {vector.shape}."
+                f"A needs the shape (m, k) and y (m,), with m, k >= 1, not {matrix.shape} and {vector.shape}."
             )
         stacked = np.column_stack([matrix, vector]).astype(np.float64)
         if not (np.abs(stacked) < 1e150).all():
@@ -37,7 +37,7 @@ class Problem:
     def _triangulate(cls, stacked: np.ndarray) -> Self:
         size = stacked.shape[1]
         lower = np.zeros((size, size))
-        lower[:, : min(stacked.shape)] = np.linalg.qr(stacked, mode="r").T
+        lower[:, : min(stacked.shape)] = np.transpose(np.linalg.qr(stacked, mode="r"))
         columns = lower[:-1, :-1].copy()
         return cls(columns, lower[-1, :-1].copy(), abs(float(lower[-1, -1])), columns @ columns.T)
 

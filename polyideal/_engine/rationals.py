@@ -27,7 +27,10 @@ def read_rationals(
     if hasattr(X, "__dask_graph__"):
         raise TypeError("Exact arithmetic needs the points in memory; call .compute() first.")
     table, labels = as_table(X, object)
-    if any(isinstance(cell, Sequence | np.ndarray) and not isinstance(cell, str) for cell in np.asarray(table)[:1].flat):
+    if any(
+        isinstance(cell, Sequence | np.ndarray) and not isinstance(cell, str)
+        for cell in np.asarray(table)[:1].flat
+    ):
         raise ValueError("The rows differ in length; every point needs the same number of coordinates.")
     places, columns = match_columns(table.shape[1], labels, names, like)
     cells = np.asarray(table.astype(object))[:, places]
@@ -43,9 +46,7 @@ def _rational(cell: object, name: str, row: int) -> Fraction:
         return Fraction(int(cell.numerator), int(cell.denominator))
     if isinstance(cell, str | float | np.floating | Decimal) and _NUMBER.fullmatch(str(cell)):
         return Fraction(str(cell))
-    raise ValueError(
-        f"Column {name!r} holds {cell!r} in row {row} (counted from 0), not an integer, a fraction or a decimal."
-    )
+    raise ValueError(f"Column {name!r} holds {cell!r} in row {row} (counted from 0), not a rational number.")
 
 
 def to_flint(value: Fraction) -> fmpq:

@@ -35,7 +35,9 @@ def cross_check(
         terms = sorted([*shared.order_ideal[1:], *shared.leading_terms], key=shared._order.key)
         warnings.filterwarnings("ignore", "The columns? .* as constant")  # said once is enough
         options |= {"max_degree": sum(terms[-1])}
-        runs = {name: vanishing_ideal(X, psi, oracle=own, **options) for name, (own, _) in referee.oracles.items()}
+        runs = {
+            name: vanishing_ideal(X, psi, oracle=own, **options) for name, (own, _) in referee.oracles.items()
+        }
 
     steps = {
         term: {name: decision._replace(term=term) for name, decision in step.items()}

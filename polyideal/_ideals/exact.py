@@ -60,7 +60,9 @@ def _basis(
     if len(inside) < len(points):
         return None
     _check_digits(points, inside, len(leading))
-    solution = exact_term_matrix(points, inside).solve(exact_term_matrix(points, leading)).transpose().tolist()
+    solution = (
+        exact_term_matrix(points, inside).solve(exact_term_matrix(points, leading)).transpose().tolist()
+    )
     generators = []
     for lead, row in zip(leading, solution, strict=True):
         generator = {term: -to_fraction(value) for term, value in zip(inside, row, strict=True) if value != 0}
@@ -72,11 +74,14 @@ def _basis(
 
 def _terms_modulo(points: list[Point], order: TermOrder, prime: int) -> tuple[list[Term], list[Term]]:
     """Buchberger-Möller: take the smallest border term; it leads a generator if it depends on O."""
-    residues = np.array([[c.numerator * pow(c.denominator, -1, prime) % prime for c in point] for point in points])
+    residues = np.array(
+        [[c.numerator * pow(c.denominator, -1, prime) % prime for c in point] for point in points]
+    )
     one = (0,) * residues.shape[1]
     inside: dict[Term, np.ndarray] = {}
     leading: list[Term] = []
-    echelon, pivots = np.zeros((len(points), len(points)), np.int64), []
+    echelon = np.zeros((len(points), len(points)), np.int64)
+    pivots: list[int] = []
     border = [(order.key(one), one, np.ones(len(points), np.int64))]
     while border:
         _, term, values = heapq.heappop(border)
@@ -107,6 +112,6 @@ def _check_digits(points: list[Point], inside: Sequence[Term], generators: int) 
     digits = 0.301 * float(np.sum(np.array(inside) @ bits.mean(axis=0))) * len(inside) * generators
     if digits > MOST_DIGITS:
         raise ValueError(
-            f"The exact basis could have {digits:.0e} digits, above the limit of {MOST_DIGITS:.0e}; use fewer "
-            "points or shorter numbers, a graded order, or vanishing_ideal."
+            f"The exact basis could have {digits:.0e} digits, above the limit of {MOST_DIGITS:.0e}; use "
+            "fewer points or shorter numbers, a graded order, or vanishing_ideal."
         )

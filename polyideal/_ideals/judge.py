@@ -32,9 +32,9 @@ class Judge:
 
     def decide(self, table: TermTable) -> Decisions:
         """Decide the terms of `table` that follow those of O."""
-        oracle = self._oracle
-        shortcut = isinstance(oracle, ReducedOracle) and is_built_in(oracle) and self._psi > GRAM_RESOLUTION
-        decisions = self._all_at_once(oracle, table) if shortcut and oracle._sweeps else None  # type: ignore
+        decisions = None
+        if is_built_in(self._oracle) and self._oracle._sweeps and self._psi > GRAM_RESOLUTION:
+            decisions = self._all_at_once(self._oracle, table)
         return decisions or self._term_by_term(table)
 
     def _all_at_once(self, oracle: ReducedOracle, table: TermTable) -> Decisions | None:
@@ -45,7 +45,7 @@ class Judge:
             self._points, table, known, lambda share: self._progress.advance(share * count)
         )
         swept = sweep(self._factor, products, self._psi)
-        generators = swept and oracle._generators(swept, self._psi, self._progress)
+        generators = oracle._generators(swept, self._psi, self._progress) if swept else None
         if swept is None or generators is None:
             self._progress.advance(-count)
             return None

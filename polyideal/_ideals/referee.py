@@ -30,7 +30,7 @@ class Referee:
 
     def __init__(self, radius: float, own: Oracle | str | None) -> None:
         self.radius = radius
-        entries = map(resolve, (FrankWolfe(radius), Cvxpy(radius), "lstsq", "svd"))
+        entries = [resolve(FrankWolfe(radius)), resolve(Cvxpy(radius)), resolve("lstsq"), resolve("svd")]
         self.oracles = {rules.name: (oracle, rules) for oracle, rules in entries}
         if own is not None:
             oracle, rules = resolve(own)
@@ -60,7 +60,10 @@ class Referee:
                 verdict = "ball"
             else:
                 verdict, note = FAULT, note or "its decision differs, and nothing in the theory explains it"
-            bound, norm = float(answer.solution.lower_bound), float(np.abs(answer.solution.coefficients).sum())
+            bound, norm = (
+                float(answer.solution.lower_bound),
+                float(np.abs(answer.solution.coefficients).sum()),
+            )
             step[name] = Decision((), name, answer.decision, answer.loss, bound, norm, verdict, note)
         self.steps.append(step)
         return answers[REFERENCE].solution
@@ -87,7 +90,9 @@ def _fault(answer: _Answer, optimum: _Answer, rules: Rules, tie: bool) -> str:
     if not is_admissible(solution, rules):
         return "its polynomial breaks its own normalization or ball"
     if solution.lower_bound > optimum.loss + optimum.error:
-        return f"its lower bound {solution.lower_bound:.6g} is false: another polynomial has {optimum.loss:.6g}"
+        return (
+            f"its lower bound {solution.lower_bound:.6g} is false: another polynomial has {optimum.loss:.6g}"
+        )
     if answer.loss < optimum.solution.lower_bound - optimum.error - answer.error:
         return f"its loss {answer.loss:.6g} contradicts the lower bound {optimum.solution.lower_bound:.6g}"
     if answer.decision == "undecided" and not tie:
@@ -105,7 +110,10 @@ def _broken_links(
     for name, answer, rival in (("cvxpy", cvxpy, frank_wolfe), (REFERENCE, frank_wolfe, cvxpy)):
         best = min(rival, free, key=lambda other: other.loss) if np.abs(x).sum() <= radius else rival
         if free.loss > answer.loss + answer.error + free.error:
-            yield "lstsq", f"its loss {free.loss:.6g} is above {answer.loss:.6g}, which {name} has in the ball"
+            yield (
+                "lstsq",
+                f"its loss {free.loss:.6g} is above {answer.loss:.6g}, which {name} has in the ball",
+            )
         # A solver that says that it fell short answers only for its bound and its decision.
         if answer.solution.stop_reason == "optimal" and answer.loss > best.loss + best.error + answer.error:
             yield name, f"its optimum {answer.loss:.6g} is above {best.loss:.6g}, which the ball allows"

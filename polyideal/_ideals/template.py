@@ -9,7 +9,7 @@ import numpy as np
 
 from polyideal._algebra.orders import GRADED_ORDERS, TermOrder
 from polyideal._algebra.scaling import SCALES, Scaling
-from polyideal._checks import ConvergenceWarning, check_choice, check_integer, check_number
+from polyideal._checks import ConvergenceWarning, TooManyTerms, check_choice, check_integer, check_number
 from polyideal._engine.inputs import read_points
 from polyideal._ideals.columns import offset_warning, rank_variables
 from polyideal._ideals.judge import Judge
@@ -23,6 +23,7 @@ from polyideal._results.printing import count_of
 
 MAX_TERMS = 20_000
 _HIGHEST_DEGREE = 200
+_NEGLIGIBLE = 1e-10  # an rmse that needs no warning, even where psi is smaller still
 # A wide border is cut into panels, so that terms are multiplied only with their panel and with O. On a
 # cluster each pass reads the data again, so panels are wider.
 _PANEL, _CLUSTER_PANEL = 256, 2048
@@ -35,7 +36,7 @@ def vanishing_ideal(
     oracle: str | Oracle = "frank-wolfe",
     order: str = "grlex",
     variable_order: str | Sequence[str | int] | None = None,
-    scale: str | None = "maxabs",
+    scale: str | Scaling | None = "maxabs",
     max_degree: int | None = None,
     max_terms: int = MAX_TERMS,
     names: Iterable[str] | None = None,
@@ -65,7 +66,8 @@ def vanishing_ideal(
     psi = check_number("psi", psi)
     oracle, rules = resolve(oracle)
     check_choice("order", order, GRADED_ORDERS)
-    check_choice("scale", scale, SCALES)
+    if not isinstance(scale, Scaling):  # the estimators fit every class in one box
+        check_choice("scale", scale, SCALES)
     max_terms = check_integer("max_terms", max_terms)
     max_degree = None if max_degree is None else check_integer("max_degree", max_degree)
     if psi >= 1 and rules.normalization == "unit":
@@ -75,11 +77,11 @@ def vanishing_ideal(
     bar = Progress(progress)
     points = read_points(X, names)
     rows, low, high, _ = points.summary
-    scaling = Scaling.of_box(scale, low, high)
+    scaling = scale if isinstance(scale, Scaling) else Scaling.of_box(scale, low, high)
     staircase = Staircase(TermOrder(order, rank_variables(variable_order, points)), scaling)
 
     with bar:
-        judge = Judge(points, oracle, rules, scaling.tolerance(psi, low, high), bar)
+        judge = Judge(points, oracle, rules, psi or scaling.rounding(high > low), bar)
         width = _CLUSTER_PANEL if points.distributed else _PANEL
         cut_at = _search(staircase, judge, max_degree, max_terms, width, bar)
 
@@ -104,7 +106,13 @@ def vanishing_ideal(
             f"{rules.exact_solver()} decided instead."
         )
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
-    if scale != "minmax" and (remark := offset_warning(points, ideal)):
+    if psi and (worst := ideal.rmse.max(initial=0.0)) > max(psi, _NEGLIGIBLE):
+        message = (
+            f"Rounding errors exceed psi = {psi:g}: a generator vanishes only to an rmse of {worst:.2g}; "
+            "scale the points, raise psi or lower max_degree."
+        )
+        warnings.warn(message, ConvergenceWarning, stacklevel=2)
+    if scale in ("maxabs", None) and (remark := offset_warning(points, ideal)):
         warnings.warn(remark, stacklevel=2)
     return ideal
 
@@ -132,7 +140,7 @@ def _search(
 def _check_limits(degree: int, too_many: bool, max_terms: int) -> None:
     if too_many:
         lower = f", or set max_degree={degree - 1}" if degree > 1 else ", or use fewer columns"
-        raise ValueError(
+        raise TooManyTerms(
             f"Degree {degree} needs more than max_terms={max_terms} terms; raise psi or max_terms{lower}."
         )
     if degree > _HIGHEST_DEGREE:

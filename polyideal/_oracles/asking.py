@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 import numpy as np
 
@@ -35,7 +35,7 @@ class Rules(NamedTuple):
 def resolve(oracle: str | Oracle) -> tuple[Oracle, Rules]:
     if isinstance(oracle, str):
         check_choice("oracle", oracle, BUILT_IN)
-        oracle = BUILT_IN[oracle]()
+        return resolve(BUILT_IN[oracle]())
     if isinstance(oracle, type) or not callable(getattr(oracle, "solve", None)):
         raise TypeError(
             f"oracle must be a name or an instance with a solve(A, y, psi) method, not {oracle!r}."
@@ -45,17 +45,17 @@ def resolve(oracle: str | Oracle) -> tuple[Oracle, Rules]:
     radius = math.inf if radius in (None, math.inf) else check_number("radius", radius, positive=True)
     if normalization == "unit" and radius < math.inf:
         raise ValueError("An oracle with the normalization 'unit' cannot have a radius.")
-    name = oracle._name if is_built_in(oracle) else type(oracle).__name__  # type: ignore[attr-defined]
+    name = oracle._name if is_built_in(oracle) else type(oracle).__name__
     return oracle, Rules(name, normalization, radius)
 
 
-def is_built_in(oracle: Oracle) -> bool:
+def is_built_in(oracle: object) -> TypeGuard[ReducedOracle]:
     """A user's subclass is not: it may override `solve`, which the shortcuts would pass by."""
     return type(oracle) in BUILT_IN.values()
 
 
 def ask(oracle: Oracle, problem: Problem, psi: float | None) -> Solution:
-    if isinstance(oracle, ReducedOracle) and is_built_in(oracle):
+    if is_built_in(oracle):
         return oracle._solve(problem, psi)
     solution, name = oracle.solve(*problem.matrices(), psi or 0.0), type(oracle).__name__
     if not isinstance(solution, Solution):

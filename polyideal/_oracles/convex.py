@@ -45,8 +45,10 @@ class Cvxpy(ReducedOracle):
     def _interior_point(self, problem: Problem) -> tuple[np.ndarray, int]:
         import cvxpy
 
+        if not problem.target.any():
+            return np.zeros(len(problem)), 0
         # The norm is not squared: squaring would square the accuracy that a small loss needs.
-        x, unit = cvxpy.Variable(len(problem)), problem.target_norm or 1.0
+        x, unit = cvxpy.Variable(len(problem)), problem.target_norm
         residual = (problem.columns.T / unit) @ x - problem.target / unit
         program = cvxpy.Problem(cvxpy.Minimize(cvxpy.norm2(residual)), [cvxpy.norm1(x) <= self.radius])
         try:

@@ -102,7 +102,9 @@ class FrankWolfe(ReducedOracle):
         if not x.any():
             log, products = np.empty((min(k, self.max_iterations), 3)), problem.columns @ problem.target
             square, work = problem.target_norm**2, np.empty((2, k, k))
-            steps, loss = greedy_steps(problem.gram, products, square, radius, max(psi, 0.0), x, log, work)
+            steps, loss = greedy_steps(
+                problem.gram, products, square, radius, max(psi, 0.0), x, log, work, True
+            )
             logs.append(log[:steps])
             if loss <= psi:
                 return x, problem.target - x @ problem.columns, True
@@ -150,7 +152,7 @@ class FrankWolfe(ReducedOracle):
             data = (sweep.factor.gram, sweep.products[rows], sweep.squares[rows], sweep.counts[rows])
             greedy_batch(*data, float(self.radius), psi, coefficients[rows], losses[rows], log, work)
             progress.advance(0)
-        for row in np.flatnonzero(losses > psi):
+        for row in np.flatnonzero(losses > psi).tolist():
             solution = self._solve(sweep.problem(row), psi)
             if solution.loss > psi:
                 return None

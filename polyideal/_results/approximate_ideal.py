@@ -12,6 +12,8 @@ import numpy as np
 
 from polyideal._algebra.orders import GRADED_ORDERS, TermOrder
 from polyideal._algebra.terms import Term
+from polyideal._certificates.approximate import check_on_points
+from polyideal._certificates.floating import Level
 from polyideal._checks import check_choice, check_integer, check_number
 from polyideal._engine.columns import Columns
 from polyideal._engine.inputs import read_points
@@ -21,7 +23,6 @@ from polyideal._results import files
 from polyideal._results.ideal import Ideal
 from polyideal._results.printing import digits_for
 from polyideal._results.verification import Verification
-from polyideal._certificates.approximate import check_on_points
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,8 +65,8 @@ class ApproximateIdeal(Ideal):
     def verify(self, X: Any, *, exact: bool = False) -> Verification:
         points, polynomials = read_points(X, like=self._columns), self._polynomials
         inside = sorted(self.order_ideal, key=self._order.key)
-        psi = polynomials.scaling.tolerance(self.psi, self._low, self._high)
-        findings = check_on_points(points, polynomials, self.leading_terms, inside, self._rules, psi, exact)
+        level = Level(self.psi, polynomials.scaling.rounding(self._high > self._low))
+        findings = check_on_points(points, polynomials, self.leading_terms, inside, self._rules, level, exact)
         generators = [polynomials.scaled(index) for index in range(len(polynomials))]
         arithmetic = "interval arithmetic" if exact else "floating point"
         return self._report(*findings, generators, points.summary.rows, arithmetic)

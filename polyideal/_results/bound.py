@@ -26,20 +26,23 @@ class Bound(Report):
     _source: str
 
     def _heading(self) -> str:
-        return f"Bounds on the true rmse from {self._source}, together true with probability {1 - self.delta:.10g}"
+        return f"Bounds on the true rmse from {self._source}, with joint probability {1 - self.delta:.10g}"
 
     def _table(self) -> list[list[str]]:
         rows = zip(self._terms[:_SHOWN], self.sample_rmse, self.rmse, self.vacuous, strict=False)
         return [
             ["leading term", "sample rmse", "bound", ""],
-            *([term, f"{seen:.3g}", f"{bound:.3g}", "vacuous" * bool(empty)] for term, seen, bound, empty in rows),
+            *(
+                [term, f"{seen:.3g}", f"{bound:.3g}", "vacuous" * bool(empty)]
+                for term, seen, bound, empty in rows
+            ),
         ]
 
     def _remarks(self) -> list[str]:
         remarks = [f"... and {len(self.rmse) - _SHOWN:,} more."] if len(self.rmse) > _SHOWN else []
         if self.vacuous.any():
             remarks.append(
-                f"Vacuous for {self.vacuous.sum()} of {len(self.rmse)}: the leading term alone does as well, so "
-                "the bound says nothing. More points, held-out points or a smaller radius would help."
+                f"Vacuous for {self.vacuous.sum()} of {len(self.rmse)}: the leading term alone does as "
+                "well, so the bound says nothing. More points, held-out points or a smaller radius may help."
             )
         return remarks

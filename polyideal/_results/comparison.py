@@ -82,6 +82,11 @@ class Comparison(Report):
 
     def _remarks(self) -> list[str]:
         faults = self.faults
-        lines = [f"Fault of {fault.oracle} at {self._term(fault)}: {fault.note}." for fault in faults[:_SHOWN_FAULTS]]
+        lines = [
+            f"Fault of {fault.oracle} at {self._term(fault)}: {fault.note}."
+            for fault in faults[:_SHOWN_FAULTS]
+        ]
         rest = len(faults) - _SHOWN_FAULTS
-        return lines + ([f"... and {count_of(rest, 'more fault')}; to_frame() gives all."] if rest > 0 else [])
+        return lines + (
+            [f"... and {count_of(rest, 'more fault')}; to_frame() gives all."] if rest > 0 else []
+        )

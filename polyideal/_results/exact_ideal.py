@@ -73,7 +73,9 @@ class ExactIdeal(Ideal):
     def _polynomials(self) -> Polynomials:  # type: ignore[override]
         scaling, terms = Scaling.of_box("maxabs", *self._box), [*self._inside, *self._leading]
         units = np.prod(scaling.scale ** np.array(terms), axis=1)
-        matrix = np.array([[float(generator.get(term, 0)) for term in terms] for generator in self._generators])
+        matrix = np.array(
+            [[float(generator.get(term, 0)) for term in terms] for generator in self._generators]
+        )
         return Polynomials.of(terms, matrix * units, scaling)
 
     def _generator(self, index: int) -> dict[Term, Fraction]:
@@ -118,7 +120,10 @@ class ExactIdeal(Ideal):
             raise ValueError("its lists differ in length")
         if not all(value for generator in generators for value in generator.values()):
             raise ValueError("a stored coefficient is 0")
-        order, rows = files.read_order(document, variables, ORDERS), check_integer("points", document["points"])
+        order, rows = (
+            files.read_order(document, variables, ORDERS),
+            check_integer("points", document["points"]),
+        )
         return cls(columns, order, terms(document["order_ideal"]), leading, generators, rows, corners)
 
 

@@ -21,12 +21,12 @@ from polyideal._certificates.findings import PASSED, Finding, worst
 from polyideal._certificates.measure import measure
 from polyideal._checks import check_number
 from polyideal._engine.inputs import read_array, read_points
-from polyideal._oracles.asking import Rules
-from polyideal._results.bound import Bound
-from polyideal._results.verification import Check, Verification
 from polyideal._engine.polynomials import Polynomials
+from polyideal._oracles.asking import Rules
 from polyideal._results.base import Result
+from polyideal._results.bound import Bound
 from polyideal._results.printing import count_of, format_polynomial, format_term, text_name
+from polyideal._results.verification import Check, Verification
 
 if TYPE_CHECKING:
     import sympy
@@ -106,7 +106,7 @@ class Ideal(Result):
         return to_poly(left, names, exact=self._exact and rational)
 
     def generalization_bound(self, delta: float = 0.05, *, held_out: Any = None) -> Bound:
-        """Bound each generator's rmse on the points' distribution; all hold at once with probability 1 - delta.
+        """Bound each generator's true rmse; the bounds hold together with probability 1 - delta.
 
         Without `held_out`, the bound is `mse + |c|_1^2 sqrt(2 ln(2 M d (d + 1) / delta) / m)` for the mean
         square of a generator with scaled coefficients c and degree d, where `M = C(n + 2d, n)`. With
@@ -126,7 +126,10 @@ class Ideal(Result):
         ceilings = terms.sum(axis=1)
         if held_out is None:
             seen, source = self.rmse, f"the {count_of(self._rows, 'fitted point')}"
-            degrees = [int(polynomials.exponents[terms.tocsr()[[i]].indices].sum(axis=1).max()) for i in range(len(seen))]
+            degrees = [
+                int(polynomials.exponents[terms.tocsr()[[i]].indices].sum(axis=1).max())
+                for i in range(len(seen))
+            ]
             rmse = bounds.uniform_bound(seen, ceilings, degrees, len(low), self._rows, delta)
         else:
             seen, source = measure(points, polynomials).rmse, count_of(points.summary.rows, "held-out point")
@@ -151,24 +154,31 @@ class Ideal(Result):
         return plot_staircase(self.order_ideal, self.leading_terms, self._columns.names, ax)
 
     def _report(
-        self, vanishing: Finding, smallest: Finding, generators: Sequence[structure.Generator], points: int, arithmetic: str
+        self,
+        vanishing: Finding,
+        smallest: Finding,
+        generators: Sequence[structure.Generator],
+        points: int,
+        arithmetic: str,
     ) -> Verification:
-        """Add the checks that need no points to those that do, and put all into the user's names and units."""
+        """Add the checks that need no points to those that do, and put all into the user's names."""
         names, inside, leading = self._columns.names, self.order_ideal, self.leading_terms
         _, normalization, radius = self._rules
         covered = structure.check_coverage(inside, leading, len(names), self._cut_at)
         maximality = worst([smallest, covered])
         if maximality.status == PASSED:
             maximality = replace(smallest, message=f"{smallest.message}; {covered.message}")
-        findings = (
-            vanishing,
-            maximality,
-            structure.check_leading_terms(generators, leading, inside, self._order, normalization, radius),
-            structure.check_ball(generators, leading, radius, exact=arithmetic != "floating point"),
-            structure.check_closure(inside, len(names)),
-        )
-        checks, shown = [], []
-        for finding in findings:
+        findings = {
+            "vanishing": vanishing,
+            "maximality": maximality,
+            "leading_terms": structure.check_leading_terms(
+                generators, leading, inside, self._order, normalization, radius
+            ),
+            "ball": structure.check_ball(generators, leading, radius, exact=arithmetic != "floating point"),
+            "order_ideal": structure.check_closure(inside, len(names)),
+        }
+        checks, shown = {}, []
+        for name, finding in findings.items():
             detail = finding.message.format(*(format_term(term, names) for term in finding.terms))
             witness: Any = None if finding.status == PASSED else finding.terms[0]
             if witness is not None and finding.polynomial is not None:
@@ -177,8 +187,9 @@ class Ideal(Result):
                     polynomial = self._polynomials.scaling.to_user_units(polynomial)
                 witness = to_poly(polynomial, names, exact=self._exact)
                 shown.append(f"Witness: {format_polynomial(polynomial, names, key=self._order.key, most=12)}")
-            checks.append(Check(finding.status, finding.margin, detail, witness))
-        return Verification(*checks, f"on {count_of(points, 'point')}, in {arithmetic}", tuple(shown))
+            checks[name] = Check(finding.status, finding.margin, detail, witness)
+        setting = f"on {count_of(points, 'point')}, in {arithmetic}"
+        return Verification(**checks, _setting=setting, _witnesses=tuple(shown))
 
     @property
     @abstractmethod

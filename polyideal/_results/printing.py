@@ -65,8 +65,10 @@ def format_term(term: Term, names: Sequence[str], *, latex: bool = False) -> str
 def format_number(value: float | Fraction, digits: int | None = DIGITS, *, latex: bool = False) -> str:
     """A number to `digits` significant digits, or as an exact fraction if that is None.
 
-    >>> [format_number(value) for value in (0.99996, 12345.6, 5e-5, 2.5e9)], format_number(Fraction(2, 49), None)
-    (['1', '12350', '5e-05', '2.5e+09'], '2/49')
+    >>> [format_number(value) for value in (0.99996, 12345.6, 5e-5, 2.5e9)]
+    ['1', '12350', '5e-05', '2.5e+09']
+    >>> format_number(Fraction(2, 49), None)
+    '2/49'
     """
     top, bottom = value.as_integer_ratio()
     if digits is None:
@@ -99,12 +101,13 @@ def format_polynomial(
     terms = sorted((term for term, value in polynomial.items() if value), key=key, reverse=True)
     text = ""
     for term in terms[:most]:
-        number = format_number(abs(polynomial[term]), digits, latex=latex)
+        value = polynomial[term]
+        number = format_number(-value if value < 0 else value, digits, latex=latex)
         factors = [number] if number != "1" or not any(term) else []
         if any(term):
             factors.append(format_term(term, names, latex=latex))
         signs = (" + ", " - ") if text else ("", "-")
-        text += signs[int(polynomial[term] < 0)] + (r"\," if latex else "*").join(factors)
+        text += signs[int(value < 0)] + (r"\," if latex else "*").join(factors)
     if most is not None and len(terms) > most:
         rest = count_of(len(terms) - most, "more term")
         text += rf" + \dots\ \text{{({rest})}}" if latex else f" + ... ({rest})"

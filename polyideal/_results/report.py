@@ -34,6 +34,12 @@ class Report(ABC):
 
 def _html_row(tag: str, cells: Sequence[str]) -> str:
     def style(cell: str) -> str:
-        return "text-align: left" + (f"; font-weight: bold; color: {_COLOURS[cell]}" if cell in _COLOURS else "")
+        return "text-align: left" + (
+            f"; font-weight: bold; color: {_COLOURS[cell]}" if cell in _COLOURS else ""
+        )
 
-    return "<tr>" + "".join(f'<{tag} style="{style(cell)}">{html_text(cell)}</{tag}>' for cell in cells) + "</tr>"
+    return (
+        "<tr>"
+        + "".join(f'<{tag} style="{style(cell)}">{html_text(cell)}</{tag}>' for cell in cells)
+        + "</tr>"
+    )

@@ -47,19 +47,27 @@ class Verification(Report):
         return self.ok
 
     def _checks(self) -> dict[str, Check]:
-        return {name.replace("_", " "): value for name, value in vars(self).items() if isinstance(value, Check)}
+        return {
+            name.replace("_", " "): value for name, value in vars(self).items() if isinstance(value, Check)
+        }
 
     def _heading(self) -> str:
         outcomes = []
         for status in (FAILED, UNDECIDED):
             if names := [name for name, check in self._checks().items() if check.status == status]:
                 outcomes.append(f"{' and '.join(names)} {status}")
-        return f"Not verified {self._setting}: {'; '.join(outcomes)}" if outcomes else f"Verified {self._setting}"
+        return (
+            f"Not verified {self._setting}: {'; '.join(outcomes)}"
+            if outcomes
+            else f"Verified {self._setting}"
+        )
 
     def _table(self) -> list[list[str]]:
         rows = [["property", "status", "margin", "detail"]]
         for name, check in self._checks().items():
-            rows.append([name, check.status, "" if check.margin is None else f"{check.margin:.3g}", check.detail])
+            rows.append(
+                [name, check.status, "" if check.margin is None else f"{check.margin:.3g}", check.detail]
+            )
         return rows
 
     def _remarks(self) -> tuple[str, ...]:

@@ -7,9 +7,9 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-import charset_normalizer
 import numpy as np
 import pandas as pd
+from bs4 import UnicodeDammit
 
 from polyideal._tables.numbers import read_numbers
 
@@ -63,11 +63,8 @@ def split_lines(lines: list[str], separator: str) -> np.ndarray:
 
 
 def _text(data: bytes) -> Grid:
-    decoded = charset_normalizer.from_bytes(
-        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10
-    ).best()
-    text = "\0" if decoded is None else str(decoded)
-    if "\0" in text:
+    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup if data else ""
+    if text is None or "\0" in text:
         raise ValueError("It is neither a text table nor an .xlsx workbook; save it as CSV in UTF-8.")
     lines, numbers, comments = [], [], {}
     for number, line in enumerate(re.split(r"\r\n|\r|\n", text.lstrip("\ufeff").rstrip("\x1a")), 1):

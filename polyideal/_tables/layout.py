@@ -24,7 +24,7 @@ class Layout(NamedTuple):
 
 def find_layout(grid: Grid, numeric: np.ndarray) -> Layout:
     """`numeric` says for each cell whether it is a number."""
-    cells, reach, has_number = grid.cells, widths(grid.cells), numeric.any(axis=1)
+    cells, reach, has_number = grid.cells, widths(grid.cells), numeric.sum(axis=1) > 0
     if not has_number.any():
         raise ValueError("It holds no numbers.")
     width = max(Counter(reach[has_number]).items(), key=lambda item: item[::-1])[0]
@@ -114,11 +114,12 @@ def _aligned(header: list[str], width: int, grid: Grid, at: int, first_column: n
     if len(header) >= width:
         return header
     counts_rows = list(first_column) == [str(i + 1) for i in range(len(first_column))]
-    if len(header) == width - 1 and (counts_rows or not read_numbers(first_column).numeric.any()):
+    row_names = counts_rows or not read_numbers(first_column).numeric.any()
+    if len(header) == width - 1 and row_names and (grid.separator, width) != (",", 2):
         return ["", *header]  # R writes no heading above its row names
     raise ValueError(
-        f"The header in row {grid.lines[at]} has {len(header)} names but the rows have {width} cells; name every "
-        "column, and if commas are decimal signs, separate the columns by semicolons."
+        f"The header in row {grid.lines[at]} has {len(header)} names but the rows have {width} cells; name "
+        "every column, and if commas are decimal signs, separate the columns by semicolons."
     )
 
 

@@ -13,6 +13,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    report = polyideal.cross_check(table_from(arguments), radius=arguments.radius, **search_options(arguments))
+    report = polyideal.cross_check(
+        table_from(arguments), radius=arguments.radius, **search_options(arguments)
+    )
     print(report)
     return 0 if report.ok else 1

@@ -43,6 +43,9 @@ def corrective_steps(
             x[index[i]] += weights[i] * reach[i]
             size += weights[i] * abs(reach[i]) * norms[index[i]]
             used += reach[i] != 0
+        if count > 1 and reach[count - 1] == 0:  # with the origin as base, the radius adds no rounding
+            count = _start(columns, radius, x, index, reach, weights, basis, triangle)
+            continue
         inside = math.sqrt(_dot(residual, residual))
         loss = math.hypot(inside, rest)
 
@@ -58,21 +61,19 @@ def corrective_steps(
         if steps:
             log[steps - 1, 0], log[steps - 1, 2] = loss, used
             log[steps - 1, 1] = max(0.0, 2 * radius * (steepest - multiplier))
-        if (psi >= 0 and loss <= max(psi, ROUNDING * size)) or inside <= _NOISE * size or inside >= before:
+        if (psi >= 0 and loss <= max(psi, ROUNDING * size)) or inside <= _NOISE * size:
             return steps, True
-        if pick < 0 and multiplier >= 0:
+        if inside >= before or (pick < 0 and multiplier >= 0):
             return steps, True
         if steps == len(log):
             return steps, False
         steps, before = steps + 1, inside
 
-        if multiplier < 0:  # the way down leads into the ball, so the origin returns
-            for j in range(k):
-                x[j] *= 1 - 1e-6
-            count = _start(columns, radius, x, index, reach, weights, basis, triangle)
-        else:
-            index[count], reach[count], weights[count] = pick, math.copysign(radius, slopes[pick]), 0.0
-            count += _append(columns, index, reach, basis, triangle, count)
+        # Where no vertex is much better, a negative multiplier brings the origin back.
+        inward = multiplier < 0 and best <= -3 * multiplier
+        index[count], weights[count] = max(pick, 0), 0.0
+        reach[count] = 0.0 if inward else math.copysign(radius, slopes[pick])
+        count += _append(columns, index, reach, basis, triangle, count)
 
 
 @compiled
@@ -86,7 +87,7 @@ def _start(
     basis: np.ndarray,
     triangle: np.ndarray,
 ) -> int:
-    """Write `x` as a combination of independent atoms, the origin first if it has weight; return their count."""
+    """Write `x` in independent atoms, the origin first if it has weight, and return their count."""
     spare = 1.0
     for j in range(len(x)):
         spare -= abs(x[j]) / radius
@@ -188,7 +189,7 @@ def _remove(basis: np.ndarray, triangle: np.ndarray, size: int, atom: int) -> No
 
 @compiled
 def _project(vector: np.ndarray, basis: np.ndarray, size: int, coordinates: np.ndarray) -> None:
-    """Move the part of `vector` along the basis into `coordinates`. Twice leaves it orthogonal to rounding."""
+    """Move the part of `vector` along the basis into `coordinates`. Twice is enough (Kahan)."""
     for repeat in range(2):
         for i in range(size):
             direction = basis[i]

@@ -77,7 +77,7 @@ def first_order_steps(
             to, away, longest = local, worst, weights[worst]
 
         # The step is `own` times the iterate, plus multiples of up to two unit vectors.
-        own = float(to == _ITERATE) - float(away == _ITERATE)
+        own = 1.0 if to == _ITERATE else -1.0 if away == _ITERATE else 0.0
         (p, a), (q, b) = _coordinate(to, k, radius), _coordinate(away, k, -radius)
         descent, curvature = 0.0, 0.0
         for j in range(k):

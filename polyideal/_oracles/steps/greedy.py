@@ -20,12 +20,14 @@ def greedy_steps(
     x: np.ndarray,
     log: np.ndarray,
     work: np.ndarray,
+    watch: bool,
 ) -> tuple[int, float]:
     """Step from `x` = 0 until the loss is at most `psi`, and return the steps and that loss.
 
     While the ball holds the least-squares fit on the chosen terms, that fit is the full correction. The loss
     is infinite if the next one leaves the ball or needs more digits; `x` is then the last good iterate.
-    `work` is scratch space of shape (2, k, k) or more.
+    Without `watch`, only the last iterate is worked out, checked and logged. `work` is scratch space of shape
+    (2, k, k) or more.
     """
     k = len(products)
     overlaps, triangle = work[0], work[1]  # of each column, and each chosen one, with the orthonormal basis
@@ -60,6 +62,9 @@ def greedy_steps(
             free[j] -= row[j] * row[j]
         free[pick] = 0.0
         left -= step * step
+        if not watch and left > psi * psi:
+            steps += 1
+            continue
 
         norm, size = 0.0, math.sqrt(square)
         for i in range(steps + 1):
@@ -111,6 +116,9 @@ def greedy_batch(
     work: np.ndarray,
 ) -> None:
     """`greedy_steps` for each row, on the first `counts[row]` columns."""
+    watch = np.bool_(False)  # for a literal, Numba would compile a second copy of the steps
     for row in range(len(squares)):
         own = products[row, : counts[row]]
-        losses[row] = greedy_steps(gram, own, squares[row], radius, psi, coefficients[row], log, work)[1]
+        losses[row] = greedy_steps(gram, own, squares[row], radius, psi, coefficients[row], log, work, watch)[
+            1
+        ]

@@ -1,0 +1,72 @@
+from decimal import Decimal
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+from polyideal import vanishing_ideal
+
+FRAME = pd.DataFrame({"a": [1.0, 2, 3, 4], "b": [2, 4, 6, 8], "c": [1, 4, 9, 16]})
+
+
+@pytest.mark.parametrize(
+    ("X", "cause"),
+    [
+        ([[1, 2], [3, np.nan]], "'x2' holds NaN in row 1"),
+        (FRAME.replace(9, np.inf), "'c' holds an infinite value in row 2"),
+        (FRAME.astype("Float64").replace(4, pd.NA), "'b' holds NaN in row 1"),
+        ([[1, 2j]], "complex"),
+        ([[1, 2], [3, "4"]], "'x2' holds the text '4' in row 1"),
+        ([[1, None]], "None in row 0"),
+        (FRAME.assign(name="kim"), "'name' holds the text"),
+        (FRAME.assign(day=pd.Timestamp("2020-01-01")), "'day' holds dates"),
+        (np.empty((0, 2)), "no rows"),
+        ([], "no rows"),
+        (np.empty((3, 0)), "no columns"),
+        ([[1, 2], [3]], "differ in length"),
+        (np.zeros((2, 2, 2)), "one point per row"),
+        ("points.csv", "not a str"),
+        (FRAME.set_axis(["a", "b", "a"], axis=1), "'a' is repeated"),
+        (np.ma.masked_equal([[1, 2]], 2), "masked"),
+        (sparse.eye_array(3), "Sparse"),
+    ],
+)
+def test_bad_points(X, cause):
+    with pytest.raises((ValueError, TypeError), match=cause):
+        vanishing_ideal(X, 0.1)
+
+
+def test_a_fault_is_located_across_chunks():
+    X = np.zeros((200_000, 2))
+    X[150_123, 1] = X[190_000, 0] = np.nan
+    with pytest.raises(ValueError, match="'x2' holds NaN in row 150123"):
+        vanishing_ideal(X, 0.1)
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
+        FRAME.to_numpy().astype(">i4"),
+        FRAME.to_numpy().tolist(),
+        FRAME.astype("Int64"),
+        FRAME.astype(object),
+        [[Fraction(a), Decimal(b), c] for a, b, c in FRAME.to_numpy()],
+    ],
+)
+def test_other_containers_give_the_same(X):
+    assert vanishing_ideal(X, 0, names=["a", "b", "c"]).to_text() == vanishing_ideal(FRAME, 0).to_text()
+
+
+def test_columns_are_matched_by_name():
+    ideal, other = vanishing_ideal(FRAME, 0), FRAME + 1
+    expected = ideal.evaluate(other.to_numpy())
+    assert np.abs(expected).max() > 0.01
+    np.testing.assert_array_equal(ideal.evaluate(other[["c", "a", "b"]].assign(note="text")), expected)
+    renamed = vanishing_ideal(FRAME, 0, names=["u", "v", "w"])
+    np.testing.assert_array_equal(renamed.evaluate(other[["c", "a", "b"]]), expected)
+    with pytest.raises(ValueError, match="'b' is missing"):
+        ideal.evaluate(other.rename(columns={"b": "d"}))
+    with pytest.raises(ValueError, match="Expected 3 columns"):
+        ideal.evaluate(np.ones((2, 2)))
