@@ -71,7 +71,7 @@ class VanishingFeatures(TransformerMixin, BaseEstimator):
             "names": getattr(self, "feature_names_in_", None),
             "progress": False,
         }
-        ideals = Parallel(self.n_jobs)(
+        ideals = Parallel(self.n_jobs, prefer="threads")(
             delayed(vanishing_ideal)(group, self.psi, **options) for group in groups
         )
         self.ideals_ = dict(zip(labels, ideals, strict=True))

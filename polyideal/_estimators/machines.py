@@ -11,6 +11,7 @@ from polyideal._engine.points import chunk_rows
 from polyideal._estimators.features import VanishingFeatures
 from polyideal._estimators.linear_svm import svm_path
 
+MAX_VALUES = 2 * 10**9  # rows times columns, at four bytes each
 _MARGIN = 0.25  # around the training points' box, as a share of its sides
 _CONSTANT = 1e-9  # a column with less spread than this holds only rounding
 
@@ -45,7 +46,13 @@ class Design:
 
     def matrix(self, X: np.ndarray) -> np.ndarray:
         """All columns and a last one of ones, in single precision, which halves the time and the memory."""
-        matrix = np.ones((len(X), self.generators + X.shape[1] + 1), np.float32)
+        shape = len(X), self.generators + X.shape[1] + 1
+        if shape[0] * shape[1] > MAX_VALUES:
+            raise ValueError(
+                f"{len(X)} points with {self.generators} generators pass the limit of {MAX_VALUES:.0e} "
+                "features in all; raise psi, or use fewer points or columns."
+            )
+        matrix = np.ones(shape, np.float32)
         for rows, columns in self.columns(X):
             matrix[rows, :-1] = columns
         return matrix

@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 from polyideal._checks import TooManyTerms
 from polyideal._estimators.features import VanishingFeatures
-from polyideal._estimators.machines import Design
+from polyideal._estimators.machines import MAX_VALUES, Design
 
 # On [0, 1] every coordinate vanishes at the first psi, so that candidate is always small.
 PSIS = (0.5, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001, 0.0003, 0.0001)
@@ -23,7 +23,6 @@ _GAIN = 0.99  # a richer model must bring the loss down to this share
 _OVERFIT = 1.2  # the search ends at a loss this many times the best, or at the second psi with no gain
 _FEW_GENERATORS = 100
 _MAX_FEATURES = 15_000
-_MAX_VALUES = 10**9  # rows times features in the last fit, at four bytes each
 
 Fold = tuple[np.ndarray, np.ndarray]
 
@@ -47,7 +46,8 @@ def choose(
     if not folds or len(psis) == len(penalties) == 1:
         return psis[0], penalties[len(penalties) // 2]
     classes = int(labels.max()) + 1
-    room = max(min(_MAX_FEATURES, _MAX_VALUES // len(X)) // classes, 1)
+    # The last fit sees more points than a fold, so it may need more terms.
+    room = max(min(_MAX_FEATURES, MAX_VALUES // 2 // len(X)) // classes, 1)
     # Linear generators alone, or a few of any degree, tell little about smaller psi, and cost little.
     few = max(classes * X.shape[1], min(_FEW_GENERATORS, len(X) // 5))
     features = clone(features)
