@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from polyideal._checks import check_number
+from polyideal._checks import TooManyTerms, check_number
 from polyideal._ideals.template import vanishing_ideal
 
 if TYPE_CHECKING:
@@ -43,8 +43,8 @@ def plot_psi_path(
     for psi in descending:
         try:
             ideal = vanishing_ideal(X, psi, **options)
-        except ValueError as error:
-            if not terms or "max_terms" not in str(error):
+        except TooManyTerms as error:
+            if not terms:
                 raise
             warnings.warn(f"The path ends before psi = {psi:.3g}. {error}", stacklevel=2)
             break

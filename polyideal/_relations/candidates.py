@@ -1,25 +1,28 @@
 """The polynomials of one degree that come close to the points, each with the evidence on it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import linalg, stats
 
 from polyideal._relations.noise import estimate_noise
-from polyideal._relations.residuals import Pattern, thickness
+from polyideal._relations.residuals import Pattern, offsets, thickness
 from polyideal._relations.sample import Sample
-from polyideal._relations.space import Space
 from polyideal._relations.spectrum import Spectrum
 
 LEVEL = 1e-3  # of each test
 WIDEST = 0.2  # the most noise, in standard units, that is still told from the shape of the cloud
 _TIER = 2.0  # candidates within this factor of each other share an estimate of the noise
 _SCREENED = 24  # how many of them decide whether the tests are worth their time
+_LEAST_CONTRAST = 2.5
+LEAST_GAP = 1.25  # two distances with a smaller ratio belong to one continuum
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
+    """Distances are in standard units. A candidate that vanishes to rounding needs no evidence."""
+
     degree: int
     polynomial: np.ndarray
     distance: float
@@ -28,7 +31,8 @@ class Candidate:
     over_noise: float = 0.0  # its distance over the known noise
     freedom: int = 0  # points less fitted coefficients
     isolation: float = np.inf  # the next clearly larger distance in its degree, over its own
-    pattern: Pattern | None = None
+    offsets: np.ndarray = field(default_factory=lambda: np.empty(0))  # each point's signed distance
+    pattern: Pattern | None = None  # None if the test would take too many terms
 
     @property
     def exact(self) -> bool:
@@ -36,78 +40,122 @@ class Candidate:
 
 
 def candidates(
-    sample: Sample, degree: int, spectrum: Spectrum, normals: np.ndarray | None
+    sample: Sample, degree: int, spectrum: Spectrum, normals: np.ndarray | None, ceiling: float
 ) -> Iterator[Candidate]:
-    """In order of distance, as far as a relation could be.
+    """Tier by tier, as far as a relation could be whose band is under `ceiling`.
 
-    With the `normals` of a known zero set, only where some polynomial confines the points within that set.
+    With the `normals` of a known zero set, only tiers in which some polynomial confines the points within it.
     """
     distances, polynomials = spectrum
     start = int(np.sum(distances <= sample.rounding))
     for place in range(start):
-        yield Candidate(degree, polynomials[:, place], distances[place])
-    widest = WIDEST if sample.noise is None else 2 * WIDEST
+        yield Candidate(
+            degree, polynomials[:, place], distances[place], freedom=sample.count - len(distances) + start
+        )
+    widest = min(WIDEST if sample.noise is None else 2 * WIDEST, 1.5 * ceiling)
     while start < len(distances) and distances[start] <= widest:
         stop = int(np.sum(distances <= min(_TIER * distances[start], 1.25 * widest)))
-        if _least_thickness(sample.space(degree), polynomials[:, start:stop], normals) <= widest * (
-            1.5 if normals is None else 1
+        # Many polynomials at every distance up to the next tier are multiples of a trend, and no set of laws.
+        crowd = (
+            degree > 2
+            and stop - start > _SCREENED
+            and np.max(distances[start + 1 : stop + 1] / distances[start:-1][: stop - start]) < LEAST_GAP
+        )
+        if not crowd and _is_promising(
+            sample, degree, polynomials[:, start:stop][:, :_SCREENED], normals, widest
         ):
-            yield from _tier(sample, degree, distances[start:], polynomials[:, start:], stop - start, widest)
+            rest = Spectrum(distances[start:], polynomials[:, start:])
+            yield from _tier(sample, degree, rest, stop - start, 1.25 * widest)
         start = stop
 
 
-def _least_thickness(space: Space, polynomials: np.ndarray, normals: np.ndarray | None) -> float:
-    values, gradients = space.at(polynomials[:, :_SCREENED])
+def _is_promising(
+    sample: Sample, degree: int, polynomials: np.ndarray, normals: np.ndarray | None, widest: float
+) -> bool:
+    values, gradients = sample.space(degree).at(polynomials)
+    contrasts = _contrasts(sample, degree, polynomials, values, gradients)
     if normals is not None:
         gradients -= gradients @ normals.mT @ normals
-    return float(thickness(values, gradients).min())
+    # Without normals the limits are looser, since these polynomials may still be mixtures.
+    slack = 1.5 if normals is None else 1
+    return bool(
+        np.any((thickness(values, gradients) <= slack * widest) & (slack * contrasts >= _LEAST_CONTRAST))
+    )
 
 
-def _tier(
-    sample: Sample, degree: int, distances: np.ndarray, basis: np.ndarray, size: int, widest: float
-) -> Iterator[Candidate]:
-    space = sample.space(degree)
-    widths = thickness(*space.at(basis[:, :size]))
-    test, fitted = sample.pattern_test(degree), len(distances) - size
-    forms = basis[:, np.argsort(widths)]
-    for _ in range(2):
-        variances, forms = _without_bias(sample, space, distances, basis, forms)
-        if test and size > 1:
-            forms = test.sort(forms, variances, fitted)
-    values, gradients = space.at(forms)
-    freedom = sample.count - len(distances) + 1
-    widths = thickness(values, gradients)
-    bound = np.sqrt(sample.count / stats.chi2.ppf(LEVEL / len(distances), freedom))
+def _contrasts(
+    sample: Sample, degree: int, polynomials: np.ndarray, values: np.ndarray, gradients: np.ndarray
+) -> np.ndarray:
+    """Skewed or discrete columns put points near some zero sets with no relation at all, shuffled or not."""
+    widths, shuffled = (
+        thickness(values, gradients),
+        thickness(*sample.space(degree).at(polynomials, sample.shuffled)),
+    )
     shares = np.mean(gradients**2, axis=0)
-    found = np.sqrt(np.mean(values**2, axis=0) / shares.sum(axis=1))
-    contrasts = thickness(*space.at(forms, sample.shuffled)) / (widths + 1e-150)
     # Shuffling does nothing to a relation in one column, such as two parallel planes.
-    contrasts[shares.max(axis=1) > 0.9 * shares.sum(axis=1)] = np.inf
-    expected = np.inf if sample.noise is None else shares @ sample.noise**2 * freedom / sample.count
-    over_noise = np.sqrt(np.mean(values**2, axis=0) / (expected + 1e-300))
-    for place, form in enumerate(forms.T):
-        band = bound * max(widths[place], found[place])
-        if band <= 1.25 * widest and widths[place] > found[place] / 6:
-            pattern = test(form, variances, fitted, place) if test else None
-            polynomial = space.blurred(form[:, None], variances)[:, 0]
-            isolation = distances[distances > 3 * found[place]].min(initial=np.inf) / found[place]
-            evidence = (band, contrasts[place], over_noise[place], freedom, isolation, pattern)
-            yield Candidate(degree, polynomial, found[place], *evidence)
+    alone = (shares.max(axis=1) > 0.95 * shares.sum(axis=1)) & (widths < WIDEST / 3) & (degree <= 3)
+    return np.where(alone, np.inf, shuffled / (widths + 1e-150))
+
+
+def _tier(sample: Sample, degree: int, spectrum: Spectrum, size: int, widest: float) -> Iterator[Candidate]:
+    """The first `size` polynomials of `spectrum`, improved, from the least to the most predictable residuals."""
+    space, test = sample.space(degree), sample.pattern_test(degree)
+    terms, forms = len(spectrum.distances), spectrum.polynomials[:, :size]
+    forms = forms[:, np.argsort(thickness(*space.at(forms)))]
+    for _ in range(2):
+        variances, forms = _without_bias(sample, degree, spectrum, forms)
+        if test and size > 1:
+            forms = test.sort(forms, variances, terms - size)
+
+    values, gradients = space.at(forms)
+    squares, slopes = np.mean(values**2, axis=0), np.mean(gradients**2, axis=0)
+    distances, widths = np.sqrt(squares / slopes.sum(axis=1)), thickness(values, gradients)
+    freedom = sample.count - terms + 1
+    bands = np.maximum(widths, distances) * np.sqrt(sample.count / stats.chi2.ppf(LEVEL / terms, freedom))
+    contrasts = _contrasts(sample, degree, forms, values, gradients)
+    expected = np.inf if sample.noise is None else slopes @ sample.noise**2 * freedom / sample.count
+    over_noise = np.sqrt(squares / (expected + 1e-300))
+    polynomials, failures = space.blurred(forms, variances), 0
+    # A band much thinner than the distance fits most points, and misses the others by far.
+    for place in np.flatnonzero(
+        (bands <= widest) & (widths > distances / 6) & (contrasts >= _LEAST_CONTRAST)
+    ):
+        pattern = test(forms[:, place], variances, terms - size, place) if test else None
+        following = spectrum.distances[spectrum.distances > 3 * distances[place]].min(initial=np.inf)
+        yield Candidate(
+            degree=degree,
+            polynomial=polynomials[:, place],
+            distance=distances[place],
+            band=bands[place],
+            contrast=contrasts[place],
+            over_noise=over_noise[place],
+            freedom=freedom,
+            isolation=following / distances[place],
+            offsets=offsets(values[:, place], gradients[:, place]),
+            pattern=pattern,
+        )
+        failures += bool(
+            pattern and pattern.p_value < LEVEL and pattern.misfit > 1 and following < 1e2 * distances[place]
+        )
+        if failures == 3:
+            return
 
 
 def _without_bias(
-    sample: Sample, space: Space, distances: np.ndarray, basis: np.ndarray, forms: np.ndarray
+    sample: Sample, degree: int, spectrum: Spectrum, forms: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The noise about the best of `forms`, and as many closest polynomials once its share leaves the moments."""
-    values, gradients = space.at(forms)
+    space = sample.space(degree)
+    values, gradients = space.at(forms[:, :_SCREENED])
     own = np.sqrt(np.sum(values**2, axis=0) / np.sum(gradients**2, axis=(0, 2)))
     best = own <= 1.15 * own[0]
-    values, gradients = values[:, best], gradients[:, best]
-    variances = estimate_noise(values, gradients, sample.scaling.scale, sample.noise).variances
-    if distances[0] < 1e-4:
+    variances = estimate_noise(
+        values[:, best], gradients[:, best], sample.scaling.scale, sample.noise
+    ).variances
+    if spectrum.distances[0] < 1e-4:
         return variances, forms
     # The moments in this basis are diagonal, and known to more digits than a product would give.
-    basis, squares = basis[:, distances < 1e3], distances[distances < 1e3] ** 2
-    basis = basis * np.sqrt(1 + squares)
+    squares = spectrum.distances[spectrum.distances < 1e3] ** 2
+    basis = spectrum.polynomials[:, : len(squares)] * np.sqrt(1 + squares)
     adjusted = np.diag(squares) - basis.T @ space.noise_moments(variances) @ basis
     return variances, basis @ linalg.eigh(adjusted, subset_by_index=(0, forms.shape[1] - 1))[1]

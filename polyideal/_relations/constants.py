@@ -5,7 +5,7 @@ from scipy import stats
 
 from polyideal._relations.candidates import Candidate
 from polyideal._relations.sample import Sample
-from polyideal._relations.verdict import chance_ratio
+from polyideal._relations.verdict import THICK, chance_ratio
 
 _ALIKE = 3.0  # two levels of noise within this factor may come from one instrument
 
@@ -19,7 +19,7 @@ def within_known_noise(X: np.ndarray, noise: np.ndarray | None) -> np.ndarray:
 def within_shared_noise(sample: Sample, relations: list[Candidate]) -> np.ndarray:
     """The columns that the relations hardly use, and that scatter just as the points do about the relations."""
     noisy = [relation for relation in relations if not relation.exact]
-    if not noisy:
+    if not noisy or any(relation.band > THICK for relation in noisy):
         return np.zeros(sample.variables, dtype=bool)
     space, scale = sample.space(relations[-1].degree), sample.scaling.scale
     values, gradients = space.at(

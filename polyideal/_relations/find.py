@@ -7,10 +7,13 @@ import numpy as np
 
 from polyideal._checks import check_integer, check_number
 from polyideal._engine.inputs import read_points
+from polyideal._engine.points import Points
 from polyideal._relations.constants import within_known_noise, within_shared_noise
+from polyideal._relations.findings import Doubt, Findings
+from polyideal._relations.outliers import gross_outliers, is_clearer
 from polyideal._relations.report import Report
 from polyideal._relations.sample import FIT_ROWS, TERM_BUDGET, Sample
-from polyideal._relations.search import Findings, search
+from polyideal._relations.search import search
 from polyideal._relations.space import term_count
 from polyideal._results.relations import Relations
 
@@ -51,24 +54,36 @@ def find_relations(
     degree, max_terms = _limits(max_degree, variables)
     rows = points.sample(min(FIT_ROWS, 4_000_000 // variables))
 
-    varying = (np.ptp(rows, axis=0) > 4 * np.spacing(np.abs(rows).max(axis=0))) & ~within_known_noise(
-        rows, known
-    )
+    report = _examine(points, rows, known, degree, max_terms)
+    if report.sample:
+        lowest = min(
+            (r.degree for r in report.found.relations if not r.exact), default=len(report.found.spectra)
+        )
+        far = gross_outliers(report.sample, rows[:, report.varying], lowest)
+        if far.any():
+            trimmed = _examine(points, rows[~far], known, degree, max_terms)
+            if is_clearer(trimmed.found, report.found):
+                reason = f"{far.sum():,} of {len(far):,} rows lie far from the relations, and were left out"
+                trimmed.found.doubts.insert(0, Doubt(reason))
+                report = trimmed
+    return report.relations()
 
-    def run() -> tuple[Sample | None, Findings]:
-        if not varying.any():
-            return None, Findings()
-        sample = Sample(rows[:, varying], None if known is None else known[varying])
-        return sample, search(sample, degree, max_terms)
 
-    sample, found = run()
-    assumed = np.zeros(variables, dtype=bool)
-    if sample and known is None:
-        assumed[varying] = within_shared_noise(sample, found.relations)
-    if assumed.any():
+def _examine(
+    points: Points, rows: np.ndarray, noise: np.ndarray | None, degree: int, max_terms: int
+) -> Report:
+    varying = np.ptp(rows, axis=0) > 4 * np.spacing(np.abs(rows).max(axis=0))
+    varying &= ~within_known_noise(rows, noise)
+    assumed = np.zeros_like(varying)
+    while varying.any():
+        sample = Sample(rows[:, varying], None if noise is None else noise[varying])
+        found = search(sample, degree, max_terms)
+        if noise is None and not assumed.any():
+            assumed[varying] = within_shared_noise(sample, found.relations)
+        if not (assumed & varying).any():
+            return Report(points, rows, noise, varying, assumed, sample, found)
         varying &= ~assumed
-        sample, found = run()
-    return Report(points, rows, known, varying, assumed, sample, found).relations()
+    return Report(points, rows, noise, varying, assumed, None, Findings())
 
 
 def _known_noise(noise: object, names: Sequence[str]) -> np.ndarray | None:

@@ -44,13 +44,16 @@ class Fitter:
             )
 
         # Each point's own residual allows for any noise model, and the expected one steadies it on few points.
-        expected = np.sum(space.at(form[:, None])[1][:, 0] ** 2 * self.noise.variances, axis=1) + 1e-300
+        parts = space.at(form[:, None])[1][:, 0] ** 2 * self.noise.variances
+        expected = parts.sum(axis=1) + 1e-300
         squares = (residuals**2 + expected * np.mean(residuals**2) / expected.mean()) / 2
         squares = squares * inflation * count / max(count - free.shape[1], 1) + count * self.rounding**2
         scores = (space.values @ directions) * np.sqrt(squares)[:, None] / count
         sampling = response @ np.linalg.qr(scores, mode="r").T
-        # The bias that was removed is only as sure as each column's noise.
-        shifts = np.diag(level * self.noise.variances * self.noise.uncertainty)
+        # The bias that was removed is only as sure as each column's share of the noise.
+        variances = level * self.noise.variances
+        shares = np.mean(parts, axis=0) / expected.mean()
+        shifts = (np.diag(variances) - np.outer(shares, variances)) * self.noise.uncertainty[:, None]
         bias = response @ directions.T @ np.column_stack([self._bias(form, shift) for shift in shifts])
         return Fit(polynomial, np.linalg.qr(np.hstack([sampling, bias]).T, mode="r").T)
 

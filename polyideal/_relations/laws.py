@@ -7,8 +7,8 @@ import numpy as np
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term
 from polyideal._relations.candidates import LEVEL, Candidate
-from polyideal._relations.fit import Fitter
-from polyideal._relations.noise import estimate_noise
+from polyideal._relations.fit import Fit, Fitter
+from polyideal._relations.noise import Noise, estimate_noise
 from polyideal._relations.sample import Sample
 from polyideal._relations.space import Space
 from polyideal._relations.sparse import Pruner, Sparse
@@ -25,11 +25,13 @@ def readable_laws(relations: list[Candidate], sample: Sample) -> list[Law]:
     for degree in sorted({relation.degree for relation in relations}):
         group = sorted((r for r in relations if r.degree == degree), key=lambda relation: relation.distance)
         space = Space(sample.for_fitting(degree, len(group)), degree)
-        pruner, multiples = Pruner(space, sample.scaling), space.ideal_part(lower, error)[0]
         block = np.column_stack([relation.polynomial for relation in group])
+        if len(relations) == 1 and not group[0].exact:
+            space = _weighted(space, block, sample)
+        pruner, multiples = Pruner(space, sample.scaling, len(relations)), space.ideal_part(lower, error)[0]
         distances = np.array([max(relation.distance, sample.rounding) for relation in group])
         stop = 0
-        for place, relation in enumerate(group):
+        for place in range(len(group)):
             if place == stop:
                 stop = int(np.sum(distances <= _ALIKE * distances[place]))
                 fitter = _fitter(space, block[:, place:stop], sample)
@@ -37,8 +39,12 @@ def readable_laws(relations: list[Candidate], sample: Sample) -> list[Law]:
                 inflation = max(_inflation(r, len(space.points) / sample.count) for r in group[place:stop])
             others = np.hstack([multiples, block[:, :place], block[:, place + 1 : stop]])
             sparse = pruner.sparsest(fitter, block[:, place], others, error, inflation)
+            if _distance(space, sparse.fit.polynomial) > 2 * max(_distance(space, block[:, place]), error):
+                # The errors were too large for their linear formula, and the fit has wandered off.
+                errors = fitter(block[:, place], np.eye(len(space)), inflation).errors
+                sparse = Sparse(Fit(block[:, place].copy(), errors), np.ones(len(space), dtype=bool))
             block[:, place] = sparse.fit.polynomial
-            if not (relation.exact and _interpolates(sparse, pruner)):
+            if not _interpolates(sparse, pruner, sample.rounding):
                 laws.append(_law(sparse, pruner, sample.scaling))
         lower.append(block)
     return laws
@@ -48,7 +54,7 @@ def law_with_terms(terms: list[Term], coefficients: list[float], sample: Sample)
     """Fit these terms of x / scale alone, from these coefficients."""
     degree = max(map(sum, terms))
     space = Space(sample.for_fitting(degree, 1), degree)
-    pruner = Pruner(space, sample.scaling)
+    pruner = Pruner(space, sample.scaling, 1)
     user = np.zeros(len(space))
     user[[space.terms.index(term) for term in terms]] = coefficients
     start = np.linalg.solve(pruner.expansion, user)
@@ -56,11 +62,28 @@ def law_with_terms(terms: list[Term], coefficients: list[float], sample: Sample)
     return _law(Sparse(fit, user != 0), pruner, sample.scaling)
 
 
+def _noise(space: Space, polynomials: np.ndarray, sample: Sample) -> Noise:
+    return estimate_noise(*space.at(polynomials, sample.points), sample.scaling.scale, sample.noise)
+
+
 def _fitter(space: Space, polynomials: np.ndarray, sample: Sample) -> Fitter:
-    values, gradients = space.at(polynomials, sample.points)
-    return Fitter(
-        space, estimate_noise(values, gradients, sample.scaling.scale, sample.noise), sample.rounding / 100
-    )
+    return Fitter(space, _noise(space, polynomials, sample), sample.rounding / 100)
+
+
+def _weighted(space: Space, relation: np.ndarray, sample: Sample) -> Space:
+    """Weigh each point by its residual's expected size, taken on the zero set so that its noise has no say."""
+    variances = _noise(space, relation, sample).variances
+    values, gradients = space.at(relation)
+    expected = gradients**2 @ variances
+    floor = 0.2 * expected.mean()
+    feet = space.points - values / (expected + floor / 20) * gradients[:, 0] * variances
+    expected = space.at(relation, feet)[1][:, 0] ** 2 @ variances
+    return Space(space.points, space.degree, np.sqrt(floor / (expected + floor)))
+
+
+def _distance(space: Space, polynomial: np.ndarray) -> float:
+    squares = np.mean((space.values @ polynomial) ** 2)
+    return float(np.sqrt(squares / (polynomial @ space.gradient_moments @ polynomial)))
 
 
 def _inflation(relation: Candidate, growth: float) -> float:
@@ -69,14 +92,16 @@ def _inflation(relation: Candidate, growth: float) -> float:
     return 1 + (pattern.excess - 1) * growth if pattern and pattern.p_value < LEVEL else 1.0
 
 
-def _interpolates(sparse: Sparse, pruner: Pruner) -> bool:
+def _interpolates(sparse: Sparse, pruner: Pruner, rounding: float) -> bool:
     """Whether an exact relation has a coefficient to spare for some point, as with a column of a few levels.
 
     A column of two values is let through: it is as much a pair of planes.
     """
     exponents = pruner.exponents[sparse.kept]
     columns = exponents.any(axis=0)
-    if columns.sum() == 1 and exponents.max() <= 2:
+    if _distance(pruner.space, sparse.fit.polynomial) > rounding or (
+        columns.sum() == 1 and exponents.max() <= 2
+    ):
         return False
     rows = np.unique(pruner.space.points[:, columns], axis=0, return_index=True)[1]
     divisors = pruner.divisors(sparse.kept)

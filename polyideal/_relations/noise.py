@@ -15,7 +15,6 @@ _POOLING_LEVEL = 1e-3
 class Noise(NamedTuple):
     variances: np.ndarray  # in standard units
     uncertainty: np.ndarray  # of each variance, as a share of it
-    shared: bool  # whether one level, in the user's units, explains all columns
 
 
 def estimate_noise(
@@ -30,7 +29,7 @@ def estimate_noise(
     energy = np.mean(values**2, axis=0) + 1e-300
     squares, slopes = (values**2 / energy).ravel(), (gradients**2 / energy[:, None]).reshape(-1, variables)
     if known is not None and (slopes @ known).any():
-        return Noise(known**2 / np.mean(slopes @ known**2), np.full(variables, _SUREST), False)
+        return Noise(known**2 / np.mean(slopes @ known**2), np.full(variables, _SUREST))
     shares = np.mean(gradients**2, axis=0)
     used = (shares > 0.01 * shares.max(axis=1, keepdims=True)).any(axis=0)
     centering = np.eye(variables) - np.outer(np.ones(variables), used / used.sum())
@@ -63,5 +62,6 @@ def estimate_noise(
     if 2 * (loss(pooled, weight) - loss(logs, weight)) < stats.chi2.isf(
         _POOLING_LEVEL, max(used.sum() - 1, 1)
     ):
-        return Noise(np.exp(pooled), uncertainty, True)
-    return Noise(np.exp(logs), uncertainty, False)
+        # Pooling is as good as tested for a column whose own estimate is sharp, and a guess for the others.
+        return Noise(np.exp(pooled), np.where(uncertainty < 0.25, _SUREST, uncertainty))
+    return Noise(np.exp(logs), uncertainty)

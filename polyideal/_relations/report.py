@@ -10,11 +10,12 @@ from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term, raised
 from polyideal._engine.points import ArrayPoints, Points
 from polyideal._relations.distances import distances, with_gradients
+from polyideal._relations.findings import Findings
+from polyideal._relations.geometry import codimension, normal_ranks
 from polyideal._relations.laws import readable_laws
 from polyideal._relations.noise import estimate_noise
 from polyideal._relations.power_law import power_law
 from polyideal._relations.sample import TERM_BUDGET, Sample
-from polyideal._relations.search import Findings, codimension_of
 from polyideal._results.law import Law, as_polynomials
 from polyideal._results.printing import count_of, text_name
 from polyideal._results.relations import Relations
@@ -34,16 +35,16 @@ class Report:
         sample, found = self.sample, self.found
         laws = readable_laws(found.relations, sample) if sample else []
         notes, doubts = [], [doubt.reason for doubt in found.doubts]
-        codimension = found.codimension
+        pinned = found.codimension
         if sample and len(laws) < len(found.relations):
-            codimension = codimension_of([_dense(law, sample) for law in laws], sample, found.distance)
+            pinned = _codimension(laws, sample, found.distance)
             notes.append(
                 "Left out: polynomials that vanish only because some columns take few distinct values."
             )
         if self.assumed.any():
             names = ", ".join(text_name(name) for name in np.array(self.points.names)[self.assumed])
             notes.append(f"Taken as constant, being no wider than the noise of the other columns: {names}.")
-        answer = self._result(laws, codimension)
+        answer = self._result(laws, pinned)
         if len(self.rows) == 1:
             doubts.append("one point is too few to tell")
         elif sample and self._degree < len(found.spectra) + found.out_of_points:
@@ -55,7 +56,7 @@ class Report:
                 doubts.append(shortage)
         # Rare rows can break a relation that holds on the sample.
         seen = distances(answer._polynomials, ArrayPoints(self._seen, self.points.columns))
-        if np.any(answer.distance > 3 * seen + 1e3 * np.spacing(np.abs(self.rows).max())):
+        if not doubts and np.any(answer.distance > 3 * seen + 1e3 * np.spacing(np.abs(self.rows).max())):
             doubts.append("some rows lie far from a relation that holds on a sample of them")
         runner_up = self._runner_up(laws) if doubts else None
         return replace(answer, _doubts=tuple(dict.fromkeys(doubts)), _notes=tuple(notes), runner_up=runner_up)
@@ -83,8 +84,7 @@ class Report:
             ):
                 rivals = readable_laws(doubt.rival, self.sample)
                 distance = max((rival.distance for rival in doubt.rival), default=0.0)
-                dense = [_dense(law, self.sample) for law in rivals]
-                return self._result(rivals, codimension_of(dense, self.sample, distance))
+                return self._result(rivals, _codimension(rivals, self.sample, distance))
         return None
 
     @cached_property
@@ -102,7 +102,7 @@ class Report:
             shift[self.varying], scale[self.varying] = self.sample.scaling.shift, self.sample.scaling.scale
         return Scaling(shift, scale)
 
-    def _result(self, searched: list[Law], codimension: int) -> Relations:
+    def _result(self, searched: list[Law], pinned: int) -> Relations:
         widened = [
             replace(law, terms=self._widen(law.terms), scaled_terms=self._widen(law.scaled_terms))
             for law in searched
@@ -111,7 +111,7 @@ class Report:
         laws.sort(key=lambda law: [(sum(term), [-power for power in term]) for term in law.terms[::-1]])
         summary = self.points.summary
         return Relations(
-            dimension=int(self.varying.sum()) - codimension,
+            dimension=int(self.varying.sum()) - pinned,
             runner_up=None,
             _columns=self.points.columns,
             _laws=tuple(laws),
@@ -157,7 +157,10 @@ class Report:
         noisy = np.sum(values**2, axis=0) > self.sample.rounding**2 * np.sum(gradients**2, axis=(0, 2))
         noise[gradients.any(axis=(0, 1))] = 0
         if noisy.any():
-            used = gradients[:, noisy].any(axis=(0, 1))
+            uses = gradients.any(axis=0)
+            # The columns of an exact relation are free of noise, unless one was computed from noisy others.
+            rest = uses[noisy] & ~uses[~noisy].any(axis=0)
+            used = (rest if rest.any(axis=1).all() else uses[noisy]).any(axis=0)
             variances = estimate_noise(
                 values[:, noisy], gradients[:, noisy][:, :, used], scale[used]
             ).variances
@@ -166,8 +169,10 @@ class Report:
         return noise
 
 
-def _dense(law: Law, sample: Sample) -> np.ndarray:
-    terms = sample.space(sum(law.terms[-1])).terms
-    column = np.zeros((len(terms), 1))
-    column[[terms.index(term) for term in law.scaled_terms], 0] = law.scaled[:, 0]
-    return column / np.abs(column).max()
+def _codimension(laws: list[Law], sample: Sample, distance: float) -> int:
+    space = sample.space(max((sum(law.terms[-1]) for law in laws), default=1))
+    columns = np.zeros((len(laws), len(space), 1))
+    for column, law in zip(columns, laws, strict=True):
+        column[[space.terms.index(term) for term in law.scaled_terms]] = law.scaled[:, :1]
+        column /= np.abs(column).max()
+    return codimension(normal_ranks(space, list(columns), distance))

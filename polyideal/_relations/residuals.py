@@ -9,8 +9,12 @@ from scipy import linalg, stats
 from polyideal._relations.space import Space
 from polyideal._relations.spectrum import spectrum
 
-_SMOOTH = 2.0  # a function is smooth if it changes over this many times the candidate's distance, or more
 _FLOOR = 0.1  # of the residuals' variance, as a share of its mean: it does not vanish where the gradient does
+
+
+def offsets(values: np.ndarray, gradients: np.ndarray) -> np.ndarray:
+    """Each point's signed distance from each zero set, to first order."""
+    return values / (np.sqrt(np.einsum("...v,...v", gradients, gradients)) + 1e-150)
 
 
 def thickness(values: np.ndarray, gradients: np.ndarray) -> np.ndarray:
@@ -19,8 +23,7 @@ def thickness(values: np.ndarray, gradients: np.ndarray) -> np.ndarray:
     For a true relation this is its distance. A zero set that winds through a solid cloud has a small distance too,
     but its gradient vanishes between the sheets, where |g| / |grad g| has a long tail.
     """
-    distances = np.abs(values) / (np.linalg.norm(gradients, axis=-1) + 1e-150)
-    return np.quantile(distances, 0.95, axis=0) / 1.96
+    return np.quantile(np.abs(offsets(values, gradients)), 0.95, axis=0) / 1.96
 
 
 def is_gaussian(points: np.ndarray) -> bool:
@@ -51,8 +54,11 @@ class PatternTest:
         distances, polynomials = distances[::-1], polynomials[:, ::-1]
         sizes = distances / np.hypot(1, distances)
         real = sizes > 1e-12 * np.sqrt(np.diag(self.space.moments) @ polynomials**2)
-        polynomials = polynomials[:, real] / sizes[real]
-        return distances[real], polynomials, self.space.values @ polynomials
+        distances, polynomials = distances[real], polynomials[:, real] / sizes[real]
+        values = self.space.values @ polynomials
+        # A size that the values do not bear out was rounding error, of a function that is zero on the points.
+        real = np.abs(np.mean(values**2, axis=0) - 1) < 0.01
+        return distances[real], polynomials[:, real], values[:, real]
 
     def sort(self, candidates: np.ndarray, variances: np.ndarray, fitted: int) -> np.ndarray:
         """The basis of the candidates' span that runs from the least to the most predictable residuals.
@@ -100,13 +106,20 @@ class PatternTest:
         )
 
     def _smooth(self, distance: float, fitted: int) -> tuple[np.ndarray, np.ndarray]:
+        """The functions that change over at least twice `distance`, and over five times if that leaves enough."""
         distances, polynomials, functions = self._functions
         count = len(functions)
-        size = min(max(int(np.sum(distances > _SMOOTH * distance)), 1), (count + fitted) // 2, count - 2)
+        size = min(
+            max(int(np.sum(distances > max(2 * distance, min(5 * distance, 0.15)))), 1),
+            (count + fitted) // 2,
+            count - 2,
+        )
         return polynomials[:, :size], functions[:, :size]
 
 
 def _scores(functions: np.ndarray, spread: np.ndarray, products: np.ndarray) -> np.ndarray:
     """The chi-square form of `products`, the means of the functions times residuals of this spread."""
     weighted = functions * spread[:, None]
-    return products.T @ np.linalg.solve(weighted.T @ weighted / len(spread), products)
+    return products.T @ np.linalg.solve(
+        weighted.T @ weighted / len(spread) + 1e-9 * np.eye(len(products)), products
+    )

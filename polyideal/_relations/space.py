@@ -16,7 +16,9 @@ def term_count(variables: int, degree: int) -> int:
 class Space:
     """Terms ascend in grlex, so a lower degree is a shorter vector. A matrix holds one polynomial a column."""
 
-    def __init__(self, points: np.ndarray, degree: int) -> None:
+    def __init__(self, points: np.ndarray, degree: int, weights: np.ndarray | None = None) -> None:
+        """`weights` multiply the values and gradients at each point."""
+        self._weights = weights
         self.points, self.degree, self.variables = points, degree, points.shape[1]
         self.terms = [term for d in range(degree + 1) for term in monomials(self.variables, d)]
         places = {term: place for place, term in enumerate(self.terms)}
@@ -33,7 +35,8 @@ class Space:
 
     @cached_property
     def values(self) -> np.ndarray:
-        return term_matrix(self.points, self.terms)
+        values = term_matrix(self.points, self.terms)
+        return values if self._weights is None else values * self._weights[:, None]
 
     @cached_property
     def moments(self) -> np.ndarray:

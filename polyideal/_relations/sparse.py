@@ -11,7 +11,7 @@ from polyideal._algebra.scaling import Scaling
 from polyideal._relations.fit import Fit, Fitter
 from polyideal._relations.space import Space
 
-_LEVEL = 0.002  # the chance that a relation keeps any term that is truly zero
+_LEVEL = 0.01  # the chance that the relations keep any term that is truly zero
 
 
 class Sparse(NamedTuple):
@@ -22,8 +22,9 @@ class Sparse(NamedTuple):
 class Pruner:
     """A term is dropped in the user's units, where the origin is; the numbers stay in standard ones."""
 
-    def __init__(self, space: Space, scaling: Scaling) -> None:
+    def __init__(self, space: Space, scaling: Scaling, relations: int) -> None:
         self.space, self.exponents = space, np.array(space.terms)
+        self._level = _LEVEL / (relations * len(space))
         self._shift = Scaling(scaling.shift / scaling.scale, np.ones(space.variables))
 
     @cached_property
@@ -103,9 +104,8 @@ class Pruner:
                 score, without = _zeroed(fit, self._rows(dropped | holds)[holds & ~dropped])
                 if score < size * stats.f.isf(0.01, size, freedom):
                     fit, dropped = without, dropped | holds
-        critical = (
-            stats.t.isf(_LEVEL / 2 / len(dropped), freedom) if freedom > 30 else stats.t.isf(_LEVEL, freedom)
-        )
+        # On few points that level would drop terms that the fit needs.
+        critical = stats.t.isf(self._level / 2 if freedom > 30 else _LEVEL / 2, freedom)
         # One sweep is safest far from the origin. Three spare a weak top term until the clutter below is gone.
         cost, polynomial, fewer = self._sweep(fit, dropped, [critical])
         gradual = self._sweep(fit, dropped, [critical / 4, critical / 2, critical])

@@ -18,9 +18,9 @@ class Spectrum(NamedTuple):
 def spectrum(space: Space, basis: np.ndarray | None = None) -> Spectrum:
     """The stationary values of the distance over the span of `basis`, by default the whole space."""
     values, both = space.moments, space.moments + space.gradient_moments
-    both = both + 1e-12 * np.diag(np.diag(both))
     if basis is not None:
         values, both = basis.T @ values @ basis, basis.T @ both @ basis
+    both = both + 1e-12 * np.diag(np.diag(both) + 1e-6)
     shares, vectors = linalg.eigh(values, both, check_finite=False)
     shares = np.clip(shares, 0, 1 - 1e-12)
     if basis is not None:
