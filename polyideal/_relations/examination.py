@@ -22,7 +22,7 @@ from polyideal._results.relations import Relations
 
 
 @dataclass(frozen=True, eq=False)
-class Report:
+class Examination:
     points: Points
     rows: np.ndarray  # a sample of them
     known_noise: np.ndarray | None
