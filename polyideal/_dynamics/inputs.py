@@ -17,7 +17,7 @@ from polyideal._results.simulation import read_times
 _LEAST_SAMPLES = 10
 _LONGEST = 50_000  # samples in a piece, which bounds the working memory
 _JUMPY = 0.01  # the roughness of a control, as a share of its deviation, from which it may be held
-_GAP = 8  # a step this many times longer than its neighbours splits a trajectory
+_GAP = 20  # a step this many times longer than its neighbours splits a trajectory
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,9 +52,8 @@ def read_series(X: Any, t: Any, derivatives: Any, controls: Any, names: Any, ord
             if several:
                 raise type(error)(f"Trajectory {number} (counted from 0): {error}") from None
             raise
-    series = _joined(parts, order)
-    _check_length(len(series.states), _LEAST_SAMPLES, "a fit")
-    return series
+    _check_length(sum(len(part.states) for part in parts), _LEAST_SAMPLES, "a fit")
+    return _joined(parts, order)
 
 
 def with_held_controls(series: Series) -> Series | None:
@@ -103,7 +102,9 @@ def _is_several(X: Any, t: Any) -> bool:
         return True
     if isinstance(t, list | tuple) and t and np.ndim(t[0]):
         return True
-    return t is not None and len(X[0]) > len(X) and np.shape(t) != (len(X),)
+    if np.ndim(t) == 1:
+        return len(t) == len(X[0]) != len(X)
+    return t is not None and len(X[0]) > len(X)
 
 
 def _per_run(name: str, value: Any, runs: Sequence[Any], several: bool) -> list[Any]:
@@ -167,7 +168,11 @@ def _beside(
 def _joined(parts: list[Series], order: int) -> Series:
     """All the samples, cut at long gaps in time. Stretches that are too short to use are left out."""
     stretches = [(part, rows) for part in parts for rows in _stretches(part, order)]
-    _check_length(sum(rows.stop - rows.start for _, rows in stretches), 1, "a stretch between long gaps")
+    if sum(rows.stop - rows.start for _, rows in stretches) < _LEAST_SAMPLES:
+        raise ValueError(
+            f"There are too few samples between the long gaps in t: a fit needs {_LEAST_SAMPLES}, in "
+            f"stretches of at least {_shortest(order)}."
+        )
 
     def stack(field: str) -> Any:
         if getattr(parts[0], field) is None:
@@ -183,6 +188,6 @@ def _stretches(part: Series, order: int) -> list[slice]:
     if part.t is None or part.derivatives is not None:
         return part.pieces
     steps = np.diff(part.t)
-    cuts = np.flatnonzero(steps > _GAP * median_filter(steps, 15, mode="mirror")) + 1
+    cuts = np.flatnonzero(steps > _GAP * median_filter(steps, 15, mode="nearest")) + 1
     cuts = np.union1d(cuts, np.arange(_LONGEST, len(part.t) - _shortest(order), _LONGEST))
     return [slice(a, b) for a, b in pairwise([0, *cuts.tolist(), len(part.t)]) if b - a >= _shortest(order)]

@@ -36,7 +36,7 @@ def refit_jointly(form: WeakForm, stage: Stage) -> Stage:
         blocks = [[form.response(i, j, model.slopes) for j in range(count)] for i, model in enumerate(models)]
         response = sparse.block_array(blocks, format="csr")[by_window]
         rest = [
-            form.averaged(form.likeliest(i, model)[0] + model.steering) + sparse.diags_array(model.quadrature)
+            form.averaged(form.likeliest(i, model)[0] + model.scatter) + sparse.diags_array(model.quadrature)
             for i, model in enumerate(models)
         ]
         covariance = Covariance(

@@ -37,7 +37,9 @@ def make_track(series: Series, order: int, noise: np.ndarray | None) -> Track:
     roughness = np.maximum(np.maximum(seen, noise / scaling.scale), _LEAST_NOISE)
     scales = time_scales(ticks, scaled, pieces, roughness)
     curves = smooth(ticks, scaled, pieces, scales.smoothing, [0]) * scaling.scale + scaling.shift
-    rates = smooth(ticks, scaled, pieces, scales.smoothing / _UNDERSMOOTHING, range(1, order))
+    # A curve through every noisy sample has wild slopes where two times are close.
+    strides = np.maximum(scales.smoothing / _UNDERSMOOTHING, np.where(seen > 1e-3, 1.5, 1))
+    rates = smooth(ticks, scaled, pieces, strides, range(1, order))
     rates *= np.tile(scaling.scale, order - 1) / np.repeat(step ** np.arange(1, order), count)
     points, smoothed = (np.hstack([first, rates, series.controls]) for first in (states, curves))
     return Track(ticks, step, pieces, order, points, smoothed, noise, roughness, scales.features.min())

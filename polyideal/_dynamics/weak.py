@@ -19,12 +19,13 @@ from polyideal._dynamics.windows import make_windows
 from polyideal._engine.points import chunk_rows, chunks
 from polyideal._regression.adjusted import Adjusted, hermite, noise_products
 from polyideal._regression.library import Library, standardizing
-from polyideal._regression.likelihood import Regression, Support, chance_limit
+from polyideal._regression.likelihood import Regression, Support
 
 _LEAST_WINDOWS = 150
 _RESTLESS, _CALMING_STRIDE = 0.1, 8  # controls that jump by this share need windows this many samples apart
 _QUADRATURE_MARGIN = 3  # on the estimate of its errors, which are not random and so add up faster
 _LEAST_MISFIT = 1e-4  # as a share of the derivative: what a solver that made the data may have left
+_EVIDENT = 20  # twice the log likelihood ratio at which a misfit is no chance
 _MISFITS = np.r_[0, 3.0 ** np.arange(1, -12, -1)]  # the variances tried, as shares of the residual's
 
 
@@ -33,9 +34,9 @@ class Noise(NamedTuple):
 
     residual: np.ndarray
     slopes: np.ndarray  # of the right-hand side in each state, times that state's noise
-    steering: np.ndarray  # a variance per sample, as a control that jumps is unknown between samples
+    scatter: np.ndarray  # a variance per sample, from products of noises and from controls that jump
     quadrature: np.ndarray  # a variance per window
-    covariance: np.ndarray  # the bands of what the states' noise and the steering cause
+    covariance: np.ndarray  # the bands of what the states' noise and the scatter cause
 
 
 class WeakForm:
@@ -48,6 +49,9 @@ class WeakForm:
         self.correction = np.pad(track.noise, (0, track.points.shape[1] - count)) / self.scaling.scale
         scaled = self.scaling.apply(track.points)
         self._jumps = jumps(track.ticks, scaled[:, count * track.order :], track.pieces)
+        signs = np.random.default_rng(0).choice([-1, 1], (self.samples, count))
+        self._shaken = track.smoothed.copy()
+        self._shaken[:, :count] += signs * track.roughness * self.scaling.scale[:count]
         stride = max(1, min(track.stride / 2, self.samples / max(_LEAST_WINDOWS, 20 * scaled.shape[1])))
         if np.any(self._jumps.std(axis=0) > _RESTLESS):
             stride = max(stride, min(_CALMING_STRIDE, self.samples / 30))
@@ -78,12 +82,15 @@ class WeakForm:
         residual = self.targets[:, target] - self.columns(library) @ (library.plain @ coefficients)
         values, gradient = library.with_gradient(coefficients, self.track.smoothed)
         slopes = gradient[:, :count] * self.track.roughness
-        steering = np.sum((gradient[:, count * self.track.order :] * self._jumps) ** 2, axis=1)
+        # Where the first-order noise of a window cancels, the second order is what remains.
+        shaken = library.with_gradient(coefficients, self._shaken)[1][:, :count] * self.track.roughness
+        scatter = np.sum((shaken - slopes) ** 2, axis=1)
+        scatter += np.sum((gradient[:, count * self.track.order :] * self._jumps) ** 2, axis=1)
         quadrature = maximum_filter1d((_QUADRATURE_MARGIN * (self.windows.error @ values)) ** 2, 3)
         own = self.response(target, target, slopes)
-        others = np.sum(np.delete(slopes, target, axis=1) ** 2, axis=1) + steering
+        others = np.sum(np.delete(slopes, target, axis=1) ** 2, axis=1) + scatter
         covariance = bands(own @ own.T + self.averaged(others), len(self._overlap))
-        return Noise(residual, slopes, steering, quadrature, covariance)
+        return Noise(residual, slopes, scatter, quadrature, covariance)
 
     def likeliest(self, target: int, noise: Noise) -> tuple[float, Covariance]:
         """The variance per sample of whatever else drives the state, and the residual's whole covariance."""
@@ -124,12 +131,16 @@ class WeakForm:
         return problem.errors(support)
 
     def misfit(self, library: Library, target: int, coefficients: np.ndarray) -> tuple[float, float]:
-        residual, *_, noise = self.noise(library, target, coefficients)
-        squares, size = residual @ residual, max(np.sum(self.targets[:, target] ** 2), noise[0].sum())
-        # Satterthwaite: a sum of correlated squares is about a multiple of a chi-square.
-        freedom = noise[0].sum() ** 2 / (2 * np.sum(noise**2) - np.sum(noise[0] ** 2))
-        allowed = noise[0].sum() * chance_limit(freedom) / freedom
-        return np.sqrt(squares / size), np.sqrt(max(squares - allowed, 0) / size)
+        noise, y = self.noise(library, target, coefficients), self.targets[:, target]
+        squares, expected = noise.residual @ noise.residual, noise.covariance[0].sum()
+        residual = np.sqrt(squares / max(y @ y, expected))
+        # Weighting sees a slow misfit under noise that hides it in the plain sum of squares.
+        level, covariance = self.likeliest(target, noise)
+        alone = Covariance(noise.covariance + self._least_misfits[target] * self._overlap)
+        if alone.deviance(noise.residual) - covariance.deviance(noise.residual) < _EVIDENT:
+            return residual, 0.0
+        excess = np.clip(level * self._overlap[0].sum(), squares - 2 * expected, squares)
+        return residual, np.sqrt(excess / (excess + np.sum((y - noise.residual) ** 2)))
 
     def coarseness(self, library: Library, target: int, coefficients: np.ndarray) -> float:
         """The doubt in the integrals, as a share of the derivative."""

@@ -28,7 +28,11 @@ class Windows(NamedTuple):
 def make_windows(t: np.ndarray, pieces: Sequence[slice], order: int, stride: float, gain: float) -> Windows:
     """Windows that start every `stride` samples. Interpolation may amplify noise by at most `gain`."""
     blocks = [_piece_windows(t[piece], order, stride, gain) for piece in pieces]
-    return Windows(*(sparse.block_diag(parts, format="csr") for parts in zip(*blocks, strict=True)))
+    matrices = [sparse.block_diag(parts, format="csr") for parts in zip(*blocks, strict=True)]
+    # Windows at an end or on close times magnify noise, and would swamp every plain sum over the windows.
+    gains = np.sqrt(matrices[0].power(2).sum(axis=1))
+    scale = sparse.diags_array(np.minimum(1, np.median(gains) / gains))
+    return Windows(*((scale @ matrix).tocsr() for matrix in matrices))
 
 
 def _piece_windows(t: np.ndarray, order: int, stride: float, gain: float) -> Windows:
@@ -42,7 +46,9 @@ def _piece_windows(t: np.ndarray, order: int, stride: float, gain: float) -> Win
     kernels = BSpline.design_matrix(points.ravel(), np.pad(t, order - 1, mode="edge"), order - 1)
     integrals = kernels[:, order - 1 : order - 1 + count].T * (half * shares).ravel()
 
-    centres = sliding_window_view(t, order + 1).mean(axis=1)
+    # At Greville's abscissae, the kernels' sum is as smooth as the window, however uneven the times.
+    spans = sliding_window_view(t, order + 1)
+    centres = (spans[:, 1:-1] if order > 1 else spans).mean(axis=1)
     intervals = round(count / stride)
     if intervals + 3 < count * 0.75:
         sums = BSpline.design_matrix(centres, knots(centres, intervals, 3), 3).T.tocsr()

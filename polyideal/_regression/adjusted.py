@@ -43,7 +43,7 @@ class Adjusted(NamedTuple):
 
     basis: np.ndarray  # of the span of A, orthonormal
     weights: np.ndarray  # maps A'y to that basis
-    shares: np.ndarray  # of the correction that each direction can bear
+    bearable: np.ndarray  # the same, less the noise for which the data have no room
     matrix: np.ndarray  # on plain terms
 
     @classmethod
@@ -52,11 +52,17 @@ class Adjusted(NamedTuple):
         left, values, right = np.linalg.svd(A, full_matrices=False)
         rank = np.count_nonzero(values > _RANK * values[0])
         left, values, right = left[:, :rank], values[:rank], right[:rank]
-        # A direction that varies far less than its noise would, as when noise is overstated, has less of it.
-        noise = right @ excess @ right.T
-        shares = values / np.sqrt(np.maximum(values**2, noise.diagonal() / 2))
-        matrix = (np.diag(values) - (shares / values)[:, None] * noise * shares) @ right
-        return cls(left, right / values[:, None], shares, matrix @ library.plain)
+        weights, factor = right / values[:, None], values[:, None] * right
+        if not excess.any():
+            return cls(left, weights, weights, factor @ library.plain)
+        # A direction may vary far less than its noise should, by chance or because the noise was overstated.
+        # Its correction is cut: first along the axes, which tames the sizes, and then in every direction.
+        bearable = weights * _cuts(np.sum(weights @ excess * weights, axis=1))[:, None]
+        shares, directions = np.linalg.eigh(bearable @ excess @ bearable.T)
+        bearable = directions * _cuts(shares) @ directions.T @ bearable
+        return cls(
+            left, weights, bearable, (factor - bearable @ excess @ bearable.T @ factor) @ library.plain
+        )
 
     def problem(
         self, y: np.ndarray, cross: np.ndarray, rows: int, variance: float, random: float
@@ -64,6 +70,9 @@ class Adjusted(NamedTuple):
         """`cross` is what noise adds to A'y."""
         inside = y @ self.basis
         rest = float(np.sum((y - self.basis @ inside) ** 2))
-        return Regression(
-            self.matrix, inside - self.shares * (self.weights @ cross), rest, rows, variance, random
-        )
+        return Regression(self.matrix, inside - self.bearable @ cross, rest, rows, variance, random)
+
+
+def _cuts(shares: np.ndarray) -> np.ndarray:
+    """The factors that bring noise down to twice the variance seen, given its shares of that variance."""
+    return np.maximum(shares / 2, 1) ** -0.5

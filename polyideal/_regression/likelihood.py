@@ -15,11 +15,6 @@ _SYSTEMATIC_ROWS = 30
 _SUBSTANTIAL = 0.02**2 / 25
 
 
-def chance_limit(freedom: float) -> float:
-    """A chi-square that is hardly ever exceeded, even if the variance behind it was estimated 10% too low."""
-    return 1.1 * freedom + 4 * np.sqrt(2 * freedom)
-
-
 @dataclass(frozen=True, eq=False)
 class Regression:
     """Least squares on `rows` observations, reduced: the sum of squares is |y - A x|^2 + rest.
@@ -53,10 +48,10 @@ class Regression:
         total, least = self.y @ self.y + self.rest, self.rows * self.variance
         sums = np.r_[0, np.geomspace(least, 2 * max(total, least), 1000)]
         middles = (sums[1:] + sums[:-1]) / 2
+        # A chi-square that is hardly ever exceeded, even if the variance was estimated 10% too low.
+        chance = 1.1 * self.rows + 4 * np.sqrt(2 * self.rows)
         varying = total - (self.y @ self.unit[:, 0]) ** 2
-        systematic = np.minimum(
-            (middles - chance_limit(self.rows) * self.random) / _SYSTEMATIC_ROWS, _SUBSTANTIAL * varying
-        )
+        systematic = np.minimum((middles - chance * self.random) / _SYSTEMATIC_ROWS, _SUBSTANTIAL * varying)
         variances = np.maximum(np.maximum(middles / self.rows, self.variance), systematic)
         return sums, np.r_[0, np.cumsum(np.diff(sums) / variances)]
 

@@ -71,9 +71,10 @@ def test_energy_is_an_invariant_but_the_shape_of_a_limit_cycle_is_not():
     assert identify_dynamics(with_noise(X, 0.02, 0), t).invariants == ()
 
 
-@pytest.mark.parametrize("noise", [0, 0.02])
-def test_second_order_from_positions_alone(noise):
-    X, t = sampled(VAN_DER_POL, 1000)
+@pytest.mark.parametrize(("noise", "even"), [(0, True), (0.02, True), (0.02, False)])
+def test_second_order_from_positions_alone(noise, even):
+    t = np.linspace(0, 30, 1000) if even else np.sort(np.random.default_rng(0).uniform(0, 30, 1000))
+    X = VAN_DER_POL.solve(t)
     model = identify_dynamics(with_noise(X[:, 0], noise, 0), t, ode_order=2, names=["x"])
     assert [str(symbol) for symbol in model.variables] == ["x", "x'"]
     assert recovered(found(model), VAN_DER_POL.equations[1:], 0.03)

@@ -63,6 +63,7 @@ DECAY = np.exp(-T)
         (pd.Series(DECAY), pd.Index(T)),
         ([DECAY, 2 * DECAY[:20]], T[1]),
         ([DECAY, 2 * DECAY], T),
+        ([k * DECAY[:6] for k in range(1, 9)], T[:6]),
         ((DECAY.tolist(), DECAY[:20].tolist()), (T, T[:20])),
         (np.array([DECAY, 2 * DECAY])[:, :, None], np.array([T, T])),
     ],
