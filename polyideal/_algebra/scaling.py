@@ -28,7 +28,10 @@ class Scaling:
         if kind is None:
             return cls.identity(len(low))
         shift = low if kind == "minmax" else np.zeros(len(low))
-        scale = np.maximum(high - shift, shift - low)
+        with np.errstate(over="ignore"):
+            scale = np.maximum(high - shift, shift - low)
+        if not np.isfinite(scale).all():
+            raise ValueError("A column's range is beyond the largest float; use scale='maxabs'.")
         return cls(shift, np.where(scale > 0, scale, 1.0))
 
     @classmethod

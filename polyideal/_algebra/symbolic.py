@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from polyideal._algebra.terms import Term
 
@@ -27,9 +27,27 @@ def to_poly(polynomial: Coefficients, names: Sequence[str], *, exact: bool = Fal
 
     domain = sympy.QQ if exact else sympy.RR
     ratios = {term: value.as_integer_ratio() for term, value in polynomial.items() if value}
-    coefficients = {term: domain(top) / bottom for term, (top, bottom) in ratios.items()}
+    entries = [(term, domain(top) / bottom) for term, (top, bottom) in ratios.items()]
+    zeros: list[Any] = [domain.zero, []]  # by the number of variables left
+    while len(zeros) <= len(names):
+        zeros.append([zeros[-1]])
+
+    def nested(entries: list[tuple[Term, Any]], variable: int) -> Any:
+        """SymPy's dense form. Its own conversion takes time in the square of the number of variables."""
+        if variable == len(names):
+            return entries[0][1]
+        by_power: dict[int, list[tuple[Term, Any]]] = {}
+        for entry in entries:
+            by_power.setdefault(entry[0][variable], []).append(entry)
+        top = max(by_power)
+        levels = [zeros[len(names) - variable - 1]] * (top + 1)
+        for power, group in by_power.items():
+            levels[top - power] = nested(group, variable + 1)
+        return levels
+
     try:
-        return sympy.Poly.new(DMP.from_dict(coefficients, len(names) - 1, domain), *symbols(names))
+        dense = DMP(nested(entries, 0) if entries else zeros[-1], domain, len(names) - 1)
+        return sympy.Poly.new(dense, *symbols(names))
     except RecursionError:
         raise ValueError(
             f"SymPy nests one list per variable, and {len(names)} are more than Python's recursion limit "

@@ -1,26 +1,39 @@
 """Bounds on the true rmse of polynomials. docs/theory.md has the statements and their proofs."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.special import rel_entr
 
+from polyideal._algebra.terms import Term
 from polyideal._engine.polynomials import Polynomials
 
 
-def term_ceilings(polynomials: Polynomials, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    """Each term's largest size in the scaled box [-1, 1]^n, widened where the points reach beyond it."""
+def ceilings(
+    polynomials: Polynomials, leading: Sequence[Term], low: np.ndarray, high: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Bounds on the size of each polynomial, and of its leading term alone, anywhere in the box.
+
+    In the scaled box [-1, 1]^n the first is the L1 norm; the box is widened where `low` or `high` pass it.
+    """
     reach = np.abs(polynomials.scaling.apply(np.stack([low, high]))).max(axis=0, initial=1.0)
-    return np.prod(reach**polynomials.exponents, axis=1)
+    whole = abs(polynomials.coefficients) @ np.prod(reach**polynomials.exponents, axis=1)
+    alone = [
+        abs(polynomials.scaled(i).get(term, 0.0)) * np.prod(reach**term) for i, term in enumerate(leading)
+    ]
+    return whole, np.array(alone)
 
 
 def uniform_bound(
-    rmse: np.ndarray, ceilings: np.ndarray, degrees: list[int], variables: int, points: int, delta: float
+    polynomials: Polynomials, rmse: np.ndarray, ceilings: np.ndarray, points: int, delta: float
 ) -> np.ndarray:
     """Hoeffding's inequality for every moment, so that it holds for polynomials chosen from the same points.
 
-    `ceilings` are the coefficients' L1 norms. Degree d gets `delta / (d (d + 1))`, and these add up to delta.
+    Degree d gets `delta / (d (d + 1))`, and these add up to delta.
     """
+    variables = polynomials.exponents.shape[1]
+    degrees = (max(map(sum, polynomials.scaled(i))) for i in range(len(polynomials)))
     logs = [
         math.log(2 * math.comb(variables + 2 * d, 2 * d) * d * (d + 1)) - math.log(delta) for d in degrees
     ]

@@ -9,7 +9,7 @@ from polyideal._algebra.scaling import ROUNDING
 from polyideal._checks import check_choice, check_integer, check_number
 from polyideal._engine.factors import Sweep
 from polyideal._engine.problem import Problem
-from polyideal._oracles.base import DEFAULT_RADIUS, ReducedOracle, in_ball, into_ball
+from polyideal._oracles.base import DEFAULT_RADIUS, ReducedOracle, in_ball, into_ball, least_squares
 from polyideal._oracles.protocol import Solution, Trace
 from polyideal._oracles.steps.corrective import corrective_steps
 from polyideal._oracles.steps.first_order import VARIANTS, first_order_steps
@@ -18,6 +18,7 @@ from polyideal._progress import Progress
 
 _CORRECTIVE = "fully-corrective"
 _NO_THRESHOLD = -1.0  # how the compiled steps are told to go on to the optimum
+_DENSE_FROM = 50  # terms
 _BURST = 10**9  # operations per compiled call, between which Python can see Ctrl-C
 
 
@@ -108,6 +109,14 @@ class FrankWolfe(ReducedOracle):
             logs.append(log[:steps])
             if loss <= psi:
                 return x, problem.target - x @ problem.columns, True
+            # With most terms in, little sparsity is left to win. The others enter, a step each, and only
+            # the last of these steps pays for a correction.
+            if psi >= 0 and steps > max(_DENSE_FROM, k // 2) and self.max_iterations >= k:
+                whole = least_squares(problem)
+                if in_ball(whole, radius) and problem.loss(whole) <= problem.threshold(psi, whole):
+                    log[steps:] = log[steps - 1]
+                    log[-1], logs[-1] = _log_entry(problem, whole, radius), log
+                    return whole, problem.target - whole @ problem.columns, True
         residual, burst = np.empty(k), max(k // 4, min(_BURST // k**2, 10 * k))
         while True:
             log = self._next_log(logs, burst)

@@ -122,20 +122,13 @@ class Ideal(Result):
         if held_out is not None:
             points = read_points(held_out, like=self._columns)
             low, high = np.minimum(low, points.summary.low), np.maximum(high, points.summary.high)
-        terms = abs(polynomials.coefficients) * bounds.term_ceilings(polynomials, low, high)
-        ceilings = terms.sum(axis=1)
+        ceilings, alone = bounds.ceilings(polynomials, self.leading_terms, low, high)
         if held_out is None:
             seen, source = self.rmse, f"the {count_of(self._rows, 'fitted point')}"
-            degrees = [
-                int(polynomials.exponents[terms.tocsr()[[i]].indices].sum(axis=1).max())
-                for i in range(len(seen))
-            ]
-            rmse = bounds.uniform_bound(seen, ceilings, degrees, len(low), self._rows, delta)
+            rmse = bounds.uniform_bound(polynomials, seen, ceilings, self._rows, delta)
         else:
             seen, source = measure(points, polynomials).rmse, count_of(points.summary.rows, "held-out point")
             rmse = bounds.held_out_bound(seen, ceilings, points.summary.rows, delta)
-        places = {term: place for place, term in enumerate(polynomials.terms)}
-        alone = terms.toarray()[np.arange(len(seen)), [places[term] for term in self.leading_terms]]
         labels = tuple(format_term(term, self._columns.names) for term in self.leading_terms)
         return Bound(rmse, seen, rmse >= alone, float(delta), labels, source)
 
@@ -186,7 +179,8 @@ class Ideal(Result):
                 if not self._exact:
                     polynomial = self._polynomials.scaling.to_user_units(polynomial)
                 witness = to_poly(polynomial, names, exact=self._exact)
-                shown.append(f"Witness: {format_polynomial(polynomial, names, key=self._order.key, most=12)}")
+                text = format_polynomial(polynomial, names, key=self._order.key, most=12)
+                shown.append(f"Witness against {name.replace('_', ' ')}: {text}")
             checks[name] = Check(finding.status, finding.margin, detail, witness)
         setting = f"on {count_of(points, 'point')}, in {arithmetic}"
         return Verification(**checks, _setting=setting, _witnesses=tuple(shown))

@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from collections.abc import Callable, Sequence
 from decimal import Context, Decimal
 from fractions import Fraction
@@ -117,8 +118,8 @@ def format_polynomial(
 def digits_for(leading_term: Term, low: np.ndarray, high: np.ndarray) -> int:
     """Digits that keep a printed equation true in a box: far from the origin, its terms nearly cancel."""
     lost = sum(
-        power * math.log10(max(abs(least), abs(most)) / (most - least))
-        for power, least, most in zip(leading_term, low, high, strict=True)
+        power * math.log10(max(abs(least), abs(most)) / min(most - least, sys.float_info.max))
+        for power, least, most in zip(leading_term, low.tolist(), high.tolist(), strict=True)
         if power and most > least
     )
     return min(15, DIGITS + max(0, round(lost)))

@@ -1,0 +1,144 @@
+"""Time `vanishing_ideal` against NumPy that is told the answer, with every oracle, in one process."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+import warnings
+from collections.abc import Callable
+from functools import partial
+from unittest import mock
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from paper_experiments.report import argument_parser, markdown_table, publish
+from paper_experiments.workloads import NAMES, PSI, KnownAnswer, workload
+from polyideal import ConvergenceWarning, FrankWolfe, Ideal, vanishing_ideal
+
+VARIANTS = ("fully-corrective", "blended-pairwise", "pairwise", "away-step", "vanilla")
+fit = partial(vanishing_ideal, psi=PSI, scale=None, progress=False)
+
+
+def best_times(calls: dict[str, Callable[[], object]], seconds: float) -> dict[str, float]:
+    """The least time of each call. They take turns, so that a slow spell of the machine hits all alike."""
+    times: dict[str, list[float]] = {name: [] for name in calls}
+    while due := [name for name in calls if not times[name] or sum(times[name]) < seconds]:
+        for name in due:
+            start = time.perf_counter()
+            calls[name]()
+            times[name].append(time.perf_counter() - start)
+    return {name: min(values) for name, values in times.items()}
+
+
+def traced(call: Callable[[], object]) -> tuple[object, str]:
+    """The call's result, and its peak memory in MB."""
+    tracemalloc.start()
+    result = call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return result, f"{peak / 1e6:.1f}"
+
+
+def nonzeros(ideal: Ideal) -> str:
+    return f"{ideal._polynomials.coefficients.nnz - len(ideal.leading_terms):,}"
+
+
+def fit_by_qr(X: np.ndarray, oracle: str) -> Ideal:
+    with mock.patch("polyideal._ideals.judge.GRAM_RESOLUTION", np.inf):
+        return fit(X, oracle=oracle)
+
+
+def oracle_rows(name: str, X: np.ndarray, seconds: float, with_cvxpy: bool) -> list[list[object]]:
+    answer = fit(X, oracle="lstsq")
+    calls = {"baseline": partial(KnownAnswer(answer.order_ideal, answer.leading_terms), X)}
+    calls |= {oracle: partial(fit, X, oracle=oracle) for oracle in ("lstsq", "frank-wolfe", "svd")}
+    calls["lstsq, by QR"] = partial(fit_by_qr, X, "lstsq")
+    if with_cvxpy:
+        calls["cvxpy"] = partial(fit, X, oracle="cvxpy")
+    for call in calls.values():
+        call()  # loads the compiled code
+    results = {label: traced(call) for label, call in calls.items()}
+    times, rows = best_times(calls, seconds), []
+    for label, (ideal, memory) in results.items():
+        row = [name, label, f"{1000 * times[label]:,.1f}", f"{times[label] / times['baseline']:.2f}", memory]
+        if isinstance(ideal, Ideal):
+            verified = "yes" if ideal.verify(X) else "NO"
+            row += [len(ideal.order_ideal), len(ideal.leading_terms), nonzeros(ideal), verified]
+        rows.append(row + [""] * (9 - len(row)))
+    return rows
+
+
+def variant_rows(X: np.ndarray, seconds: float) -> list[list[object]]:
+    rows = []
+    for variant in VARIANTS:
+        call = partial(fit, X, oracle=FrankWolfe(variant=variant))
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", ConvergenceWarning)
+            ideal = call()
+            times = best_times({"default": partial(fit, X), "variant": call}, seconds)
+        converged = "no" if caught else "yes"
+        rows.append([variant, f"{times['variant'] / times['default']:.1f}", nonzeros(ideal), converged])
+    return rows
+
+
+def use_row(name: str, X: np.ndarray, seconds: float) -> list[object]:
+    sparse, dense = fit(X), fit(X, oracle="lstsq")
+
+    def fit_on_two_cores() -> None:
+        with threadpool_limits(2):
+            fit(X, oracle="lstsq")
+
+    def fit_on_one_core() -> None:
+        with threadpool_limits(1):  # pays for the same switch
+            fit(X, oracle="lstsq")
+
+    calls = {
+        "fit": partial(fit, X),
+        "verify": partial(sparse.verify, X),
+        "sparse": partial(sparse.evaluate, X),
+        "dense": partial(dense.evaluate, X),
+    }
+    times = best_times(calls, seconds)
+    times |= best_times({"one": fit_on_one_core}, seconds) | best_times({"two": fit_on_two_cores}, seconds)
+    start = time.perf_counter()
+    assert sparse.generators
+    symbolic = time.perf_counter() - start
+    ratios = (times["verify"] / times["fit"], times["dense"] / times["sparse"], times["one"] / times["two"])
+    return [name, *(f"{ratio:.2f}" for ratio in ratios), f"{symbolic:.2f}"]
+
+
+def first_calls() -> list[list[object]]:
+    script = "import numpy, polyideal; polyideal.vanishing_ideal(numpy.random.rand(1000, 3), 0.02)"
+    with tempfile.TemporaryDirectory() as cache:
+        environment = {**os.environ, "NUMBA_CACHE_DIR": cache}
+        call = partial(subprocess.run, [sys.executable, "-c", script], env=environment, check=True)
+        return [[label, f"{best_times({label: call}, 0)[label]:.1f}"] for label in ("compiling", "cached")]
+
+
+def main(argv: list[str] | None = None) -> None:
+    quick = argument_parser(__doc__).parse_args(argv).quick
+    seconds, names = (0.0, ("deep",)) if quick else (3.0, NAMES)
+    points = {name: workload(name, quick=quick) for name in names}
+    assert fit([[0.0]]).generators  # SymPy's import is not part of any figure
+    with threadpool_limits(1):
+        # On `wide`, cvxpy would solve 2,400 dense programs of up to 660 variables.
+        oracles = [row for name, X in points.items() for row in oracle_rows(name, X, seconds, name != "wide")]
+        uses = [use_row(name, X, seconds) for name, X in points.items()]
+        variants = variant_rows(points[names[0]], seconds / 3)
+    header = ["Workload", "Oracle", "ms", "Over baseline", "Peak MB", "O", "G", "Non-leading", "Verified"]
+    use_header = ["Workload", "verify over fit", "evaluate, dense over sparse", "Gain of a second core"]
+    tables = [
+        markdown_table(header, oracles),
+        markdown_table(["Variant", "Time over the default's", "Non-leading", "Always converged"], variants),
+        markdown_table([*use_header, "SymPy generators, s"], uses),
+    ]
+    if not quick:
+        tables.append(markdown_table(["A new process", "Start, import and first fit, s"], first_calls()))
+    publish("speed", "\n\n".join(tables), quick=quick)
+
+
+if __name__ == "__main__":
+    main()
