@@ -12,7 +12,7 @@ _FARTHEST = 10.0
 
 
 def plot_distances(spectra: Sequence[np.ndarray], kept: np.ndarray, ax: Axes | None = None) -> Axes:
-    """`spectra[d - 1]` holds the distances of degree d, and `kept` the degree and distance of each relation."""
+    """`spectra[d - 1]` holds the distances of degree d, and `kept` each relation's degree and distance."""
     canvas = axes(ax)
     pairs = [
         (degree, value) for degree, values in enumerate(spectra, 1) for value in values if value < _FARTHEST

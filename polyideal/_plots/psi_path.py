@@ -18,6 +18,7 @@ def plot_sizes(
     canvas.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     canvas.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     canvas.yaxis.set_minor_formatter(NullFormatter())
+    canvas.set_ylim(0.7 * min(*terms, *generators), 1.4 * max(*terms, *generators))
     canvas.grid(alpha=0.3)
     label_axes(canvas, ["psi", "count"])
     legend_above(canvas, handles, ["terms in O", "generators in G"], columns=2)

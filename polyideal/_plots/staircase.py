@@ -10,15 +10,13 @@ from matplotlib.ticker import MaxNLocator
 
 from polyideal._algebra.border import border
 from polyideal._algebra.terms import Term
-from polyideal._plots.style import PLAIN, axes, label_axes, legend_above
-from polyideal._results.printing import format_term
+from polyideal._plots.style import axes, label_axes, legend_above
 
 _STYLES = {
     "O": {"color": "C0", "marker": "o"},
     "border: leading terms": {"color": "C3", "marker": "s"},
     "border: not decided": {"color": "0.6", "marker": "D"},
 }
-_LONGEST_LABEL = 12
 
 
 def plot_staircase(
@@ -54,9 +52,6 @@ def _lattice(ax: Any, groups: dict[str, Sequence[Term]], names: Sequence[str]) -
             # Everything on the steps and above them is a multiple of a leading term.
             left, bottom = np.transpose([*corners, (reach[0] + 1, corners[-1][1])]) - 0.5
             ax.fill_between(left, bottom, reach[1] + 1, step="post", color="C3", alpha=0.1, linewidth=0)
-        for term in corners:
-            if len(text := format_term(term, names)) <= _LONGEST_LABEL and reach.max() <= 12:
-                ax.annotate(text, term, (6, 6), textcoords="offset points", fontsize="small", **PLAIN)
     for letter, most in zip("xyz", reach, strict=False):
         ax.set(**{f"{letter}lim": (-0.5, most + 0.5) if len(names) == 2 else (0, max(most - 1, 1))})
         getattr(ax, f"{letter}axis").set_major_locator(MaxNLocator(integer=True))

@@ -25,7 +25,7 @@ def plot_zero_sets(
     labels: Sequence[str],
     ax: Axes | None = None,
 ) -> Axes:
-    """Of more than three columns, those are drawn that the polynomials use. Only the first few zero sets show."""
+    """Draw the first few zero sets; of more than three columns, in those that the polynomials use."""
     shown = np.arange(len(names))
     if len(names) > 3:
         shown = np.flatnonzero(polynomials.exponents[polynomials.coefficients.indices].any(axis=0))
@@ -58,7 +58,7 @@ def plot_zero_sets(
     size = float(np.clip(3000 / len(dots), 3, 25))
     canvas.scatter(*dots.T, s=size, color="0.25", alpha=0.6 if len(dots) > 100 else 1, linewidths=0)
     _frame(canvas, low, high)
-    label_axes(canvas, [names[column] for column in shown])
+    label_axes(canvas, [names[column] for column in shown.tolist()])
     texts = list(labels[: len(handles)])
     if len(polynomials) > len(handles):
         handles.append(Line2D([], [], linestyle="none"))
@@ -91,7 +91,7 @@ def _curves(
 def _frame(ax: Any, low: np.ndarray, high: np.ndarray) -> None:
     """A circle should look round, unless the ranges differ so much that the columns' units must."""
     ax.set(**{f"{letter}lim": limits for letter, *limits in zip("xyz", low, high, strict=False)})
-    ax.locator_params(nbins=5)
+    ax.locator_params(nbins=6 if len(low) == 2 else 3)
     sizes = high - low
     alike = sizes.max() < 4 * sizes.min()
     if len(sizes) == 3:

@@ -98,7 +98,7 @@ def _contrasts(
 
 
 def _tier(sample: Sample, degree: int, spectrum: Spectrum, size: int, widest: float) -> Iterator[Candidate]:
-    """The first `size` polynomials of `spectrum`, improved, from the least to the most predictable residuals."""
+    """The first `size` polynomials of `spectrum`, improved, the least predictable residuals first."""
     space, test = sample.space(degree), sample.pattern_test(degree)
     terms, forms = len(spectrum.distances), spectrum.polynomials[:, :size]
     forms = forms[:, np.argsort(thickness(*space.at(forms)))]
@@ -120,8 +120,14 @@ def _tier(sample: Sample, degree: int, spectrum: Spectrum, size: int, widest: fl
     for place in np.flatnonzero(
         (bands <= widest) & (widths > distances / 6) & (contrasts >= _LEAST_CONTRAST)
     ):
-        pattern = test(forms[:, place], variances, terms - size, place) if test else None
+        pattern = test(forms[:, place], variances, terms - size, int(place)) if test else None
         following = spectrum.distances[spectrum.distances > 3 * distances[place]].min(initial=np.inf)
+        isolation = following / distances[place]
+        if not test:  # then only a gap can vouch for it, and for the close polynomials around it
+            ratios = spectrum.distances[1:] / spectrum.distances[:-1]
+            isolation = max(
+                isolation, ratios[size - 1 :][spectrum.distances[size - 1 : -1] < widest].max(initial=0)
+            )
         yield Candidate(
             degree=degree,
             polynomial=polynomials[:, place],
@@ -130,7 +136,7 @@ def _tier(sample: Sample, degree: int, spectrum: Spectrum, size: int, widest: fl
             contrast=contrasts[place],
             over_noise=over_noise[place],
             freedom=freedom,
-            isolation=following / distances[place],
+            isolation=isolation,
             offsets=offsets(values[:, place], gradients[:, place]),
             pattern=pattern,
         )
@@ -144,7 +150,7 @@ def _tier(sample: Sample, degree: int, spectrum: Spectrum, size: int, widest: fl
 def _without_bias(
     sample: Sample, degree: int, spectrum: Spectrum, forms: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The noise about the best of `forms`, and as many closest polynomials once its share leaves the moments."""
+    """The noise about the best of `forms`, and the closest polynomials once it is out of the moments."""
     space = sample.space(degree)
     values, gradients = space.at(forms[:, :_SCREENED])
     own = np.sqrt(np.sum(values**2, axis=0) / np.sum(gradients**2, axis=(0, 2)))

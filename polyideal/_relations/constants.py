@@ -17,7 +17,7 @@ def within_known_noise(X: np.ndarray, noise: np.ndarray | None) -> np.ndarray:
 
 
 def within_shared_noise(sample: Sample, relations: list[Candidate]) -> np.ndarray:
-    """The columns that the relations hardly use, and that scatter just as the points do about the relations."""
+    """The columns that the relations hardly use, and that scatter as the points do about the relations."""
     noisy = [relation for relation in relations if not relation.exact]
     if not noisy or any(relation.band > THICK for relation in noisy):
         return np.zeros(sample.variables, dtype=bool)

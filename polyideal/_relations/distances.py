@@ -28,16 +28,20 @@ def with_gradients(polynomials: Polynomials) -> Polynomials:
     """
     width = 1 + polynomials.exponents.shape[1]
     places = {term: place for place, term in enumerate(polynomials.terms)}
-    stacked = sparse.dok_array((len(polynomials) * width, len(places)))
+    entries = []
     for index in range(len(polynomials)):
         polynomial = polynomials.scaled(index)
         size = max(abs(value) for term, value in polynomial.items() if any(term))
         for term, value in polynomial.items():
-            stacked[index * width, places[term]] = value / size
-            for variable in np.flatnonzero(term).tolist():
-                lowered = places[raised(term, variable, -1)]
-                stacked[index * width + 1 + variable, lowered] = term[variable] * value / size
-    return Polynomials(polynomials.exponents, stacked.tocsr(), polynomials.scaling)
+            entries.append((index * width, places[term], value / size))
+            entries += [
+                (index * width + 1 + variable, places[raised(term, variable, -1)], power * value / size)
+                for variable, power in enumerate(term)
+                if power
+            ]
+    rows, columns, values = zip(*entries, strict=True)
+    stacked = sparse.csr_array((values, (rows, columns)), (len(polynomials) * width, len(places)))
+    return Polynomials(polynomials.exponents, stacked, polynomials.scaling)
 
 
 def _squares(polynomials: Polynomials, chunk: np.ndarray) -> np.ndarray:

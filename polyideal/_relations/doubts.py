@@ -13,7 +13,7 @@ _COMPUTED = 1e-5  # under this distance a pattern is the error of a computation,
 def doubts_about(
     new: list[Candidate], before: list[Candidate], verdicts: dict[Candidate, Verdict], missed: list[Candidate]
 ) -> Iterator[Doubt]:
-    """`verdicts` covers the degree of `new`; `missed` holds the closest candidate of each degree since `before`."""
+    """`verdicts` covers the degree of `new`, and `missed` the closest of each degree since `before`."""
     distance, band = max(r.distance for r in new), max(r.band for r in new)
     noisy = [relation for relation in new if not relation.exact]
     patterns = [relation.pattern for relation in noisy if relation.pattern]

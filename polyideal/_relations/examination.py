@@ -38,9 +38,8 @@ class Examination:
         pinned = found.codimension
         if sample and len(laws) < len(found.relations):
             pinned = _codimension(laws, sample, found.distance)
-            notes.append(
-                "Left out: polynomials that vanish only because some columns take few distinct values."
-            )
+        if sample and (len(laws) < len(found.relations) or sample.level_polynomials(self._degree)):
+            notes.append("Left out: polynomials that vanish only because columns take few distinct values.")
         if self.assumed.any():
             names = ", ".join(text_name(name) for name in np.array(self.points.names)[self.assumed])
             notes.append(f"Taken as constant, being no wider than the noise of the other columns: {names}.")
@@ -157,7 +156,7 @@ class Examination:
         noisy = np.sum(values**2, axis=0) > self.sample.rounding**2 * np.sum(gradients**2, axis=(0, 2))
         noise[gradients.any(axis=(0, 1))] = 0
         if noisy.any():
-            uses = gradients.any(axis=0)
+            uses = np.abs(gradients).max(axis=0) > 0
             # The columns of an exact relation are free of noise, unless one was computed from noisy others.
             rest = uses[noisy] & ~uses[~noisy].any(axis=0)
             used = (rest if rest.any(axis=1).all() else uses[noisy]).any(axis=0)

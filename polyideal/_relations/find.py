@@ -9,9 +9,9 @@ from polyideal._checks import check_integer, check_number
 from polyideal._engine.inputs import read_points
 from polyideal._engine.points import Points
 from polyideal._relations.constants import within_known_noise, within_shared_noise
+from polyideal._relations.examination import Examination
 from polyideal._relations.findings import Doubt, Findings
 from polyideal._relations.outliers import gross_outliers, is_clearer
-from polyideal._relations.examination import Examination
 from polyideal._relations.sample import FIT_ROWS, TERM_BUDGET, Sample
 from polyideal._relations.search import search
 from polyideal._relations.space import term_count
@@ -55,7 +55,8 @@ def find_relations(
     examination = _examine(points, rows, known, degree, max_terms)
     if examination.sample:
         lowest = min(
-            (r.degree for r in examination.found.relations if not r.exact), default=len(examination.found.spectra)
+            (r.degree for r in examination.found.relations if not r.exact),
+            default=len(examination.found.spectra),
         )
         far = gross_outliers(examination.sample, rows[:, examination.varying], lowest)
         if far.any():
@@ -103,13 +104,15 @@ def _known_noise(noise: object, names: Sequence[str]) -> np.ndarray | None:
 def _limits(max_degree: int | None, variables: int) -> tuple[int, int]:
     """The highest degree and the most terms to search."""
     if variables > _MOST_COLUMNS:
-        raise ValueError(f"find_relations takes at most {_MOST_COLUMNS} columns, not {variables:,}; choose some.")
+        raise ValueError(
+            f"find_relations takes at most {_MOST_COLUMNS} columns, not {variables:,}; choose some."
+        )
     degree = 1 if max_degree is None else check_integer("max_degree", max_degree)
     if degree > _HIGHEST_DEGREE:
         raise ValueError(f"max_degree must be at most {_HIGHEST_DEGREE}, not {degree}.")
     if (terms := term_count(variables, degree)) > _MOST_TERMS:
         raise ValueError(
-            f"Degree {degree} in {variables} variables has {terms:,} terms, over the limit of {_MOST_TERMS:,}; "
-            "choose fewer columns or a lower max_degree."
+            f"Degree {degree} in {variables} variables has {terms:,} terms, over the limit of "
+            f"{_MOST_TERMS:,}; choose fewer columns or a lower max_degree."
         )
     return (_DEFAULT_DEGREE, TERM_BUDGET) if max_degree is None else (degree, 2 * _MOST_TERMS)

@@ -49,7 +49,7 @@ class Findings:
         return [np.column_stack([r.polynomial for r in relations if r.degree == d]) for d in degrees]
 
     def normals(self, sample: Sample) -> np.ndarray | None:
-        """The directions that are pinned down, unless the newest degree may hold a relation that adds none."""
+        """The directions that are pinned down, unless the newest degree may give one that adds none."""
         if not self.relations or self._may_cut(sample):
             return None
         return normal_frames(sample.space(self.relations[-1].degree), self.blocks(), self.codimension)
@@ -67,7 +67,7 @@ class Findings:
                 )
 
     def _belongs(self, candidate: Candidate) -> bool:
-        """Beside noisy relations, one more needs as little noise as they have, or clear evidence of its own."""
+        """Beside noisy relations, one more needs as little noise, or clear evidence of its own."""
         noisy = [relation for relation in self.relations if not relation.exact]
         if candidate.exact or not self.relations:
             return True
@@ -78,7 +78,7 @@ class Findings:
 
     def _extend(self, group: list[Candidate], sample: Sample, stands_out: bool) -> None:
         """Add the group, unless it only restates the relations found so far."""
-        # Polynomials that fade into the rest of the spectrum may be trends, of which real data has every strength.
+        # What fades into the rest of the spectrum may be a trend; real data has those of every strength.
         if not stands_out and (self.relations or len(group) > 1):
             group = [candidate for candidate in group if candidate.band < THICK]
         if not group:
@@ -103,7 +103,7 @@ class Findings:
     def _may_cut(self, sample: Sample, count: int | None = None) -> bool:
         """Whether `count` polynomials of the newest degree may cut away a component that has no points.
 
-        On a short arc a relation times a rational function passes too, but those come in a slowly rising sequence.
+        On a short arc a relation times a rational function passes too, but those do not stand out.
         """
         distances = self.spectra[-1].clip(sample.rounding)
         close = int(np.sum(distances <= 2 * self.distance + sample.rounding))

@@ -1,4 +1,4 @@
-"""One relation's coefficients and their errors, under linear constraints, without the bias that noise brings."""
+"""One relation's coefficients and their errors, without the bias that noise brings."""
 
 from typing import NamedTuple
 
@@ -43,21 +43,21 @@ class Fitter:
                 directions.T @ (space.values.T @ residuals / count - level * noisy)
             )
 
-        # Each point's own residual allows for any noise model, and the expected one steadies it on few points.
+        # Each point's own residual allows for any noise model; the expected one steadies it on few points.
         parts = space.at(form[:, None])[1][:, 0] ** 2 * self.noise.variances
         expected = parts.sum(axis=1) + 1e-300
         squares = (residuals**2 + expected * np.mean(residuals**2) / expected.mean()) / 2
         squares = squares * inflation * count / max(count - free.shape[1], 1) + count * self.rounding**2
         scores = (space.values @ directions) * np.sqrt(squares)[:, None] / count
-        sampling = response @ np.linalg.qr(scores, mode="r").T
+        sampling = response @ _factor(scores.T)
         # The bias that was removed is only as sure as each column's share of the noise.
         variances = level * self.noise.variances
         shares = np.mean(parts, axis=0) / expected.mean()
         shifts = (np.diag(variances) - np.outer(shares, variances)) * self.noise.uncertainty[:, None]
-        bias = response @ directions.T @ np.column_stack([self._bias(form, shift) for shift in shifts])
-        return Fit(polynomial, np.linalg.qr(np.hstack([sampling, bias]).T, mode="r").T)
+        bias = response @ directions.T @ space.noise_slopes(form) @ shifts.T
+        return Fit(polynomial, _factor(np.hstack([sampling, bias])))
 
-    def _bias(self, form: np.ndarray, variances: np.ndarray) -> np.ndarray:
-        space, column = self.space, form[:, None]
-        sharpened = space.blurred(column, variances) - column
-        return (space.noise_products(column, variances) + space.moments @ sharpened)[:, 0]
+
+def _factor(wide: np.ndarray) -> np.ndarray:
+    """A matrix F with F @ F.T = wide @ wide.T, and no more columns than rows."""
+    return np.transpose(np.linalg.qr(wide.T, mode="r"))

@@ -8,7 +8,7 @@ _POINTS = 200
 
 
 def normal_ranks(space: Space, relations: list[np.ndarray], distance: float) -> np.ndarray:
-    """The rank of the relations' Jacobian on their zero set, near some of the points, which lie `distance` off."""
+    """The rank of the relations' Jacobian on their zero set, near points that lie `distance` off."""
     points = space.points[np.linspace(0, len(space.points) - 1, min(_POINTS, len(space.points))).astype(int)]
     if not relations:
         return np.zeros(len(points), dtype=int)
@@ -20,13 +20,14 @@ def normal_ranks(space: Space, relations: list[np.ndarray], distance: float) -> 
     # Off the zero set, relations that are dependent on it have independent gradients. So go there first.
     for _ in range(4):
         values, gradients = space.at(polynomials, points)
-        normal = gradients.mT @ gradients + zero**2 * np.eye(space.variables)
+        damping = zero**2 + 1e-12 * np.sum(gradients**2, axis=(1, 2), keepdims=True)
+        normal = gradients.mT @ gradients + damping * np.eye(space.variables)
         points = points - np.linalg.solve(normal, gradients.mT @ values[..., None])[..., 0]
     return (np.linalg.svd(space.at(polynomials, points)[1], compute_uv=False) > zero).sum(axis=1)
 
 
 def codimension(ranks: np.ndarray) -> int:
-    """That of the largest component with a fair share of the points. Fewer points than that may be singular."""
+    """That of the largest component with a quarter of the points. Fewer than that may be singular ones."""
     return max(int(np.quantile(ranks, 0.25, method="lower")), int(ranks.any()))
 
 

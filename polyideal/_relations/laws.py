@@ -28,7 +28,10 @@ def readable_laws(relations: list[Candidate], sample: Sample) -> list[Law]:
         block = np.column_stack([relation.polynomial for relation in group])
         if len(relations) == 1 and not group[0].exact:
             space = _weighted(space, block, sample)
-        pruner, multiples = Pruner(space, sample.scaling, len(relations)), space.ideal_part(lower, error)[0]
+        pruner, multiples = (
+            Pruner(space, sample.scaling, len(relations)),
+            space.ideal_part(lower + sample.level_polynomials(degree), error)[0],
+        )
         distances = np.array([max(relation.distance, sample.rounding) for relation in group])
         stop = 0
         for place in range(len(group)):
@@ -71,7 +74,7 @@ def _fitter(space: Space, polynomials: np.ndarray, sample: Sample) -> Fitter:
 
 
 def _weighted(space: Space, relation: np.ndarray, sample: Sample) -> Space:
-    """Weigh each point by its residual's expected size, taken on the zero set so that its noise has no say."""
+    """Weigh each point by its residual's expected size, taken on the zero set, where noise has no say."""
     variances = _noise(space, relation, sample).variances
     values, gradients = space.at(relation)
     expected = gradients**2 @ variances
@@ -87,16 +90,13 @@ def _distance(space: Space, polynomial: np.ndarray) -> float:
 
 
 def _inflation(relation: Candidate, growth: float) -> float:
-    """A systematic error does not average out: widen the errors by the pattern's chi-square (Birge's ratio)."""
+    """A systematic error does not average out: widen the errors by the chi-square (Birge's ratio)."""
     pattern = relation.pattern
     return 1 + (pattern.excess - 1) * growth if pattern and pattern.p_value < LEVEL else 1.0
 
 
 def _interpolates(sparse: Sparse, pruner: Pruner, rounding: float) -> bool:
-    """Whether an exact relation has a coefficient to spare for some point, as with a column of a few levels.
-
-    A column of two values is let through: it is as much a pair of planes.
-    """
+    """Whether an exact relation has a coefficient to spare for some point, as with a designed grid."""
     exponents = pruner.exponents[sparse.kept]
     columns = exponents.any(axis=0)
     if _distance(pruner.space, sparse.fit.polynomial) > rounding or (

@@ -1,4 +1,4 @@
-"""Each column's noise, from how the scatter about the relations changes with the direction of their gradients."""
+"""Each column's noise, from how the scatter about the relations changes with their direction."""
 
 from typing import NamedTuple
 
@@ -22,11 +22,11 @@ def estimate_noise(
 ) -> Noise:
     """Fit mean(g^2) = sum_j variance_j (dg/dx_j)^2 point by point, by quasi-likelihood.
 
-    `values` is (points, relations), `gradients` is (points, relations, variables), and `scale` is the size of each
-    column's standard unit. Of a `known` noise only the proportions are kept.
+    `values` is (points, relations), `gradients` is (points, relations, variables), and `scale` holds
+    the columns' standard units. Of a `known` noise only the proportions are kept.
     """
     relations, variables = gradients.shape[1:]
-    energy = np.mean(values**2, axis=0) + 1e-300
+    energy = np.mean(values**2, axis=0) + 1e-36 * np.mean(gradients**2, axis=(0, 2))
     squares, slopes = (values**2 / energy).ravel(), (gradients**2 / energy[:, None]).reshape(-1, variables)
     if known is not None and (slopes @ known).any():
         return Noise(known**2 / np.mean(slopes @ known**2), np.full(variables, _SUREST))
@@ -49,12 +49,12 @@ def estimate_noise(
         errors = (squares + floor) / expected - 1
         # The relations share each point's noise, so together they count as one observation.
         weight = 1 / (relations * max(np.mean(errors**2), 0.5))
-        information = weight * parts.T @ parts + prior
+        information = weight * parts.T @ parts + prior + 1e-6 * np.eye(variables)
         step = np.linalg.solve(information, weight * parts.T @ errors - prior @ logs)
         logs += np.clip(step, -1, 1)
         if np.abs(step).max() < 0.02:
             break
-    uncertainty = np.sqrt(np.diag(np.linalg.pinv(information)).clip(_SUREST**2, 1))
+    uncertainty = np.sqrt(np.diag(np.linalg.inv(information)).clip(_SUREST**2, 1))
 
     pooled = -2 * np.log(scale / scale[used].min())
     pooled[~used] = np.minimum(pooled[~used], pooled[used].max())

@@ -15,7 +15,7 @@ _MOST_TERMS = 130
 
 
 def gross_outliers(sample: Sample, rows: np.ndarray, max_degree: int) -> np.ndarray:
-    """A mask of the `rows` far from the lowest-degree zero set that fits all the others (least trimmed squares)."""
+    """A mask of the `rows` far from the simplest zero set that fits the others (least trimmed squares)."""
     spared = sample.count - int(np.ceil(_MOST * sample.count))
     for degree in range(1, max_degree + 1):
         if term_count(sample.variables, degree) > min(_MOST_TERMS, sample.count / 4):

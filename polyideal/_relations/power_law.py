@@ -12,7 +12,7 @@ _SCATTER = 0.02  # of the logarithms about the law, as a share of their least sp
 
 
 def power_law(sample: Sample, max_terms: int) -> Law | None:
-    """Among positive columns, a linear relation of the logarithms whose coefficients are small whole numbers."""
+    """Among positive columns, a linear relation of the logarithms with small whole coefficients."""
     X = sample.points + sample.scaling.shift / sample.scaling.scale
     positive = (X > 0).all(axis=0)
     if not 2 <= positive.sum() <= sample.count - 3:

@@ -1,4 +1,4 @@
-"""What tells noise from misfit: noise is small, has one peak, and cannot be predicted from a point's place."""
+"""Noise against misfit: noise is small, has one peak, and cannot be predicted from a point's place."""
 
 from functools import cached_property
 from typing import NamedTuple
@@ -20,7 +20,7 @@ def offsets(values: np.ndarray, gradients: np.ndarray) -> np.ndarray:
 def thickness(values: np.ndarray, gradients: np.ndarray) -> np.ndarray:
     """The width of the band that holds 95% of the points, as a standard deviation, for each polynomial.
 
-    For a true relation this is its distance. A zero set that winds through a solid cloud has a small distance too,
+    For a true relation this is its distance. A zero set that winds through a solid cloud is close too,
     but its gradient vanishes between the sheets, where |g| / |grad g| has a long tail.
     """
     return np.quantile(np.abs(offsets(values, gradients)), 0.95, axis=0) / 1.96
@@ -42,7 +42,7 @@ class Pattern(NamedTuple):
 
 
 class PatternTest:
-    """Regress a candidate's residuals on the smooth polynomials of a higher degree, which cannot follow noise."""
+    """Regress a candidate's residuals on smooth polynomials of higher degree, which cannot follow noise."""
 
     def __init__(self, space: Space) -> None:
         self.space = space
@@ -63,7 +63,7 @@ class PatternTest:
     def sort(self, candidates: np.ndarray, variances: np.ndarray, fitted: int) -> np.ndarray:
         """The basis of the candidates' span that runs from the least to the most predictable residuals.
 
-        Polynomials at nearly one distance come out of the spectrum mixed, the true with the false. This parts them.
+        At nearly one distance, true and false polynomials come out of the spectrum mixed. This parts them.
         """
         padded = self.space.padded(candidates)
         values, gradients = self.space.at(padded)
@@ -77,7 +77,7 @@ class PatternTest:
         return candidates @ linalg.eigh(scores, values.T @ values)[1]
 
     def __call__(self, candidate: np.ndarray, variances: np.ndarray, fitted: int, rank: int) -> Pattern:
-        """Test a candidate in Hermite form, which had `fitted` free coefficients and `rank` others sorted before it."""
+        """Test a Hermite form that had `fitted` free coefficients, and `rank` others sorted before it."""
         count = len(self.space.points)
         candidate = self.space.padded(candidate[:, None])
         values, gradients = (array[:, 0] for array in self.space.at(candidate))
@@ -106,7 +106,7 @@ class PatternTest:
         )
 
     def _smooth(self, distance: float, fitted: int) -> tuple[np.ndarray, np.ndarray]:
-        """The functions that change over at least twice `distance`, and over five times if that leaves enough."""
+        """The functions that change over twice `distance`, or over five times if that leaves enough."""
         distances, polynomials, functions = self._functions
         count = len(functions)
         size = min(

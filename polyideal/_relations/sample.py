@@ -11,6 +11,7 @@ from polyideal._relations.space import Space, term_count
 SEARCH_ROWS = 3000
 FIT_ROWS = 100_000
 TERM_BUDGET = 750
+_REACH = 4.0  # standard units from the median
 
 
 class Sample:
@@ -31,9 +32,14 @@ class Sample:
         rng, ranking = np.random.default_rng(0), np.argsort(scale)
         X = X[np.lexsort(X[:, ranking].T)]
         self._all = self.scaling.apply(rng.permutation(X))
+        # At a high degree, the few points in a long tail would outweigh all the others.
+        inside = (np.abs(self._all[:, high > low]) < _REACH).all(axis=1)
+        if inside.sum() >= max(100, len(X) / 2):
+            self._all = self._all[inside]
         self.points = self._all[:SEARCH_ROWS]
         self.count, self.variables = self.points.shape
         self.shuffled = rng.permuted(self.points[:, ranking], axis=0)[:, np.argsort(ranking)]
+        self._levels = [np.unique(column) for column in self.points.T]
         self.gaussian = is_gaussian(self.points)
         points = self.points
         self.space = space = cache(lambda degree: Space(points, degree))
@@ -48,3 +54,16 @@ class Sample:
     def for_fitting(self, degree: int, relations: int) -> np.ndarray:
         """As many points as the final fit of so many relations can afford."""
         return self._all[: max(SEARCH_ROWS, 4_000_000 // (relations * term_count(self.variables, degree)))]
+
+    def level_polynomials(self, degree: int) -> list[np.ndarray]:
+        """For each column of 3 to `degree` values, the polynomial with those roots. It vanishes, and is no law.
+
+        A column of two values is let through: it is as much a pair of planes.
+        """
+        blocks = []
+        for variable, levels in enumerate(self._levels):
+            if 3 <= len(levels) <= degree:
+                exponents = np.array(self.space(len(levels)).terms)
+                blocks.append(np.zeros((len(exponents), 1)))
+                blocks[-1][exponents[:, variable] == exponents.sum(axis=1), 0] = np.poly(levels)[::-1]
+        return blocks

@@ -8,7 +8,7 @@ from polyideal._relations.findings import Doubt, Findings
 from polyideal._relations.sample import Sample
 from polyideal._relations.space import term_count
 from polyideal._relations.spectrum import spectrum
-from polyideal._relations.verdict import Verdict, judge
+from polyideal._relations.verdict import Verdict, by_pattern, judge
 
 
 def search(sample: Sample, max_degree: int, max_terms: int) -> Findings:
@@ -40,7 +40,8 @@ def _climb(sample: Sample, max_degree: int, max_terms: int, needed: Verdict) -> 
         if term_count(sample.variables, degree) > max_terms * (2 / 3 if found.relations else 1):
             break
         space, before = sample.space(degree), found.relations
-        basis = space.ideal_part(found.blocks(), found.distance)[1] if before else None
+        known = found.blocks() + sample.level_polynomials(degree)
+        basis = space.ideal_part(known, found.distance)[1] if known else None
         size = len(space) if basis is None else basis.shape[1]
         if size > sample.count:
             found.out_of_points = True
@@ -74,8 +75,14 @@ def _climb(sample: Sample, max_degree: int, max_terms: int, needed: Verdict) -> 
 
 
 def _ceilings(verdicts: dict[Candidate, Verdict], found: Findings) -> list[float]:
-    """A thin cloud can be cut into several thinner sheets. So a higher degree must clearly beat what failed."""
-    failed = {Verdict.TOO_THICK}
-    if all(relation.exact for relation in found.relations):
-        failed |= {Verdict.FALSE, Verdict.TRUE}
-    return [c.band / WEAK_GAP for c, verdict in verdicts.items() if verdict in failed and not c.exact]
+    """A thin cloud can be cut into thinner sheets, so a higher degree must clearly beat what failed.
+
+    It must do so twice over where the failed candidate's residuals left nothing to explain.
+    """
+    first = all(relation.exact for relation in found.relations)
+    return [
+        candidate.band / WEAK_GAP / (2 if by_pattern(candidate) == Verdict.TRUE else 1)
+        for candidate, verdict in verdicts.items()
+        if not candidate.exact
+        and (verdict == Verdict.TOO_THICK or (first and verdict != Verdict.APPROXIMATE))
+    ]

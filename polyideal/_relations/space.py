@@ -14,7 +14,7 @@ def term_count(variables: int, degree: int) -> int:
 
 
 class Space:
-    """Terms ascend in grlex, so a lower degree is a shorter vector. A matrix holds one polynomial a column."""
+    """Terms ascend in grlex, so a lower degree is a shorter vector. Polynomials are columns."""
 
     def __init__(self, points: np.ndarray, degree: int, weights: np.ndarray | None = None) -> None:
         """`weights` multiply the values and gradients at each point."""
@@ -23,7 +23,7 @@ class Space:
         self.terms = [term for d in range(degree + 1) for term in monomials(self.variables, d)]
         places = {term: place for place, term in enumerate(self.terms)}
         lower = self.terms[: self._size(degree - 1)]
-        # For each variable and each term below the top degree: the place of their product, and its power there.
+        # By variable and term below the top degree: the place of their product, and the power there.
         self._up = np.array([[places[raised(term, j)] for term in lower] for j in range(self.variables)])
         self._powers = np.array(lower).T[:, :, None] + 1.0
 
@@ -58,7 +58,7 @@ class Space:
         return self.padded(self._powers[variable] * polynomials[self._up[variable]])
 
     def at(self, polynomials: np.ndarray, points: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """Values (points, polynomials) and gradients (points, polynomials, variables), by default on the sample."""
+        """Values (points, polynomials) and gradients (..., variables), by default on the sample."""
         values = self.values if points is None else term_matrix(points, self.terms)
         derivatives = (self._powers * polynomials[self._up]).transpose(1, 2, 0)
         gradients = values[:, : len(derivatives)] @ derivatives.reshape(len(derivatives), -1)
@@ -76,7 +76,7 @@ class Space:
         return result.reshape(len(self), -1)
 
     def ideal_part(self, relations: list[np.ndarray], error: float) -> tuple[np.ndarray, np.ndarray]:
-        """Bases of the multiples of `relations`, whose coefficients are known to `error`, and of a complement."""
+        """Bases of the multiples of `relations`, which are known to `error`, and of a complement."""
         if not relations:
             return np.zeros((len(self), 0)), np.eye(len(self))
         # In Bombieri's norm a product is about as long as its factors, so only a syzygy is nearly zero.
@@ -125,3 +125,12 @@ class Space:
         for variable, part in enumerate(np.split(inner, self.variables, axis=1)):
             total[self._up[variable]] += variances[variable] * self._powers[variable] * part
         return total
+
+    def noise_slopes(self, form: np.ndarray) -> np.ndarray:
+        """To first order, what each column's noise variance adds to the products of the terms with `form`."""
+        lower, columns = self._up.shape[1], np.arange(self.variables)[:, None]
+        first = np.zeros((self.variables, len(self)))
+        first[:, :lower] = self._powers[..., 0] * form[self._up]
+        slopes = (self._powers[..., 0] * first[columns, self._up]) @ self.moments[:lower] / 2
+        slopes[columns, self._up] += self._powers[..., 0] * (first @ self.moments[:, :lower])
+        return slopes.T

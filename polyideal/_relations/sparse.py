@@ -25,16 +25,20 @@ class Pruner:
     def __init__(self, space: Space, scaling: Scaling, relations: int) -> None:
         self.space, self.exponents = space, np.array(space.terms)
         self._level = _LEVEL / (relations * len(space))
-        self._shift = Scaling(scaling.shift / scaling.scale, np.ones(space.variables))
+        self._shifts = scaling.shift / scaling.scale
 
     @cached_property
     def expansion(self) -> np.ndarray:
         """From coefficients in (x - shift) / scale to those in x / scale."""
-        places = {term: place for place, term in enumerate(self.space.terms)}
-        matrix = np.zeros((len(places), len(places)))
-        for term, place in places.items():
-            for divisor, factor in self._shift.to_user_units({term: 1.0}).items():
-                matrix[places[divisor], place] = factor
+        matrix = np.ones((len(self.space), len(self.space)))
+        for shift, powers in zip(self._shifts, self.exponents.T, strict=True):
+            binomials = np.zeros((self.space.degree + 1,) * 2)
+            for power in range(self.space.degree + 1):
+                for (lower,), factor in (
+                    Scaling(shift[None], np.ones(1)).to_user_units({(power,): 1.0}).items()
+                ):
+                    binomials[lower, power] = factor
+            matrix *= binomials[np.ix_(powers, powers)]
         return matrix
 
     @cached_property
@@ -43,7 +47,7 @@ class Pruner:
 
     def divisors(self, terms: np.ndarray) -> np.ndarray:
         """A mask of the terms that divide one of those in the mask `terms`."""
-        return self._divides[:, terms].any(axis=1)
+        return np.asarray(self._divides[:, terms].any(axis=1))
 
     def _rows(self, dropped: np.ndarray) -> np.ndarray:
         """Unit vectors that read each term's coefficient, given that the `dropped` ones are zero.
@@ -83,14 +87,19 @@ class Pruner:
         own, added = rows @ relation, rows @ others
         small, rng = np.clip(error, 0.01, 0.03), np.random.default_rng(0)
         # Reweighted least squares for the sum of log(coefficient^2 + small^2), from several places at once.
-        weights = np.exp(rng.normal(0, 2, (8 if others.shape[1] < 60 else 1, len(own), 1)))
-        for softness in np.geomspace(0.3, small, 20):
+        weights = np.exp(rng.normal(0, 4, (12 if others.shape[1] < 60 else 1, len(own), 1)))
+        for softness in np.geomspace(np.geomspace(0.3, small, len(weights)), small, 20)[..., None, None]:
             weighted = (added * weights).mT
             shifts = -np.linalg.solve(
                 weighted @ added + 1e-12 * np.eye(others.shape[1]), weighted @ own[:, None]
             )
             weights = 1 / ((own[:, None] + added @ shifts) ** 2 + softness**2)
-        weights = weights[np.argmax(np.log(weights).sum(axis=(1, 2)))]
+        # Of two forms as short, the one nearer to "a form of one degree equals a constant" reads better.
+        degrees = self.exponents.sum(axis=1)
+        prices = 1 + 0.2 * (degrees < self.space.degree) - 0.3 * (degrees == 0)
+        sizes = (own + (added @ shifts)[..., 0]) ** 2
+        sizes /= sizes.sum(axis=1, keepdims=True)
+        weights = weights[np.argmin(sizes / (sizes + small**2) @ prices)]
         pivots = linalg.qr((added * np.sqrt(weights)).T, mode="r", pivoting=True)[1][: others.shape[1]]
         dropped = np.isin(np.arange(len(own)), pivots)
         return relation - others @ np.linalg.lstsq(added[pivots], own[pivots])[0], dropped
@@ -106,7 +115,7 @@ class Pruner:
                     fit, dropped = without, dropped | holds
         # On few points that level would drop terms that the fit needs.
         critical = stats.t.isf(self._level / 2 if freedom > 30 else _LEVEL / 2, freedom)
-        # One sweep is safest far from the origin. Three spare a weak top term until the clutter below is gone.
+        # One sweep is safest far from the origin. Three spare a weak top term until the clutter is gone.
         cost, polynomial, fewer = self._sweep(fit, dropped, [critical])
         gradual = self._sweep(fit, dropped, [critical / 4, critical / 2, critical])
         return gradual[1:] if gradual[0] < cost - critical else (polynomial, fewer)
@@ -114,7 +123,7 @@ class Pruner:
     def _sweep(
         self, fit: Fit, dropped: np.ndarray, limits: list[float]
     ) -> tuple[float, np.ndarray, np.ndarray]:
-        """Drop terms while their score is under each limit in turn. The cost is chi-square plus a price per term."""
+        """Drop the terms that score under each limit in turn. The cost is chi-square plus a price a term."""
         cost, degrees, dropped = 0.0, self.exponents.sum(axis=1), dropped.copy()
         for limit, degree in product(limits, range(self.space.degree, -1, -1)):
             rows, tested = self._rows(dropped), np.flatnonzero(~dropped & (degrees == degree))

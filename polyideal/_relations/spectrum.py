@@ -1,4 +1,4 @@
-"""Polynomials sorted by how far the points lie from their zero sets: rmse(g) / rms(|grad g|), after Taubin."""
+"""Polynomials sorted by the points' distance from their zero sets: rmse(g) / rms(|grad g|), after Taubin."""
 
 from typing import NamedTuple
 
@@ -35,4 +35,6 @@ def spectrum(space: Space, basis: np.ndarray | None = None) -> Spectrum:
         _, singular, turn = np.linalg.svd(np.linalg.qr(space.values @ near, mode="r"))
         vectors[:, close] = near @ turn[::-1].T
         shares[close] = np.pad(singular, (0, len(turn) - len(singular)))[::-1] ** 2 / len(space.points)
-    return Spectrum(np.sqrt(shares / (1 - shares)), vectors)
+    order = np.argsort(shares, kind="stable")
+    shares = shares[order].clip(0, 1 - 1e-12)
+    return Spectrum(np.sqrt(shares / (1 - shares)), vectors[:, order])

@@ -28,7 +28,7 @@ def judge(candidate: Candidate, sample: Sample, rejected: Sequence[Candidate]) -
         return Verdict.TRUE
     if any(_is_disguise(candidate, lower) for lower in rejected):
         return Verdict.FALSE
-    verdict = _by_pattern(candidate)
+    verdict = by_pattern(candidate)
     if sample.noise is None:
         return _by_thickness(candidate, sample, verdict)
     excess = candidate.over_noise / chance_ratio(candidate.freedom)
@@ -45,15 +45,15 @@ def chance_ratio(freedom: int) -> float:
 def _is_disguise(candidate: Candidate, lower: Candidate) -> bool:
     """A multiple of `lower` can hide the pattern in its residuals, but it leaves each point as far off."""
     sizes = np.abs([candidate.offsets, lower.offsets])
-    alike = np.corrcoef(sizes.argsort().argsort())[0, 1]
+    alike = np.asarray(np.corrcoef(sizes.argsort().argsort()))[0, 1]
     if alike < 0.7 or np.median(sizes[0]) < 0.6 * np.median(sizes[1]):
         return False
     # A true correction to `lower` keeps the points on their sides, while a factor changes sign somewhere.
     same_side = abs(np.mean(np.sign(candidate.offsets * lower.offsets)[sizes[1] > np.median(sizes[1])]))
-    return same_side < 0.9 or _by_pattern(lower) != Verdict.APPROXIMATE
+    return same_side < 0.9 or by_pattern(lower) != Verdict.APPROXIMATE
 
 
-def _by_pattern(candidate: Candidate) -> Verdict:
+def by_pattern(candidate: Candidate) -> Verdict:
     pattern, isolation = candidate.pattern, candidate.isolation
     if pattern is None:
         return Verdict.TRUE if isolation > 5 else Verdict.FALSE

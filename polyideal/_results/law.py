@@ -107,8 +107,8 @@ def as_polynomials(laws: Sequence[Law], scaling: Scaling) -> Polynomials:
 def _telling_fraction(value: float, error: float) -> Fraction | None:
     """The fraction within the error of `value`, if its denominator q is too small for that to be chance.
 
-    A random number lies within w of a fraction of denominator up to q with a chance of about w q^2. The limit on
-    that chance falls with q, so that its sum over all q stays small too.
+    A random number lies within w of a fraction of denominator up to q with a chance of about w q^2. The
+    limit on that chance falls with q, so that its sum over all q stays small too.
 
     >>> _telling_fraction(0.4991, 0.001), _telling_fraction(1.8769, 0.001)
     (Fraction(1, 2), None)

@@ -54,7 +54,7 @@ class Relations(Result):
 
     @cached_property
     def generators(self) -> tuple[sympy.Poly, ...]:
-        """In the user's units, with leading coefficient 1; over the rationals if all coefficients are exact."""
+        """Monic, in the user's units; over the rationals if all coefficients are exact."""
         names = self._columns.names
         return tuple(to_poly(law.coefficients, names, exact=None not in law.rationals) for law in self._laws)
 
@@ -70,7 +70,7 @@ class Relations(Result):
 
     @property
     def noise(self) -> np.ndarray:
-        """Each column's standard deviation of noise; NaN if it is in no relation, and so cannot be estimated."""
+        """Each column's standard deviation of noise; NaN for a column that is in no relation."""
         return self._noise.copy()
 
     @property
@@ -80,7 +80,7 @@ class Relations(Result):
 
     @property
     def doubtful(self) -> bool:
-        """Whether the points fit another answer almost as well, or are too few. The printed result says why."""
+        """Whether another answer fits almost as well, or the points are too few. Printing says why."""
         return bool(self._doubts)
 
     def evaluate(self, X: Any) -> Any:
@@ -88,7 +88,7 @@ class Relations(Result):
         return self._polynomials.evaluate(read_points(X, like=self._columns))
 
     def rationalize(self) -> Self:
-        """A copy with each coefficient snapped to a small fraction, where its error makes that no coincidence."""
+        """A copy with coefficients snapped to small fractions, where their errors rule out coincidence."""
         runner_up = self.runner_up and self.runner_up.rationalize()
         return replace(self, _laws=tuple(law.rationalized() for law in self._laws), runner_up=runner_up)
 
