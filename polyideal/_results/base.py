@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from html import escape
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from polyideal._algebra.symbolic import symbols
 from polyideal._engine.columns import Columns
 from polyideal._results.files import write_document
+from polyideal._results.markup import html_equation, html_paragraph
 from polyideal._results.printing import count_of
 
 if TYPE_CHECKING:
@@ -72,11 +72,15 @@ class Result(ABC):
         return self._text(shorten=True)
 
     def _repr_html_(self) -> str:
+        equations = map(html_equation, self._equations(latex=False, shorten=True))
+        remarks = map(html_paragraph, [*self._left_out(), *self._remarks()])
+        return "\n".join([html_paragraph(self._heading()), *equations, *remarks])
+
+    def _repr_latex_(self) -> str | None:
         equations = self._equations(latex=True, shorten=True)
-        # One formula per equation, so that a long one scrolls or wraps without moving the others.
-        lines = [f'<div style="margin: 0.3em 0 0.3em 1.5em">\\({escape(line)}\\)</div>' for line in equations]
-        remarks = [*self._left_out(), *self._remarks()]
-        return "\n".join([html_paragraph(self._heading()), *lines, *map(html_paragraph, remarks)])
+        if rest := self._count() - len(equations):
+            equations.append(rf"\text{{and {count_of(rest, 'more ' + self._noun)}}}")
+        return f"$\\displaystyle {_aligned(equations)}$" if equations else None
 
     def _equations(self, *, latex: bool, shorten: bool) -> list[str]:
         count = min(self._count(), _SHOWN_EQUATIONS) if shorten else self._count()
@@ -89,15 +93,6 @@ class Result(ABC):
     def _text(self, *, shorten: bool) -> str:
         lines = self._equations(latex=False, shorten=shorten) + (self._left_out() if shorten else [])
         return "\n".join([self._heading(), *(f"  {line}" for line in lines), *self._remarks()])
-
-
-def html_text(text: str) -> str:
-    """Text that neither the browser nor MathJax interprets: a formula's delimiters cannot span elements."""
-    return escape(text).replace("$", "<span>$</span>").replace("\\", "<span>\\</span>")
-
-
-def html_paragraph(text: str) -> str:
-    return f'<div style="margin: 0.3em 0">{html_text(text)}</div>'
 
 
 def _aligned(equations: Sequence[str]) -> str:

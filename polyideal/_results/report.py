@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
-from polyideal._results.base import html_paragraph, html_text
+from polyideal._results.markup import html_paragraph, html_text
 
 _COLOURS = {"passed": "#1a7f37", "failed": "#d1242f", "undecided": "#b07d00"}
 

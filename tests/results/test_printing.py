@@ -67,5 +67,6 @@ def test_long_lists_are_shortened_with_a_count():
     count = len(ideal.generators)
     assert f"and {count - 20} more generators" in str(ideal)
     assert f"and {count - 20} more generators" in ideal._repr_html_()
+    assert f"and {count - 20} more generators" in ideal._repr_latex_()
     lines = ideal.to_text().splitlines()[1:]
     assert [len(re.split(" [+-] ", line)) for line in lines] == [len(g.terms()) for g in ideal.generators]
