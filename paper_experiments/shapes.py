@@ -110,8 +110,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     sections = {}
     for title, shapes in {"Standard": STANDARD, "Development": DEVELOPMENT, "Held-out": HELD_OUT}.items():
         chosen = dict(list(shapes.items())[:1]) if quick else shapes
-        heading = f"{title} shapes: seeds recovered, of {len(seeds)}"
-        sections[heading] = shape_table(chosen, shares, seeds, template=shapes is STANDARD)
+        tried = seeds[:3] if shapes is DEVELOPMENT else seeds
+        heading = f"{title} shapes: seeds recovered, of {len(tried)}"
+        sections[heading] = shape_table(chosen, shares, tried, template=shapes is STANDARD)
     sections["Solid clouds in 2 to 6 variables"] = cloud_table(4 if quick else 200)
     if not quick:
         sections["Time against the number of points"] = growth_table([10**4, 10**5, 10**6])

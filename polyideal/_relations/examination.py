@@ -77,10 +77,7 @@ class Examination:
             if law and all(law.terms != other.terms for other in laws):
                 return self._result([law], 1)
         for doubt in self.found.doubts:
-            if (
-                doubt.rival is not None
-                and sum(len(rival.polynomial) for rival in doubt.rival) <= 2 * TERM_BUDGET
-            ):
+            if doubt.rival is not None and sum(len(rival.polynomial) for rival in doubt.rival) <= TERM_BUDGET:
                 rivals = readable_laws(doubt.rival, self.sample)
                 distance = max((rival.distance for rival in doubt.rival), default=0.0)
                 return self._result(rivals, _codimension(rivals, self.sample, distance))

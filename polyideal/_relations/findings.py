@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyideal._relations.candidates import LEAST_GAP, Candidate
+from polyideal._relations.candidates import LEAST_GAP, LEVEL, Candidate
 from polyideal._relations.geometry import codimension, normal_frames, normal_ranks
 from polyideal._relations.sample import Sample
 from polyideal._relations.verdict import THICK
@@ -54,7 +54,7 @@ class Findings:
             return None
         return normal_frames(sample.space(self.relations[-1].degree), self.blocks(), self.codimension)
 
-    def admit(self, passed: list[Candidate], sample: Sample) -> None:
+    def admit(self, passed: list[Candidate], failed: list[Candidate], sample: Sample) -> None:
         """Add candidates of the newest degree, one level of noise at a time, the cleanest first."""
         ordered, distances = sorted(passed, key=lambda candidate: candidate.distance), self.spectra[-1]
         levels = np.maximum([candidate.distance for candidate in ordered], sample.rounding)
@@ -62,9 +62,10 @@ class Findings:
         for start, stop in pairwise(starts):
             group = [c for c in passed if c in ordered[start:stop] and self._belongs(c)]
             if group:
-                self._extend(
-                    group, sample, distances[stop:].min(initial=np.inf) >= LEAST_GAP * distances[stop - 1]
-                )
+                # The gap may come after a few as close, whose residuals gave them away.
+                ties = sum(_is_refuted(c) and c.distance < LEAST_GAP * levels[stop - 1] for c in failed)
+                edge = np.r_[distances, np.inf][stop - 1 : stop + 1 + min(ties, len(group))]
+                self._extend(group, sample, stands_out=bool(np.any(edge[1:] >= LEAST_GAP * edge[:-1])))
 
     def _belongs(self, candidate: Candidate) -> bool:
         """Beside noisy relations, one more needs as little noise, or clear evidence of its own."""
@@ -113,3 +114,7 @@ class Findings:
             and close == (count or close) > 0
             and distances[close:].min(initial=np.inf) > _JUMP * distances[close - 1]
         )
+
+
+def _is_refuted(candidate: Candidate) -> bool:
+    return candidate.pattern is not None and candidate.pattern.p_value < LEVEL

@@ -18,7 +18,7 @@ _ALIKE = 10.0  # relations whose distances differ by more than this factor are n
 
 
 def readable_laws(relations: list[Candidate], sample: Sample) -> list[Law]:
-    """Refit the relations on the larger sample, in a sparse basis, without those that only interpolate."""
+    """Refit the relations on the larger sample, in a sparse basis, without those that hold by accident."""
     laws: list[Law] = []
     lower: list[np.ndarray] = []
     error = 0.0
@@ -47,7 +47,7 @@ def readable_laws(relations: list[Candidate], sample: Sample) -> list[Law]:
                 errors = fitter(block[:, place], np.eye(len(space)), inflation).errors
                 sparse = Sparse(Fit(block[:, place].copy(), errors), np.ones(len(space), dtype=bool))
             block[:, place] = sparse.fit.polynomial
-            if not _interpolates(sparse, pruner, sample.rounding):
+            if not _is_accident(sparse, pruner, sample):
                 laws.append(_law(sparse, pruner, sample.scaling))
         lower.append(block)
     return laws
@@ -95,14 +95,18 @@ def _inflation(relation: Candidate, growth: float) -> float:
     return 1 + (pattern.excess - 1) * growth if pattern and pattern.p_value < LEVEL else 1.0
 
 
-def _interpolates(sparse: Sparse, pruner: Pruner, rounding: float) -> bool:
-    """Whether an exact relation has a coefficient to spare for some point, as with a designed grid."""
-    exponents = pruner.exponents[sparse.kept]
+def _is_accident(sparse: Sparse, pruner: Pruner, sample: Sample) -> bool:
+    """Whether an exact relation owes that to columns of few values.
+
+    Then it holds about as well on shuffled columns, or it has a coefficient to spare for some point.
+    """
+    exponents, polynomial = pruner.exponents[sparse.kept], sparse.fit.polynomial
     columns = exponents.any(axis=0)
-    if _distance(pruner.space, sparse.fit.polynomial) > rounding or (
-        columns.sum() == 1 and exponents.max() <= 2
-    ):
+    if _distance(pruner.space, polynomial) > sample.rounding or (columns.sum() == 1 and exponents.max() <= 2):
         return False
+    shuffled = pruner.space.at(polynomial[:, None], sample.shuffled)[0]
+    if np.sum(np.abs(shuffled) > 1e-7 * np.abs(polynomial).max()) < min(10, sample.count / 4):
+        return True
     rows = np.unique(pruner.space.points[:, columns], axis=0, return_index=True)[1]
     divisors = pruner.divisors(sparse.kept)
     left, singular, _ = np.linalg.svd(pruner.space.values[rows][:, divisors], full_matrices=False)

@@ -9,6 +9,7 @@ _PRIOR = (
     1.5  # spread of the columns' log variances, in standard units, where the points cannot tell them apart
 )
 _SUREST = 0.03
+_MOST_VALUES = 150_000
 _POOLING_LEVEL = 1e-3
 
 
@@ -26,6 +27,8 @@ def estimate_noise(
     the columns' standard units. Of a `known` noise only the proportions are kept.
     """
     relations, variables = gradients.shape[1:]
+    rows = slice(max(_MOST_VALUES // (relations * variables), 300))
+    values, gradients = values[rows], gradients[rows]
     energy = np.mean(values**2, axis=0) + 1e-36 * np.mean(gradients**2, axis=(0, 2))
     squares, slopes = (values**2 / energy).ravel(), (gradients**2 / energy[:, None]).reshape(-1, variables)
     if known is not None and (slopes @ known).any():

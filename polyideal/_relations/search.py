@@ -7,8 +7,10 @@ from polyideal._relations.doubts import WEAK_GAP, doubts_about
 from polyideal._relations.findings import Doubt, Findings
 from polyideal._relations.sample import Sample
 from polyideal._relations.space import term_count
-from polyideal._relations.spectrum import spectrum
-from polyideal._relations.verdict import Verdict, by_pattern, judge
+from polyideal._relations.spectrum import Spectrum, spectrum
+from polyideal._relations.verdict import Verdict, by_pattern, is_bell, judge
+
+_FLOOD = 8
 
 
 def search(sample: Sample, max_degree: int, max_terms: int) -> Findings:
@@ -50,15 +52,18 @@ def _climb(sample: Sample, max_degree: int, max_terms: int, needed: Verdict) -> 
             found.spectra.append(np.empty(0))
             continue
         closest = spectrum(space, basis)
+        if _is_interpolation(sample, degree, closest):
+            break
         found.spectra.append(closest.distances)
         verdicts = {
             c: judge(c, sample, rejected)
             for c in candidates(sample, degree, closest, found.normals(sample), ceiling)
         }
-        found.admit([c for c, verdict in verdicts.items() if verdict >= needed and c.band < ceiling], sample)
+        failed = [candidate for candidate, verdict in verdicts.items() if verdict < needed]
+        passed = [c for c, verdict in verdicts.items() if verdict >= needed and c.band < ceiling]
+        found.admit(passed, failed, sample)
         ceiling = min([ceiling, *_ceilings(verdicts, found)])
 
-        failed = [candidate for candidate, verdict in verdicts.items() if verdict < needed]
         rejected += failed
         found.near_miss |= any(verdicts[candidate] == Verdict.APPROXIMATE for candidate in failed)
         if new := found.relations[len(before) :]:
@@ -81,8 +86,17 @@ def _ceilings(verdicts: dict[Candidate, Verdict], found: Findings) -> list[float
     """
     first = all(relation.exact for relation in found.relations)
     return [
-        candidate.band / WEAK_GAP / (2 if by_pattern(candidate) == Verdict.TRUE else 1)
+        candidate.band / WEAK_GAP / (2 if by_pattern(candidate) == Verdict.TRUE and is_bell(candidate) else 1)
         for candidate, verdict in verdicts.items()
         if not candidate.exact
         and (verdict == Verdict.TOO_THICK or (first and verdict != Verdict.APPROXIMATE))
     ]
+
+
+def _is_interpolation(sample: Sample, degree: int, closest: Spectrum) -> bool:
+    """Whether many polynomials vanish because some points, such as those of a rare level, can each be fitted."""
+    exact = int(np.sum(closest.distances <= sample.rounding))
+    if exact <= _FLOOD or degree < 3:
+        return False
+    directions = np.linalg.qr(sample.space(degree).values @ closest.polynomials[:, exact:])[0]
+    return bool(np.max(np.sum(directions**2, axis=1)) > 1 - 1e-9)

@@ -78,9 +78,15 @@ def _by_thickness(candidate: Candidate, sample: Sample, verdict: Verdict) -> Ver
         return verdict
     if verdict != Verdict.TRUE:
         return Verdict.FALSE
-    bell = candidate.pattern and abs(candidate.pattern.sheets - 1 / 3) < 0.1 + 1 / np.sqrt(sample.count)
+    bell = is_bell(candidate)
     # A correlated Gaussian cloud is a plane with noise. Only a very flat one is taken for that.
     if candidate.band > WIDEST or (linear and sample.gaussian):
         return Verdict.TOO_THICK if bell else Verdict.FALSE
     clear = candidate.band <= THICK or candidate.contrast >= (4 if candidate.freedom > 500 else 10)
     return Verdict.TRUE if bell and clear else Verdict.FALSE
+
+
+def is_bell(candidate: Candidate) -> bool:
+    """Whether the squared residuals are as unpredictable as Gaussian ones."""
+    pattern = candidate.pattern
+    return pattern is not None and abs(pattern.sheets - 1 / 3) < 0.1 + 1 / np.sqrt(candidate.freedom)
