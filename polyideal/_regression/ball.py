@@ -8,6 +8,7 @@ from scipy.linalg import qr
 
 from polyideal._checks import ConvergenceWarning
 from polyideal._engine.polynomials import Polynomials
+from polyideal._engine.problem import Problem
 from polyideal._oracles.frank_wolfe import FrankWolfe
 from polyideal._regression.library import Library
 
@@ -24,13 +25,14 @@ class Ball:
         centred = np.vstack([factor[1:, 1:], np.zeros(factor.shape[1] - 1)]) / np.sqrt(rows)
         deviations = np.linalg.norm(centred[:, :-1], axis=0)
         self._deviations = np.where(deviations > 1e-10, deviations, np.inf)
-        self._A, self._y = centred[:, :-1] / self._deviations, centred[:, -1]
+        columns = centred[:, :-1] / self._deviations
+        self._problem = Problem.of(columns, centred[:, -1]) if columns.size else None
         self._last = np.zeros(len(deviations))
 
     def fit(self, radius: float) -> np.ndarray:
         """The coefficients of the centred terms. Each call starts from the last, so radii must not fall."""
-        if len(self._last):
-            solution = FrankWolfe(radius=radius).solve(self._A, self._y, start=self._last)
+        if self._problem is not None:
+            solution = FrankWolfe(radius=radius)._descend(self._problem, None, self._last.copy())[0]
             if solution.stop_reason == "max_iterations":
                 warnings.warn(
                     f"Frank-Wolfe did not converge at radius {radius:g}.", ConvergenceWarning, stacklevel=2
