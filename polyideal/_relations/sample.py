@@ -56,7 +56,7 @@ class Sample:
         return self._all[: max(SEARCH_ROWS, 4_000_000 // (relations * term_count(self.variables, degree)))]
 
     def level_polynomials(self, degree: int) -> list[np.ndarray]:
-        """For each column of 3 to `degree` values, the polynomial with those roots. It vanishes, and is no law.
+        """For each column of 3 to `degree` values, the polynomial with those roots, which is no law.
 
         A column of two values is let through: it is as much a pair of planes.
         """

@@ -67,7 +67,8 @@ def _climb(sample: Sample, max_degree: int, max_terms: int, needed: Verdict) -> 
         rejected += failed
         found.near_miss |= any(verdicts[candidate] == Verdict.APPROXIMATE for candidate in failed)
         if new := found.relations[len(before) :]:
-            found.doubts += doubts_about(new, before, verdicts, missed)
+            lower = found.spectra[-2][sum(r.degree == degree - 1 for r in before) :] if degree > 1 else []
+            found.doubts += doubts_about(new, before, verdicts, missed, min(lower, default=np.inf))
             missed = []
         elif failed:
             missed.append(min(failed, key=lambda candidate: candidate.distance))
@@ -94,7 +95,7 @@ def _ceilings(verdicts: dict[Candidate, Verdict], found: Findings) -> list[float
 
 
 def _is_interpolation(sample: Sample, degree: int, closest: Spectrum) -> bool:
-    """Whether many polynomials vanish because some points, such as those of a rare level, can each be fitted."""
+    """Whether many polynomials vanish because some points, as of a rare level, can each be fitted."""
     exact = int(np.sum(closest.distances <= sample.rounding))
     if exact <= _FLOOD or degree < 3:
         return False
