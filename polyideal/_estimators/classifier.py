@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from polyideal._checks import check_integer, check_number
 from polyideal._estimators.features import VanishingFeatures
 from polyideal._estimators.machines import Design
-from polyideal._estimators.tuning import PENALTIES, PSIS, choose
+from polyideal._estimators.tuning import PENALTIES, PSIS, choose, default_oracle
 from polyideal._ideals.template import MAX_TERMS
 from polyideal._oracles.protocol import Oracle
 
@@ -27,7 +27,8 @@ class VanishingClassifier(ClassifierMixin, BaseEstimator):
     Args:
         psi: As for `VanishingFeatures`. None chooses it by validation on the training points.
         C: The weight of the loss against the penalty. None chooses it likewise.
-        oracle: "frank-wolfe" gives CGAVI, and "svd" gives AVI; see `vanishing_ideal`.
+        oracle: As for `vanishing_ideal`; "svd" gives AVI. None takes "frank-wolfe" (sparse generators), or
+            "lstsq" (dense ones) when there are at least 30 points per class and column.
         max_degree: The highest degree of a generator, or None for no limit.
         max_terms: Refuse an ideal with more terms than this.
         n_jobs: How many classes' ideals to fit at once, as in joblib.
@@ -43,7 +44,7 @@ class VanishingClassifier(ClassifierMixin, BaseEstimator):
         psi: float | None = None,
         *,
         C: float | None = None,
-        oracle: str | Oracle = "frank-wolfe",
+        oracle: str | Oracle | None = None,
         max_degree: int | None = 10,
         max_terms: int = MAX_TERMS,
         n_jobs: int | None = None,
@@ -65,8 +66,9 @@ class VanishingClassifier(ClassifierMixin, BaseEstimator):
         if len(classes) < 2:
             raise ValueError(f"y holds only one class, {classes.tolist()[0]!r}; a classifier needs two.")
 
+        oracle = default_oracle(*X.shape, len(classes)) if self.oracle is None else self.oracle
         features = VanishingFeatures(
-            oracle=self.oracle, max_degree=self.max_degree, max_terms=self.max_terms, n_jobs=self.n_jobs
+            oracle=oracle, max_degree=self.max_degree, max_terms=self.max_terms, n_jobs=self.n_jobs
         )
         psi, C = choose(features, X, labels, psis, penalties)
         names = getattr(self, "feature_names_in_", None)

@@ -1,7 +1,7 @@
 """Choose the classifier's psi and C on held-out training points."""
 
 from collections.abc import Iterator, Sequence
-from math import ceil
+from math import ceil, comb
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +23,8 @@ _GAIN = 0.99  # a richer model must bring the loss down to this share
 _OVERFIT = 1.2  # the search ends at a loss this many times the best, or at the second psi with no gain
 _FEW_GENERATORS = 100
 _MAX_FEATURES = 15_000
+_MAX_TERMS = 2000  # per class, unless the quadratic terms alone are more
+_DENSE_POINTS = 30  # per class and column
 
 Fold = tuple[np.ndarray, np.ndarray]
 
@@ -32,6 +34,11 @@ class Trial(NamedTuple):
     C: float
     loss: float
     generators: int
+
+
+def default_oracle(rows: int, columns: int, classes: int) -> str:
+    """Sparse generators overfit less. With many points, dense ones are as accurate or more, and quicker."""
+    return "lstsq" if rows >= _DENSE_POINTS * columns * classes else "frank-wolfe"
 
 
 def choose(
@@ -46,14 +53,12 @@ def choose(
     if not folds or len(psis) == len(penalties) == 1:
         return psis[0], penalties[len(penalties) // 2]
     classes = int(labels.max()) + 1
-    # The last fit sees more points than a fold, so it may need more terms.
-    room = max(min(_MAX_FEATURES, MAX_VALUES // 2 // len(X)) // classes, 1)
     # Linear generators alone, or a few of any degree, tell little about smaller psi, and cost little.
     few = max(classes * X.shape[1], min(_FEW_GENERATORS, len(X) // 5))
     features = clone(features)
     best = trial = _try(features.set_params(psi=psis[0]), X, labels, folds, penalties)
     failures = 0
-    features.set_params(max_terms=min(features.max_terms, room))
+    features.set_params(max_terms=min(features.max_terms, _affordable_terms(*X.shape, classes)))
     for psi in psis[1:]:
         nearby = penalties[max(penalties.index(trial.C) - 1, 0) :]  # the best C moves little with psi
         try:
@@ -67,6 +72,12 @@ def choose(
             if failures == 2 or trial.loss > _OVERFIT * best.loss:
                 break
     return best.psi, best.C
+
+
+def _affordable_terms(rows: int, columns: int, classes: int) -> int:
+    """Per class. Half the memory is kept back, since the last fit has more points and may need more terms."""
+    features = min(_MAX_FEATURES, MAX_VALUES // 2 // rows)
+    return max(1, min(features // classes, max(_MAX_TERMS, comb(columns + 2, 2))))
 
 
 def _folds(labels: np.ndarray) -> list[Fold]:

@@ -45,6 +45,11 @@ def test_validation_lowers_psi_until_the_classes_differ():
     assert chosen.score(X[600:], y[600:]) > linear.score(X[600:], y[600:]) + 0.2
 
 
+@pytest.mark.parametrize("rows, oracle", [(100, "frank-wolfe"), (120, "lstsq")])
+def test_default_generators_are_sparse_for_few_points_and_dense_for_many(rows, oracle):
+    assert oracle in str(VanishingClassifier(0.05, C=1).fit(*circles(rows)).ideals_[0])
+
+
 def test_breast_cancer():
     assert cross_val_score(VanishingClassifier(), *load_breast_cancer(return_X_y=True), cv=3).mean() > 0.96
 
