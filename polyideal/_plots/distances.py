@@ -24,6 +24,6 @@ def plot_distances(spectra: Sequence[np.ndarray], kept: np.ndarray, ax: Axes | N
         drawn["relations"] = canvas.plot(kept[:, 0], levels, "o", color="C0")[0]
         drawn["noise floor"] = canvas.axhline(np.median(levels), color="C0", linestyle="--", linewidth=1)
     canvas.set(yscale="log", xticks=range(1, len(spectra) + 1), xlim=(0.5, max(len(spectra), 1) + 0.5))
-    label_axes(canvas, ["degree", "distance to the points / spread of the columns"])
+    label_axes(canvas, ["degree", "distance / columns' spread"])
     legend_above(canvas, list(drawn.values()), list(drawn), columns=3)
     return canvas

@@ -87,7 +87,7 @@ class Findings:
         distance = max(self.distance, *(candidate.distance for candidate in group))
         ranks = normal_ranks(sample.space(group[0].degree), self.blocks(*group), distance)
         # A smaller component can have rank 2, but in the plane that would be a point.
-        one_surface = np.quantile(ranks, 0.9 if sample.variables > 2 else 0.5) < 2
+        one_surface = np.quantile(ranks, 0.9 if sample.variables > 2 else 0.25) < 2
         if not self.relations:
             self.doubts.clear()
             if one_surface and len(group) > 1:

@@ -67,8 +67,12 @@ def _climb(sample: Sample, max_degree: int, max_terms: int, needed: Verdict) -> 
         rejected += failed
         found.near_miss |= any(verdicts[candidate] == Verdict.APPROXIMATE for candidate in failed)
         if new := found.relations[len(before) :]:
-            lower = found.spectra[-2][sum(r.degree == degree - 1 for r in before) :] if degree > 1 else []
-            found.doubts += doubts_about(new, before, verdicts, missed, min(lower, default=np.inf))
+            lower = (
+                found.spectra[-2][sum(r.degree == degree - 1 for r in before) :]
+                if degree > 1
+                else np.empty(0)
+            )
+            found.doubts += doubts_about(new, before, verdicts, missed, lower.min(initial=np.inf))
             missed = []
         elif failed:
             missed.append(min(failed, key=lambda candidate: candidate.distance))

@@ -94,12 +94,14 @@ class Pruner:
                 weighted @ added + 1e-12 * np.eye(others.shape[1]), weighted @ own[:, None]
             )
             weights = 1 / ((own[:, None] + added @ shifts) ** 2 + softness**2)
-        # Of two forms as short, the one nearer to "a form of one degree equals a constant" reads better.
+        # Of two forms as short, prefer fewer columns, and "terms of one degree equal a constant".
         degrees = self.exponents.sum(axis=1)
         prices = 1 + 0.2 * (degrees < self.space.degree) - 0.3 * (degrees == 0)
         sizes = (own + (added @ shifts)[..., 0]) ** 2
         sizes /= sizes.sum(axis=1, keepdims=True)
-        weights = weights[np.argmin(sizes / (sizes + small**2) @ prices)]
+        present = sizes / (sizes + small**2)
+        columns = (present[..., None] * (self.exponents > 0)).max(axis=1).sum(axis=1)
+        weights = weights[np.argmin(present @ prices + 0.2 * columns)]
         pivots = linalg.qr((added * np.sqrt(weights)).T, mode="r", pivoting=True)[1][: others.shape[1]]
         dropped = np.isin(np.arange(len(own)), pivots)
         return relation - others @ np.linalg.lstsq(added[pivots], own[pivots])[0], dropped
