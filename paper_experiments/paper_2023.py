@@ -5,7 +5,7 @@ column is the largest variable; a linear SVM with an L1 penalty; a 3-fold search
 
 We depart from it twice. Dense generators come from least squares, which is the optimum in their ball of
 radius 999 as long as it lies inside; the run checks that it does. And to save hours of liblinear's time, the
-search sees only part of the training rows of credit, htru2 and skin; the last fit sees them all.
+search sees only part of the training rows of the four large sets; the last fit sees them all.
 
 A cell is the test error in %, its standard deviation, and the CPU time of one fit with its tuning.
 """
@@ -34,7 +34,7 @@ PUBLISHED = {  # dense CGAVI, sparse CGAVI, polynomial SVM
 }
 MEAN_SQUARES = (0.1, 0.05, 0.01, 0.005, 0.001, 0.0005, 0.0001)  # their psi is the square of ours
 RADIUS = 999
-SEARCH_ROWS = {"credit": 3000, "htru2": 5000, "skin": 10_000}
+SEARCH_ROWS = {"credit": 2000, "htru2": 5000, "skin": 10_000, "spambase": 2000}
 
 
 class DenseFeatures(VanishingFeatures):

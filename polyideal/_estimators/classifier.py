@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from polyideal._checks import check_integer, check_number
 from polyideal._estimators.features import VanishingFeatures
 from polyideal._estimators.machines import Design
-from polyideal._estimators.tuning import PENALTIES, PSIS, choose, default_oracle
+from polyideal._estimators.tuning import PENALTIES, PSIS, choose, default_oracles
 from polyideal._ideals.template import MAX_TERMS
 from polyideal._oracles.protocol import Oracle
 
@@ -27,8 +27,8 @@ class VanishingClassifier(ClassifierMixin, BaseEstimator):
     Args:
         psi: As for `VanishingFeatures`. None chooses it by validation on the training points.
         C: The weight of the loss against the penalty. None chooses it likewise.
-        oracle: As for `vanishing_ideal`; "svd" gives AVI. None takes "frank-wolfe" (sparse generators), or
-            "lstsq" (dense ones) when there are at least 30 points per class and column.
+        oracle: As for `vanishing_ideal`; "svd" gives AVI. None takes "frank-wolfe" (sparse generators), and
+            with 30 points or more per class and column validates "lstsq" (dense ones) against it.
         max_degree: The highest degree of a generator, or None for no limit.
         max_terms: Refuse an ideal with more terms than this.
         n_jobs: How many classes' ideals to fit at once, as in joblib.
@@ -66,13 +66,12 @@ class VanishingClassifier(ClassifierMixin, BaseEstimator):
         if len(classes) < 2:
             raise ValueError(f"y holds only one class, {classes.tolist()[0]!r}; a classifier needs two.")
 
-        oracle = default_oracle(*X.shape, len(classes)) if self.oracle is None else self.oracle
-        features = VanishingFeatures(
-            oracle=oracle, max_degree=self.max_degree, max_terms=self.max_terms, n_jobs=self.n_jobs
-        )
-        psi, C = choose(features, X, labels, psis, penalties)
+        oracles = default_oracles(len(X), X.shape[1], len(classes)) if self.oracle is None else [self.oracle]
+        features = VanishingFeatures(max_degree=self.max_degree, max_terms=self.max_terms, n_jobs=self.n_jobs)
+        oracle, psi, C = choose(features, X, labels, oracles, psis, penalties)
+        features.set_params(oracle=oracle, psi=psi)
         names = getattr(self, "feature_names_in_", None)
-        features.set_params(psi=psi).fit(X if names is None else pd.DataFrame(X, columns=names), labels)
+        features.fit(X if names is None else pd.DataFrame(X, columns=names), labels)
         self._design = Design(features, X)
         self._machines = next(self._design.train(X, labels, [C]))
         self.classes_, self.psi_, self.C_ = classes, psi, C

@@ -1,4 +1,4 @@
-"""Choose the classifier's psi and C on held-out training points."""
+"""Choose the classifier's oracle, psi and C on held-out training points."""
 
 from collections.abc import Iterator, Sequence
 from math import ceil, comb
@@ -11,6 +11,7 @@ from sklearn.base import clone
 from polyideal._checks import TooManyTerms
 from polyideal._estimators.features import VanishingFeatures
 from polyideal._estimators.machines import MAX_VALUES, Design
+from polyideal._oracles.protocol import Oracle
 
 # On [0, 1] every coordinate vanishes at the first psi, so that candidate is always small.
 PSIS = (0.5, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001, 0.0003, 0.0001)
@@ -30,48 +31,57 @@ Fold = tuple[np.ndarray, np.ndarray]
 
 
 class Trial(NamedTuple):
+    oracle: str | Oracle
     psi: float
     C: float
     loss: float
     generators: int
 
 
-def default_oracle(rows: int, columns: int, classes: int) -> str:
-    """Sparse generators overfit less. With many points, dense ones are as accurate or more, and quicker."""
-    return "lstsq" if rows >= _DENSE_POINTS * columns * classes else "frank-wolfe"
+def default_oracles(rows: int, columns: int, classes: int) -> list[str]:
+    """Sparse generators overfit less, so dense ones are worth a trial only with many points."""
+    return ["frank-wolfe", "lstsq"] if rows >= _DENSE_POINTS * columns * classes else ["frank-wolfe"]
 
 
 def choose(
     features: VanishingFeatures,
     X: np.ndarray,
     labels: np.ndarray,
+    oracles: Sequence[str | Oracle],
     psis: Sequence[float],
     penalties: Sequence[float],
-) -> tuple[float, float]:
-    """Lower psi until that stops paying or the ideals grow too large, and return the best psi and C."""
+) -> tuple[str | Oracle, float, float]:
+    """Return the best oracle, psi and C.
+
+    Each oracle starts at the best psi so far, and lowers it until that stops paying or the ideals grow
+    too large.
+    """
     folds = _folds(labels)
-    if not folds or len(psis) == len(penalties) == 1:
-        return psis[0], penalties[len(penalties) // 2]
+    if not folds or len(oracles) == len(psis) == len(penalties) == 1:
+        return oracles[0], psis[0], penalties[len(penalties) // 2]
     classes = int(labels.max()) + 1
     # Linear generators alone, or a few of any degree, tell little about smaller psi, and cost little.
     few = max(classes * X.shape[1], min(_FEW_GENERATORS, len(X) // 5))
-    features = clone(features)
-    best = trial = _try(features.set_params(psi=psis[0]), X, labels, folds, penalties)
-    failures = 0
-    features.set_params(max_terms=min(features.max_terms, _affordable_terms(*X.shape, classes)))
-    for psi in psis[1:]:
-        nearby = penalties[max(penalties.index(trial.C) - 1, 0) :]  # the best C moves little with psi
-        try:
-            trial = _try(features.set_params(psi=psi), X, labels, folds, nearby)
-        except TooManyTerms:
-            break
-        if trial.loss < _GAIN * best.loss:
-            best, failures = trial, 0
-        elif trial.generators > few:
-            failures += 1
-            if failures == 2 or trial.loss > _OVERFIT * best.loss:
+    features = clone(features).set_params(oracle=oracles[0], psi=psis[0])
+    best = trial = _try(features, X, labels, folds, penalties)
+    if len(psis) > 1:
+        features.set_params(max_terms=min(features.max_terms, _affordable_terms(len(X), X.shape[1], classes)))
+    for place, oracle in enumerate(oracles):
+        failures = 0
+        for psi in psis[psis.index(best.psi) if place else 1 :]:
+            nearby = penalties[max(penalties.index(trial.C) - 1, 0) :]  # the best C moves little with psi
+            try:
+                trial = _try(features.set_params(oracle=oracle, psi=psi), X, labels, folds, nearby)
+            except TooManyTerms:
                 break
-    return best.psi, best.C
+            if trial.loss < _GAIN * best.loss:
+                best, failures = trial, 0
+            elif trial.generators > few:
+                failures += 1
+                if failures == 2 or trial.loss > _OVERFIT * best.loss:
+                    break
+        trial = best
+    return best.oracle, best.psi, best.C
 
 
 def _affordable_terms(rows: int, columns: int, classes: int) -> int:
@@ -103,7 +113,7 @@ def _try(
     """Raise C on all folds together, until that stops paying."""
     designs = [Design(clone(features).fit(X[train], labels[train]), X[train]) for train, _ in folds]
     paths = [_losses(design, X, labels, fold, penalties) for design, fold in zip(designs, folds, strict=True)]
-    best = Trial(features.psi, penalties[0], np.inf, designs[0].generators)
+    best = Trial(features.oracle, features.psi, penalties[0], np.inf, designs[0].generators)
     for C, *losses in zip(penalties, *paths, strict=True):
         loss = np.concatenate(losses).mean()
         if loss >= _GAIN * best.loss:

@@ -12,7 +12,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
-from polyideal import VanishingClassifier
+from polyideal import FrankWolfe, VanishingClassifier, VanishingFeatures
 from polyideal._estimators import machines, tuning
 
 IRIS = load_iris(return_X_y=True)
@@ -45,9 +45,15 @@ def test_validation_lowers_psi_until_the_classes_differ():
     assert chosen.score(X[600:], y[600:]) > linear.score(X[600:], y[600:]) + 0.2
 
 
-@pytest.mark.parametrize("rows, oracle", [(100, "frank-wolfe"), (120, "lstsq")])
-def test_default_generators_are_sparse_for_few_points_and_dense_for_many(rows, oracle):
-    assert oracle in str(VanishingClassifier(0.05, C=1).fit(*circles(rows)).ideals_[0])
+def test_validation_takes_a_later_oracle_only_if_it_is_better():
+    X, y = circles()
+    cramped = FrankWolfe(radius=0.01)  # too small a ball for a circle's equation
+    for oracles in ([cramped, "lstsq"], ["lstsq", cramped]):
+        assert tuning.choose(VanishingFeatures(max_degree=2), X, y, oracles, [0.03], [1]) == (
+            "lstsq",
+            0.03,
+            1,
+        )
 
 
 def test_breast_cancer():
