@@ -26,9 +26,11 @@ def within_shared_noise(sample: Sample, relations: list[Candidate]) -> np.ndarra
         np.hstack([space.padded(relation.polynomial[:, None]) for relation in noisy])
     )
     slopes = np.mean(gradients**2, axis=0)
-    # A column is idle if its whole spread moves no relation by much more than the noise does.
+    # A column is idle if its whole spread moves no relation by much more than the noise does,
+    # and by far less than the other columns do.
     idle = (slopes < (2 * _ALIKE) ** 2 * np.mean(values**2, axis=0)[:, None]).all(axis=0)
-    if idle.all() or np.ptp(np.log10(scale[~idle])) > 1:
+    idle &= (slopes < 0.02 * slopes.max(axis=1, keepdims=True)).all(axis=0)
+    if np.ptp(np.log10(scale[~idle])) > 1:
         return np.zeros(sample.variables, dtype=bool)
     levels = np.sqrt(np.mean(values**2, axis=0) / (slopes[:, ~idle] @ scale[~idle] ** -2.0))
     spreads = sample.points.std(axis=0) * scale
@@ -37,4 +39,4 @@ def within_shared_noise(sample: Sample, relations: list[Candidate]) -> np.ndarra
     tails = stats.kurtosis(sample.points, fisher=False) > min(
         2.3, stats.kurtosis(values, fisher=False).min() - 0.3
     )
-    return idle & alike & tails
+    return idle & alike & tails & (spreads < scale[~idle].min() / 4)

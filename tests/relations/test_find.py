@@ -109,6 +109,11 @@ def test_a_column_as_narrow_as_the_noise_is_a_constant():
     assert equations(X[:, [0, 2]], noise=0.01) == [y - 3]
 
 
+def test_much_noise_does_not_make_the_columns_constants():
+    for seed in range(100, 110):
+        assert degrees(find_relations(noisy("rank one", 0.03, seed), max_degree=2)) == (2, 2, 2)
+
+
 def test_known_noise_is_a_limit():
     X = noisy("circle")
     assert degrees(find_relations(X, noise=[0.01, 0.01])) == (2,)
