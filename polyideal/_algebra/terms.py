@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import combinations_with_replacement
+from math import comb
 
 Term = tuple[int, ...]
 # The same monomial as its variables in rising order: x0 x2^2 is (0, 2, 2). Its length is the degree, so
@@ -67,6 +68,15 @@ def from_word(word: Word, variables: int) -> Term:
     for variable in word:
         term[variable] += 1
     return tuple(term)
+
+
+def term_count(variables: int, degree: int) -> int:
+    """Of all terms up to a degree.
+
+    >>> term_count(2, 2)
+    6
+    """
+    return comb(variables + degree, degree)
 
 
 def monomials(variables: int, degree: int) -> list[Term]:

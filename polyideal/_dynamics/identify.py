@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from polyideal._algebra.printing import digits_for
 from polyideal._checks import check_integer
 from polyideal._dynamics.fitting import fit_series
 from polyideal._dynamics.inputs import read_noise, read_series
@@ -14,7 +15,6 @@ from polyideal._engine.polynomials import Polynomials
 from polyideal._regression.equations import Stage
 from polyideal._regression.library import check_library
 from polyideal._results.dynamics import Dynamics, variable_columns
-from polyideal._results.printing import digits_for
 
 _HIGHEST_ORDER = 4
 

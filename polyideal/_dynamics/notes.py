@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from polyideal._algebra.printing import text_name
 from polyideal._dynamics.fitting import Fit
 from polyideal._regression.equations import MOST_TERMS
 from polyideal._regression.library import MAX_TERMS
-from polyideal._results.printing import text_name
 
 _POOR = 0.05  # of a derivative, left over beyond the noise
 _COARSE = 0.02  # of a derivative, in doubt between the samples

@@ -17,7 +17,7 @@ from polyideal._dynamics.signals import jumps
 from polyideal._dynamics.track import Track
 from polyideal._dynamics.windows import make_windows
 from polyideal._engine.points import chunk_rows, chunks
-from polyideal._regression.adjusted import Adjusted, hermite, noise_products
+from polyideal._regression.adjusted import Adjusted
 from polyideal._regression.library import Library, standardizing
 from polyideal._regression.likelihood import Regression, Support
 
@@ -67,7 +67,7 @@ class WeakForm:
     def columns(self, library: Library) -> np.ndarray:
         """The unbiased window averages of the centred terms."""
         if library is not self._library:
-            self._library, self._hermite = library, hermite(library, self.correction)
+            self._library, self._hermite = library, library.hermite(self.correction)
             self._columns = self.averages(library, self.track.points) @ self._hermite
         return self._columns
 
@@ -118,8 +118,8 @@ class WeakForm:
         for rows, values in _in_chunks(library, self.track.points):
             products += values.T * leverage[rows] @ values
             sums += coupling[rows] @ values
-        excess = noise_products(library, self._hermite.T @ products @ self._hermite, self.correction)
-        cross = self.correction[target] ** 2 * (sums @ self._hermite @ library.derivatives[target])
+        excess = library.noise_moments(self._hermite.T @ products @ self._hermite, self.correction**2)
+        cross = self.correction[target] ** 2 * library.of_derivatives(sums @ self._hermite, target)
         # Better terms may remove the misfit above its floor, but not the rest of the variance.
         removable = misfit - self._least_misfits[target]
         variance = max(1 - removable * leverage.sum() / len(self.targets), 1e-12)

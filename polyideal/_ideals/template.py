@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from polyideal._algebra.orders import GRADED_ORDERS, TermOrder
+from polyideal._algebra.printing import count_of
 from polyideal._algebra.scaling import SCALES, Scaling
 from polyideal._checks import ConvergenceWarning, TooManyTerms, check_choice, check_integer, check_number
 from polyideal._engine.inputs import read_points
@@ -19,7 +20,6 @@ from polyideal._oracles.protocol import Oracle
 from polyideal._progress import Progress
 from polyideal._results.approximate_ideal import ApproximateIdeal
 from polyideal._results.ideal import Ideal
-from polyideal._results.printing import count_of
 
 MAX_TERMS = 20_000
 _HIGHEST_DEGREE = 200

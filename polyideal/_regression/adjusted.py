@@ -15,25 +15,6 @@ from polyideal._regression.likelihood import Regression
 _RANK = 1e-14
 
 
-def hermite(library: Library, noise: np.ndarray) -> np.ndarray:
-    """Column t holds the coefficients of the unbiased form of centred term t. `noise` is in scaled units."""
-    return library.exponential(-(noise**2) / 2, 2)
-
-
-def noise_products(library: Library, products: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    """The part that noise contributes to `products`, the weighted sums of He_a He_b over the points.
-
-    It is He_a He_b - He_(a+b), and He_(a+b) is the sum over k of (-s^2)^k / k! He_a^(k) He_b^(k).
-    """
-    total = np.zeros_like(products)
-    for derivative, deviation in zip(library.derivatives, noise, strict=True):
-        part = products - total
-        for k in range(1, library.degree + 1 if deviation else 0):
-            part = derivative.T @ (derivative.T @ part).T * (-(deviation**2) / k)
-            total -= part
-    return total
-
-
 class Adjusted(NamedTuple):
     """The normal equations A'y - cross = (A'A - excess) x, weighted by the inverse of their covariance A'A.
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyideal._algebra.terms import Term
+from polyideal._algebra.terms import Term, term_count
 from polyideal._engine.polynomials import Polynomials
 from polyideal._ideals.template import vanishing_ideal
-from polyideal._regression.adjusted import Adjusted, hermite, noise_products
+from polyideal._regression.adjusted import Adjusted
 from polyideal._regression.equations import MOST_TERMS
-from polyideal._regression.library import MAX_TERMS, Library, library_size, standardizing
+from polyideal._regression.library import MAX_TERMS, Library, standardizing
 from polyideal._regression.likelihood import RESOLUTION, Regression
 from polyideal._regression.selection import proposals, search
 
@@ -30,7 +30,7 @@ def leading_terms(X: np.ndarray, psi: float, max_degree: int, order: str | list[
     run = partial(vanishing_ideal, points, psi, variable_order=order, scale=None, progress=False)
     linear = run(max_degree=1).leading_terms
     room = min(rows // 2, MAX_TERMS)
-    degree = sum(library_size(variables - len(linear), d) <= room for d in range(1, max_degree + 1))
+    degree = sum(term_count(variables - len(linear), d) <= room for d in range(1, max_degree + 1))
     return run(max_degree=degree).leading_terms if degree > 1 else linear
 
 
@@ -60,8 +60,8 @@ def sparse_relations(
     library = Library.up_to(max(map(sum, leading), default=0), scaling)
     standard, costs = library.standard(leading), library.costs(len(X))
     noise = noise / scaling.scale
-    columns = library.factor(X, X[:, :0]) @ hermite(library, noise)
-    moments = Adjusted.of(library, columns, noise_products(library, columns.T @ columns, noise)).matrix
+    columns = library.factor(X, X[:, :0]) @ library.hermite(noise)
+    moments = Adjusted.of(library, columns, library.noise_moments(columns.T @ columns, noise**2)).matrix
     rows = []
     for term in leading:
         place, others = library.places[term], standard[library.degrees[standard] <= sum(term)]

@@ -1,18 +1,16 @@
 """The candidate terms of a regression, and the linear maps between their forms."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from itertools import count
-from math import comb
 from typing import Self
 
 import numpy as np
-from scipy import sparse
 
+from polyideal._algebra.basis import Basis
 from polyideal._algebra.border import successors
 from polyideal._algebra.scaling import Scaling
-from polyideal._algebra.terms import Term, Word, from_word, raised, to_word
+from polyideal._algebra.terms import Term, Word, from_word, term_count, to_word
 from polyideal._engine.columns import Columns
 from polyideal._engine.passes import triangular_factor
 from polyideal._engine.points import ArrayPoints
@@ -22,12 +20,8 @@ from polyideal._engine.term_table import tabulate, term_matrix
 MAX_TERMS = 2000
 
 
-def library_size(variables: int, degree: int) -> int:
-    return comb(variables + degree, degree)
-
-
 def check_library(variables: int, degree: int) -> None:
-    if (size := library_size(variables, degree)) > MAX_TERMS:
+    if (size := term_count(variables, degree)) > MAX_TERMS:
         way_out = "lower the degree" if degree > 1 else "use fewer columns"
         raise ValueError(
             f"{variables} variables have {size:,} terms up to degree {degree}, and the limit is "
@@ -43,16 +37,16 @@ def standardizing(X: np.ndarray) -> Scaling:
     return Scaling(np.where(varies, mean, X[0]), np.where(varies, deviation, np.where(X[0], size, 1.0)))
 
 
-@dataclass(frozen=True, eq=False)
-class Library:
+class Library(Basis):
     """All terms up to a degree, ascending, so that a term keeps its number as the degree grows.
 
     Numbers are computed on *centred* terms, the monomials of (x - shift) / scale, which are well
     conditioned. An equation is sparse in *plain* terms, the monomials of x / scale.
     """
 
-    terms: tuple[Term, ...]
-    scaling: Scaling
+    def __init__(self, terms: Sequence[Term], scaling: Scaling) -> None:
+        super().__init__(terms)
+        self.scaling = scaling
 
     @classmethod
     def up_to(cls, degree: int, scaling: Scaling, leading: Collection[Term] = ()) -> Self:
@@ -70,27 +64,16 @@ class Library:
         """The libraries of degree 1, 2, ..., for as long as they grow and stay within `MAX_TERMS`."""
         free = len(scaling.scale) - sum(sum(term) == 1 for term in leading)
         for degree in count(1):
-            if degree > 1 and library_size(free, degree) > MAX_TERMS:
+            if degree > 1 and term_count(free, degree) > MAX_TERMS:
                 return
             library = cls.up_to(degree, scaling, leading)
             if degree > 1 and library.degree < degree:
                 return
             yield library
 
-    @property
-    def degree(self) -> int:
-        return sum(self.terms[-1])
-
-    def __len__(self) -> int:
-        return len(self.terms)
-
     @cached_property
     def degrees(self) -> np.ndarray:
         return np.array([sum(term) for term in self.terms])
-
-    @cached_property
-    def places(self) -> dict[Term, int]:
-        return {term: place for place, term in enumerate(self.terms)}
 
     def standard(self, leading: Collection[Term]) -> np.ndarray:
         """The numbers of the terms that none of `leading` divides."""
@@ -116,35 +99,18 @@ class Library:
 
     def with_gradient(self, coefficients: np.ndarray, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The values of a polynomial in plain terms, and its gradient in the scaled variables."""
-        rows = np.array([coefficients, *(derivative @ coefficients for derivative in self.derivatives)])
+        rows = np.vstack([coefficients, self.gradient(coefficients[:, None])[:, :, 0]])
         values = Polynomials.of(self.terms, rows, self.plain_scaling).values(X)
         return values[:, 0], values[:, 1:]
 
     @cached_property
-    def derivatives(self) -> list[sparse.csr_array]:
-        """For each scaled variable, the matrix that maps coefficients to those of the partial derivative."""
-        exponents, matrices = np.array(self.terms), []
-        for variable, powers in enumerate(exponents.T):
-            sources = np.flatnonzero(powers)
-            targets = np.array([self.places[raised(self.terms[s], variable, -1)] for s in sources], dtype=int)
-            entries = powers[sources].astype(float), (targets, sources)
-            matrices.append(sparse.csr_array(entries, shape=(len(self), len(self))))
-        return matrices
-
-    @cached_property
     def plain(self) -> np.ndarray:
         """Column t holds the centred coefficients of plain term t, by Taylor's formula."""
-        return self.exponential(self.scaling.shift / self.scaling.scale, 1)
+        return self.shifted(np.eye(len(self)), self.scaling.shift / self.scaling.scale)
 
-    def exponential(self, weights: np.ndarray, order: int) -> np.ndarray:
-        """The matrix of exp(sum over j of weights[j] (d / dz_j)^order), whose series ends."""
-        parts = (w * (d if order == 1 else d @ d) for w, d in zip(weights, self.derivatives, strict=True))
-        operator = sum(parts, sparse.csr_array((len(self), len(self))))
-        total = power = sparse.eye_array(len(self), format="csr")
-        for k in range(1, self.degree // order + 1):
-            power = operator @ power / k
-            total = total + power
-        return total.toarray()
+    def hermite(self, noise: np.ndarray) -> np.ndarray:
+        """Column t holds the unbiased form of centred term t. `noise` is in scaled units."""
+        return self.blurred(np.eye(len(self)), -(noise**2))
 
     def costs(self, samples: int) -> np.ndarray:
         """The chi-square that each term must gain, so that a false one enters about once in `samples` fits.

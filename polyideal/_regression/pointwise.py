@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from polyideal._engine.polynomials import Polynomials
-from polyideal._regression.adjusted import Adjusted, hermite, noise_products
+from polyideal._regression.adjusted import Adjusted
 from polyideal._regression.library import Library, standardizing
 from polyideal._regression.likelihood import RESOLUTION, Regression, Support
 
@@ -28,10 +28,10 @@ class PointForm:
     def _prepare(self, library: Library) -> None:
         if library is not self._library:
             factor, noise = library.factor(self.points, self.targets), self.noise / self.scaling.scale
-            self._library, self._hermite = library, hermite(library, noise)
+            self._library, self._hermite = library, library.hermite(noise)
             columns, self._reduced = factor[:, : len(library)] @ self._hermite, factor[:, len(library) :]
             self._adjusted = Adjusted.of(
-                library, columns, noise_products(library, columns.T @ columns, noise)
+                library, columns, library.noise_moments(columns.T @ columns, noise**2)
             )
 
     def problem(self, library: Library, target: int, coefficients: np.ndarray) -> Regression:

@@ -163,5 +163,5 @@ def _without_bias(
     # The moments in this basis are diagonal, and known to more digits than a product would give.
     squares = spectrum.distances[spectrum.distances < 1e3] ** 2
     basis = spectrum.polynomials[:, : len(squares)] * np.sqrt(1 + squares)
-    adjusted = np.diag(squares) - basis.T @ space.noise_moments(variances) @ basis
+    adjusted = np.diag(squares) - basis.T @ space.noise_moments(space.moments, variances) @ basis
     return variances, basis @ linalg.eigh(adjusted, subset_by_index=(0, forms.shape[1] - 1))[1]

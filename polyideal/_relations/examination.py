@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from polyideal._algebra.printing import count_of, text_name
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term, raised
 from polyideal._engine.points import ArrayPoints, Points
@@ -17,7 +18,6 @@ from polyideal._relations.noise import estimate_noise
 from polyideal._relations.power_law import power_law
 from polyideal._relations.sample import TERM_BUDGET, Sample
 from polyideal._results.law import Law, as_polynomials
-from polyideal._results.printing import count_of, text_name
 from polyideal._results.relations import Relations
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from polyideal._algebra.terms import term_count
 from polyideal._checks import check_integer, check_number
 from polyideal._engine.inputs import read_points
 from polyideal._engine.points import Points
@@ -14,7 +15,6 @@ from polyideal._relations.findings import Doubt, Findings
 from polyideal._relations.outliers import gross_outliers, is_clearer
 from polyideal._relations.sample import FIT_ROWS, TERM_BUDGET, Sample
 from polyideal._relations.search import search
-from polyideal._relations.space import term_count
 from polyideal._results.relations import Relations
 
 _DEFAULT_DEGREE = 6

@@ -18,7 +18,7 @@ class Fitter:
 
     def __init__(self, space: Space, noise: Noise, rounding: float) -> None:
         self.space, self.noise, self.rounding = space, noise, rounding
-        self._noise_moments = space.noise_moments(noise.variances)
+        self._noise_moments = space.noise_moments(space.moments, noise.variances)
         self._sharpening = space.blurred(np.eye(len(space)), -noise.variances) - np.eye(len(space))
 
     def __call__(self, start: np.ndarray, basis: np.ndarray, inflation: float = 1.0) -> Fit:

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from polyideal._algebra.terms import term_count
 from polyideal._relations.findings import Findings
 from polyideal._relations.residuals import offsets
 from polyideal._relations.sample import Sample
-from polyideal._relations.space import Space, term_count
+from polyideal._relations.space import Space
 from polyideal._relations.spectrum import spectrum
 from polyideal._relations.verdict import THICK
 

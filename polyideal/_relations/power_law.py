@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from polyideal._algebra.terms import term_count
 from polyideal._relations.laws import law_with_terms
 from polyideal._relations.sample import Sample
-from polyideal._relations.space import term_count
 from polyideal._results.law import Law
 
 _HIGHEST_POWER = 4

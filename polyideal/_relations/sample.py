@@ -5,8 +5,9 @@ from functools import cache
 import numpy as np
 
 from polyideal._algebra.scaling import Scaling
+from polyideal._algebra.terms import term_count
 from polyideal._relations.residuals import PatternTest, is_gaussian
-from polyideal._relations.space import Space, term_count
+from polyideal._relations.space import Space
 
 SEARCH_ROWS = 3000
 FIT_ROWS = 100_000

@@ -1,34 +1,26 @@
 """All polynomials up to a degree, as coefficient vectors, and their values on a sample of points."""
 
 from functools import cached_property
-from math import comb, factorial, prod
+from math import factorial, prod
 
 import numpy as np
 
-from polyideal._algebra.terms import monomials, raised, to_word
+from polyideal._algebra.basis import Basis
+from polyideal._algebra.terms import monomials, raised, term_count, to_word
 from polyideal._engine.term_table import term_matrix
 
 
-def term_count(variables: int, degree: int) -> int:
-    return comb(variables + degree, variables)
-
-
-class Space:
+class Space(Basis):
     """Terms ascend in grlex, so a lower degree is a shorter vector. Polynomials are columns."""
 
     def __init__(self, points: np.ndarray, degree: int, weights: np.ndarray | None = None) -> None:
         """`weights` multiply the values and gradients at each point."""
-        self._weights = weights
-        self.points, self.degree, self.variables = points, degree, points.shape[1]
-        self.terms = [term for d in range(degree + 1) for term in monomials(self.variables, d)]
-        places = {term: place for place, term in enumerate(self.terms)}
+        super().__init__([term for d in range(degree + 1) for term in monomials(points.shape[1], d)])
+        self.points, self._weights, places = points, weights, self.places
         lower = self.terms[: self._size(degree - 1)]
         # By variable and term below the top degree: the place of their product, and the power there.
         self._up = np.array([[places[raised(term, j)] for term in lower] for j in range(self.variables)])
         self._powers = np.array(lower).T[:, :, None] + 1.0
-
-    def __len__(self) -> int:
-        return len(self.terms)
 
     def _size(self, degree: int) -> int:
         return term_count(self.variables, degree)
@@ -53,9 +45,6 @@ class Space:
 
     def padded(self, polynomials: np.ndarray) -> np.ndarray:
         return np.vstack([polynomials, np.zeros((len(self) - len(polynomials), polynomials.shape[1]))])
-
-    def derivative(self, polynomials: np.ndarray, variable: int) -> np.ndarray:
-        return self.padded(self._powers[variable] * polynomials[self._up[variable]])
 
     def at(self, polynomials: np.ndarray, points: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Values (points, polynomials) and gradients (..., variables), by default on the sample."""
@@ -87,33 +76,8 @@ class Space:
         inside = squares > np.clip(2 * error, 1e-6, 0.1) ** 2
         return vectors[:, inside] / weights, vectors[:, ~inside] / weights
 
-    def blurred(self, polynomials: np.ndarray, variances: np.ndarray) -> np.ndarray:
-        """The mean of g(x + Gaussian noise). Negative variances undo that, and give g's Hermite form."""
-        for variable, variance in enumerate(variances):
-            part = polynomials
-            for order in range(1, self.degree // 2 + 1):
-                part = self.derivative(self.derivative(part, variable), variable) * (variance / 2 / order)
-                polynomials = polynomials + part
-        return polynomials
-
-    def noise_moments(self, variances: np.ndarray) -> np.ndarray:
-        """The part of `moments` that Gaussian noise adds: all of it, for a true relation in Hermite form.
-
-        Less this part, `moments` is the sum over multi-indices a of (-variances)^a / a! times the moments of
-        the a-th derivatives. That is unbiased for the points without noise ("adjusted least squares").
-        """
-        total = np.zeros_like(self.moments)
-        for up, powers, variance in zip(self._up, self._powers, variances, strict=True):
-            rest, places, factors = self.moments - total, np.arange(len(self)), np.ones((len(self), 1))
-            for order in range(1, self.degree + 1):
-                size = self._size(self.degree - order)
-                places, factors = up[places[:size]], factors[:size] * powers[places[:size]]
-                weights = (-variance) ** order / factorial(order) * factors * factors.T
-                total[np.ix_(places, places)] -= weights * rest[:size, :size]
-        return total
-
     def noise_products(self, polynomials: np.ndarray, variances: np.ndarray) -> np.ndarray:
-        """`noise_moments(variances) @ polynomials` to second order, without forming the matrix."""
+        """`noise_moments(moments, variances) @ polynomials` to second order, with no matrix formed."""
         lower, lowest = self._size(self.degree - 1), self._size(self.degree - 2)
         first = np.hstack(list(self._powers * polynomials[self._up]))
         inner = self.moments[:lower, :lower] @ first

@@ -11,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from polyideal._algebra.orders import GRADED_ORDERS, TermOrder
+from polyideal._algebra.printing import digits_for
 from polyideal._algebra.terms import Term
 from polyideal._certificates.approximate import check_on_points
 from polyideal._certificates.floating import Level
@@ -21,7 +22,6 @@ from polyideal._engine.polynomials import Polynomials
 from polyideal._oracles.asking import NORMALIZATIONS, Rules
 from polyideal._results import files
 from polyideal._results.ideal import Ideal
-from polyideal._results.printing import digits_for
 from polyideal._results.verification import Verification
 
 

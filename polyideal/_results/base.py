@@ -7,11 +7,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+from polyideal._algebra.printing import count_of
 from polyideal._algebra.symbolic import symbols
 from polyideal._engine.columns import Columns
 from polyideal._results.files import write_document
 from polyideal._results.markup import html_equation, html_paragraph
-from polyideal._results.printing import count_of
 
 if TYPE_CHECKING:
     import sympy

@@ -6,8 +6,8 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
+from polyideal._algebra.printing import count_of, format_term
 from polyideal._algebra.terms import Term
-from polyideal._results.printing import count_of, format_term
 from polyideal._results.report import Report
 
 if TYPE_CHECKING:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from polyideal._algebra.printing import count_of, format_number, format_polynomial, latex_name, text_name
 from polyideal._algebra.symbolic import to_poly
 from polyideal._algebra.terms import Term
 from polyideal._engine.columns import Columns
@@ -16,7 +17,6 @@ from polyideal._engine.inputs import as_table, read_array
 from polyideal._engine.polynomials import Polynomials
 from polyideal._results import files
 from polyideal._results.base import Result
-from polyideal._results.printing import count_of, format_number, format_polynomial, latex_name, text_name
 from polyideal._results.simulation import BlowUpError, fit_start, integrate, read_times
 
 if TYPE_CHECKING:

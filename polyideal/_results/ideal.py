@@ -13,6 +13,7 @@ import numpy as np
 
 from polyideal._algebra.division import remainder
 from polyideal._algebra.orders import TermOrder
+from polyideal._algebra.printing import count_of, format_polynomial, format_term, text_name
 from polyideal._algebra.scaling import ROUNDING
 from polyideal._algebra.symbolic import from_poly, to_poly
 from polyideal._algebra.terms import Term
@@ -25,7 +26,6 @@ from polyideal._engine.polynomials import Polynomials
 from polyideal._oracles.asking import Rules
 from polyideal._results.base import Result
 from polyideal._results.bound import Bound
-from polyideal._results.printing import count_of, format_polynomial, format_term, text_name
 from polyideal._results.verification import Check, Verification
 
 if TYPE_CHECKING:

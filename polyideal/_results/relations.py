@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from polyideal._algebra.printing import count_of, digits_for, format_number, format_polynomial, text_name
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.symbolic import to_poly
 from polyideal._algebra.terms import Term
@@ -19,7 +20,6 @@ from polyideal._engine.polynomials import Polynomials
 from polyideal._results import files
 from polyideal._results.base import Result
 from polyideal._results.law import Law, as_polynomials
-from polyideal._results.printing import count_of, digits_for, format_number, format_polynomial, text_name
 
 if TYPE_CHECKING:
     import sympy

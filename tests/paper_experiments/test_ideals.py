@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from paper_experiments import guarantees, scale, speed
+from paper_experiments import demo, guarantees, scale, speed
 from paper_experiments.workloads import PSI, KnownAnswer, workload
 from polyideal import vanishing_ideal
 
@@ -38,3 +38,10 @@ def test_scale(capsys):
     pytest.importorskip("distributed")
     scale.main(["--quick"])
     assert "| yes | yes |" in capsys.readouterr().out
+
+
+def test_the_demo(capsys, tmp_path):
+    demo.main(tmp_path / "demo.png")
+    out = capsys.readouterr().out
+    assert "total - LDL - HDL - 0.2*TG ≈ 0" in out and "x^4 - x^2 + y^2 ≈ 0" in out and "Verified on 150" in out
+    assert (tmp_path / "demo.png").read_bytes().startswith(b"\x89PNG")

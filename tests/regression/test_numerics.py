@@ -8,7 +8,6 @@ from numpy.polynomial.hermite_e import hermeval
 
 from polyideal._algebra.scaling import Scaling
 from polyideal._engine.term_table import term_matrix
-from polyideal._regression.adjusted import hermite, noise_products
 from polyideal._regression.library import Library, standardizing
 from polyideal._regression.likelihood import Regression
 from polyideal._regression.selection import proposals, search
@@ -28,7 +27,7 @@ def test_plain_terms_are_combinations_of_centred_ones(seed):
 def test_adjusted_products_are_hermite_polynomials_of_the_summed_powers():
     X, noise = np.random.default_rng(0).standard_normal((9, 2)), np.array([0.3, 0.7])
     library = Library.up_to(3, Scaling.identity(2))
-    columns = library.values(X) @ hermite(library, noise)
+    columns = library.values(X) @ library.hermite(noise)
     products = columns.T @ columns
 
     def unbiased(powers):
@@ -36,7 +35,7 @@ def test_adjusted_products_are_hermite_polynomials_of_the_summed_powers():
         return np.prod([s**k * hermeval(x / s, [0] * k + [1]) for x, s, k in factors], axis=0).sum()
 
     expected = [[unbiased(np.add(a, b)) for a in library.terms] for b in library.terms]
-    np.testing.assert_allclose(products - noise_products(library, products, noise), expected, atol=1e-9)
+    np.testing.assert_allclose(products - library.noise_moments(products, noise**2), expected, atol=1e-9)
 
 
 def test_the_deviance_is_that_of_a_normal_with_unknown_variance():

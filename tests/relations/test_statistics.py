@@ -32,7 +32,7 @@ def test_adjusted_moments_are_unbiased_by_quadrature():
     point = np.array([[0.3, -0.8]])
     space = Space(point + noise, 4, np.sqrt(weights * len(weights)))
     hermite = space.blurred(np.eye(len(space)), -VARIANCES)
-    adjusted = hermite.T @ (space.moments - space.noise_moments(VARIANCES)) @ hermite
+    adjusted = hermite.T @ (space.moments - space.noise_moments(space.moments, VARIANCES)) @ hermite
     assert adjusted == pytest.approx(Space(point, 4).moments, abs=1e-12)
 
 
@@ -40,7 +40,7 @@ def test_noise_products_are_exact_for_quadrics():
     space = Space(np.random.default_rng(0).normal(size=(20, 2)), 4)
     quadrics = space.padded(np.eye(6))
     assert space.noise_products(quadrics, VARIANCES) == pytest.approx(
-        space.noise_moments(VARIANCES) @ quadrics
+        space.noise_moments(space.moments, VARIANCES) @ quadrics
     )
 
 

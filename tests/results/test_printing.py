@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from matplotlib.mathtext import MathTextParser
 
 from polyideal import cross_check, vanishing_ideal
-from polyideal._results.printing import format_number, format_polynomial, latex_name
+from polyideal._algebra.printing import format_number, format_polynomial, latex_name
 
 AWKWARD = ["S", "I", "E", "N", "lambda", "beta", "a b", "x_1_2", "<b>", "50%", "größe", r"$\x{^~#&", "x'"]
 
