@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polyideal._algebra.terms import Term
+from polyideal._dynamics.balance import balance
 from polyideal._dynamics.inputs import Series, with_held_controls
 from polyideal._dynamics.invariants import state_ideal
 from polyideal._dynamics.joint import refit_jointly
@@ -41,6 +42,7 @@ def _cgied(form: Form, smoothed: np.ndarray, noise: np.ndarray, max_degree: int)
     search = stages(form, [term + others for term in leading], exchange=True)
     *_, stage = islice(search, max_degree)
     beyond = next((later for later in search if later.degree > max_degree), None)
+    stage = balance(form, stage, smoothed[:, : len(noise)], leading)
     return Fit(stage, beyond, leading, form.units, noise, smoothed, np.zeros(len(noise)))
 
 

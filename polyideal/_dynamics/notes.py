@@ -13,7 +13,6 @@ from polyideal._regression.library import MAX_TERMS
 _POOR = 0.05  # of a derivative, left over beyond the noise
 _COARSE = 0.02  # of a derivative, in doubt between the samples
 _NOISY = 0.5  # of a state's deviation
-_DECISIVE = 6  # twice the log odds, about 20 to 1
 _VAGUE = 0.1  # a coefficient's standard error, as a share of it
 
 
@@ -49,7 +48,7 @@ def _checks(fit: Fit, max_degree: int) -> Iterator[tuple[str, Any]]:
     noisy = fit.noise > _NOISY * library.scaling.scale[: len(equations)]
     yield "The changes behind ... look mostly like noise.", noisy
     yield "The samples are too far apart to follow ... closely.", fit.coarseness > _COARSE
-    unsure = [equation.margin < _DECISIVE for equation in equations]
+    unsure = [not equation.is_decisive for equation in equations]
     yield "The data are too few, noisy or alike to settle the terms of ...: others fit about as well.", unsure
     vague = [np.any(equation.errors > _VAGUE * np.abs(equation.coefficients)) for equation in equations]
     yield f"A coefficient of ... is uncertain by more than {_VAGUE:.0%}; see standard_errors.", vague

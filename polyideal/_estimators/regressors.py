@@ -26,8 +26,9 @@ class CGLRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     Args:
         degree: The highest degree of a term. None chooses it, up to 6, by five-fold validation.
-        radius: Of the ball, for a standardized target and standardized terms of the centred columns. None
-            chooses it by validation. With a radius, terms are never refitted.
+        radius: Of the ball, for a standardized target and standardized terms of the centred columns, where
+            each degree past 1 doubles a term's weight. None chooses it by validation. With a radius, terms
+            are never refitted.
 
     Attributes:
         polynomial_: The `sympy.Poly` that `predict` evaluates, in the user's units.

@@ -13,19 +13,21 @@ from polyideal._oracles.frank_wolfe import FrankWolfe
 from polyideal._regression.library import Library
 
 _RADII = [2 ** (k / 2) for k in range(-6, 21)]
+_WEIGHT = 2.0  # each degree makes a term this much dearer in the ball, as there are more such terms
 _PATIENCE = 3  # radii past the best at which the search ends
 
 
 class Ball:
     """The fits to a target of deviation 1, from the factor of `Library.factor`. The constant is free."""
 
-    def __init__(self, factor: np.ndarray, rows: int) -> None:
+    def __init__(self, library: Library, factor: np.ndarray, rows: int) -> None:
         self._factor = factor
         # The constant is the first term, so the other rows of the factor hold the columns less their means.
         centred = np.vstack([factor[1:, 1:], np.zeros(factor.shape[1] - 1)]) / np.sqrt(rows)
         deviations = np.linalg.norm(centred[:, :-1], axis=0)
-        self._deviations = np.where(deviations > 1e-10, deviations, np.inf)
-        columns = centred[:, :-1] / self._deviations
+        weights = _WEIGHT ** (library.degrees[1:] - 1)
+        self._units = np.where(deviations > 1e-10, deviations * weights, np.inf)
+        columns = centred[:, :-1] / self._units
         self._problem = Problem.of(columns, centred[:, -1]) if columns.size else None
         self._last = np.zeros(len(deviations))
 
@@ -38,7 +40,7 @@ class Ball:
                     f"Frank-Wolfe did not converge at radius {radius:g}.", ConvergenceWarning, stacklevel=2
                 )
             self._last = solution.coefficients
-        slopes, means = self._last / self._deviations, self._factor[0, 1:] / self._factor[0, 0]
+        slopes, means = self._last / self._units, self._factor[0, 1:] / self._factor[0, 0]
         return np.r_[means[-1] - means[:-1] @ slopes, slopes]
 
 
@@ -48,7 +50,11 @@ def validate_ball(
     """The radius with the least held-out error, unless one is given, and each point's squared error there."""
     parts = [library.factor(X[fold], y[fold, None]) for fold in folds]
     balls = [
-        Ball(qr(np.vstack(parts[:k] + parts[k + 1 :]), mode="r")[0][: len(library) + 1], len(X) - len(fold))
+        Ball(
+            library,
+            qr(np.vstack(parts[:k] + parts[k + 1 :]), mode="r")[0][: len(library) + 1],
+            len(X) - len(fold),
+        )
         for k, fold in enumerate(folds)
     ]
     best, least, since = (0.0, [np.zeros(0)]), np.inf, 0

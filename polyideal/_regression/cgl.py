@@ -29,11 +29,12 @@ class Fit(NamedTuple):
     def degree(self) -> int:
         return max(map(sum, self.polynomial.scaled(0)), default=0)
 
-    def beats(self, simpler: "Fit") -> bool:
-        """Whether the held-out error is lower by a worthwhile share, and by two standard errors."""
+    def beats(self, simpler: "Fit", sigmas: float = 2) -> bool:
+        """Whether the held-out error is lower by a worthwhile share, and by `sigmas` standard errors."""
         gains = simpler.errors - self.errors
         return bool(
-            gains.mean() > max(_WORTHWHILE * simpler.errors.mean(), 2 * gains.std() / np.sqrt(len(gains)))
+            gains.mean()
+            > max(_WORTHWHILE * simpler.errors.mean(), sigmas * gains.std() / np.sqrt(len(gains)))
         )
 
 
@@ -94,7 +95,7 @@ def _in_ball(
 
     def fit(library: Library) -> Fit:
         chosen, errors = validate_ball(library, X, y, folds, radius)
-        coefficients = Ball(library.factor(X, y[:, None]), len(X)).fit(chosen) * target.scale
+        coefficients = Ball(library, library.factor(X, y[:, None]), len(X)).fit(chosen) * target.scale
         coefficients[0] += target.shift[0]
         return Fit(Polynomials.of(library.terms, coefficients[None], scaling), chosen, errors)
 
@@ -105,7 +106,7 @@ def _in_ball(
     for library in libraries:
         if library.degree > 3 and len(library) > len(X):
             break
-        if (trial := fit(library)).beats(best):
+        if (trial := fit(library)).beats(best, sigmas=0):
             best = trial
         elif library.degree >= 3:  # an odd function gains nothing from degree 2
             break

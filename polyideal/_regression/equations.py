@@ -12,6 +12,7 @@ from polyideal._regression.likelihood import Regression, Support
 from polyideal._regression.selection import proposals, search
 
 MOST_TERMS = 40  # in one equation
+_DECISIVE = 6  # twice the log odds, about 20 to 1
 _REWEIGHTINGS = 4
 _LOOK_AHEAD = 2  # degrees past the highest in use; one is too few, as an odd function skips every other
 _BROAD_UP_TO = 130  # terms in a library that is searched in breadth
@@ -45,6 +46,10 @@ class Equation(NamedTuple):
     @property
     def support(self) -> Support:
         return tuple(np.flatnonzero(self.coefficients).tolist())
+
+    @property
+    def is_decisive(self) -> bool:
+        return self.margin >= _DECISIVE
 
     def padded(self, size: int) -> "Equation":
         extra = (0, size - len(self.coefficients))

@@ -16,7 +16,7 @@ _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average):?", re.IGNORECAS
 
 
 class Table(NamedTuple):
-    frame: pd.DataFrame  # indexed by the rows' lines in the file
+    frame: pd.DataFrame  # indexed by line; attrs["header"] also names the columns that were left out
     remarks: list[str]
 
 
@@ -58,10 +58,8 @@ def _read(path: Path, wanted: Sequence[str] | None, drop_bad_rows: bool, decimal
     cells, lines, width = grid.cells[layout.rows], grid.lines[layout.rows], len(layout.header)
     if not len(cells):
         raise ValueError("It has no rows of numbers.")
-    places = np.cumsum(
-        [bool(name) or any(column) for name, column in zip(layout.header, cells.T, strict=False)]
-    )
-    names = [" ".join(name.split()) or f"x{place}" for name, place in zip(layout.header, places, strict=True)]
+    present = [i for i, name in enumerate(layout.header) if name or any(cells[:, i])]
+    names = {i: " ".join(layout.header[i].split()) or f"x{place}" for place, i in enumerate(present, 1)}
     chosen = _choose(wanted, names, layout, cells, remarks)
 
     numbers = np.flatnonzero(layout.numeric)
@@ -103,15 +101,17 @@ def _read(path: Path, wanted: Sequence[str] | None, drop_bad_rows: bool, decimal
         remarks.append(
             f"Dropped {bad.sum()} of {len(bad)} rows for missing or dirty cells: {rows_text(lines[bad])}."
         )
-    return Table(pd.DataFrame(values[~bad], index=lines[~bad], columns=[names[i] for i in chosen]), remarks)
+    frame = pd.DataFrame(values[~bad], index=lines[~bad], columns=[names[i] for i in chosen])
+    frame.attrs["header"] = list(names.values())
+    return Table(frame, remarks)
 
 
 def _choose(
-    wanted: Sequence[str] | None, names: list[str], layout: Layout, cells: np.ndarray, remarks: list[str]
+    wanted: Sequence[str] | None, names: dict[int, str], layout: Layout, cells: np.ndarray, remarks: list[str]
 ) -> list[int]:
-    present = [i for i, name in enumerate(layout.header) if name or any(cells[:, i])]
+    present = list(names)
     if wanted is not None:
-        chosen = [present[find_column(name, [names[i] for i in present])] for name in wanted]
+        chosen = [present[find_column(name, list(names.values()))] for name in wanted]
         if text := [names[i] for i in chosen if not layout.numeric[i]]:
             raise ValueError(f"The column {text[0]!r} does not hold numbers.")
         return chosen

@@ -31,6 +31,18 @@ def test_the_standard_systems_are_recovered(name, noise):
     np.testing.assert_allclose(model.noise / X.std(axis=0), noise, atol=0.004)
 
 
+@pytest.mark.parametrize(("end", "rows"), [(60, 300), (100, 1000)])
+def test_an_invariant_settles_what_a_sloppy_solver_blurs(end, rows):
+    t = np.linspace(0, end, rows)
+    X = solve_ivp(
+        lambda _, x: [-0.5 * x[0] * x[1], 0.5 * x[0] * x[1] - 0.25 * x[1], 0.25 * x[1]],
+        (0, end),
+        SIR.start,
+        t_eval=t,
+    ).y.T
+    assert recovered(found(identify_dynamics(X, t)), SIR.equations, 0.05)
+
+
 def test_mixed_units():
     X, t = sampled(System(lambda x, y: (-0.1 * x + 2 * y, -2 * x - 0.1 * y), (2, 0), 25))
     model = identify_dynamics(X * [0.01, 100], t)

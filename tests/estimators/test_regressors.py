@@ -63,7 +63,7 @@ def test_noisy_data_keep_a_short_equation_in_mixed_units():
     assert terms(model.polynomial_) == pytest.approx(truth, rel=0.03)
 
 
-@pytest.mark.parametrize("model", [CGLRegressor(), CGIEDRegressor(), CGLRegressor(degree=3, radius=2)])
+@pytest.mark.parametrize("model", [CGLRegressor(), CGIEDRegressor(), CGLRegressor(degree=3, radius=4)])
 def test_the_polynomial_equals_predict(model):
     X, y = smooth_problem()
     model.fit(X, y)

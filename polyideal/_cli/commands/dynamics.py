@@ -56,16 +56,20 @@ def run(arguments: Namespace) -> int:
 
 def _read(arguments: Namespace) -> tuple[pd.DataFrame, str, list[str], str | None]:
     """The table, and its names for the time, the controls and the trajectory."""
-    from polyideal._tables.reading import read_table
+    from polyideal._tables.reading import find_column
 
     controls = arguments.controls.split(",") if arguments.controls else []
     wanted = [arguments.time, *controls, *filter(None, [arguments.trajectory])]
-    roles = list(read_table(arguments.file, wanted, drop_bad_rows=True, decimal=arguments.decimal).frame)
+    table = common.table_from(arguments, arguments.columns and wanted + arguments.columns)
+    header = table.attrs["header"]
+    roles = [header[find_column(name, header)] for name in wanted]
     if len(set(roles)) < len(roles):
         raise ValueError("--time, --controls and --trajectory must name different columns.")
-    table = common.table_from(arguments, arguments.columns and wanted + arguments.columns)
     if arguments.columns:  # which may list the time again
         table = table.loc[:, ~table.columns.duplicated()]
-    if roles[0] not in table:  # an unnamed first column that counts the rows is left out unless asked for
-        raise ValueError("The time's column has no name, so name the states with --columns.")
+    for role in roles:
+        if role not in table:
+            raise ValueError(
+                f"The column {role!r} was left out; if it does hold numbers, name the states with --columns."
+            )
     return table, roles[0], roles[1 : 1 + len(controls)], roles[-1] if arguments.trajectory else None
