@@ -86,15 +86,6 @@ def variant_rows(X: np.ndarray, seconds: float) -> list[list[object]]:
 
 def use_row(name: str, X: np.ndarray, seconds: float) -> list[object]:
     sparse, dense = fit(X), fit(X, oracle="lstsq")
-
-    def fit_on_two_cores() -> None:
-        with threadpool_limits(2):
-            fit(X, oracle="lstsq")
-
-    def fit_on_one_core() -> None:
-        with threadpool_limits(1):  # pays for the same switch
-            fit(X, oracle="lstsq")
-
     calls = {
         "fit": partial(fit, X),
         "verify": partial(sparse.verify, X),
@@ -102,7 +93,9 @@ def use_row(name: str, X: np.ndarray, seconds: float) -> list[object]:
         "dense": partial(dense.evaluate, X),
     }
     times = best_times(calls, seconds)
-    times |= best_times({"one": fit_on_one_core}, seconds) | best_times({"two": fit_on_two_cores}, seconds)
+    for cores, label in enumerate(("one", "two"), 1):
+        with threadpool_limits(cores):
+            times |= best_times({label: partial(fit, X, oracle="lstsq")}, seconds)
     start = time.perf_counter()
     assert sparse.generators
     symbolic = time.perf_counter() - start

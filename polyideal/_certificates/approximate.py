@@ -6,8 +6,8 @@ import numpy as np
 
 from polyideal._algebra.terms import Term
 from polyideal._certificates.findings import FAILED, PASSED, UNDECIDED, Finding
-from polyideal._certificates.floating import Level, Verdict, judge_generators, judge_terms
-from polyideal._certificates.measure import measure
+from polyideal._certificates.floating import Level, Verdict, clear_terms, judge_generators, judge_terms
+from polyideal._certificates.measure import factor, measure
 from polyideal._engine.points import Points
 from polyideal._engine.polynomials import Polynomials
 from polyideal._oracles.asking import Rules
@@ -28,7 +28,9 @@ def check_on_points(
 
         intervals.check_size(points.summary.rows, len(polynomials.exponents), len(inside))
     measured = measure(points, polynomials, inside)
-    generators, terms = judge_generators(measured, level), judge_terms(measured.upper, rules, level)
+    generators, terms = judge_generators(measured, level), clear_terms(measured.gram, rules, level)
+    if terms is None:
+        terms = judge_terms(factor(points, polynomials.scaling, inside), rules, level)
     if exact:
         X = points.take(np.arange(points.summary.rows))
         generators, terms = intervals.prove(X, polynomials, inside, rules, generators, terms)

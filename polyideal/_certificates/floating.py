@@ -5,7 +5,7 @@ from bisect import bisect_left
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import orth, solve_triangular
+from scipy.linalg import orth
 
 from polyideal._algebra.scaling import ROUNDING
 from polyideal._certificates.findings import FAILED, PASSED, UNDECIDED
@@ -62,7 +62,7 @@ def judge_terms(upper: np.ndarray, rules: Rules, level: Level) -> dict[int, Verd
     regular = int(np.argmin(np.append(distances > ROUNDING * norms, False)))
     sizes = norms + rules.radius * np.maximum.accumulate(norms)
     with np.errstate(over="ignore", invalid="ignore"):
-        inverse = solve_triangular(upper[:regular, :regular], np.eye(regular))
+        inverse = np.linalg.inv(upper[:regular, :regular])
         sizes[:regular] = np.fmin(sizes[:regular], norms[:regular] @ np.abs(inverse) * distances[:regular])
     verdicts = {}
     for j in range(1, len(upper)):
@@ -72,6 +72,20 @@ def judge_terms(upper: np.ndarray, rules: Rules, level: Level) -> dict[int, Verd
         if verdicts[j].status == FAILED:
             break
     return verdicts
+
+
+def clear_terms(gram: np.ndarray, rules: Rules, level: Level) -> dict[int, Verdict] | None:
+    """As `judge_terms`, if all terms pass by more than inner products can be wrong; otherwise None."""
+    norms = np.sqrt(gram.diagonal())
+    if not (len(norms) and norms.all()):
+        return None
+    # No polynomial's mean square is off by more than this share of itself.
+    slack = _ERROR * len(gram) / max(np.linalg.eigvalsh(gram / np.outer(norms, norms))[0], _ERROR)
+    if slack > 1e-3:
+        return None
+    verdicts = judge_terms(np.linalg.cholesky(gram).T, rules, level)
+    clear = all(v.status == PASSED and v.value * (1 - slack) > v.threshold for v in verdicts.values())
+    return verdicts if clear else None
 
 
 def _singular(upper: np.ndarray, j: int, level: Level) -> Verdict:

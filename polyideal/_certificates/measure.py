@@ -1,4 +1,4 @@
-"""The checker's own pass over the points, with its own term values and its own QR factor."""
+"""The checker's own passes over the points, with its own term values and its own factors."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -15,7 +15,7 @@ from polyideal._engine.polynomials import Polynomials
 
 
 class Measurement(NamedTuple):
-    upper: np.ndarray  # R, with R'R the mean products of the terms of O
+    gram: np.ndarray  # the mean products of the terms of O
     rmse: np.ndarray  # of each generator
     sizes: np.ndarray  # of each generator: the summed rms of its terms, the scale of its rounding errors
 
@@ -38,33 +38,60 @@ def measure(points: Points, polynomials: Polynomials, inside: Sequence[Term] = (
     places = np.array(rows[len(inside) :])[matrix.indices]
     matrix = sparse.csr_array((matrix.data, places, matrix.indptr), (len(polynomials), count), copy=True)
     weights = matrix.toarray() if 20 * matrix.nnz > count * len(polynomials) else matrix
-    function = partial(_measure_chunk, polynomials.scaling, steps, rows[: len(inside)], weights)
-    upper, terms, values = points.reduce(function, _combine, 2 * chunk_rows(count))
-    total = points.summary.rows
+    # O comes first in the recipe, so its rows are one block unless it lacks a divisor or repeats a term.
+    own = slice(len(inside)) if rows[: len(inside)] == list(range(len(inside))) else rows[: len(inside)]
+    sums = points.reduce(
+        partial(_sums, polynomials.scaling, steps, own, weights), _add, 2 * chunk_rows(count)
+    )
+    gram, terms, values = (total / points.summary.rows for total in sums)
     if not (np.isfinite(terms).all() and np.isfinite(values).all()):
         raise ValueError("The terms overflow on these points, which lie far outside those that were fitted.")
-    square = np.zeros((len(inside), len(inside)))
-    square[: len(upper)] = upper / np.sqrt(total)
-    return Measurement(square, np.sqrt(values / total), abs(matrix) @ np.sqrt(terms / total))
+    return Measurement(gram, np.sqrt(values), abs(matrix) @ np.sqrt(terms))
 
 
-def _measure_chunk(
-    scaling: Scaling, steps: list[tuple[int, int]], inside: list[int], weights: np.ndarray, chunk: np.ndarray
-) -> tuple[np.ndarray, ...]:
+def factor(points: Points, scaling: Scaling, inside: Sequence[Term]) -> np.ndarray:
+    """Upper triangular R, with R'R the mean products of the terms of O. Slower, but no digits are lost."""
+    steps, rows = recipe(inside)
+    upper = points.reduce(partial(_factor, scaling, steps, rows), _stack, 2 * chunk_rows(len(steps) + 1))
+    return np.pad(upper, ((0, len(inside) - len(upper)), (0, 0))) / np.sqrt(points.summary.rows)
+
+
+def _terms(scaling: Scaling, steps: list[tuple[int, int]], chunk: np.ndarray) -> np.ndarray:
     scaled = np.array(chunk.T, order="C")
+    scaled -= scaling.shift[:, None]
+    scaled /= scaling.scale[:, None]
     terms = np.empty((len(steps) + 1, len(chunk)))
     terms[0] = 1.0
+    for row, (earlier, variable) in enumerate(steps, 1):
+        np.multiply(terms[earlier], scaled[variable], out=terms[row])
+    return terms
+
+
+def _sums(
+    scaling: Scaling,
+    steps: list[tuple[int, int]],
+    inside: slice | list[int],
+    weights: np.ndarray,
+    chunk: np.ndarray,
+) -> tuple[np.ndarray, ...]:
     with np.errstate(over="ignore", invalid="ignore"):
-        scaled -= scaling.shift[:, None]
-        scaled /= scaling.scale[:, None]
-        for row, (earlier, variable) in enumerate(steps, 1):
-            np.multiply(terms[earlier], scaled[variable], out=terms[row])
-        values = weights @ terms
-        return _upper(terms[inside].T), np.vecdot(terms, terms), np.vecdot(values, values)
+        terms = _terms(scaling, steps, chunk)
+        values, block = weights @ terms, terms[inside]
+        return block @ block.T, np.vecdot(terms, terms), np.vecdot(values, values)
 
 
-def _combine(a: tuple[np.ndarray, ...], b: tuple[np.ndarray, ...]) -> tuple[np.ndarray, ...]:
-    return _upper(np.vstack([a[0], b[0]])), a[1] + b[1], a[2] + b[2]
+def _add(a: tuple[np.ndarray, ...], b: tuple[np.ndarray, ...]) -> tuple[np.ndarray, ...]:
+    return tuple(map(np.add, a, b))
+
+
+def _factor(
+    scaling: Scaling, steps: list[tuple[int, int]], inside: list[int], chunk: np.ndarray
+) -> np.ndarray:
+    return _upper(_terms(scaling, steps, chunk)[inside].T)
+
+
+def _stack(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return _upper(np.vstack([a, b]))
 
 
 def _upper(matrix: np.ndarray) -> np.ndarray:

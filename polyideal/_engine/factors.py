@@ -14,6 +14,7 @@ from polyideal._engine.problem import Problem
 # share of the size therefore keeps six digits; a smaller one needs QR.
 GRAM_ERROR = 1e-15
 GRAM_RESOLUTION = 3e-5
+_BLOCK = 48
 
 
 class Factor(NamedTuple):
@@ -46,7 +47,7 @@ def sweep(factor: Factor, products: np.ndarray, psi: float) -> Sweep | None:
     """Extend the Cholesky factor by each term that does not vanish. None if the products lack the digits."""
     known, width = len(factor.lower), products.shape[1]
     coordinates = np.zeros((len(products), width))
-    coordinates[:, :known] = blas.dtrsm(1.0, factor.lower.T, products[:, :known].T, trans_a=1).T
+    coordinates[:, :known] = _solve_lower(factor.lower, products[:, :known].T).T
     joins, counts, losses = _eliminate(coordinates, products, known, psi)
     new = np.flatnonzero(joins)
     size = known + len(new)
@@ -63,7 +64,7 @@ def sweep(factor: Factor, products: np.ndarray, psi: float) -> Sweep | None:
         products[new, :known].T,
     )
 
-    coefficients = blas.dtrsm(1.0, lower.T, coordinates.T).T
+    coefficients = _solve_lower(lower.T[::-1, ::-1], coordinates.T[::-1])[::-1].T
     with np.errstate(over="ignore", invalid="ignore"):
         sizes = np.sqrt(squares) + np.abs(coefficients) @ np.sqrt(gram.diagonal())
         resolved = (losses >= GRAM_RESOLUTION * sizes) & (np.abs(losses**2 - psi**2) > GRAM_ERROR * sizes**2)
@@ -72,6 +73,34 @@ def sweep(factor: Factor, products: np.ndarray, psi: float) -> Sweep | None:
     rows = (counts, coordinates, products, squares, coefficients, losses)
     vanishes = ~joins
     return Sweep(joins, Factor(lower, gram), *(array[vanishes] for array in rows))
+
+
+def _solve_lower(lower: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Forward substitution by blocks.
+
+    SciPy has it, but on a BLAS of its own, whose threads fight NumPy's and double the time of a fit.
+    """
+    lower, solution = np.ascontiguousarray(lower), np.array(right, order="C")
+    with np.errstate(over="ignore", invalid="ignore"):
+        for start in range(0, len(lower), _BLOCK):
+            stop = min(start + _BLOCK, len(lower))
+            if start:
+                solution[start:stop] -= lower[start:stop, :start] @ solution[:start]
+            _substitute(lower, solution, start, stop)
+    return solution
+
+
+@compiled
+def _substitute(lower: np.ndarray, solution: np.ndarray, start: int, stop: int) -> None:
+    for i in range(start, stop):
+        row = solution[i]
+        for j in range(start, i):
+            factor, earlier = lower[i, j], solution[j]
+            for n in range(len(row)):
+                row[n] -= factor * earlier[n]
+        pivot = lower[i, i]
+        for n in range(len(row)):
+            row[n] /= pivot
 
 
 @compiled

@@ -63,7 +63,8 @@ class ReducedOracle(ABC):
         ceiling = solution.loss + ROUNDING / 8 * size
         if psi is not None and solution.loss <= (threshold := problem.threshold(psi, x, leading)):
             ceiling = min(ceiling, threshold)
-        for share in _SUSPECT_SHARES:
+        # Only in an exact relation can rounding, magnified by the conditioning, reach the larger shares.
+        for share in _SUSPECT_SHARES[0 if solution.loss <= _SUSPECT_SHARES[1] * size else -1 :]:
             keep = np.flatnonzero(shares > share * size)
             if len(keep) == used:
                 break

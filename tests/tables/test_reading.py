@@ -66,7 +66,7 @@ def test_the_usual_ways_of_saving(read, form):
 def test_a_workbook(tmp_path):
     with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
         pd.DataFrame([["Read me"]]).to_excel(book, sheet_name="About", header=False, index=False)
-        rows = [["Run 7"], [], NAMES, *VALUES]
+        rows = [["Run 7", None, None], [None] * 3, NAMES, *VALUES]
         pd.DataFrame(rows).to_excel(book, sheet_name="Data", header=False, index=False, startcol=1)
         pd.DataFrame([[1, 2]]).to_excel(book, sheet_name="Old")
     frame, remarks = read_table(tmp_path / "t.xlsx")
