@@ -1,6 +1,6 @@
 """CGIED for differential equations: the invariants first, then the sparsest right-hand sides."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,9 +8,10 @@ import numpy as np
 from polyideal._algebra.printing import digits_for
 from polyideal._checks import check_integer
 from polyideal._dynamics.fitting import fit_series
-from polyideal._dynamics.inputs import read_noise, read_series
+from polyideal._dynamics.inputs import read_series
 from polyideal._dynamics.invariants import invariants
 from polyideal._dynamics.notes import write_notes
+from polyideal._engine.inputs import read_noise
 from polyideal._engine.polynomials import Polynomials
 from polyideal._regression.equations import Stage
 from polyideal._regression.library import check_library
@@ -26,7 +27,7 @@ def identify_dynamics(
     derivatives: Any = None,
     ode_order: int = 1,
     controls: Any = None,
-    noise: float | Iterable[float] | None = None,
+    noise: float | Sequence[float] | Mapping[str, float] | None = None,
     max_degree: int = 5,
     names: Iterable[str] | None = None,
 ) -> Dynamics:
@@ -39,8 +40,8 @@ def identify_dynamics(
         derivatives: The (m, n) derivatives of order `ode_order`. Without them a weak form is fitted.
         ode_order: With 2, the equations give x'' from x and x'. If there is no `t`, from x alone.
         controls: The (m, k) known inputs, which are variables of the right-hand sides.
-        noise: The deviation of the states' noise in their units: one number, or one per state. Its bias
-            is removed. None estimates it, and 0 turns the correction off.
+        noise: The deviation of the states' noise in their units: one number, or one per state, in order or
+            by name. Its bias is removed. None estimates it, and 0 turns the correction off.
         max_degree: Of a right-hand side.
         names: Of the states, optionally followed by those of the controls.
 
@@ -53,10 +54,10 @@ def identify_dynamics(
         raise ValueError(f"ode_order must be at most {_HIGHEST_ORDER}, not {order}.")
     names = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else names
     series = read_series(X, t, derivatives, controls, names, order)
-    count, orders = series.states.shape[1], 1 if series.t is None else order
+    orders = 1 if series.t is None else order
     columns = variable_columns(series.state_columns, orders, series.control_columns)
     check_library(len(columns.names), 1)
-    fit = fit_series(series, order, read_noise(noise, count), max_degree)
+    fit = fit_series(series, order, read_noise(noise, series.state_columns, "state"), max_degree)
 
     stage, units = fit.stage, fit.units[:, None]
     rates = _polynomials(stage, stage.coefficients * units)

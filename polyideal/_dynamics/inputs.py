@@ -74,15 +74,6 @@ def with_held_controls(series: Series) -> Series | None:
     return replace(series, controls=np.where(jumpy, (series.controls + before) / 2, series.controls))
 
 
-def read_noise(noise: Any, states: int) -> np.ndarray | None:
-    if noise is None:
-        return None
-    levels = list(noise) if np.ndim(noise) == 1 else [noise] * states
-    if len(levels) != states:
-        raise ValueError(f"noise has {len(levels)} levels for {states} states; give one, or one per state.")
-    return np.array([check_number("noise", level) for level in levels])
-
-
 def _shortest(order: int) -> int:
     return order + 4
 

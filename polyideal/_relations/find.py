@@ -1,13 +1,13 @@
-"""The entry point: check the input, set the constant columns aside, search, and examination."""
+"""The entry point: check the input, set the constant columns aside, search, and examine what was found."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from polyideal._algebra.terms import term_count
-from polyideal._checks import check_integer, check_number
-from polyideal._engine.inputs import read_points
+from polyideal._checks import check_integer
+from polyideal._engine.inputs import read_noise, read_points
 from polyideal._engine.points import Points
 from polyideal._relations.constants import within_known_noise, within_shared_noise
 from polyideal._relations.examination import Examination
@@ -26,7 +26,7 @@ _HIGHEST_DEGREE = 12
 def find_relations(
     X: Any,
     *,
-    noise: float | Sequence[float] | None = None,
+    noise: float | Sequence[float] | Mapping[str, float] | None = None,
     max_degree: int | None = None,
     names: Iterable[object] | None = None,
 ) -> Relations:
@@ -38,7 +38,7 @@ def find_relations(
     Args:
         X: The (m, n) points: an array, nested list, data frame, or Dask array or frame.
         noise: The standard deviation of the measurement errors in the units of `X`: one number, or one per
-            column. None estimates it.
+            column, in order or by name. None estimates it.
         max_degree: The highest degree to try. None means 6, or less where that takes over 750 terms.
         names: One per column. The default is a frame's labels, or x1, x2, ...
 
@@ -48,7 +48,7 @@ def find_relations(
     """
     points = read_points(X, names)
     variables = len(points.names)
-    known = _known_noise(noise, points.names)
+    known = read_noise(noise, points.columns, "column")
     degree, max_terms = _limits(max_degree, variables)
     rows = points.sample(FIT_ROWS)
 
@@ -83,22 +83,6 @@ def _examine(
             return Examination(points, rows, noise, varying, assumed, sample, found)
         varying &= ~assumed
     return Examination(points, rows, noise, varying, assumed, None, Findings())
-
-
-def _known_noise(noise: object, names: Sequence[str]) -> np.ndarray | None:
-    if noise is None:
-        return None
-    if hasattr(noise, "keys"):
-        levels = {str(name): level for name, level in dict(noise).items()}  # type: ignore[call-overload]
-        if set(levels) != set(names):
-            raise ValueError(
-                f"noise has levels for {', '.join(levels)}, but the columns are {', '.join(names)}."
-            )
-        noise = [levels[name] for name in names]
-    given = np.asarray(noise, dtype=object)
-    if given.ndim and given.shape != (len(names),):
-        raise ValueError(f"noise must be one number or one per column ({len(names)}), not {given.size}.")
-    return np.array([check_number("noise", level) for level in np.broadcast_to(given, len(names))])
 
 
 def _limits(max_degree: int | None, variables: int) -> tuple[int, int]:

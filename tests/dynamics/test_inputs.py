@@ -41,6 +41,7 @@ def changed(array, place, value):
         ({"controls": T, "names": ["u", "v"]}, "'u' is repeated"),
         ({"noise": -1}, "noise must be finite"),
         ({"noise": [1, 2, 3]}, "3 levels for 2 states"),
+        ({"noise": {"x1": 1, "v": 2}}, "the states are x1, x2"),
         ({"ode_order": 0}, "ode_order must be at least 1"),
         ({"ode_order": 9}, "ode_order must be at most"),
         ({"max_degree": 1.5}, "max_degree must be a whole number"),
@@ -70,6 +71,19 @@ DECAY = np.exp(-T)
 )
 def test_the_forms_of_trajectories(states, t):
     np.testing.assert_allclose(identify_dynamics(states, t).predict([[1], [3]]), [[-1], [-3]], rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "noise",
+    [
+        pd.Series({"b": 2e-4, "a": 1e-4}),
+        pd.Series([1e-4, 2e-4]),
+        {"q": 2e-4, "p": 1e-4},
+    ],
+)
+def test_noise_levels_are_matched_by_label_name_or_place(noise):
+    frame = pd.DataFrame({"a": DECAY, "b": np.exp(-0.3 * T)})
+    assert identify_dynamics(frame, T, noise=noise, names=["p", "q"]).noise.tolist() == [1e-4, 2e-4]
 
 
 def test_frames_are_matched_by_name():
