@@ -19,12 +19,11 @@ def remark(text: str) -> None:
     print(f"polyideal: {text}", file=sys.stderr)
 
 
-def add_table_arguments(parser: ArgumentParser, *, columns: bool = True) -> None:
+def add_table_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a table with one point per row: text or .xlsx")
-    if columns:
-        parser.add_argument(
-            "--columns", metavar="A,B", type=lambda text: text.split(","), help="names, or numbers from 1"
-        )
+    parser.add_argument(
+        "--columns", metavar="A,B", type=lambda text: text.split(","), help="names, or numbers from 1"
+    )
     parser.add_argument("--drop-bad-rows", action="store_true", help="drop rows with a missing or dirty cell")
     parser.add_argument("--decimal", choices=".,", metavar="SIGN", help="'.' or ',', where 1,234 is in doubt")
 

@@ -10,6 +10,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 from mpl_toolkits.mplot3d.art3d import Line3DCollection
 
+from polyideal._engine.points import Points
 from polyideal._engine.polynomials import Polynomials
 from polyideal._plots.style import axes, label_axes, legend_above
 
@@ -20,12 +21,12 @@ _SLICES = 14  # of a surface, across each axis
 
 def plot_zero_sets(
     polynomials: Polynomials,
-    names: Sequence[str],
-    points: np.ndarray,
+    table: Points,
     labels: Sequence[str],
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the first few zero sets; of more than three columns, in those that the polynomials use."""
+    names, points = table.names, table.sample(_MOST_POINTS)
     shown = np.arange(len(names))
     if len(names) > 3:
         shown = np.flatnonzero(polynomials.exponents[polynomials.coefficients.indices].any(axis=0))
@@ -35,7 +36,7 @@ def plot_zero_sets(
             f"of {len(names)}; fit two or three columns to see them."
         )
     canvas = axes(ax, len(shown))
-    low, high = points[:, shown].min(axis=0), points[:, shown].max(axis=0)
+    low, high = table.summary.low[shown], table.summary.high[shown]
     margin = 0.08 * np.where(high > low, high - low, np.maximum(np.abs(high), 1))
     low, high = low - margin, high + margin
 
@@ -54,7 +55,7 @@ def plot_zero_sets(
                 Line3DCollection(lines, colors=color, linewidths=0.5, alpha=0.5), autolim=False
             )
         handles.append(Line2D([], [], color=color))
-    dots = points[:: -(-len(points) // _MOST_POINTS), shown]
+    dots = points[:, shown]
     size = float(np.clip(3000 / len(dots), 3, 25))
     canvas.scatter(*dots.T, s=size, color="0.25", alpha=0.6 if len(dots) > 100 else 1, linewidths=0)
     _frame(canvas, low, high)

@@ -111,12 +111,22 @@ def read_order(document: dict[str, Any], variables: int, allowed: tuple[str, ...
     return TermOrder(document["order"], tuple(ranking))
 
 
+def dump_scaling(scaling: Scaling) -> dict[str, Any]:
+    return {"shift": scaling.shift.tolist(), "scale": scaling.scale.tolist()}
+
+
+def read_scaling(document: dict[str, Any], variables: int) -> Scaling:
+    scaling = Scaling(read_floats(document["shift"], variables), read_floats(document["scale"], variables))
+    if not (scaling.scale > 0).all():
+        raise ValueError("a scale is not positive")
+    return scaling
+
+
 def dump_polynomials(polynomials: Polynomials) -> dict[str, Any]:
     matrix = polynomials.coefficients
     entries = map(slice, matrix.indptr[:-1], matrix.indptr[1:])
     return {
-        "shift": polynomials.scaling.shift.tolist(),
-        "scale": polynomials.scaling.scale.tolist(),
+        **dump_scaling(polynomials.scaling),
         "terms": polynomials.exponents.tolist(),
         "rows": [
             {"terms": matrix.indices[e].tolist(), "coefficients": matrix.data[e].tolist()} for e in entries
@@ -125,9 +135,7 @@ def dump_polynomials(polynomials: Polynomials) -> dict[str, Any]:
 
 
 def read_polynomials(document: dict[str, Any], variables: int) -> Polynomials:
-    scaling = Scaling(read_floats(document["shift"], variables), read_floats(document["scale"], variables))
-    if not (scaling.scale > 0).all():
-        raise ValueError("a scale is not positive")
+    scaling = read_scaling(document, variables)
     exponents = read_exponents(document["terms"], variables)
     rows = document["rows"]
     if any(not len(set(row["terms"])) == len(row["terms"]) == len(row["coefficients"]) for row in rows):

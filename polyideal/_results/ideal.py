@@ -21,7 +21,7 @@ from polyideal._certificates import bounds, structure
 from polyideal._certificates.findings import PASSED, Finding, worst
 from polyideal._certificates.measure import measure
 from polyideal._checks import check_number
-from polyideal._engine.inputs import read_array, read_points
+from polyideal._engine.inputs import read_points
 from polyideal._engine.polynomials import Polynomials
 from polyideal._oracles.asking import Rules
 from polyideal._results.base import Result
@@ -136,9 +136,8 @@ class Ideal(Result):
         """Draw the generators' zero sets over the points `X`, in two or three variables."""
         from polyideal._plots.zero_sets import plot_zero_sets
 
-        points, _ = read_array(X, like=self._columns)
         labels = [self._equation(i, latex=False, most=6) for i in range(self._count())]
-        return plot_zero_sets(self._polynomials, self._columns.names, points, labels, ax)
+        return plot_zero_sets(self._polynomials, read_points(X, like=self._columns), labels, ax)
 
     def plot_staircase(self, ax: Axes | None = None) -> Axes:
         """Draw O, its border and the leading terms."""

@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _LISTED = 8  # values in a remark; of more, it gives the range
-_PLOTTED_POINTS = 5000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -96,9 +95,8 @@ class Relations(Result):
         """Draw the zero sets over the points `X`, if the relations use two or three variables."""
         from polyideal._plots.zero_sets import plot_zero_sets
 
-        points = read_points(X, like=self._columns).sample(_PLOTTED_POINTS)
         labels = [self._equation(index, latex=False, most=6) for index in range(self._count())]
-        return plot_zero_sets(self._polynomials, self._columns.names, points, labels, ax)
+        return plot_zero_sets(self._polynomials, read_points(X, like=self._columns), labels, ax)
 
     def plot_distances(self, ax: Axes | None = None) -> Axes:
         """Draw how close the best polynomials of each degree come to the points, with the noise floor."""
@@ -157,8 +155,7 @@ class Relations(Result):
             **files.dump_columns(self._columns),
             "points": self._rows,
             "box": self._box.tolist(),
-            "shift": self._scaling.shift.tolist(),
-            "scale": self._scaling.scale.tolist(),
+            **files.dump_scaling(self._scaling),
             "relations": [law.to_document() for law in self._laws],
             "dimension": self.dimension,
             "degree": self._degree,
@@ -184,7 +181,7 @@ class Relations(Result):
             runner_up=None if document["runner_up"] is None else cls._from_document(document["runner_up"]),
             _columns=columns,
             _laws=laws,
-            _scaling=files.read_polynomials({**document, "terms": [], "rows": []}, variables).scaling,
+            _scaling=files.read_scaling(document, variables),
             _noise=noise,
             _noise_given=bool(document["noise_given"]),
             _distance=files.read_floats(document["distance"], len(laws)),

@@ -1,3 +1,4 @@
+import dask.array
 import numpy as np
 import pytest
 from matplotlib import pyplot as plt
@@ -35,6 +36,15 @@ def test_of_many_columns_those_in_use_are_drawn():
     assert find_relations(X, max_degree=2).plot(X).get_xlabel() == "x3"
     with pytest.raises(ValueError, match="two or three variables"):
         vanishing_ideal(X, 0.1).plot(X)
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, dask.array.from_array])
+def test_of_many_points_a_sample_is_drawn_in_the_box_of_all(wrap):
+    X = np.vstack([np.tile(CIRCLE, (200, 1)), [3, 0]])
+    for result in (vanishing_ideal(CIRCLE, 0.03, max_degree=2), find_relations(CIRCLE)):
+        ax = result.plot(wrap(X))
+        assert len(ax.collections[-1].get_offsets()) == 5000
+        assert ax.get_xlim()[1] > 3
 
 
 def test_axes_of_the_wrong_kind_are_refused():
