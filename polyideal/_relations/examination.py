@@ -169,6 +169,6 @@ def _codimension(laws: list[Law], sample: Sample, distance: float) -> int:
     space = sample.space(max((sum(law.terms[-1]) for law in laws), default=1))
     columns = np.zeros((len(laws), len(space), 1))
     for column, law in zip(columns, laws, strict=True):
-        column[[space.terms.index(term) for term in law.scaled_terms]] = law.scaled[:, :1]
+        column[[space.places[term] for term in law.scaled_terms]] = law.scaled[:, :1]
         column /= np.abs(column).max()
     return codimension(normal_ranks(space, list(columns), distance))

@@ -59,7 +59,7 @@ def law_with_terms(terms: list[Term], coefficients: list[float], sample: Sample)
     space = Space(sample.for_fitting(degree, 1), degree)
     pruner = Pruner(space, sample.scaling, 1)
     user = np.zeros(len(space))
-    user[[space.terms.index(term) for term in terms]] = coefficients
+    user[[space.places[term] for term in terms]] = coefficients
     start = np.linalg.solve(pruner.expansion, user)
     fit = _fitter(space, start[:, None], sample)(start, pruner.basis(user == 0))
     return _law(Sparse(fit, user != 0), pruner, sample.scaling)

@@ -30,16 +30,7 @@ class Pruner:
     @cached_property
     def expansion(self) -> np.ndarray:
         """From coefficients in (x - shift) / scale to those in x / scale."""
-        matrix = np.ones((len(self.space), len(self.space)))
-        for shift, powers in zip(self._shifts, self.exponents.T, strict=True):
-            binomials = np.zeros((self.space.degree + 1,) * 2)
-            for power in range(self.space.degree + 1):
-                for (lower,), factor in (
-                    Scaling(shift[None], np.ones(1)).to_user_units({(power,): 1.0}).items()
-                ):
-                    binomials[lower, power] = factor
-            matrix *= binomials[np.ix_(powers, powers)]
-        return matrix
+        return self.space.shifted(np.eye(len(self.space)), -self._shifts)
 
     @cached_property
     def _divides(self) -> np.ndarray:
