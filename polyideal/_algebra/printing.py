@@ -1,7 +1,6 @@
-"""Polynomials as a person would write them, in plain text and LaTeX. Names are never interpreted."""
+"""Polynomials as a person would write them, in any notation."""
 
 import math
-import re
 import sys
 from collections.abc import Callable, Sequence
 from decimal import Context, Decimal
@@ -9,46 +8,14 @@ from fractions import Fraction
 
 import numpy as np
 
+from polyideal._algebra.notation import TEXT, Notation
 from polyideal._algebra.symbolic import Coefficients
 from polyideal._algebra.terms import Term
 
 DIGITS = 4
-_LATEX_SIGNS = {
-    **{sign: "\\" + sign for sign in "_%$&#{} "},
-    **{sign: "{" + sign + "}" for sign in "<>+=*,:;'"},
-    "-": r"\text{-}",
-    "\\": r"{\backslash}",
-    "^": r"{\wedge}",
-    "~": r"{\sim}",
-}
 
 
-def text_name(name: str) -> str:
-    """A name, in backquotes if it could be misread as part of the formula.
-
-    >>> text_name("größe"), text_name("x'"), text_name("a b")
-    ('größe', "x'", '`a b`')
-    """
-    return name if name.rstrip("'").isidentifier() else f"`{printable(name)}`"
-
-
-def latex_name(name: str) -> str:
-    r"""
-    >>> print(latex_name("x"), latex_name("x12"), latex_name("x'"), latex_name("50%_up"))
-    x x_{12} x' \mathrm{50\%\_up}
-    """
-    if match := re.fullmatch(r"([A-Za-z])([0-9]*)('*)", name):
-        letter, index, primes = match.groups()
-        return letter + (f"_{{{index}}}" if index else "") + primes
-    signs = (_LATEX_SIGNS.get(c, c if c.isascii() else rf"\text{{{c}}}") for c in printable(name))
-    return rf"\mathrm{{{''.join(signs)}}}"
-
-
-def printable(text: str) -> str:
-    return "".join(sign if sign.isprintable() else " " for sign in text)
-
-
-def format_term(term: Term, names: Sequence[str], *, latex: bool = False) -> str:
+def format_term(term: Term, names: Sequence[str], notation: Notation = TEXT) -> str:
     """
     >>> format_term((2, 0, 1), "xyz"), format_term((0, 0), "xy")
     ('x^2*z', '1')
@@ -56,14 +23,14 @@ def format_term(term: Term, names: Sequence[str], *, latex: bool = False) -> str
     factors = []
     for name, power in zip(names, term, strict=True):
         if power:
-            base = latex_name(name) if latex else text_name(name)
+            base = notation.name(name)
             if power > 1 and name.endswith("'"):
                 base = f"({base})"
-            factors.append(base if power == 1 else f"{base}^{{{power}}}" if latex else f"{base}^{power}")
-    return (r"\," if latex else "*").join(factors) or "1"
+            factors.append(base if power == 1 else notation.power(base, str(power)))
+    return notation.times.join(factors) or "1"
 
 
-def format_number(value: float | Fraction, digits: int | None = DIGITS, *, latex: bool = False) -> str:
+def format_number(value: float | Fraction, digits: int | None = DIGITS, notation: Notation = TEXT) -> str:
     """A number to `digits` significant digits, or as an exact fraction if that is None.
 
     >>> [format_number(value) for value in (0.99996, 12345.6, 5e-5, 2.5e9)]
@@ -75,14 +42,14 @@ def format_number(value: float | Fraction, digits: int | None = DIGITS, *, latex
     if digits is None:
         # Decimal prints whole numbers of any length, which str refuses.
         above, below = Decimal(top), Decimal(bottom)
-        return f"{above}" if bottom == 1 else rf"\frac{{{above}}}{{{below}}}" if latex else f"{above}/{below}"
+        return f"{above}" if bottom == 1 else notation.fraction(f"{above}", f"{below}")
     context = Context(prec=digits)
     rounded = context.divide(Decimal(top), Decimal(bottom)).normalize(context)
     power = rounded.adjusted()
     if -4 <= power < max(6, digits):
         return f"{rounded:f}"
     mantissa = f"{rounded.scaleb(-power, context):f}"
-    return rf"{mantissa} \cdot 10^{{{power}}}" if latex else f"{mantissa}e{power:+03d}"
+    return notation.scientific(mantissa, power)
 
 
 def format_polynomial(
@@ -91,7 +58,7 @@ def format_polynomial(
     *,
     key: Callable[[Term], tuple[int, ...]] = lambda term: (sum(term), *term),
     digits: int | None = DIGITS,
-    latex: bool = False,
+    notation: Notation = TEXT,
     most: int | None = None,
 ) -> str:
     """The terms from the largest by `key` (grlex) down; after `most` of them, a count of the rest.
@@ -103,15 +70,15 @@ def format_polynomial(
     text = ""
     for term in terms[:most]:
         value = polynomial[term]
-        number = format_number(-value if value < 0 else value, digits, latex=latex)
+        number = format_number(-value if value < 0 else value, digits, notation)
         factors = [number] if number != "1" or not any(term) else []
         if any(term):
-            factors.append(format_term(term, names, latex=latex))
-        signs = (" + ", " - ") if text else ("", "-")
-        text += signs[int(value < 0)] + (r"\," if latex else "*").join(factors)
+            factors.append(format_term(term, names, notation))
+        signs = (" + ", f" {notation.minus} ") if text else ("", notation.minus)
+        text += signs[int(value < 0)] + notation.times.join(factors)
     if most is not None and len(terms) > most:
         rest = count_of(len(terms) - most, "more term")
-        text += rf" + \dots\ \text{{({rest})}}" if latex else f" + ... ({rest})"
+        text += f" + {notation.ellipsis}" + notation.words(f" ({rest})")
     return text or "0"
 
 

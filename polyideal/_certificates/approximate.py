@@ -8,9 +8,9 @@ from polyideal._algebra.terms import Term
 from polyideal._certificates.findings import FAILED, PASSED, UNDECIDED, Finding
 from polyideal._certificates.floating import Level, Verdict, clear_terms, judge_generators, judge_terms
 from polyideal._certificates.measure import factor, measure
-from polyideal._engine.points import Points
-from polyideal._engine.polynomials import Polynomials
-from polyideal._oracles.asking import Rules
+from polyideal._data.points import Points
+from polyideal._oracles.validation import Rules
+from polyideal._terms.polynomials import Polynomials
 
 
 def check_on_points(

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import rel_entr
 
 from polyideal._algebra.terms import Term
-from polyideal._engine.polynomials import Polynomials
+from polyideal._terms.polynomials import Polynomials
 
 
 def ceilings(

@@ -10,8 +10,8 @@ from scipy.linalg import orth
 from polyideal._algebra.scaling import ROUNDING
 from polyideal._certificates.findings import FAILED, PASSED, UNDECIDED
 from polyideal._certificates.measure import Measurement
-from polyideal._engine.problem import Problem
-from polyideal._oracles.asking import Rules
+from polyideal._oracles.problem import Problem
+from polyideal._oracles.validation import Rules
 
 _ERROR = ROUNDING / 4  # allowed for evaluation and QR, per unit of a polynomial's size
 

@@ -10,9 +10,9 @@ from polyideal._algebra.terms import Term
 from polyideal._certificates.findings import FAILED, PASSED, UNDECIDED
 from polyideal._certificates.floating import Verdict, on_sphere
 from polyideal._certificates.measure import recipe
-from polyideal._engine.points import chunks
-from polyideal._engine.polynomials import Polynomials
-from polyideal._oracles.asking import Rules
+from polyideal._data.points import chunks
+from polyideal._oracles.validation import Rules
+from polyideal._terms.polynomials import Polynomials
 
 MOST_VALUES = 5_000_000  # points times terms
 MOST_INSIDE = 400  # terms in O

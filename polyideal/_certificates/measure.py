@@ -10,8 +10,8 @@ from scipy.linalg import lapack
 
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term, Word, to_word
-from polyideal._engine.points import Points, chunk_rows
-from polyideal._engine.polynomials import Polynomials
+from polyideal._data.points import Points, chunk_rows
+from polyideal._terms.polynomials import Polynomials
 
 
 class Measurement(NamedTuple):

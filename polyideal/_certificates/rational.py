@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from polyideal._algebra.terms import Term
 from polyideal._certificates.findings import FAILED, PASSED, Finding
-from polyideal._engine.rationals import Point, exact_term_matrix, exact_values, to_fraction
+from polyideal._data.rationals import Point, exact_term_matrix, exact_values, to_fraction
 
 
 def check_exactly(

@@ -30,7 +30,7 @@ def add_table_arguments(parser: ArgumentParser) -> None:
 
 def table_from(arguments: Namespace, columns: Sequence[str] | None = None) -> pd.DataFrame:
     """The table's numbers, in `columns` or those of --columns. Remarks on the file go to stderr."""
-    from polyideal._tables.reading import read_table
+    from polyideal._data.tables.reading import read_table
 
     target = getattr(arguments, "save", None)
     if target and Path(target).exists() and Path(target).samefile(arguments.file):
@@ -70,6 +70,7 @@ def add_output_arguments(parser: ArgumentParser, *, save: bool = True) -> None:
 
 def emit(result: Result, arguments: Namespace) -> None:
     """Print the result in the chosen format, and save it if asked. Neither's failure loses the other."""
+    from polyideal._algebra.notation import TEXT
     from polyideal._results.files import with_header
 
     try:
@@ -77,7 +78,7 @@ def emit(result: Result, arguments: Namespace) -> None:
             result.save(arguments.save)
     finally:
         if arguments.format == "json":
-            equations = result._equations(latex=False, shorten=False)
+            equations = result._equations(TEXT, shorten=False)
             print(json.dumps(with_header(result._kind, {"equations": equations, **result._to_document()})))
         else:
             print(result.to_latex() if arguments.format == "latex" else result.to_text())

@@ -3,8 +3,8 @@
 import numpy as np
 
 from polyideal._algebra.terms import Term
-from polyideal._regression.equations import Equation, Form, Stage
-from polyideal._regression.library import standardizing
+from polyideal._fitting.equations import Equation, Form, Stage
+from polyideal._terms.library import standardizing
 
 _TIGHT = 0.02  # of a state's deviation: under more noise, a mere correlation can pass for an invariant
 _PART = 0.05  # of the largest standardized coefficient, below which a state has no part in an invariant

@@ -12,8 +12,8 @@ from polyideal._dynamics.invariants import state_ideal
 from polyideal._dynamics.joint import refit_jointly
 from polyideal._dynamics.track import make_track
 from polyideal._dynamics.weak import WeakForm
-from polyideal._regression.equations import Form, Stage, stages
-from polyideal._regression.pointwise import PointForm
+from polyideal._fitting.equations import Form, Stage, stages
+from polyideal._fitting.pointwise import PointForm
 
 _NOISE_ROUNDS = 2
 

@@ -7,15 +7,15 @@ import numpy as np
 
 from polyideal._algebra.printing import digits_for
 from polyideal._checks import check_integer
+from polyideal._data.inputs import read_noise
 from polyideal._dynamics.fitting import fit_series
 from polyideal._dynamics.inputs import read_series
 from polyideal._dynamics.invariants import invariants
 from polyideal._dynamics.notes import write_notes
-from polyideal._engine.inputs import read_noise
-from polyideal._engine.polynomials import Polynomials
-from polyideal._regression.equations import Stage
-from polyideal._regression.library import check_library
+from polyideal._fitting.equations import Stage
 from polyideal._results.dynamics import Dynamics, variable_columns
+from polyideal._terms.library import check_library
+from polyideal._terms.polynomials import Polynomials
 
 _HIGHEST_ORDER = 4
 

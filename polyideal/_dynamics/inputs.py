@@ -9,9 +9,9 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from polyideal._checks import check_number
+from polyideal._data.columns import Columns
+from polyideal._data.inputs import as_table, read_array
 from polyideal._dynamics.signals import estimate_noise
-from polyideal._engine.columns import Columns
-from polyideal._engine.inputs import as_table, read_array
 from polyideal._results.simulation import read_times
 
 _LEAST_SAMPLES = 10

@@ -3,9 +3,9 @@
 import numpy as np
 
 from polyideal._algebra.terms import Term
-from polyideal._engine.polynomials import Polynomials
-from polyideal._regression.ideal import Generator, leading_terms, sparse_relations
-from polyideal._regression.library import standardizing
+from polyideal._ideals.invariants import Generator, leading_terms, sparse_relations
+from polyideal._terms.library import standardizing
+from polyideal._terms.polynomials import Polynomials
 
 _DEGREE = 4
 _LEAST_NOISE = 1e-4  # as a share of a state's deviation: the drift of a solver that made the data

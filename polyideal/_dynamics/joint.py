@@ -6,7 +6,7 @@ from scipy.linalg import block_diag
 
 from polyideal._dynamics.banded import Covariance, bands
 from polyideal._dynamics.weak import WeakForm
-from polyideal._regression.equations import Stage
+from polyideal._fitting.equations import Stage
 
 _MOST_STATES = 12  # the work grows with the cube of their number
 _ROUNDS = 2

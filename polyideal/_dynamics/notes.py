@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from polyideal._algebra.printing import text_name
+from polyideal._algebra.notation import TEXT
 from polyideal._dynamics.fitting import Fit
-from polyideal._regression.equations import MOST_TERMS
-from polyideal._regression.library import MAX_TERMS
+from polyideal._fitting.equations import MOST_TERMS
+from polyideal._terms.library import MAX_TERMS
 
 _POOR = 0.05  # of a derivative, left over beyond the noise
 _COARSE = 0.02  # of a derivative, in doubt between the samples
@@ -17,7 +17,7 @@ _VAGUE = 0.1  # a coefficient's standard error, as a share of it
 
 
 def write_notes(fit: Fit, names: Sequence[str], order: int, max_degree: int) -> tuple[str, ...]:
-    rates = [text_name(name) + "'" * order for name in names]
+    rates = [TEXT.name(name) + "'" * order for name in names]
     notes = []
     for sentence, faults in _checks(fit, max_degree):
         if which := [rate for rate, fault in zip(rates, faults, strict=True) if fault]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from polyideal._dynamics.inputs import Series
 from polyideal._dynamics.signals import estimate_noise, smooth, time_scales
-from polyideal._regression.library import standardizing
+from polyideal._terms.library import standardizing
 
 _LEAST_NOISE = 1e-9  # as a share of a state's deviation
 _UNDERSMOOTHING = 2**0.5  # for derivatives, whose noise a regression averages out, but not their bias

@@ -12,14 +12,14 @@ import numpy as np
 from scipy import sparse
 from scipy.ndimage import maximum_filter1d
 
+from polyideal._data.points import chunk_rows, chunks
 from polyideal._dynamics.banded import Covariance, bands
 from polyideal._dynamics.signals import jumps
 from polyideal._dynamics.track import Track
 from polyideal._dynamics.windows import make_windows
-from polyideal._engine.points import chunk_rows, chunks
-from polyideal._regression.adjusted import Adjusted
-from polyideal._regression.library import Library, standardizing
-from polyideal._regression.likelihood import Regression, Support
+from polyideal._fitting.adjusted import Adjusted
+from polyideal._fitting.likelihood import Regression, Support
+from polyideal._terms.library import Library, standardizing
 
 _LEAST_WINDOWS = 150
 _RESTLESS, _CALMING_STRIDE = 0.1, 8  # controls that jump by this share need windows this many samples apart

@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from polyideal._algebra.notation import TEXT
 from polyideal._checks import check_integer, check_number
 from polyideal._estimators.features import VanishingFeatures
 from polyideal._estimators.machines import Design
@@ -111,7 +112,7 @@ class VanishingClassifier(ClassifierMixin, BaseEstimator):
         rows = []
         for column in np.argsort(-weights, kind="stable")[:count]:
             place, number = generators[column]
-            equation = self.ideals_[labels[place]]._equation(number, latex=False, most=_SHOWN_TERMS)
+            equation = self.ideals_[labels[place]]._equation(number, TEXT, most=_SHOWN_TERMS)
             against = labels[effects[:, column].argmin()]
             rows.append((labels[place], number, equation, weights[column], against))
         return pd.DataFrame(rows, columns=["class", "number", "generator", "weight", "against"])

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils import gen_batches
 
 from polyideal._algebra.scaling import Scaling
-from polyideal._engine.points import chunk_rows
+from polyideal._data.points import chunk_rows
 from polyideal._estimators.features import VanishingFeatures
 from polyideal._estimators.linear_svm import svm_path
 

@@ -10,10 +10,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from polyideal._algebra.symbolic import to_poly
 from polyideal._checks import check_integer, check_number
-from polyideal._engine.columns import Columns
-from polyideal._regression.cgied import fit_cgied
-from polyideal._regression.cgl import Fit, fit_cgl
-from polyideal._regression.library import check_library
+from polyideal._data.columns import Columns
+from polyideal._estimators.cgied import fit_cgied
+from polyideal._estimators.cgl import Fit, fit_cgl
+from polyideal._terms.library import check_library
 
 if TYPE_CHECKING:
     import sympy

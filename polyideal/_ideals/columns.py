@@ -6,10 +6,10 @@ from numbers import Integral
 import numpy as np
 
 from polyideal._algebra.scaling import Scaling
-from polyideal._engine.passes import inner_products
-from polyideal._engine.points import Points
-from polyideal._engine.term_table import TermTable
+from polyideal._data.points import Points
 from polyideal._results.approximate_ideal import ApproximateIdeal
+from polyideal._terms.passes import inner_products
+from polyideal._terms.term_table import TermTable
 
 
 def rank_variables(variable_order: str | Sequence[str | int] | None, points: Points) -> tuple[int, ...]:

@@ -11,7 +11,7 @@ from flint import fmpz
 from polyideal._algebra.orders import ORDERS, TermOrder
 from polyideal._algebra.terms import Term, parents, raised
 from polyideal._checks import check_choice
-from polyideal._engine.rationals import Point, exact_term_matrix, read_rationals, to_fraction
+from polyideal._data.rationals import Point, exact_term_matrix, read_rationals, to_fraction
 from polyideal._results.exact_ideal import ExactIdeal
 from polyideal._results.ideal import Ideal
 

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from polyideal._engine.factors import GRAM_RESOLUTION, Factor, Panel, sweep
-from polyideal._engine.passes import inner_products, triangular_factor
-from polyideal._engine.points import Points
-from polyideal._engine.problem import Problem
-from polyideal._engine.term_table import TermTable
+from polyideal._data.points import Points
 from polyideal._ideals.staircase import Decisions
-from polyideal._oracles.asking import Rules, ask, is_admissible, is_built_in
 from polyideal._oracles.base import ReducedOracle, into_ball
+from polyideal._oracles.factors import GRAM_RESOLUTION, Factor, Panel, sweep
+from polyideal._oracles.problem import Problem
 from polyideal._oracles.protocol import Oracle, Solution
+from polyideal._oracles.validation import Rules, ask, is_admissible, is_built_in
 from polyideal._progress import Progress
+from polyideal._terms.passes import inner_products, triangular_factor
+from polyideal._terms.term_table import TermTable
 
 _TIE = 1e-9  # a loss and a bound this close, relative to the loss, leave nothing to solve for
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from polyideal._algebra.scaling import ROUNDING
-from polyideal._engine.problem import Problem
-from polyideal._oracles.asking import Rules, ask, is_admissible, resolve
 from polyideal._oracles.convex import Cvxpy
 from polyideal._oracles.frank_wolfe import FrankWolfe
+from polyideal._oracles.problem import Problem
 from polyideal._oracles.protocol import Oracle, Solution
+from polyideal._oracles.validation import Rules, ask, is_admissible, resolve
 from polyideal._results.comparison import AGREES, FAULT, Decision
 
 REFERENCE = "frank-wolfe"

@@ -10,8 +10,8 @@ from polyideal._algebra.border import successors
 from polyideal._algebra.orders import TermOrder
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Word
-from polyideal._engine.polynomials import Polynomials
-from polyideal._engine.term_table import TermTable
+from polyideal._terms.polynomials import Polynomials
+from polyideal._terms.term_table import TermTable
 
 
 class Decisions(NamedTuple):

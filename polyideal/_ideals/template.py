@@ -11,12 +11,12 @@ from polyideal._algebra.orders import GRADED_ORDERS, TermOrder
 from polyideal._algebra.printing import count_of
 from polyideal._algebra.scaling import SCALES, Scaling
 from polyideal._checks import ConvergenceWarning, TooManyTerms, check_choice, check_integer, check_number
-from polyideal._engine.inputs import read_points
+from polyideal._data.inputs import read_points
 from polyideal._ideals.columns import offset_warning, rank_variables
 from polyideal._ideals.judge import Judge
 from polyideal._ideals.staircase import Staircase
-from polyideal._oracles.asking import resolve
 from polyideal._oracles.protocol import Oracle
+from polyideal._oracles.validation import resolve
 from polyideal._progress import Progress
 from polyideal._results.approximate_ideal import ApproximateIdeal
 from polyideal._results.ideal import Ideal

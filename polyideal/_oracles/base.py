@@ -11,8 +11,8 @@ from scipy.linalg import blas
 
 from polyideal._algebra.scaling import ROUNDING
 from polyideal._checks import check_number
-from polyideal._engine.factors import Sweep
-from polyideal._engine.problem import Problem
+from polyideal._oracles.factors import Sweep
+from polyideal._oracles.problem import Problem
 from polyideal._oracles.protocol import Solution, Trace
 from polyideal._progress import Progress
 

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.linalg import orth
 
 from polyideal._checks import check_number
-from polyideal._engine.problem import Problem
 from polyideal._oracles.base import DEFAULT_RADIUS, ReducedOracle, into_ball
+from polyideal._oracles.problem import Problem
 from polyideal._oracles.protocol import Solution
 
 _TOLERANCES = {"tol_gap_abs": 1e-11, "tol_gap_rel": 1e-11, "tol_feas": 1e-11}

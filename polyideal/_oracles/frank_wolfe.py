@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from polyideal._algebra.scaling import ROUNDING
 from polyideal._checks import check_choice, check_integer, check_number
-from polyideal._engine.factors import Sweep
-from polyideal._engine.problem import Problem
 from polyideal._oracles.base import DEFAULT_RADIUS, ReducedOracle, in_ball, into_ball, least_squares
+from polyideal._oracles.factors import Sweep
+from polyideal._oracles.problem import Problem
 from polyideal._oracles.protocol import Solution, Trace
 from polyideal._oracles.steps.corrective import corrective_steps
 from polyideal._oracles.steps.first_order import VARIANTS, first_order_steps

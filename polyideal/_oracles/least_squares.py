@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polyideal._engine.factors import Sweep
-from polyideal._engine.problem import Problem
 from polyideal._oracles.base import ReducedOracle, least_squares
+from polyideal._oracles.factors import Sweep
+from polyideal._oracles.problem import Problem
 from polyideal._oracles.protocol import Solution
 from polyideal._progress import Progress
 

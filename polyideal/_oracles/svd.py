@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polyideal._engine.problem import Problem
 from polyideal._oracles.base import ReducedOracle
+from polyideal._oracles.problem import Problem
 from polyideal._oracles.protocol import Solution
 
 

@@ -10,9 +10,9 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 from mpl_toolkits.mplot3d.art3d import Line3DCollection
 
-from polyideal._engine.points import Points
-from polyideal._engine.polynomials import Polynomials
+from polyideal._data.points import Points
 from polyideal._plots.style import axes, label_axes, legend_above
+from polyideal._terms.polynomials import Polynomials
 
 _MOST_POINTS = 5000
 _MOST_SETS = {2: 6, 3: 3}

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from polyideal._algebra.terms import raised
-from polyideal._engine.points import Points, chunk_rows
-from polyideal._engine.polynomials import Polynomials
+from polyideal._data.points import Points, chunk_rows
+from polyideal._terms.polynomials import Polynomials
 
 
 def distances(polynomials: Polynomials, points: Points) -> np.ndarray:

@@ -6,10 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from polyideal._algebra.printing import count_of, text_name
+from polyideal._algebra.notation import TEXT
+from polyideal._algebra.printing import count_of
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term, raised
-from polyideal._engine.points import ArrayPoints, Points
+from polyideal._data.points import ArrayPoints, Points
 from polyideal._relations.distances import distances, with_gradients
 from polyideal._relations.findings import Findings
 from polyideal._relations.geometry import codimension, normal_ranks
@@ -41,7 +42,7 @@ class Examination:
         if sample and (len(laws) < len(found.relations) or sample.level_polynomials(self._degree)):
             notes.append("Left out: polynomials that vanish only because columns take few distinct values.")
         if self.assumed.any():
-            names = ", ".join(text_name(name) for name in np.array(self.points.names)[self.assumed])
+            names = ", ".join(TEXT.name(name) for name in np.array(self.points.names)[self.assumed])
             notes.append(f"Taken as constant, being no wider than the noise of the other columns: {names}.")
         answer = self._result(laws, pinned)
         if len(self.rows) == 1:

@@ -7,8 +7,8 @@ import numpy as np
 
 from polyideal._algebra.terms import term_count
 from polyideal._checks import check_integer
-from polyideal._engine.inputs import read_noise, read_points
-from polyideal._engine.points import Points
+from polyideal._data.inputs import read_noise, read_points
+from polyideal._data.points import Points
 from polyideal._relations.constants import within_known_noise, within_shared_noise
 from polyideal._relations.examination import Examination
 from polyideal._relations.findings import Doubt, Findings

@@ -5,9 +5,9 @@ from math import factorial, prod
 
 import numpy as np
 
-from polyideal._algebra.basis import Basis
 from polyideal._algebra.terms import monomials, raised, term_count, to_word
-from polyideal._engine.term_table import term_matrix
+from polyideal._terms.basis import Basis
+from polyideal._terms.term_table import term_matrix
 
 
 class Space(Basis):

@@ -16,13 +16,13 @@ from polyideal._algebra.terms import Term
 from polyideal._certificates.approximate import check_on_points
 from polyideal._certificates.floating import Level
 from polyideal._checks import check_choice, check_integer, check_number
-from polyideal._engine.columns import Columns
-from polyideal._engine.inputs import read_points
-from polyideal._engine.polynomials import Polynomials
-from polyideal._oracles.asking import NORMALIZATIONS, Rules
+from polyideal._data.columns import Columns
+from polyideal._data.inputs import read_points
+from polyideal._oracles.validation import NORMALIZATIONS, Rules
 from polyideal._results import files
 from polyideal._results.ideal import Ideal
 from polyideal._results.verification import Verification
+from polyideal._terms.polynomials import Polynomials
 
 
 @dataclass(frozen=True, eq=False, repr=False)

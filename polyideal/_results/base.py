@@ -7,11 +7,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+from polyideal._algebra.notation import HTML, LATEX, TEXT, Notation
 from polyideal._algebra.printing import count_of
 from polyideal._algebra.symbolic import symbols
-from polyideal._engine.columns import Columns
+from polyideal._data.columns import Columns
 from polyideal._results.files import write_document
-from polyideal._results.markup import html_equation, html_paragraph
+from polyideal._results.report import html_paragraph
 
 if TYPE_CHECKING:
     import sympy
@@ -36,7 +37,7 @@ class Result(ABC):
         """How many equations there are."""
 
     @abstractmethod
-    def _equation(self, index: int, *, latex: bool, most: int | None) -> str:
+    def _equation(self, index: int, notation: Notation, *, most: int | None) -> str:
         """One equation, with at most `most` terms spelled out."""
 
     def _remarks(self) -> Sequence[str]:
@@ -66,34 +67,39 @@ class Result(ABC):
 
     def to_latex(self) -> str:
         """All the equations as an `aligned` environment, for use in math mode."""
-        return _aligned(self._equations(latex=True, shorten=False))
+        return _aligned(self._equations(LATEX, shorten=False))
 
     def __repr__(self) -> str:
         return self._text(shorten=True)
 
     def _repr_html_(self) -> str:
-        equations = map(html_equation, self._equations(latex=False, shorten=True))
+        equations = map(_html_equation, self._equations(HTML, shorten=True))
         remarks = map(html_paragraph, [*self._left_out(), *self._remarks()])
         return "\n".join([html_paragraph(self._heading()), *equations, *remarks])
 
     def _repr_latex_(self) -> str | None:
-        equations = self._equations(latex=True, shorten=True)
+        equations = self._equations(LATEX, shorten=True)
         if rest := self._count() - len(equations):
             equations.append(rf"\text{{and {count_of(rest, 'more ' + self._noun)}}}")
         return f"$\\displaystyle {_aligned(equations)}$" if equations else None
 
-    def _equations(self, *, latex: bool, shorten: bool) -> list[str]:
+    def _equations(self, notation: Notation, *, shorten: bool) -> list[str]:
         count = min(self._count(), _SHOWN_EQUATIONS) if shorten else self._count()
-        return [self._equation(i, latex=latex, most=_SHOWN_TERMS if shorten else None) for i in range(count)]
+        return [self._equation(i, notation, most=_SHOWN_TERMS if shorten else None) for i in range(count)]
 
     def _left_out(self) -> list[str]:
         rest = self._count() - _SHOWN_EQUATIONS
         return [f"... and {count_of(rest, 'more ' + self._noun)}; to_text() gives all."] if rest > 0 else []
 
     def _text(self, *, shorten: bool) -> str:
-        lines = self._equations(latex=False, shorten=shorten) + (self._left_out() if shorten else [])
+        lines = self._equations(TEXT, shorten=shorten) + (self._left_out() if shorten else [])
         return "\n".join([self._heading(), *(f"  {line}" for line in lines), *self._remarks()])
 
 
 def _aligned(equations: Sequence[str]) -> str:
     return "\\begin{aligned}\n" + " \\\\\n".join(f"& {line}" for line in equations) + "\n\\end{aligned}"
+
+
+def _html_equation(equation: str) -> str:
+    style = "margin: 0.3em 0 0.3em 3em; text-indent: -1.5em; font: 1.25em 'STIX Two Text', Cambria, serif"
+    return f'<div style="{style}">{equation}</div>'

@@ -9,15 +9,16 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from polyideal._algebra.printing import count_of, format_number, format_polynomial, latex_name, text_name
+from polyideal._algebra.notation import Notation
+from polyideal._algebra.printing import count_of, format_number, format_polynomial
 from polyideal._algebra.symbolic import to_poly
 from polyideal._algebra.terms import Term
-from polyideal._engine.columns import Columns
-from polyideal._engine.inputs import as_table, read_array
-from polyideal._engine.polynomials import Polynomials
+from polyideal._data.columns import Columns
+from polyideal._data.inputs import as_table, read_array
 from polyideal._results import files
 from polyideal._results.base import Result
 from polyideal._results.simulation import BlowUpError, fit_start, integrate, read_times
+from polyideal._terms.polynomials import Polynomials
 
 if TYPE_CHECKING:
     import sympy
@@ -194,15 +195,15 @@ class Dynamics(Result):
     def _count(self) -> int:
         return len(self._rates) + len(self._invariants)
 
-    def _equation(self, index: int, *, latex: bool, most: int | None) -> str:
-        style: dict[str, Any] = {"digits": self._digits, "latex": latex, "most": most}
+    def _equation(self, index: int, notation: Notation, *, most: int | None) -> str:
+        style: dict[str, Any] = {"digits": self._digits, "notation": notation, "most": most}
         if index >= len(self._rates):
             generator = self._invariants.in_user_units(index - len(self._rates))
             return format_polynomial(generator, self._states.names, **style) + (
-                r" \approx 0" if latex else " ≈ 0"
+                f" {notation.approximately} 0"
             )
         name = self._states.names[index]
-        left = (latex_name(name) if latex else text_name(name)) + "'" * self.ode_order
+        left = notation.name(name) + notation.prime * self.ode_order
         return f"{left} = {format_polynomial(self._rates.in_user_units(index), self._columns.names, **style)}"
 
     def _remarks(self) -> Sequence[str]:

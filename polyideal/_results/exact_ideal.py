@@ -13,13 +13,13 @@ from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term
 from polyideal._certificates.rational import check_exactly
 from polyideal._checks import check_integer
-from polyideal._engine.columns import Columns
-from polyideal._engine.polynomials import Polynomials
-from polyideal._engine.rationals import Point, exact_values, read_rationals, to_flint, to_fraction
-from polyideal._oracles.asking import Rules
+from polyideal._data.columns import Columns
+from polyideal._data.rationals import Point, exact_values, read_rationals, to_flint, to_fraction
+from polyideal._oracles.validation import Rules
 from polyideal._results import files
 from polyideal._results.ideal import Ideal
 from polyideal._results.verification import Verification
+from polyideal._terms.polynomials import Polynomials
 
 
 @dataclass(frozen=True, eq=False, repr=False)

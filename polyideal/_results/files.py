@@ -12,8 +12,8 @@ from scipy import sparse
 from polyideal._algebra.orders import TermOrder
 from polyideal._algebra.scaling import Scaling
 from polyideal._checks import check_choice
-from polyideal._engine.columns import Columns
-from polyideal._engine.polynomials import Polynomials
+from polyideal._data.columns import Columns
+from polyideal._terms.polynomials import Polynomials
 
 VERSION = 1
 _LARGEST_EXPONENT = 500

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from polyideal._algebra.division import remainder
+from polyideal._algebra.notation import TEXT, Notation
 from polyideal._algebra.orders import TermOrder
-from polyideal._algebra.printing import count_of, format_polynomial, format_term, text_name
+from polyideal._algebra.printing import count_of, format_polynomial, format_term
 from polyideal._algebra.scaling import ROUNDING
 from polyideal._algebra.symbolic import from_poly, to_poly
 from polyideal._algebra.terms import Term
@@ -21,12 +22,12 @@ from polyideal._certificates import bounds, structure
 from polyideal._certificates.findings import PASSED, Finding, worst
 from polyideal._certificates.measure import measure
 from polyideal._checks import check_number
-from polyideal._engine.inputs import read_points
-from polyideal._engine.polynomials import Polynomials
-from polyideal._oracles.asking import Rules
+from polyideal._data.inputs import read_points
+from polyideal._oracles.validation import Rules
 from polyideal._results.base import Result
 from polyideal._results.bound import Bound
 from polyideal._results.verification import Check, Verification
+from polyideal._terms.polynomials import Polynomials
 
 if TYPE_CHECKING:
     import sympy
@@ -136,7 +137,7 @@ class Ideal(Result):
         """Draw the generators' zero sets over the points `X`, in two or three variables."""
         from polyideal._plots.zero_sets import plot_zero_sets
 
-        labels = [self._equation(i, latex=False, most=6) for i in range(self._count())]
+        labels = [self._equation(i, TEXT, most=6) for i in range(self._count())]
         return plot_zero_sets(self._polynomials, read_points(X, like=self._columns), labels, ax)
 
     def plot_staircase(self, ax: Axes | None = None) -> Axes:
@@ -199,18 +200,19 @@ class Ideal(Result):
     def _count(self) -> int:
         return len(self.leading_terms)
 
-    def _equation(self, index: int, *, latex: bool, most: int | None) -> str:
+    def _equation(self, index: int, notation: Notation, *, most: int | None) -> str:
         generator, key = self._generator(index), self._order.key
         leading = generator[max(generator, key=key)] if generator else Fraction(1)
         monic = {term: value / leading for term, value in generator.items()}
         names, digits = self._columns.names, self._digits(index)
-        sign = "=" if self._exact else r"\approx" if latex else "≈"
-        return f"{format_polynomial(monic, names, key=key, digits=digits, latex=latex, most=most)} {sign} 0"
+        sign = "=" if self._exact else notation.approximately
+        left = format_polynomial(monic, names, key=key, digits=digits, notation=notation, most=most)
+        return f"{left} {sign} 0"
 
     def _describe(self, what: str, how: str) -> str:
         names = self._columns.names
         where = (
-            ", ".join(map(text_name, names)) if len(names) <= _NAMED_VARIABLES else f"{len(names)} variables"
+            ", ".join(map(TEXT.name, names)) if len(names) <= _NAMED_VARIABLES else f"{len(names)} variables"
         )
         return (
             f"{what} of {count_of(self._rows, 'point')} in {where} ({how}): "

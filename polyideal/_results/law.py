@@ -9,8 +9,8 @@ import numpy as np
 
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term
-from polyideal._engine.polynomials import Polynomials
 from polyideal._results import files
+from polyideal._terms.polynomials import Polynomials
 
 _SIGMAS = 3.5
 _LARGEST_DENOMINATOR = 1000

@@ -9,17 +9,18 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from polyideal._algebra.printing import count_of, digits_for, format_number, format_polynomial, text_name
+from polyideal._algebra.notation import TEXT, Notation
+from polyideal._algebra.printing import count_of, digits_for, format_number, format_polynomial
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.symbolic import to_poly
 from polyideal._algebra.terms import Term
 from polyideal._checks import check_integer
-from polyideal._engine.columns import Columns
-from polyideal._engine.inputs import read_points
-from polyideal._engine.polynomials import Polynomials
+from polyideal._data.columns import Columns
+from polyideal._data.inputs import read_points
 from polyideal._results import files
 from polyideal._results.base import Result
 from polyideal._results.law import Law, as_polynomials
+from polyideal._terms.polynomials import Polynomials
 
 if TYPE_CHECKING:
     import sympy
@@ -95,7 +96,7 @@ class Relations(Result):
         """Draw the zero sets over the points `X`, if the relations use two or three variables."""
         from polyideal._plots.zero_sets import plot_zero_sets
 
-        labels = [self._equation(index, latex=False, most=6) for index in range(self._count())]
+        labels = [self._equation(index, TEXT, most=6) for index in range(self._count())]
         return plot_zero_sets(self._polynomials, read_points(X, like=self._columns), labels, ax)
 
     def plot_distances(self, ax: Axes | None = None) -> Axes:
@@ -118,11 +119,13 @@ class Relations(Result):
         where = f"{count_of(self._rows, 'point')} in {count_of(len(self._columns.names), 'variable')}"
         return f"{what} among {where}" + (f", on a set of dimension {self.dimension}" if self._laws else "")
 
-    def _equation(self, index: int, *, latex: bool, most: int | None) -> str:
+    def _equation(self, index: int, notation: Notation, *, most: int | None) -> str:
         law = self._laws[index]
         digits = digits_for(law.terms[-1], *self._box) if None in law.rationals else None
-        text = format_polynomial(law.coefficients, self._columns.names, digits=digits, latex=latex, most=most)
-        return text + (r" \approx 0" if latex else " ≈ 0")
+        text = format_polynomial(
+            law.coefficients, self._columns.names, digits=digits, notation=notation, most=most
+        )
+        return text + (f" {notation.approximately} 0")
 
     def _remarks(self) -> Sequence[str]:
         lines = []
@@ -131,7 +134,7 @@ class Relations(Result):
             lines.append(f"Distance to the points: {_listed(self._distance)}.")
         lines += [*self._notes, *(f"Doubtful: {reason}." for reason in self._doubts)]
         if self.runner_up:
-            equations = self.runner_up._equations(latex=False, shorten=True)
+            equations = self.runner_up._equations(TEXT, shorten=True)
             shown = (
                 "; ".join(equations) if len(equations) <= 3 else count_of(self.runner_up._count(), "relation")
             )
@@ -140,7 +143,7 @@ class Relations(Result):
 
     def _noise_text(self) -> str:
         levels = {
-            text_name(name): format_number(level, 2)
+            TEXT.name(name): format_number(level, 2)
             for name, level in zip(self._columns.names, self._noise, strict=True)
             if not np.isnan(level)
         }

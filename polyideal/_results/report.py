@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
-from polyideal._results.markup import html_paragraph, html_text
+from polyideal._algebra.notation import HTML
 
 _COLOURS = {"passed": "#1a7f37", "failed": "#d1242f", "undecided": "#b07d00"}
 
@@ -40,6 +40,10 @@ def _html_row(tag: str, cells: Sequence[str]) -> str:
 
     return (
         "<tr>"
-        + "".join(f'<{tag} style="{style(cell)}">{html_text(cell)}</{tag}>' for cell in cells)
+        + "".join(f'<{tag} style="{style(cell)}">{HTML.words(cell)}</{tag}>' for cell in cells)
         + "</tr>"
     )
+
+
+def html_paragraph(text: str) -> str:
+    return f'<div style="margin: 0.3em 0">{HTML.words(text)}</div>'

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from polyideal._engine.inputs import read_array
+from polyideal._data.inputs import read_array
 
 _TOLERANCE = 1e-9
 _FARTHEST = 1e40  # times the states' spread

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from polyideal import SVD, Cvxpy, FrankWolfe, LeastSquares, Oracle
-from polyideal._engine.problem import Problem
+from polyideal._oracles.problem import Problem
 from polyideal._oracles.steps.first_order import VARIANTS, first_order_steps
 
 ALL_VARIANTS = [*VARIANTS, "fully-corrective"]

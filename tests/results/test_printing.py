@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from matplotlib.mathtext import MathTextParser
 
 from polyideal import cross_check, vanishing_ideal
-from polyideal._algebra.printing import format_number, format_polynomial, latex_name
+from polyideal._algebra.notation import LATEX
+from polyideal._algebra.printing import format_number, format_polynomial
 
 AWKWARD = ["S", "I", "E", "N", "lambda", "beta", "a b", "x_1_2", "<b>", "50%", "größe", r"$\x{^~#&", "x'"]
 
@@ -46,7 +47,7 @@ def test_names_stay_text_in_latex_and_html(points):
 
 @pytest.mark.parametrize("name", [name for name in AWKWARD if "&" not in name])
 def test_latex_names_can_be_typeset(name):
-    assert MathTextParser("path").parse(f"${latex_name(name)}^{{2}}$").width > 0
+    assert MathTextParser("path").parse(f"${LATEX.name(name)}^{{2}}$").width > 0
 
 
 @given(st.floats(allow_nan=False, allow_infinity=False, min_value=-1e300, max_value=1e300))
@@ -57,7 +58,7 @@ def test_numbers_round_like_printf(value):
 def test_polynomials_read_as_people_write_them():
     polynomial = {(0, 0): -1.0, (1, 1): -5e-5, (2, 0): -1.00001, (0, 1): 2.0, (1, 0): 0.0}
     assert format_polynomial(polynomial, "SI") == "-S^2 - 5e-05*S*I + 2*I - 1"
-    assert format_polynomial(polynomial, "SI", latex=True) == r"-S^{2} - 5 \cdot 10^{-5}\,S\,I + 2\,I - 1"
+    assert format_polynomial(polynomial, "SI", notation=LATEX) == r"-S^{2} - 5 \cdot 10^{-5}\,S\,I + 2\,I - 1"
     assert format_polynomial(polynomial, "SI", most=1) == "-S^2 + ... (3 more terms)"
     assert format_number(Fraction(1, 10**400)) == "1e-400"
 

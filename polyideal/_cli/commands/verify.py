@@ -13,7 +13,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from polyideal._engine.columns import default_names
+    from polyideal._data.columns import default_names
 
     ideal = polyideal.load(arguments.saved)
     if not isinstance(ideal, polyideal.Ideal):

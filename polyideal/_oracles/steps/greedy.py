@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from polyideal._compile import compiled
-from polyideal._engine.factors import GRAM_ERROR, GRAM_RESOLUTION
+from polyideal._oracles.factors import GRAM_ERROR, GRAM_RESOLUTION
 
 _TIE = 1 + 1e-9  # gains this close are equal, and the smaller term wins: the order of the rows has no say
 

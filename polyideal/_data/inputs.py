@@ -1,0 +1,152 @@
+"""From whatever the user passes as `X` to checked points, and as `noise` to their noise levels."""
+
+from collections.abc import Iterable
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from polyideal._algebra.printing import count_of
+from polyideal._checks import check_number
+from polyideal._data.columns import Columns
+from polyideal._data.points import ArrayPoints, Points
+
+_KINDS = {"c": "complex numbers", "M": "dates", "m": "time spans", "U": "text", "S": "text", "T": "text"}
+
+
+def read_points(X: Any, names: Iterable[object] | None = None, *, like: Columns | None = None) -> Points:
+    """Check an array, nested list, data frame or Dask collection. A single sequence is one column.
+
+    `like` gives the columns of a fitted result, which `X` must then have.
+    """
+    lazy = hasattr(X, "__dask_graph__")
+    table, labels = as_table(X)
+    places, columns = match_columns(table.shape[1], labels, names, like)
+    if places != list(range(table.shape[1])):
+        table = table.iloc[:, places] if hasattr(table, "iloc") else table[:, places]
+    if hasattr(table, "iloc"):
+        table = _frame_values(table, columns, lazy)
+    if table.dtype.kind not in "biuf":
+        if lazy or table.dtype.kind != "O":
+            raise TypeError(
+                f"The points must be real numbers, not {_KINDS.get(table.dtype.kind, table.dtype)}."
+            )
+        table = _object_values(table, columns)
+    if lazy:
+        from polyideal._data.dask_points import DaskPoints
+
+        return DaskPoints(table, columns)
+    points = ArrayPoints(table, columns)
+    _ = points.summary
+    return points
+
+
+def read_array(
+    X: Any, names: Iterable[object] | None = None, *, like: Columns | None = None
+) -> tuple[np.ndarray, Columns]:
+    """As `read_points`, for work that needs all the points as one float array."""
+    points = read_points(X, names, like=like)
+    if not isinstance(points, ArrayPoints):
+        raise TypeError(
+            "This needs the points in memory; call .compute() on the Dask collection, or on a sample."
+        )
+    return np.asarray(points.array, dtype=np.float64), points.columns
+
+
+def read_noise(noise: Any, columns: Columns, noun: str) -> np.ndarray | None:
+    """One level for each of `columns`, from a number, a sequence, or a mapping or series of their names."""
+    if noise is None:
+        return None
+    names = columns.names
+    if hasattr(noise, "keys"):
+        levels = {str(name): level for name, level in dict(noise).items()}
+        positions = tuple(map(str, range(len(names))))  # the labels that pandas makes up
+        keys = next((k for k in (columns.labels, names, positions) if k and set(k) == set(levels)), None)
+        if keys is None:
+            raise ValueError(
+                f"noise has levels for {', '.join(levels)}, but the {noun}s are {', '.join(names)}."
+            )
+        noise = [levels[key] for key in keys]
+    given = np.asarray(noise, dtype=object)
+    if given.ndim and given.shape != (len(names),):
+        raise ValueError(
+            f"noise has {count_of(given.size, 'level')} for {count_of(len(names), noun)}; "
+            f"give one number, or a flat list with one per {noun}."
+        )
+    return np.array([check_number("noise", level) for level in np.broadcast_to(given, len(names))])
+
+
+def as_table(X: Any, dtype: type | None = None) -> tuple[Any, list[str] | None]:
+    """A two-dimensional array or frame, with its column labels if it has any but 0, 1, 2, ..."""
+    if hasattr(X, "to_frame") and not hasattr(type(X), "columns"):
+        X = X.to_frame()
+    labels = None
+    if hasattr(X, "columns") and list(X.columns) != list(range(len(X.columns))):
+        labels = [str(label) for label in X.columns]
+    if hasattr(X, "iloc"):
+        return X, labels
+    if not hasattr(X, "__dask_graph__"):
+        X = _as_array(X, dtype)
+    if X.ndim not in (1, 2):
+        raise ValueError(f"The points must be a table with one point per row, not of shape {X.shape}.")
+    return X[:, None] if X.ndim == 1 else X, labels
+
+
+def match_columns(
+    count: int, labels: list[str] | None, names: Iterable[object] | None, like: Columns | None
+) -> tuple[list[int], Columns]:
+    if not count:
+        raise ValueError("There are no points: the table has no columns.")
+    if like is not None:
+        return like.locate(count, labels), like
+    return list(range(count)), Columns.of(count, names, labels)
+
+
+def _as_array(X: Any, dtype: type | None) -> np.ndarray:
+    if sparse.issparse(X):
+        raise TypeError("Sparse matrices are not supported; convert the points with .toarray().")
+    if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
+        raise ValueError("The points have masked values; drop or fill those rows.")
+    try:
+        array = np.asarray(X, dtype=dtype)
+    except ValueError:
+        raise ValueError(
+            "The rows differ in length; every point needs the same number of coordinates."
+        ) from None
+    if array.ndim == 0:
+        raise TypeError(
+            f"The points must be an array, a nested list or a data frame, not a {type(X).__name__}."
+        )
+    # NumPy turns every number of a list into text if one cell is text, which would hide that cell.
+    return np.asarray(X, dtype=object) if array.dtype.kind == "U" else array
+
+
+def _frame_values(frame: Any, columns: Columns, lazy: bool) -> Any:
+    kinds = [dtype.kind for dtype in frame.dtypes]
+    for name, dtype in zip(columns.names, frame.dtypes, strict=True):
+        if dtype.kind not in ("biuf" if lazy else "biufO"):
+            what = _KINDS.get(dtype.kind, "text")
+            raise TypeError(f"Column {name!r} holds {what}, not real numbers; leave it out or convert it.")
+    if lazy:
+        return frame.map_partitions(_floats, meta=np.empty((0, len(kinds))))
+    if "O" in kinds:
+        return frame.to_numpy(dtype=object, na_value=np.nan)
+    plain = len(set(frame.dtypes)) == 1 and isinstance(frame.dtypes.iloc[0], np.dtype)
+    return frame.to_numpy() if plain else _floats(frame)
+
+
+def _floats(frame: Any) -> np.ndarray:
+    return frame.to_numpy(dtype=np.float64, na_value=np.nan)
+
+
+def _object_values(table: np.ndarray, columns: Columns) -> np.ndarray:
+    for (row, column), value in np.ndenumerate(table):
+        if not (isinstance(value, Real | Decimal | np.bool_) or getattr(value, "is_real", False)):
+            what = f"the text {value!r}" if isinstance(value, str) else repr(value)
+            raise TypeError(
+                f"Column {columns.names[column]!r} holds {what} in row {row} (counted from 0), "
+                "not a real number; leave it out or convert it."
+            )
+    return table.astype(np.float64)

@@ -1,0 +1,74 @@
+"""CGL for prediction: least squares in an L1 ball, on standardized centred terms, by Frank-Wolfe."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.linalg import qr
+
+from polyideal._checks import ConvergenceWarning
+from polyideal._oracles.frank_wolfe import FrankWolfe
+from polyideal._oracles.problem import Problem
+from polyideal._terms.library import Library
+from polyideal._terms.polynomials import Polynomials
+
+_RADII = [2 ** (k / 2) for k in range(-6, 21)]
+_WEIGHT = 2.0  # each degree makes a term this much dearer in the ball, as there are more such terms
+_PATIENCE = 3  # radii past the best at which the search ends
+
+
+class Ball:
+    """The fits to a target of deviation 1, from the factor of `Library.factor`. The constant is free."""
+
+    def __init__(self, library: Library, factor: np.ndarray, rows: int) -> None:
+        self._factor = factor
+        # The constant is the first term, so the other rows of the factor hold the columns less their means.
+        centred = np.vstack([factor[1:, 1:], np.zeros(factor.shape[1] - 1)]) / np.sqrt(rows)
+        deviations = np.linalg.norm(centred[:, :-1], axis=0)
+        weights = _WEIGHT ** (library.degrees[1:] - 1)
+        self._units = np.where(deviations > 1e-10, deviations * weights, np.inf)
+        columns = centred[:, :-1] / self._units
+        self._problem = Problem.of(columns, centred[:, -1]) if columns.size else None
+        self._last = np.zeros(len(deviations))
+
+    def fit(self, radius: float) -> np.ndarray:
+        """The coefficients of the centred terms. Each call starts from the last, so radii must not fall."""
+        if self._problem is not None:
+            solution = FrankWolfe(radius=radius)._descend(self._problem, None, self._last.copy())[0]
+            if solution.stop_reason == "max_iterations":
+                warnings.warn(
+                    f"Frank-Wolfe did not converge at radius {radius:g}.", ConvergenceWarning, stacklevel=2
+                )
+            self._last = solution.coefficients
+        slopes, means = self._last / self._units, self._factor[0, 1:] / self._factor[0, 0]
+        return np.r_[means[-1] - means[:-1] @ slopes, slopes]
+
+
+def validate_ball(
+    library: Library, X: np.ndarray, y: np.ndarray, folds: Sequence[np.ndarray], radius: float | None
+) -> tuple[float, np.ndarray]:
+    """The radius with the least held-out error, unless one is given, and each point's squared error there."""
+    parts = [library.factor(X[fold], y[fold, None]) for fold in folds]
+    balls = [
+        Ball(
+            library,
+            qr(np.vstack(parts[:k] + parts[k + 1 :]), mode="r")[0][: len(library) + 1],
+            len(X) - len(fold),
+        )
+        for k, fold in enumerate(folds)
+    ]
+    best, least, since = (0.0, [np.zeros(0)]), np.inf, 0
+    for tried in _RADII if radius is None else [radius]:
+        fits = [ball.fit(tried) for ball in balls]
+        squares = sum(np.sum((part @ np.r_[fit, -1]) ** 2) for part, fit in zip(parts, fits, strict=True))
+        since += 1
+        if squares < least * (1 - 1e-6):
+            best, least, since = (tried, fits), squares, 0
+        if since == _PATIENCE:
+            break
+    errors = np.empty(len(X))
+    for fold, fit in zip(folds, best[1], strict=True):
+        errors[fold] = (
+            Polynomials.of(library.terms, fit[None], library.scaling).values(X[fold])[:, 0] - y[fold]
+        )
+    return best[0], errors**2

@@ -1,0 +1,39 @@
+"""CGIED for prediction: CGAVI on the inputs, then CGL on the order ideal."""
+
+import numpy as np
+
+from polyideal._algebra.terms import Term, divides
+from polyideal._estimators.cgl import Fit, fit_cgl, sparsest_form
+from polyideal._ideals.invariants import leading_terms, sparse_relations
+from polyideal._terms.polynomials import Polynomials
+
+_EXACT_PSI, _NOISY_PSI = 1e-5, 0.03
+_RELATION_DEGREE = 3  # unless the user gives a degree
+_NOISY_DEGREE = 2  # past it, nearly every table of skewed or discrete columns has near relations
+
+
+def fit_cgied(
+    X: np.ndarray, Y: np.ndarray, degree: int | None, radius: float | None, psi: float | None
+) -> tuple[list[Fit], Polynomials]:
+    """One fit per column of `Y`, and the relations among the columns of `X`."""
+    last_first = list(reversed(range(X.shape[1])))
+
+    def fits_without(leading: tuple[Term, ...]) -> list[Fit]:
+        return [fit_cgl(X, y, degree, radius, leading) for y in Y.T]
+
+    level = _EXACT_PSI if psi is None else psi
+    leading = leading_terms(X, level, degree or _RELATION_DEGREE, last_first)
+    levels = dict.fromkeys(leading, max(level, _EXACT_PSI))
+    fits = fits_without(leading)
+    if psi is None:
+        noisy = leading_terms(X, _NOISY_PSI, min(degree or _NOISY_DEGREE, _NOISY_DEGREE), last_first)
+        if not set(noisy) <= set(leading):
+            kept = tuple(term for term in leading if not any(divides(lower, term) for lower in noisy))
+            # A target may depend on just the small difference that a noisy relation ignores.
+            trials = fits_without(noisy + kept)
+            if not any(fit.beats(trial) for fit, trial in zip(fits, trials, strict=True)):
+                leading, fits, levels = noisy + kept, trials, levels | dict.fromkeys(noisy, _NOISY_PSI)
+    if leading:
+        fits = [sparsest_form(fit, X) for fit in fits]
+    no_noise = np.zeros(X.shape[1])
+    return fits, sparse_relations(X, leading, no_noise, lambda g: g.distance(X, levels[g.leading]))

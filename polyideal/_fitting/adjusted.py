@@ -1,0 +1,59 @@
+"""Least squares on terms of noisy variables, without the bias that the noise would cause.
+
+Under Gaussian noise of deviation s, the Hermite polynomial He_k(x; s) has the clean x^k as its mean. That
+makes the columns unbiased. Their products are still too large by the covariance of the columns' noise, which
+is subtracted from the normal equations: this is adjusted least squares (Kukush, Markovsky and Van Huffel).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from polyideal._fitting.likelihood import Regression
+from polyideal._terms.library import Library
+
+_RANK = 1e-14
+
+
+class Adjusted(NamedTuple):
+    """The normal equations A'y - cross = (A'A - excess) x, weighted by the inverse of their covariance A'A.
+
+    The adjusted matrix may be indefinite, so it cannot serve as a loss. The misfit of these equations can:
+    it is a generalized method of moments, and is ordinary least squares where there is no noise.
+    """
+
+    basis: np.ndarray  # of the span of A, orthonormal
+    weights: np.ndarray  # maps A'y to that basis
+    bearable: np.ndarray  # the same, less the noise for which the data have no room
+    matrix: np.ndarray  # on plain terms
+
+    @classmethod
+    def of(cls, library: Library, A: np.ndarray, excess: np.ndarray) -> "Adjusted":
+        """`A` holds the unbiased centred terms, and `excess` what noise adds to A'A."""
+        left, values, right = np.linalg.svd(A, full_matrices=False)
+        rank = np.count_nonzero(values > _RANK * values[0])
+        left, values, right = left[:, :rank], values[:rank], right[:rank]
+        weights, factor = right / values[:, None], values[:, None] * right
+        if not excess.any():
+            return cls(left, weights, weights, factor @ library.plain)
+        # A direction may vary far less than its noise should, by chance or because the noise was overstated.
+        # Its correction is cut: first along the axes, which tames the sizes, and then in every direction.
+        bearable = weights * _cuts(np.sum(weights @ excess * weights, axis=1))[:, None]
+        shares, directions = np.linalg.eigh(bearable @ excess @ bearable.T)
+        bearable = directions * _cuts(shares) @ directions.T @ bearable
+        return cls(
+            left, weights, bearable, (factor - bearable @ excess @ bearable.T @ factor) @ library.plain
+        )
+
+    def problem(
+        self, y: np.ndarray, cross: np.ndarray, rows: int, variance: float, random: float
+    ) -> Regression:
+        """`cross` is what noise adds to A'y."""
+        inside = y @ self.basis
+        rest = float(np.sum((y - self.basis @ inside) ** 2))
+        return Regression(self.matrix, inside - self.bearable @ cross, rest, rows, variance, random)
+
+
+def _cuts(shares: np.ndarray) -> np.ndarray:
+    """The factors that bring noise down to twice the variance seen, given its shares of that variance."""
+    return np.maximum(shares / 2, 1) ** -0.5

@@ -1,0 +1,147 @@
+"""The sparsest fit: Frank-Wolfe proposes sets of terms, and exchanges of single terms improve them."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+
+from polyideal._fitting.likelihood import Regression, Support
+from polyideal._oracles.frank_wolfe import FrankWolfe
+
+_DEPENDENT = 1e-11  # a unit column this near the span of others adds only rounding error
+_REACH = 3  # sizes this near the best one are searched in breadth
+_RADII = (2.0, 1000.0)  # in units of the target, on unit columns; the last leaves the ball inactive
+
+
+class Choice(NamedTuple):
+    score: float
+    support: Support
+
+
+def proposals(problem: Regression, allowed: np.ndarray, most: int) -> list[Support]:
+    """The supports that Frank-Wolfe reaches on the `allowed` columns, in L1 balls of several radii.
+
+    Each run stops at the residual that the true terms should leave, and keeps its `most` largest terms.
+    """
+    size = np.linalg.norm(problem.y)
+    if not size:
+        return []
+    spare = problem.rows - len(problem.y)
+    variance = max(problem.variance, problem.rest / spare if spare > 0 else 0)
+    A, psi = problem.unit[:, allowed], max(np.sqrt(2 * variance) / size, 1e-7)
+    supports = []
+    for radius in _RADII:
+        weights = np.abs(FrankWolfe(radius=radius).solve(A, problem.y / size, psi=psi).coefficients)
+        largest = np.argsort(-weights)[: min(most, np.count_nonzero(weights))]
+        supports.append(tuple(sorted(allowed[largest].tolist())))
+    return supports
+
+
+def search(
+    problem: Regression, costs: np.ndarray, starts: Iterable[Support], most: int, width: int
+) -> list[Choice]:
+    """The supports of at most `most` terms that were tried, with the least deviance plus cost first.
+
+    This is a floating search: it keeps the best `width` supports of each size, and tries to add, drop or
+    swap one term in each of them. Sizes past the best are kept too, since some terms help only together.
+    """
+    most = min(most, int(problem.rows) - 2)
+    queue = [Choice(-np.inf, start[: max(most, 0)]) for start in dict.fromkeys([(), *starts])]
+    heapq.heapify(queue)
+    tried: dict[Support, float] = {}
+    leaders: dict[int, list[float]] = defaultdict(list)
+    best = Choice(np.inf, ())
+    while queue:
+        promise, support = heapq.heappop(queue)
+        excess = len(support) - len(best.support)
+        places = width if abs(excess) < _REACH else 1
+        if support in tried or sum(score <= promise for score in leaders[len(support)]) >= places:
+            continue
+        fit = _Fit(problem, costs, support)
+        tried[support] = fit.score
+        if fit.independent != support:
+            heapq.heappush(queue, Choice(-np.inf, fit.independent))
+            continue
+        leaders[len(support)].append(fit.score)
+        best = min(best, Choice(fit.score, support))
+        excess = len(support) - len(best.support)
+        moves = [*fit.drops(places)] if excess > -_REACH else []
+        if excess < _REACH:
+            moves += [*fit.swaps(places), *(fit.additions(places) if len(support) < most else ())]
+        for choice in moves:
+            heapq.heappush(queue, choice)
+    return sorted(Choice(score, support) for support, score in tried.items())
+
+
+class _Fit:
+    """Least squares on one support, and from its factors the scores of all supports one step away."""
+
+    def __init__(self, problem: Regression, costs: np.ndarray, support: Support) -> None:
+        self.problem, self.costs, self.support = problem, costs, support
+        self.q, self.r = np.linalg.qr(problem.unit[:, list(support)])
+        pivots = np.abs(self.r.diagonal())
+        self.independent = tuple(
+            term for term, pivot in zip(support, pivots, strict=False) if pivot > _DEPENDENT
+        )
+        self.residual = problem.y - self.q @ (problem.y @ self.q)
+        self.squares, self.cost = self.residual @ self.residual, costs[list(support)].sum()
+        self.score = float(self._score(self.squares, self.cost, 0)) if self.independent == support else np.inf
+
+    def _score(self, squares: np.ndarray, cost: np.ndarray, change: int) -> np.ndarray:
+        # With few rows to spare, a term removes more than its share of the residual by chance.
+        rows = self.problem.rows
+        return self.problem.deviance(squares) + cost * rows / max(rows - len(self.support) - change, 1)
+
+    @cached_property
+    def _others(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each column in the basis q, the square of what is left of it, and its product with the residual."""
+        inside = self.q.T @ self.problem.unit
+        outside = self.problem.unit - self.q @ inside
+        return inside, np.einsum("ij,ij->j", outside, outside), self.residual @ outside
+
+    @cached_property
+    def _without(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Per term: the unit vector that leaves the span with it, y's part along that, and the cost left."""
+        duals = lapack.dtrtri(self.r)[0] if self.support else self.r
+        duals = duals / np.linalg.norm(duals, axis=1, keepdims=True)
+        return duals, duals @ (self.problem.y @ self.q), self.cost - self.costs[list(self.support)]
+
+    def additions(self, count: int) -> Iterator[Choice]:
+        _, lengths, gains = self._others
+        scores = self._after(self.squares, gains, lengths, self.cost + self.costs, 1)
+        for term in _least(scores, count):
+            yield Choice(scores[term], tuple(sorted((*self.support, term))))
+
+    def drops(self, count: int) -> Iterator[Choice]:
+        _, lost, cost = self._without
+        scores = self._score(self.squares + lost**2, cost, -1)
+        for place in _least(scores, count):
+            yield Choice(scores[place], self.support[:place] + self.support[place + 1 :])
+
+    def swaps(self, count: int) -> Iterator[Choice]:
+        (inside, lengths, gains), (duals, lost, cost) = self._others, self._without
+        shared, lost = duals @ inside, lost[:, None]
+        gains, lengths = gains + lost * shared, lengths + shared**2
+        scores = self._after(self.squares + lost**2, gains, lengths, cost[:, None] + self.costs, 0)
+        for pair in _least(scores.ravel(), count):
+            place, term = divmod(pair, len(self.costs))
+            kept = self.support[:place] + self.support[place + 1 :]
+            yield Choice(scores[place, term], tuple(sorted((*kept, term))))
+
+    def _after(
+        self, squares: np.ndarray, gains: np.ndarray, lengths: np.ndarray, cost: np.ndarray, change: int
+    ) -> np.ndarray:
+        """The scores after one more term. Where digits cancel they err low, so that the term is tried."""
+        left = squares * (1 - 1e-12) - gains**2 / np.maximum(lengths, _DEPENDENT**2)
+        scores = np.where(lengths > _DEPENDENT**2, self._score(left, cost, change), np.inf)
+        scores[..., list(self.support)] = np.inf
+        return scores
+
+
+def _least(scores: np.ndarray, count: int) -> list[int]:
+    places = np.argpartition(scores, count)[:count] if len(scores) > count else np.arange(len(scores))
+    return places[scores[places] < np.inf].tolist()

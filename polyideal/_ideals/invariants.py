@@ -1,0 +1,82 @@
+"""The first step of CGIED: CGAVI on the inputs, and its generators as short equations."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from polyideal._algebra.terms import Term, term_count
+from polyideal._fitting.adjusted import Adjusted
+from polyideal._fitting.equations import MOST_TERMS
+from polyideal._fitting.likelihood import RESOLUTION, Regression
+from polyideal._fitting.selection import proposals, search
+from polyideal._ideals.template import vanishing_ideal
+from polyideal._terms.library import MAX_TERMS, Library, standardizing
+from polyideal._terms.polynomials import Polynomials
+
+_HOPELESS = 3  # the fault of a fit on all of O from which no short form is sought
+
+
+def leading_terms(X: np.ndarray, psi: float, max_degree: int, order: str | list[int]) -> tuple[Term, ...]:
+    """Those of CGAVI on the standardized columns, up to the degree at which the points can tell.
+
+    Any polynomial space with more terms than points holds relations, so its size is kept under half of them.
+    """
+    rows, variables = X.shape
+    if rows <= variables + 2:
+        return ()
+    points = standardizing(X).apply(X)
+    run = partial(vanishing_ideal, points, psi, variable_order=order, scale=None, progress=False)
+    linear = run(max_degree=1).leading_terms
+    room = min(rows // 2, MAX_TERMS)
+    degree = sum(term_count(variables - len(linear), d) <= room for d in range(1, max_degree + 1))
+    return run(max_degree=degree).leading_terms if degree > 1 else linear
+
+
+class Generator(NamedTuple):
+    leading: Term
+    library: Library
+    coefficients: np.ndarray  # of its plain terms
+
+    def distance(self, X: np.ndarray, units: np.ndarray | float) -> float:
+        """Taubin's distance from the points to the zero set, in `units` of the standardized columns.
+
+        The square of a small quantity vanishes easily, but is no nearer to the points than that quantity.
+        """
+        values, slopes = self.library.with_gradient(self.coefficients, X)
+        return float(np.linalg.norm(values) / (np.linalg.norm(slopes * units) or 1.0))
+
+
+def sparse_relations(
+    X: np.ndarray, leading: tuple[Term, ...], noise: np.ndarray, fault: Callable[[Generator], float]
+) -> Polynomials:
+    """The generators whose `fault` is at most 1, each with the coefficient 1 on the term that prints first.
+
+    CGAVI stops as soon as a generator vanishes, and works on centred terms. Refitting each leading term on
+    O, without the bias of `noise`, gives the digits and the short form in plain terms.
+    """
+    scaling = standardizing(X)
+    library = Library.up_to(max(map(sum, leading), default=0), scaling)
+    standard, costs = library.standard(leading), library.costs(len(X))
+    noise = noise / scaling.scale
+    columns = library.factor(X, X[:, :0]) @ library.hermite(noise)
+    moments = Adjusted.of(library, columns, library.noise_moments(columns.T @ columns, noise**2)).matrix
+    rows = []
+    for term in leading:
+        place, others = library.places[term], standard[library.degrees[standard] <= sum(term)]
+        left = (
+            columns[:, place] - columns[:, others] @ np.linalg.lstsq(columns[:, others], columns[:, place])[0]
+        )
+        problem = Regression(moments[:, others], moments[:, place], left @ left, len(X), RESOLUTION**2)
+        row, everything = np.zeros(len(library)), np.arange(len(others))
+        row[place], row[others] = 1, -problem.refit(tuple(everything))
+        if fault(Generator(term, library, row)) > _HOPELESS:
+            continue
+        most = max(MOST_TERMS, X.shape[1])
+        best = search(problem, costs[others], proposals(problem, everything, most), most, 1)[0]
+        row[others] = -problem.refit(best.support)
+        if fault(Generator(term, library, row)) <= 1:
+            first = np.flatnonzero(row)[-1]
+            rows.append(row * np.prod(scaling.scale ** library.terms[first]) / row[first])
+    return Polynomials.of(library.terms, np.reshape(rows, (-1, len(library))), library.plain_scaling)

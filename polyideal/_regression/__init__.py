@@ -1,1 +1,0 @@
-"""CGL and CGIED on plain arrays, shared by the regressors and the dynamics."""

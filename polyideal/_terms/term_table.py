@@ -1,0 +1,49 @@
+"""A recipe for evaluating terms with one product each."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from polyideal._algebra.scaling import Scaling
+from polyideal._algebra.terms import Term, Word, to_word
+from polyideal._terms.kernels import term_values
+
+
+@dataclass(frozen=True, eq=False)
+class TermTable:
+    """Term t is the earlier term `parents[t]` times column `variables[t]`. Term 0 is the constant."""
+
+    parents: np.ndarray
+    variables: np.ndarray
+    scaling: Scaling
+
+    def __len__(self) -> int:
+        return len(self.parents)
+
+    def values(self, chunk: np.ndarray) -> np.ndarray:
+        """One row per term, and one column per point of a float chunk in the user's units."""
+        return term_values(chunk, self.scaling.shift, self.scaling.scale, self.parents, self.variables)
+
+
+def tabulate(terms: Iterable[Term], scaling: Scaling) -> tuple[TermTable, np.ndarray]:
+    """A table of `terms` and the divisors that they need, and the row of each of `terms` in it."""
+    rows: dict[Word, int] = {(): 0}
+    parents, variables = [0], [0]
+
+    def row(word: Word) -> int:
+        if word not in rows:
+            parents.append(row(word[:-1]))
+            variables.append(word[-1])
+            rows[word] = len(rows)
+        return rows[word]
+
+    wanted = np.array([row(to_word(term)) for term in terms], dtype=np.int64)
+    return TermTable(np.array(parents, np.int64), np.array(variables, np.int64), scaling), wanted
+
+
+def term_matrix(X: np.ndarray, terms: Iterable[Term], scaling: Scaling | None = None) -> np.ndarray:
+    """The (points, terms) matrix of any terms on a float array."""
+    table, rows = tabulate(terms, scaling or Scaling.identity(X.shape[1]))
+    values = table.values(X)
+    return (values if np.array_equal(rows, np.arange(len(table))) else values[rows]).T

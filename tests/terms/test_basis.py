@@ -1,0 +1,24 @@
+import numpy as np
+import pytest
+import sympy
+
+from polyideal._terms.basis import Basis
+
+x, y, z = sympy.symbols("x y z")
+TERMS = [(0, 0, 0), (0, 1, 0), (1, 0, 0), (1, 1, 0), (2, 0, 0), (2, 1, 0), (3, 0, 0), (4, 0, 0)]  # none has z
+G = np.arange(1.0, 9.0)[:, None]
+g = sum(int(c) * x**i * y**j for c, (i, j, _) in zip(G[:, 0], TERMS, strict=True))
+
+
+def column(expression):
+    return pytest.approx([float(sympy.Poly(expression, x, y, z).coeff_monomial(term)) for term in TERMS])
+
+
+def test_against_sympy():
+    basis = Basis(TERMS)
+    for derivative, variable in zip(basis.gradient(G), (x, y, z), strict=True):
+        assert derivative[:, 0] == column(g.diff(variable))
+    assert basis.of_derivatives(G[:, 0], 0) @ G == pytest.approx(G[:, 0] @ basis.gradient(G)[0])
+    assert basis.shifted(G, np.array([2, -3, 1]))[:, 0] == column(g.subs({x: x + 2, y: y - 3}))
+    hermite = sum(c * sympy.hermite_prob(i, x) * y**j for (i, j), c in sympy.Poly(g, x, y).terms())
+    assert basis.blurred(G, np.array([-1.0, 0, 0]))[:, 0] == column(hermite)
