@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from polyideal._algebra.terms import Term
-from polyideal._certificates.findings import FAILED, PASSED, UNDECIDED, Finding
 from polyideal._certificates.floating import Level, Verdict, clear_terms, judge_generators, judge_terms
 from polyideal._certificates.measure import factor, measure
+from polyideal._certificates.outcome import FAILED, PASSED, UNDECIDED, Outcome
 from polyideal._data.points import Points
 from polyideal._oracles.validation import Rules
 from polyideal._terms.polynomials import Polynomials
@@ -21,7 +21,7 @@ def check_on_points(
     rules: Rules,
     level: Level,
     exact: bool,
-) -> tuple[Finding, Finding]:
+) -> tuple[Outcome, Outcome]:
     """`inside` is O in ascending order."""
     if exact:
         from polyideal._certificates import intervals
@@ -39,9 +39,9 @@ def check_on_points(
 
 def _vanishing(
     verdicts: list[Verdict], polynomials: Polynomials, leading: Sequence[Term], psi: float
-) -> Finding:
+) -> Outcome:
     if not verdicts:
-        return Finding(PASSED, None, "there are no generators")
+        return Outcome(PASSED, None, "there are no generators")
     index = min(
         range(len(verdicts)), key=lambda i: (_rank(verdicts[i]), verdicts[i].threshold - verdicts[i].value)
     )
@@ -52,12 +52,12 @@ def _vanishing(
         UNDECIDED: f"the generator of {{}} has rmse {rmse:.4g}, too close to {limit} to tell",
         FAILED: f"the generator of {{}} has rmse {rmse:.4g}, above {limit}",
     }[status]
-    return Finding(status, threshold - rmse, message, (leading[index],), polynomials.scaled(index))
+    return Outcome(status, threshold - rmse, message, (leading[index],), polynomials.scaled(index))
 
 
-def _maximality(verdicts: dict[int, Verdict], inside: Sequence[Term], psi: float) -> Finding:
+def _maximality(verdicts: dict[int, Verdict], inside: Sequence[Term], psi: float) -> Outcome:
     if not verdicts:
-        return Finding(PASSED, None, "O holds no term but 1")
+        return Outcome(PASSED, None, "O holds no term but 1")
 
     def urgency(j: int) -> tuple[int, float]:
         verdict = verdicts[j]
@@ -72,7 +72,7 @@ def _maximality(verdicts: dict[int, Verdict], inside: Sequence[Term], psi: float
         FAILED: f"{{}} is in O but leads a polynomial with rmse {value:.4g}, at most {limit}",
     }[status]
     witness = None if coefficients is None else dict(zip(inside, coefficients.tolist(), strict=False))
-    return Finding(status, float(value - threshold), message, (inside[place],), witness)
+    return Outcome(status, float(value - threshold), message, (inside[place],), witness)
 
 
 def _rank(verdict: Verdict) -> int:

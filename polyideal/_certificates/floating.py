@@ -8,8 +8,8 @@ import numpy as np
 from scipy.linalg import orth
 
 from polyideal._algebra.scaling import ROUNDING
-from polyideal._certificates.findings import FAILED, PASSED, UNDECIDED
 from polyideal._certificates.measure import Measurement
+from polyideal._certificates.outcome import FAILED, PASSED, UNDECIDED
 from polyideal._oracles.problem import Problem
 from polyideal._oracles.validation import Rules
 

@@ -7,9 +7,9 @@ import numpy as np
 from flint import arb, arb_mat, ctx
 
 from polyideal._algebra.terms import Term
-from polyideal._certificates.findings import FAILED, PASSED, UNDECIDED
 from polyideal._certificates.floating import Verdict, on_sphere
 from polyideal._certificates.measure import recipe
+from polyideal._certificates.outcome import FAILED, PASSED, UNDECIDED
 from polyideal._data.points import chunks
 from polyideal._oracles.validation import Rules
 from polyideal._terms.polynomials import Polynomials

@@ -7,26 +7,26 @@ from typing import Any
 
 from polyideal._algebra.orders import TermOrder
 from polyideal._algebra.terms import Term, divides, from_word, parents, to_word
-from polyideal._certificates.findings import FAILED, PASSED, UNDECIDED, Finding
+from polyideal._certificates.outcome import FAILED, PASSED, UNDECIDED, Outcome
 
 Generator = Mapping[Term, Any]  # of floats or fractions
 _SLACK = 1e-12  # of a norm, for the rounding of coefficients
 
 
-def check_closure(inside: Sequence[Term], variables: int) -> Finding:
+def check_closure(inside: Sequence[Term], variables: int) -> Outcome:
     members = set(inside)
     if (0,) * variables not in members:
-        return Finding(FAILED, None, "{} is not in O", ((0,) * variables,))
+        return Outcome(FAILED, None, "{} is not in O", ((0,) * variables,))
     for term in inside:
         for parent in parents(term):
             if parent not in members:
-                return Finding(FAILED, None, "{} is not in O, but its multiple {} is", (parent, term))
-    return Finding(PASSED, None, "O is closed under division")
+                return Outcome(FAILED, None, "{} is not in O, but its multiple {} is", (parent, term))
+    return Outcome(PASSED, None, "O is closed under division")
 
 
 def check_coverage(
     inside: Sequence[Term], leading: Sequence[Term], variables: int, max_degree: int | None
-) -> Finding:
+) -> Outcome:
     """Every monomial outside O is a multiple of one whose parents are all in O, so only those are tried."""
     members, leads = set(map(to_word, inside)), set(map(to_word, leading))
     stems = (word for word in members if max_degree is None or len(word) < max_degree)
@@ -37,9 +37,9 @@ def check_coverage(
     for word in sorted(set(corners) - members - leads, key=lambda word: (len(word), word)):
         term = from_word(word, variables)
         if not any(divides(lead, term) for lead in leading):
-            return Finding(FAILED, None, "{} is neither in O nor a multiple of a leading term", (term,))
+            return Outcome(FAILED, None, "{} is neither in O nor a multiple of a leading term", (term,))
     reach = "" if max_degree is None else f" up to degree {max_degree}"
-    return Finding(PASSED, None, f"the leading terms cover all others{reach}")
+    return Outcome(PASSED, None, f"the leading terms cover all others{reach}")
 
 
 def check_leading_terms(
@@ -49,7 +49,7 @@ def check_leading_terms(
     order: TermOrder,
     normalization: str,
     radius: float,
-) -> Finding:
+) -> Outcome:
     """The margin is the smallest leading coefficient at 2-norm 1, less the floor that the ball promises."""
     members, repeats = set(inside), Counter(leading)
     closed = check_closure(inside, len(order.ranking)).status == PASSED
@@ -58,39 +58,39 @@ def check_leading_terms(
     for lead, generator in zip(leading, generators, strict=True):
         largest = max(generator, key=keys.__getitem__, default=lead)
         if largest != lead or lead not in generator:
-            return Finding(FAILED, None, "{} is not the largest term of its generator", (lead,))
+            return Outcome(FAILED, None, "{} is not the largest term of its generator", (lead,))
         if lead in members:
-            return Finding(FAILED, None, "the leading term {} is in O", (lead,))
+            return Outcome(FAILED, None, "the leading term {} is in O", (lead,))
         if strays := generator.keys() - members - {lead}:
-            return Finding(FAILED, None, "{} is outside O, but in the generator of {}", (min(strays), lead))
+            return Outcome(FAILED, None, "{} is outside O, but in the generator of {}", (min(strays), lead))
         if repeats[lead] > 1:
-            return Finding(FAILED, None, "{} leads more than one generator", (lead,))
+            return Outcome(FAILED, None, "{} leads more than one generator", (lead,))
         if not (closed and members.issuperset(parents(lead))):  # otherwise its divisors are all in O
             for other in leading:
                 if other != lead and divides(other, lead):
-                    return Finding(FAILED, None, "{} is a multiple of the leading term {}", (lead, other))
+                    return Outcome(FAILED, None, "{} is a multiple of the leading term {}", (lead, other))
         top = max(map(abs, generator.values()))
         length = math.hypot(*(float(value / top) for value in generator.values()))
         normal = generator[lead] == 1 if normalization == "monic" else abs(length * top - 1) <= _SLACK
         if not normal:
             wanted = "leading coefficient 1" if normalization == "monic" else "2-norm 1"
-            return Finding(FAILED, None, f"the generator of {{}} does not have {wanted}", (lead,), generator)
+            return Outcome(FAILED, None, f"the generator of {{}} does not have {wanted}", (lead,), generator)
         smallest = min(smallest, float(abs(generator[lead]) / top) / length)
     if not generators:
-        return Finding(PASSED, None, "there are no generators")
+        return Outcome(PASSED, None, "there are no generators")
     floor = 1 / math.hypot(1, radius)
     promise = f" (the ball promises {floor:.3g})" if floor else ""
     message = (
         f"each leads its generator and divides no other; at 2-norm 1 the least coefficient is {smallest:.3g}"
     )
-    return Finding(PASSED, smallest - floor, message + promise)
+    return Outcome(PASSED, smallest - floor, message + promise)
 
 
 def check_ball(
     generators: Sequence[Generator], leading: Sequence[Term], radius: float, exact: bool
-) -> Finding:
+) -> Outcome:
     if math.isinf(radius) or not generators:
-        return Finding(PASSED, None, "there is no ball" if generators else "there are no generators")
+        return Outcome(PASSED, None, "there is no ball" if generators else "there are no generators")
     # fsum rounds once, at the end, so the sign of each margin is exact.
     margins = [
         math.fsum([radius, *(-abs(value) for term, value in generator.items() if term != lead)])
@@ -98,7 +98,7 @@ def check_ball(
     ]
     margin = min(margins)
     if margin >= 0:
-        return Finding(PASSED, margin, f"the largest L1 norm is {radius - margin:.4g}, of radius {radius:g}")
+        return Outcome(PASSED, margin, f"the largest L1 norm is {radius - margin:.4g}, of radius {radius:g}")
     status, index = FAILED if exact or margin < -_SLACK * radius else UNDECIDED, margins.index(margin)
     message = f"the generator of {{}} exceeds the radius {radius:g} by {-margin:.3g}"
-    return Finding(status, margin, message, (leading[index],), generators[index])
+    return Outcome(status, margin, message, (leading[index],), generators[index])

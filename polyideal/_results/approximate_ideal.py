@@ -66,10 +66,10 @@ class ApproximateIdeal(Ideal):
         points, polynomials = read_points(X, like=self._columns), self._polynomials
         inside = sorted(self.order_ideal, key=self._order.key)
         level = Level(self.psi, polynomials.scaling.rounding(self._high > self._low))
-        findings = check_on_points(points, polynomials, self.leading_terms, inside, self._rules, level, exact)
+        outcomes = check_on_points(points, polynomials, self.leading_terms, inside, self._rules, level, exact)
         generators = [polynomials.scaled(index) for index in range(len(polynomials))]
         arithmetic = "interval arithmetic" if exact else "floating point"
-        return self._report(*findings, generators, points.summary.rows, arithmetic)
+        return self._report(*outcomes, generators, points.summary.rows, arithmetic)
 
     @property
     def _box(self) -> np.ndarray:

@@ -19,8 +19,8 @@ from polyideal._algebra.scaling import ROUNDING
 from polyideal._algebra.symbolic import from_poly, to_poly
 from polyideal._algebra.terms import Term
 from polyideal._certificates import bounds, structure
-from polyideal._certificates.findings import PASSED, Finding, worst
 from polyideal._certificates.measure import measure
+from polyideal._certificates.outcome import PASSED, Outcome, worst
 from polyideal._checks import check_number
 from polyideal._data.inputs import read_points
 from polyideal._oracles.validation import Rules
@@ -148,8 +148,8 @@ class Ideal(Result):
 
     def _report(
         self,
-        vanishing: Finding,
-        smallest: Finding,
+        vanishing: Outcome,
+        smallest: Outcome,
         generators: Sequence[structure.Generator],
         points: int,
         arithmetic: str,
@@ -161,7 +161,7 @@ class Ideal(Result):
         maximality = worst([smallest, covered])
         if maximality.status == PASSED:
             maximality = replace(smallest, message=f"{smallest.message}; {covered.message}")
-        findings = {
+        outcomes = {
             "vanishing": vanishing,
             "maximality": maximality,
             "leading_terms": structure.check_leading_terms(
@@ -171,17 +171,17 @@ class Ideal(Result):
             "order_ideal": structure.check_closure(inside, len(names)),
         }
         checks, shown = {}, []
-        for name, finding in findings.items():
-            detail = finding.message.format(*(format_term(term, names) for term in finding.terms))
-            witness: Any = None if finding.status == PASSED else finding.terms[0]
-            if witness is not None and finding.polynomial is not None:
-                polynomial: Any = finding.polynomial
+        for name, outcome in outcomes.items():
+            detail = outcome.message.format(*(format_term(term, names) for term in outcome.terms))
+            witness: Any = None if outcome.status == PASSED else outcome.terms[0]
+            if witness is not None and outcome.polynomial is not None:
+                polynomial: Any = outcome.polynomial
                 if not self._exact:
                     polynomial = self._polynomials.scaling.to_user_units(polynomial)
                 witness = to_poly(polynomial, names, exact=self._exact)
                 text = format_polynomial(polynomial, names, key=self._order.key, most=12)
                 shown.append(f"Witness against {name.replace('_', ' ')}: {text}")
-            checks[name] = Check(finding.status, finding.margin, detail, witness)
+            checks[name] = Check(outcome.status, outcome.margin, detail, witness)
         setting = f"on {count_of(points, 'point')}, in {arithmetic}"
         return Verification(**checks, _setting=setting, _witnesses=tuple(shown))
 

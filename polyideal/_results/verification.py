@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from polyideal._certificates.findings import FAILED, PASSED, UNDECIDED
+from polyideal._certificates.outcome import FAILED, PASSED, UNDECIDED
 from polyideal._results.report import Report
 
 

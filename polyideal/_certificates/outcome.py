@@ -10,7 +10,7 @@ PASSED, UNDECIDED, FAILED = "passed", "undecided", "failed"
 
 
 @dataclass(frozen=True)
-class Finding:
+class Outcome:
     status: str
     margin: float | None
     message: str  # with a {} for each of `terms`, of which the first is the witness of a failure
@@ -20,6 +20,6 @@ class Finding:
     )
 
 
-def worst(findings: Iterable[Finding]) -> Finding:
+def worst(outcomes: Iterable[Outcome]) -> Outcome:
     """The first failure, or else the first that is undecided, or else the first."""
-    return max(findings, key=lambda finding: (PASSED, UNDECIDED, FAILED).index(finding.status))
+    return max(outcomes, key=lambda outcome: (PASSED, UNDECIDED, FAILED).index(outcome.status))
