@@ -35,6 +35,21 @@ class Scaling:
         return cls(shift, np.where(scale > 0, scale, 1.0))
 
     @classmethod
+    def standard(cls, X: np.ndarray) -> Self:
+        """Give each column mean 0 and deviation 1. A constant column becomes exactly 0."""
+        size = np.maximum(np.abs(X).max(axis=0), np.finfo(float).tiny)  # so that no square overflows
+        varies = np.ptp(X, axis=0) > 0
+        mean, deviation = (X / size).mean(axis=0) * size, (X / size).std(axis=0) * size
+        return cls(np.where(varies, mean, X[0]), np.where(varies, deviation, np.where(X[0], size, 1.0)))
+
+    @classmethod
+    def robust(cls, X: np.ndarray) -> Self:
+        """As `standard`, but about the median, and a long tail does not make the other points look narrow."""
+        low, median, high = np.quantile(X, [0.1, 0.5, 0.9], axis=0)
+        bulk = np.where(high > low, (high - low) / 2.56, np.inf)  # the deviation, if the column is Gaussian
+        return cls(median, np.minimum(cls.standard(X - median).scale, bulk))
+
+    @classmethod
     def identity(cls, variables: int) -> Self:
         return cls(np.zeros(variables), np.ones(variables))
 

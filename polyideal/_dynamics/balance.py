@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term
 from polyideal._fitting.equations import Equation, Form, Stage
-from polyideal._terms.library import standardizing
 
 _TIGHT = 0.02  # of a state's deviation: under more noise, a mere correlation can pass for an invariant
 _PART = 0.05  # of the largest standardized coefficient, below which a state has no part in an invariant
@@ -13,7 +13,10 @@ _PART = 0.05  # of the largest standardized coefficient, below which a state has
 def balance(form: Form, stage: Stage, states: np.ndarray, leading: tuple[Term, ...]) -> Stage:
     """Where only one equation of an invariant is in doubt, give it the others' terms if they are fewer."""
     library, equations = stage.library, list(stage.equations)
-    Z, dependent = standardizing(states).apply(states), [term.index(1) for term in leading if sum(term) == 1]
+    Z, dependent = (
+        Scaling.standard(states).apply(states),
+        [term.index(1) for term in leading if sum(term) == 1],
+    )
     free = np.delete(np.arange(Z.shape[1]), dependent)
     for state in dependent:
         relation = np.linalg.lstsq(Z[:, free], Z[:, state])[0]

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term
 from polyideal._ideals.invariants import Generator, leading_terms, sparse_relations
-from polyideal._terms.library import standardizing
 from polyideal._terms.polynomials import Polynomials
 
 _DEGREE = 4
@@ -59,4 +59,4 @@ def invariants(
 
 
 def _shares(states: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    return np.maximum(noise / standardizing(states).scale, _LEAST_NOISE)
+    return np.maximum(noise / Scaling.standard(states).scale, _LEAST_NOISE)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from polyideal._algebra.scaling import Scaling
 from polyideal._dynamics.inputs import Series
 from polyideal._dynamics.signals import estimate_noise, smooth, time_scales
-from polyideal._terms.library import standardizing
 
 _LEAST_NOISE = 1e-9  # as a share of a state's deviation
 _UNDERSMOOTHING = 2**0.5  # for derivatives, whose noise a regression averages out, but not their bias
@@ -30,7 +30,7 @@ def make_track(series: Series, order: int, noise: np.ndarray | None) -> Track:
     states, pieces, count = series.states, series.pieces, series.states.shape[1]
     step = float(np.median(np.concatenate([np.diff(series.t[piece]) for piece in pieces])))
     ticks = np.concatenate([series.t[piece] - series.t[piece.start] for piece in pieces]) / step
-    scaling = standardizing(states)
+    scaling = Scaling.standard(states)
     scaled = scaling.apply(states)
     seen = estimate_noise(ticks, scaled, pieces)
     noise = seen * scaling.scale if noise is None else noise

@@ -12,6 +12,7 @@ import numpy as np
 from scipy import sparse
 from scipy.ndimage import maximum_filter1d
 
+from polyideal._algebra.scaling import Scaling
 from polyideal._data.points import chunk_rows, chunks
 from polyideal._dynamics.banded import Covariance, bands
 from polyideal._dynamics.signals import jumps
@@ -19,7 +20,7 @@ from polyideal._dynamics.track import Track
 from polyideal._dynamics.windows import make_windows
 from polyideal._fitting.adjusted import Adjusted
 from polyideal._fitting.likelihood import Regression, Support
-from polyideal._terms.library import Library, standardizing
+from polyideal._terms.library import Library
 
 _LEAST_WINDOWS = 150
 _RESTLESS, _CALMING_STRIDE = 0.1, 8  # controls that jump by this share need windows this many samples apart
@@ -43,7 +44,7 @@ class WeakForm:
     reweights = True
 
     def __init__(self, track: Track) -> None:
-        self.track, self.samples, self.scaling = track, len(track.points), standardizing(track.points)
+        self.track, self.samples, self.scaling = track, len(track.points), Scaling.standard(track.points)
         count = len(track.noise)
         self.units = self.scaling.scale[:count] / track.step**track.order
         self.correction = np.pad(track.noise, (0, track.points.shape[1] - count)) / self.scaling.scale

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term
 from polyideal._estimators.ball import Ball, validate_ball
 from polyideal._fitting.equations import MOST_TERMS, stages
 from polyideal._fitting.pointwise import PointForm
-from polyideal._terms.library import Library, standardizing
+from polyideal._terms.library import Library
 from polyideal._terms.polynomials import Polynomials
 
 HIGHEST_DEGREE = 6  # that validation tries
@@ -45,7 +46,7 @@ def fit_cgl(
     folds = np.array_split(np.random.default_rng(0).permutation(len(X)), min(_FOLDS, len(X)))
     if radius is not None or len(X) < 2 * _FOLDS:
         return _in_ball(X, y, degree, radius, leading, folds)
-    unit = standardizing(y[:, None]).scale[0]
+    unit = Scaling.standard(y[:, None]).scale[0]
     equation = _equation(X, y, degree or HIGHEST_DEGREE, leading)
     short = Fit(equation, None, ((equation.values(X)[:, 0] - y) / unit) ** 2)
     if short.errors.mean() <= _EXACT**2:
@@ -90,7 +91,7 @@ def _in_ball(
     leading: Collection[Term],
     folds: Sequence[np.ndarray],
 ) -> Fit:
-    scaling, target = standardizing(X), standardizing(y[:, None])
+    scaling, target = Scaling.standard(X), Scaling.standard(y[:, None])
     y = target.apply(y)
 
     def fit(library: Library) -> Fit:

@@ -3,9 +3,10 @@
 import numpy as np
 from scipy.optimize import nnls
 
+from polyideal._algebra.scaling import Scaling
 from polyideal._fitting.adjusted import Adjusted
 from polyideal._fitting.likelihood import RESOLUTION, Regression, Support
-from polyideal._terms.library import Library, standardizing
+from polyideal._terms.library import Library
 from polyideal._terms.polynomials import Polynomials
 
 _MEDIAN_SQUARE = 0.455  # of a standard normal
@@ -18,7 +19,7 @@ class PointForm:
     reweights = False
 
     def __init__(self, X: np.ndarray, Y: np.ndarray, noise: np.ndarray | None = None) -> None:
-        self.points, self.samples, self.scaling = X, len(X), standardizing(X)
+        self.points, self.samples, self.scaling = X, len(X), Scaling.standard(X)
         sizes = np.abs(Y).max(axis=0)
         self.units = np.where(sizes > 0, sizes, 1.0)
         self.targets = Y / self.units

@@ -6,13 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term, term_count
 from polyideal._fitting.adjusted import Adjusted
+from polyideal._fitting.distance import taubin_distance
 from polyideal._fitting.equations import MOST_TERMS
 from polyideal._fitting.likelihood import RESOLUTION, Regression
 from polyideal._fitting.selection import proposals, search
 from polyideal._ideals.template import vanishing_ideal
-from polyideal._terms.library import MAX_TERMS, Library, standardizing
+from polyideal._terms.library import MAX_TERMS, Library
 from polyideal._terms.polynomials import Polynomials
 
 _HOPELESS = 3  # the fault of a fit on all of O from which no short form is sought
@@ -26,7 +28,7 @@ def leading_terms(X: np.ndarray, psi: float, max_degree: int, order: str | list[
     rows, variables = X.shape
     if rows <= variables + 2:
         return ()
-    points = standardizing(X).apply(X)
+    points = Scaling.standard(X).apply(X)
     run = partial(vanishing_ideal, points, psi, variable_order=order, scale=None, progress=False)
     linear = run(max_degree=1).leading_terms
     room = min(rows // 2, MAX_TERMS)
@@ -45,7 +47,7 @@ class Generator(NamedTuple):
         The square of a small quantity vanishes easily, but is no nearer to the points than that quantity.
         """
         values, slopes = self.library.with_gradient(self.coefficients, X)
-        return float(np.linalg.norm(values) / (np.linalg.norm(slopes * units) or 1.0))
+        return float(taubin_distance(values, slopes * units))
 
 
 def sparse_relations(
@@ -56,7 +58,7 @@ def sparse_relations(
     CGAVI stops as soon as a generator vanishes, and works on centred terms. Refitting each leading term on
     O, without the bias of `noise`, gives the digits and the short form in plain terms.
     """
-    scaling = standardizing(X)
+    scaling = Scaling.standard(X)
     library = Library.up_to(max(map(sum, leading), default=0), scaling)
     standard, costs = library.standard(leading), library.costs(len(X))
     noise = noise / scaling.scale

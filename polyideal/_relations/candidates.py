@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import linalg, stats
 
-from polyideal._relations.noise import estimate_noise
-from polyideal._relations.residuals import Pattern, offsets, thickness
+from polyideal._fitting.distance import signed_distances, taubin_distance, thickness
+from polyideal._fitting.noise import estimate_noise
+from polyideal._fitting.spectrum import Spectrum
+from polyideal._relations.residuals import Pattern
 from polyideal._relations.sample import Sample
-from polyideal._relations.spectrum import Spectrum
 
 LEVEL = 1e-3  # of each test
 WIDEST = 0.2  # the most noise, in standard units, that is still told from the shape of the cloud
@@ -72,7 +73,7 @@ def candidates(
 def _is_promising(
     sample: Sample, degree: int, polynomials: np.ndarray, normals: np.ndarray | None, widest: float
 ) -> bool:
-    values, gradients = sample.space(degree).at(polynomials)
+    values, gradients = sample.design(degree).at(polynomials)
     contrasts = _contrasts(sample, degree, polynomials, values, gradients)
     if normals is not None:
         gradients -= gradients @ normals.mT @ normals
@@ -89,7 +90,7 @@ def _contrasts(
     """Skewed or discrete columns put points near some zero sets with no relation at all, shuffled or not."""
     widths, shuffled = (
         thickness(values, gradients),
-        thickness(*sample.space(degree).at(polynomials, sample.shuffled)),
+        thickness(*sample.design(degree).at(polynomials, sample.shuffled)),
     )
     shares = np.mean(gradients**2, axis=0)
     # Shuffling does nothing to a relation in one column, such as two parallel planes.
@@ -99,23 +100,23 @@ def _contrasts(
 
 def _tier(sample: Sample, degree: int, spectrum: Spectrum, size: int, widest: float) -> Iterator[Candidate]:
     """The first `size` polynomials of `spectrum`, improved, the least predictable residuals first."""
-    space, test = sample.space(degree), sample.pattern_test(degree)
+    design, test = sample.design(degree), sample.pattern_test(degree)
     terms, forms = len(spectrum.distances), spectrum.polynomials[:, :size]
-    forms = forms[:, np.argsort(thickness(*space.at(forms)))]
+    forms = forms[:, np.argsort(thickness(*design.at(forms)))]
     for _ in range(2):
         variances, forms = _without_bias(sample, degree, spectrum, forms)
         if test and size > 1:
             forms = test.sort(forms, variances, terms - size)
 
-    values, gradients = space.at(forms)
+    values, gradients = design.at(forms)
     squares, slopes = np.mean(values**2, axis=0), np.mean(gradients**2, axis=0)
-    distances, widths = np.sqrt(squares / slopes.sum(axis=1)), thickness(values, gradients)
+    distances, widths = taubin_distance(values, gradients), thickness(values, gradients)
     freedom = sample.count - terms + 1
     bands = np.maximum(widths, distances) * np.sqrt(sample.count / stats.chi2.ppf(LEVEL / terms, freedom))
     contrasts = _contrasts(sample, degree, forms, values, gradients)
     expected = np.inf if sample.noise is None else slopes @ sample.noise**2 * freedom / sample.count
     over_noise = np.sqrt(squares / (expected + 1e-300))
-    polynomials, failures = space.blurred(forms, variances), 0
+    polynomials, failures = design.library.blurred(forms, variances), 0
     # A band much thinner than the distance fits most points, and misses the others by far.
     for place in np.flatnonzero(
         (bands <= widest) & (widths > distances / 6) & (contrasts >= _LEAST_CONTRAST)
@@ -137,7 +138,7 @@ def _tier(sample: Sample, degree: int, spectrum: Spectrum, size: int, widest: fl
             over_noise=over_noise[place],
             freedom=freedom,
             isolation=isolation,
-            offsets=offsets(values[:, place], gradients[:, place]),
+            offsets=signed_distances(values[:, place], gradients[:, place]),
             pattern=pattern,
         )
         failures += bool(
@@ -151,9 +152,9 @@ def _without_bias(
     sample: Sample, degree: int, spectrum: Spectrum, forms: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The noise about the best of `forms`, and the closest polynomials once it is out of the moments."""
-    space = sample.space(degree)
-    values, gradients = space.at(forms[:, :_SCREENED])
-    own = np.sqrt(np.sum(values**2, axis=0) / np.sum(gradients**2, axis=(0, 2)))
+    design = sample.design(degree)
+    values, gradients = design.at(forms[:, :_SCREENED])
+    own = taubin_distance(values, gradients)
     best = own <= 1.15 * own[0]
     variances = estimate_noise(
         values[:, best], gradients[:, best], sample.scaling.scale, sample.noise
@@ -163,5 +164,5 @@ def _without_bias(
     # The moments in this basis are diagonal, and known to more digits than a product would give.
     squares = spectrum.distances[spectrum.distances < 1e3] ** 2
     basis = spectrum.polynomials[:, : len(squares)] * np.sqrt(1 + squares)
-    adjusted = np.diag(squares) - basis.T @ space.noise_moments(space.moments, variances) @ basis
+    adjusted = np.diag(squares) - basis.T @ design.library.noise_moments(design.moments, variances) @ basis
     return variances, basis @ linalg.eigh(adjusted, subset_by_index=(0, forms.shape[1] - 1))[1]

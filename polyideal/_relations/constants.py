@@ -21,9 +21,9 @@ def within_shared_noise(sample: Sample, relations: list[Candidate]) -> np.ndarra
     noisy = [relation for relation in relations if not relation.exact]
     if not noisy or any(relation.band > THICK for relation in noisy):
         return np.zeros(sample.variables, dtype=bool)
-    space, scale = sample.space(relations[-1].degree), sample.scaling.scale / sample.scaling.scale.max()
-    values, gradients = space.at(
-        np.hstack([space.padded(relation.polynomial[:, None]) for relation in noisy])
+    design, scale = sample.design(relations[-1].degree), sample.scaling.scale / sample.scaling.scale.max()
+    values, gradients = design.at(
+        np.hstack([design.padded(relation.polynomial[:, None]) for relation in noisy])
     )
     slopes = np.mean(gradients**2, axis=0)
     # A column is idle if its whole spread moves no relation by much more than the noise does,

@@ -9,17 +9,19 @@ import numpy as np
 from polyideal._algebra.notation import TEXT
 from polyideal._algebra.printing import count_of
 from polyideal._algebra.scaling import Scaling
-from polyideal._algebra.terms import Term, raised
+from polyideal._algebra.terms import raised
 from polyideal._data.points import ArrayPoints, Points
-from polyideal._relations.distances import distances, with_gradients
+from polyideal._fitting.distance import distance_to_points
+from polyideal._fitting.estimate import Estimate
+from polyideal._fitting.noise import estimate_noise
 from polyideal._relations.findings import Findings
 from polyideal._relations.geometry import codimension, normal_ranks
 from polyideal._relations.laws import readable_laws
-from polyideal._relations.noise import estimate_noise
 from polyideal._relations.power_law import power_law
 from polyideal._relations.sample import TERM_BUDGET, Sample
 from polyideal._results.law import Law, as_polynomials
 from polyideal._results.relations import Relations
+from polyideal._terms.gradients import Gradients
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +57,7 @@ class Examination:
             else:
                 doubts.append(shortage)
         # Rare rows can break a relation that holds on the sample.
-        seen = distances(answer._polynomials, ArrayPoints(self._seen, self.points.columns))
+        seen = distance_to_points(answer._polynomials, ArrayPoints(self._seen, self.points.columns))
         if not doubts and np.any(answer.distance > 3 * seen + 1e3 * np.spacing(np.abs(self.rows).max())):
             doubts.append("some rows lie far from a relation that holds on a sample of them")
         runner_up = self._runner_up(laws) if doubts else None
@@ -101,7 +103,7 @@ class Examination:
 
     def _result(self, searched: list[Law], pinned: int) -> Relations:
         widened = [
-            replace(law, terms=self._widen(law.terms), scaled_terms=self._widen(law.scaled_terms))
+            replace(law, estimate=self._widen(law.estimate), scaled=self._widen(law.scaled))
             for law in searched
         ]
         laws = [*map(self._constant, np.flatnonzero(~self.varying).tolist()), *widened]
@@ -115,7 +117,7 @@ class Examination:
             _scaling=self._scaling,
             _noise=self._noise(widened) if self.known_noise is None else self.known_noise,
             _noise_given=self.known_noise is not None,
-            _distance=distances(as_polynomials(laws, self._scaling), self.points),
+            _distance=distance_to_points(as_polynomials(laws, self._scaling), self.points),
             _degree=self._degree,
             _spectra=tuple(spectrum[:30] for spectrum in self.found.spectra),
             _kept=np.reshape([(r.degree, r.distance) for r in self.found.relations], (-1, 2)),
@@ -125,19 +127,20 @@ class Examination:
             _box=np.stack([summary.low, summary.high]),
         )
 
-    def _widen(self, terms: tuple[Term, ...]) -> tuple[Term, ...]:
-        exponents = np.zeros((len(terms), len(self.varying)), dtype=int)
-        exponents[:, self.varying] = terms
-        return tuple(map(tuple, exponents.tolist()))
+    def _widen(self, estimate: Estimate) -> Estimate:
+        exponents = np.zeros((len(estimate.terms), len(self.varying)), dtype=int)
+        exponents[:, self.varying] = estimate.terms
+        return replace(estimate, terms=tuple(map(tuple, exponents.tolist())))
 
     def _constant(self, column: int) -> Law:
         one = (0,) * len(self.varying)
         terms, mean = (one, raised(one, column)), self._scaling.shift[column]
         error = np.std(self.rows[:, column] - mean) / np.sqrt(max(len(self.rows) - 1, 1))
         if abs(mean) <= 3.5 * error:
-            return Law(terms[1:], np.ones((1, 1)), terms, np.array([[mean], [1.0]]), (Fraction(1),))
-        user, scaled = (np.array([[value, error], [1, 0]]) for value in (-mean, 0))
-        return Law(terms, user, terms, scaled, (None, Fraction(1)))
+            scaled = Estimate.of_matrix(terms, np.array([[mean], [1.0]]))
+            return Law(Estimate.of_matrix(terms[1:], np.ones((1, 1))), scaled, (Fraction(1),))
+        user, scaled = (Estimate.of_matrix(terms, np.array([[value, error], [1, 0]])) for value in (-mean, 0))
+        return Law(user, scaled, (None, Fraction(1)))
 
     def _noise(self, laws: list[Law]) -> np.ndarray:
         """NaN for a column in no relation, of whose noise the points say nothing."""
@@ -146,11 +149,9 @@ class Examination:
         if not (laws and self.sample):
             return noise
         rows, scale = self.rows[:: max(1, len(self.rows) * len(laws) // 30_000)], self._scaling.scale
-        both = (
-            with_gradients(as_polynomials(laws, self._scaling)).values(rows).reshape(len(rows), len(laws), -1)
-        )
-        both /= np.abs(both[:, :, 1:]).max(axis=(0, 2), keepdims=True)
-        values, gradients = both[:, :, 0], both[:, :, 1:]
+        values, gradients = Gradients(as_polynomials(laws, self._scaling).normalized()).at(rows)
+        steepest = np.abs(gradients).max(axis=(0, 2))
+        values, gradients = values / steepest, gradients / steepest[:, None]
         noisy = np.sum(values**2, axis=0) > self.sample.rounding**2 * np.sum(gradients**2, axis=(0, 2))
         noise[gradients.any(axis=(0, 1))] = 0
         if noisy.any():
@@ -167,9 +168,9 @@ class Examination:
 
 
 def _codimension(laws: list[Law], sample: Sample, distance: float) -> int:
-    space = sample.space(max((sum(law.terms[-1]) for law in laws), default=1))
-    columns = np.zeros((len(laws), len(space), 1))
+    design = sample.design(max((sum(law.terms[-1]) for law in laws), default=1))
+    columns = np.zeros((len(laws), len(design), 1))
     for column, law in zip(columns, laws, strict=True):
-        column[[space.places[term] for term in law.scaled_terms]] = law.scaled[:, :1]
+        column[[design.library.places[term] for term in law.scaled.terms], 0] = law.scaled.coefficients
         column /= np.abs(column).max()
-    return codimension(normal_ranks(space, list(columns), distance))
+    return codimension(normal_ranks(design, list(columns), distance))

@@ -52,7 +52,7 @@ class Findings:
         """The directions that are pinned down, unless the newest degree may give one that adds none."""
         if not self.relations or self._may_cut(sample):
             return None
-        return normal_frames(sample.space(self.relations[-1].degree), self.blocks(), self.codimension)
+        return normal_frames(sample.design(self.relations[-1].degree), self.blocks(), self.codimension)
 
     def admit(self, passed: list[Candidate], failed: list[Candidate], sample: Sample) -> None:
         """Add candidates of the newest degree, one level of noise at a time, the cleanest first."""
@@ -85,7 +85,7 @@ class Findings:
         if not group:
             return
         distance = max(self.distance, *(candidate.distance for candidate in group))
-        ranks = normal_ranks(sample.space(group[0].degree), self.blocks(*group), distance)
+        ranks = normal_ranks(sample.design(group[0].degree), self.blocks(*group), distance)
         # A smaller component can have rank 2, but in the plane that would be a point.
         one_surface = np.quantile(ranks, 0.9 if sample.variables > 2 else 0.25) < 2
         if not self.relations:

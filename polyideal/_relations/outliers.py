@@ -3,12 +3,12 @@
 import numpy as np
 
 from polyideal._algebra.terms import term_count
+from polyideal._fitting.distance import signed_distances
+from polyideal._fitting.spectrum import spectrum
 from polyideal._relations.findings import Findings
-from polyideal._relations.residuals import offsets
 from polyideal._relations.sample import Sample
-from polyideal._relations.space import Space
-from polyideal._relations.spectrum import spectrum
 from polyideal._relations.verdict import THICK
+from polyideal._terms.design import Design
 
 _MOST = 0.03  # of the rows
 _FAR = 7.0  # times the scatter of the rest
@@ -21,26 +21,26 @@ def gross_outliers(sample: Sample, rows: np.ndarray, max_degree: int) -> np.ndar
     for degree in range(1, max_degree + 1):
         if term_count(sample.variables, degree) > min(_MOST_TERMS, sample.count / 4):
             break
-        space, misses = sample.space(degree), np.abs(sample.points).max(axis=1)
+        design, misses = sample.design(degree), np.abs(sample.points).max(axis=1)
         for _ in range(4):
-            trimmed = Space(sample.points[np.argsort(misses)[:spared]], degree)
+            trimmed = Design.up_to(degree, sample.points[np.argsort(misses)[:spared]])
             distances, polynomials = spectrum(trimmed)
             if distances[0] > 1.5 * THICK or not np.ptp(trimmed.points, axis=0).all():
                 break
             polynomials = polynomials[
                 :, distances <= min(2.5 * distances[0], max(distances[0], THICK / 2)) + sample.rounding
             ]
-            misses = _misses(space, polynomials, sample.points)
+            misses = _misses(design, polynomials, sample.points)
         else:
             limit = _FAR * max(np.quantile(misses, 0.68), sample.rounding)
             if limit < _FAR * THICK / 2 and 0 < np.mean(misses > limit) <= _MOST:
                 parts = np.array_split(sample.scaling.apply(rows), 1 + len(rows) // 5000)
-                return np.concatenate([_misses(space, polynomials, part) for part in parts]) > limit
+                return np.concatenate([_misses(design, polynomials, part) for part in parts]) > limit
     return np.zeros(len(rows), dtype=bool)
 
 
-def _misses(space: Space, polynomials: np.ndarray, points: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.mean(offsets(*space.at(polynomials, points)) ** 2, axis=1))
+def _misses(design: Design, polynomials: np.ndarray, points: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.mean(signed_distances(*design.at(polynomials, points)) ** 2, axis=1))
 
 
 def is_clearer(trimmed: Findings, whole: Findings) -> bool:
@@ -50,4 +50,6 @@ def is_clearer(trimmed: Findings, whole: Findings) -> bool:
     ours, theirs = (
         [relation.degree for relation in found.relations] + [np.inf] for found in (trimmed, whole)
     )
-    return ours < theirs or (ours == theirs and trimmed.distance < 0.7 * whole.distance)
+    # The distances of exact relations are rounding errors, which must not be compared.
+    closer = trimmed.distance < 0.7 * whole.distance and not all(r.exact for r in whole.relations)
+    return ours < theirs or (ours == theirs and closer)

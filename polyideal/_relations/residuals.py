@@ -6,24 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, stats
 
-from polyideal._relations.space import Space
-from polyideal._relations.spectrum import spectrum
+from polyideal._fitting.distance import taubin_distance
+from polyideal._fitting.spectrum import spectrum
+from polyideal._terms.design import Design
 
 _FLOOR = 0.1  # of the residuals' variance, as a share of its mean: it does not vanish where the gradient does
-
-
-def offsets(values: np.ndarray, gradients: np.ndarray) -> np.ndarray:
-    """Each point's signed distance from each zero set, to first order."""
-    return values / (np.sqrt(np.einsum("...v,...v", gradients, gradients)) + 1e-150)
-
-
-def thickness(values: np.ndarray, gradients: np.ndarray) -> np.ndarray:
-    """The width of the band that holds 95% of the points, as a standard deviation, for each polynomial.
-
-    For a true relation this is its distance. A zero set that winds through a solid cloud is close too,
-    but its gradient vanishes between the sheets, where |g| / |grad g| has a long tail.
-    """
-    return np.quantile(np.abs(offsets(values, gradients)), 0.95, axis=0) / 1.96
 
 
 def is_gaussian(points: np.ndarray) -> bool:
@@ -44,18 +31,18 @@ class Pattern(NamedTuple):
 class PatternTest:
     """Regress a candidate's residuals on smooth polynomials of higher degree, which cannot follow noise."""
 
-    def __init__(self, space: Space) -> None:
-        self.space = space
+    def __init__(self, design: Design) -> None:
+        self.design = design
 
     @cached_property
     def _functions(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Distances, coefficients and values with mean square 1, the smoothest first."""
-        distances, polynomials = spectrum(self.space)
+        distances, polynomials = spectrum(self.design)
         distances, polynomials = distances[::-1], polynomials[:, ::-1]
         sizes = distances / np.hypot(1, distances)
-        real = sizes > 1e-12 * np.sqrt(np.diag(self.space.moments) @ polynomials**2)
+        real = sizes > 1e-12 * np.sqrt(np.diag(self.design.moments) @ polynomials**2)
         distances, polynomials = distances[real], polynomials[:, real] / sizes[real]
-        values = self.space.values @ polynomials
+        values = self.design.values @ polynomials
         # A size that the values do not bear out was rounding error, of a function that is zero on the points.
         real = np.abs(np.mean(values**2, axis=0) - 1) < 0.01
         return distances[real], polynomials[:, real], values[:, real]
@@ -65,11 +52,11 @@ class PatternTest:
 
         At nearly one distance, true and false polynomials come out of the spectrum mixed. This parts them.
         """
-        padded = self.space.padded(candidates)
-        values, gradients = self.space.at(padded)
-        distances = np.sqrt(np.sum(values**2, axis=0) / np.sum(gradients**2, axis=(0, 2)))
+        padded = self.design.padded(candidates)
+        values, gradients = self.design.at(padded)
+        distances = taubin_distance(values, gradients)
         polynomials, functions = self._smooth(max(distances.min(), 0.75 * distances.max()), fitted)
-        products = functions.T @ values / len(values) - polynomials.T @ self.space.noise_products(
+        products = functions.T @ values / len(values) - polynomials.T @ self.design.noise_products(
             padded, variances
         )
         expected = np.sum(gradients**2 @ variances, axis=1)
@@ -78,17 +65,17 @@ class PatternTest:
 
     def __call__(self, candidate: np.ndarray, variances: np.ndarray, fitted: int, rank: int) -> Pattern:
         """Test a Hermite form that had `fitted` free coefficients, and `rank` others sorted before it."""
-        count = len(self.space.points)
-        candidate = self.space.padded(candidate[:, None])
-        values, gradients = (array[:, 0] for array in self.space.at(candidate))
-        polynomials, functions = self._smooth(np.sqrt(np.sum(values**2) / np.sum(gradients**2)), fitted)
+        count = len(self.design.points)
+        candidate = self.design.padded(candidate[:, None])
+        values, gradients = (array[:, 0] for array in self.design.at(candidate))
+        polynomials, functions = self._smooth(float(taubin_distance(values, gradients)), fitted)
         size = functions.shape[1]
 
         products = functions.T @ values / count
         rest = values - functions @ products
         expected = gradients**2 @ variances
         variances = variances * np.mean(rest**2) / expected.mean() * count / (count - size)
-        products -= polynomials.T @ self.space.noise_products(candidate, variances)[:, 0]
+        products -= polynomials.T @ self.design.noise_products(candidate, variances)[:, 0]
         spread = np.sqrt(expected / expected.mean() + _FLOOR)
         rest /= spread
         explained = count * _scores(functions, spread, products) / (rest @ rest / (count - size))

@@ -7,7 +7,7 @@ import numpy as np
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import term_count
 from polyideal._relations.residuals import PatternTest, is_gaussian
-from polyideal._relations.space import Space
+from polyideal._terms.design import Design
 
 SEARCH_ROWS = 3000
 FIT_ROWS = 100_000
@@ -19,13 +19,8 @@ class Sample:
     def __init__(self, X: np.ndarray, noise: np.ndarray | None) -> None:
         """`X` has no constant column, and `noise` is known in the same units."""
         X = np.unique(X, axis=0)
-        low, center, high = np.quantile(X, [0.1, 0.5, 0.9], axis=0)
-        size = np.ptp(X, axis=0)
-        # The standard deviation, unless a long tail would make the bulk of the points look thin.
-        scale = np.minimum(
-            size * ((X - center) / size).std(axis=0), np.where(high > low, (high - low) / 2.56, size)
-        )
-        self.scaling = Scaling(center, scale)
+        self.scaling = Scaling.robust(X)
+        scale = self.scaling.scale
         self.noise = None if noise is None else noise / scale
         self.rounding = max(1e-10, 1e-15 * float(np.max(np.abs(X) / scale)))
 
@@ -34,6 +29,7 @@ class Sample:
         X = X[np.lexsort(X[:, ranking].T)]
         self._all = self.scaling.apply(rng.permutation(X))
         # At a high degree, the few points in a long tail would outweigh all the others.
+        low, high = np.quantile(X, [0.1, 0.9], axis=0)
         inside = (np.abs(self._all[:, high > low]) < _REACH).all(axis=1)
         if inside.sum() >= max(100, len(X) / 2):
             self._all = self._all[inside]
@@ -43,8 +39,8 @@ class Sample:
         self._levels = [np.unique(column) for column in self.points.T]
         self.gaussian = is_gaussian(self.points)
         points = self.points
-        self.space = space = cache(lambda degree: Space(points, degree))
-        self._test = cache(lambda degree: PatternTest(space(degree)))
+        self.design = design = cache(lambda degree: Design.up_to(degree, points))
+        self._test = cache(lambda degree: PatternTest(design(degree)))
 
     def pattern_test(self, degree: int) -> PatternTest | None:
         """Two degrees up, because a symmetric shape's misfit skips one; None if one is too many terms."""
@@ -64,7 +60,7 @@ class Sample:
         blocks = []
         for variable, levels in enumerate(self._levels):
             if 3 <= len(levels) <= degree:
-                exponents = np.array(self.space(len(levels)).terms)
+                exponents = np.array(self.design(len(levels)).library.terms)
                 blocks.append(np.zeros((len(exponents), 1)))
                 blocks[-1][exponents[:, variable] == exponents.sum(axis=1), 0] = np.poly(levels)[::-1]
         return blocks

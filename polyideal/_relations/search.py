@@ -3,11 +3,11 @@
 import numpy as np
 
 from polyideal._algebra.terms import term_count
+from polyideal._fitting.spectrum import Spectrum, spectrum
 from polyideal._relations.candidates import Candidate, candidates
 from polyideal._relations.doubts import WEAK_GAP, doubts_about
 from polyideal._relations.findings import Doubt, Findings
 from polyideal._relations.sample import Sample
-from polyideal._relations.spectrum import Spectrum, spectrum
 from polyideal._relations.verdict import Verdict, by_pattern, is_bell, judge
 
 _FLOOD = 8
@@ -41,17 +41,17 @@ def _climb(sample: Sample, max_degree: int, max_terms: int, needed: Verdict) -> 
         # The dearest degree is spent only on points that have shown nothing so far.
         if term_count(sample.variables, degree) > max_terms * (2 / 3 if found.relations else 1):
             break
-        space, before = sample.space(degree), found.relations
+        design, before = sample.design(degree), found.relations
         known = found.blocks() + sample.level_polynomials(degree)
-        basis = space.ideal_part(known, found.distance)[1] if known else None
-        size = len(space) if basis is None else basis.shape[1]
+        basis = design.ideal_part(known, found.distance)[1] if known else None
+        size = len(design) if basis is None else basis.shape[1]
         if size > sample.count:
             found.out_of_points = True
             break
         if size < 2:
             found.spectra.append(np.empty(0))
             continue
-        closest = spectrum(space, basis)
+        closest = spectrum(design, basis)
         if _is_interpolation(sample, degree, closest):
             break
         found.spectra.append(closest.distances)
@@ -103,5 +103,5 @@ def _is_interpolation(sample: Sample, degree: int, closest: Spectrum) -> bool:
     exact = int(np.sum(closest.distances <= sample.rounding))
     if exact <= _FLOOD or degree < 3:
         return False
-    directions = np.linalg.qr(sample.space(degree).values @ closest.polynomials[:, exact:])[0]
+    directions = np.linalg.qr(sample.design(degree).values @ closest.polynomials[:, exact:])[0]
     return bool(np.max(np.sum(directions**2, axis=1)) > 1 - 1e-9)

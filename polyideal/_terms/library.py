@@ -1,18 +1,18 @@
-"""The candidate terms of a regression, and the linear maps between their forms."""
+"""A library of terms, and the calculus on its coefficient vectors: derivatives, shifts and Gaussian noise."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import count
-from typing import Self
+from math import factorial
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from polyideal._algebra.border import successors
 from polyideal._algebra.scaling import Scaling
-from polyideal._algebra.terms import Term, Word, from_word, term_count, to_word
+from polyideal._algebra.terms import Term, Word, from_word, parents, raised, term_count, to_word
 from polyideal._data.columns import Columns
 from polyideal._data.points import ArrayPoints
-from polyideal._terms.basis import Basis
 from polyideal._terms.passes import triangular_factor
 from polyideal._terms.polynomials import Polynomials
 from polyideal._terms.term_table import tabulate, term_matrix
@@ -29,24 +29,40 @@ def check_library(variables: int, degree: int) -> None:
         )
 
 
-def standardizing(X: np.ndarray) -> Scaling:
-    """Mean 0 and deviation 1. A constant column becomes exactly 0."""
-    size = np.maximum(np.abs(X).max(axis=0), np.finfo(float).tiny)  # so that no square overflows
-    varies = np.ptp(X, axis=0) > 0
-    mean, deviation = (X / size).mean(axis=0) * size, (X / size).std(axis=0) * size
-    return Scaling(np.where(varies, mean, X[0]), np.where(varies, deviation, np.where(X[0], size, 1.0)))
+class Derivative(NamedTuple):
+    """A partial derivative turns the term at `sources[i]` into `factors[i]` times that at `images[i]`."""
+
+    sources: np.ndarray
+    images: np.ndarray
+    factors: np.ndarray  # a column
 
 
-class Library(Basis):
-    """All terms up to a degree, ascending, so that a term keeps its number as the degree grows.
+class Library:
+    """Terms that include their divisors, ascending in grlex, so a term keeps its place as the degree grows.
+
+    A polynomial is a column of coefficients, with one row per term.
 
     Numbers are computed on *centred* terms, the monomials of (x - shift) / scale, which are well
     conditioned. An equation is sparse in *plain* terms, the monomials of x / scale.
     """
 
     def __init__(self, terms: Sequence[Term], scaling: Scaling) -> None:
-        super().__init__(terms)
-        self.scaling = scaling
+        self.terms, self.scaling = tuple(terms), scaling
+        self.variables, self.degree = len(self.terms[0]), max(map(sum, self.terms))
+
+    def __len__(self) -> int:
+        return len(self.terms)
+
+    @classmethod
+    def with_divisors(cls, terms: Iterable[Term], scaling: Scaling) -> Self:
+        """The smallest library that holds `terms`."""
+        variables = len(scaling.scale)
+        found, pending = set(), [(0,) * variables, *terms]
+        while pending:
+            if (term := pending.pop()) not in found:
+                found.add(term)
+                pending += parents(term)
+        return cls(sorted(found, key=lambda term: (sum(term), term)), scaling)
 
     @classmethod
     def up_to(cls, degree: int, scaling: Scaling, leading: Collection[Term] = ()) -> Self:
@@ -97,10 +113,14 @@ class Library(Basis):
         points = ArrayPoints(np.hstack([X, Y]), Columns.of(variables + targets, None))
         return triangular_factor(points, table).T[: len(X)] * np.sqrt(len(X))
 
+    def with_derivatives(self, polynomials: np.ndarray, scaling: Scaling) -> Polynomials:
+        """Each of the polynomials, followed by its partial derivatives."""
+        stacked = np.concatenate([polynomials[None], self.gradient(polynomials)]).transpose(2, 0, 1)
+        return Polynomials.of(self.terms, stacked.reshape(-1, len(self)), scaling)
+
     def with_gradient(self, coefficients: np.ndarray, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The values of a polynomial in plain terms, and its gradient in the scaled variables."""
-        rows = np.vstack([coefficients, self.gradient(coefficients[:, None])[:, :, 0]])
-        values = Polynomials.of(self.terms, rows, self.plain_scaling).values(X)
+        values = self.with_derivatives(coefficients[:, None], self.plain_scaling).values(X)
         return values[:, 0], values[:, 1:]
 
     @cached_property
@@ -120,3 +140,76 @@ class Library(Basis):
         """
         rivals = np.searchsorted(self.degrees, self.degrees, side="right")
         return 2 * (np.log(samples * rivals) + np.maximum(self.degrees - 2, 0))
+
+    @cached_property
+    def places(self) -> dict[Term, int]:
+        return {term: place for place, term in enumerate(self.terms)}
+
+    @cached_property
+    def derivatives(self) -> list[list[Derivative]]:
+        """For each variable, its derivatives of order 1, 2, ..., as far as any term survives them."""
+        table = []
+        for variable, powers in enumerate(np.array(self.terms).T):
+            sources, down = np.flatnonzero(powers), np.zeros(len(self), dtype=int)
+            down[sources] = [self.places[raised(self.terms[s], variable, -1)] for s in sources]
+            orders, images, factors = [], sources, np.ones((len(sources), 1))
+            while (left := powers[images] > 0).any():
+                sources, images, factors = sources[left], images[left], factors[left]
+                factors, images = factors * powers[images, None], down[images]
+                orders.append(Derivative(sources, images, factors))
+            table.append(orders)
+        return table
+
+    def gradient(self, polynomials: np.ndarray) -> np.ndarray:
+        """The partial derivatives, of shape (variables, terms, polynomials)."""
+        gradient = np.zeros((self.variables, *polynomials.shape))
+        for derivative, orders in zip(gradient, self.derivatives, strict=True):
+            for sources, images, factors in orders[:1]:
+                derivative[images] = factors * polynomials[sources]
+        return gradient
+
+    def of_derivatives(self, values: np.ndarray, variable: int) -> np.ndarray:
+        """Given a linear map's value on each term (the last axis), return its value on their derivatives."""
+        result = np.zeros_like(values)
+        for sources, images, factors in self.derivatives[variable][:1]:
+            result[..., sources] = factors[:, 0] * values[..., images]
+        return result
+
+    def shifted(self, polynomials: np.ndarray, shift: np.ndarray) -> np.ndarray:
+        """g(z + shift), by Taylor's formula."""
+        return self._exponential(polynomials, shift, 1)
+
+    def blurred(self, polynomials: np.ndarray, variances: np.ndarray) -> np.ndarray:
+        """The mean of g(z + Gaussian noise). Negative variances undo that, and give g's Hermite form."""
+        return self._exponential(polynomials, variances / 2, 2)
+
+    def noise_moments(self, moments: np.ndarray, variances: np.ndarray) -> np.ndarray:
+        """The part that Gaussian noise adds to `moments`, the mean products of the terms' Hermite forms.
+
+        Less this part, `moments` is the sum over multi-indices a of (-variances)^a / a! times the moments of
+        the a-th derivatives. That is unbiased for the points without noise ("adjusted least squares").
+        """
+        total = np.zeros_like(moments)
+        for series in self._series(-variances, 1):
+            rest = moments - total
+            for weight, sources, images, factors in series:
+                total[np.ix_(sources, sources)] -= weight * factors * factors.T * rest[np.ix_(images, images)]
+        return total
+
+    def _exponential(self, polynomials: np.ndarray, weights: np.ndarray, order: int) -> np.ndarray:
+        """Apply exp(sum over j of weights[j] (d / dz_j)^order), whose series ends."""
+        result = polynomials.astype(np.float64)
+        for series in self._series(weights, order):
+            parts = [
+                (images, weight * factors * result[sources]) for weight, sources, images, factors in series
+            ]
+            for images, part in parts:
+                result[images] += part
+        return result
+
+    def _series(self, weights: np.ndarray, order: int) -> Iterator[list[tuple]]:
+        """For each variable with a weight w: w^k / k! and the derivative of order k * `order`, for k >= 1."""
+        for weight, orders in zip(weights, self.derivatives, strict=True):
+            if weight:
+                steps = enumerate(orders[order - 1 :: order], 1)
+                yield [(weight**k / factorial(k), *derivative) for k, derivative in steps]

@@ -1,7 +1,7 @@
 """Polynomials with float coefficients, kept in the scaled coordinates in which they were fitted."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, Self
@@ -38,6 +38,13 @@ class Polynomials:
     @cached_property
     def terms(self) -> tuple[Term, ...]:
         return tuple(map(tuple, self.exponents.tolist()))
+
+    def normalized(self) -> Self:
+        """Divide each polynomial by its largest coefficient but the constant, so that no square overflows."""
+        sizes = abs(self.coefficients[:, self.exponents.any(axis=1)]).max(axis=1).toarray().ravel()
+        matrix = self.coefficients.copy()
+        matrix.data /= np.repeat(sizes, np.diff(matrix.indptr))
+        return replace(self, coefficients=matrix)
 
     def scaled(self, index: int) -> dict[Term, float]:
         matrix = self.coefficients

@@ -9,7 +9,7 @@ from numpy.polynomial.hermite_e import hermeval
 from polyideal._algebra.scaling import Scaling
 from polyideal._fitting.likelihood import Regression
 from polyideal._fitting.selection import proposals, search
-from polyideal._terms.library import Library, standardizing
+from polyideal._terms.library import Library
 from polyideal._terms.term_table import term_matrix
 
 SEEDS = st.integers(0, 2**32 - 1)
@@ -18,7 +18,7 @@ SEEDS = st.integers(0, 2**32 - 1)
 @given(SEEDS)
 def test_plain_terms_are_combinations_of_centred_ones(seed):
     X = np.random.default_rng(seed).normal([3, -1], [1, 5], (20, 2))
-    library = Library.up_to(4, standardizing(X), leading=[(1, 2)])
+    library = Library.up_to(4, Scaling.standard(X), leading=[(1, 2)])
     assert (2, 2) not in library.terms and (3, 1) in library.terms
     expected = term_matrix(X, library.terms, library.plain_scaling)
     np.testing.assert_allclose(library.values(X) @ library.plain, expected, atol=1e-9)

@@ -1,33 +1,41 @@
-"""All polynomials up to a degree, as coefficient vectors, and their values on a sample of points."""
+"""A design: a library's values on weighted rows, and the small matrices to which they reduce."""
 
 from functools import cached_property
 from math import factorial, prod
+from typing import Self
 
 import numpy as np
 
-from polyideal._algebra.terms import monomials, raised, term_count, to_word
-from polyideal._terms.basis import Basis
-from polyideal._terms.term_table import term_matrix
+from polyideal._algebra.scaling import Scaling
+from polyideal._algebra.terms import term_count, to_word
+from polyideal._terms.library import Library
 
 
-class Space(Basis):
-    """Terms ascend in grlex, so a lower degree is a shorter vector. Polynomials are columns."""
+class Design:
+    """The library holds all terms up to its degree, so a polynomial of lower degree is a shorter column."""
 
-    def __init__(self, points: np.ndarray, degree: int, weights: np.ndarray | None = None) -> None:
-        """`weights` multiply the values and gradients at each point."""
-        super().__init__([term for d in range(degree + 1) for term in monomials(points.shape[1], d)])
-        self.points, self._weights, places = points, weights, self.places
-        lower = self.terms[: self._size(degree - 1)]
-        # By variable and term below the top degree: the place of their product, and the power there.
-        self._up = np.array([[places[raised(term, j)] for term in lower] for j in range(self.variables)])
-        self._powers = np.array(lower).T[:, :, None] + 1.0
+    def __init__(self, library: Library, points: np.ndarray, weights: np.ndarray | None = None) -> None:
+        """`weights` multiply the values and gradients at each point. A weight of 0 leaves the point out."""
+        self.library, self.points, self._weights = library, points, weights
+        # For each variable and each term below the top degree: the place of their product in the library,
+        # and the variable's power in that product.
+        self._up = np.array([orders[0].sources for orders in library.derivatives])
+        self._powers = np.array([orders[0].factors for orders in library.derivatives])
+
+    @classmethod
+    def up_to(cls, degree: int, points: np.ndarray, weights: np.ndarray | None = None) -> Self:
+        """All terms up to `degree`, on points that are already scaled."""
+        return cls(Library.up_to(degree, Scaling.identity(points.shape[1])), points, weights)
+
+    def __len__(self) -> int:
+        return len(self.library)
 
     def _size(self, degree: int) -> int:
-        return term_count(self.variables, degree)
+        return term_count(self.library.variables, degree)
 
     @cached_property
     def values(self) -> np.ndarray:
-        values = term_matrix(self.points, self.terms)
+        values = self.library.values(self.points)
         return values if self._weights is None else values * self._weights[:, None]
 
     @cached_property
@@ -48,14 +56,16 @@ class Space(Basis):
 
     def at(self, polynomials: np.ndarray, points: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Values (points, polynomials) and gradients (..., variables), by default on the sample."""
-        values = self.values if points is None else term_matrix(points, self.terms)
-        derivatives = (self._powers * polynomials[self._up]).transpose(1, 2, 0)
+        values = self.values if points is None else self.library.values(points)
+        derivatives = self.library.gradient(polynomials)[:, : self._up.shape[1]].transpose(1, 2, 0)
         gradients = values[:, : len(derivatives)] @ derivatives.reshape(len(derivatives), -1)
-        return values @ polynomials, gradients.reshape(len(values), -1, self.variables)
+        return values @ polynomials, gradients.reshape(len(values), -1, self.library.variables)
 
     def _multiples(self, polynomials: np.ndarray) -> np.ndarray:
         """Shorter polynomials times every term that keeps them in this space."""
-        factors = self.terms[: self._size(self.degree - sum(self.terms[len(polynomials) - 1]))]
+        factors = self.library.terms[
+            : self._size(self.library.degree - sum(self.library.terms[len(polynomials) - 1]))
+        ]
         result = np.zeros((len(self), len(factors), polynomials.shape[1]))
         for number, factor in enumerate(factors):
             places = np.arange(len(polynomials))
@@ -69,7 +79,9 @@ class Space(Basis):
         if not relations:
             return np.zeros((len(self), 0)), np.eye(len(self))
         # In Bombieri's norm a product is about as long as its factors, so only a syzygy is nearly zero.
-        weights = np.sqrt([[float(prod(map(factorial, (*t, self.degree - sum(t)))))] for t in self.terms])
+        weights = np.sqrt(
+            [[float(prod(map(factorial, (*t, self.library.degree - sum(t)))))] for t in self.library.terms]
+        )
         products = weights * np.hstack([self._multiples(np.linalg.qr(block)[0]) for block in relations])
         products /= np.linalg.norm(products, axis=0)
         squares, vectors = np.linalg.eigh(products @ products.T)
@@ -78,7 +90,7 @@ class Space(Basis):
 
     def noise_products(self, polynomials: np.ndarray, variances: np.ndarray) -> np.ndarray:
         """`noise_moments(moments, variances) @ polynomials` to second order, with no matrix formed."""
-        lower, lowest = self._size(self.degree - 1), self._size(self.degree - 2)
+        lower, lowest = self._size(self.library.degree - 1), self._size(self.library.degree - 2)
         first = np.hstack(list(self._powers * polynomials[self._up]))
         inner = self.moments[:lower, :lower] @ first
         for up, powers, variance in zip(
@@ -86,14 +98,14 @@ class Space(Basis):
         ):
             inner[up] -= variance / 2 * powers * (self.moments[:lowest, :lowest] @ (powers * first[up]))
         total = np.zeros_like(polynomials)
-        for variable, part in enumerate(np.split(inner, self.variables, axis=1)):
+        for variable, part in enumerate(np.split(inner, self.library.variables, axis=1)):
             total[self._up[variable]] += variances[variable] * self._powers[variable] * part
         return total
 
     def noise_slopes(self, form: np.ndarray) -> np.ndarray:
         """To first order, what each column's noise variance adds to the products of the terms with `form`."""
-        lower, columns = self._up.shape[1], np.arange(self.variables)[:, None]
-        first = np.zeros((self.variables, len(self)))
+        lower, columns = self._up.shape[1], np.arange(self.library.variables)[:, None]
+        first = np.zeros((self.library.variables, len(self)))
         first[:, :lower] = self._powers[..., 0] * form[self._up]
         slopes = (self._powers[..., 0] * first[columns, self._up]) @ self.moments[:lower] / 2
         slopes[columns, self._up] += self._powers[..., 0] * (first @ self.moments[:, :lower])

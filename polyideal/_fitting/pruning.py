@@ -8,29 +8,30 @@ import numpy as np
 from scipy import linalg, stats
 
 from polyideal._algebra.scaling import Scaling
-from polyideal._relations.fit import Fit, Fitter
-from polyideal._relations.space import Space
+from polyideal._fitting.estimate import Estimate
+from polyideal._fitting.implicit import Fitter
+from polyideal._terms.design import Design
 
 _LEVEL = 0.01  # the chance that the relations keep any term that is truly zero
 
 
 class Sparse(NamedTuple):
-    fit: Fit
+    fit: Estimate
     kept: np.ndarray  # for each term in the user's units, whether the relation has it
 
 
 class Pruner:
     """A term is dropped in the user's units, where the origin is; the numbers stay in standard ones."""
 
-    def __init__(self, space: Space, scaling: Scaling, relations: int) -> None:
-        self.space, self.exponents = space, np.array(space.terms)
-        self._level = _LEVEL / (relations * len(space))
+    def __init__(self, design: Design, scaling: Scaling, relations: int) -> None:
+        self.design, self.exponents = design, np.array(design.library.terms)
+        self._level = _LEVEL / (relations * len(design))
         self._shifts = scaling.shift / scaling.scale
 
     @cached_property
     def expansion(self) -> np.ndarray:
         """From coefficients in (x - shift) / scale to those in x / scale."""
-        return self.space.shifted(np.eye(len(self.space)), -self._shifts)
+        return self.design.library.shifted(np.eye(len(self.design)), -self._shifts)
 
     @cached_property
     def _divides(self) -> np.ndarray:
@@ -87,7 +88,7 @@ class Pruner:
             weights = 1 / ((own[:, None] + added @ shifts) ** 2 + softness**2)
         # Of two forms as short, prefer fewer columns, and "terms of one degree equal a constant".
         degrees = self.exponents.sum(axis=1)
-        prices = 1 + 0.2 * (degrees < self.space.degree) - 0.3 * (degrees == 0)
+        prices = 1 + 0.2 * (degrees < self.design.library.degree) - 0.3 * (degrees == 0)
         sizes = (own + (added @ shifts)[..., 0]) ** 2
         sizes /= sizes.sum(axis=1, keepdims=True)
         present = sizes / (sizes + small**2)
@@ -97,15 +98,15 @@ class Pruner:
         dropped = np.isin(np.arange(len(own)), pivots)
         return relation - others @ np.linalg.lstsq(added[pivots], own[pivots])[0], dropped
 
-    def _eliminate(self, fit: Fit, dropped: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _eliminate(self, fit: Estimate, dropped: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Wald tests: of whole columns, then of terms, from the top degree down, which no offset affects."""
-        freedom = max(len(self.space.points) - int((~dropped).sum()), 1)
+        freedom = max(len(self.design.points) - int((~dropped).sum()), 1)
         for holds in (self.exponents > 0).T:
             size = int((holds & ~dropped).sum())
             if 0 < size < (~dropped).sum() - 1:
-                score, without = _zeroed(fit, self._rows(dropped | holds)[holds & ~dropped])
-                if score < size * stats.f.isf(0.01, size, freedom):
-                    fit, dropped = without, dropped | holds
+                absent = fit.constraint(self._rows(dropped | holds)[holds & ~dropped])
+                if absent.chi_square < size * stats.f.isf(0.01, size, freedom):
+                    fit, dropped = fit.given(absent), dropped | holds
         # On few points that level would drop terms that the fit needs.
         critical = stats.t.isf(self._level / 2 if freedom > 30 else _LEVEL / 2, freedom)
         # One sweep is safest far from the origin. Three spare a weak top term until the clutter is gone.
@@ -114,31 +115,21 @@ class Pruner:
         return gradual[1:] if gradual[0] < cost - critical else (polynomial, fewer)
 
     def _sweep(
-        self, fit: Fit, dropped: np.ndarray, limits: list[float]
+        self, fit: Estimate, dropped: np.ndarray, limits: list[float]
     ) -> tuple[float, np.ndarray, np.ndarray]:
         """Drop the terms that score under each limit in turn. The cost is chi-square plus a price a term."""
         cost, degrees, dropped = 0.0, self.exponents.sum(axis=1), dropped.copy()
-        for limit, degree in product(limits, range(self.space.degree, -1, -1)):
+        for limit, degree in product(limits, range(self.design.library.degree, -1, -1)):
             rows, tested = self._rows(dropped), np.flatnonzero(~dropped & (degrees == degree))
             while len(tested) and (~dropped).sum() > 1:
-                errors = np.linalg.norm(rows[tested] @ fit.errors, axis=1)
-                scores = np.abs(rows[tested] @ fit.polynomial) / (errors + 1e-300)
+                errors = np.linalg.norm(rows[tested] @ fit.error_factor, axis=1)
+                scores = np.abs(rows[tested] @ fit.coefficients) / (errors + 1e-300)
                 if scores.min() > limit:
                     break
                 weakest, cost = tested[scores.argmin()], cost + scores.min() ** 2
                 fit, dropped[weakest], tested = (
-                    _zeroed(fit, rows[[weakest]])[1],
+                    fit.given(fit.constraint(rows[[weakest]])),
                     True,
                     tested[tested != weakest],
                 )
-        return cost + limits[-1] ** 2 * (~dropped).sum(), fit.polynomial, dropped
-
-
-def _zeroed(fit: Fit, rows: np.ndarray) -> tuple[float, Fit]:
-    """The chi-square of `rows @ polynomial = 0`, and the fit given that it holds."""
-    left, singular, right = np.linalg.svd(rows @ fit.errors, full_matrices=False)
-    deviations = left.T @ (rows @ fit.polynomial) / (singular + 1e-100)
-    moved = fit.errors @ right.T
-    return float(deviations @ deviations), Fit(
-        fit.polynomial - moved @ deviations, fit.errors - moved @ right
-    )
+        return cost + limits[-1] ** 2 * (~dropped).sum(), fit.coefficients, dropped

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from polyideal._relations.space import Space
+from polyideal._terms.design import Design
 
 _RESOLVED = 1e-4  # moments alone give a distance above this to many digits
 
@@ -15,9 +15,9 @@ class Spectrum(NamedTuple):
     polynomials: np.ndarray  # with uncorrelated values, and uncorrelated gradients
 
 
-def spectrum(space: Space, basis: np.ndarray | None = None) -> Spectrum:
+def spectrum(design: Design, basis: np.ndarray | None = None) -> Spectrum:
     """The stationary values of the distance over the span of `basis`, by default the whole space."""
-    values, both = space.moments, space.moments + space.gradient_moments
+    values, both = design.moments, design.moments + design.gradient_moments
     if basis is not None:
         values, both = basis.T @ values @ basis, basis.T @ both @ basis
     both = both + 1e-12 * np.diag(np.diag(both) + 1e-6)
@@ -30,11 +30,11 @@ def spectrum(space: Space, basis: np.ndarray | None = None) -> Spectrum:
         # Moments square the rounding error. One step of refinement on the values themselves wins it back.
         near, far = vectors[:, close], vectors[:, ~close]
         near -= far @ (
-            far.T @ (space.values.T @ (space.values @ near)) / shares[~close, None] / len(space.points)
+            far.T @ (design.values.T @ (design.values @ near)) / shares[~close, None] / len(design.points)
         )
-        _, singular, turn = np.linalg.svd(np.linalg.qr(space.values @ near, mode="r"))
+        _, singular, turn = np.linalg.svd(np.linalg.qr(design.values @ near, mode="r"))
         vectors[:, close] = near @ turn[::-1].T
-        shares[close] = np.pad(singular, (0, len(turn) - len(singular)))[::-1] ** 2 / len(space.points)
+        shares[close] = np.pad(singular, (0, len(turn) - len(singular)))[::-1] ** 2 / len(design.points)
     order = np.argsort(shares, kind="stable")
     shares = shares[order].clip(0, 1 - 1e-12)
     return Spectrum(np.sqrt(shares / (1 - shares)), vectors[:, order])

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 import sympy
 
-from polyideal._terms.basis import Basis
+from polyideal._algebra.scaling import Scaling
+from polyideal._terms.library import Library
 
 x, y, z = sympy.symbols("x y z")
 TERMS = [(0, 0, 0), (0, 1, 0), (1, 0, 0), (1, 1, 0), (2, 0, 0), (2, 1, 0), (3, 0, 0), (4, 0, 0)]  # none has z
@@ -15,10 +16,10 @@ def column(expression):
 
 
 def test_against_sympy():
-    basis = Basis(TERMS)
-    for derivative, variable in zip(basis.gradient(G), (x, y, z), strict=True):
+    library = Library(TERMS, Scaling.identity(3))
+    for derivative, variable in zip(library.gradient(G), (x, y, z), strict=True):
         assert derivative[:, 0] == column(g.diff(variable))
-    assert basis.of_derivatives(G[:, 0], 0) @ G == pytest.approx(G[:, 0] @ basis.gradient(G)[0])
-    assert basis.shifted(G, np.array([2, -3, 1]))[:, 0] == column(g.subs({x: x + 2, y: y - 3}))
+    assert library.of_derivatives(G[:, 0], 0) @ G == pytest.approx(G[:, 0] @ library.gradient(G)[0])
+    assert library.shifted(G, np.array([2, -3, 1]))[:, 0] == column(g.subs({x: x + 2, y: y - 3}))
     hermite = sum(c * sympy.hermite_prob(i, x) * y**j for (i, j), c in sympy.Poly(g, x, y).terms())
-    assert basis.blurred(G, np.array([-1.0, 0, 0]))[:, 0] == column(hermite)
+    assert library.blurred(G, np.array([-1.0, 0, 0]))[:, 0] == column(hermite)

@@ -1,0 +1,55 @@
+"""Round estimated coefficients to simple fractions, where their errors make a coincidence unlikely."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+import numpy as np
+
+from polyideal._fitting.estimate import Estimate
+from polyideal._fitting.thresholds import thresholds
+
+Rationals = tuple[Fraction | None, ...]  # for each coefficient, its exact value if it has one
+_FLOAT_ERROR = 1e-13  # relative: what a computed coefficient may lose to rounding, however exact the data
+
+
+def simple_fraction(value: float, error: float) -> Fraction | None:
+    """The fraction within the error of `value`, if its denominator q is too small for that to be chance.
+
+    A random number lies within w of a fraction of denominator up to q with a chance of about w q^2. The
+    limit on that chance falls as 1 / q^2, so that its sum over all q stays small too.
+
+    >>> simple_fraction(0.4991, 0.001), simple_fraction(1.8769, 0.001)
+    (Fraction(1, 2), None)
+    """
+    limits = thresholds.fitting
+    width = limits.fraction_sigmas * error + _FLOAT_ERROR * abs(value)
+    largest = min(int((limits.fraction_chance / max(width, 1e-300)) ** 0.25), limits.max_denominator)
+    if not largest:
+        return None
+    fraction = Fraction(value).limit_denominator(largest)
+    return fraction if abs(fraction - value) <= width else None
+
+
+def round_to_fractions(
+    estimates: Sequence[Estimate], known: Rationals | None = None
+) -> tuple[list[Estimate], Rationals]:
+    """Fix the surest coefficient at its fraction, move the others as their covariance says, and repeat.
+
+    The coefficients of the first estimate are rounded, except those that are `known` already. Any further
+    estimates share its errors, as the same polynomial in other units does, and move along with it.
+    """
+    moved, rationals = list(estimates), list(known or [None] * len(estimates[0].terms))
+    while True:
+        first, errors = moved[0], moved[0].standard_errors
+        choices = [
+            (errors[place] * fraction.denominator**2, place, fraction)
+            for place, exact in enumerate(rationals)
+            if exact is None and (fraction := simple_fraction(first.coefficients[place], errors[place]))
+        ]
+        if not choices:
+            return moved, tuple(rationals)
+        _, place, fraction = min(choices)
+        rationals[place] = fraction
+        constraint = first.constraint(np.eye(len(rationals))[[place]], float(fraction))
+        moved = [estimate.given(constraint) for estimate in moved]
+        moved[0].coefficients[place], moved[0].error_factor[place] = fraction, 0
