@@ -30,13 +30,13 @@ def add_table_arguments(parser: ArgumentParser) -> None:
 
 def table_from(arguments: Namespace, columns: Sequence[str] | None = None) -> pd.DataFrame:
     """The table's numbers, in `columns` or those of --columns. Remarks on the file go to stderr."""
-    from polyideal._data.tables.reading import read_table
+    from polyideal._data.files.reading import read_file
 
     target = getattr(arguments, "save", None)
     if target and Path(target).exists() and Path(target).samefile(arguments.file):
         raise ValueError(f"--save {target} would overwrite the table; choose another name.")
     wanted = columns or getattr(arguments, "columns", None)
-    table = read_table(
+    table = read_file(
         arguments.file, wanted, drop_bad_rows=arguments.drop_bad_rows, decimal=arguments.decimal
     )
     for line in table.remarks:

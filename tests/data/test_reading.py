@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from polyideal._data.tables.reading import read_table
+from polyideal._data.files.reading import read_file
 
 NAMES = ["größe", "y", "z"]
 VALUES = [[1.5, -2.0, 1200.25], [0.125, 4.0, 3e-7], [3.0, 6.5, 0.0], [4.75, 8.0, -1.0]]
@@ -16,7 +16,7 @@ GERMAN = CLEAN.replace(",", ";").replace(".", ",")
 def read(tmp_path):
     def read(content, *arguments, **options):
         (tmp_path / "t.csv").write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(tmp_path / "t.csv", *arguments, **options)
+        return read_file(tmp_path / "t.csv", *arguments, **options)
 
     return read
 
@@ -69,7 +69,7 @@ def test_a_workbook(tmp_path):
         rows = [["Run 7", None, None], [None] * 3, NAMES, *VALUES]
         pd.DataFrame(rows).to_excel(book, sheet_name="Data", header=False, index=False, startcol=1)
         pd.DataFrame([[1, 2]]).to_excel(book, sheet_name="Old")
-    frame, remarks = read_table(tmp_path / "t.xlsx")
+    frame, remarks = read_file(tmp_path / "t.xlsx")
     assert (list(frame.columns), frame.to_numpy().tolist(), list(frame.index)) == (
         NAMES,
         VALUES,
@@ -88,7 +88,7 @@ def test_floats_keep_every_bit(tmp_path_factory, rows, separator, header):
     pd.DataFrame([(0.5, 0.25), *rows], columns=["a", "b"]).to_csv(
         path, sep=separator, header=header, index=False
     )
-    assert read_table(path).frame.to_numpy().tolist()[1:] == list(map(list, rows))
+    assert read_file(path).frame.to_numpy().tolist()[1:] == list(map(list, rows))
 
 
 @pytest.mark.parametrize(
@@ -173,13 +173,13 @@ def test_options(read):
 def test_files_as_found(data, found, clean):
     expected = pd.read_csv(data / clean)
     np.testing.assert_allclose(
-        read_table(data / found).frame.iloc[:, : expected.shape[1]], expected, atol=0.005
+        read_file(data / found).frame.iloc[:, : expected.shape[1]], expected, atol=0.005
     )
 
 
 def test_the_cars_as_found(data):
     with pytest.raises(ValueError, match="Row 34, column 'horsepower'"):
-        read_table(data / "as-found/auto-mpg.data")
-    frame, remarks = read_table(data / "as-found/auto-mpg.data", drop_bad_rows=True)
+        read_file(data / "as-found/auto-mpg.data")
+    frame, remarks = read_file(data / "as-found/auto-mpg.data", drop_bad_rows=True)
     np.testing.assert_array_equal(frame, pd.read_csv(data / "uci/auto_mpg.csv").dropna()[frame.columns])
     assert frame.shape == (392, 8) and "'car_name'" in remarks[0]

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from polyideal._data.tables.grid import SPACES, read_grid, widths
-from polyideal._data.tables.layout import Layout, find_layout, rows_text
-from polyideal._data.tables.numbers import Readings, choose_readings, is_missing, read_numbers
+from polyideal._data.files.grid import SPACES, read_grid, widths
+from polyideal._data.files.layout import Layout, find_layout, rows_text
+from polyideal._data.files.numbers import Readings, choose_readings, is_missing, read_numbers
 
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average):?", re.IGNORECASE)
 
@@ -20,7 +20,7 @@ class Table(NamedTuple):
     remarks: list[str]
 
 
-def read_table(
+def read_file(
     path: str | Path,
     columns: Sequence[str] | None = None,
     *,

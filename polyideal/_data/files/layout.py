@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyideal._data.tables.grid import SPACES, Grid, split_lines, widths
-from polyideal._data.tables.numbers import is_missing, read_numbers
+from polyideal._data.files.grid import SPACES, Grid, split_lines, widths
+from polyideal._data.files.numbers import is_missing, read_numbers
 
 _UNIT = re.compile(
     r"[(\[].*[)\]]|[-%]?|°[CF]?|([kcmµunMG]?(m|g|s|Pa|Hz|N|J|W|V|A|l|L)|K|h|min|deg|rad)([²³]|\^?[23])?(/\S+)?"

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from bs4 import UnicodeDammit
 
-from polyideal._data.tables.numbers import read_numbers
+from polyideal._data.files.numbers import read_numbers
 
 SPACES = r"\s+"
 _SEPARATORS = ("\t", ";", "|", ",", SPACES)  # the earlier wins a tie

@@ -1,0 +1,1 @@
+"""Tables in text files and workbooks, as people and instruments save them."""
