@@ -11,8 +11,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from polyideal._algebra.notation import TEXT
 from polyideal._checks import check_integer, check_number
 from polyideal._estimators.features import VanishingFeatures
-from polyideal._estimators.machines import Design
-from polyideal._estimators.tuning import PENALTIES, PSIS, choose, default_oracles
+from polyideal._estimators.svm_inputs import SvmInputs
+from polyideal._estimators.tuning import choose, default_oracles
+from polyideal._fitting.thresholds import thresholds
 from polyideal._ideals.template import MAX_TERMS
 from polyideal._oracles.protocol import Oracle
 
@@ -59,8 +60,10 @@ class VanishingClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit `X` of shape (m, n) to labels of shape (m,)."""
-        psis = PSIS if self.psi is None else [check_number("psi", self.psi)]
-        penalties = PENALTIES if self.C is None else [check_number("C", self.C, positive=True)]
+        psis = thresholds.learning.psis if self.psi is None else [check_number("psi", self.psi)]
+        penalties = (
+            thresholds.learning.penalties if self.C is None else [check_number("C", self.C, positive=True)]
+        )
         X, y = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(y)
         classes, labels = np.unique(y, return_inverse=True)
@@ -73,8 +76,8 @@ class VanishingClassifier(ClassifierMixin, BaseEstimator):
         features.set_params(oracle=oracle, psi=psi)
         names = getattr(self, "feature_names_in_", None)
         features.fit(X if names is None else pd.DataFrame(X, columns=names), labels)
-        self._design = Design(features, X)
-        self._machines = next(self._design.train(X, labels, [C]))
+        self._inputs = SvmInputs(features, X)
+        self._weights = next(self._inputs.train(X, labels, [C]))
         self.classes_, self.psi_, self.C_ = classes, psi, C
         self.ideals_ = dict(zip(classes.tolist(), features.ideals_.values(), strict=True))
         return self
@@ -83,8 +86,8 @@ class VanishingClassifier(ClassifierMixin, BaseEstimator):
         """A score per row and class; for two classes one per row, which is positive for `classes_[1]`."""
         check_is_fitted(self, "ideals_")
         X = validate_data(self, X, dtype=np.float64, reset=False)
-        coef, intercept, _ = self._machines
-        scores = np.vstack([columns @ coef.T + intercept for _, columns in self._design.columns(X)])
+        coef, intercept, _ = self._weights
+        scores = np.vstack([columns @ coef.T + intercept for _, columns in self._inputs.columns(X)])
         return scores[:, 0] if len(coef) == 1 else scores
 
     def predict(self, X: Any) -> np.ndarray:
@@ -101,13 +104,13 @@ class VanishingClassifier(ClassifierMixin, BaseEstimator):
         """
         check_is_fitted(self, "ideals_")
         count = check_integer("count", count)
-        coef, _, spread = self._machines
+        coef, _, spread = self._weights
         effects = (np.vstack([-coef, coef]) if len(coef) == 1 else coef) * spread
-        effects = effects[:, : self._design.generators]
+        effects = effects[:, : self._inputs.generators]
         weights, labels, generators = (
             -effects.min(axis=0),
             list(self.ideals_),
-            self._design.features._generators(),
+            self._inputs.features._generators(),
         )
         rows = []
         for column in np.argsort(-weights, kind="stable")[:count]:

@@ -1,8 +1,10 @@
 """Linear support vector machines along a path of penalties.
 
-Each machine minimizes `|w|^2 / 2 + C * sum(max(0, 1 - sign * (features @ w))^2)`, as scikit-learn's
+Each SVM minimizes `|w|^2 / 2 + C * sum(max(0, 1 - sign * (features @ w))^2)`, as scikit-learn's
 `LinearSVC` does. That solver has neither a warm start nor dense linear algebra, and validation needs both:
-it fits hundreds of machines to dense, strongly correlated features.
+it fits hundreds of SVMs to dense, strongly correlated features. docs/classification.md has the measurement.
+
+Small problems are solved by Newton's method, and large ones by SciPy's L-BFGS.
 """
 
 import warnings
@@ -14,7 +16,7 @@ from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.extmath import randomized_svd
 
-_NEWTON_SIZE = 600  # the largest linear system for which a Newton step pays
+_NEWTON_SIZE = 600  # past this many rows and columns, a Newton step costs more than it saves
 _MAX_STEPS = 1000
 _TOLERANCE = 1e-4  # on a step's decrease, relative to the objective
 _RANK = 100  # of the preconditioner
@@ -23,7 +25,7 @@ _SHARE_INSIDE = 0.2  # the preconditioner's guess at the share of rows inside th
 
 def svm_path(features: np.ndarray, signs: np.ndarray, penalties: Iterable[float]) -> Iterator[np.ndarray]:
     """Yield (p, k) weights for each C in turn, from (m, p) features and (m, k) signs of ±1."""
-    solver = _Newton(features) if min(features.shape) <= _NEWTON_SIZE else _QuasiNewton(features)
+    solver = _Newton(features) if min(features.shape) <= _NEWTON_SIZE else _Lbfgs(features)
     weights = np.zeros((features.shape[1], signs.shape[1]))
     for C in penalties:
         weights, converged = solver.solve(signs, C, weights)
@@ -46,23 +48,23 @@ class _Newton:
         self.kernel = self.features @ self.features.T if len(features) <= _NEWTON_SIZE else None
 
     def solve(self, signs: np.ndarray, C: float, start: np.ndarray) -> tuple[np.ndarray, bool]:
-        machines = [self._machine(*columns, C) for columns in zip(signs.T, start.T, strict=True)]
-        weights, converged = zip(*machines, strict=True)
+        solutions = [self._solve_one(*columns, C) for columns in zip(signs.T, start.T, strict=True)]
+        weights, converged = zip(*solutions, strict=True)
         return np.column_stack(weights), all(converged)
 
-    def _machine(self, sign: np.ndarray, weights: np.ndarray, C: float) -> tuple[np.ndarray, bool]:
+    def _solve_one(self, sign: np.ndarray, weights: np.ndarray, C: float) -> tuple[np.ndarray, bool]:
         slack = 1 - sign * (self.features @ weights)
         for _ in range(_MAX_STEPS):
             step = self._ridge(np.flatnonzero(slack > 0), sign, 0.5 / C) - weights
             change = -sign * (self.features @ step)
             before = _objective(weights, slack, C)
-            promised = -(weights @ step + 2 * C * (np.maximum(slack, 0) @ change))
+            expected_gain = -(weights @ step + 2 * C * (np.maximum(slack, 0) @ change))
             if np.array_equal(slack > 0, slack + change > 0):
                 return weights + step, True
-            if promised <= _TOLERANCE * before:
+            if expected_gain <= _TOLERANCE * before:
                 return weights, True
-            while _objective(weights + step, slack + change, C) > before - promised / 100:
-                step, change, promised = step / 2, change / 2, promised / 2
+            while _objective(weights + step, slack + change, C) > before - expected_gain / 100:
+                step, change, expected_gain = step / 2, change / 2, expected_gain / 2
             weights, slack = weights + step, slack + change
         return weights, False
 
@@ -80,8 +82,8 @@ def _solve_damped(gram: np.ndarray, damping: float, right_side: np.ndarray) -> n
     return cho_solve(cho_factor(gram, lower=True, check_finite=False), right_side, check_finite=False)
 
 
-class _QuasiNewton:
-    """L-BFGS on all machines at once, after shrinking the few directions in which the features vary most."""
+class _Lbfgs:
+    """L-BFGS on all SVMs at once, after shrinking the few directions in which the features vary most."""
 
     def __init__(self, features: np.ndarray) -> None:
         self.features = features
@@ -99,8 +101,8 @@ class _QuasiNewton:
         def objective_and_gradient(move: np.ndarray) -> tuple[float, np.ndarray]:
             weights = start + shrink(move)
             slack = np.maximum(1 - signs * (features @ weights.astype(features.dtype)), 0)
-            pull = (signs * slack).T.astype(features.dtype) @ features
-            return _objective(weights, slack, C), shrink(weights - 2 * C * pull.T).ravel()
+            loss_gradient = (signs * slack).T.astype(features.dtype) @ features
+            return _objective(weights, slack, C), shrink(weights - 2 * C * loss_gradient.T).ravel()
 
         options = {"ftol": _TOLERANCE, "maxiter": _MAX_STEPS}
         found = minimize(

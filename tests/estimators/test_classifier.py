@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
 from polyideal import FrankWolfe, VanishingClassifier, VanishingFeatures
-from polyideal._estimators import machines, tuning
+from polyideal._estimators import svm_inputs, tuning
 
 IRIS = load_iris(return_X_y=True)
 
@@ -131,7 +131,7 @@ def test_search_ends_quietly_where_the_ideals_grow_too_large():
 
 
 def test_too_many_features_are_refused(monkeypatch):
-    monkeypatch.setattr(machines, "MAX_VALUES", 1000)
+    monkeypatch.setattr(svm_inputs, "MAX_VALUES", 1000)
     with pytest.raises(ValueError, match="150 points with .* generators pass the limit"):
         VanishingClassifier(0.1, C=1).fit(*IRIS)
 

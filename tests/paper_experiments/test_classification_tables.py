@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
-from paper_experiments import datasets, paper_2023, report, talk
+from paper_experiments import datasets, paper_2023, report, svm_solvers, talk
 from paper_experiments.scoring import Scoreboard, Task, measure
 
 CELL = re.compile(r"([\d.]+) \([\d.]+\), [\d.e-]+ s")
@@ -38,6 +38,12 @@ def test_quick_talk_table(data, results, capsys):
         zip(talk.METHODS, [3, 3, 1, 3, 4, 4, 2], strict=True)
     )
     assert errors["CGAVI+SVM"][0] < 10 and errors["CGIED"][0] < 5 and not list(results.iterdir())
+
+
+def test_quick_solver_table(results, capsys):
+    svm_solvers.main(["--quick"])
+    errors = [float(error) for error in re.findall(r"([\d.]+)%", capsys.readouterr().out)]
+    assert len(errors) == 3 and max(errors) < 10 and not list(results.iterdir())
 
 
 def test_errors_are_percent_or_rmse():

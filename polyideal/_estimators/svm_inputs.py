@@ -1,4 +1,4 @@
-"""Linear SVMs on the generators' absolute values and the coordinates, one class against the rest."""
+"""The inputs of the classifier's linear SVMs, and the weights that the SVMs give them."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -10,22 +10,22 @@ from polyideal._algebra.scaling import Scaling
 from polyideal._data.points import chunk_rows
 from polyideal._estimators.features import VanishingFeatures
 from polyideal._estimators.linear_svm import svm_path
+from polyideal._fitting.thresholds import thresholds
 
 MAX_VALUES = 2 * 10**9  # rows times columns, at four bytes each
-_MARGIN = 0.25  # around the training points' box, as a share of its sides
-_CONSTANT = 1e-9  # a column with less spread than this holds only rounding
+_ROUNDING_SPREAD = 1e-9  # a column with less spread than this holds only rounding
 
 
-class Machines(NamedTuple):
-    """Scores are `columns @ coef.T + intercept`. Two classes share one machine."""
+class SvmWeights(NamedTuple):
+    """One SVM per class, or one for two classes. The scores are `columns @ coef.T + intercept`."""
 
     coef: np.ndarray
     intercept: np.ndarray
     spread: np.ndarray  # each column's standard deviation on the training points
 
 
-class Design:
-    """The columns that the machines see: `|g(x)|` for every generator, then the coordinates of `x`.
+class SvmInputs:
+    """The columns that the SVMs see: `|g(x)|` for every generator, then the coordinates of `x`.
 
     Polynomials say nothing far from the points that they were fitted to, so `x` is first moved to the
     nearest point of a box that is slightly wider than the training points'.
@@ -36,10 +36,11 @@ class Design:
         self.features = features
         self.generators = len(features._generators())
         self.scaling = Scaling.of_box("minmax", low, high)
-        self.box = low - _MARGIN * (high - low), high + _MARGIN * (high - low)
+        margin = thresholds.learning.box_margin * (high - low)
+        self.box = low - margin, high + margin
 
     def columns(self, X: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-        """Chunks of rows, with their columns."""
+        """Yield the slice of each chunk of rows, and the columns on those rows."""
         for rows in gen_batches(len(X), chunk_rows(self.generators + X.shape[1])):
             chunk = np.clip(X[rows], *self.box)
             yield rows, np.hstack([self.features._values(chunk), self.scaling.apply(chunk)])
@@ -57,29 +58,29 @@ class Design:
             matrix[rows, :-1] = columns
         return matrix
 
-    def train(self, X: np.ndarray, labels: np.ndarray, penalties: Iterable[float]) -> Iterator[Machines]:
-        """Yield the machines for each C in turn. The labels are 0, 1, 2, ..."""
+    def train(self, X: np.ndarray, labels: np.ndarray, penalties: Iterable[float]) -> Iterator[SvmWeights]:
+        """Yield the weights for each C in turn, each class against the rest. The labels are 0, 1, 2, ..."""
         matrix = self.matrix(X)
         columns = matrix[:, :-1]
         mean = columns.mean(axis=0, dtype=np.float64).astype(np.float32)
         columns -= mean
         spread = np.sqrt(np.einsum("ij,ij->j", columns, columns, dtype=np.float64) / len(X))
-        factor = _balance(spread, self.generators)
+        factor = _column_factors(spread, self.generators)
         columns *= factor.astype(np.float32)
         classes = np.arange(labels.max() + 1)
         signs = np.where(labels[:, None] == (classes if len(classes) > 2 else 1), 1.0, -1.0)
         for weights in svm_path(matrix, signs, penalties):
             coef = weights[:-1].T * factor
-            yield Machines(coef, weights[-1] - coef @ mean, spread)
+            yield SvmWeights(coef, weights[-1] - coef @ mean, spread)
 
 
-def _balance(spread: np.ndarray, generators: int) -> np.ndarray:
+def _column_factors(spread: np.ndarray, generators: int) -> np.ndarray:
     """Factors that give the generators a total variance of 1, and the coordinates the same in equal parts.
 
     Generators keep their relative sizes: one that varies little over all classes tells little.
     """
-    factor = (spread > _CONSTANT).astype(float)
-    factor[generators:] /= np.maximum(spread[generators:], _CONSTANT)
+    factor = (spread > _ROUNDING_SPREAD).astype(float)
+    factor[generators:] /= np.maximum(spread[generators:], _ROUNDING_SPREAD)
     for block in (slice(generators), slice(generators, None)):
         factor[block] /= np.linalg.norm(factor[block] * spread[block]) or 1
     return factor
