@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
+from polyideal._algebra.notation import TEXT
 from polyideal._algebra.terms import term_count
 from polyideal._checks import check_integer
 from polyideal._data.inputs import read_noise, read_points
 from polyideal._data.points import Points
-from polyideal._relations.constants import within_known_noise, within_shared_noise
-from polyideal._relations.examination import Examination
-from polyideal._relations.findings import Doubt, Findings
-from polyideal._relations.outliers import gross_outliers, is_clearer
-from polyideal._relations.sample import FIT_ROWS, TERM_BUDGET, Sample
-from polyideal._relations.search import search
+from polyideal._fitting.distance import distance_to_points
+from polyideal._relations.shapes import Shapes, find_shapes
+from polyideal._results.law import as_polynomials
 from polyideal._results.relations import Relations
 
 _DEFAULT_DEGREE = 6
+_DEFAULT_TERMS = 750
+_SAMPLED_ROWS = 100_000
 _MOST_TERMS = 3000
 _MOST_COLUMNS = 100
 _HIGHEST_DEGREE = 12
@@ -50,39 +50,41 @@ def find_relations(
     variables = len(points.names)
     known = read_noise(noise, points.columns, "column")
     degree, max_terms = _limits(max_degree, variables)
-    rows = points.sample(FIT_ROWS)
-
-    examination = _examine(points, rows, known, degree, max_terms)
-    if examination.sample:
-        lowest = min(
-            (r.degree for r in examination.found.relations if not r.exact),
-            default=len(examination.found.spectra),
-        )
-        far = gross_outliers(examination.sample, rows[:, examination.varying], lowest)
-        if far.any():
-            trimmed = _examine(points, rows[~far], known, degree, max_terms)
-            if is_clearer(trimmed.found, examination.found):
-                reason = f"{far.sum():,} of {len(far):,} rows lie far from the relations, and were left out"
-                trimmed.found.doubts.insert(0, Doubt(reason))
-                examination = trimmed
-    return examination.relations()
+    shapes = find_shapes(points.sample(_SAMPLED_ROWS), known, degree, max_terms)
+    return _as_result(shapes, points, known is not None)
 
 
-def _examine(
-    points: Points, rows: np.ndarray, noise: np.ndarray | None, degree: int, max_terms: int
-) -> Examination:
-    varying = np.ptp(rows, axis=0) > 4 * np.spacing(np.abs(rows).max(axis=0))
-    varying &= ~within_known_noise(rows, noise)
-    assumed = np.zeros_like(varying)
-    while varying.any():
-        sample = Sample(rows[:, varying], None if noise is None else noise[varying])
-        found = search(sample, degree, max_terms)
-        if noise is None and not assumed.any():
-            assumed[varying] = within_shared_noise(sample, found.relations)
-        if not (assumed & varying).any():
-            return Examination(points, rows, noise, varying, assumed, sample, found)
-        varying &= ~assumed
-    return Examination(points, rows, noise, varying, assumed, None, Findings())
+def _as_result(shapes: Shapes, points: Points, noise_given: bool) -> Relations:
+    """Measure the laws on all the points."""
+    doubts = [*shapes.doubts, *(doubt for reasons in shapes.law_doubts for doubt in reasons)]
+    distance = distance_to_points(as_polynomials(shapes.laws, shapes.scaling), points)
+    rounding = 1e3 * np.spacing(np.abs([points.summary.low, points.summary.high]).max())
+    if not doubts and shapes.holds.all() and np.any(distance > 3 * shapes.distance + rounding):
+        doubts.append("some rows lie far from a relation that holds on a sample of them")
+    return Relations(
+        dimension=shapes.dimension,
+        runner_up=shapes.runner_up and _as_result(shapes.runner_up, points, noise_given),
+        _columns=points.columns,
+        _laws=shapes.laws,
+        _scaling=shapes.scaling,
+        _noise=shapes.noise,
+        _noise_given=noise_given,
+        _distance=distance,
+        _degree=shapes.degree,
+        _spectra=shapes.spectra,
+        _kept=shapes.kept,
+        _doubts=tuple(dict.fromkeys(doubts)),
+        _notes=(*shapes.notes, *_constant_note(shapes, points)),
+        _rows=points.summary.rows,
+        _box=np.stack([points.summary.low, points.summary.high]),
+    )
+
+
+def _constant_note(shapes: Shapes, points: Points) -> list[str]:
+    names = ", ".join(TEXT.name(name) for name in np.array(points.names)[shapes.constant_within_noise])
+    return (
+        [f"Taken as constant, being no wider than the noise of the other columns: {names}."] if names else []
+    )
 
 
 def _limits(max_degree: int | None, variables: int) -> tuple[int, int]:
@@ -99,4 +101,4 @@ def _limits(max_degree: int | None, variables: int) -> tuple[int, int]:
             f"Degree {degree} in {variables} variables has {terms:,} terms, over the limit of "
             f"{_MOST_TERMS:,}; choose fewer columns or a lower max_degree."
         )
-    return (_DEFAULT_DEGREE, TERM_BUDGET) if max_degree is None else (degree, 2 * _MOST_TERMS)
+    return (_DEFAULT_DEGREE, _DEFAULT_TERMS) if max_degree is None else (degree, 2 * _MOST_TERMS)

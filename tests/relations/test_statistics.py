@@ -6,8 +6,8 @@ from scipy import stats
 
 from paper_experiments.shape_catalog import STANDARD
 from polyideal._fitting.spectrum import spectrum
-from polyideal._relations.candidates import candidates
-from polyideal._relations.sample import Sample
+from polyideal._relations.shapes.candidates import candidates
+from polyideal._relations.shapes.sample import Sample
 from polyideal._terms.design import Design
 
 VARIANCES = np.array([0.04, 0.09])

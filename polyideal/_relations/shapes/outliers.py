@@ -5,9 +5,9 @@ import numpy as np
 from polyideal._algebra.terms import term_count
 from polyideal._fitting.distance import signed_distances
 from polyideal._fitting.spectrum import spectrum
-from polyideal._relations.findings import Findings
-from polyideal._relations.sample import Sample
-from polyideal._relations.verdict import THICK
+from polyideal._relations.shapes.findings import Findings
+from polyideal._relations.shapes.sample import Sample
+from polyideal._relations.shapes.verdict import THICK
 from polyideal._terms.design import Design
 
 _MOST = 0.03  # of the rows

@@ -11,8 +11,8 @@ from polyideal._fitting.estimate import Estimate
 from polyideal._fitting.implicit import Fitter
 from polyideal._fitting.noise import Noise, estimate_noise
 from polyideal._fitting.pruning import Pruner, Sparse
-from polyideal._relations.candidates import LEVEL, Candidate
-from polyideal._relations.sample import Sample
+from polyideal._relations.shapes.candidates import LEVEL, Candidate
+from polyideal._relations.shapes.sample import Sample
 from polyideal._results.law import Law
 from polyideal._terms.design import Design
 

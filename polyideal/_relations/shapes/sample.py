@@ -6,7 +6,7 @@ import numpy as np
 
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import term_count
-from polyideal._relations.residuals import PatternTest, is_gaussian
+from polyideal._relations.shapes.residuals import PatternTest, is_gaussian
 from polyideal._terms.design import Design
 
 SEARCH_ROWS = 3000

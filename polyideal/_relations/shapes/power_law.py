@@ -3,8 +3,8 @@
 import numpy as np
 
 from polyideal._algebra.terms import term_count
-from polyideal._relations.laws import law_with_terms
-from polyideal._relations.sample import Sample
+from polyideal._relations.shapes.refit import law_with_terms
+from polyideal._relations.shapes.sample import Sample
 from polyideal._results.law import Law
 
 _HIGHEST_POWER = 4

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from polyideal._relations.candidates import Candidate
-from polyideal._relations.findings import FEW, Doubt
-from polyideal._relations.verdict import THICK, Verdict
+from polyideal._relations.shapes.candidates import Candidate
+from polyideal._relations.shapes.findings import FEW, Doubt
+from polyideal._relations.shapes.verdict import THICK, Verdict
 
 WEAK_GAP = 1.5
 _COMPUTED = 1e-5  # under this distance a pattern is the error of a computation, such as an integrator's drift

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyideal._relations.candidates import LEAST_GAP, LEVEL, Candidate
-from polyideal._relations.geometry import codimension, normal_frames, normal_ranks
-from polyideal._relations.sample import Sample
-from polyideal._relations.verdict import THICK
+from polyideal._relations.shapes.candidates import LEAST_GAP, LEVEL, Candidate
+from polyideal._relations.shapes.geometry import codimension, normal_frames, normal_ranks
+from polyideal._relations.shapes.sample import Sample
+from polyideal._relations.shapes.verdict import THICK
 
 FEW = 10  # degrees of freedom
 # Ratios of distances:

@@ -6,27 +6,45 @@ from functools import cached_property
 
 import numpy as np
 
-from polyideal._algebra.notation import TEXT
 from polyideal._algebra.printing import count_of
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import raised
-from polyideal._data.points import ArrayPoints, Points
+from polyideal._data.columns import Columns
+from polyideal._data.points import ArrayPoints
 from polyideal._fitting.distance import distance_to_points
 from polyideal._fitting.estimate import Estimate
 from polyideal._fitting.noise import estimate_noise
-from polyideal._relations.findings import Findings
-from polyideal._relations.geometry import codimension, normal_ranks
-from polyideal._relations.laws import readable_laws
-from polyideal._relations.power_law import power_law
-from polyideal._relations.sample import TERM_BUDGET, Sample
+from polyideal._relations.shapes.findings import Findings
+from polyideal._relations.shapes.geometry import codimension, normal_ranks
+from polyideal._relations.shapes.power_law import power_law
+from polyideal._relations.shapes.refit import readable_laws
+from polyideal._relations.shapes.sample import TERM_BUDGET, Sample
 from polyideal._results.law import Law, as_polynomials
-from polyideal._results.relations import Relations
 from polyideal._terms.gradients import Gradients
 
 
 @dataclass(frozen=True, eq=False)
+class Shapes:
+    """The answer of the search by degree, in the columns and units of the rows that it was given."""
+
+    laws: tuple[Law, ...]  # in ascending degree
+    law_doubts: tuple[tuple[str, ...], ...]  # for each law, the reasons to doubt it
+    scaling: Scaling  # the standard units of each law's `scaled` form
+    holds: np.ndarray  # for each row, False if it was set aside as a stray
+    distance: np.ndarray  # for each law, Taubin's distance to the rows that hold, in the user's units
+    noise: np.ndarray  # for each column, the deviation of its errors; NaN if it is in no law
+    constant_within_noise: np.ndarray  # for each column, whether its spread is only the noise of the others
+    dimension: int
+    degree: int  # the search was complete up to this degree
+    spectra: tuple[np.ndarray, ...]  # for each degree, the distances of the closest polynomials
+    kept: np.ndarray  # the degree and the distance of each relation, for the plot of the spectra
+    notes: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()  # those that belong to no single law
+    runner_up: "Shapes | None" = None
+
+
+@dataclass(frozen=True, eq=False)
 class Examination:
-    points: Points
     rows: np.ndarray  # a sample of them
     known_noise: np.ndarray | None
     varying: np.ndarray  # the columns that were searched; the others are constant
@@ -34,7 +52,7 @@ class Examination:
     sample: Sample | None
     found: Findings
 
-    def relations(self) -> Relations:
+    def shapes(self) -> Shapes:
         sample, found = self.sample, self.found
         laws = readable_laws(found.relations, sample) if sample else []
         notes, doubts = [], [doubt.reason for doubt in found.doubts]
@@ -43,9 +61,6 @@ class Examination:
             pinned = _codimension(laws, sample, found.distance)
         if sample and (len(laws) < len(found.relations) or sample.level_polynomials(self._degree)):
             notes.append("Left out: polynomials that vanish only because columns take few distinct values.")
-        if self.assumed.any():
-            names = ", ".join(TEXT.name(name) for name in np.array(self.points.names)[self.assumed])
-            notes.append(f"Taken as constant, being no wider than the noise of the other columns: {names}.")
         answer = self._result(laws, pinned)
         if len(self.rows) == 1:
             doubts.append("one point is too few to tell")
@@ -56,12 +71,8 @@ class Examination:
                 notes.append(shortage + ".")
             else:
                 doubts.append(shortage)
-        # Rare rows can break a relation that holds on the sample.
-        seen = distance_to_points(answer._polynomials, ArrayPoints(self._seen, self.points.columns))
-        if not doubts and np.any(answer.distance > 3 * seen + 1e3 * np.spacing(np.abs(self.rows).max())):
-            doubts.append("some rows lie far from a relation that holds on a sample of them")
         runner_up = self._runner_up(laws) if doubts else None
-        return replace(answer, _doubts=tuple(dict.fromkeys(doubts)), _notes=tuple(notes), runner_up=runner_up)
+        return replace(answer, doubts=tuple(dict.fromkeys(doubts)), notes=tuple(notes), runner_up=runner_up)
 
     @property
     def _seen(self) -> np.ndarray:
@@ -72,7 +83,7 @@ class Examination:
         rows[:, self.varying] = self.sample.points * self.sample.scaling.scale + self.sample.scaling.shift
         return rows
 
-    def _runner_up(self, laws: list[Law]) -> Relations | None:
+    def _runner_up(self, laws: list[Law]) -> Shapes | None:
         if not self.sample:
             return None
         if self.found.codimension <= 1:
@@ -101,30 +112,26 @@ class Examination:
             shift[self.varying], scale[self.varying] = self.sample.scaling.shift, self.sample.scaling.scale
         return Scaling(shift, scale)
 
-    def _result(self, searched: list[Law], pinned: int) -> Relations:
+    def _result(self, searched: list[Law], pinned: int) -> Shapes:
         widened = [
             replace(law, estimate=self._widen(law.estimate), scaled=self._widen(law.scaled))
             for law in searched
         ]
         laws = [*map(self._constant, np.flatnonzero(~self.varying).tolist()), *widened]
         laws.sort(key=lambda law: [(sum(term), [-power for power in term]) for term in law.terms[::-1]])
-        summary = self.points.summary
-        return Relations(
+        seen = ArrayPoints(self._seen, Columns.of(len(self.varying), None))
+        return Shapes(
+            laws=tuple(laws),
+            law_doubts=((),) * len(laws),
+            scaling=self._scaling,
+            holds=np.ones(len(self.rows), dtype=bool),
+            distance=distance_to_points(as_polynomials(laws, self._scaling), seen),
+            noise=self._noise(widened) if self.known_noise is None else self.known_noise,
+            constant_within_noise=self.assumed,
             dimension=int(self.varying.sum()) - pinned,
-            runner_up=None,
-            _columns=self.points.columns,
-            _laws=tuple(laws),
-            _scaling=self._scaling,
-            _noise=self._noise(widened) if self.known_noise is None else self.known_noise,
-            _noise_given=self.known_noise is not None,
-            _distance=distance_to_points(as_polynomials(laws, self._scaling), self.points),
-            _degree=self._degree,
-            _spectra=tuple(spectrum[:30] for spectrum in self.found.spectra),
-            _kept=np.reshape([(r.degree, r.distance) for r in self.found.relations], (-1, 2)),
-            _doubts=(),
-            _notes=(),
-            _rows=summary.rows,
-            _box=np.stack([summary.low, summary.high]),
+            degree=self._degree,
+            spectra=tuple(spectrum[:30] for spectrum in self.found.spectra),
+            kept=np.reshape([(r.degree, r.distance) for r in self.found.relations], (-1, 2)),
         )
 
     def _widen(self, estimate: Estimate) -> Estimate:

@@ -9,8 +9,8 @@ from scipy import linalg, stats
 from polyideal._fitting.distance import signed_distances, taubin_distance, thickness
 from polyideal._fitting.noise import estimate_noise
 from polyideal._fitting.spectrum import Spectrum
-from polyideal._relations.residuals import Pattern
-from polyideal._relations.sample import Sample
+from polyideal._relations.shapes.residuals import Pattern
+from polyideal._relations.shapes.sample import Sample
 
 LEVEL = 1e-3  # of each test
 WIDEST = 0.2  # the most noise, in standard units, that is still told from the shape of the cloud

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import stats
 
-from polyideal._relations.candidates import Candidate
-from polyideal._relations.sample import Sample
-from polyideal._relations.verdict import THICK, chance_ratio
+from polyideal._relations.shapes.candidates import Candidate
+from polyideal._relations.shapes.sample import Sample
+from polyideal._relations.shapes.verdict import THICK, chance_ratio
 
 _ALIKE = 3.0  # two levels of noise within this factor may come from one instrument
 

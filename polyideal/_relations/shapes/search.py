@@ -4,11 +4,11 @@ import numpy as np
 
 from polyideal._algebra.terms import term_count
 from polyideal._fitting.spectrum import Spectrum, spectrum
-from polyideal._relations.candidates import Candidate, candidates
-from polyideal._relations.doubts import WEAK_GAP, doubts_about
-from polyideal._relations.findings import Doubt, Findings
-from polyideal._relations.sample import Sample
-from polyideal._relations.verdict import Verdict, by_pattern, is_bell, judge
+from polyideal._relations.shapes.candidates import Candidate, candidates
+from polyideal._relations.shapes.doubts import WEAK_GAP, doubts_about
+from polyideal._relations.shapes.findings import Doubt, Findings
+from polyideal._relations.shapes.sample import Sample
+from polyideal._relations.shapes.verdict import Verdict, by_pattern, is_bell, judge
 
 _FLOOD = 8
 

@@ -6,8 +6,8 @@ from enum import IntEnum
 import numpy as np
 from scipy import stats
 
-from polyideal._relations.candidates import LEVEL, WIDEST, Candidate
-from polyideal._relations.sample import Sample
+from polyideal._relations.shapes.candidates import LEVEL, WIDEST, Candidate
+from polyideal._relations.shapes.sample import Sample
 
 THICK = 0.12  # a band wider than this, in standard units, must also look like Gaussian noise
 # With many points any real measurement shows some pattern. One this small beside the noise is let pass.
