@@ -55,6 +55,16 @@ def test_a_term_with_no_part_of_lower_degree_is_found():
     assert terms(CGLRegressor().fit(X, X.prod(axis=1)).polynomial_) == pytest.approx({(1, 1, 1, 1): 1})
 
 
+def test_frank_wolfe_proposes_terms_that_help_only_together(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((300, 1)) + 0.1 * rng.standard_normal((300, 4))
+    y = (X[:, 0] - X[:, 1]) ** 3
+    cube = {(3, 0, 0, 0): 1, (2, 1, 0, 0): -3, (1, 2, 0, 0): 3, (0, 3, 0, 0): -1}
+    assert terms(CGLRegressor(degree=3).fit(X, y).polynomial_) == pytest.approx(cube)
+    monkeypatch.setattr("polyideal._fitting.equations.proposals", lambda *arguments: [])
+    assert terms(CGLRegressor(degree=3).fit(X, y).polynomial_).keys() != cube.keys()
+
+
 def test_noisy_data_keep_a_short_equation_in_mixed_units():
     rng = np.random.default_rng(1)
     X = rng.uniform(0, 1, (300, 3)) * [1e-4, 1, 1e5]
