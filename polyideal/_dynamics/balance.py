@@ -1,41 +1,46 @@
 """A linear invariant ties equations together: if S + I + R is constant, then I' is -S' - R'."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term
 from polyideal._fitting.equations import Equation, Form, Stage
-
-_TIGHT = 0.02  # of a state's deviation: under more noise, a mere correlation can pass for an invariant
-_PART = 0.05  # of the largest standardized coefficient, below which a state has no part in an invariant
+from polyideal._fitting.thresholds import thresholds
 
 
 def balance(form: Form, stage: Stage, states: np.ndarray, leading: tuple[Term, ...]) -> Stage:
-    """Where only one equation of an invariant is in doubt, give it the others' terms if they are fewer."""
+    """Give the longest equation of each linear invariant the terms of the others, if they are fewer.
+
+    The other equations and the invariant determine it. Its own terms stand only if its own data settle them,
+    and a margin over rival terms settles nothing when the residual is not random.
+    """
     library, equations = stage.library, list(stage.equations)
-    Z, dependent = (
-        Scaling.standard(states).apply(states),
-        [term.index(1) for term in leading if sum(term) == 1],
-    )
-    free = np.delete(np.arange(Z.shape[1]), dependent)
-    for state in dependent:
-        relation = np.linalg.lstsq(Z[:, free], Z[:, state])[0]
-        if np.std(Z[:, state] - Z[:, free] @ relation) > _TIGHT:
+    for members in _tied_states(states, leading):
+        target = max(members, key=lambda member: len(equations[member].estimate.terms))
+        own, others = equations[target], [equations[member] for member in members if member != target]
+        support = tuple(sorted({place for equation in others for place in equation.support(library)}))
+        if own.is_decisive and not own.unexplained:
             continue
-        weights = np.abs(relation)
-        members = [state, *free[weights > _PART * weights.max(initial=1)].tolist()]
-        doubtful = [member for member in members if not equations[member].is_decisive]
-        if len(doubtful) != 1 or len(members) == 1:
-            continue
-        (target,) = doubtful
-        others = [equations[member] for member in members if member != target]
-        support = tuple(sorted({term for equation in others for term in equation.support}))
-        if 0 < len(support) < len(equations[target].support):
-            problem = form.problem(library, target, equations[target].coefficients)
-            coefficients, errors = problem.refit(support), np.zeros(len(library))
-            errors[list(support)] = form.errors(library, target, problem, support)
-            margin = min(equation.margin for equation in others)
+        if all(equation.is_decisive for equation in others) and 0 < len(support) < len(own.estimate.terms):
+            problem = form.problem(library, target, own.coefficients(library))
             equations[target] = Equation(
-                coefficients, errors, margin, *form.misfit(library, target, coefficients)
+                form.estimate(library, target, problem, support),
+                min(equation.margin for equation in others),
+                *form.misfit(library, target, problem.refit(support)),
             )
     return Stage(library, equations)
+
+
+def _tied_states(states: np.ndarray, leading: tuple[Term, ...]) -> Iterator[list[int]]:
+    """For each linear leading term whose relation holds closely, the states that take part in it."""
+    scaled = Scaling.standard(states).apply(states)
+    dependent = [term.index(1) for term in leading if sum(term) == 1]
+    free = np.delete(np.arange(scaled.shape[1]), dependent)
+    for state in dependent:
+        relation = np.linalg.lstsq(scaled[:, free], scaled[:, state])[0]
+        if np.std(scaled[:, state] - scaled[:, free] @ relation) <= thresholds.dynamics.tie_scatter:
+            weights = np.abs(relation)
+            taking_part = weights > thresholds.dynamics.tie_least_weight * weights.max(initial=1)
+            yield [state, *free[taking_part].tolist()]

@@ -8,8 +8,8 @@ import numpy as np
 from polyideal._algebra.terms import Term
 from polyideal._dynamics.balance import balance
 from polyideal._dynamics.inputs import Series, with_held_controls
-from polyideal._dynamics.invariants import state_ideal
 from polyideal._dynamics.joint import refit_jointly
+from polyideal._dynamics.state_ideal import state_leading_terms
 from polyideal._dynamics.track import make_track
 from polyideal._dynamics.weak import WeakForm
 from polyideal._fitting.equations import Form, Stage, stages
@@ -37,7 +37,7 @@ def fit_series(series: Series, order: int, noise: np.ndarray | None, max_degree:
 
 
 def _cgied(form: Form, smoothed: np.ndarray, noise: np.ndarray, max_degree: int) -> Fit:
-    leading = state_ideal(smoothed[:, : len(noise)], noise, max_degree)
+    leading = state_leading_terms(smoothed[:, : len(noise)], noise, max_degree)
     others = (0,) * (smoothed.shape[1] - len(noise))
     search = stages(form, [term + others for term in leading], exchange=True)
     *_, stage = islice(search, max_degree)

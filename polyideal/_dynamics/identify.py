@@ -10,8 +10,8 @@ from polyideal._checks import check_integer
 from polyideal._data.inputs import read_noise
 from polyideal._dynamics.fitting import fit_series
 from polyideal._dynamics.inputs import read_series
-from polyideal._dynamics.invariants import invariants
 from polyideal._dynamics.notes import write_notes
+from polyideal._dynamics.state_ideal import state_invariants
 from polyideal._fitting.equations import Stage
 from polyideal._results.dynamics import Dynamics, variable_columns
 from polyideal._terms.library import check_library
@@ -61,14 +61,17 @@ def identify_dynamics(
 
     stage, units = fit.stage, fit.units[:, None]
     rates = _polynomials(stage, stage.coefficients * units)
+    errors = np.zeros_like(stage.coefficients)
+    for row, equation in zip(errors, stage.equations, strict=True):
+        row[list(equation.support(stage.library))] = equation.estimate.standard_errors
     low, high = fit.smoothed.min(axis=0), fit.smoothed.max(axis=0)
     return Dynamics(
         _states=series.state_columns,
         _controls=series.control_columns,
         _rates=rates,
-        _errors=_polynomials(stage, np.array([equation.errors for equation in stage.equations]) * units),
-        _invariants=invariants(
-            series.states, fit.smoothed, fit.noise, fit.leading, rates if order == 1 else None
+        _errors=_polynomials(stage, errors * units),
+        _invariants=state_invariants(
+            series.states, fit.smoothed, fit.noise, fit.leading, rates.values if order == 1 else None
         ),
         _digits=max(digits_for(term, low, high) for term in rates.terms),
         _samples=len(series.states),

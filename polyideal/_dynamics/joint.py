@@ -7,6 +7,7 @@ from scipy.linalg import block_diag
 from polyideal._dynamics.banded import Covariance, bands
 from polyideal._dynamics.weak import WeakForm
 from polyideal._fitting.equations import Stage
+from polyideal._fitting.estimate import Estimate
 
 _MOST_STATES = 12  # the work grows with the cube of their number
 _ROUNDS = 2
@@ -20,7 +21,7 @@ def refit_jointly(form: WeakForm, stage: Stage) -> Stage:
     """
     library, equations = stage
     count, windows = len(equations), len(form.targets)
-    supports = [list(equation.support) for equation in equations]
+    supports = [list(equation.support(library)) for equation in equations]
     if form.track.order > 1 or not 1 < count <= _MOST_STATES or not any(supports):
         return stage
     by_window = np.arange(count * windows).reshape(count, windows).T.ravel()  # the order that is banded
@@ -29,14 +30,14 @@ def refit_jointly(form: WeakForm, stage: Stage) -> Stage:
         return block_diag(*(columns @ library.plain[:, support] for support in supports))[by_window]
 
     A, y = design(form.columns(library)), form.targets.ravel()
-    coefficients, errors = stage.coefficients, np.zeros_like(stage.coefficients)
+    coefficients = stage.coefficients
     used = coefficients != 0
     for _ in range(_ROUNDS):
-        models = [form.noise(library, i, row) for i, row in enumerate(coefficients)]
+        models = [form.error_model(library, i, row) for i, row in enumerate(coefficients)]
         blocks = [[form.response(i, j, model.slopes) for j in range(count)] for i, model in enumerate(models)]
         response = sparse.block_array(blocks, format="csr")[by_window]
         rest = [
-            form.averaged(form.likeliest(i, model)[0] + model.scatter) + sparse.diags_array(model.quadrature)
+            form.averaged(form.fit_misfit(i, model)[0] + model.scatter) + sparse.diags_array(model.quadrature)
             for i, model in enumerate(models)
         ]
         covariance = Covariance(
@@ -49,6 +50,10 @@ def refit_jointly(form: WeakForm, stage: Stage) -> Stage:
         influence = np.linalg.inv(instruments.T @ covariance.whiten(A))
         coefficients[used] = influence @ (covariance.whiten(y) @ instruments)
         variance = np.sum(covariance.whiten(y - A @ coefficients[used]) ** 2) / (len(y) - used.sum())
-        errors[used] = np.sqrt(max(variance, 1)) * np.linalg.norm(influence, axis=1)
-    rows = zip(equations, coefficients, errors, strict=True)
-    return Stage(library, [old._replace(coefficients=row, errors=error) for old, row, error in rows])
+    factor = np.sqrt(max(variance, 1)) * influence
+    factors = np.split(factor, np.cumsum([len(support) for support in supports])[:-1])
+    refitted = [
+        old._replace(estimate=Estimate(old.estimate.terms, row[support], errors))
+        for old, row, support, errors in zip(equations, coefficients, supports, factors, strict=True)
+    ]
+    return Stage(library, refitted)

@@ -19,18 +19,17 @@ from polyideal._dynamics.signals import jumps
 from polyideal._dynamics.track import Track
 from polyideal._dynamics.windows import make_windows
 from polyideal._fitting.adjusted import Adjusted
+from polyideal._fitting.estimate import Estimate
 from polyideal._fitting.likelihood import Regression, Support
+from polyideal._fitting.thresholds import thresholds
 from polyideal._terms.library import Library
 
 _LEAST_WINDOWS = 150
-_RESTLESS, _CALMING_STRIDE = 0.1, 8  # controls that jump by this share need windows this many samples apart
-_QUADRATURE_MARGIN = 3  # on the estimate of its errors, which are not random and so add up faster
-_LEAST_MISFIT = 1e-4  # as a share of the derivative: what a solver that made the data may have left
-_EVIDENT = 20  # twice the log likelihood ratio at which a misfit is no chance
+_ROUGH_CONTROL_STRIDE = 8  # samples between the windows, if a control jumps
 _MISFITS = np.r_[0, 3.0 ** np.arange(1, -12, -1)]  # the variances tried, as shares of the residual's
 
 
-class Noise(NamedTuple):
+class ErrorModel(NamedTuple):
     """The residual of one equation, and what the sampling alone would put into it."""
 
     residual: np.ndarray
@@ -51,18 +50,20 @@ class WeakForm:
         scaled = self.scaling.apply(track.points)
         self._jumps = jumps(track.ticks, scaled[:, count * track.order :], track.pieces)
         signs = np.random.default_rng(0).choice([-1, 1], (self.samples, count))
-        self._shaken = track.smoothed.copy()
-        self._shaken[:, :count] += signs * track.roughness * self.scaling.scale[:count]
+        self._perturbed = track.smoothed.copy()
+        self._perturbed[:, :count] += signs * track.roughness * self.scaling.scale[:count]
         stride = max(1, min(track.stride / 2, self.samples / max(_LEAST_WINDOWS, 20 * scaled.shape[1])))
-        if np.any(self._jumps.std(axis=0) > _RESTLESS):
-            stride = max(stride, min(_CALMING_STRIDE, self.samples / 30))
+        if np.any(self._jumps.std(axis=0) > thresholds.dynamics.rough_control):
+            stride = max(stride, min(_ROUGH_CONTROL_STRIDE, self.samples / 30))
         gain = max(3, 0.01 / track.roughness.max())
         self.windows = make_windows(track.ticks, track.pieces, track.order, stride, gain)
         derivative, average, _ = self.windows
         self.targets = derivative @ scaled[:, :count]
         reach = abs(average) + abs(derivative)
         self._overlap = bands(average @ average.T, len(bands(reach @ reach.T)))
-        self._least_misfits = _LEAST_MISFIT**2 * np.mean(self.targets**2, axis=0) / self._overlap[0].mean()
+        self._least_misfits = (
+            thresholds.dynamics.solver_error**2 * np.mean(self.targets**2, axis=0) / self._overlap[0].mean()
+        )
         self._library: Library | None = None
 
     def columns(self, library: Library) -> np.ndarray:
@@ -78,22 +79,24 @@ class WeakForm:
             total += average[:, rows] @ values
         return total
 
-    def noise(self, library: Library, target: int, coefficients: np.ndarray) -> Noise:
+    def error_model(self, library: Library, target: int, coefficients: np.ndarray) -> ErrorModel:
         count = len(self.units)
         residual = self.targets[:, target] - self.columns(library) @ (library.plain @ coefficients)
         values, gradient = library.with_gradient(coefficients, self.track.smoothed)
         slopes = gradient[:, :count] * self.track.roughness
         # Where the first-order noise of a window cancels, the second order is what remains.
-        shaken = library.with_gradient(coefficients, self._shaken)[1][:, :count] * self.track.roughness
-        scatter = np.sum((shaken - slopes) ** 2, axis=1)
+        perturbed = library.with_gradient(coefficients, self._perturbed)[1][:, :count] * self.track.roughness
+        scatter = np.sum((perturbed - slopes) ** 2, axis=1)
         scatter += np.sum((gradient[:, count * self.track.order :] * self._jumps) ** 2, axis=1)
-        quadrature = maximum_filter1d((_QUADRATURE_MARGIN * (self.windows.error @ values)) ** 2, 3)
+        quadrature = maximum_filter1d(
+            (thresholds.dynamics.quadrature_margin * (self.windows.error @ values)) ** 2, 3
+        )
         own = self.response(target, target, slopes)
         others = np.sum(np.delete(slopes, target, axis=1) ** 2, axis=1) + scatter
         covariance = bands(own @ own.T + self.averaged(others), len(self._overlap))
-        return Noise(residual, slopes, scatter, quadrature, covariance)
+        return ErrorModel(residual, slopes, scatter, quadrature, covariance)
 
-    def likeliest(self, target: int, noise: Noise) -> tuple[float, Covariance]:
+    def fit_misfit(self, target: int, noise: ErrorModel) -> tuple[float, Covariance]:
         """The variance per sample of whatever else drives the state, and the residual's whole covariance."""
         known = noise.covariance.copy()
         known[0] += noise.quadrature
@@ -111,7 +114,7 @@ class WeakForm:
         return matrix + self.windows.derivative * self.track.roughness[state] if state == target else matrix
 
     def problem(self, library: Library, target: int, coefficients: np.ndarray) -> Regression:
-        misfit, covariance = self.likeliest(target, self.noise(library, target, coefficients))
+        misfit, covariance = self.fit_misfit(target, self.error_model(library, target, coefficients))
         derivative, average, _ = self.windows
         weighted = covariance.inverse() @ average
         leverage, coupling = (weighted * average).sum(axis=0), (weighted * derivative).sum(axis=0)
@@ -128,17 +131,20 @@ class WeakForm:
         adjusted = Adjusted.of(library, whiten(self.columns(library)), excess)
         return adjusted.problem(whiten(self.targets[:, target]), cross, len(self.targets), variance, variance)
 
-    def errors(self, library: Library, target: int, problem: Regression, support: Support) -> np.ndarray:
-        return problem.errors(support)
+    def estimate(self, library: Library, target: int, problem: Regression, support: Support) -> Estimate:
+        return problem.estimate(support, library.terms)
 
     def misfit(self, library: Library, target: int, coefficients: np.ndarray) -> tuple[float, float]:
-        noise, y = self.noise(library, target, coefficients), self.targets[:, target]
+        noise, y = self.error_model(library, target, coefficients), self.targets[:, target]
         squares, expected = noise.residual @ noise.residual, noise.covariance[0].sum()
         residual = np.sqrt(squares / max(y @ y, expected))
         # Weighting sees a slow misfit under noise that hides it in the plain sum of squares.
-        level, covariance = self.likeliest(target, noise)
+        level, covariance = self.fit_misfit(target, noise)
         alone = Covariance(noise.covariance + self._least_misfits[target] * self._overlap)
-        if alone.deviance(noise.residual) - covariance.deviance(noise.residual) < _EVIDENT:
+        if (
+            alone.deviance(noise.residual) - covariance.deviance(noise.residual)
+            < thresholds.dynamics.evident_misfit
+        ):
             return residual, 0.0
         excess = np.clip(level * self._overlap[0].sum(), squares - 2 * expected, squares)
         return residual, np.sqrt(excess / (excess + np.sum((y - noise.residual) ** 2)))

@@ -4,7 +4,7 @@ import numpy as np
 
 from polyideal._algebra.terms import Term, divides
 from polyideal._estimators.cgl import Fit, fit_cgl, sparsest_form
-from polyideal._ideals.invariants import leading_terms, sparse_relations
+from polyideal._ideals.invariants import invariants, leading_terms
 from polyideal._terms.polynomials import Polynomials
 
 _EXACT_PSI, _NOISY_PSI = 1e-5, 0.03
@@ -35,5 +35,4 @@ def fit_cgied(
                 leading, fits, levels = noisy + kept, trials, levels | dict.fromkeys(noisy, _NOISY_PSI)
     if leading:
         fits = [sparsest_form(fit, X) for fit in fits]
-    no_noise = np.zeros(X.shape[1])
-    return fits, sparse_relations(X, leading, no_noise, lambda g: g.distance(X, levels[g.leading]))
+    return fits, invariants(X, {term: levels[term] for term in leading}, noise=np.zeros(X.shape[1]))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polyideal._fitting.likelihood import Regression
+from polyideal._fitting.thresholds import thresholds
 from polyideal._terms.library import Library
 
 _RANK = 1e-14
@@ -24,7 +25,7 @@ class Adjusted(NamedTuple):
 
     basis: np.ndarray  # of the span of A, orthonormal
     weights: np.ndarray  # maps A'y to that basis
-    bearable: np.ndarray  # the same, less the noise for which the data have no room
+    capped: np.ndarray  # the same, shrunk in the directions that vary less than their noise should
     matrix: np.ndarray  # on plain terms
 
     @classmethod
@@ -37,13 +38,11 @@ class Adjusted(NamedTuple):
         if not excess.any():
             return cls(left, weights, weights, factor @ library.plain)
         # A direction may vary far less than its noise should, by chance or because the noise was overstated.
-        # Its correction is cut: first along the axes, which tames the sizes, and then in every direction.
-        bearable = weights * _cuts(np.sum(weights @ excess * weights, axis=1))[:, None]
-        shares, directions = np.linalg.eigh(bearable @ excess @ bearable.T)
-        bearable = directions * _cuts(shares) @ directions.T @ bearable
-        return cls(
-            left, weights, bearable, (factor - bearable @ excess @ bearable.T @ factor) @ library.plain
-        )
+        # Its correction is capped: first along the axes, which tames the sizes, and then in every direction.
+        capped = weights * _caps(np.sum(weights @ excess * weights, axis=1))[:, None]
+        shares, directions = np.linalg.eigh(capped @ excess @ capped.T)
+        capped = directions * _caps(shares) @ directions.T @ capped
+        return cls(left, weights, capped, (factor - capped @ excess @ capped.T @ factor) @ library.plain)
 
     def problem(
         self, y: np.ndarray, cross: np.ndarray, rows: int, variance: float, random: float
@@ -51,9 +50,9 @@ class Adjusted(NamedTuple):
         """`cross` is what noise adds to A'y."""
         inside = y @ self.basis
         rest = float(np.sum((y - self.basis @ inside) ** 2))
-        return Regression(self.matrix, inside - self.bearable @ cross, rest, rows, variance, random)
+        return Regression(self.matrix, inside - self.capped @ cross, rest, rows, variance, random)
 
 
-def _cuts(shares: np.ndarray) -> np.ndarray:
-    """The factors that bring noise down to twice the variance seen, given its shares of that variance."""
-    return np.maximum(shares / 2, 1) ** -0.5
+def _caps(shares: np.ndarray) -> np.ndarray:
+    """The factors that cap the correction, given the noise as shares of the variance that is seen."""
+    return np.maximum(shares / thresholds.dynamics.max_noise_correction, 1) ** -0.5

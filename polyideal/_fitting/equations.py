@@ -1,4 +1,4 @@
-"""Sparse equations over terms that grow degree by degree: CGL, where the fit is read as an equation."""
+"""CGL for equations: the fewest terms that explain each target, from libraries of growing degree."""
 
 from collections.abc import Collection, Iterator
 from typing import NamedTuple, Protocol
@@ -7,15 +7,15 @@ import numpy as np
 
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term
+from polyideal._fitting.estimate import Estimate
 from polyideal._fitting.likelihood import Regression, Support
 from polyideal._fitting.selection import proposals, search
+from polyideal._fitting.thresholds import thresholds
 from polyideal._terms.library import Library
 
 MOST_TERMS = 40  # in one equation
-_DECISIVE = 6  # twice the log odds, about 20 to 1
 _REWEIGHTINGS = 4
-_LOOK_AHEAD = 2  # degrees past the highest in use; one is too few, as an odd function skips every other
-_BROAD_UP_TO = 130  # terms in a library that is searched in breadth
+_BEAM_WIDTH, _LARGEST_BEAM_LIBRARY = 3, 130  # a larger library is searched with a beam of one
 
 
 class Form(Protocol):
@@ -27,55 +27,58 @@ class Form(Protocol):
     reweights: bool  # whether `problem` depends on the coefficients
 
     def problem(self, library: Library, target: int, coefficients: np.ndarray) -> Regression:
-        """The regression, weighted as is best if `coefficients` are right."""
+        """The regression, with the weights that are best if `coefficients` are right."""
 
-    def errors(self, library: Library, target: int, problem: Regression, support: Support) -> np.ndarray:
-        """The standard errors of the coefficients of `support`."""
+    def estimate(self, library: Library, target: int, problem: Regression, support: Support) -> Estimate:
+        """The coefficients of the terms of `support`, and their covariance."""
 
     def misfit(self, library: Library, target: int, coefficients: np.ndarray) -> tuple[float, float]:
         """The residual, and its part that the noise does not explain, as shares of the target."""
 
 
 class Equation(NamedTuple):
-    coefficients: np.ndarray
-    errors: np.ndarray
+    estimate: Estimate  # of the coefficients of plain terms
     margin: float  # twice the log odds against the best set of terms that lacks one of these
     residual: float  # as a share of the target
     unexplained: float  # the part of the residual that is not noise
 
     @property
-    def support(self) -> Support:
-        return tuple(np.flatnonzero(self.coefficients).tolist())
+    def degree(self) -> int:
+        return max(map(sum, self.estimate.terms), default=0)
 
     @property
     def is_decisive(self) -> bool:
-        return self.margin >= _DECISIVE
+        return self.margin >= thresholds.dynamics.decisive_margin
 
-    def padded(self, size: int) -> "Equation":
-        extra = (0, size - len(self.coefficients))
-        return self._replace(coefficients=np.pad(self.coefficients, extra), errors=np.pad(self.errors, extra))
+    def is_settled(self, searched_degree: int) -> bool:
+        """Whether so many degrees have added nothing that higher ones are not worth a try."""
+        least = 1 if self.unexplained < thresholds.dynamics.unexplained_to_look_further else 2
+        return max(self.degree, least) + thresholds.dynamics.look_ahead_degrees <= searched_degree
+
+    def support(self, library: Library) -> Support:
+        return tuple(library.places[term] for term in self.estimate.terms)
+
+    def coefficients(self, library: Library) -> np.ndarray:
+        """One for each term of the library, with zeros for those that the equation lacks."""
+        coefficients = np.zeros(len(library))
+        coefficients[list(self.support(library))] = self.estimate.coefficients
+        return coefficients
 
 
 class Stage(NamedTuple):
+    """The best equations up to the degree of a library."""
+
     library: Library
     equations: list[Equation]
-
-    def is_settled(self, target: int) -> bool:
-        """Whether so many degrees have added nothing that higher ones are not worth a try."""
-        equation = self.equations[target]
-        used = self.library.degrees[list(equation.support)].max(
-            initial=1 if equation.unexplained < 0.5 else 2
-        )
-        return bool(used + _LOOK_AHEAD <= self.library.degree)
 
     @property
     def degree(self) -> int:
         """The highest in use."""
-        return int(self.library.degrees[self.coefficients.any(axis=0)].max(initial=0))
+        return max(equation.degree for equation in self.equations)
 
     @property
     def coefficients(self) -> np.ndarray:
-        return np.array([equation.coefficients for equation in self.equations])
+        return np.array([equation.coefficients(self.library) for equation in self.equations])
 
 
 def stages(form: Form, leading: Collection[Term] = (), *, exchange: bool = False) -> Iterator[Stage]:
@@ -84,48 +87,43 @@ def stages(form: Form, leading: Collection[Term] = (), *, exchange: bool = False
     Frank-Wolfe works on O, the terms that none of `leading` divides. With `exchange`, the other terms may
     then replace those of O, which finds the sparsest of the forms that are equal on the data.
     """
-    stage = None
+    equations = [Equation(Estimate((), np.zeros(0), np.zeros((0, 0))), 0.0, 1.0, 1.0)] * len(form.units)
     for library in Library.growing(form.scaling, () if exchange else leading):
         allowed = library.standard(leading)
-        equations = []
-        for target in range(len(form.units)):
-            last = stage.equations[target] if stage else Equation(np.zeros(0), np.zeros(0), 0.0, 1.0, 1.0)
-            last = last.padded(len(library))
-            settled = stage and stage.is_settled(target)
-            equations.append(last if settled else _improve(form, library, target, last, allowed))
-        stage = Stage(library, equations)
-        yield stage
-        if all(map(stage.is_settled, range(len(equations)))):
+        equations = [
+            last if last.is_settled(library.degree - 1) else _select(form, library, target, last, allowed)
+            for target, last in enumerate(equations)
+        ]
+        yield Stage(library, equations)
+        if all(equation.is_settled(library.degree) for equation in equations):
             return
 
 
-def _improve(form: Form, library: Library, target: int, last: Equation, allowed: np.ndarray) -> Equation:
-    costs, width = library.costs(form.samples), 3 if len(library) <= _BROAD_UP_TO else 1
-    coefficients, support = last.coefficients, last.support
+def _select(form: Form, library: Library, target: int, last: Equation, allowed: np.ndarray) -> Equation:
+    """Select terms and weigh the data by turns, starting from the equation of the last degree."""
+    costs = library.costs(form.samples)
+    width = _BEAM_WIDTH if len(library) <= _LARGEST_BEAM_LIBRARY else 1
+    coefficients, support = last.coefficients(library), last.support(library)
     for _ in range(_REWEIGHTINGS if form.reweights else 1):
         problem, before = form.problem(library, target, coefficients), support
-        choices = search(
-            problem, costs, [before, *proposals(problem, allowed, MOST_TERMS)], MOST_TERMS, width
-        )
-        support, deviations = _significant(form, library, target, problem, choices[0].support, costs)
+        starts = [before, *proposals(problem, allowed, MOST_TERMS)]
+        choices = search(problem, costs, starts, MOST_TERMS, width)
+        support, estimate = _significant(form, library, target, problem, choices[0].support, costs)
         coefficients = problem.refit(support)
         if support == before:
             break
-    errors = np.zeros(len(library))
-    errors[list(support)] = deviations
     rivals = (choice.score for choice in choices if not set(choice.support) >= set(support))
     margin = next(rivals, np.inf) - choices[0].score
-    return Equation(coefficients, errors, margin, *form.misfit(library, target, coefficients))
+    return Equation(estimate, margin, *form.misfit(library, target, coefficients))
 
 
 def _significant(
     form: Form, library: Library, target: int, problem: Regression, support: Support, costs: np.ndarray
-) -> tuple[Support, np.ndarray]:
+) -> tuple[Support, Estimate]:
     """Drop the terms that seem to pay their cost only because the errors are larger where they are."""
-    while support:
-        errors = form.errors(library, target, problem, support)
-        evidence = (problem.refit(support)[list(support)] / errors) ** 2 / costs[list(support)]
-        if evidence.min() >= 1:
-            return support, errors
+    while True:
+        estimate = form.estimate(library, target, problem, support)
+        evidence = (estimate.coefficients / estimate.standard_errors) ** 2 / costs[list(support)]
+        if evidence.min(initial=np.inf) >= 1:
+            return support, estimate
         support = tuple(np.delete(support, evidence.argmin()).tolist())
-    return (), np.zeros(0)

@@ -1,18 +1,18 @@
 """A reduced regression, and how much evidence a fall in its residual is."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from polyideal._algebra.terms import Term
+from polyideal._fitting.estimate import Estimate, square_factor
+from polyideal._fitting.thresholds import thresholds
+
 Support = tuple[int, ...]
 
 RESOLUTION = 1e-7  # a residual below this share of the target counts as zero, so single precision is exact
-
-# An error that is not random, such as a solver's, is one that any term can soak some of. Against it, a term
-# must about halve the sum of squares or carry 2% of the target. These give that for a cost near 25.
-_SYSTEMATIC_ROWS = 30
-_SUBSTANTIAL = 0.02**2 / 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +26,8 @@ class Regression:
     y: np.ndarray
     rest: float
     rows: float
-    variance: float  # of an observation, at the least: a smaller residual is no evidence
-    random: float = np.inf  # of an observation's random error, at the most: a larger residual is systematic
+    variance: float  # the least variance of an observation; a residual below it is no further evidence
+    random: float = np.inf  # the largest variance of the random errors; a residual above it is systematic
 
     @cached_property
     def norms(self) -> np.ndarray:
@@ -45,13 +45,17 @@ class Regression:
     @cached_property
     def _deviances(self) -> tuple[np.ndarray, np.ndarray]:
         """The integral of d(sum of squares) / variance, with the variance that each sum implies."""
+        limits = thresholds.dynamics
         total, least = self.y @ self.y + self.rest, self.rows * self.variance
         sums = np.r_[0, np.geomspace(least, 2 * max(total, least), 1000)]
         middles = (sums[1:] + sums[:-1]) / 2
-        # A chi-square that is hardly ever exceeded, even if the variance was estimated 10% too low.
-        chance = 1.1 * self.rows + 4 * np.sqrt(2 * self.rows)
+        # What exceeds the largest chi-square that random errors can reach is a systematic error.
+        by_chance = limits.variance_allowance * self.rows + limits.chi_square_sigmas * np.sqrt(2 * self.rows)
         varying = total - (self.y @ self.unit[:, 0]) ** 2
-        systematic = np.minimum((middles - chance * self.random) / _SYSTEMATIC_ROWS, _SUBSTANTIAL * varying)
+        systematic = np.minimum(
+            (middles - by_chance * self.random) / limits.systematic_rows,
+            limits.substantial_variance * varying,
+        )
         variances = np.maximum(np.maximum(middles / self.rows, self.variance), systematic)
         return sums, np.r_[0, np.cumsum(np.diff(sums) / variances)]
 
@@ -65,8 +69,11 @@ class Regression:
         coefficients[list(support)] = self.influence(support) @ self.y
         return coefficients
 
-    def errors(self, support: Support) -> np.ndarray:
-        """The standard errors of `refit`, if all observations have the same variance."""
-        squares = np.sum((self.y - self.A @ self.refit(support)) ** 2) + self.rest
-        variance = max(self.variance, squares / (self.rows - len(support)))
-        return np.sqrt(variance) * np.linalg.norm(self.influence(support), axis=1)
+    def estimate(self, support: Support, terms: Sequence[Term]) -> Estimate:
+        """The fit of `support` if all observations have the same variance. `terms` name the columns of A."""
+        influence = self.influence(support)
+        coefficients = influence @ self.y
+        squares = np.sum((self.y - self.A[:, list(support)] @ coefficients) ** 2) + self.rest
+        deviation = np.sqrt(max(self.variance, squares / (self.rows - len(support))))
+        names = tuple(terms[place] for place in support)
+        return Estimate(names, coefficients, deviation * square_factor(influence))

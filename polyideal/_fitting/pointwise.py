@@ -1,11 +1,15 @@
 """Regression on targets that are known at each point, whose variables may be noisy."""
 
+from dataclasses import replace
+
 import numpy as np
-from scipy.optimize import nnls
 
 from polyideal._algebra.scaling import Scaling
 from polyideal._fitting.adjusted import Adjusted
+from polyideal._fitting.estimate import Estimate, square_factor
 from polyideal._fitting.likelihood import RESOLUTION, Regression, Support
+from polyideal._fitting.noise import estimate_noise
+from polyideal._fitting.thresholds import thresholds
 from polyideal._terms.library import Library
 from polyideal._terms.polynomials import Polynomials
 
@@ -44,14 +48,21 @@ class PointForm:
             - self._unbiased(library, (y @ adjusted.basis @ adjusted.weights)[None])[:, 0]
         )
         jitter = np.median(np.diff(left) ** 2) / 2 / _MEDIAN_SQUARE
-        random = jitter if jitter < np.median(left**2) / _MEDIAN_SQUARE / 4 else np.inf
+        whole = np.median(left**2) / _MEDIAN_SQUARE
+        random = jitter if jitter < thresholds.dynamics.max_von_neumann_ratio * whole else np.inf
         return adjusted.problem(y, np.zeros(len(library)), self.samples, RESOLUTION**2, random)
 
-    def errors(self, library: Library, target: int, problem: Regression, support: Support) -> np.ndarray:
-        """White's sandwich errors, but no less than the usual ones, which are safer on few points."""
+    def estimate(self, library: Library, target: int, problem: Regression, support: Support) -> Estimate:
+        """With White's sandwich covariance, but errors no less than the usual ones, for few points' sake."""
+        usual = problem.estimate(support, library.terms)
         residual = self.residual(library, target, problem.refit(support))
         influence = self._unbiased(library, problem.influence(support) @ self._adjusted.weights)
-        return np.maximum(np.linalg.norm(influence * residual[:, None], axis=0), problem.errors(support))
+        sandwich = replace(usual, error_factor=square_factor(influence.T * residual))
+        sizes = sandwich.standard_errors
+        if not sizes.all():
+            return usual
+        widening = np.maximum(usual.standard_errors / sizes, 1)
+        return replace(usual, error_factor=sandwich.error_factor * widening[:, None])
 
     def residual(self, library: Library, target: int, coefficients: np.ndarray) -> np.ndarray:
         self._prepare(library)
@@ -64,41 +75,38 @@ class PointForm:
         squares = self.residual(library, target, coefficients) ** 2
         slopes = library.with_gradient(coefficients, self.points)[1]
         excess = squares - slopes**2 @ (self.noise / self.scaling.scale) ** 2
-        unexplained = max(0, excess.mean() - 3 * excess.std() / np.sqrt(self.samples))
+        chance = thresholds.dynamics.excess_sigmas * excess.std() / np.sqrt(self.samples)
+        unexplained = max(0, excess.mean() - chance)
         size = max(self.targets[:, target].var(), RESOLUTION**2)
         return np.sqrt(squares.mean() / size), np.sqrt(unexplained / size)
 
     def implied_noise(self, library: Library, coefficients: np.ndarray, columns: int) -> np.ndarray:
         """The noise of the first `columns` variables, from how the residuals grow with the gradients.
 
-        A residual's variance is a constant plus the sum of (noise * slope)^2. The answer is zero unless that
-        is far likelier than a constant alone, as it never is for linear equations.
+        Each equation is a relation between the variables and its target, which has noise of its own. The
+        answer is zero unless it is far likelier than noise in the targets alone, as it never is for linear
+        equations.
         """
         rows, count = slice(None, None, -(-self.samples // _NOISE_POINTS)), len(coefficients)
-        blocks, parts = [], []
-        for target, equation in enumerate(coefficients):
-            squares = self.residual(library, target, equation)[rows] ** 2 + RESOLUTION**2
-            slopes = library.with_gradient(equation, self.points[rows])[1][:, :columns]
-            constant = np.broadcast_to(np.eye(count)[target], (len(squares), count))
-            blocks.append(np.hstack([slopes**2 / squares.mean(), constant]))
-            parts.append(squares / squares.mean())
-        design, squares = np.vstack(blocks), np.concatenate(parts)
-        variances = np.ones(len(squares))
-        for _ in range(3):
-            basis, factor = np.linalg.qr(design / variances[:, None])
-            weights = nnls(factor, squares / variances @ basis)[0]
-            variances = np.maximum(design @ weights, 0.01)
-        gain = np.sum(1 - np.log(variances) - squares / variances)
-        if gain <= 2 * (columns + np.log(len(squares))):
+        residuals = np.transpose([self.residual(library, *each)[rows] for each in enumerate(coefficients)])
+        slopes = [library.with_gradient(each, self.points[rows])[1][:, :columns] for each in coefficients]
+        own = np.broadcast_to(np.eye(count), (len(residuals), count, count))
+        gradients = np.concatenate([np.stack(slopes, axis=1), own], axis=2)
+        variances = estimate_noise(residuals, gradients, np.ones(columns + count)).variances
+        squares = residuals**2 + RESOLUTION**2
+        expected = gradients**2 @ variances + RESOLUTION**2
+        gain = np.sum(1 - np.log(expected / squares.mean(axis=0)) - squares / expected)
+        if gain <= 2 * (columns + np.log(squares.size)):
             return np.zeros(columns)
-        return np.sqrt(weights[:columns]) * self.scaling.scale[:columns]
+        return np.sqrt(variances[:columns]) * self.scaling.scale[:columns]
 
     def noise_share(self, library: Library, coefficients: np.ndarray, noise: np.ndarray) -> float:
-        """The share of `noise`, in the first variables, for which the residuals have room."""
+        """The largest share of `noise`, in the first variables, that the residuals allow."""
         share = 1.0
         for target, equation in enumerate(coefficients):
             slopes = library.with_gradient(equation, self.points)[1][:, : len(noise)]
             caused = np.linalg.norm(slopes * noise / self.scaling.scale[: len(noise)])
             if caused:
-                share = min(share, 1.1 * np.linalg.norm(self.residual(library, target, equation)) / caused)
+                seen = np.linalg.norm(self.residual(library, target, equation))
+                share = min(share, thresholds.dynamics.variance_allowance * seen / caused)
         return share

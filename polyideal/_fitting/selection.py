@@ -13,7 +13,8 @@ from polyideal._fitting.likelihood import Regression, Support
 from polyideal._oracles.frank_wolfe import FrankWolfe
 
 _DEPENDENT = 1e-11  # a unit column this near the span of others adds only rounding error
-_REACH = 3  # sizes this near the best one are searched in breadth
+_SIZE_RANGE = 3  # supports whose size is this near the best one's are searched with the whole beam
+_TIE_BREAK = 1e-3  # a chi-square far above rounding error, and far below any evidence
 _RADII = (2.0, 1000.0)  # in units of the target, on unit columns; the last leaves the ball inactive
 
 
@@ -26,6 +27,8 @@ def proposals(problem: Regression, allowed: np.ndarray, most: int) -> list[Suppo
     """The supports that Frank-Wolfe reaches on the `allowed` columns, in L1 balls of several radii.
 
     Each run stops at the residual that the true terms should leave, and keeps its `most` largest terms.
+    It goes on where no single term pays its cost, so it finds terms that help only together, such as those
+    of (a - b)^3 for correlated a and b. Exchanges alone do not.
     """
     size = np.linalg.norm(problem.y)
     if not size:
@@ -50,28 +53,31 @@ def search(
     swap one term in each of them. Sizes past the best are kept too, since some terms help only together.
     """
     most = min(most, int(problem.rows) - 2)
+    # Where the columns obey an exact relation, many supports fit equally well. The earlier columns then win,
+    # or else rounding would choose which supports are kept, and so where the search ends.
+    costs = costs + _TIE_BREAK * np.sqrt(np.arange(len(costs)))
     queue = [Choice(-np.inf, start[: max(most, 0)]) for start in dict.fromkeys([(), *starts])]
     heapq.heapify(queue)
     tried: dict[Support, float] = {}
-    leaders: dict[int, list[float]] = defaultdict(list)
+    scores_by_size: dict[int, list[float]] = defaultdict(list)
     best = Choice(np.inf, ())
     while queue:
-        promise, support = heapq.heappop(queue)
+        expected, support = heapq.heappop(queue)
         excess = len(support) - len(best.support)
-        places = width if abs(excess) < _REACH else 1
-        if support in tried or sum(score <= promise for score in leaders[len(support)]) >= places:
+        beam = width if abs(excess) < _SIZE_RANGE else 1
+        if support in tried or sum(score <= expected for score in scores_by_size[len(support)]) >= beam:
             continue
         fit = _Fit(problem, costs, support)
         tried[support] = fit.score
         if fit.independent != support:
             heapq.heappush(queue, Choice(-np.inf, fit.independent))
             continue
-        leaders[len(support)].append(fit.score)
+        scores_by_size[len(support)].append(fit.score)
         best = min(best, Choice(fit.score, support))
         excess = len(support) - len(best.support)
-        moves = [*fit.drops(places)] if excess > -_REACH else []
-        if excess < _REACH:
-            moves += [*fit.swaps(places), *(fit.additions(places) if len(support) < most else ())]
+        moves = [*fit.drops(beam)] if excess > -_SIZE_RANGE else []
+        if excess < _SIZE_RANGE:
+            moves += [*fit.swaps(beam), *(fit.additions(beam) if len(support) < most else ())]
         for choice in moves:
             heapq.heappush(queue, choice)
     return sorted(Choice(score, support) for support, score in tried.items())

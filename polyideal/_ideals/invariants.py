@@ -1,6 +1,6 @@
-"""The first step of CGIED: CGAVI on the inputs, and its generators as short equations."""
+"""Invariants, the first step of CGIED: CGAVI on the inputs, and its generators as short equations."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -13,11 +13,10 @@ from polyideal._fitting.distance import taubin_distance
 from polyideal._fitting.equations import MOST_TERMS
 from polyideal._fitting.likelihood import RESOLUTION, Regression
 from polyideal._fitting.selection import proposals, search
+from polyideal._fitting.thresholds import thresholds
 from polyideal._ideals.template import vanishing_ideal
 from polyideal._terms.library import MAX_TERMS, Library
 from polyideal._terms.polynomials import Polynomials
-
-_HOPELESS = 3  # the fault of a fit on all of O from which no short form is sought
 
 
 def leading_terms(X: np.ndarray, psi: float, max_degree: int, order: str | list[int]) -> tuple[Term, ...]:
@@ -50,15 +49,25 @@ class Generator(NamedTuple):
         return float(taubin_distance(values, slopes * units))
 
 
-def sparse_relations(
-    X: np.ndarray, leading: tuple[Term, ...], noise: np.ndarray, fault: Callable[[Generator], float]
+def invariants(
+    X: np.ndarray,
+    tolerances: Mapping[Term, np.ndarray | float],
+    noise: np.ndarray,
+    further_test: Callable[[Generator], float] = lambda generator: 0.0,
 ) -> Polynomials:
-    """The generators whose `fault` is at most 1, each with the coefficient 1 on the term that prints first.
+    """The short generators that lie near the points, each with the coefficient 1 on the term printed first.
+
+    `tolerances` maps each leading term to its generator's largest distance from the standardized points.
+    A generator must also score at most 1 in `further_test`.
 
     CGAVI stops as soon as a generator vanishes, and works on centred terms. Refitting each leading term on
     O, without the bias of `noise`, gives the digits and the short form in plain terms.
     """
-    scaling = Scaling.standard(X)
+
+    def miss(generator: Generator) -> float:
+        return max(generator.distance(X, tolerances[generator.leading]), further_test(generator))
+
+    scaling, leading = Scaling.standard(X), tuple(tolerances)
     library = Library.up_to(max(map(sum, leading), default=0), scaling)
     standard, costs = library.standard(leading), library.costs(len(X))
     noise = noise / scaling.scale
@@ -73,12 +82,12 @@ def sparse_relations(
         problem = Regression(moments[:, others], moments[:, place], left @ left, len(X), RESOLUTION**2)
         row, everything = np.zeros(len(library)), np.arange(len(others))
         row[place], row[others] = 1, -problem.refit(tuple(everything))
-        if fault(Generator(term, library, row)) > _HOPELESS:
+        if miss(Generator(term, library, row)) > thresholds.dynamics.invariant_hopeless_factor:
             continue
         most = max(MOST_TERMS, X.shape[1])
         best = search(problem, costs[others], proposals(problem, everything, most), most, 1)[0]
         row[others] = -problem.refit(best.support)
-        if fault(Generator(term, library, row)) <= 1:
+        if miss(Generator(term, library, row)) <= 1:
             first = np.flatnonzero(row)[-1]
             rows.append(row * np.prod(scaling.scale ** library.terms[first]) / row[first])
     return Polynomials.of(library.terms, np.reshape(rows, (-1, len(library))), library.plain_scaling)

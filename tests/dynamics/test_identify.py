@@ -31,16 +31,26 @@ def test_the_standard_systems_are_recovered(name, noise):
     np.testing.assert_allclose(model.noise / X.std(axis=0), noise, atol=0.004)
 
 
+def jittered(X, seed):
+    return X * (1 + 1e-15 * np.random.default_rng(seed).standard_normal(X.shape))
+
+
+def sloppy_epidemic(end, rows):
+    t = np.linspace(0, end, rows)
+    return solve_ivp(lambda _, x: SIR.rates(*x), (0, end), SIR.start, t_eval=t).y.T, t
+
+
 @pytest.mark.parametrize(("end", "rows"), [(60, 300), (100, 1000)])
 def test_an_invariant_settles_what_a_sloppy_solver_blurs(end, rows):
-    t = np.linspace(0, end, rows)
-    X = solve_ivp(
-        lambda _, x: [-0.5 * x[0] * x[1], 0.5 * x[0] * x[1] - 0.25 * x[1], 0.25 * x[1]],
-        (0, end),
-        SIR.start,
-        t_eval=t,
-    ).y.T
-    assert recovered(found(identify_dynamics(X, t)), SIR.equations, 0.05)
+    X, t = sloppy_epidemic(end, rows)
+    for states in (X, jittered(X, 0)):
+        assert recovered(found(identify_dynamics(states, t)), SIR.equations, 0.05)
+
+
+def test_rounding_does_not_choose_among_terms_that_an_invariant_makes_equal(monkeypatch):
+    monkeypatch.setattr("polyideal._dynamics.fitting.balance", lambda form, stage, *_: stage)
+    X, t = sloppy_epidemic(60, 300)
+    assert len({frozenset(found(identify_dynamics(jittered(X, seed), t))[1]) for seed in range(4)}) == 1
 
 
 def test_mixed_units():
