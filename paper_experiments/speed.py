@@ -47,7 +47,7 @@ def nonzeros(ideal: Ideal) -> str:
 
 
 def fit_by_qr(X: np.ndarray, oracle: str) -> Ideal:
-    with mock.patch("polyideal._ideals.judge.GRAM_RESOLUTION", np.inf):
+    with mock.patch("polyideal._oracles.panel.GRAM_RESOLUTION", np.inf):
         return fit(X, oracle=oracle)
 
 

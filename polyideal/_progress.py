@@ -3,6 +3,7 @@
 import sys
 import time
 import warnings
+from collections.abc import Callable
 from typing import Any, Self
 
 from polyideal._checks import check_choice
@@ -40,6 +41,11 @@ class Progress:
             if self._bar is None:
                 self._bar = self._open()
             self._bar.update(min(100, int(100 * self._done / self._total)) - self._bar.n)
+
+    def part(self, amount: float) -> Callable[[float], None]:
+        """A function that advances the bar by shares of `amount`, and never by more than all of it."""
+        end = self._done + amount
+        return lambda share: self.advance(min(share * amount, end - self._done))
 
     def _open(self) -> Any:
         with warnings.catch_warnings():

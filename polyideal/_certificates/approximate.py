@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from polyideal._algebra.terms import Term
-from polyideal._certificates.floating import Level, Verdict, clear_terms, judge_generators, judge_terms
+from polyideal._certificates.floating import Level, Margin, check_generators, check_terms, check_terms_by_gram
 from polyideal._certificates.measure import factor, measure
 from polyideal._certificates.outcome import FAILED, PASSED, UNDECIDED, Outcome
 from polyideal._data.points import Points
@@ -22,15 +22,15 @@ def check_on_points(
     level: Level,
     exact: bool,
 ) -> tuple[Outcome, Outcome]:
-    """`inside` is O in ascending order."""
+    """Check vanishing and maximality on the points. `inside` is O in ascending order."""
     if exact:
         from polyideal._certificates import intervals
 
         intervals.check_size(points.summary.rows, len(polynomials.exponents), len(inside))
     measured = measure(points, polynomials, inside)
-    generators, terms = judge_generators(measured, level), clear_terms(measured.gram, rules, level)
+    generators, terms = check_generators(measured, level), check_terms_by_gram(measured.gram, rules, level)
     if terms is None:
-        terms = judge_terms(factor(points, polynomials.scaling, inside), rules, level)
+        terms = check_terms(factor(points, polynomials.scaling, inside), rules, level)
     if exact:
         X = points.take(np.arange(points.summary.rows))
         generators, terms = intervals.prove(X, polynomials, inside, rules, generators, terms)
@@ -38,15 +38,15 @@ def check_on_points(
 
 
 def _vanishing(
-    verdicts: list[Verdict], polynomials: Polynomials, leading: Sequence[Term], psi: float
+    margins: list[Margin], polynomials: Polynomials, leading: Sequence[Term], psi: float
 ) -> Outcome:
-    if not verdicts:
+    if not margins:
         return Outcome(PASSED, None, "there are no generators")
     index = min(
-        range(len(verdicts)), key=lambda i: (_rank(verdicts[i]), verdicts[i].threshold - verdicts[i].value)
+        range(len(margins)), key=lambda i: (_rank(margins[i]), margins[i].threshold - margins[i].value)
     )
-    status, rmse, threshold, _ = verdict = verdicts[index]
-    limit = _limit(verdict, psi)
+    status, rmse, threshold, _ = margin = margins[index]
+    limit = _limit(margin, psi)
     message = {
         PASSED: f"the closest generator, of {{}}, has rmse {rmse:.4g}, at most {limit}",
         UNDECIDED: f"the generator of {{}} has rmse {rmse:.4g}, too close to {limit} to tell",
@@ -55,17 +55,18 @@ def _vanishing(
     return Outcome(status, threshold - rmse, message, (leading[index],), polynomials.scaled(index))
 
 
-def _maximality(verdicts: dict[int, Verdict], inside: Sequence[Term], psi: float) -> Outcome:
-    if not verdicts:
+def _maximality(margins: dict[int, Margin], inside: Sequence[Term], psi: float) -> Outcome:
+    if not margins:
         return Outcome(PASSED, None, "O holds no term but 1")
 
-    def urgency(j: int) -> tuple[int, float]:
-        verdict = verdicts[j]
-        return _rank(verdict), verdict.value - verdict.threshold if verdict.status == PASSED else j
+    def severity(j: int) -> tuple[int, float]:
+        """A sort key that puts the first term that did not pass, or else the closest one, first."""
+        margin = margins[j]
+        return _rank(margin), margin.value - margin.threshold if margin.status == PASSED else j
 
-    place = min(verdicts, key=urgency)
-    status, value, threshold, coefficients = verdict = verdicts[place]
-    limit = _limit(verdict, psi)
+    place = min(margins, key=severity)
+    status, value, threshold, coefficients = margin = margins[place]
+    limit = _limit(margin, psi)
     message = {
         PASSED: f"the closest term of O, {{}}, leads nothing with rmse below {value:.4g}, above {limit}",
         UNDECIDED: f"{{}} is in O with a bound of {value:.4g}, too close to {limit} to tell",
@@ -75,9 +76,9 @@ def _maximality(verdicts: dict[int, Verdict], inside: Sequence[Term], psi: float
     return Outcome(status, float(value - threshold), message, (inside[place],), witness)
 
 
-def _rank(verdict: Verdict) -> int:
-    return (FAILED, UNDECIDED, PASSED).index(verdict.status)
+def _rank(margin: Margin) -> int:
+    return (FAILED, UNDECIDED, PASSED).index(margin.status)
 
 
-def _limit(verdict: Verdict, psi: float) -> str:
-    return f"psi = {psi:g}" if psi else f"zero to rounding ({verdict.threshold:.1e})"
+def _limit(margin: Margin, psi: float) -> str:
+    return f"psi = {psi:g}" if psi else f"zero to rounding ({margin.threshold:.1e})"

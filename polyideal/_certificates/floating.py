@@ -1,4 +1,4 @@
-"""Each side of psi, decided in floating point. What lies within rounding of psi is undecided."""
+"""Deciding in floating point whether an rmse is above psi. One within rounding of psi is undecided."""
 
 import math
 from bisect import bisect_left
@@ -13,7 +13,7 @@ from polyideal._certificates.outcome import FAILED, PASSED, UNDECIDED
 from polyideal._oracles.problem import Problem
 from polyideal._oracles.validation import Rules
 
-_ERROR = ROUNDING / 4  # allowed for evaluation and QR, per unit of a polynomial's size
+_ERROR = ROUNDING / 4  # the error allowed for evaluation and QR, per unit of a polynomial's size
 
 
 class Level(NamedTuple):
@@ -23,34 +23,37 @@ class Level(NamedTuple):
     rounding: float  # of the scaled points themselves
 
     def at(self, size: float) -> float:
-        """For a polynomial of this size. Only psi = 0 allows for rounding."""
+        """The threshold for a polynomial of this size. Only psi = 0 makes an allowance for rounding."""
         return self.psi or max(self.rounding, ROUNDING * size)
 
 
-class Verdict(NamedTuple):
-    """On one generator, or on the best polynomial that one term of O can lead."""
+class Margin(NamedTuple):
+    """An rmse against its threshold: that of a generator, or the least that a term of O can lead."""
 
     status: str
     value: float  # the generator's rmse; for a term a lower bound on the rmse, or the witness's on failure
     threshold: float  # psi, or zero to rounding
-    polynomial: np.ndarray | None = None  # coefficients of O up to the term, if a solver was asked
+    polynomial: np.ndarray | None = None  # coefficients of O up to the term, if a solver was run
 
 
-def judge_generators(measured: Measurement, level: Level) -> list[Verdict]:
-    verdicts = []
+def check_generators(measured: Measurement, level: Level) -> list[Margin]:
+    margins = []
     for rmse, size in zip(measured.rmse.tolist(), measured.sizes.tolist(), strict=True):
         threshold, error = level.at(size), _ERROR * size
         status = PASSED if rmse + error <= threshold else FAILED if rmse - error > threshold else UNDECIDED
-        verdicts.append(Verdict(status, rmse, threshold))
-    return verdicts
+        margins.append(Margin(status, rmse, threshold))
+    return margins
 
 
-def judge_terms(upper: np.ndarray, rules: Rules, level: Level) -> dict[int, Verdict]:
-    """Verdicts by place in O, up to the first failure. The constant is in O by definition."""
+def check_terms(upper: np.ndarray, rules: Rules, level: Level) -> dict[int, Margin]:
+    """Check that no term of O leads a vanishing polynomial, given the triangular factor of O.
+
+    The result maps a term's place in O to its margin, and ends at the first failure.
+    """
     if len(upper) < 2:
         return {}
     if rules.normalization == "unit":
-        # The smallest singular value only falls as terms are added, so one term speaks for all before it.
+        # The smallest singular value only falls as terms are added, so a pass covers the earlier terms.
         first = len(upper) - 1
         if _singular(upper, first, level).status != PASSED:
             first = bisect_left(
@@ -64,18 +67,18 @@ def judge_terms(upper: np.ndarray, rules: Rules, level: Level) -> dict[int, Verd
     with np.errstate(over="ignore", invalid="ignore"):
         inverse = np.linalg.inv(upper[:regular, :regular])
         sizes[:regular] = np.fmin(sizes[:regular], norms[:regular] @ np.abs(inverse) * distances[:regular])
-    verdicts = {}
+    margins = {}
     for j in range(1, len(upper)):
         threshold = level.at(sizes[j])
         clear = j < regular and distances[j] - _ERROR * sizes[j] > threshold
-        verdicts[j] = Verdict(PASSED, distances[j], threshold) if clear else _monic(upper, j, rules, level)
-        if verdicts[j].status == FAILED:
+        margins[j] = Margin(PASSED, distances[j], threshold) if clear else _monic(upper, j, rules, level)
+        if margins[j].status == FAILED:
             break
-    return verdicts
+    return margins
 
 
-def clear_terms(gram: np.ndarray, rules: Rules, level: Level) -> dict[int, Verdict] | None:
-    """As `judge_terms`, if all terms pass by more than inner products can be wrong; otherwise None."""
+def check_terms_by_gram(gram: np.ndarray, rules: Rules, level: Level) -> dict[int, Margin] | None:
+    """`check_terms` on inner products. Returns None unless all terms pass by more than their error."""
     norms = np.sqrt(gram.diagonal())
     if not (len(norms) and norms.all()):
         return None
@@ -83,20 +86,21 @@ def clear_terms(gram: np.ndarray, rules: Rules, level: Level) -> dict[int, Verdi
     slack = _ERROR * len(gram) / max(np.linalg.eigvalsh(gram / np.outer(norms, norms))[0], _ERROR)
     if slack > 1e-3:
         return None
-    verdicts = judge_terms(np.linalg.cholesky(gram).T, rules, level)
-    clear = all(v.status == PASSED and v.value * (1 - slack) > v.threshold for v in verdicts.values())
-    return verdicts if clear else None
+    margins = check_terms(np.linalg.cholesky(gram).T, rules, level)
+    clear = all(v.status == PASSED and v.value * (1 - slack) > v.threshold for v in margins.values())
+    return margins if clear else None
 
 
-def _singular(upper: np.ndarray, j: int, level: Level) -> Verdict:
+def _singular(upper: np.ndarray, j: int, level: Level) -> Margin:
+    """The margin of term j among polynomials of 2-norm 1: the smallest singular value up to it."""
     block = upper[: j + 1, : j + 1]
     norms, vector = np.linalg.norm(block, axis=0), np.linalg.svd(block)[2][-1]
     value, error = float(np.linalg.norm(block @ vector)), _ERROR * float(np.linalg.norm(norms))
-    return _verdict(value - error, value, math.copysign(1, vector[-1]) * vector, block, level)
+    return _compare(value - error, value, math.copysign(1, vector[-1]) * vector, block, level)
 
 
-def _monic(upper: np.ndarray, j: int, rules: Rules, level: Level) -> Verdict:
-    """A solver only proposes a point here. Its loss and the bound that it gives are worked out anew."""
+def _monic(upper: np.ndarray, j: int, rules: Rules, level: Level) -> Margin:
+    """The margin of term j among monic polynomials. A solver proposes a point, which is measured here."""
     block = upper[: j + 1, : j + 1]
     A, y, norms = block[:, :-1], block[:, -1], np.linalg.norm(block, axis=0)
     columns = A[:-1].T.copy()
@@ -106,7 +110,7 @@ def _monic(upper: np.ndarray, j: int, rules: Rules, level: Level) -> Verdict:
         bound, size = abs(y[-1]), norms[-1] + np.abs(x) @ norms[:-1]
     else:
         bound, size = _dual_bound(A, y, x, rules.radius), norms[-1] + rules.radius * norms[:-1].max()
-    return _verdict(bound - _ERROR * size, bound, np.append(-x, 1.0), block, level)
+    return _compare(bound - _ERROR * size, bound, np.append(-x, 1.0), block, level)
 
 
 def _dual_bound(A: np.ndarray, y: np.ndarray, x: np.ndarray, radius: float) -> float:
@@ -127,9 +131,10 @@ def on_sphere(x: np.ndarray, radius: float) -> bool:
     return bool(np.abs(x).sum() > radius * (1 - 1e-9))
 
 
-def _verdict(sure: float, bound: float, polynomial: np.ndarray, block: np.ndarray, level: Level) -> Verdict:
+def _compare(sure: float, bound: float, polynomial: np.ndarray, block: np.ndarray, level: Level) -> Margin:
+    """Fail if `polynomial` vanishes, and pass if `sure`, the bound less its error, is above the threshold."""
     size = float(np.abs(polynomial) @ np.linalg.norm(block, axis=0))
     loss, threshold = float(np.linalg.norm(block @ polynomial)), level.at(size)
     if loss + _ERROR * size <= threshold:
-        return Verdict(FAILED, loss, threshold, polynomial)
-    return Verdict(PASSED if sure > threshold else UNDECIDED, float(bound), threshold, polynomial)
+        return Margin(FAILED, loss, threshold, polynomial)
+    return Margin(PASSED if sure > threshold else UNDECIDED, float(bound), threshold, polynomial)

@@ -1,4 +1,4 @@
-"""Each side of psi, proved in Arb's interval arithmetic. Floating point only proposes witnesses."""
+"""Proving in Arb's interval arithmetic whether an rmse is above psi. Floating point proposes witnesses."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ import numpy as np
 from flint import arb, arb_mat, ctx
 
 from polyideal._algebra.terms import Term
-from polyideal._certificates.floating import Verdict, on_sphere
+from polyideal._certificates.floating import Margin, on_sphere
 from polyideal._certificates.measure import recipe
 from polyideal._certificates.outcome import FAILED, PASSED, UNDECIDED
 from polyideal._data.points import chunks
@@ -31,28 +31,28 @@ def prove(
     polynomials: Polynomials,
     inside: Sequence[Term],
     rules: Rules,
-    generators: list[Verdict],
-    terms: dict[int, Verdict],
-) -> tuple[list[Verdict], dict[int, Verdict]]:
-    """Replace the status of each floating-point verdict by a proved one, at the same threshold."""
+    generators: list[Margin],
+    terms: dict[int, Margin],
+) -> tuple[list[Margin], dict[int, Margin]]:
+    """Replace the status of each floating-point margin by a proved one, at the same threshold."""
     for bits in (256 + 4 * len(inside), 2048 + 16 * len(inside)):
         with ctx.workprec(bits):
-            # Sums, not means: dividing by the number of points would blur an exact tie.
+            # Sums are used, since dividing by the number of points would blur an exact tie.
             gram, sums = _sums(X, polynomials, inside)
-            limits = [len(X) * arb(verdict.threshold) ** 2 for verdict in generators]
+            limits = [len(X) * arb(margin.threshold) ** 2 for margin in generators]
             vanishing = [
-                _side(total <= limit, total > limit) for total, limit in zip(sums, limits, strict=True)
+                _status(total <= limit, total > limit) for total, limit in zip(sums, limits, strict=True)
             ]
             maximal = list(_prove_terms(gram, len(X), rules, terms))
         if UNDECIDED not in vanishing + maximal:
             break
     return (
-        [verdict._replace(status=status) for verdict, status in zip(generators, vanishing, strict=True)],
+        [margin._replace(status=status) for margin, status in zip(generators, vanishing, strict=True)],
         {j: terms[j]._replace(status=status) for j, status in zip(terms, maximal, strict=True)},
     )
 
 
-def _side(holds: bool, fails: bool) -> str:
+def _status(holds: bool, fails: bool) -> str:
     """Arb's comparisons are true only if they are true for all numbers in the intervals."""
     return PASSED if holds else FAILED if fails else UNDECIDED
 
@@ -82,23 +82,23 @@ def _sums(X: np.ndarray, polynomials: Polynomials, inside: Sequence[Term]) -> tu
     return np.array(gram.tolist(), dtype=object), sums
 
 
-def _prove_terms(gram: np.ndarray, points: int, rules: Rules, terms: dict[int, Verdict]) -> Iterator[str]:
+def _prove_terms(gram: np.ndarray, points: int, rules: Rules, terms: dict[int, Margin]) -> Iterator[str]:
     pivots = _pivots(gram) if rules.normalization == "monic" else []
-    for j, verdict in terms.items():
-        limit = points * arb(verdict.threshold) ** 2
+    for j, margin in terms.items():
+        limit = points * arb(margin.threshold) ** 2
         if rules.normalization == "unit":  # no unit vector vanishes iff G - limit * I is positive definite
             shifted = _pivots(gram[: j + 1, : j + 1] - np.diag([limit] * (j + 1)))
-            yield _side(shifted[-1] > 0, shifted[-1] <= 0)
+            yield _status(shifted[-1] > 0, shifted[-1] <= 0)
         elif j < len(pivots) and (pivots[j] > limit or math.isinf(rules.radius)):
-            yield _side(pivots[j] > limit, pivots[j] <= limit)
-        elif math.isinf(rules.radius) or verdict.polynomial is None:
+            yield _status(pivots[j] > limit, pivots[j] <= limit)
+        elif math.isinf(rules.radius) or margin.polynomial is None:
             yield UNDECIDED
         else:
-            yield _prove_in_ball(gram[: j + 1, : j + 1], -verdict.polynomial[:-1], rules.radius, limit)
+            yield _prove_in_ball(gram[: j + 1, : j + 1], -margin.polynomial[:-1], rules.radius, limit)
 
 
 def _pivots(matrix: np.ndarray) -> list[arb]:
-    """Of the LDL' factorization, up to the first that is not surely positive.
+    """The pivots of the LDL' factorization, up to the first that is not surely positive.
 
     Pivot j is the least-squares residual of term j against the earlier ones.
     """

@@ -1,4 +1,4 @@
-"""The outcome of one check, before it is put into the user's names."""
+"""The outcome of one check, before its terms are written in the user's names."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -15,9 +15,8 @@ class Outcome:
     margin: float | None
     message: str  # with a {} for each of `terms`, of which the first is the witness of a failure
     terms: tuple[Term, ...] = ()
-    polynomial: Mapping[Term, float] | Mapping[Term, Fraction] | None = (
-        None  # a better witness, if there is one
-    )
+    # A polynomial that shows the failure, which is then the witness instead of the first term.
+    polynomial: Mapping[Term, float] | Mapping[Term, Fraction] | None = None
 
 
 def worst(outcomes: Iterable[Outcome]) -> Outcome:

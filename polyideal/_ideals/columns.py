@@ -13,7 +13,7 @@ from polyideal._terms.term_table import TermTable
 
 
 def rank_variables(variable_order: str | Sequence[str | int] | None, points: Points) -> tuple[int, ...]:
-    """Column numbers, the largest variable first."""
+    """The column numbers in the order that `variable_order` asks for, the largest variable first."""
     names = points.names
     if variable_order is None:
         return tuple(range(len(names)))
@@ -21,7 +21,7 @@ def rank_variables(variable_order: str | Sequence[str | int] | None, points: Poi
         covariance, _ = _covariance(points, np.arange(len(names)))
         spread = np.sqrt(np.where(covariance.diagonal() > 0, covariance.diagonal(), np.inf))
         correlation = np.abs(covariance / np.outer(spread, spread))
-        # Rounded, so that equal sums keep the columns' order whatever the order of the rows.
+        # The sums are rounded, so that equal sums keep the columns' order whatever the order of the rows.
         strength = (correlation.sum(axis=1) - correlation.diagonal()).round(10)
         return tuple(np.argsort(-strength, kind="stable").tolist())
     ranking = []
@@ -37,7 +37,7 @@ def rank_variables(variable_order: str | Sequence[str | int] | None, points: Poi
 
 
 def offset_warning(points: Points, ideal: ApproximateIdeal) -> str | None:
-    """A remark on columns that count as constant only because they lie far from zero."""
+    """A warning about the columns that count as constant only because they lie far from zero."""
     _, low, high, _ = points.summary
     far = np.flatnonzero((low < high) & (np.maximum(low, -high) / 2 > high / 2 - low / 2))
     if not len(far):

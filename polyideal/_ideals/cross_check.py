@@ -4,7 +4,7 @@ import warnings
 from typing import Any
 
 from polyideal._checks import ConvergenceWarning, check_number
-from polyideal._ideals.referee import Referee
+from polyideal._ideals.oracle_comparison import OracleComparison
 from polyideal._ideals.template import vanishing_ideal
 from polyideal._oracles.base import DEFAULT_RADIUS
 from polyideal._oracles.protocol import Oracle
@@ -14,7 +14,7 @@ from polyideal._results.comparison import AGREES, FAULT, Comparison, Decision
 def cross_check(
     X: Any, psi: float, radius: float = DEFAULT_RADIUS, *, oracle: Oracle | None = None, **options: Any
 ) -> Comparison:
-    """Put the same (O, t) to all four oracles at every step of a Frank-Wolfe fit, and judge their answers.
+    """Put the same (O, t) to all four oracles at every step of a Frank-Wolfe fit, and compare the results.
 
     Each loss is recomputed, each lower bound is held against the optimum, and the chain
     `svd <= lstsq / sqrt(1 + |x|^2) <= lstsq <= cvxpy = frank-wolfe` is tested. Decisions that differ by the
@@ -26,22 +26,23 @@ def cross_check(
         oracle: An oracle of your own, to be checked beside them.
         options: As for `vanishing_ideal`: order, scale, max_degree and so on.
     """
-    referee = Referee(check_number("radius", radius, positive=True), oracle)
+    comparison = OracleComparison(check_number("radius", radius, positive=True), oracle)
     if check_number("psi", psi) >= 1:
         raise ValueError(f"psi must be below 1 to compare with the SVD oracle, not {psi:g}.")
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # the report says more
-        shared = vanishing_ideal(X, psi, oracle=referee, **options)
+        warnings.simplefilter("ignore", ConvergenceWarning)  # the report lists each such term
+        shared = vanishing_ideal(X, psi, oracle=comparison, **options)
         terms = sorted([*shared.order_ideal[1:], *shared.leading_terms], key=shared._order.key)
-        warnings.filterwarnings("ignore", "The columns? .* as constant")  # said once is enough
+        warnings.filterwarnings("ignore", "The columns? .* as constant")  # the shared fit has warned
         options |= {"max_degree": sum(terms[-1])}
         runs = {
-            name: vanishing_ideal(X, psi, oracle=own, **options) for name, (own, _) in referee.oracles.items()
+            name: vanishing_ideal(X, psi, oracle=own, **options)
+            for name, (own, _) in comparison.oracles.items()
         }
 
     steps = {
         term: {name: decision._replace(term=term) for name, decision in step.items()}
-        for term, step in zip(terms, referee.steps, strict=True)
+        for term, step in zip(terms, comparison.steps, strict=True)
     }
     partings: dict[str, Decision | None] = dict.fromkeys(runs)
     for name, run in runs.items():

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -10,23 +9,36 @@ import numpy as np
 from polyideal._algebra.orders import GRADED_ORDERS, TermOrder
 from polyideal._algebra.printing import count_of
 from polyideal._algebra.scaling import SCALES, Scaling
-from polyideal._checks import ConvergenceWarning, TooManyTerms, check_choice, check_integer, check_number
+from polyideal._checks import ConvergenceWarning, check_choice, check_integer, check_number
 from polyideal._data.inputs import read_points
 from polyideal._ideals.columns import offset_warning, rank_variables
-from polyideal._ideals.judge import Judge
-from polyideal._ideals.staircase import Staircase
-from polyideal._oracles.protocol import Oracle
+from polyideal._ideals.generators import Generators
+from polyideal._ideals.order_ideal import OrderIdeal, ascending
+from polyideal._ideals.panel_solver import PanelSolver
+from polyideal._oracles.protocol import VANISHES, Oracle
 from polyideal._oracles.validation import resolve
 from polyideal._progress import Progress
 from polyideal._results.approximate_ideal import ApproximateIdeal
 from polyideal._results.ideal import Ideal
 
 MAX_TERMS = 20_000
-_HIGHEST_DEGREE = 200
 _NEGLIGIBLE = 1e-10  # an rmse that needs no warning, even where psi is smaller still
-# A wide border is cut into panels, so that terms are multiplied only with their panel and with O. On a
-# cluster each pass reads the data again, so panels are wider.
-_PANEL, _CLUSTER_PANEL = 256, 2048
+
+
+def run_template(inside: OrderIdeal, order: TermOrder, oracle: PanelSolver) -> Generators:
+    """Grow the order ideal `inside`, which starts as {1}, and return the generators."""
+    generators = Generators()
+    # For each degree in turn, take the border terms in ascending order.
+    while border := inside.next_border():
+        border = ascending(border, order, len(oracle.points.names))
+        # The oracle looks for a polynomial with this leading term, whose other terms are in O.
+        for term, polynomial in oracle.solve(inside, border):
+            if polynomial.stop_reason == VANISHES:
+                generators.add(term, polynomial)
+            else:
+                # The term joins O at once, so the next term of the same degree may use it.
+                inside.add(term)
+    return generators
 
 
 def vanishing_ideal(
@@ -78,31 +90,31 @@ def vanishing_ideal(
     points = read_points(X, names)
     rows, low, high, _ = points.summary
     scaling = scale if isinstance(scale, Scaling) else Scaling.of_box(scale, low, high)
-    staircase = Staircase(TermOrder(order, rank_variables(variable_order, points)), scaling)
+    term_order = TermOrder(order, rank_variables(variable_order, points))
 
+    inside = OrderIdeal([1] * len(low), max_degree, max_terms)
+    solver = PanelSolver(points, scaling, oracle, rules, psi or scaling.rounding(high > low), bar)
     with bar:
-        judge = Judge(points, oracle, rules, psi or scaling.rounding(high > low), bar)
-        width = _CLUSTER_PANEL if points.distributed else _PANEL
-        cut_at = _search(staircase, judge, max_degree, max_terms, width, bar)
+        generators = run_template(inside, term_order, solver)
 
-    inside = staircase.inside
+    polynomials, inside_places, leading_places = generators.polynomials(inside, scaling)
     ideal = ApproximateIdeal(
         _columns=points.columns,
-        _order=staircase.order,
-        _polynomials=staircase.generators(),
-        _inside=np.flatnonzero(inside),
-        _leading=np.flatnonzero(~inside),
-        _rmse=staircase.losses,
+        _order=term_order,
+        _polynomials=polynomials,
+        _inside=inside_places,
+        _leading=leading_places,
+        _rmse=np.array(generators.losses),
         _psi=psi,
         _rules=rules,
-        _cut_at=cut_at,
+        _cut_at=max_degree if inside.is_cut else None,
         _rows=rows,
         _low=low,
         _high=high,
     )
-    if judge.undecided:
+    if solver.unconverged:
         message = (
-            f"The oracle {rules.name} did not converge on {count_of(judge.undecided, 'term')}, which "
+            f"The oracle {rules.name} did not converge on {count_of(solver.unconverged, 'term')}, which "
             f"{rules.exact_solver()} decided instead."
         )
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
@@ -115,36 +127,3 @@ def vanishing_ideal(
     if scale in ("maxabs", None) and (remark := offset_warning(points, ideal)):
         warnings.warn(remark, stacklevel=2)
     return ideal
-
-
-def _search(
-    staircase: Staircase, judge: Judge, max_degree: int | None, max_terms: int, width: int, progress: Progress
-) -> int | None:
-    """The template. Returns `max_degree` if that cut the search, and None if the border ran out."""
-    for degree in count(1):
-        if max_degree is not None and degree > max_degree:
-            return max_degree if staircase.next_border(1) else None
-        room = max_terms - staircase.seen
-        border = staircase.next_border(room + 1)
-        if not border:
-            break
-        _check_limits(degree, len(border) > room, max_terms)
-        progress.stage(f"Degree {degree}, {count_of(len(border), 'term')}", len(border))
-        while border:
-            size = max(width, staircase.size // 4)
-            panel, border = border[:size], border[size:]
-            staircase.record(panel, judge.decide(staircase.table(panel)))
-    return None
-
-
-def _check_limits(degree: int, too_many: bool, max_terms: int) -> None:
-    if too_many:
-        lower = f", or set max_degree={degree - 1}" if degree > 1 else ", or use fewer columns"
-        raise TooManyTerms(
-            f"Degree {degree} needs more than max_terms={max_terms} terms; raise psi or max_terms{lower}."
-        )
-    if degree > _HIGHEST_DEGREE:
-        raise ValueError(
-            f"The search has not ended by degree {_HIGHEST_DEGREE}, the limit; raise psi or the oracle's "
-            "radius, scale the points, or set max_degree."
-        )

@@ -1,1 +1,1 @@
-"""Solvers for one question: how small can a polynomial with this leading term be?"""
+"""Oracles: solvers that find the polynomial of least rmse with a given leading term."""

@@ -11,18 +11,19 @@ from scipy.linalg import blas
 
 from polyideal._algebra.scaling import ROUNDING
 from polyideal._checks import check_number
-from polyideal._oracles.factors import Sweep
 from polyideal._oracles.problem import Problem
 from polyideal._oracles.protocol import Solution, Trace
-from polyideal._progress import Progress
 
 DEFAULT_RADIUS = 1000.0
 BALL_SLACK = 1e-12  # relative excess of the L1 norm that counts as rounding
-_SUSPECT_SHARES = (1e-6, 1e-9, 1e-12)  # of a polynomial's size, below which a term may be rounding noise
+# A term may be rounding noise if it is below one of these shares of its polynomial's size. They are tried in
+# turn, since poor conditioning magnifies the noise.
+_NOISE_SHARES = (1e-6, 1e-9, 1e-12)
+_EXACT = 1e-9  # a loss below this share of the size marks an exact relation
 
 
 class ReducedOracle(ABC):
-    """An oracle that works on the reduced problem, which a fit hands it directly."""
+    """A built-in oracle. Its `solve` reduces `A` and `y` to a `Problem`, and `_solve` does the work."""
 
     normalization: ClassVar[str] = "monic"
     _name: ClassVar[str]
@@ -40,31 +41,22 @@ class ReducedOracle(ABC):
     @abstractmethod
     def _solve(self, problem: Problem, psi: float | None) -> Solution: ...
 
-    @property
-    def _sweeps(self) -> bool:
-        """Whether `_generators` can take a whole panel that least squares has decided."""
-        return False
-
-    def _generators(
-        self, sweep: Sweep, psi: float, progress: Progress
-    ) -> tuple[np.ndarray, np.ndarray] | None:
-        """Coefficients and losses of the sweep's vanishing terms; None if one of them has no generator."""
-        return None
-
     def _refit(self, problem: Problem) -> tuple[np.ndarray, float]:
         """The unconstrained optimum in this oracle's normalization: coefficients and leading coefficient."""
         return least_squares(problem), 1.0
 
     def _without_noise(self, problem: Problem, solution: Solution, psi: float | None) -> Solution:
-        """Drop terms like 1e-16*x, if the others fit as well to rounding."""
+        """Drop terms like 1e-16*x from a generator, if its other terms fit as well to rounding."""
         x, leading = solution.coefficients, solution.leading_coefficient
         size = problem.size(x, leading)
         shares, used = np.abs(x) * problem.norms, np.count_nonzero(x)
         ceiling = solution.loss + ROUNDING / 8 * size
-        if psi is not None and solution.loss <= (threshold := problem.threshold(psi, x, leading)):
+        if psi is not None:
+            threshold = max(psi, ROUNDING * size)
+            if solution.loss > threshold:
+                return solution
             ceiling = min(ceiling, threshold)
-        # Only in an exact relation can rounding, magnified by the conditioning, reach the larger shares.
-        for share in _SUSPECT_SHARES[0 if solution.loss <= _SUSPECT_SHARES[1] * size else -1 :]:
+        for share in _NOISE_SHARES[_NOISE_SHARES.index(noise_share(solution.loss, size)) :]:
             keep = np.flatnonzero(shares > share * size)
             if len(keep) == used:
                 break
@@ -81,12 +73,17 @@ class ReducedOracle(ABC):
         return solution
 
 
+def noise_share(loss: ArrayLike, size: ArrayLike) -> np.ndarray:
+    """The largest share of a polynomial's size at which a term may be rounding noise."""
+    return np.where(np.less_equal(loss, np.multiply(_EXACT, size)), _NOISE_SHARES[0], _NOISE_SHARES[-1])
+
+
 def in_ball(x: np.ndarray, radius: float) -> bool:
     return bool(np.abs(x).sum() <= radius * (1 + BALL_SLACK))
 
 
 def into_ball(x: np.ndarray, radius: float) -> np.ndarray:
-    """`x`, shrunk if need be until its exact L1 norm is at most `radius`."""
+    """Shrink `x`, if need be, until its exact L1 norm is at most `radius`."""
     sizes = np.abs(x)
     if sizes.sum() < radius * (1 - BALL_SLACK) or math.fsum([radius, *-sizes]) >= 0:
         return x
@@ -94,7 +91,7 @@ def into_ball(x: np.ndarray, radius: float) -> np.ndarray:
 
 
 def least_squares(problem: Problem) -> np.ndarray:
-    """A minimizer: the one of least weighted norm where the columns depend on each other."""
+    """The least-squares coefficients. If the columns are dependent, those of least weighted norm."""
     if (np.abs(problem.columns.diagonal()) > ROUNDING * problem.norms).all():
         return blas.dtrsv(problem.columns.T, problem.target)
     units = np.where(problem.norms > 0, problem.norms, 1.0)

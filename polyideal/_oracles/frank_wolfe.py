@@ -8,17 +8,16 @@ from numpy.typing import ArrayLike
 from polyideal._algebra.scaling import ROUNDING
 from polyideal._checks import check_choice, check_integer, check_number
 from polyideal._oracles.base import DEFAULT_RADIUS, ReducedOracle, in_ball, into_ball, least_squares
-from polyideal._oracles.factors import Sweep
+from polyideal._oracles.panel import Panel
 from polyideal._oracles.problem import Problem
-from polyideal._oracles.protocol import Solution, Trace
+from polyideal._oracles.protocol import CANNOT_VANISH, VANISHES, Solution, Trace
 from polyideal._oracles.steps.corrective import corrective_steps
 from polyideal._oracles.steps.first_order import VARIANTS, first_order_steps
 from polyideal._oracles.steps.greedy import greedy_batch, greedy_steps
-from polyideal._progress import Progress
 
 _CORRECTIVE = "fully-corrective"
 _NO_THRESHOLD = -1.0  # how the compiled steps are told to go on to the optimum
-_DENSE_FROM = 50  # terms
+_DENSE_FROM = 50  # a generator with more terms than this, and over half of O, takes in the rest at once
 _BURST = 10**9  # operations per compiled call, between which Python can see Ctrl-C
 
 
@@ -80,7 +79,7 @@ class FrankWolfe(ReducedOracle):
     ) -> tuple[Solution, list[np.ndarray]]:
         rounding = ROUNDING * (problem.target_norm + self.radius * problem.norms.max())
         if psi is not None and problem.rest > max(psi, rounding):
-            return Solution(x, problem.loss(x), problem.rest, 0, "cannot_vanish"), []
+            return Solution(x, problem.loss(x), problem.rest, 0, CANNOT_VANISH), []
         logs: list[np.ndarray] = []
         run = self._corrective if self.variant == _CORRECTIVE else self._first_order
         x, residual, finished = run(problem, _NO_THRESHOLD if psi is None else psi, x, logs)
@@ -88,9 +87,9 @@ class FrankWolfe(ReducedOracle):
         loss = problem.loss(x)
         bound = min(loss, problem.bound(residual, self.radius))
         if psi is not None and loss <= problem.threshold(psi, x):
-            reason = "vanishes"
+            reason = VANISHES
         elif psi is not None and bound > psi:
-            reason = "cannot_vanish"
+            reason = CANNOT_VANISH
         else:
             reason = "optimal" if finished else "max_iterations"
         solution = Solution(x, loss, bound, sum(map(len, logs)), reason)
@@ -109,8 +108,8 @@ class FrankWolfe(ReducedOracle):
             logs.append(log[:steps])
             if loss <= psi:
                 return x, problem.target - x @ problem.columns, True
-            # With most terms in, little sparsity is left to win. The others enter, a step each, and only
-            # the last of these steps pays for a correction.
+            # Once most terms are in use, little sparsity is left to gain. The other terms then enter in one
+            # step each, and the coefficients are corrected only after the last.
             if psi >= 0 and steps > max(_DENSE_FROM, k // 2) and self.max_iterations >= k:
                 whole = least_squares(problem)
                 if in_ball(whole, radius) and problem.loss(whole) <= problem.threshold(psi, whole):
@@ -145,28 +144,35 @@ class FrankWolfe(ReducedOracle):
     def _next_log(self, logs: list[np.ndarray], burst: int) -> np.ndarray:
         return np.empty((min(burst, self.max_iterations - sum(map(len, logs))), 3))
 
-    @property
-    def _sweeps(self) -> bool:
-        return self.variant == _CORRECTIVE
+    def solve_many(self, panel: Panel, psi: float) -> list[Solution] | None:
+        """Decide a panel by least squares, and then find a sparse generator for each term that vanishes.
 
-    def _generators(
-        self, sweep: Sweep, psi: float, progress: Progress
-    ) -> tuple[np.ndarray, np.ndarray] | None:
-        count, k = sweep.coefficients.shape
-        coefficients, losses = np.zeros((count, k)), np.empty(count)
+        Returns None if the ball holds no generator for one of them: that term must join O after all, which
+        changes the problems of the terms after it.
+        """
+        if self.variant != _CORRECTIVE:
+            return None
+        sweep = panel.sweep(psi)
+        count, k = sweep.products.shape
+        coefficients, losses = np.zeros((count, k)), sweep.norms.copy()
         log, work = np.empty((min(k, self.max_iterations), 3)), np.empty((2, k, k))
-        burst = max(1, 4 * _BURST // k**3)
-        for first in range(0, count, burst):
-            rows = slice(first, first + burst)
-            data = (sweep.factor.gram, sweep.products[rows], sweep.squares[rows], sweep.counts[rows])
-            greedy_batch(*data, float(self.radius), psi, coefficients[rows], losses[rows], log, work)
-            progress.advance(0)
-        for row in np.flatnonzero(losses > psi).tolist():
-            solution = self._solve(sweep.problem(row), psi)
-            if solution.loss > psi:
+        vanishing, burst = np.flatnonzero(~sweep.joins), max(1, 4 * _BURST // k**3)
+        data = (sweep.factor.gram, sweep.products, sweep.norms**2, sweep.counts, float(self.radius), psi)
+        for first in range(0, len(vanishing), burst):
+            greedy_batch(vanishing[first : first + burst], *data, coefficients, losses, log, work)
+            panel.advance(0)
+        rows = (sweep.counts.tolist(), losses.tolist(), sweep.losses.tolist(), sweep.joins.tolist())
+        solutions = [
+            Solution(x[:count], loss, bound, 0, CANNOT_VANISH if joins else VANISHES)
+            for x, count, loss, bound, joins in zip(coefficients, *rows, strict=True)
+        ]
+        # The compiled steps stop short where they would leave the ball or need more digits.
+        for row in vanishing[losses[vanishing] > psi].tolist():
+            solutions[row] = self._solve(sweep.problem(row), psi)
+            if solutions[row].stop_reason != VANISHES:
                 return None
-            coefficients[row, : sweep.counts[row]], losses[row] = solution.coefficients, solution.loss
-        return coefficients, losses
+        panel.factor = sweep.factor
+        return solutions
 
 
 def _log_entry(problem: Problem, x: np.ndarray, radius: float) -> np.ndarray:

@@ -9,14 +9,19 @@ import numpy as np
 
 from polyideal._algebra.scaling import ROUNDING
 
+MAX_VALUE = 1e150  # the square of a larger value may overflow
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """`rmse(y - A x)` is `hypot(|target - x @ columns|, rest)`."""
+    """The problem of fitting `y` by the k columns of `A`, in an orthonormal basis of those columns.
 
-    columns: np.ndarray  # (k, k), lower triangular: row j is column j of A in an orthonormal basis
-    target: np.ndarray  # (k,): y in that basis
-    rest: float  # what is left of y outside it, and so a lower bound on every loss
+    For any coefficients x, `rmse(y - A x)` equals `hypot(norm(target - x @ columns), rest)`.
+    """
+
+    columns: np.ndarray  # (k, k), lower triangular: row j holds the coordinates of column j of A
+    target: np.ndarray  # (k,): the coordinates of y
+    rest: float  # the rms of the part of y outside the basis, which is a lower bound on every loss
     gram: np.ndarray  # columns @ columns.T
 
     @classmethod
@@ -29,7 +34,7 @@ class Problem:
                 f"A needs the shape (m, k) and y (m,), with m, k >= 1, not {matrix.shape} and {vector.shape}."
             )
         stacked = np.column_stack([matrix, vector]).astype(np.float64)
-        if not (np.abs(stacked) < 1e150).all():
+        if not (np.abs(stacked) < MAX_VALUE).all():
             raise ValueError("A and y must be finite, and below 1e150 in size.")
         return cls._triangulate(stacked / math.sqrt(len(stacked)))
 
@@ -57,7 +62,7 @@ class Problem:
         return math.hypot(math.sqrt(residual @ residual), leading * self.rest)
 
     def size(self, x: np.ndarray, leading: float = 1.0) -> float:
-        """The summed sizes of a polynomial's terms, which set the scale of its rounding errors."""
+        """The sum of the rms values of a polynomial's terms. Its rounding errors are proportional to it."""
         return abs(leading) * self.target_norm + float(np.abs(x) @ self.norms)
 
     def threshold(self, psi: float, x: np.ndarray, leading: float = 1.0) -> float:
@@ -65,7 +70,7 @@ class Problem:
         return max(psi, ROUNDING * self.size(x, leading))
 
     def bound(self, residual: np.ndarray, radius: float) -> float:
-        """A lower bound on the loss in the L1 ball, from any vector; at the optimum's residual it is tight.
+        """A lower bound on the loss in the L1 ball, from any `residual`. That of the optimum makes it tight.
 
         For a unit vector u, |y - A x| >= u.y - radius * max|A'u|. It is never below the Frank-Wolfe bound.
         """

@@ -1,9 +1,11 @@
-"""What an oracle is asked, and what it answers."""
+"""The interface of an oracle, and the solution that it returns."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
+
+VANISHES, CANNOT_VANISH = "vanishes", "cannot_vanish"
 
 
 class Trace(NamedTuple):
@@ -33,6 +35,11 @@ class Solution:
     trace: Trace | None = field(default=None, repr=False)
 
 
+def decided(solution: Solution, vanishes: bool) -> Solution:
+    """The solution with the stop reason that tells the template what to do with its term."""
+    return replace(solution, stop_reason=VANISHES if vanishes else CANNOT_VANISH)
+
+
 @runtime_checkable
 class Oracle(Protocol):
     """Any object with `solve`.
@@ -40,6 +47,11 @@ class Oracle(Protocol):
     Two optional attributes say which polynomials are admissible: `radius`, the bound on the L1 norm of the
     coefficients (none by default), and `normalization`: "monic" (the default) for leading coefficient 1,
     or "unit" for all coefficients having 2-norm 1.
+
+    An optional method, `solve_many(panel, psi)`, solves for several border terms at once. With
+    `A, Y = panel.matrices()` it returns one `Solution` for each column of `Y`, where a column that does not
+    vanish is appended to `A` for the columns after it. If the method is missing or returns None, the fit
+    calls `solve` for each term.
     """
 
     def solve(self, A: np.ndarray, y: np.ndarray, psi: float) -> Solution:

@@ -23,10 +23,7 @@ class SVD(ReducedOracle):
     def _solve(self, problem: Problem, psi: float | None) -> Solution:
         x, leading = self._refit(problem)
         loss = problem.loss(x, leading)
-        solution = Solution(x, loss, loss, leading_coefficient=leading)
-        if psi is not None and loss > problem.threshold(psi, x, leading):
-            return solution
-        return self._without_noise(problem, solution, psi)
+        return self._without_noise(problem, Solution(x, loss, loss, leading_coefficient=leading), psi)
 
     def _refit(self, problem: Problem) -> tuple[np.ndarray, float]:
         vector = np.linalg.svd(np.column_stack(problem.matrices()))[2][-1]

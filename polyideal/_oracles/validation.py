@@ -1,4 +1,4 @@
-"""Putting a question to any oracle, ours or the user's."""
+"""Calling any oracle, built in or the user's own, and validating what it returns."""
 
 import math
 from dataclasses import replace
@@ -11,11 +11,15 @@ from polyideal._oracles.base import ReducedOracle, in_ball
 from polyideal._oracles.convex import Cvxpy
 from polyideal._oracles.frank_wolfe import FrankWolfe
 from polyideal._oracles.least_squares import LeastSquares
+from polyideal._oracles.panel import Panel
 from polyideal._oracles.problem import Problem
 from polyideal._oracles.protocol import Oracle, Solution
 from polyideal._oracles.svd import SVD
 
 BUILT_IN = {kind._name: kind for kind in (FrankWolfe, LeastSquares, SVD, Cvxpy)}
+_BUILT_IN_METHODS = {
+    getattr(kind, name, None) for kind in BUILT_IN.values() for name in ("solve", "solve_many")
+}
 NORMALIZATIONS = ("monic", "unit")
 
 
@@ -27,12 +31,14 @@ class Rules(NamedTuple):
     radius: float  # infinite where there is no ball
 
     def exact_solver(self) -> ReducedOracle:
+        """The built-in oracle that finds the optimum among these polynomials."""
         if self.normalization == "unit":
             return SVD()
         return LeastSquares() if math.isinf(self.radius) else FrankWolfe(self.radius)
 
 
 def resolve(oracle: str | Oracle) -> tuple[Oracle, Rules]:
+    """The oracle for the argument `oracle=` of a fit, and its rules."""
     if isinstance(oracle, str):
         check_choice("oracle", oracle, BUILT_IN)
         return resolve(BUILT_IN[oracle]())
@@ -45,28 +51,57 @@ def resolve(oracle: str | Oracle) -> tuple[Oracle, Rules]:
     radius = math.inf if radius in (None, math.inf) else check_number("radius", radius, positive=True)
     if normalization == "unit" and radius < math.inf:
         raise ValueError("An oracle with the normalization 'unit' cannot have a radius.")
-    name = oracle._name if is_built_in(oracle) else type(oracle).__name__
+    name = (
+        oracle._name
+        if isinstance(oracle, ReducedOracle) and type(oracle) in BUILT_IN.values()
+        else type(oracle).__name__
+    )
     return oracle, Rules(name, normalization, radius)
 
 
 def is_built_in(oracle: object) -> TypeGuard[ReducedOracle]:
-    """A user's subclass is not: it may override `solve`, which the shortcuts would pass by."""
-    return type(oracle) in BUILT_IN.values()
+    """Whether this is a built-in oracle, with no method replaced by a subclass or by assignment."""
+    methods = (getattr(oracle, name, None) for name in ("solve", "solve_many"))
+    return type(oracle) in BUILT_IN.values() and all(map(_is_built_in_method, methods))
 
 
-def ask(oracle: Oracle, problem: Problem, psi: float | None) -> Solution:
+def _is_built_in_method(method: object) -> bool:
+    return getattr(method, "__func__", method) in _BUILT_IN_METHODS
+
+
+def call_solve(oracle: Oracle, problem: Problem, psi: float | None) -> Solution:
+    """Solve one problem. A built-in oracle takes it as it is, which saves reducing it a second time."""
     if is_built_in(oracle):
         return oracle._solve(problem, psi)
-    solution, name = oracle.solve(*problem.matrices(), psi or 0.0), type(oracle).__name__
+    solution = oracle.solve(*problem.matrices(), psi or 0.0)
+    return check_solution(solution, problem, f"{type(oracle).__name__}.solve")
+
+
+def call_solve_many(oracle: Oracle, panel: Panel, psi: float) -> list[Solution] | None:
+    """Solve a whole panel, or return None if the oracle cannot.
+
+    A built-in `solve_many` stands in for the built-in `solve`, so it is not used once that has been replaced.
+    """
+    method = getattr(oracle, "solve_many", None)
+    if method is None or (_is_built_in_method(method) and not _is_built_in_method(oracle.solve)):
+        return None
+    if (solutions := method(panel, psi)) is None:
+        return None
+    if len(solutions := list(solutions)) != len(panel):
+        raise ValueError(
+            f"{type(oracle).__name__}.solve_many must return {len(panel)} solutions, one per border term, "
+            f"not {len(solutions)}."
+        )
+    return solutions
+
+
+def check_solution(solution: object, problem: Problem, method: str) -> Solution:
+    """Refuse anything from a user's `method` that is not a polynomial for this problem."""
     if not isinstance(solution, Solution):
-        raise TypeError(f"{name}.solve must return a polyideal.Solution, not a {type(solution).__name__}.")
-    x = np.asarray(solution.coefficients, dtype=np.float64)
-    if (
-        x.shape != (len(problem),)
-        or not np.isfinite(x).all()
-        or not math.isfinite(solution.leading_coefficient)
-    ):
-        raise ValueError(f"{name}.solve must return {len(problem)} finite coefficients, one per column of A.")
+        raise TypeError(f"{method} must return a polyideal.Solution, not a {type(solution).__name__}.")
+    x = np.array(solution.coefficients, dtype=np.float64)
+    if x.shape != (len(problem),) or not np.isfinite(np.append(x, solution.leading_coefficient)).all():
+        raise ValueError(f"{method} must return {len(problem)} finite coefficients, one per column of A.")
     return replace(solution, coefficients=x)
 
 

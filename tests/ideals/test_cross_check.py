@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from polyideal import SVD, Cvxpy, FrankWolfe, LeastSquares, Solution, cross_check, vanishing_ideal
-from polyideal._ideals import referee
+from polyideal._ideals import oracle_comparison
 
 X = np.random.default_rng(0).uniform(0, 1, (60, 2))
 
@@ -122,5 +122,5 @@ def test_the_chain_catches_a_wrong_optimum(monkeypatch):
             return replace(Cvxpy(0.5).solve(A, y), lower_bound=LeastSquares().solve(A, y).loss)
 
     TooSmallABall.__name__ = "cvxpy"
-    monkeypatch.setattr(referee, "Cvxpy", TooSmallABall)
+    monkeypatch.setattr(oracle_comparison, "Cvxpy", TooSmallABall)
     assert any("which the ball allows" in fault.note for fault in cross_check(X, 0.02).faults)

@@ -1,5 +1,6 @@
 import json
 import warnings
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
@@ -10,8 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sympy.polys import orderings
 
-from polyideal import ConvergenceWarning, Cvxpy, FrankWolfe, Solution, vanishing_ideal
+from polyideal import SVD, ConvergenceWarning, Cvxpy, FrankWolfe, LeastSquares, Solution, vanishing_ideal
+from polyideal._algebra.orders import TermOrder
 from polyideal._algebra.terms import divides, monomials
+from polyideal._ideals import template
 
 
 def textbook(X, psi, normalization="monic", order="grlex", max_degree=None):
@@ -117,6 +120,67 @@ def test_an_oracle_of_the_users():
     mine, ours = vanishing_ideal(X, 0.05, oracle=Mine()), vanishing_ideal(X, 0.05, oracle="lstsq")
     assert mine.leading_terms == ours.leading_terms
     np.testing.assert_allclose(mine.rmse, ours.rmse)
+
+
+@pytest.mark.parametrize(
+    ("owner", "name"),
+    [(FrankWolfe, "solve"), (FrankWolfe, "solve_many"), (TermOrder, "key"), (template, "run_template")],
+)
+def test_a_default_fit_calls_the_template_the_oracle_and_the_term_order(monkeypatch, owner, name):
+    def fail(*_):
+        raise RuntimeError("It was called.")
+
+    monkeypatch.setattr(owner, name, fail)
+    with pytest.raises(RuntimeError, match="It was called"):
+        vanishing_ideal(cloud(0), 0.1)
+
+
+@pytest.mark.parametrize("kind", [FrankWolfe, LeastSquares, SVD])
+@pytest.mark.parametrize("psi", [0.05, 1e-3, 1e-6])
+def test_solve_many_agrees_with_a_loop_over_solve(kind, psi):
+    calls = []
+
+    class OneByOne(kind):
+        def solve(self, A, y, psi):
+            calls.append(A.shape[1])
+            return super().solve(A, y, psi)
+
+    X = cloud(5, 40)
+    together, alone = (
+        vanishing_ideal(X, psi, oracle=oracle, max_degree=5) for oracle in (kind(), OneByOne())
+    )
+    assert (together.order_ideal, together.leading_terms) == (alone.order_ideal, alone.leading_terms)
+    assert len(calls) == len(alone.order_ideal) - 1 + len(alone.leading_terms)
+    np.testing.assert_allclose(together.evaluate(cloud(6)), alone.evaluate(cloud(6)), atol=1e-6)
+
+
+class Batched:
+    def solve(self, A, y, psi):
+        raise AssertionError("solve_many should have been called.")
+
+    def solve_many(self, panel, psi):
+        A, Y = panel.matrices()
+        for y in Y.T:
+            solution = LeastSquares().solve(A, y)
+            A = np.column_stack([A, y]) if solution.loss > psi else A
+            yield solution
+
+
+def test_a_users_solve_many_is_called_and_checked():
+    class Boastful(Batched):
+        def solve_many(self, panel, psi):
+            return [replace(s, loss=0.0) for s in super().solve_many(panel, psi)]
+
+    class Short(Batched):
+        def solve_many(self, panel, psi):
+            return list(super().solve_many(panel, psi))[1:]
+
+    X = cloud(1)
+    expected = vanishing_ideal(X, 0.05, oracle="lstsq").rmse
+    for oracle in (Batched(), Boastful()):
+        np.testing.assert_allclose(vanishing_ideal(X, 0.05, oracle=oracle).rmse, expected)
+    with pytest.raises(ValueError, match="must return 3 solutions"):
+        vanishing_ideal(X, 0.05, oracle=Short())
 
 
 @pytest.mark.parametrize("scale", ["maxabs", "minmax", None])

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from polyideal._compile import compiled
-from polyideal._oracles.factors import GRAM_ERROR, GRAM_RESOLUTION
+from polyideal._oracles.sweep import GRAM_ERROR, GRAM_RESOLUTION
 
-_TIE = 1 + 1e-9  # gains this close are equal, and the smaller term wins: the order of the rows has no say
+_TIE = 1 + 1e-9  # gains this close are equal, and the smaller term wins, whatever the order of the rows
 
 
 @compiled
@@ -104,6 +104,7 @@ def _subtract_rows(row: np.ndarray, rows: np.ndarray, factors: np.ndarray, count
 
 @compiled
 def greedy_batch(
+    rows: np.ndarray,
     gram: np.ndarray,
     products: np.ndarray,
     squares: np.ndarray,
@@ -115,9 +116,9 @@ def greedy_batch(
     log: np.ndarray,
     work: np.ndarray,
 ) -> None:
-    """`greedy_steps` for each row, on the first `counts[row]` columns."""
+    """Run `greedy_steps` for each of `rows`, on the first `counts[row]` columns."""
     watch = np.bool_(False)  # for a literal, Numba would compile a second copy of the steps
-    for row in range(len(squares)):
+    for row in rows:
         own = products[row, : counts[row]]
         losses[row] = greedy_steps(gram, own, squares[row], radius, psi, coefficients[row], log, work, watch)[
             1

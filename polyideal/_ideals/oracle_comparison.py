@@ -1,4 +1,4 @@
-"""One step of the cross-check: the same problem for every oracle, and a verdict on each answer."""
+"""One step of the cross-check: every oracle solves the same problem, and the solutions are compared."""
 
 import math
 from collections.abc import Iterator
@@ -11,22 +11,24 @@ from polyideal._oracles.convex import Cvxpy
 from polyideal._oracles.frank_wolfe import FrankWolfe
 from polyideal._oracles.problem import Problem
 from polyideal._oracles.protocol import Oracle, Solution
-from polyideal._oracles.validation import Rules, ask, is_admissible, resolve
+from polyideal._oracles.validation import Rules, call_solve, is_admissible, resolve
 from polyideal._results.comparison import AGREES, FAULT, Decision
 
 REFERENCE = "frank-wolfe"
 _TOLERANCE = 1e-6  # of a loss: the accuracy to which two solvers must agree on an optimum
 
 
-class _Answer(NamedTuple):
+class _Measured(NamedTuple):
+    """A solution, with what was computed again from its coefficients."""
+
     solution: Solution
-    loss: float  # recomputed
-    error: float  # what rounding and the tolerance allow for
+    loss: float
+    error: float  # how far rounding and the tolerance let the loss be off
     decision: str
 
 
-class Referee:
-    """An oracle that answers as Frank-Wolfe does, and meanwhile questions all the others."""
+class OracleComparison:
+    """An oracle that returns Frank-Wolfe's solutions, and records how those of all the others compare."""
 
     def __init__(self, radius: float, own: Oracle | str | None) -> None:
         self.radius = radius
@@ -35,15 +37,19 @@ class Referee:
         if own is not None:
             oracle, rules = resolve(own)
             self.oracles[f"your {rules.name}" if rules.name in self.oracles else rules.name] = oracle, rules
-        self.steps: list[dict[str, Decision]] = []  # their terms are not known here
+        self.steps: list[dict[str, Decision]] = []  # one per problem; `cross_check` fills in the terms
 
     def solve(self, A: np.ndarray, y: np.ndarray, psi: float) -> Solution:
         problem = Problem.of(A, y)
-        answers = {name: _answer(oracle, problem, psi) for name, (oracle, _) in self.oracles.items()}
+        answers = {
+            name: _solve_and_measure(oracle, problem, psi) for name, (oracle, _) in self.oracles.items()
+        }
         admitted = {rules[1:]: rules for _, rules in self.oracles.values()}
-        optima = {key: _answer(rules.exact_solver(), problem, None) for key, rules in admitted.items()}
+        optima = {
+            key: _solve_and_measure(rules.exact_solver(), problem, None) for key, rules in admitted.items()
+        }
         in_ball, free = optima["monic", self.radius], optima["monic", math.inf]
-        chain = dict(_broken_links(answers["svd"], free, answers["cvxpy"], in_ball, self.radius))
+        chain = dict(_inequality_faults(answers["svd"], free, answers["cvxpy"], in_ball, self.radius))
 
         step = {}
         for name, (_, rules) in self.oracles.items():
@@ -69,21 +75,22 @@ class Referee:
         return answers[REFERENCE].solution
 
 
-def _answer(oracle: Oracle, problem: Problem, psi: float | None) -> _Answer:
-    solution = ask(oracle, problem, psi)
+def _solve_and_measure(oracle: Oracle, problem: Problem, psi: float | None) -> _Measured:
+    solution = call_solve(oracle, problem, psi)
     x, leading = solution.coefficients, solution.leading_coefficient
     loss, level = problem.loss(x, leading), psi or 0.0
     vanishes = loss <= problem.threshold(level, x, leading)
     decision = "generator" if vanishes else "order ideal" if solution.lower_bound > level else "undecided"
-    return _Answer(solution, loss, _TOLERANCE * loss + ROUNDING * problem.size(x, leading), decision)
+    return _Measured(solution, loss, _TOLERANCE * loss + ROUNDING * problem.size(x, leading), decision)
 
 
-def _is_tie(optimum: _Answer, psi: float) -> bool:
+def _is_tie(optimum: _Measured, psi: float) -> bool:
     """Whether rounding could decide. At psi = 0, a loss well under the allowance is plainly zero."""
     return abs(optimum.loss - psi) <= 4 * optimum.error and optimum.loss > optimum.error / 8
 
 
-def _fault(answer: _Answer, optimum: _Answer, rules: Rules, tie: bool) -> str:
+def _fault(answer: _Measured, optimum: _Measured, rules: Rules, tie: bool) -> str:
+    """Describe what is wrong with a solution, or return an empty string."""
     solution = answer.solution
     if not abs(solution.loss - answer.loss) <= answer.error:
         return f"it reports a loss of {solution.loss:.6g}, but its coefficients give {answer.loss:.6g}"
@@ -100,10 +107,10 @@ def _fault(answer: _Answer, optimum: _Answer, rules: Rules, tie: bool) -> str:
     return ""
 
 
-def _broken_links(
-    svd: _Answer, free: _Answer, cvxpy: _Answer, frank_wolfe: _Answer, radius: float
+def _inequality_faults(
+    svd: _Measured, free: _Measured, cvxpy: _Measured, frank_wolfe: _Measured, radius: float
 ) -> Iterator[tuple[str, str]]:
-    """At the optima, svd <= lstsq / sqrt(1 + |x|^2) <= lstsq <= cvxpy = frank-wolfe."""
+    """Yield each oracle that breaks `svd <= lstsq / sqrt(1 + |x|^2) <= lstsq <= cvxpy = frank-wolfe`."""
     x = free.solution.coefficients
     if svd.loss > free.loss / math.hypot(1, *x) + svd.error:
         yield "svd", f"its loss {svd.loss:.6g} is above that of the normalized least-squares polynomial"
@@ -114,6 +121,6 @@ def _broken_links(
                 "lstsq",
                 f"its loss {free.loss:.6g} is above {answer.loss:.6g}, which {name} has in the ball",
             )
-        # A solver that says that it fell short answers only for its bound and its decision.
+        # A solver that does not claim the optimum is checked only for its bound and its decision.
         if answer.solution.stop_reason == "optimal" and answer.loss > best.loss + best.error + answer.error:
             yield name, f"its optimum {answer.loss:.6g} is above {best.loss:.6g}, which the ball allows"

@@ -1,0 +1,223 @@
+"""Least squares for a whole panel of border terms, on a small matrix that stands for the points.
+
+A sweep takes the terms in order. A term whose residual against O is above psi joins O, which extends the
+triangular factor of O by one row. The small matrix holds either inner products, which are fast to compute, or
+a QR factor, which keeps twice as many digits.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import blas
+
+from polyideal._algebra.scaling import ROUNDING
+from polyideal._compile import compiled
+from polyideal._oracles.problem import Problem
+
+# Inner products give a squared loss with an error of about GRAM_ERROR times the polynomial's squared size.
+# A loss above GRAM_RESOLUTION times the size therefore keeps six digits. A smaller one needs QR.
+GRAM_ERROR = 1e-15
+GRAM_RESOLUTION = 3e-5
+_BLOCK = 48
+
+
+class Factor(NamedTuple):
+    """The mean products of the terms of O, as `gram` and as its triangular factor: `lower @ lower.T`."""
+
+    lower: np.ndarray
+    gram: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """The least-squares fit of each term of a panel by the terms of O that precede it.
+
+    Every array has one row per term of the panel.
+    """
+
+    joins: np.ndarray  # whether the term joins O
+    factor: Factor  # of O, with the terms that joined
+    counts: np.ndarray  # how many terms of O precede the term
+    coordinates: np.ndarray  # of the term, in the orthonormal basis of those preceding terms
+    products: np.ndarray  # the term's mean products with the terms of O
+    norms: np.ndarray  # the term's root mean square
+    losses: np.ndarray  # the rmse of the fit
+
+    @cached_property
+    def coefficients(self) -> np.ndarray:
+        """The coefficients of each fit, by back substitution."""
+        return solve_lower(self.factor.lower.T[::-1, ::-1], self.coordinates.T[::-1])[::-1].T.copy()
+
+    @cached_property
+    def term_sizes(self) -> np.ndarray:
+        """The root mean square of each term of each fit, with its coefficient."""
+        return np.abs(self.coefficients) * np.sqrt(self.factor.gram.diagonal())
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """The size of each fitted polynomial, as `Problem.size` defines it."""
+        return self.norms + self.term_sizes.sum(axis=1)
+
+    def problem(self, row: int) -> Problem:
+        """The problem of one term, for an oracle to solve alone."""
+        k = self.counts[row]
+        lower, gram = (matrix[:k, :k].copy() for matrix in self.factor)
+        return Problem(lower, self.coordinates[row, :k].copy(), float(self.losses[row]), gram)
+
+
+def gram_sweep(factor: Factor, products: np.ndarray, psi: float) -> Sweep | None:
+    """Sweep by Cholesky's method, given the mean products of the panel's terms (rows) with O and the panel.
+
+    Returns None if the products have too few digits for some loss or decision.
+    """
+    known = len(factor.lower)
+    coordinates = np.zeros(products.shape)
+    coordinates[:, :known] = solve_lower(factor.lower, products[:, :known].T).T
+    joins, counts, losses = _eliminate(coordinates, products, known, psi)
+    new = np.flatnonzero(joins)
+    size = known + len(new)
+    coordinates, norms = coordinates[:, :size], np.sqrt(products[:, known:].diagonal())
+    products = np.concatenate([products[:, :known], products[:, known + new]], axis=1)
+
+    lower, gram = np.zeros((size, size)), np.empty((size, size))
+    lower[:known, :known], lower[known:] = factor.lower, coordinates[new]
+    lower[counts[new], counts[new]] = losses[new]
+    gram[:known, :known], gram[known:] = factor.gram, products[new]
+    gram[:known, known:] = products[new, :known].T
+
+    sweep = Sweep(joins, Factor(lower, gram), counts, coordinates, products, norms, losses)
+    with np.errstate(over="ignore", invalid="ignore"):
+        accurate = losses >= GRAM_RESOLUTION * sweep.sizes
+        clear_of_psi = np.abs(losses**2 - psi**2) > GRAM_ERROR * sweep.sizes**2
+    return sweep if (accurate & clear_of_psi).all() else None
+
+
+def qr_sweep(lower: np.ndarray, known: int, psi: float) -> Sweep:
+    """Sweep by Householder reflections, given a triangular factor of O (`known` rows) and the panel."""
+    qr = GrowingQR(lower, known)
+    count = len(qr.rows)
+    joins, losses = np.zeros(count, bool), np.empty(count)
+    for term in range(count):
+        losses[term] = qr.distance(term)
+        if losses[term] > psi and losses[term] > ROUNDING * qr.fit_size(term):
+            joins[term] = True
+            qr.add(term)
+    counts, factor = known + np.cumsum(joins) - joins, qr.factor
+    coordinates = qr.rows[:, : qr.size] * (np.arange(qr.size) < counts[:, None])
+    norms = np.hypot(np.linalg.norm(coordinates, axis=1), losses)
+    return Sweep(joins, factor, counts, coordinates, coordinates @ factor.lower.T, norms, losses)
+
+
+class GrowingQR:
+    """A QR factor of O, to which terms of a panel are added in order.
+
+    Any term may be added, even one that depends linearly on O, as happens when the ball is active.
+    """
+
+    def __init__(self, lower: np.ndarray, known: int) -> None:
+        self.size = self._known = known
+        # Row t is term t of the panel. Its first `size` entries lie in the span of O, and the others outside.
+        self.rows = lower[known:].copy()
+        self._lower = lower[:known, :known].copy()
+        self._gram: np.ndarray | None = None
+
+    @property
+    def factor(self) -> Factor:
+        if self._gram is None:
+            self._gram = self._lower @ self._lower.T
+        return Factor(self._lower, self._gram)
+
+    def distance(self, term: int) -> float:
+        """The rmse of the term's least-squares fit by the present O."""
+        return blas.dnrm2(self.rows[term, self.size :])
+
+    def fit_size(self, term: int) -> float:
+        """The size of that fit, as `Problem.size` defines it."""
+        row = self.rows[term]
+        x = blas.dtrsv(self._lower.T, row[: self.size])
+        return blas.dnrm2(row) + np.abs(x) @ np.sqrt(np.vecdot(self._lower, self._lower))
+
+    def problem(self, term: int) -> Problem:
+        """The problem of the term against the present O."""
+        lower, gram = self.factor
+        return Problem(lower, self.rows[term, : self.size].copy(), self.distance(term), gram)
+
+    def add(self, term: int) -> None:
+        """Put the term into O. A Householder reflection makes its residual the next basis vector."""
+        size = self.size
+        block = self.rows[term:, size : self._known + term + 1]
+        if length := blas.dnrm2(block[0]):
+            normal = block[0] / length
+            normal[0] += math.copysign(1.0, normal[0])
+            block -= np.outer(block @ normal / abs(normal[0]), normal)
+        self._lower = _bordered(self._lower, self.rows[term, : size + 1])
+        if self._gram is not None:
+            self._gram = _bordered(self._gram, self._lower @ self._lower[size])
+            self._gram[:, size] = self._gram[size]
+        self.size += 1
+
+
+def _bordered(matrix: np.ndarray, row: np.ndarray) -> np.ndarray:
+    """The square matrix with one more row, and one more column of zeros above it."""
+    larger = np.zeros((len(row), len(row)))
+    larger[:-1, :-1], larger[-1] = matrix, row
+    return larger
+
+
+def solve_lower(lower: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Solve `lower @ solution = right` by forward substitution, in blocks.
+
+    SciPy's `solve_triangular` runs on a BLAS of its own, whose threads compete with NumPy's. That doubled the
+    time of a fit.
+    """
+    lower, solution = np.ascontiguousarray(lower), np.array(right, order="C")
+    with np.errstate(over="ignore", invalid="ignore"):
+        for start in range(0, len(lower), _BLOCK):
+            stop = min(start + _BLOCK, len(lower))
+            if start:
+                solution[start:stop] -= lower[start:stop, :start] @ solution[:start]
+            _substitute(lower, solution, start, stop)
+    return solution
+
+
+@compiled
+def _substitute(lower: np.ndarray, solution: np.ndarray, start: int, stop: int) -> None:
+    for i in range(start, stop):
+        row = solution[i]
+        for j in range(start, i):
+            factor, earlier = lower[i, j], solution[j]
+            for n in range(len(row)):
+                row[n] -= factor * earlier[n]
+        pivot = lower[i, i]
+        for n in range(len(row)):
+            row[n] /= pivot
+
+
+@compiled
+def _eliminate(
+    coordinates: np.ndarray, products: np.ndarray, known: int, psi: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Complete the `coordinates` of each term, and return the `joins`, `counts` and `losses` of a sweep."""
+    terms = len(products)
+    joins, counts, losses = np.zeros(terms, np.bool_), np.empty(terms, np.int64), np.empty(terms)
+    joined, size = np.empty(terms, np.int64), known
+    for term in range(terms):
+        row = coordinates[term]
+        for place in range(known, size):
+            other = joined[place - known]
+            pivot, overlap = coordinates[other], 0.0
+            for i in range(place):
+                overlap += row[i] * pivot[i]
+            row[place] = (products[term, known + other] - overlap) / losses[other]
+        explained = 0.0
+        for i in range(size):
+            explained += row[i] * row[i]
+        counts[term] = size
+        losses[term] = math.sqrt(max(products[term, known + term] - explained, 0.0))
+        if losses[term] > psi:
+            joins[term], joined[size - known] = True, term
+            size += 1
+    return joins, counts, losses
