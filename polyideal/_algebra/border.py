@@ -1,21 +1,26 @@
-"""The border of a set of terms: the monomials outside it whose proper divisors are all inside."""
+"""The border of a set of terms.
+
+Its corners are the monomials outside the set whose proper divisors are all inside. They are the border terms
+that a search tries. The full border holds every product of a term and a variable that lies outside.
+"""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 
-from polyideal._algebra.terms import Term, Word, from_word, to_word
+from polyideal._algebra.terms import Term, Word, from_word, raised, to_word
 from polyideal._checks import check_integer
 
 
 def successors(layer: Collection[Word], variables: int) -> Iterator[Word]:
     """Yield the words of the next degree whose parents all lie in `layer`, a set of one degree.
 
-    Lazy, so that a caller can stop counting before a huge border is in memory.
+    The words come one at a time, so that a caller can stop before a huge border is in memory.
     """
     if () in layer:
         yield from ((variable,) for variable in range(variables))
         return
-    # Dropping either of the last two letters must give a member, so only those endings are tried.
+    # Without either of its last two letters, a successor is in the layer. So it joins two words of the layer
+    # that differ only in their last letter, and only such pairs are tried.
     members = set(layer)
     endings = defaultdict(list)
     for word in sorted(layer):
@@ -32,6 +37,41 @@ def successors(layer: Collection[Word], variables: int) -> Iterator[Word]:
                     yield stem + ending
 
 
+def corners_above(word: Word, inside: Container[Word], variables: int) -> Iterator[Word]:
+    """Yield the products of `word` and a variable whose parents are all in `inside`.
+
+    Called for each word as it joins `inside`, this yields every corner exactly once.
+
+    >>> list(corners_above((1,), {(), (1,)}, 2))
+    [(1, 1)]
+    """
+    for variable in range(variables):
+        child = tuple(sorted((*word, variable)))
+        if all(child[:i] + child[i + 1 :] in inside for i in map(child.index, set(child))):
+            yield child
+
+
+def corners(terms: Sequence[Term]) -> set[Term]:
+    """The monomials outside `terms` whose proper divisors are all in `terms`."""
+    variables, given = len(terms[0]), set(map(to_word, terms))
+    reached: set[Word] = set()
+    pending: list[Word] = [()]
+    found = set()
+    while pending:
+        word = pending.pop()
+        if word in given:
+            reached.add(word)
+            pending += corners_above(word, reached, variables)
+        else:
+            found.add(from_word(word, variables))
+    return found
+
+
+def full_border(terms: Sequence[Term]) -> set[Term]:
+    """The products of one of `terms` and a variable that are not in `terms`."""
+    return {raised(term, variable) for term in terms for variable in range(len(term))} - set(terms)
+
+
 def border(terms: Iterable[Sequence[int]], degree: int) -> tuple[Term, ...]:
     """The monomials of `degree` outside `terms` whose proper divisors are all in `terms`.
 
@@ -40,10 +80,7 @@ def border(terms: Iterable[Sequence[int]], degree: int) -> tuple[Term, ...]:
     >>> border([(0, 0), (1, 0), (0, 1), (0, 2)], 2)
     ((1, 1), (2, 0))
     """
-    degree = check_integer("degree", degree, least=0)
-    checked = [tuple(check_integer("An exponent", power, least=0) for power in term) for term in terms]
-    if len({len(term) for term in checked}) != 1:
-        raise ValueError("terms must hold at least one exponent tuple, and all of the same length.")
+    degree, checked = check_integer("degree", degree, least=0), checked_terms(terms)
     variables = len(checked[0])
     inside = {to_word(term) for term in checked if sum(term) <= degree}
     layer: set[Word] = {()}
@@ -52,3 +89,11 @@ def border(terms: Iterable[Sequence[int]], degree: int) -> tuple[Term, ...]:
         if not layer:
             break
     return tuple(sorted(from_word(word, variables) for word in layer - inside))
+
+
+def checked_terms(terms: Iterable[Sequence[int]]) -> list[Term]:
+    """The user's exponent tuples, which must be at least one and all of one length."""
+    checked = [tuple(check_integer("An exponent", power, least=0) for power in term) for term in terms]
+    if len({len(term) for term in checked}) != 1:
+        raise ValueError("terms must hold at least one exponent tuple, and all of the same length.")
+    return checked

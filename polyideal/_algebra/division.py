@@ -14,12 +14,13 @@ def remainder(
     order: TermOrder,
     tolerance: float = 0.0,
 ) -> dict[Term, Fraction]:
-    """What is left when no term is a multiple of a leading term. `divisor(i)` has `leading_terms[i]`.
+    """Subtract multiples of the divisors until no term is a multiple of a leading term, and return the rest.
 
-    A difference within `tolerance` of its parts, in relative terms, counts as zero.
+    `divisor(i)` gives the polynomial whose leading term is `leading_terms[i]`. A coefficient that a
+    subtraction shrinks to `tolerance` times its size counts as zero.
     """
     pending, left = dict(polynomial), {}
-    slack = Fraction(tolerance)
+    relative_tolerance = Fraction(tolerance)
     while pending:
         term = max(pending, key=order.key)
         coefficient = pending.pop(term)
@@ -36,11 +37,12 @@ def remainder(
                 target = product(other, multiple)
                 before = pending.pop(target, Fraction(0))
                 after = before - factor * value
-                if abs(after) > slack * abs(before):
+                if abs(after) > relative_tolerance * abs(before):
                     pending[target] = after
     return left
 
 
 def _rounded(value: Fraction) -> Fraction:
+    """Round to 64 significant bits. Unlike a float, the result cannot overflow."""
     unit = Fraction(2) ** (value.numerator.bit_length() - value.denominator.bit_length() - 64)
     return round(value / unit) * unit

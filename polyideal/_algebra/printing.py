@@ -61,7 +61,7 @@ def format_polynomial(
     notation: Notation = TEXT,
     most: int | None = None,
 ) -> str:
-    """The terms from the largest by `key` (grlex) down; after `most` of them, a count of the rest.
+    """Write the terms in descending order of `key`. After `most` of them, only count the rest.
 
     >>> format_polynomial({(0, 0): -1.00061, (2, 0): 1.0, (0, 2): 0.998}, "xy")
     'x^2 + 0.998*y^2 - 1.001'
@@ -83,7 +83,10 @@ def format_polynomial(
 
 
 def digits_for(leading_term: Term, low: np.ndarray, high: np.ndarray) -> int:
-    """Digits that keep a printed equation true in a box: far from the origin, its terms nearly cancel."""
+    """The number of digits to print, so that an equation stays true in the box from `low` to `high`.
+
+    Far from the origin the terms of an equation nearly cancel, so more digits are needed there.
+    """
     lost = sum(
         power * math.log10(max(abs(least), abs(most)) / min(most - least, sys.float_info.max))
         for power, least, most in zip(leading_term, low.tolist(), high.tolist(), strict=True)

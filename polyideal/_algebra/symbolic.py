@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
@@ -18,6 +19,35 @@ def symbols(names: Sequence[str]) -> tuple[sympy.Symbol, ...]:
     import sympy
 
     return tuple(sympy.Symbol(name) for name in names)
+
+
+def is_symbolic(value: object) -> bool:
+    """Whether this is a SymPy object, found without loading SymPy."""
+    return hasattr(value, "free_symbols")
+
+
+def variables_of(expressions: Sequence[Any], variables: Sequence[Any] | None) -> tuple[sympy.Symbol, ...]:
+    """The given symbols or names. The default is a Poly's own variables, or all symbols sorted by name."""
+    import sympy
+
+    if variables is not None:
+        return tuple(sympy.Symbol(each) if isinstance(each, str) else each for each in variables)
+    if isinstance(expressions[0], sympy.Poly):
+        return expressions[0].gens
+    found = {symbol for each in expressions for symbol in getattr(each, "free_symbols", ())}
+    if not found:
+        raise ValueError("These terms hold no symbol; give `variables`, or a list of exponent tuples.")
+
+    def digits_as_numbers(symbol: sympy.Symbol) -> list[Any]:
+        return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", str(symbol)))]
+
+    return tuple(sorted(found, key=digits_as_numbers))
+
+
+def to_monomial(term: Term, variables: Sequence[sympy.Symbol]) -> sympy.Expr:
+    import sympy
+
+    return sympy.Mul(*(symbol**power for symbol, power in zip(variables, term, strict=True)))
 
 
 def to_poly(polynomial: Coefficients, names: Sequence[str], *, exact: bool = False) -> sympy.Poly:
@@ -66,9 +96,9 @@ def from_poly(expression: object, names: Sequence[str]) -> tuple[dict[Term, Frac
             f"Give a SymPy expression in the result's variables, not a {type(expression).__name__}."
         )
     given = sympy.S.One * expression
-    strangers = sorted(str(symbol) for symbol in given.free_symbols if str(symbol) not in names)
-    if strangers:
-        raise ValueError(f"{', '.join(strangers)} is not among the variables {', '.join(names)}.")
+    unknown = sorted(str(symbol) for symbol in given.free_symbols if str(symbol) not in names)
+    if unknown:
+        raise ValueError(f"{', '.join(unknown)} is not among the variables {', '.join(names)}.")
     # Symbols match by name, whatever assumptions (real, positive) the user gave them.
     given = given.xreplace({symbol: sympy.Symbol(str(symbol)) for symbol in given.free_symbols})
     try:

@@ -11,7 +11,8 @@ Word = tuple[int, ...]
 
 
 def divides(a: Term, b: Term) -> bool:
-    """
+    """Whether `b` is a multiple of `a`.
+
     >>> divides((1, 0), (2, 1)), divides((0, 2), (2, 1))
     (True, False)
     """
@@ -35,7 +36,8 @@ def quotient(a: Term, b: Term) -> Term:
 
 
 def raised(term: Term, variable: int, by: int = 1) -> Term:
-    """
+    """The term with the exponent of `variable` increased by `by`.
+
     >>> raised((1, 0), 1), raised((1, 0), 0, -1)
     ((1, 1), (0, 0))
     """
@@ -71,7 +73,7 @@ def from_word(word: Word, variables: int) -> Term:
 
 
 def term_count(variables: int, degree: int) -> int:
-    """Of all terms up to a degree.
+    """The number of terms of at most this degree.
 
     >>> term_count(2, 2)
     6

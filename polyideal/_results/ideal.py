@@ -54,7 +54,7 @@ class Ideal(Result):
     @property
     @abstractmethod
     def leading_terms(self) -> tuple[Term, ...]:
-        """Ascending, and aligned with `generators`."""
+        """The largest term of each generator, in ascending order."""
 
     @property
     @abstractmethod
@@ -69,7 +69,7 @@ class Ideal(Result):
     @property
     @abstractmethod
     def rmse(self) -> np.ndarray:
-        """Of each generator, on the points that were fitted."""
+        """The rmse of each generator on the points that were fitted."""
 
     @cached_property
     def generators(self) -> tuple[sympy.Poly, ...]:
@@ -79,8 +79,13 @@ class Ideal(Result):
 
     @property
     def stop_reason(self) -> str:
-        """ "border_exhausted", or "max_degree" if that cut the search."""
+        """Why the search ended: "border_exhausted", or "max_degree" if that cut it short."""
         return "border_exhausted" if self._cut_at is None else "max_degree"
+
+    @property
+    def steps(self) -> Any:
+        """What was decided for each border term, if the fit was traced."""
+        raise ValueError("This ideal has no steps; fit it with vanishing_ideal(..., trace=True).")
 
     @abstractmethod
     def evaluate(self, X: Any) -> Any:
@@ -90,7 +95,7 @@ class Ideal(Result):
     def verify(self, X: Any, *, exact: bool = False) -> Verification:
         """Check the guarantees anew on the points `X`, sharing no factorization with the fit.
 
-        With `exact`, the verdict is a proof about the given floats; docs/theory.md gives its size limit.
+        With `exact`, the result is a proof about the given floats; docs/theory.md gives its size limit.
         """
 
     def reduce(self, poly: Any) -> sympy.Poly:
@@ -140,10 +145,12 @@ class Ideal(Result):
         labels = [self._equation(i, TEXT, most=6) for i in range(self._count())]
         return plot_zero_sets(self._polynomials, read_points(X, like=self._columns), labels, ax)
 
-    def plot_staircase(self, ax: Axes | None = None) -> Axes:
-        """Draw O, its border and the leading terms."""
+    def plot_staircase(self, ax: Axes | None = None, *, step: int | None = None) -> Axes:
+        """Draw O, its border and the leading terms: at the end, or at one of the `steps` of a traced fit."""
         from polyideal._plots.staircase import plot_staircase
 
+        if step is not None:
+            return self.steps[step].plot_staircase(ax)
         return plot_staircase(self.order_ideal, self.leading_terms, self._columns.names, ax)
 
     def _report(
@@ -192,10 +199,11 @@ class Ideal(Result):
 
     @abstractmethod
     def _generator(self, index: int) -> Mapping[Term, Fraction]:
-        """In the user's units."""
+        """The coefficients of one generator, in the user's units."""
 
     @abstractmethod
-    def _digits(self, index: int) -> int | None: ...
+    def _digits(self, index: int) -> int | None:
+        """How many digits of a generator's coefficients to print. None prints exact fractions."""
 
     def _count(self) -> int:
         return len(self.leading_terms)

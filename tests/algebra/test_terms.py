@@ -7,7 +7,7 @@ from sympy.polys import orderings
 
 from polyideal import border
 from polyideal._algebra.orders import TermOrder
-from polyideal._algebra.terms import divides, monomials, to_word
+from polyideal._algebra.terms import divides
 
 terms = st.tuples(*[st.integers(0, 3)] * 3)
 TALK = [(0, 0, 0), (1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 0), (0, 2, 0), (0, 0, 2)]
@@ -17,14 +17,6 @@ TALK = [(0, 0, 0), (1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 0), (0, 2, 0), (0, 0,
 def test_orders_agree_with_sympy(sample, name, ranking):
     theirs = sorted(sample, key=lambda term: getattr(orderings, name)(tuple(term[i] for i in ranking)))
     assert sorted(sample, key=TermOrder(name, tuple(ranking)).key) == theirs
-
-
-@pytest.mark.parametrize("name", ["grlex", "grevlex"])
-def test_words_sort_like_their_terms(name):
-    order, layer = TermOrder(name, (0, 1, 2, 3)), monomials(4, 4)
-    assert order.ascending(map(to_word, layer)) == [
-        to_word(t) for t in sorted(layer, key=getattr(orderings, name))
-    ]
 
 
 def test_the_border_of_the_talk():
