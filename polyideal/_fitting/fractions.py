@@ -1,6 +1,6 @@
 """Round estimated coefficients to simple fractions, where their errors make a coincidence unlikely."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 
 import numpy as np
@@ -31,12 +31,15 @@ def simple_fraction(value: float, error: float) -> Fraction | None:
 
 
 def round_to_fractions(
-    estimates: Sequence[Estimate], known: Rationals | None = None
+    estimates: Sequence[Estimate],
+    known: Rationals | None = None,
+    rule: Callable[[float, float], Fraction | None] = simple_fraction,
 ) -> tuple[list[Estimate], Rationals]:
     """Fix the surest coefficient at its fraction, move the others as their covariance says, and repeat.
 
     The coefficients of the first estimate are rounded, except those that are `known` already. Any further
     estimates share its errors, as the same polynomial in other units does, and move along with it.
+    `rule` gives the fraction for a value and its standard error, or None.
     """
     moved, rationals = list(estimates), list(known or [None] * len(estimates[0].terms))
     while True:
@@ -44,7 +47,7 @@ def round_to_fractions(
         choices = [
             (errors[place] * fraction.denominator**2, place, fraction)
             for place, exact in enumerate(rationals)
-            if exact is None and (fraction := simple_fraction(first.coefficients[place], errors[place]))
+            if exact is None and (fraction := rule(first.coefficients[place], errors[place]))
         ]
         if not choices:
             return moved, tuple(rationals)
