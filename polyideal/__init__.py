@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # A name's module loads on first use, so that `import polyideal` pays for no solver or plotting library.
 _HOMES = {
@@ -30,17 +30,26 @@ _HOMES = {
     "VanishingClassifier": "_estimators.classifier",
     "CGLRegressor": "_estimators.regressors",
     "CGIEDRegressor": "_estimators.regressors",
+    "TermOrder": "_algebra.orders",
+    "find_formula": "_formulas",
+    "FormulaRegressor": "_estimators.formula_regressor",
+    "conserved_quantities": "_dynamics.conserved",
+    "fit_relation": "_relations.known_form",
 }
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
     from polyideal._algebra.border import border as border
+    from polyideal._algebra.orders import TermOrder as TermOrder
     from polyideal._checks import ConvergenceWarning as ConvergenceWarning
     from polyideal._dynamics import identify_dynamics as identify_dynamics
+    from polyideal._dynamics.conserved import conserved_quantities as conserved_quantities
     from polyideal._estimators.classifier import VanishingClassifier as VanishingClassifier
     from polyideal._estimators.features import VanishingFeatures as VanishingFeatures
+    from polyideal._estimators.formula_regressor import FormulaRegressor as FormulaRegressor
     from polyideal._estimators.regressors import CGIEDRegressor as CGIEDRegressor
     from polyideal._estimators.regressors import CGLRegressor as CGLRegressor
+    from polyideal._formulas import find_formula as find_formula
     from polyideal._ideals.cross_check import cross_check as cross_check
     from polyideal._ideals.exact import exact_ideal as exact_ideal
     from polyideal._ideals.psi_path import plot_psi_path as plot_psi_path
@@ -52,6 +61,7 @@ if TYPE_CHECKING:
     from polyideal._oracles.protocol import Solution as Solution
     from polyideal._oracles.svd import SVD as SVD
     from polyideal._relations import find_relations as find_relations
+    from polyideal._relations.known_form import fit_relation as fit_relation
     from polyideal._results.dynamics import Dynamics as Dynamics
     from polyideal._results.ideal import Ideal as Ideal
     from polyideal._results.loading import load as load

@@ -19,7 +19,7 @@ LAYERS = [
     ["_ideals"],
     ["_results"],
     ["_plots"],
-    ["_certificates"],
+    ["_certificates", "_repair"],
     ["_fitting"],
     ["_oracles"],
     ["_terms"],

@@ -11,11 +11,15 @@ _KINDS = {
     "exact ideal": ("exact_ideal", "ExactIdeal"),
     "relations": ("relations", "Relations"),
     "dynamics": ("dynamics", "Dynamics"),
+    "rationalized ideal": ("rationalized_ideal", "RationalizedIdeal"),
+    "formula": ("formula", "Formula"),
+    "fitted relation": ("relation_fit", "RelationFit"),
+    "conserved quantities": ("conserved", "ConservedQuantities"),
 }
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Open an ideal, a set of relations or a dynamical model that `save` wrote."""
+    """Open a result of any kind that `save` wrote."""
     document = read_document(path)
     kind = str(document.get("kind"))
     if kind not in _KINDS:
