@@ -5,6 +5,7 @@ take the user's text, and write it so that it is never interpreted.
 """
 
 import re
+from collections.abc import Sequence
 from html import escape
 
 _INDEXED_LETTER = re.compile(r"([A-Za-z])([0-9]*)('*)")  # such as x, x12 or x'
@@ -27,6 +28,7 @@ class Notation:
     """Plain text. The other notations override what they write differently."""
 
     times, minus, approximately, ellipsis, prime = "*", "-", "≈", "...", "'"
+    pi, plus_minus = "pi", "±"
 
     def name(self, name: str) -> str:
         """A column's name, in backquotes if it could be misread as part of the formula.
@@ -48,9 +50,24 @@ class Notation:
     def scientific(self, mantissa: str, exponent: int) -> str:
         return f"{mantissa}e{exponent:+03d}"
 
+    def brackets(self, inside: str) -> str:
+        return f"({inside})"
+
+    def call(self, function: str, argument: str) -> str:
+        return f"{function}({argument})"
+
+    def fractional_exponent(self, numerator: int, denominator: int) -> str:
+        return f"({numerator}/{denominator})"
+
+    def quotient(self, above: Sequence[str], below: Sequence[str]) -> str:
+        """The product of the factors `above` over the product of those `below`."""
+        divisor = self.times.join(below)
+        return self.fraction(self.times.join(above), self.brackets(divisor) if len(below) > 1 else divisor)
+
 
 class _Latex(Notation):
     times, approximately, ellipsis = r"\,", r"\approx", r"\dots"
+    pi, plus_minus = r"\pi", r"\pm"
 
     def name(self, name: str) -> str:
         r"""
@@ -75,11 +92,35 @@ class _Latex(Notation):
     def scientific(self, mantissa: str, exponent: int) -> str:
         return rf"{mantissa} \cdot 10^{{{exponent}}}"
 
+    def brackets(self, inside: str) -> str:
+        return rf"\left({inside}\right)"
+
+    def call(self, function: str, argument: str) -> str:
+        if function == "sqrt":
+            return rf"\sqrt{{{argument}}}"
+        if function == "abs":
+            return rf"\left|{argument}\right|"
+        return rf"\operatorname{{{function}}}{self.brackets(argument)}"
+
+    def fractional_exponent(self, numerator: int, denominator: int) -> str:
+        return f"{numerator}/{denominator}"
+
+    def quotient(self, above: Sequence[str], below: Sequence[str]) -> str:
+        """A fraction's bar groups each side, so a side that is one bracket loses it."""
+
+        def side(factors: Sequence[str]) -> str:
+            if len(factors) == 1 and factors[0].startswith(r"\left(") and factors[0].endswith(r"\right)"):
+                return factors[0].removeprefix(r"\left(").removesuffix(r"\right)")
+            return self.times.join(factors)
+
+        return self.fraction(side(above), side(below))
+
 
 class _Html(Notation):
     """Plain HTML, which every notebook viewer shows and wraps without a formula engine."""
 
     times, minus, prime = "&#8239;", "&minus;", "&prime;"
+    pi, plus_minus = "&pi;", "&plusmn;"
 
     def name(self, name: str) -> str:
         """A name that could be misread as part of the formula is underlined.
@@ -102,6 +143,16 @@ class _Html(Notation):
 
     def scientific(self, mantissa: str, exponent: int) -> str:
         return self.power(f"{mantissa}&middot;10", str(exponent).replace("-", self.minus))
+
+    def call(self, function: str, argument: str) -> str:
+        return (
+            f"|{argument}|"
+            if function == "abs"
+            else super().call(function.replace("sqrt", "&radic;"), argument)
+        )
+
+    def fractional_exponent(self, numerator: int, denominator: int) -> str:
+        return f"{numerator}/{denominator}"
 
 
 TEXT, LATEX, HTML = Notation(), _Latex(), _Html()

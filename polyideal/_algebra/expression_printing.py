@@ -1,0 +1,119 @@
+"""Expressions as a person would write them, in any notation, with quotients as fractions."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+from polyideal._algebra.expressions import (
+    PI,
+    Call,
+    Number,
+    Power,
+    Product,
+    Sum,
+    constants,
+    magnitude,
+    reduced,
+)
+from polyideal._algebra.notation import TEXT, Notation
+from polyideal._algebra.printing import DIGITS, format_number
+
+
+def format_expression(
+    expression: Sum, names: Sequence[str], notation: Notation = TEXT, digits: int = DIGITS
+) -> str:
+    """
+    >>> bracket = Call("", Sum((Product(0.5), Product(1, ((0, 1),)))))
+    >>> format_expression(Sum((Product(2.0, ((0, 1), (bracket, -1))),)), ["x"])
+    '2*x/(0.5 + x)'
+    """
+    return _Printer(names, notation, digits).sum(expression)
+
+
+class _Printer:
+    def __init__(self, names: Sequence[str], notation: Notation, digits: int) -> None:
+        self.names, self.notation, self.digits = names, notation, digits
+
+    def sum(self, expression: Sum) -> str:
+        terms = list(expression.terms)
+        if terms and terms[0].coefficient < 0:
+            first = next((place for place, term in enumerate(terms) if term.coefficient > 0), 0)
+            terms.insert(0, terms.pop(first))
+        text = ""
+        for coefficient, powers in terms:
+            signs = (" + ", f" {self.notation.minus} ") if text else ("", self.notation.minus)
+            text += signs[int(coefficient < 0)] + self.product(magnitude(coefficient), powers)
+        return text or "0"
+
+    def product(self, size: Number, powers: Sequence[Power]) -> str:
+        notation = self.notation
+        top, bottom = (size, 1) if isinstance(size, float) else size.as_integer_ratio()
+        above, below = ([text] if (text := self.number(part)) != "1" else [] for part in (top, bottom))
+        for base, exponent in sorted(powers, key=lambda power: power[0] != PI):
+            (above if exponent > 0 else below).append(self.power(base, magnitude(exponent)))
+        if not below:
+            return notation.times.join(above) or "1"
+        return notation.quotient(above or ["1"], below)
+
+    def number(self, value: Number) -> str:
+        return format_number(value, self.digits if isinstance(value, float) else None, self.notation)
+
+    def power(self, base: int | Call, exponent: Number) -> str:
+        notation = self.notation
+        is_root = isinstance(exponent, Fraction) and exponent == Fraction(1, 2)
+        if not isinstance(base, Call):
+            text = notation.name(self.names[base])
+            if exponent != 1 and not is_root and self.names[base].endswith("'"):
+                text = notation.brackets(text)
+        elif base == PI:
+            text = notation.pi
+        elif base.function:
+            text = notation.call(base.function, self.sum(base.argument))
+        else:
+            text = self.sum(base.argument) if is_root else notation.brackets(self.sum(base.argument))
+        if is_root:
+            return notation.call("sqrt", text)
+        if exponent == 1:
+            return text
+        if isinstance(exponent, Fraction):
+            return notation.power(text, notation.fractional_exponent(*exponent.as_integer_ratio()))
+        return notation.power(text, self.number(exponent))
+
+
+def factored(expression: Sum) -> Sum:
+    """An equal expression in which a factor that all terms of a sum share stands once, before a bracket.
+
+    Exact coefficients share their factor too. The fitted constants keep their values and their order.
+    """
+    terms = [
+        Product(
+            c,
+            tuple(
+                (Call(b.function, factored(b.argument)) if isinstance(b, Call) else b, e) for b, e in powers
+            ),
+        )
+        for c, powers in expression.terms
+    ]
+    if len(terms) < 2:
+        return Sum(tuple(terms))
+    exponents = [dict(powers) for _, powers in terms]
+    common: dict[int | Call, Number] = {}
+    for base in exponents[0]:
+        each = [powers.get(base, 0) for powers in exponents]
+        if _is_exact(base) and not any(isinstance(e, float) for e in each) and min(each) * max(each) > 0:
+            common[base] = min(each, key=magnitude)
+    if not common:
+        return Sum(tuple(terms))
+    sizes = {magnitude(c) for c, _ in terms}
+    size = sizes.pop() if len(sizes) == 1 and not any(isinstance(c, float) for c, _ in terms) else 1
+    inside = tuple(
+        Product(
+            c if size == 1 else reduced(Fraction(c) / size),
+            tuple((b, reduced(e - common.get(b, 0))) for b, e in powers if e != common.get(b)),
+        )
+        for c, powers in terms
+    )
+    return Sum((Product(size, (*common.items(), (Call("", Sum(inside)), 1))),))
+
+
+def _is_exact(base: int | Call) -> bool:
+    return not (isinstance(base, Call) and constants(base.argument))

@@ -1,0 +1,36 @@
+"""The search for a short expression by column generation: a term is made only when the search reaches it."""
+
+from collections.abc import Iterable
+
+from polyideal._algebra.expressions import Sum, form
+from polyideal._fitting.generation.finalists import (
+    covariance,
+    error_factor,
+    fit_constants,
+    with_unit_constants,
+)
+from polyideal._fitting.generation.problem import Fit, Forms, Problem
+from polyideal._fitting.generation.walk import Search
+
+__all__ = [
+    "Fit",
+    "Forms",
+    "Problem",
+    "Search",
+    "covariance",
+    "error_factor",
+    "fit_constants",
+    "search",
+    "with_unit_constants",
+]
+
+
+def search(
+    problem: Problem, forms: Forms, *, steps: int = 40, starts: Iterable[Sum] = (), keep: int = 8
+) -> list[Fit]:
+    """The `keep` best expressions that about `steps` fits reach from the usual starts and from `starts`."""
+    walk = Search(problem, forms, starts)
+    walk.run(steps)
+    fits = (with_unit_constants(problem, fit.expression) for fit in walk.ranked()[:keep])
+    distinct = {form(fit.expression): fit for fit in fits if fit}
+    return sorted(distinct.values(), key=lambda fit: fit.score)

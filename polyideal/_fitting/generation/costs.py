@@ -1,0 +1,60 @@
+"""The description length of an expression, in units of chi-square."""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+
+from polyideal._algebra.expressions import Call, Number, Product, Sum
+from polyideal._fitting.generation.problem import Problem
+from polyideal._fitting.thresholds import thresholds
+
+_COSTS = thresholds.formulas
+
+
+@cache
+def simple_exponent_cost(numerator: int, denominator: int) -> float:
+    kind = {1: 0.0, 2: _COSTS.half_cost}.get(denominator, _COSTS.fraction_cost)
+    return kind + _COSTS.exponent_unit_cost * max(abs(numerator) / denominator - 1, 0)
+
+
+class Costs:
+    """The prices of an expression's parts, which grow with the problem's rows and columns."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.constant = math.log(max(problem.count, 2)) + _COSTS.constant_cost
+        self.column = 2 * math.log(max(problem.X.shape[1], 1)) + _COSTS.column_cost
+
+    def exponent(self, exponent: Number) -> float:
+        if isinstance(exponent, float):
+            return self.constant + _COSTS.real_exponent_cost
+        return simple_exponent_cost(exponent.numerator, exponent.denominator)
+
+    def power(self, exponent: Number) -> float:
+        """Of a column with this exponent."""
+        return self.column + self.exponent(exponent) if exponent else 0.0
+
+    def of(self, expression: Sum) -> float:
+        """A column that several terms share is paid for once, as when it is written before a bracket."""
+        total = _COSTS.operation_cost * max(len(expression.terms) - 1, 0)
+        exponents: dict[int, list[Number]] = {}
+        for coefficient, powers in expression.terms:
+            total += self.constant * isinstance(coefficient, float)
+            for base, exponent in powers:
+                if isinstance(base, Call):
+                    total += _COSTS.function_cost if base.function else _COSTS.operation_cost
+                    total += self.of(base.argument) + self.exponent(exponent)
+                else:
+                    exponents.setdefault(base, []).append(exponent)
+        return total + sum(self._shared(each, len(expression.terms)) for each in exponents.values())
+
+    def of_term(self, term: Product) -> float:
+        """What the term adds to a sum with which it shares nothing."""
+        return self.of(Sum((term,))) + _COSTS.operation_cost
+
+    def _shared(self, exponents: Sequence[Number], terms: int) -> float:
+        least = sum(map(self.power, exponents))
+        if len(exponents) > 1:
+            for common in {exponent for exponent in exponents if not isinstance(exponent, float)}:
+                inside = sum(self.power(exponent - common) for exponent in exponents)
+                least = min(least, inside + (terms - len(exponents) + 1) * self.power(common))
+        return least

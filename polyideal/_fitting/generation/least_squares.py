@@ -1,0 +1,123 @@
+"""Fit the constants of one expression, by Levenberg-Marquardt steps with variable projection."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+
+from polyideal._algebra.expressions import Sum
+from polyideal._fitting.generation.problem import Problem
+from polyideal._fitting.generation.program import Program
+
+_RIDGE = 1e-14  # on unit columns: it keeps dependent ones solvable, and later steps remove its bias
+_SETTLED = 0.02  # a step that gains less chi-square than this ends the fit
+_MAX_DAMPING = 1e4  # a step this short that still fails shows a minimum
+
+
+class Trial(NamedTuple):
+    constants: np.ndarray
+    residual: np.ndarray
+    squares: float
+
+
+class Solution:
+    """The constants of a form after at most `iterations` steps from those of `expression`.
+
+    `squares` is infinite if the expression is undefined on some row. Overflow is expected on the way, so
+    callers silence NumPy's floating-point warnings.
+    """
+
+    def __init__(self, problem: Problem, expression: Sum, iterations: int) -> None:
+        self.problem, self.program = problem, Program(problem, expression)
+        self._linear = np.array([term.slot for term in self.program.linear], dtype=int)
+        self.converged = False
+        best = self._try(self.program.start.copy())
+        if best.squares < np.inf and len(best.constants):
+            best = self._descend(best, iterations)
+        self.constants, self.residual, self.squares = best
+
+    @cached_property
+    def expression(self) -> Sum:
+        return self.program.expression(self.constants)
+
+    @cached_property
+    def jacobian(self) -> np.ndarray:
+        """The (constants, targets) weighted derivatives. The program's nodes then hold their values too."""
+        self.program.root.forward(self.constants)
+        return self._jacobian(self.constants)
+
+    @cached_property
+    def covariance(self) -> np.ndarray:
+        """Of the constants, for a unit variance of the residuals."""
+        gram, lengths = _unit_gram(self.jacobian)
+        return np.linalg.inv(gram + 100 * _RIDGE * np.eye(len(gram))) / np.outer(lengths, lengths)
+
+    @property
+    def variance(self) -> float:
+        return max(self.squares, self.problem.floor) / max(self.problem.count - len(self.constants), 1)
+
+    def _jacobian(self, constants: np.ndarray) -> np.ndarray:
+        jacobian = self.program.jacobian(constants)
+        # A root has no finite slope at zero, and such a row then says nothing about the constant.
+        jacobian[~np.isfinite(jacobian)] = 0.0
+        return self.problem.observe(jacobian)
+
+    def _try(self, constants: np.ndarray) -> Trial:
+        """The residual at these constants, once the coefficients of the outer sum are solved for."""
+        problem, program = self.problem, self.program
+        values = program.root.forward(constants)
+        if np.ndim(values) == 0:
+            values = np.full(len(problem.X), values)
+        residual = problem.weighted_target - problem.observe(values)
+        if len(self._linear):
+            columns = np.empty((len(self._linear), len(values)))
+            for row, term in enumerate(program.linear):
+                columns[row] = term.value
+            columns = problem.observe(columns)
+            gram, lengths = _unit_gram(columns)
+            change = _solve(gram, columns @ residual / lengths, _RIDGE) / lengths
+            constants[self._linear] += change
+            residual -= change @ columns
+        squares = float(residual @ residual)
+        return Trial(constants, residual, squares if squares < np.inf else np.inf)
+
+    def _descend(self, best: Trial, iterations: int) -> Trial:
+        nonlinear = np.ones(len(best.constants))
+        nonlinear[self._linear] = 0.0
+        if not nonlinear.any():
+            self.converged = True
+            return self._try(best.constants)  # a second solve recovers the digits that the first one lost
+        damping, stale = 1e-4, True
+        for _ in range(iterations):
+            if stale:
+                jacobian = self._jacobian(best.constants)
+                gram, lengths = _unit_gram(jacobian)
+                slope = jacobian @ best.residual / lengths
+            step = _solve(gram, slope, _RIDGE + damping * nonlinear) / lengths
+            trial = self._try(best.constants + step)
+            gain = (best.squares - trial.squares) * self.problem.count / max(best.squares, 1e-300)
+            stale = gain > 0
+            if stale:
+                best = trial
+            settled = abs(gain) < _SETTLED and damping < 1e-4
+            if settled or damping > _MAX_DAMPING or best.squares < 1e-8 * self.problem.floor:
+                self.converged = True
+                break
+            damping = damping / 30 if stale else max(damping * 20, 1e-7)
+        return best
+
+
+def _unit_gram(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The inner products of the rows once each has length 1, and their lengths."""
+    gram = rows @ rows.T
+    lengths = np.sqrt(gram.diagonal()) + 1e-150
+    return gram / lengths / lengths[:, None], lengths
+
+
+def _solve(gram: np.ndarray, right: np.ndarray, ridge: float | np.ndarray) -> np.ndarray:
+    """Solve with `ridge` on the diagonal. The answer is zero where rounding leaves no Cholesky factor."""
+    damped = gram.copy()
+    damped.flat[:: len(gram) + 1] += ridge
+    _, solution, failed = lapack.dposv(damped, right, overwrite_a=True)
+    return np.zeros(len(right)) if failed else solution

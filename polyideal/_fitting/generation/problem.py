@@ -1,0 +1,93 @@
+"""What a search is given: the data to explain, and the forms that an answer may take."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from polyideal._algebra.expressions import Number, Product, Sum
+from polyideal._fitting.thresholds import thresholds
+
+_LOG_OF_ZERO = -30.0  # below the least positive value: a positive power of it is then lost in the noise
+
+
+@dataclass(frozen=True)
+class Forms:
+    """The defaults allow sums of monomials with whole exponents of either sign, and nothing else."""
+
+    functions: tuple[str, ...] = ()
+    fractional: bool = False  # simple fractions and fitted numbers as exponents
+    brackets: bool = False  # powers of sums, and so quotients and roots
+    max_terms: int = 8  # in any one sum
+
+
+class Fit(NamedTuple):
+    expression: Sum
+    squares: float  # the sum of the squared weighted residuals
+    cost: float  # the description length of the expression, in units of chi-square
+    score: float  # the deviance plus the cost; lower is better
+
+
+class Problem:
+    """Find f with small residuals `weights * (target - transform @ f(X))`.
+
+    `transform` is a (targets, rows) matrix, or None for the identity. `variance` is the known variance of a
+    weighted residual; fitting more closely than that earns nothing.
+    """
+
+    def __init__(
+        self,
+        X: np.ndarray,
+        target: np.ndarray,
+        weights: np.ndarray | None = None,
+        transform: Any = None,
+        variance: float | None = None,
+    ) -> None:
+        self.X, self.transform = np.asfortranarray(X, dtype=np.float64), transform
+        self.target = np.asarray(target, dtype=np.float64)
+        self.weights = np.ones(len(target)) if weights is None else np.asarray(weights, dtype=np.float64)
+        self.weighted_target = self.weights * self.target
+        self.count = int(np.count_nonzero(self.weights))
+        rounding = thresholds.formulas.exact_error**2 * float(self.weighted_target @ self.weighted_target)
+        self.floor = max(self.count * (variance or 0.0), rounding, 1e-300)
+        low, high = self.X.min(axis=0), self.X.max(axis=0)
+        self.positive: list[bool] = (low > 0).tolist()
+        self.nonnegative: list[bool] = ((low >= 0) & (high > 0)).tolist()
+        self.nonzero: list[bool] = [bool(column.all()) for column in self.X.T]
+        self._powers: dict[tuple[int, Number], np.ndarray] = {}
+
+    def observe(self, values: np.ndarray) -> np.ndarray:
+        """Map values per row of `X`, along the last axis, to weighted values per target."""
+        if self.transform is not None:
+            values = np.asarray(self.transform @ values.T).T
+        return values * self.weights
+
+    def deviance(self, squares: Any, count: float | None = None) -> Any:
+        """Twice the negative log-likelihood, up to a constant, as if there were `count` targets."""
+        return (count or self.count) * np.log(np.maximum(squares, self.floor))
+
+    @cached_property
+    def logarithms(self) -> tuple[np.ndarray, np.ndarray]:
+        """The (columns, rows) logarithms of the absolute values less their means, and those means."""
+        present = self.X.T != 0
+        logarithms = np.log(np.abs(self.X.T), out=np.zeros(present.shape), where=present)
+        means = logarithms.sum(axis=1) / np.maximum(present.sum(axis=1), 1)
+        centred = np.where(present, logarithms - means[:, None], 0.0)
+        return np.where(present, centred, centred.min(axis=1, keepdims=True) + _LOG_OF_ZERO), means
+
+    def power(self, column: int, exponent: Number) -> np.ndarray:
+        if (column, exponent) not in self._powers:
+            self._powers[column, exponent] = self.X[:, column] ** float(exponent)
+        return self._powers[column, exponent]
+
+    def power_law(self, values: np.ndarray, weights: np.ndarray, columns: Sequence[int]) -> Product:
+        """The product of real powers of `columns` that fits the logarithms of `values`, a value per row."""
+        logarithms, means = self.logarithms
+        usable = np.isfinite(values) & (values != 0) & np.isfinite(weights)
+        design = np.vstack([np.ones(len(values)), logarithms[list(columns)]])[:, usable] * weights[usable]
+        fitted = np.linalg.lstsq(design.T, np.log(np.abs(values[usable])) * weights[usable], rcond=1e-10)[0]
+        sign = -1.0 if np.sign(values[usable]) @ weights[usable] < 0 else 1.0
+        size = sign * float(np.exp(fitted[0] - fitted[1:] @ means[list(columns)]))
+        return Product(size, tuple(zip(columns, fitted[1:].tolist(), strict=True)))

@@ -1,0 +1,79 @@
+"""Let an expression's exponents vary continuously, and round them again to simple numbers."""
+
+from collections.abc import Collection
+from fractions import Fraction
+
+import numpy as np
+
+from polyideal._algebra.expressions import Call, Number, Power, Product, Sum, reduced
+from polyideal._fitting.generation.costs import Costs
+from polyideal._fitting.generation.least_squares import Solution
+from polyideal._fitting.generation.problem import Problem
+
+WHOLE: tuple[Number, ...] = tuple(range(-8, 9))
+HALVES = (*WHOLE, *(Fraction(top, 2) for top in range(-7, 8, 2)))
+SIMPLE = (
+    *HALVES,
+    *(Fraction(top, 3) for top in (-5, -4, -2, -1, 1, 2, 4, 5)),
+    *(Fraction(top, 4) for top in (-3, -1, 1, 3)),
+)
+
+
+def relaxed(expression: Sum, problem: Problem, columns: Collection[int], function: str | None = None) -> Sum:
+    """The same values, with every constant fitted, and with a fitted exponent of `columns` in each term.
+
+    `function` is what the sum stands in. The numbers that would only repeat an outer one stay exact: the
+    first term of a bracket, and the first exponent in a logarithm. A phase and a shift stay constant.
+    """
+    terms = []
+    for place, (coefficient, powers) in enumerate(expression.terms):
+        is_scale = place == 0 and function in ("", "abs")
+        exponents: dict[int, Number] = {}
+        calls: list[Power] = []
+        for base, exponent in powers:
+            if isinstance(base, Call):
+                inner = relaxed(base.argument, problem, columns, base.function)
+                calls.append((Call(base.function, inner), exponent))
+            else:
+                exponents[base] = exponent
+        if not is_scale and (powers or function in (None, "")):
+            kept = next(iter(exponents), None) if function == "log" and len(expression.terms) == 1 else None
+            for column in columns:
+                exponent = exponents.get(column, 0)
+                if column != kept and (problem.positive[column] or problem.nonnegative[column] and exponent):
+                    exponents[column] = float(exponent)
+        terms.append(Product(coefficient if is_scale else float(coefficient), (*exponents.items(), *calls)))
+    return Sum(tuple(terms))
+
+
+def rounded(
+    solution: Solution, costs: Costs, allowed: tuple[Number, ...], variance: float, keep_real: bool
+) -> list[Sum]:
+    """Round the surest exponent, move the other constants as their covariance says, and repeat.
+
+    Each exponent goes to the allowed value with the least chi-square plus cost, at the residual `variance`.
+    With `keep_real`, it stays a fitted number if that is cheaper. Two starts for a fit are returned: with
+    the other constants moved, and with them as they were, for when the linear model of the errors is poor.
+    """
+    program = solution.program
+    slots = [slot for term in program.terms for slot in range(term.exponents.start, term.exponents.stop)]
+    slots += [call.slot for term in program.terms for call in term.calls if call.slot is not None]
+    values, covariance = solution.constants.copy(), solution.covariance * variance
+    targets = np.array(allowed, dtype=float)
+    prices = np.array([costs.power(exponent) for exponent in allowed])
+    exact: dict[int, Number] = {}
+    while slots:
+        spread = np.maximum(covariance.diagonal()[slots], 1e-30)
+        # An exponent that the data hardly fix stays near its value, where the linear model holds.
+        losses = (values[slots, None] - targets) ** 2 * (1 / spread[:, None] + 4) + prices
+        best, second = np.partition(losses, 1, axis=1)[:, :2].T
+        sureness = np.where(keep_real & (best > costs.power(1.0)), -1.0, (second + 1) / (best + 1))
+        place = int(np.argmax(sureness))
+        if sureness[place] < 0:
+            break
+        slot, choice = slots.pop(place), int(np.argmin(losses[place]))
+        response = covariance[slot] / spread[place]
+        values += response * (targets[choice] - values[slot])
+        covariance = covariance - np.outer(response, covariance[slot])
+        exact[slot] = reduced(allowed[choice])
+    return [program.expression(values, exact), program.expression(solution.constants, exact)]

@@ -1,0 +1,157 @@
+"""Families of base columns with fitted constants, such as `1 + c*u` or `sin(w*u + p)`, for an argument u.
+
+A family is laid out on a grid of its constants that suits the range of u. The search scores a whole grid
+with one matrix product, and fits the constants of the few members that score well.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
+from functools import cached_property
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from polyideal._algebra.expressions import Call, Number, Power, Product, Sum, evaluate, sum_of
+
+Powers = tuple[Power, ...]
+_HALF = Fraction(1, 2)
+_CYCLES_OF_COLUMN = 60  # the fastest wave that is sought over the range of one column
+_CYCLES = 8  # and over the range of a product or a difference, of which there are many more
+_FREQUENCIES_PER_CYCLE = 4  # a wave between two of them keeps 95% of its match
+
+
+def raised(powers: Powers, exponent: Number) -> Powers:
+    return tuple((base, power * exponent) for base, power in powers)
+
+
+def _call(function: str, *terms: Product) -> Call:
+    return Call(function, Sum(terms))
+
+
+def _exponential(u: Powers, rate: Any, size: Any = 1.0) -> Product:
+    return Product(size, ((_call("exp", Product(rate, u)), 1),))
+
+
+def _centred_square(u: Powers, centre: Any, size: Any) -> Product:
+    return Product(size, ((_call("", Product(1, u), Product(-centre)), 2),))
+
+
+class Family(NamedTuple):
+    build: Callable[..., Call]  # from the argument and one value of each constant
+    grid: Any  # a value, or a tuple of values, for each member
+    needs: str = ""  # the function that must be allowed
+    exponents: tuple[Number, ...] = (1,)  # that it may have as a factor of a term in use
+    added: int | None = None  # the exponent with which it may be a new term
+
+
+def _families(u: np.ndarray) -> Iterator[Family]:
+    """The families for an argument with the values `u`."""
+    sizes = np.sort(np.abs(u[u != 0]))
+    small, large, top = sizes[len(sizes) // 20], sizes[-1 - len(sizes) // 20], sizes[-1]
+    rates = 1 / np.geomspace(small / 3, large * 4, 10)
+    below_one = np.array([0.1, 0.25, 0.45, 0.65, 0.8, 0.9, 0.97])
+    ordered = np.sort(u)
+    centres, span = ordered[(np.linspace(0.1, 0.9, 5) * len(u)).astype(int)], np.ptp(u)
+    roots = (-2, -1, -_HALF, _HALF, 1, 2)
+
+    def binomial(power: int) -> Callable[..., Call]:
+        return lambda u, c: _call("", Product(1), Product(c, raised(u, power)))
+
+    def function_of(name: str, power: int = 1) -> Callable[..., Call]:
+        return lambda u, c: _call(name, Product(c, raised(u, power)))
+
+    yield Family(binomial(1), rates, "", roots, -1)
+    yield Family(binomial(2), rates**2, "", roots, -1)
+    yield Family(binomial(4), rates[1:-2] ** 4, "", (-1,), -1)
+    yield Family(binomial(1), -below_one / top, "", roots, -1)
+    yield Family(binomial(2), -below_one / top**2, "", roots)
+    decays = np.array([-30, -12, -5, -2, -0.7, 0.7, 2, 5])
+    yield Family(function_of("exp"), decays / span, "exp", (1,), 1)
+    yield Family(function_of("exp", 2), decays[:6] / top**2, "exp", (1,), 1)
+    yield Family(lambda u, c: _call("", Product(1), _exponential(u, -c, -1.0)), rates, "exp", (-1, 1, 2))
+    yield Family(lambda u, c: _call("", Product(-1), _exponential(u, c)), rates, "exp", (-1, 1))
+    yield Family(
+        lambda u, c: _call("", _exponential(u, c, 1), _exponential(u, -c)), rates[2:-1], "exp", (-1, 1)
+    )
+    yield Family(
+        lambda u, centre, c: _call("", Product(1), _exponential(u, c, np.exp(-c * centre))),
+        list(product(centres[::2], np.array([-15, -5, 5, 15]) / span)),
+        "exp",
+        (-1, 1),
+        -1,
+    )
+    yield Family(function_of("tanh"), rates, "tanh", (1,), 1)
+    yield Family(lambda u, c: _call("log", Product(1), Product(c, u)), rates[::2], "log", (1,), 1)
+    yield Family(function_of("log"), np.array([1.1, 2, 6, 50]) / sizes[0], "log", (-1, 1))
+    for name, quarter_turns in (("sin", 2), ("cos", 1)):
+        angles = below_one[2:] * quarter_turns * np.pi / 2
+        yield Family(function_of(name), angles / top, name, (-2, -1, 1, 2))
+    peaks = list(product(centres, np.array([25, 250]) / span**2))
+    yield Family(
+        lambda u, centre, c: _call("", Product(1), _centred_square(u, centre, c)), peaks, "", (-1,), -1
+    )
+    yield Family(lambda u, centre, c: _call("exp", _centred_square(u, centre, -c / 2)), peaks, "exp", (1,), 1)
+    yield Family(lambda u, centre: _call("abs", Product(1, u), Product(-centre)), centres, "abs", (), 1)
+
+
+class Grid(NamedTuple):
+    """The members of all families for one argument, a row for each."""
+
+    members: list[tuple[int, tuple[float, ...]]]  # the family's position and the constants
+    values: np.ndarray
+    squares: np.ndarray
+
+
+class Argument:
+    """A product of powers u on some rows, with the grids of the families of u."""
+
+    def __init__(self, powers: Powers, X: np.ndarray, functions: Sequence[str]) -> None:
+        self.powers, self.functions = powers, functions
+        self.values = evaluate(sum_of(Product(1, powers)), X)
+        self.usable = bool(np.isfinite(self.values).all() and np.ptp(self.values) > 0)
+
+    @cached_property
+    def families(self) -> list[Family]:
+        return [
+            family for family in _families(self.values) if not family.needs or family.needs in self.functions
+        ]
+
+    def member(self, family: int, constants: Sequence[float]) -> Call:
+        return self.families[family].build(self.powers, *constants)
+
+    @cached_property
+    def grids(self) -> tuple[Grid, Grid]:
+        """The logarithms of the members that keep one sign, and the members as new terms."""
+        members, blocks = [], []
+        for place, family in enumerate(self.families):
+            grid = np.reshape(family.grid, (len(family.grid), -1))
+            # Constants in the shape of a column broadcast against the rows, so one tree gives the whole grid.
+            whole = family.build(((0, 1),), *grid.T[:, :, None])
+            blocks.append(evaluate(sum_of(Product(1, ((whole, 1),))), self.values[:, None]))
+            members += [(place, tuple(constants)) for constants in grid.tolist()]
+        values = np.concatenate(blocks)
+        low, high = values.min(axis=1), values.max(axis=1)
+        bounded, one_sign = np.maximum(high, -low) < 1e100, (low > 1e-100) | (high < -1e-100)
+        added = np.array([self.families[place].added or 0 for place, _ in members])
+        factors = np.flatnonzero(bounded & one_sign)
+        terms = np.flatnonzero(bounded & ((added == 1) | (added == -1) & one_sign))
+        logarithms, columns = np.log(np.abs(values[factors])), values[terms]
+        np.reciprocal(columns, out=columns, where=added[terms, None] < 0)
+        return (
+            Grid([members[i] for i in factors], logarithms, logarithms**2),
+            Grid([members[i] for i in terms], columns, columns**2),
+        )
+
+    @cached_property
+    def waves(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Evenly spaced frequencies w, the rows of cos(w u) and then of sin(w u), and their squares."""
+        single = len(self.powers) == 1 and self.powers[0][1] == 1 and not isinstance(self.powers[0][0], Call)
+        cycles = min(_CYCLES_OF_COLUMN if single else _CYCLES, len(np.unique(self.values)) / 2.2)
+        count = max(int(cycles * _FREQUENCIES_PER_CYCLE), 1)
+        step = 2 * np.pi / _FREQUENCIES_PER_CYCLE / np.ptp(self.values)
+        turns = np.cumprod(
+            np.broadcast_to(np.exp(1j * step * self.values), (count, len(self.values))), axis=0
+        )
+        values = np.concatenate([turns.real, turns.imag])
+        return step * np.arange(1, count + 1), values, values**2
