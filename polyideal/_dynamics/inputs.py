@@ -12,16 +12,17 @@ from polyideal._checks import check_number
 from polyideal._data.columns import Columns
 from polyideal._data.inputs import as_table, read_array
 from polyideal._dynamics.signals import estimate_noise
+from polyideal._fitting.thresholds import thresholds
 from polyideal._results.simulation import read_times
 
 _LEAST_SAMPLES = 10
-_LONGEST = 50_000  # samples in a piece, which bounds the working memory
-_JUMPY = 0.01  # the roughness of a control, as a share of its deviation, from which it may be held
-_GAP = 20  # a step this many times longer than its neighbours splits a trajectory
+_MAX_PIECE = 50_000  # a longer trajectory is cut into pieces of this many samples, which bounds the memory
 
 
 @dataclass(frozen=True, eq=False)
 class Series:
+    """Trajectories laid end to end. Each of `pieces` gives the rows of one stretch without a long gap."""
+
     states: np.ndarray
     controls: np.ndarray
     derivatives: np.ndarray | None
@@ -47,7 +48,7 @@ def read_series(X: Any, t: Any, derivatives: Any, controls: Any, names: Any, ord
         try:
             parts.append(_read_run(*arguments, names, parts[0] if parts else None))
             if t is not None:
-                _check_length(len(parts[-1].states), _shortest(order), "a trajectory")
+                _check_length(len(parts[-1].states), _shortest_piece(order), "a trajectory")
         except (TypeError, ValueError) as error:
             if several:
                 raise type(error)(f"Trajectory {number} (counted from 0): {error}") from None
@@ -57,24 +58,25 @@ def read_series(X: Any, t: Any, derivatives: Any, controls: Any, names: Any, ord
 
 
 def with_held_controls(series: Series) -> Series | None:
-    """The series as it is if each control kept its value until the next sample; None if all are smooth.
+    """The series on the assumption that each rough control kept its value until the next sample.
 
-    Such a control acts half a step later than the curve through its samples.
+    Such a control acts half a step later than the curve through its samples. If all controls are smooth,
+    the result is None.
     """
     if series.t is None or series.derivatives is not None:
         return None
-    jumpy = estimate_noise(
+    rough = estimate_noise(
         np.arange(len(series.t)), series.controls, series.pieces
-    ) > _JUMPY * series.controls.std(axis=0)
-    if not jumpy.any():
+    ) > thresholds.series.held_control_roughness * series.controls.std(axis=0)
+    if not rough.any():
         return None
     before = np.vstack(
         [series.controls[np.r_[rows.start, rows.start : rows.stop - 1]] for rows in series.pieces]
     )
-    return replace(series, controls=np.where(jumpy, (series.controls + before) / 2, series.controls))
+    return replace(series, controls=np.where(rough, (series.controls + before) / 2, series.controls))
 
 
-def _shortest(order: int) -> int:
+def _shortest_piece(order: int) -> int:
     return order + 4
 
 
@@ -162,7 +164,7 @@ def _joined(parts: list[Series], order: int) -> Series:
     if sum(rows.stop - rows.start for _, rows in stretches) < _LEAST_SAMPLES:
         raise ValueError(
             f"There are too few samples between the long gaps in t: a fit needs {_LEAST_SAMPLES}, in "
-            f"stretches of at least {_shortest(order)}."
+            f"stretches of at least {_shortest_piece(order)}."
         )
 
     def stack(field: str) -> Any:
@@ -179,6 +181,8 @@ def _stretches(part: Series, order: int) -> list[slice]:
     if part.t is None or part.derivatives is not None:
         return part.pieces
     steps = np.diff(part.t)
-    cuts = np.flatnonzero(steps > _GAP * median_filter(steps, 15, mode="nearest")) + 1
-    cuts = np.union1d(cuts, np.arange(_LONGEST, len(part.t) - _shortest(order), _LONGEST))
-    return [slice(a, b) for a, b in pairwise([0, *cuts.tolist(), len(part.t)]) if b - a >= _shortest(order)]
+    cuts = np.flatnonzero(steps > thresholds.series.gap_factor * median_filter(steps, 15, mode="nearest")) + 1
+    cuts = np.union1d(cuts, np.arange(_MAX_PIECE, len(part.t) - _shortest_piece(order), _MAX_PIECE))
+    return [
+        slice(a, b) for a, b in pairwise([0, *cuts.tolist(), len(part.t)]) if b - a >= _shortest_piece(order)
+    ]

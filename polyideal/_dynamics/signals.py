@@ -8,9 +8,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.interpolate import BSpline, make_interp_spline
 
 from polyideal._dynamics.banded import Covariance, bands
+from polyideal._fitting.thresholds import thresholds
 
-_DEGREE = 5
-_DETAIL = 0.01  # features below this share of a signal's deviation do not set its time scale
+_SPLINE_DEGREE = 5
 
 
 def difference_weights(t: np.ndarray, order: int) -> np.ndarray:
@@ -21,14 +21,17 @@ def difference_weights(t: np.ndarray, order: int) -> np.ndarray:
 
 
 def _differences(t: np.ndarray, X: np.ndarray, order: int) -> np.ndarray:
-    """Differences that remove a smooth signal, and leave white noise its deviation."""
+    """Divided differences, scaled so that white noise keeps its deviation. A smooth signal nearly cancels."""
     weights = difference_weights(t, order)
     weights /= np.linalg.norm(weights, axis=1, keepdims=True)
     return np.einsum("jk,jck->jc", weights, sliding_window_view(X, order + 1, axis=0))
 
 
 def estimate_noise(t: np.ndarray, X: np.ndarray, pieces: Sequence[slice]) -> np.ndarray:
-    """Each column's white noise. Signal only raises an estimate, so the least of several is taken."""
+    """The deviation of each column's white noise, from differences of several orders.
+
+    Whatever signal survives a difference raises its estimate, so the smallest one is returned.
+    """
     estimates = []
     for order in (2, 4, 6, 8):
         if parts := [_differences(t[piece], X[piece], order) for piece in pieces if len(t[piece]) > order]:
@@ -53,7 +56,7 @@ def knots(t: np.ndarray, intervals: int, degree: int) -> np.ndarray:
 
 def _spline(t: np.ndarray, X: np.ndarray, stride: float) -> BSpline:
     """The least-squares spline with a knot at every `stride` samples."""
-    degree, intervals = min(_DEGREE, len(t) - 1), max(1, round(len(t) / stride))
+    degree, intervals = min(_SPLINE_DEGREE, len(t) - 1), max(1, round(len(t) / stride))
     if intervals + degree >= 0.9 * len(t):
         return make_interp_spline(t, X, degree)
     # SciPy's make_lsq_spline takes time in proportion to samples times knots.
@@ -79,23 +82,24 @@ def smooth(
 class Scales(NamedTuple):
     """Numbers of samples between the knots of a spline, for each column."""
 
-    smoothing: np.ndarray  # that best separates signal from noise
-    features: np.ndarray  # that still follows the main features
+    smoothing: np.ndarray  # the number that best separates the signal from the noise
+    features: np.ndarray  # the largest number at which the spline still follows the signal's main features
 
 
 def time_scales(t: np.ndarray, X: np.ndarray, pieces: Sequence[slice], noise: np.ndarray) -> Scales:
     """Compare splines by Mallows' Cp, the estimated mean square error against the clean signal."""
     longest = max(len(t[piece]) for piece in pieces)
     strides = 2 ** np.arange(0, np.log2(longest) + 0.5, 0.5)
-    risks = [noise**2]
+    risks, negligible = [noise**2], thresholds.series.faint_feature**2 * X.var(axis=0)
     for stride in strides[1:]:
         splines = [(_spline(t[piece], X[piece], stride), piece) for piece in pieces]
         squares = sum(np.sum((spline(t[piece]) - X[piece]) ** 2, axis=0) for spline, piece in splines)
         freedom = sum(len(spline.c) for spline, _ in splines)
         risks.append((squares + (2 * freedom - len(X)) * noise**2) / len(X))
-        if np.all(risks[-1] > 4 * (np.min(risks, axis=0) + _DETAIL**2 * X.var(axis=0))):
+        # Once a spline misses far more than the best one, wider knots can only miss more.
+        if np.all(risks[-1] > 4 * (np.min(risks, axis=0) + negligible)):
             break
     strides = strides[: len(risks)]
     excess = np.array(risks) - np.min(risks, axis=0)
-    adequate = excess <= _DETAIL**2 * X.var(axis=0)
+    adequate = excess <= negligible
     return Scales(strides[excess.argmin(axis=0)], np.where(adequate, strides[:, None], 1).max(axis=0))

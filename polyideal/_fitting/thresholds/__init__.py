@@ -8,6 +8,7 @@ from polyideal._fitting.thresholds.fitting import Fitting
 from polyideal._fitting.thresholds.formulas import Formulas
 from polyideal._fitting.thresholds.laws import Laws
 from polyideal._fitting.thresholds.learning import Learning
+from polyideal._fitting.thresholds.series import Series
 from polyideal._fitting.thresholds.shapes import Shapes
 
 
@@ -19,6 +20,7 @@ class Thresholds:
     checking: Checking = Checking()
     formulas: Formulas = Formulas()
     dynamics: Dynamics = Dynamics()
+    series: Series = Series()
     learning: Learning = Learning()
 
 
