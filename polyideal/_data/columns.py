@@ -29,6 +29,10 @@ class Columns:
             raise ValueError("A column's name is empty; give each column its own name.")
         return cls(chosen, tuple(labels) if labels is not None and tuple(labels) != chosen else None)
 
+    def select(self, positions: Sequence[int]) -> Self:
+        labels = self.labels and tuple(self.labels[position] for position in positions)
+        return type(self)(tuple(self.names[position] for position in positions), labels)
+
     def locate(self, count: int, labels: Sequence[str] | None) -> list[int]:
         """Where these columns stand among `count`: by label if there are any, else by position."""
         if labels is not None and tuple(labels) != self.labels:

@@ -1,6 +1,6 @@
 """Points in the blocks of a Dask array or frame. Only what each block reduces to travels."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -9,7 +9,16 @@ import dask.array
 import numpy as np
 
 from polyideal._data.columns import Columns
-from polyideal._data.points import ArrayPoints, Points, T, chunks, pairwise, require_rows
+from polyideal._data.points import (
+    ArrayPoints,
+    ColumnPoints,
+    Points,
+    T,
+    check_block,
+    chunks,
+    pairwise,
+    require_rows,
+)
 
 
 def _reduce_block(
@@ -22,22 +31,50 @@ def _combine_present(combine: Callable[[T, T], T], *parts: T | None) -> T | None
     return pairwise((part for part in parts if part is not None), combine)
 
 
-def _map_checked(function: Callable[[np.ndarray], np.ndarray], columns: Columns, block: np.ndarray) -> Any:
-    if len(block):
-        try:
-            _ = ArrayPoints(block, columns).summary
-        except ValueError as error:
-            raise ValueError(f"In one block of the points: {error}") from None
-    return function(block)
+def _map_checked(
+    function: Callable[[np.ndarray], np.ndarray],
+    columns: Columns,
+    allows_missing: bool,
+    width: int,
+    block: np.ndarray,
+) -> np.ndarray:
+    points = ColumnPoints(list(block.T), columns) if allows_missing else ArrayPoints(block, columns)
+    check_block(points)
+    return points.map(function, width)
+
+
+def _whole_rows(array: Any) -> Any:
+    return array.rechunk({1: -1}) if array.numblocks[1] > 1 else array
+
+
+def map_to_floats(function: Callable[[Any], np.ndarray], table: Any, width: int) -> Any:
+    """A lazy array of `width` columns, from `function` of each block of rows of a Dask array or frame."""
+    meta = np.empty((0, width))
+    if hasattr(table, "iloc"):
+        return table.map_partitions(function, meta=meta)
+    return _whole_rows(table).map_blocks(function, chunks=(table.chunks[0], (width,)), meta=meta)
+
+
+def map_tables(function: Callable[[Any], Any], table: Any, float_columns: Sequence[int]) -> Any:
+    """A lazy table of the same shape, from `function` of each block of rows.
+
+    `float_columns` are first made floats, so that every block gets the same types whatever is written to it.
+    """
+    if hasattr(table, "iloc"):
+        types = table.dtypes.iloc[list(float_columns)]
+        table = table.astype({label: np.float64 for label, dtype in types.items() if dtype.kind != "f"})
+        return table.map_partitions(function, meta=table)
+    table = _whole_rows(table if table.dtype.kind == "f" else table.astype(np.float64))
+    return table.map_blocks(function, meta=table)
 
 
 class DaskPoints(Points):
     distributed = True
 
-    def __init__(self, array: Any, columns: Columns) -> None:
-        self._array = array.rechunk({1: -1}) if array.numblocks[1] > 1 else array
+    def __init__(self, array: Any, columns: Columns, *, allows_missing: bool = False) -> None:
+        self._array = _whole_rows(array)
         self._blocks = list(self._array.to_delayed().ravel())
-        self.columns = columns
+        self.columns, self.allows_missing = columns, allows_missing
 
     def reduce(
         self,
@@ -54,11 +91,12 @@ class DaskPoints(Points):
         return require_rows(total)
 
     def map(self, function: Callable[[np.ndarray], np.ndarray], width: int) -> Any:
-        return self._array.map_blocks(
-            partial(_map_checked, function, self.columns),
-            chunks=(self._array.chunks[0], (width,)),
-            meta=np.empty((0, width)),
-        )
+        checked = partial(_map_checked, function, self.columns, self.allows_missing, width)
+        return map_to_floats(checked, self._array, width)
+
+    def select(self, positions: Sequence[int]) -> Points:
+        array, columns = self._array[:, list(positions)], self.columns.select(positions)
+        return DaskPoints(array, columns, allows_missing=self.allows_missing)
 
     @cached_property
     def _starts(self) -> np.ndarray:
@@ -71,4 +109,4 @@ class DaskPoints(Points):
         shares = np.split(rows, np.searchsorted(rows, self._starts[1:-1]))
         picks = zip(self._blocks, shares, self._starts[:-1], strict=True)
         parts = dask.compute(*(block[share - start] for block, share, start in picks if len(share)))
-        return np.concatenate(parts, dtype=np.float64)
+        return np.concatenate([np.empty((0, len(self.names))), *parts], dtype=np.float64)

@@ -1,8 +1,6 @@
-"""From whatever the user passes as `X` to checked points, and as `noise` to their noise levels."""
+"""From whatever the user passes as `X` to complete, checked points, and as `noise` to their noise levels."""
 
 from collections.abc import Iterable
-from decimal import Decimal
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,7 +8,9 @@ from scipy import sparse
 
 from polyideal._algebra.printing import count_of
 from polyideal._checks import check_number
+from polyideal._data.cells import is_real, numbers_in, warn_of_large_integers
 from polyideal._data.columns import Columns
+from polyideal._data.frames import PandasFrame, frame_of
 from polyideal._data.points import ArrayPoints, Points
 
 _KINDS = {"c": "complex numbers", "M": "dates", "m": "time spans", "U": "text", "S": "text", "T": "text"}
@@ -21,23 +21,22 @@ def read_points(X: Any, names: Iterable[object] | None = None, *, like: Columns 
 
     `like` gives the columns of a fitted result, which `X` must then have.
     """
-    lazy = hasattr(X, "__dask_graph__")
+    lazy = is_lazy(X)
     table, labels = as_table(X)
     places, columns = match_columns(table.shape[1], labels, names, like)
     if places != list(range(table.shape[1])):
         table = table.iloc[:, places] if hasattr(table, "iloc") else table[:, places]
     if hasattr(table, "iloc"):
         table = _frame_values(table, columns, lazy)
-    if table.dtype.kind not in "biuf":
-        if lazy or table.dtype.kind != "O":
-            raise TypeError(
-                f"The points must be real numbers, not {_KINDS.get(table.dtype.kind, table.dtype)}."
-            )
-        table = _object_values(table, columns)
+    check_real(table)
     if lazy:
-        from polyideal._data.dask_points import DaskPoints
+        from polyideal._data.dask_points import DaskPoints, map_to_floats
 
-        return DaskPoints(table, columns)
+        return DaskPoints(map_to_floats(as_array, table, len(places)), columns)
+    given, table = table, _object_values(table, columns) if table.dtype.kind == "O" else table
+    if given.dtype.kind in "iuO":
+        for name, column in zip(columns.names, given.T, strict=True):
+            warn_of_large_integers(column, name)
     points = ArrayPoints(table, columns)
     _ = points.summary
     return points
@@ -78,20 +77,40 @@ def read_noise(noise: Any, columns: Columns, noun: str) -> np.ndarray | None:
     return np.array([check_number("noise", level) for level in np.broadcast_to(given, len(names))])
 
 
+def is_lazy(X: Any) -> bool:
+    return hasattr(X, "__dask_graph__")
+
+
 def as_table(X: Any, dtype: type | None = None) -> tuple[Any, list[str] | None]:
-    """A two-dimensional array or frame, with its column labels if it has any but 0, 1, 2, ..."""
-    if hasattr(X, "to_frame") and not hasattr(type(X), "columns"):
-        X = X.to_frame()
-    labels = None
-    if hasattr(X, "columns") and list(X.columns) != list(range(len(X.columns))):
-        labels = [str(label) for label in X.columns]
-    if hasattr(X, "iloc"):
-        return X, labels
-    if not hasattr(X, "__dask_graph__"):
-        X = _as_array(X, dtype)
-    if X.ndim not in (1, 2):
-        raise ValueError(f"The points must be a table with one point per row, not of shape {X.shape}.")
-    return X[:, None] if X.ndim == 1 else X, labels
+    """A two-dimensional array or pandas frame, with its column labels if it has any but 0, 1, 2, ..."""
+    X = with_two_dimensions(X)
+    frame = frame_of(X)
+    if frame is None:
+        return with_two_dimensions(X if is_lazy(X) else as_array(X, dtype)), None
+    if not isinstance(frame, PandasFrame):
+        import pandas as pd
+
+        X = pd.DataFrame({place: frame.values(place) for place in range(X.shape[1])}, copy=False)
+    return X, frame.labels
+
+
+def with_two_dimensions(X: Any) -> Any:
+    """Turn a series or a flat array into a table of one column. Lists and frames are returned as they are."""
+    if hasattr(type(X), "to_frame") and getattr(X, "ndim", 1) == 1:
+        return X.to_frame()
+    if not isinstance(X, np.ndarray) and (hasattr(X, "iloc") or not is_lazy(X)):
+        return X
+    if len(shape := getattr(X, "shape", ())) not in (1, 2):
+        raise ValueError(f"The points must be a table with one point per row, not of shape {shape}.")
+    if len(shape) == 2 and np.isnan(shape[1]):
+        raise ValueError("The Dask array's number of columns is unknown; call .compute_chunk_sizes() on it.")
+    return X[:, None] if len(shape) == 1 else X
+
+
+def check_real(array: Any) -> None:
+    """Refuse an array whose type cannot hold real numbers."""
+    if array.dtype.kind not in ("biuf" if is_lazy(array) else "biufO"):
+        raise TypeError(f"The points must be real numbers, not {_KINDS.get(array.dtype.kind, array.dtype)}.")
 
 
 def match_columns(
@@ -104,7 +123,7 @@ def match_columns(
     return list(range(count)), Columns.of(count, names, labels)
 
 
-def _as_array(X: Any, dtype: type | None) -> np.ndarray:
+def as_array(X: Any, dtype: type | None = None) -> np.ndarray:
     if sparse.issparse(X):
         raise TypeError("Sparse matrices are not supported; convert the points with .toarray().")
     if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
@@ -133,8 +152,11 @@ def _frame_values(frame: Any, columns: Columns, lazy: bool) -> Any:
         return frame.map_partitions(_floats, meta=np.empty((0, len(kinds))))
     if "O" in kinds:
         return frame.to_numpy(dtype=object, na_value=np.nan)
+    for place, name in enumerate(columns.names):
+        if kinds[place] in "iu":
+            warn_of_large_integers(frame.iloc[:, place].dropna().to_numpy(), name)
     plain = len(set(frame.dtypes)) == 1 and isinstance(frame.dtypes.iloc[0], np.dtype)
-    return frame.to_numpy() if plain else _floats(frame)
+    return frame.to_numpy() if plain and kinds[0] == "f" else _floats(frame)
 
 
 def _floats(frame: Any) -> np.ndarray:
@@ -143,10 +165,12 @@ def _floats(frame: Any) -> np.ndarray:
 
 def _object_values(table: np.ndarray, columns: Columns) -> np.ndarray:
     for (row, column), value in np.ndenumerate(table):
-        if not (isinstance(value, Real | Decimal | np.bool_) or getattr(value, "is_real", False)):
+        if not is_real(value):
             what = f"the text {value!r}" if isinstance(value, str) else repr(value)
             raise TypeError(
                 f"Column {columns.names[column]!r} holds {what} in row {row} (counted from 0), "
                 "not a real number; leave it out or convert it."
             )
-    return table.astype(np.float64)
+    return np.column_stack(
+        [numbers_in(column, name) for name, column in zip(columns.names, table.T, strict=True)]
+    )

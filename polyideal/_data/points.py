@@ -1,6 +1,6 @@
 """Points that are visited in chunks of rows, so that memory does not grow with their number."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -37,38 +37,48 @@ def pairwise(parts: Iterable[T], combine: Callable[[T, T], T]) -> T | None:
 
 
 class Summary(NamedTuple):
+    """The number of rows, and each column's range and number of cells that are not NaN."""
+
     rows: int
     low: np.ndarray
     high: np.ndarray
-    fault: tuple[int, int, float] | None  # row, column and value of the first cell that is not finite
+    present: np.ndarray
+
+
+_Fault = tuple[int, int, float]  # the row, column and value of a cell that is not allowed
+_Scan = tuple[Summary, _Fault | None]
 
 
 @partial(compiled, signature=(CHUNK,))
-def _column_ranges(chunk: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
-    """Each column's least and greatest value, and whether all values are finite."""
-    low, high, finite = np.empty(chunk.shape[1]), np.empty(chunk.shape[1]), True
+def _column_ranges(chunk: np.ndarray) -> np.ndarray:
+    """Three rows: each column's least value, its greatest value, and its number of cells that are not NaN."""
+    ranges = np.empty((3, chunk.shape[1]))
     for column in range(chunk.shape[1]):
-        least, most = np.inf, -np.inf
+        least, most, present = np.inf, -np.inf, 0
         for row in range(chunk.shape[0]):
             value = chunk[row, column]
-            finite &= abs(value) < np.inf
+            present += value == value
             least = value if value < least else least
             most = value if value > most else most
-        low[column], high[column] = least, most
-    return low, high, finite
+        ranges[0, column], ranges[1, column], ranges[2, column] = least, most, present
+    return ranges
 
 
-def _summarize(chunk: np.ndarray) -> Summary:
-    low, high, finite = _column_ranges(chunk)
-    if finite:
-        return Summary(len(chunk), low, high, None)
-    row, column = np.argwhere(~np.isfinite(chunk))[0]
-    return Summary(len(chunk), low, high, (int(row), int(column), float(chunk[row, column])))
+def _scan(allows_missing: bool, chunk: np.ndarray) -> _Scan:
+    low, high, present = _column_ranges(chunk)
+    summary = Summary(len(chunk), low, high, present.astype(np.int64))
+    if low.min() > -np.inf and high.max() < np.inf and (allows_missing or present.min() == len(chunk)):
+        return summary, None
+    row, column = np.argwhere(np.isinf(chunk) if allows_missing else ~np.isfinite(chunk))[0]
+    return summary, (int(row), int(column), float(chunk[row, column]))
 
 
-def _merge(a: Summary, b: Summary) -> Summary:
-    fault = a.fault or (b.fault and (a.rows + b.fault[0], *b.fault[1:]))
-    return Summary(a.rows + b.rows, np.minimum(a.low, b.low), np.maximum(a.high, b.high), fault)
+def _merge(first: _Scan, second: _Scan) -> _Scan:
+    (a, fault), (b, later) = first, second
+    summary = Summary(
+        a.rows + b.rows, np.minimum(a.low, b.low), np.maximum(a.high, b.high), a.present + b.present
+    )
+    return summary, fault or (later and (a.rows + later[0], *later[1:]))
 
 
 class Points:
@@ -76,6 +86,7 @@ class Points:
 
     columns: Columns
     distributed = False
+    allows_missing = False  # whether a cell may be NaN
 
     def reduce(
         self,
@@ -98,16 +109,24 @@ class Points:
         """The points at ascending row numbers, as floats in memory."""
         raise NotImplementedError
 
+    def select(self, positions: Sequence[int]) -> "Points":
+        """The same rows in these columns alone."""
+        raise NotImplementedError
+
     @property
     def names(self) -> tuple[str, ...]:
         return self.columns.names
 
     @cached_property
     def summary(self) -> Summary:
-        """The count and the bounding box. Raises unless there are points and all are finite."""
-        summary = self.reduce(_summarize, _merge, 4 * chunk_rows(len(self.names)))
-        if summary.fault:
-            row, column, value = summary.fault
+        """The counts and the bounding box. Raises if there are no rows, or if a cell is not allowed."""
+        return self._summarize()
+
+    def _summarize(self) -> Summary:
+        scan = partial(_scan, self.allows_missing)
+        summary, fault = self.reduce(scan, _merge, 4 * chunk_rows(len(self.names)))
+        if fault:
+            row, column, value = fault
             raise ValueError(
                 f"Column {self.names[column]!r} holds {'NaN' if np.isnan(value) else 'an infinite value'} "
                 f"in row {row} (counted from 0); drop or fill such rows."
@@ -122,11 +141,12 @@ class Points:
         return self.take(np.sort(np.random.default_rng(seed).choice(rows, count, replace=False)))
 
 
-class ArrayPoints(Points):
-    """An array of any real type and memory layout. It is never copied whole."""
+class _MemoryPoints(Points):
+    def __len__(self) -> int:
+        raise NotImplementedError
 
-    def __init__(self, array: np.ndarray, columns: Columns) -> None:
-        self.array, self.columns = array, columns
+    def _chunks(self, rows: int) -> Iterator[np.ndarray]:
+        raise NotImplementedError
 
     def reduce(
         self,
@@ -136,18 +156,71 @@ class ArrayPoints(Points):
         advance: Callable[[float], None] | None = None,
     ) -> T:
         def parts() -> Iterator[T]:
-            for chunk in chunks(self.array, rows):
+            for chunk in self._chunks(rows):
                 yield function(chunk)
                 if advance:
-                    advance(len(chunk) / len(self.array))
+                    advance(len(chunk) / len(self))
 
         return require_rows(pairwise(parts(), combine))
+
+
+class ArrayPoints(_MemoryPoints):
+    """An array of any real type and memory layout. It is never copied whole."""
+
+    def __init__(self, array: np.ndarray, columns: Columns) -> None:
+        self.array, self.columns = array, columns
+
+    def __len__(self) -> int:
+        return len(self.array)
+
+    def _chunks(self, rows: int) -> Iterator[np.ndarray]:
+        return chunks(self.array, rows)
 
     def map(self, function: Callable[[np.ndarray], np.ndarray], width: int) -> np.ndarray:
         return function(self.array)
 
     def take(self, rows: np.ndarray) -> np.ndarray:
         return np.asarray(self.array[rows], dtype=np.float64)
+
+    def select(self, positions: Sequence[int]) -> Points:
+        return ColumnPoints(list(self.array.T), self.columns).select(positions)
+
+
+class ColumnPoints(_MemoryPoints):
+    """One array of any real type for each column, with NaN in missing cells. Only chunks are put together."""
+
+    allows_missing = True
+
+    def __init__(self, arrays: Sequence[np.ndarray], columns: Columns) -> None:
+        self.arrays, self.columns = arrays, columns
+
+    def __len__(self) -> int:
+        return len(self.arrays[0])
+
+    def _chunks(self, rows: int) -> Iterator[np.ndarray]:
+        return (self.take(slice(start, start + rows)) for start in range(0, len(self), rows))
+
+    def map(self, function: Callable[[np.ndarray], np.ndarray], width: int) -> np.ndarray:
+        values, rows = np.empty((len(self), width)), 4 * chunk_rows(len(self.arrays))
+        for number, chunk in enumerate(self._chunks(rows)):
+            values[number * rows : (number + 1) * rows] = function(chunk)
+        return values
+
+    def take(self, rows: np.ndarray | slice) -> np.ndarray:
+        return np.array([array[rows] for array in self.arrays], dtype=np.float64).T
+
+    def select(self, positions: Sequence[int]) -> Points:
+        return ColumnPoints([self.arrays[position] for position in positions], self.columns.select(positions))
+
+
+def check_block(block: _MemoryPoints) -> None:
+    """Check the cells of one block of a Dask collection, which may have no rows."""
+    try:
+        if len(block):
+            # Python 3.11 has one lock for `summary` on all points, which the waiting thread may hold.
+            block._summarize()
+    except ValueError as error:
+        raise ValueError(f"In one block of the points: {error}") from None
 
 
 def require_rows(total: T | None) -> T:

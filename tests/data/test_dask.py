@@ -82,3 +82,24 @@ def test_a_worker_restarts_during_the_fit(client, tmp_path):
     assert_same(vanishing_ideal(blocks, 0.02), vanishing_ideal(X, 0.02))
     client.wait_for_workers(2, timeout=60)
     assert set(client.run(lambda: __import__("os").getpid()).values()) != before
+
+
+def test_masked_cells_are_refused_as_in_memory():
+    with pytest.raises(ValueError, match="masked values"):
+        vanishing_ideal(da.ma.masked_greater(da.from_array(X, chunks=BLOCKS), 2.9), 0.02)
+    nothing_masked = da.ma.masked_greater(da.from_array(X, chunks=BLOCKS), 9)
+    assert_same(vanishing_ideal(nothing_masked, 0.02), vanishing_ideal(X, 0.02))
+
+
+def test_a_series_is_one_column():
+    series = pd.Series([1.0, 2, 1, 2], name="a")
+    assert (
+        vanishing_ideal(dd.from_pandas(series, npartitions=2), 0).to_text()
+        == vanishing_ideal(series, 0).to_text()
+    )
+
+
+def test_an_array_of_unknown_width_is_refused():
+    blocks = da.from_array(X, chunks=BLOCKS)
+    with pytest.raises(ValueError, match="number of columns is unknown"):
+        vanishing_ideal(blocks[:, blocks[0] > 0], 0.02)

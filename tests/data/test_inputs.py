@@ -70,3 +70,20 @@ def test_columns_are_matched_by_name():
         ideal.evaluate(other.rename(columns={"b": "d"}))
     with pytest.raises(ValueError, match="Expected 3 columns"):
         ideal.evaluate(np.ones((2, 2)))
+
+
+@pytest.mark.parametrize("library", ["pyarrow", "polars"])
+def test_arrow_and_polars_tables_keep_their_names(library):
+    module = pytest.importorskip(library)
+    make = module.table if library == "pyarrow" else module.DataFrame
+    assert vanishing_ideal(make(FRAME.to_dict("list")), 0).to_text() == vanishing_ideal(FRAME, 0).to_text()
+    with pytest.raises(TypeError, match="'day' holds dates"):
+        vanishing_ideal(make({"a": [1.0], "day": [pd.Timestamp("2020-01-01").to_pydatetime()]}), 0)
+
+
+@pytest.mark.parametrize("convert", [list, np.array, pd.DataFrame, lambda rows: np.array(rows, object)])
+def test_integers_that_floats_round_get_a_warning(convert, recwarn):
+    vanishing_ideal(convert([[1, 2**60], [2, 0]]), 0.1)
+    assert not recwarn
+    with pytest.warns(UserWarning, match=f"'x2' holds integers past 2\\^53, such as {2**53 + 1}"):
+        vanishing_ideal(convert([[1, 2**53 + 1], [2, 0]]), 0.1)
