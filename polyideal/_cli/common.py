@@ -16,32 +16,64 @@ if TYPE_CHECKING:
 
 
 def remark(text: str) -> None:
-    print(f"polyideal: {text}", file=sys.stderr)
+    """Print to stderr. The text may quote a user's file, so its control characters are replaced."""
+    from polyideal._algebra.notation import printable
+
+    print(f"polyideal: {printable(text)}", file=sys.stderr)
 
 
 def add_table_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a table with one point per row: text or .xlsx")
     parser.add_argument(
-        "--columns", metavar="A,B", type=lambda text: text.split(","), help="names, or numbers from 1"
+        "--columns", metavar="A,B", type=_split, help="use only these: names, or numbers from 1"
     )
+    parser.add_argument("--exclude", metavar="A,B", type=_split, help="leave these columns out")
     parser.add_argument("--drop-bad-rows", action="store_true", help="drop rows with a missing or dirty cell")
     parser.add_argument("--decimal", choices=".,", metavar="SIGN", help="'.' or ',', where 1,234 is in doubt")
+    parser.add_argument("--encoding", metavar="NAME", help="of a text file that is not UTF-8, such as cp1251")
 
 
 def table_from(arguments: Namespace, columns: Sequence[str] | None = None) -> pd.DataFrame:
-    """The table's numbers, in `columns` or those of --columns. Remarks on the file go to stderr."""
+    """The table's numbers, in `columns` or those of --columns. A missing cell is an error."""
+    return _read(arguments, columns or arguments.columns)
+
+
+def whole_table_from(arguments: Namespace, *options: str | None) -> tuple[pd.DataFrame, list[list[str]]]:
+    """The table with its text columns and missing cells, and the columns that each of `options` names.
+
+    An option is what the user typed, such as "A,B", or None. Its columns are kept whatever --columns says.
+    """
+    from polyideal._data.files.headings import find_columns
+
+    wanted = [[] if option is None else _split(option) for option in options]
+    frame = _read(arguments, arguments.columns, whole=True, keep=[part for parts in wanted for part in parts])
+    header = frame.attrs["header"]
+    return frame, [[header[place] for place in find_columns(parts, header)] for parts in wanted]
+
+
+def _split(text: str) -> list[str]:
+    return text.split(",")
+
+
+def _read(arguments: Namespace, columns: Sequence[str] | None, **options: Any) -> pd.DataFrame:
+    """Read the file as a frame that is indexed by line, and print the remarks on it."""
     from polyideal._data.files.reading import read_file
 
     target = getattr(arguments, "save", None)
     if target and Path(target).exists() and Path(target).samefile(arguments.file):
         raise ValueError(f"--save {target} would overwrite the table; choose another name.")
-    wanted = columns or getattr(arguments, "columns", None)
-    table = read_file(
-        arguments.file, wanted, drop_bad_rows=arguments.drop_bad_rows, decimal=arguments.decimal
+    frame, remarks = read_file(
+        arguments.file,
+        columns,
+        exclude=arguments.exclude or (),
+        drop_bad_rows=arguments.drop_bad_rows,
+        decimal=arguments.decimal,
+        encoding=arguments.encoding,
+        **options,
     )
-    for line in table.remarks:
+    for line in remarks:
         remark(line)
-    return table.frame
+    return frame
 
 
 def add_search_arguments(parser: ArgumentParser) -> None:

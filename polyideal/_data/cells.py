@@ -13,7 +13,7 @@ from polyideal._algebra.printing import count_of
 
 NUMBERS, TEXT, DATES, EMPTY, OTHER = "numbers", "text", "dates", "empty", "other values"
 TYPO_SHARE = 0.1  # a column of numbers with more words than this is taken for labels
-_LARGEST_EXACT_INTEGER = 2**53  # floats skip some integers past this one
+LARGEST_EXACT_INTEGER = 2**53  # floats skip some integers past this one
 
 
 def is_real(cell: object) -> bool:
@@ -56,7 +56,9 @@ def numbers_in(values: np.ndarray, name: str) -> np.ndarray:
     Text that is no number counts as missing, with a warning.
     """
     if values.dtype.kind != "O":
-        return values.astype(np.float64).filled(np.nan) if np.ma.is_masked(values) else np.ma.getdata(values)
+        return (
+            np.ma.filled(values.astype(float), np.nan) if np.ma.is_masked(values) else np.ma.getdata(values)
+        )
     rows, floats = np.flatnonzero(~_missing(values)), np.full(len(values), np.nan)
     try:
         floats[rows] = [_to_float(cell) for cell in np.ma.getdata(values)[rows]]
@@ -81,7 +83,7 @@ def warn_of_large_integers(values: np.ndarray, name: str) -> None:
         return
     cells = np.ma.compressed(values)
     if cells.dtype.kind != "O":
-        cells = cells[np.abs(cells.astype(np.float64)) >= _LARGEST_EXACT_INTEGER]
+        cells = cells[np.abs(cells.astype(np.float64)) >= LARGEST_EXACT_INTEGER]
     rounded = (int(cell) for cell in cells if isinstance(cell, Integral) and float(cell) != int(cell))
     if example := next(rounded, None):
         warnings.warn(

@@ -13,7 +13,10 @@ class Frame(Protocol):
     """A user's table in memory."""
 
     data: Any
-    labels: list[str] | None  # the columns' headings, if they have any
+
+    @property
+    def labels(self) -> list[str] | None:
+        """The columns' headings, if they have any."""
 
     def values(self, position: int) -> np.ndarray:
         """One column, as a view where the library allows it. A missing cell is NaN, NaT, None or masked."""

@@ -100,7 +100,8 @@ def with_two_dimensions(X: Any) -> Any:
         return X.to_frame()
     if not isinstance(X, np.ndarray) and (hasattr(X, "iloc") or not is_lazy(X)):
         return X
-    if len(shape := getattr(X, "shape", ())) not in (1, 2):
+    shape: tuple[int, ...] = X.shape
+    if len(shape) not in (1, 2):
         raise ValueError(f"The points must be a table with one point per row, not of shape {shape}.")
     if len(shape) == 2 and np.isnan(shape[1]):
         raise ValueError("The Dask array's number of columns is unknown; call .compute_chunk_sizes() on it.")

@@ -15,7 +15,7 @@ from polyideal._checks import check_choice
 from polyideal._data.columns import Columns
 from polyideal._terms.polynomials import Polynomials
 
-VERSION = 1
+VERSION = 2
 _LARGEST_EXPONENT = 500
 
 
@@ -24,11 +24,21 @@ def with_header(kind: str, content: dict[str, Any]) -> dict[str, Any]:
 
 
 def write_document(path: str | os.PathLike[str], kind: str, content: dict[str, Any]) -> None:
-    """Write beside the target and rename, so that a failure leaves the old file whole."""
     fields = with_header(kind, content).items()
     lines = (f"{json.dumps(key)}: {json.dumps(value, allow_nan=False)}" for key, value in fields)
-    text = "{\n" + ",\n".join(lines) + "\n}\n"
-    target = Path(path).expanduser().resolve()
+    write_text(path, "{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def write_text(path: str | os.PathLike[str], text: str) -> None:
+    """Write beside the target and rename, so that a failure leaves the old file whole.
+
+    A named pipe or a device is written to directly, since a rename would replace it.
+    """
+    target = Path(path).expanduser()
+    if target.exists() and not target.is_file():
+        target.write_text(text, encoding="utf-8")
+        return
+    target = target.resolve()
     draft = target.parent / f".polyideal-{secrets.token_hex(8)}"
     try:
         with draft.open("x", encoding="utf-8") as file:

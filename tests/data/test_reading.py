@@ -183,3 +183,38 @@ def test_the_cars_as_found(data):
     frame, remarks = read_file(data / "as-found/auto-mpg.data", drop_bad_rows=True)
     np.testing.assert_array_equal(frame, pd.read_csv(data / "uci/auto_mpg.csv").dropna()[frame.columns])
     assert frame.shape == (392, 8) and "'car_name'" in remarks[0]
+
+
+def test_a_whole_table_keeps_text_and_missing_cells(read):
+    rows = ["kim,1.5,TRUE,1,", "NA,,false,2,", "lee,n.d.,,3+,", "max,2,TRUE,4+,", "Total,3.5,,5,"]
+    frame, remarks = read("name,x,ok,size,gap\n" + "\n".join(rows), whole=True)
+    assert frame.astype(object).fillna("-").to_dict("list") == {
+        "name": ["kim", "-", "lee", "max"],
+        "x": [1.5, "-", "-", 2],
+        "ok": [1, 0, "-", 1],
+        "size": ["1", "2", "3+", "4+"],
+        "gap": ["-"] * 4,
+    }
+    assert list(frame.index) == [2, 3, 4, 5]
+    assert "total or mean, in row 6" in remarks[0] and "Row 4, column 'x': 'n.d.'" in remarks[1]
+    assert list(read("name,x\na,1\n,2\nb,\n", whole=True, drop_bad_rows=True).frame.x) == [1, 2]
+    with pytest.raises(ValueError, match="Row 4 has 3 cells"):
+        read("x,y\n1,\n2,3\n4,5,6\n7,8\n", whole=True)
+
+
+def test_columns_are_excluded_and_kept(read):
+    assert list(read(CLEAN.replace("6.5", "?"), exclude=["Y"]).frame) == ["größe", "z"]
+    assert list(read(CLEAN, ["z", "y"], exclude=["y"], keep=["1", "z"]).frame) == ["z", "größe"]
+    with pytest.raises(ValueError, match="leaves no column"):
+        read(CLEAN, exclude=["1", "2", "3"])
+
+
+def test_columns_with_one_heading_are_told_apart(read):
+    frame, remarks = read("v,v,v_1\n1,2,3\n4,5,6\n", ["2", "1"])
+    assert frame.to_dict("list") == {"v_2": [2, 5], "v_1_": [1, 4]} and "named 'v'" in remarks[0]
+    with pytest.raises(ValueError, match="Several columns are named 'v'"):
+        read("v,v\n1,2\n", ["v"])
+
+
+def test_large_integers_keep_every_digit(read):
+    assert read(f"n,m\n1,{2**53 + 1}\n2,{10**30 + 1}\n").frame.m.tolist() == [2**53 + 1, 10**30 + 1]

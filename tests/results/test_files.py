@@ -72,7 +72,7 @@ def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
         (lambda text: text[:200], "damaged"),
         (lambda text: "", "damaged"),
         (lambda text: "[1]", "not a result"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "newer format version 2"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "newer format version 3"),
         (lambda text: text.replace('"ideal"', '"torus"'), "unknown kind"),
         (lambda text: text.replace('"psi"', '"phi"'), "'psi' is missing"),
     ],

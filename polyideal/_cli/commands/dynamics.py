@@ -56,7 +56,7 @@ def run(arguments: Namespace) -> int:
 
 def _read(arguments: Namespace) -> tuple[pd.DataFrame, str, list[str], str | None]:
     """The table, and its names for the time, the controls and the trajectory."""
-    from polyideal._data.files.reading import find_column
+    from polyideal._data.files.headings import find_column
 
     controls = arguments.controls.split(",") if arguments.controls else []
     wanted = [arguments.time, *controls, *filter(None, [arguments.trajectory])]

@@ -39,6 +39,10 @@ def is_missing(cell: str) -> bool:
     return cell.lower() in _MISSING
 
 
+def missing_cells(cells: np.ndarray) -> np.ndarray:
+    return np.frompyfunc(is_missing, 1, 1)(cells).astype(bool)
+
+
 def _both(cell: str) -> tuple[float, float]:
     """
     >>> _both("1.234"), _both("1.234,5"), _both("-2"), _both("1,2,3")
