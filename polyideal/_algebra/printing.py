@@ -5,12 +5,13 @@ import sys
 from collections.abc import Callable, Sequence
 from decimal import Context, Decimal
 from fractions import Fraction
+from itertools import compress
 
 import numpy as np
 
 from polyideal._algebra.notation import TEXT, Notation
 from polyideal._algebra.symbolic import Coefficients
-from polyideal._algebra.terms import Term
+from polyideal._algebra.terms import Term, Word, to_word
 
 DIGITS = 4
 
@@ -20,13 +21,16 @@ def format_term(term: Term, names: Sequence[str], notation: Notation = TEXT) -> 
     >>> format_term((2, 0, 1), "xyz"), format_term((0, 0), "xy")
     ('x^2*z', '1')
     """
+    return _format_word(to_word(term), names, notation)
+
+
+def _format_word(word: Word, names: Sequence[str], notation: Notation) -> str:
     factors = []
-    for name, power in zip(names, term, strict=True):
-        if power:
-            base = notation.name(name)
-            if power > 1 and name.endswith("'"):
-                base = f"({base})"
-            factors.append(base if power == 1 else notation.power(base, str(power)))
+    for variable in dict.fromkeys(word):
+        base, power = notation.name(names[variable]), word.count(variable)
+        if power > 1 and names[variable].endswith("'"):
+            base = f"({base})"
+        factors.append(base if power == 1 else notation.power(base, str(power)))
     return notation.times.join(factors) or "1"
 
 
@@ -67,13 +71,25 @@ def format_polynomial(
     'x^2 + 0.998*y^2 - 1.001'
     """
     terms = sorted((term for term, value in polynomial.items() if value), key=key, reverse=True)
+    descending = [(to_word(term), polynomial[term]) for term in terms]
+    return format_sum(descending, names, digits=digits, notation=notation, most=most)
+
+
+def format_sum(
+    terms: Sequence[tuple[Word, float | Fraction]],
+    names: Sequence[str],
+    *,
+    digits: int | None,
+    notation: Notation,
+    most: int | None,
+) -> str:
+    """As `format_polynomial`, for pairs of a word and its coefficient that are in order already."""
     text = ""
-    for term in terms[:most]:
-        value = polynomial[term]
+    for word, value in terms[:most]:
         number = format_number(-value if value < 0 else value, digits, notation)
-        factors = [number] if number != "1" or not any(term) else []
-        if any(term):
-            factors.append(format_term(term, names, notation))
+        factors = [number] if number != "1" or not word else []
+        if word:
+            factors.append(_format_word(word, names, notation))
         signs = (" + ", f" {notation.minus} ") if text else ("", notation.minus)
         text += signs[int(value < 0)] + notation.times.join(factors)
     if most is not None and len(terms) > most:
@@ -87,11 +103,12 @@ def digits_for(leading_term: Term, low: np.ndarray, high: np.ndarray) -> int:
 
     Far from the origin the terms of an equation nearly cancel, so more digits are needed there.
     """
-    lost = sum(
-        power * math.log10(max(abs(least), abs(most)) / min(most - least, sys.float_info.max))
-        for power, least, most in zip(leading_term, low.tolist(), high.tolist(), strict=True)
-        if power and most > least
-    )
+    lost = 0.0
+    for variable in compress(range(len(low)), leading_term):
+        least, most = float(low[variable]), float(high[variable])
+        if most > least:
+            ratio = max(abs(least), abs(most)) / min(most - least, sys.float_info.max)
+            lost += leading_term[variable] * math.log10(ratio)
     return min(15, DIGITS + max(0, round(lost)))
 
 

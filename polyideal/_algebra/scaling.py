@@ -1,16 +1,17 @@
 """The change from the user's units x to the fit's coordinates z = (x - shift) / scale."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from itertools import chain
 from math import comb, prod
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from polyideal._algebra.terms import Term, raised
+from polyideal._algebra.terms import Term, Word, from_word, to_word
 
 SCALES = ("maxabs", "minmax", None)
 # A sum this small beside its parts is zero to rounding: 128 units in the last place.
@@ -56,45 +57,59 @@ class Scaling:
     def apply(self, X: np.ndarray) -> np.ndarray:
         return (X - self.shift) / self.scale
 
-    def to_user_units(self, polynomial: Mapping[Term, float]) -> dict[Term, Fraction]:
+    def inverse(self) -> Self:
+        """The change back, so that its `to_user_units` rewrites a polynomial in x as one in z."""
+        return type(self)(-self.shift / self.scale, 1 / self.scale)
+
+    def to_user_units(self, polynomial: Mapping[Term, float | Fraction]) -> dict[Term, Fraction]:
         """Expand a polynomial in z into one in x, exactly, so that nothing overflows or loses digits."""
-        parts = defaultdict(list)
-        for term, coefficient in polynomial.items():
+        expanded = self.expand({to_word(term): value for term, value in polynomial.items()})
+        return {from_word(word, len(self.scale)): value for word, value in expanded.items()}
+
+    def expand(self, polynomial: Mapping[Word, Any]) -> dict[Word, Fraction]:
+        """As `to_user_units`, with words for terms."""
+        sums: dict[Word, Fraction] = {}
+        merged = set()
+        for word, coefficient in polynomial.items():
             exact = Fraction(coefficient)
-            for divisor, factor in self._expansion(term).items():
-                parts[divisor].append(exact * factor)
-        sums = {term: sum(values[1:], values[0]) for term, values in parts.items()}
-        if merged := [term for term, values in parts.items() if len(values) > 1]:
+            for divisor, factor in self._expansion(word).items():
+                if divisor in sums:
+                    merged.add(divisor)
+                    sums[divisor] += exact * factor
+                else:
+                    sums[divisor] = exact * factor
+        if merged:
             # Where a shift's parts cancel, what is left may be no more than the rounding of the points.
-            used = np.any(list(polynomial), axis=0)
+            used = np.bincount(list(chain(*polynomial)), minlength=len(self.scale)) > 0
             noise = Fraction(max(ROUNDING, self.rounding(used)) * sum(map(abs, polynomial.values())))
-            reach = list(map(Fraction, np.abs(self.shift) + self.scale))
-            for term in merged:
-                if (
-                    abs(sums[term]) * prod(x**power for x, power in zip(reach, term, strict=True) if power)
-                    <= noise
-                ):
-                    del sums[term]
-        return {term: total for term, total in sums.items() if total}
+            for word in merged:
+                if abs(sums[word]) * prod(self._largest[variable] for variable in word) <= noise:
+                    del sums[word]
+        return {word: total for word, total in sums.items() if total}
 
     def rounding(self, columns: np.ndarray) -> float:
         """The rounding of the points in the masked `columns`, as their shift magnifies it."""
         return float(np.max(ROUNDING / 16 * np.abs(self.shift) / self.scale * columns))
 
     @cached_property
-    def _expansions(self) -> dict[Term, dict[Term, Fraction]]:
+    def _largest(self) -> list[Fraction]:
+        """The largest size of each x while its z lies in [-1, 1]."""
+        return list(map(Fraction, np.abs(self.shift) + self.scale))
+
+    @cached_property
+    def _expansions(self) -> dict[Word, dict[Word, Fraction]]:
         return {}
 
-    def _expansion(self, term: Term) -> dict[Term, Fraction]:
-        if term not in self._expansions:
-            expansion = {term: Fraction(1)}
-            for variable, power in enumerate(term):
-                if power:
-                    shift, scale = Fraction(self.shift[variable]), Fraction(self.scale[variable])
-                    expansion = {
-                        raised(part, variable, -k): factor * comb(power, k) * (-shift) ** k / scale**power
-                        for part, factor in expansion.items()
-                        for k in range(power + 1 if shift else 1)
-                    }
-            self._expansions[term] = expansion
-        return self._expansions[term]
+    def _expansion(self, word: Word) -> dict[Word, Fraction]:
+        """A term in z as a polynomial in x, by the binomial theorem."""
+        if word not in self._expansions:
+            expansion: dict[Word, Fraction] = {(): Fraction(1)}
+            for variable, power in Counter(word).items():
+                shift, scale = Fraction(self.shift[variable]), Fraction(self.scale[variable])
+                expansion = {
+                    part + (variable,) * (power - k): factor * comb(power, k) * (-shift) ** k / scale**power
+                    for part, factor in expansion.items()
+                    for k in range(power + 1 if shift else 1)
+                }
+            self._expansions[word] = expansion
+        return self._expansions[word]

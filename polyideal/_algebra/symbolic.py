@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import gc
 import re
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
-from polyideal._algebra.terms import Term
+from polyideal._algebra.terms import Term, Word, to_word
 
 if TYPE_CHECKING:
     import sympy
 
 Coefficients = Mapping[Term, float | Fraction]
+_SPARE_FRAMES = 100  # of Python's stack, for the caller and for SymPy's own calls
 
 
 def symbols(names: Sequence[str]) -> tuple[sympy.Symbol, ...]:
@@ -50,39 +54,71 @@ def to_monomial(term: Term, variables: Sequence[sympy.Symbol]) -> sympy.Expr:
     return sympy.Mul(*(symbol**power for symbol, power in zip(variables, term, strict=True)))
 
 
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Pause the garbage collector. Its passes over SymPy's nested lists take longer than making them."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
+
+
 def to_poly(polynomial: Coefficients, names: Sequence[str], *, exact: bool = False) -> sympy.Poly:
     """A polynomial over the reals, or over the rationals if `exact`."""
+    return words_to_poly(((to_word(term), value) for term, value in polynomial.items()), names, exact=exact)
+
+
+def words_to_poly(
+    terms: Iterable[tuple[Word, float | Fraction]], names: Sequence[str], *, exact: bool = False
+) -> sympy.Poly:
+    """As `to_poly`, for pairs of a word and its coefficient."""
     import sympy
     from sympy.polys.polyclasses import DMP
 
-    domain = sympy.QQ if exact else sympy.RR
-    ratios = {term: value.as_integer_ratio() for term, value in polynomial.items() if value}
-    entries = [(term, domain(top) / bottom) for term, (top, bottom) in ratios.items()]
+    domain, variables = sympy.QQ if exact else sympy.RR, len(names)
     zeros: list[Any] = [domain.zero, []]  # by the number of variables left
-    while len(zeros) <= len(names):
+    while len(zeros) <= variables:
         zeros.append([zeros[-1]])
 
-    def nested(entries: list[tuple[Term, Any]], variable: int) -> Any:
-        """SymPy's dense form. Its own conversion takes time in the square of the number of variables."""
-        if variable == len(names):
-            return entries[0][1]
-        by_power: dict[int, list[tuple[Term, Any]]] = {}
-        for entry in entries:
-            by_power.setdefault(entry[0][variable], []).append(entry)
-        top = max(by_power)
-        levels = [zeros[len(names) - variable - 1]] * (top + 1)
-        for power, group in by_power.items():
-            levels[top - power] = nested(group, variable + 1)
-        return levels
+    to_real = sympy.RR.one.context.convert
 
-    try:
-        dense = DMP(nested(entries, 0) if entries else zeros[-1], domain, len(names) - 1)
-        return sympy.Poly.new(dense, *symbols(names))
-    except RecursionError:
+    # A tree with one branch per letter. The key -1 holds the coefficient of the word that ends there.
+    root: dict[int, Any] = {}
+    for word, value in terms:
+        if value:
+            node = root
+            for letter in word:
+                node = node.setdefault(letter, {})
+            if isinstance(value, float) and not exact:
+                node[-1] = to_real(value)
+            else:
+                top, bottom = value.as_integer_ratio()
+                node[-1] = domain(top) / bottom
+
+    def dense(node: dict[int, Any], first: int) -> Any:
+        """SymPy's form in the variables from `first` on: one list per variable, highest power first.
+
+        SymPy's own conversion takes time in the square of the number of variables.
+        """
+        form, level = node.pop(-1, None), variables
+        for variable in sorted(node, reverse=True):
+            zero = zeros[variables - variable - 1]
+            for _ in range(0 if form is None else level - variable - 1):
+                form = [form]
+            form, level = [*dense(node[variable], variable), zero if form is None else form], variable
+        for _ in range(level - first):
+            form = [form]
+        return form
+
+    if variables > sys.getrecursionlimit() - _SPARE_FRAMES:
         raise ValueError(
-            f"SymPy nests one list per variable, and {len(names)} are more than Python's recursion limit "
+            f"SymPy nests one list per variable, and {variables} are more than Python's recursion limit "
             "allows; raise it with sys.setrecursionlimit, or print or evaluate the result instead."
-        ) from None
+        )
+    return sympy.Poly.new(DMP(dense(root, 0) if root else zeros[-1], domain, variables - 1), *symbols(names))
 
 
 def from_poly(expression: object, names: Sequence[str]) -> tuple[dict[Term, Fraction], bool]:

@@ -1,7 +1,7 @@
 """Monomials as exponent tuples."""
 
 from collections.abc import Iterator
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, compress, count
 from math import comb
 
 Term = tuple[int, ...]
@@ -58,7 +58,7 @@ def to_word(term: Term) -> Word:
     >>> to_word((1, 0, 2))
     (0, 2, 2)
     """
-    return tuple(variable for variable, power in enumerate(term) if power for _ in range(power))
+    return tuple([variable for variable in compress(count(), term) for _ in range(term[variable])])
 
 
 def from_word(word: Word, variables: int) -> Term:
