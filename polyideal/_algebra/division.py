@@ -1,6 +1,6 @@
 """Division of a polynomial by several."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 
 from polyideal._algebra.orders import TermOrder
@@ -9,14 +9,14 @@ from polyideal._algebra.terms import Term, divides, product, quotient
 
 def remainder(
     polynomial: Mapping[Term, Fraction],
-    leading_terms: tuple[Term, ...],
-    divisor: Callable[[int], Mapping[Term, Fraction]],
+    leading_terms: Sequence[Term],
+    divisor: Callable[[Term], Mapping[Term, Fraction]],
     order: TermOrder,
     tolerance: float = 0.0,
 ) -> dict[Term, Fraction]:
     """Subtract multiples of the divisors until no term is a multiple of a leading term, and return the rest.
 
-    `divisor(i)` gives the polynomial whose leading term is `leading_terms[i]`. A coefficient that a
+    `divisor(lead)` gives the polynomial that has one of the `leading_terms`. A coefficient that a
     subtraction shrinks to `tolerance` times its size counts as zero.
     """
     pending, left = dict(polynomial), {}
@@ -24,11 +24,11 @@ def remainder(
     while pending:
         term = max(pending, key=order.key)
         coefficient = pending.pop(term)
-        index = next((i for i, lead in enumerate(leading_terms) if divides(lead, term)), None)
-        if index is None:
+        lead = next((lead for lead in leading_terms if divides(lead, term)), None)
+        if lead is None:
             left[term] = coefficient
             continue
-        lead, generator = leading_terms[index], divisor(index)
+        generator = divisor(lead)
         multiple, factor = quotient(term, lead), coefficient / generator[lead]
         if tolerance:  # only a float's worth of digits is meaningful, and exact ones would pile up
             factor = _rounded(factor)

@@ -148,6 +148,11 @@ class TermOrder:
         return tuple(map(write, sorted((full_border if full else corners)(inside), key=self.key)))
 
     @property
+    def named(self) -> str:
+        """The named order that decides where the rows of weights, if there are any, do not."""
+        return self.ties if self.rows else self.name
+
+    @property
     def by_total_degree(self) -> bool:
         """Whether a term of higher total degree is always the larger."""
         if self.rows:
@@ -165,6 +170,13 @@ class TermOrder:
             "some variable, so a search by degree would never reach it. Use 'grlex', 'grevlex' or "
             "TermOrder.weighted, or exact_ideal, which takes any order."
         )
+
+    def restricted(self, columns: Sequence[int]) -> Self:
+        """The same order on the terms in some of the columns, which are numbered anew."""
+        places = [place for place, column in enumerate(self.ranking) if column in columns]
+        ranking = tuple(columns.index(self.ranking[place]) for place in places)
+        rows = tuple(filter(any, (tuple(row[place] for place in places) for row in self.rows)))
+        return replace(self, name=self.name if rows else self.named, ranking=ranking, rows=rows)
 
     def to_document(self) -> dict[str, Any]:
         weights = {"order_rows": self.rows, "order_ties": self.ties} if self.rows else {}
@@ -192,10 +204,9 @@ class TermOrder:
 
     def _ranked_key(self, powers: Sequence[int]) -> tuple[int, ...]:
         degrees = [sum(map(mul, row, powers)) for row in self.rows]
-        named = self.ties if self.rows else self.name
-        if named == "grevlex":
+        if self.named == "grevlex":
             return (*degrees, sum(powers), *[-power for power in reversed(powers)])
-        return (*degrees, sum(powers), *powers) if named == "grlex" else (*degrees, *powers)
+        return (*degrees, sum(powers), *powers) if self.named == "grlex" else (*degrees, *powers)
 
     def _square_rows(self) -> Rows:
         """The order as a square matrix: the independent rows of the linear map that its key is."""

@@ -3,36 +3,44 @@
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
+import numpy as np
+from flint import fmpz_mat
+
+from polyideal._algebra.exact.points import RationalPoints
 from polyideal._algebra.terms import Term
 from polyideal._certificates.outcome import FAILED, PASSED, Outcome
-from polyideal._data.rationals import Point, exact_term_matrix, exact_values, to_fraction
 
 
-def check_exactly(
-    points: Sequence[Point],
-    generators: Sequence[Mapping[Term, Fraction]],
-    leading: Sequence[Term],
-    inside: Sequence[Term],
-) -> tuple[Outcome, Outcome]:
-    """`inside` is O in ascending order."""
-    distinct = list(dict.fromkeys(points))
-    vanishing = Outcome(PASSED, 0.0, "every generator is exactly 0 at every point")
-    values = exact_values(distinct, generators)
-    for index, (lead, generator) in enumerate(zip(leading, generators, strict=True)):
-        if misses := [point for row, point in enumerate(distinct) if values[row, index] != 0]:
-            message = f"the generator of {{}} is not 0 at the point in row {points.index(misses[0])}"
-            vanishing = Outcome(FAILED, None, message, (lead,), generator)
-            break
+def check_vanishing(
+    points: RationalPoints, generators: Sequence[Mapping[Term, Fraction]], leading: Sequence[Term]
+) -> Outcome:
+    misses = np.argwhere(points.misses(generators).T)
+    if not len(misses):
+        return Outcome(PASSED, 0.0, "every generator is exactly 0 at every point")
+    index, row = misses[0]
+    message = f"the generator of {{}} is not 0 at the point in row {row}"
+    return Outcome(FAILED, None, message, (leading[index],), generators[index])
 
-    matrix = exact_term_matrix(distinct, inside)
-    if matrix.rank() == len(inside):
-        return vanishing, Outcome(PASSED, None, "the terms of O are linearly independent on the points")
-    echelon, rank = matrix.rref()
-    first = next(j for j in range(len(inside)) if j == rank or echelon[j, j] == 0)
-    witness = {
-        inside[first]: Fraction(1),
-        **{inside[i]: -to_fraction(echelon[i, first]) for i in range(first)},
-    }
-    return vanishing, Outcome(
-        FAILED, None, "{} is in O but leads a vanishing polynomial", (inside[first],), witness
-    )
+
+def check_independence(points: RationalPoints, inside: Sequence[Term]) -> Outcome:
+    """`inside` is O in ascending order. Terms that are independent on some points are so on all."""
+    distinct = points[np.random.default_rng(0).permutation(points.distinct_rows())]
+    rows = np.arange(min(len(distinct), 2 * len(inside)))
+    while witness := _first_dependence(distinct[rows], inside):
+        missed = np.flatnonzero(distinct.misses([witness]))
+        if not len(missed):
+            message = "{} is in O but leads a vanishing polynomial"
+            return Outcome(FAILED, None, message, (next(iter(witness)),), witness)
+        rows = np.append(rows, missed[: len(inside)])
+    return Outcome(PASSED, None, "the terms of O are linearly independent on the points")
+
+
+def _first_dependence(points: RationalPoints, terms: Sequence[Term]) -> dict[Term, Fraction] | None:
+    """The first term that is a combination of the earlier ones, less that combination."""
+    matrix = fmpz_mat(points.term_values(terms).tolist())
+    if matrix.rank() == len(terms):
+        return None
+    echelon, unit, rank = matrix.rref()
+    first = next(j for j in range(len(terms)) if j == rank or echelon[j, j] == 0)
+    tail = {terms[i]: Fraction(-int(echelon[i, first]), int(unit)) for i in range(first)}
+    return {terms[first]: Fraction(1), **tail}

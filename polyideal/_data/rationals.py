@@ -1,75 +1,104 @@
-"""Points with rational coordinates, and polynomials on them, in FLINT's exact matrices."""
+"""Read a table as exact rational numbers. A float stands for the decimal that it prints as."""
 
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Rational
 from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpq_mat
 
-from polyideal._algebra.terms import Term
+from polyideal._algebra.exact.points import INT64_LIMIT, RationalPoints
 from polyideal._data.columns import Columns
 from polyideal._data.inputs import as_table, match_columns
 from polyideal._data.points import require_rows
 
-Point = tuple[Fraction, ...]
 _NUMBER = re.compile(r"\s*[+-]?(\d+/\d*[1-9]\d*|(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?)\s*")
 
 
 def read_rationals(
     X: Any, names: Iterable[object] | None = None, *, like: Columns | None = None
-) -> tuple[list[Point], Columns]:
-    """A float stands for the decimal that it prints as, so 0.1 is 1/10."""
+) -> tuple[RationalPoints, Columns]:
+    cells, columns = read_cells(X, names, like=like)
+    return to_rationals(cells, columns.names), columns
+
+
+def read_cells(
+    X: Any, names: Iterable[object] | None = None, *, like: Columns | None = None
+) -> tuple[list[np.ndarray], Columns]:
+    """One array for each column, in that column's own type, so that no digit is gained or lost."""
     if hasattr(X, "__dask_graph__"):
         raise TypeError("Exact arithmetic needs the points in memory; call .compute() first.")
-    table, labels = as_table(X, object)
-    if any(
-        isinstance(cell, Sequence | np.ndarray) and not isinstance(cell, str)
-        for cell in np.asarray(table)[:1].flat
-    ):
-        raise ValueError("The rows differ in length; every point needs the same number of coordinates.")
+    if isinstance(X, list | tuple):  # NumPy would widen the float32 cells of a row that is an array
+        X = [list(row) if isinstance(row, np.ndarray) and row.ndim else row for row in X]
+    table, labels = as_table(X, object if isinstance(X, list | tuple) else None)
     places, columns = match_columns(table.shape[1], labels, names, like)
-    cells = np.asarray(table.astype(object))[:, places]
-    points = [
-        tuple(_rational(cell, name, row) for cell, name in zip(point, columns.names, strict=True))
-        for row, point in enumerate(cells)
-    ]
-    return require_rows(points or None), columns
+    require_rows(len(table) or None)
+    if hasattr(table, "iloc"):
+        return [table.iloc[:, place].to_numpy() for place in places], columns
+    if any(isinstance(cell, Sequence | np.ndarray) and not isinstance(cell, str) for cell in table[0]):
+        raise ValueError("The rows differ in length; every point needs the same number of coordinates.")
+    return [table[:, place] for place in places], columns
 
 
-def _rational(cell: object, name: str, row: int) -> Fraction:
+def to_rationals(cells: Sequence[np.ndarray], names: Sequence[str]) -> RationalPoints:
+    numerators, denominators = zip(*map(_read_column, cells, names), strict=True)
+    if all(isinstance(unit, int) for unit in denominators):
+        unit = math.lcm(*denominators)
+        largest = max(max(-int(column.min()), int(column.max()), 1) for column in numerators)
+        dtype = np.int64 if largest * unit < INT64_LIMIT else object
+        whole = [c.astype(dtype) * (unit // own) for c, own in zip(numerators, denominators, strict=True)]
+        return RationalPoints(np.column_stack(whole), np.full(len(cells[0]), unit, dtype))
+    units: Any = np.frompyfunc(math.lcm, len(cells), 1)(*denominators)
+    whole = [c.astype(object) * (units // own) for c, own in zip(numerators, denominators, strict=True)]
+    return RationalPoints(np.column_stack(whole), units)
+
+
+def decimal_places(column: np.ndarray, digits: int) -> int | None:
+    """The fewest decimal places that write every float of the column in at most `digits` digits."""
+    wide = column.astype(np.float64)
+    largest = float(np.abs(wide).max())
+    for places in range(digits + 1):
+        if not largest * 10**places < 10**digits:
+            break
+        if (wide.round(places).astype(column.dtype) == column).all():
+            return places
+    return None
+
+
+def _read_column(column: np.ndarray, name: str) -> tuple[np.ndarray, Any]:
+    """The numerators, and either one denominator for all or an array of them."""
+    if column.dtype.kind in "biu" or (column.dtype.kind == "O" and set(map(type, column)) == {int}):
+        return column, 1
+    if column.dtype.kind == "f":
+        places = decimal_places(column, min(np.finfo(column.dtype).precision, np.finfo(float).precision))
+        if places is not None:
+            return np.rint(column.astype(np.float64) * 10**places).astype(np.int64), 10**places
+    ratios = [_ratio(cell, name, row) for row, cell in enumerate(column)]
+    numerators, denominators = np.array(ratios, dtype=object).T
+    return numerators, denominators
+
+
+def _ratio(cell: Any, name: str, row: int) -> tuple[int, int]:
     if isinstance(cell, Rational):
-        return Fraction(int(cell.numerator), int(cell.denominator))
-    if isinstance(cell, str | float | np.floating | Decimal) and _NUMBER.fullmatch(str(cell)):
-        return Fraction(str(cell))
-    raise ValueError(f"Column {name!r} holds {cell!r} in row {row} (counted from 0), not a rational number.")
+        return int(cell.numerator), int(cell.denominator)
+    if isinstance(cell, np.bool_):
+        return int(cell), 1
+    where = f"Column {name!r} holds {cell!r} in row {row} (counted from 0)"
+    if not (isinstance(cell, str | float | np.floating | Decimal) and _NUMBER.fullmatch(str(cell))):
+        raise ValueError(f"{where}, not a rational number.")
+    if isinstance(cell, float | np.floating) and _is_rounded_integer(cell):
+        raise ValueError(
+            f"{where}. Floats that large cannot hold every integer, so its last digits may be lost; give "
+            "such numbers as integers or as text."
+        )
+    return Fraction(str(cell)).as_integer_ratio()
 
 
-def to_flint(value: Fraction) -> fmpq:
-    return fmpq(value.numerator, value.denominator)
-
-
-def to_fraction(value: fmpq) -> Fraction:
-    return Fraction(int(value.p), int(value.q))
-
-
-def exact_term_matrix(points: Sequence[Point], terms: Sequence[Term]) -> fmpq_mat:
-    """One row per point, and one column per term."""
-    factors = [[(variable, power) for variable, power in enumerate(term) if power] for term in terms]
-    entries = [
-        math.prod((point[variable] ** power for variable, power in term), start=fmpq(1))
-        for point in (list(map(to_flint, point)) for point in points)
-        for term in factors
-    ]
-    return fmpq_mat(len(points), len(terms), entries)
-
-
-def exact_values(points: Sequence[Point], polynomials: Sequence[Mapping[Term, Fraction]]) -> fmpq_mat:
-    """One row per point, and one column per polynomial."""
-    terms = list(dict.fromkeys(term for polynomial in polynomials for term in polynomial))
-    entries = [to_flint(polynomial.get(term, Fraction(0))) for term in terms for polynomial in polynomials]
-    return exact_term_matrix(points, terms) * fmpq_mat(len(terms), len(polynomials), entries)
+def _is_rounded_integer(cell: Any) -> bool:
+    """Whether the float is past the range of exact integers, and is no short decimal such as 1e22."""
+    limits = np.finfo(type(cell))
+    large = abs(float(cell)) >= 2.0 ** (limits.nmant + 1)
+    return large and len(Decimal(str(cell)).normalize().as_tuple().digits) >= limits.precision

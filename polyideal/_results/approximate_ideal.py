@@ -20,13 +20,13 @@ from polyideal._data.columns import Columns
 from polyideal._data.inputs import read_points
 from polyideal._oracles.validation import NORMALIZATIONS, Rules
 from polyideal._results import files
-from polyideal._results.ideal import Ideal
+from polyideal._results.float_ideal import FloatIdeal
 from polyideal._results.verification import Verification
 from polyideal._terms.polynomials import Polynomials
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ApproximateIdeal(Ideal):
+class ApproximateIdeal(FloatIdeal):
     _kind = "ideal"
     _exact = False
 

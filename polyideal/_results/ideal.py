@@ -12,20 +12,22 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from polyideal._algebra.division import remainder
+from polyideal._algebra.export import macaulay2_script, singular_script
 from polyideal._algebra.notation import TEXT, Notation
 from polyideal._algebra.orders import TermOrder
-from polyideal._algebra.printing import count_of, format_polynomial, format_term
+from polyideal._algebra.printing import count_of, format_polynomial, format_sum, format_term
 from polyideal._algebra.scaling import ROUNDING
-from polyideal._algebra.symbolic import from_poly, to_poly
-from polyideal._algebra.terms import Term
+from polyideal._algebra.symbolic import Coefficients, collector_paused, from_poly, to_poly
+from polyideal._algebra.terms import Term, Word, to_word
 from polyideal._certificates import bounds, structure
 from polyideal._certificates.measure import measure
 from polyideal._certificates.outcome import PASSED, Outcome, worst
-from polyideal._checks import check_number
+from polyideal._checks import check_integer, check_number
 from polyideal._data.inputs import read_points
 from polyideal._oracles.validation import Rules
 from polyideal._results.base import Result
 from polyideal._results.bound import Bound
+from polyideal._results.matrices import MultiplicationMatrices
 from polyideal._results.verification import Check, Verification
 from polyideal._terms.polynomials import Polynomials
 
@@ -74,8 +76,8 @@ class Ideal(Result):
     @cached_property
     def generators(self) -> tuple[sympy.Poly, ...]:
         """Polynomials in `variables`, in the user's units."""
-        names = self._columns.names
-        return tuple(to_poly(self._generator(i), names, exact=self._exact) for i in range(self._count()))
+        with collector_paused():
+            return tuple(map(self._symbolic, range(self._count())))
 
     @property
     def stop_reason(self) -> str:
@@ -99,17 +101,94 @@ class Ideal(Result):
         """
 
     def reduce(self, poly: Any) -> sympy.Poly:
-        """The normal form of a SymPy polynomial: what division by the generators leaves, with terms in O."""
+        """What division of a SymPy polynomial by the generators leaves. Its terms are in O.
+
+        For an exact ideal this is the normal form. The generators of an approximate ideal are no Gröbner
+        basis, so a multiple of one need not reduce to 0; `multiplication_matrices().commutator` says how far
+        they are from being one.
+        """
         names = self._columns.names
         polynomial, rational = from_poly(poly, names)
-        tolerance = 0.0 if self._exact else ROUNDING
-        left = remainder(polynomial, self.leading_terms, cache(self._generator), self._order, tolerance)
+        left = self._remainder(polynomial)
         if outside := left.keys() - set(self.order_ideal):
-            term = format_term(max(outside, key=self._order.key), names)
-            raise ValueError(
-                f"{term} has no normal form, as the search stopped at max_degree={self._cut_at}."
-            )
+            self._require_whole(f"The normal form of {format_term(max(outside, key=self._order.key), names)}")
         return to_poly(left, names, exact=self._exact and rational)
+
+    def __contains__(self, poly: Any) -> bool:
+        """Whether a SymPy polynomial is in the ideal.
+
+        For an exact ideal, that is whether it is 0 at every point. For an approximate one, it is whether
+        division by the generators leaves at most `psi` times the polynomial's size. Sizes are taken term by
+        term, on the box of the scaled points.
+        """
+        polynomial, _ = from_poly(poly, self._columns.names)
+        return not polynomial or self._contains(polynomial)
+
+    def hilbert_function(self, degree: int) -> int:
+        """The number of terms in O of at most this total degree.
+
+        If the order compares total degrees first, this is the number of polynomials up to that degree that
+        are independent on the points: exactly so for an exact ideal, and up to `psi` for an approximate one.
+        """
+        degree = check_integer("degree", degree, least=0)
+        if self._cut_at is not None and degree > self._cut_at:
+            self._require_whole(f"The Hilbert function at {degree}")
+        return sum(sum(term) <= degree for term in self.order_ideal)
+
+    @abstractmethod
+    def rationalize(self) -> Ideal:
+        """A copy with monic generators, whose coefficients are simple fractions where they lie near enough.
+
+        A generator moves so little that it still vanishes to `psi`. An exact ideal is returned as it is.
+        """
+
+    def border_basis(self) -> tuple[sympy.Poly, ...]:
+        """One monic polynomial for each term of the full border, ascending, with its other terms in O.
+
+        The corners have the generators. The others are derived from those, so for an approximate ideal they
+        vanish only about as well, and may miss `psi`.
+        """
+        self._require_whole("The border basis")
+        return tuple(to_poly(each, self._columns.names, exact=self._exact) for each in self._border_basis())
+
+    def multiplication_matrices(self) -> MultiplicationMatrices:
+        """For each variable, the matrix whose column j is that variable times term j of O, written in O.
+
+        They are SymPy matrices for an exact ideal, and commute. For an approximate ideal they are arrays,
+        and the result's `commutator` says how nearly they commute.
+        """
+        self._require_whole("Each multiplication matrix")
+        return self._multiplication_matrices()
+
+    def points(self, *, exact: bool = False) -> np.ndarray:
+        """The common zeros of the generators, one sorted row for each term of O.
+
+        They come from the joint eigenvectors of the multiplication matrices. For an exact ideal they are the
+        distinct points that were given: as floats, or with `exact` as fractions. For an approximate ideal
+        they are the centres of the clusters. A warning says so if the generators have no such common zeros,
+        as happens when the points lie along a curve.
+        """
+        self._require_whole("The set of points")
+        return self._points(exact)
+
+    def eliminate(self, variables: Any) -> Ideal:
+        """The polynomials of an exact ideal that are free of `variables`, which are names or symbols.
+
+        The result is the ideal of the points without those columns. If `max_degree` cut the search, it holds
+        what follows from the generators that were found, which may be of a higher degree.
+        """
+        raise ValueError(
+            "Only an exact ideal can eliminate variables: approximate generators, taken exactly, have no "
+            "common zero. Fit the other columns alone, or use exact_ideal."
+        )
+
+    def to_singular(self) -> str:
+        """A Singular script that defines the ring `R` with this term order, and the ideal `I`."""
+        return singular_script(*self._for_export())
+
+    def to_macaulay2(self) -> str:
+        """A Macaulay2 script that defines the ring `R` with this term order, and the ideal `I`."""
+        return macaulay2_script(*self._for_export())
 
     def generalization_bound(self, delta: float = 0.05, *, held_out: Any = None) -> Bound:
         """Bound each generator's true rmse; the bounds hold together with probability 1 - delta.
@@ -205,17 +284,61 @@ class Ideal(Result):
     def _digits(self, index: int) -> int | None:
         """How many digits of a generator's coefficients to print. None prints exact fractions."""
 
+    @abstractmethod
+    def _contains(self, polynomial: dict[Term, Fraction]) -> bool: ...
+
+    @abstractmethod
+    def _border_basis(self) -> Sequence[Coefficients]: ...
+
+    @abstractmethod
+    def _multiplication_matrices(self) -> MultiplicationMatrices: ...
+
+    @abstractmethod
+    def _points(self, exact: bool) -> np.ndarray: ...
+
+    def _remainder(self, polynomial: Mapping[Term, Fraction]) -> dict[Term, Fraction]:
+        divisor = cache(lambda lead: self._generator(self.leading_terms.index(lead)))
+        return remainder(
+            polynomial, self.leading_terms, divisor, self._order, 0.0 if self._exact else ROUNDING
+        )
+
+    def _require_whole(self, subject: str) -> None:
+        if self._cut_at is not None:
+            raise ValueError(
+                f"{subject} needs terms that were not reached, as the search stopped at "
+                f"max_degree={self._cut_at}; raise max_degree or leave it out."
+            )
+
+    def _symbolic(self, index: int) -> sympy.Poly:
+        return to_poly(self._generator(index), self._columns.names, exact=self._exact)
+
+    def _descending(self, index: int) -> list[tuple[Word, Any]]:
+        """The words and coefficients of a generator in the user's units, from its largest term down."""
+        generator = self._generator(index)
+        return [(to_word(t), generator[t]) for t in sorted(generator, key=self._order.key, reverse=True)]
+
+    def _for_export(self) -> tuple[list[Coefficients], tuple[str, ...], TermOrder, list[str]]:
+        generators, remarks = [], list(self._remarks())
+        for index in range(self._count()):
+            generator, number = self._generator(index), float if self._digits(index) else Fraction
+            leading = generator[max(generator, key=self._order.key)]
+            generators.append({term: number(value / leading) for term, value in generator.items()})
+        if not self._exact:
+            remarks.append(
+                f"The generators vanish only to psi = {self.psi:g}; taken exactly they may give 1."
+            )
+        return [*generators], self._columns.names, self._order, remarks
+
     def _count(self) -> int:
         return len(self.leading_terms)
 
     def _equation(self, index: int, notation: Notation, *, most: int | None) -> str:
-        generator, key = self._generator(index), self._order.key
-        leading = generator[max(generator, key=key)] if generator else Fraction(1)
-        monic = {term: value / leading for term, value in generator.items()}
-        names, digits = self._columns.names, self._digits(index)
-        sign = "=" if self._exact else notation.approximately
-        left = format_polynomial(monic, names, key=key, digits=digits, notation=notation, most=most)
-        return f"{left} {sign} 0"
+        terms = self._descending(index)
+        monic = [(word, value / terms[0][1]) for word, value in terms]
+        left = format_sum(
+            monic, self._columns.names, digits=self._digits(index), notation=notation, most=most
+        )
+        return f"{left} {'=' if self._exact else notation.approximately} 0"
 
     def _describe(self, what: str, how: str) -> str:
         names = self._columns.names

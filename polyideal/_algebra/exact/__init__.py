@@ -1,0 +1,1 @@
+"""Exact arithmetic: rational points, elimination modulo a prime, and Gröbner bases."""
