@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from polyideal._algebra.notation import HTML, LATEX, TEXT, Notation
+from polyideal._algebra.notation import HTML, LATEX, TEXT, Notation, printable
 from polyideal._algebra.printing import count_of
 from polyideal._algebra.symbolic import symbols
 from polyideal._data.columns import Columns
@@ -93,7 +93,9 @@ class Result(ABC):
 
     def _text(self, *, shorten: bool) -> str:
         lines = self._equations(TEXT, shorten=shorten) + (self._left_out() if shorten else [])
-        return "\n".join([self._heading(), *(f"  {line}" for line in lines), *self._remarks()])
+        return "\n".join(
+            map(printable, [self._heading(), *(f"  {line}" for line in lines), *self._remarks()])
+        )
 
 
 def _aligned(equations: Sequence[str]) -> str:
