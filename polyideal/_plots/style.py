@@ -8,7 +8,7 @@ from matplotlib import pyplot as plt
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-_PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
+PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 GREY = "0.45"
 
 
@@ -24,7 +24,7 @@ def axes(ax: Axes | None, dimensions: int = 2) -> Any:
 
 def label_axes(ax: Any, labels: Sequence[str]) -> None:
     for letter, label in zip("xyz", labels, strict=False):
-        getattr(ax, f"set_{letter}label")(" ".join(label.split()), **_PLAIN)
+        getattr(ax, f"set_{letter}label")(" ".join(label.split()), **PLAIN_TEXT)
 
 
 def legend_above(ax: Axes, handles: Sequence[Artist], labels: Sequence[str], columns: int = 1) -> None:
@@ -40,4 +40,4 @@ def legend_above(ax: Axes, handles: Sequence[Artist], labels: Sequence[str], col
         handletextpad=0.3,
     )
     for text in legend.get_texts():
-        text.set(**_PLAIN)
+        text.set(**PLAIN_TEXT)

@@ -16,54 +16,72 @@ from polyideal._terms.polynomials import Polynomials
 
 _MOST_POINTS = 5000
 _MOST_SETS = {2: 6, 3: 3}
-_SLICES = 14  # of a surface, across each axis
+_SLICES = 9  # of a surface, across each axis
+
+
+def drawn_rows(table: Points) -> np.ndarray:
+    """The complete rows of a seeded sample."""
+    rows = table.sample(_MOST_POINTS)
+    rows = rows[~np.isnan(rows).any(axis=1)]
+    if not len(rows):
+        raise ValueError(f"No row has all of {', '.join(table.names)}, so there is nothing to draw.")
+    return rows
+
+
+def drawn_columns(polynomials: Polynomials) -> list[int]:
+    """All columns if there are at most three, and otherwise those that the polynomials use."""
+    used = polynomials.exponents[polynomials.coefficients.indices].any(axis=0)
+    return np.flatnonzero(used | (len(used) <= 3)).tolist()
 
 
 def plot_zero_sets(
-    polynomials: Polynomials,
-    table: Points,
-    labels: Sequence[str],
-    ax: Axes | None = None,
+    polynomials: Polynomials, table: Points, labels: Sequence[str], ax: Axes | None = None
 ) -> Axes:
-    """Draw the first few zero sets; of more than three columns, in those that the polynomials use."""
-    names, points = table.names, table.sample(_MOST_POINTS)
-    shown = np.arange(len(names))
-    if len(names) > 3:
-        shown = np.flatnonzero(polynomials.exponents[polynomials.coefficients.indices].any(axis=0))
+    """Draw the first few zero sets of the polynomials, each of which has a label."""
+    shown = drawn_columns(polynomials)
     if len(shown) not in _MOST_SETS:
         raise ValueError(
             f"Zero sets can be drawn in two or three variables, and these equations use {len(shown)} "
-            f"of {len(names)}; fit two or three columns to see them."
+            f"of {len(table.names)}; fit two or three columns to see them."
         )
-    canvas = axes(ax, len(shown))
-    low, high = table.summary.low[shown], table.summary.high[shown]
+    return draw_zero_sets(polynomials.on_columns(shown).values, table.select(shown), labels, ax)
+
+
+def draw_zero_sets(
+    values: Callable[[np.ndarray], np.ndarray],
+    table: Points,
+    labels: Sequence[str],
+    ax: Axes | None,
+) -> Axes:
+    """`values` maps points in two or three variables to one column for each of the `labels`."""
+    names, points = table.names, drawn_rows(table)
+    canvas, texts = axes(ax, len(names)), list(labels[: _MOST_SETS[len(names)]])
+    low, high = table.summary.low, table.summary.high
     margin = 0.08 * np.where(high > low, high - low, np.maximum(np.abs(high), 1))
     low, high = low - margin, high + margin
-
-    def values(places: np.ndarray) -> np.ndarray:
-        full = np.tile(points[0].astype(float), (len(places), 1))
-        full[:, shown] = places
-        return polynomials.values(full)[:, : _MOST_SETS[len(shown)]]
-
+    curves = _curves(lambda grid: values(grid)[:, : len(texts)], low, high) if texts else []
     handles = []
-    for number, lines in enumerate(_curves(values, low, high) if len(polynomials) else []):
+    for number, lines in enumerate(curves):
         color = f"C{number}"
-        if lines and len(shown) == 2:
+        if lines and len(names) == 2:
             canvas.add_collection(LineCollection(lines, colors=color, linewidths=1.5, zorder=3))
         elif lines:
-            canvas.add_collection(
-                Line3DCollection(lines, colors=color, linewidths=0.5, alpha=0.5), autolim=False
+            wires = Line3DCollection(
+                lines, colors=color, linewidths=0.5, alpha=0.5 / len(curves) ** 0.5, zorder=1
             )
+            canvas.add_collection(wires, autolim=False)
         handles.append(Line2D([], [], color=color))
-    dots = points[:, shown]
-    size = float(np.clip(3000 / len(dots), 3, 25))
-    canvas.scatter(*dots.T, s=size, color="0.25", alpha=0.6 if len(dots) > 100 else 1, linewidths=0)
+    size = float(np.clip(3000 / len(points), 3, 25))
+    canvas.scatter(
+        *points.T, s=size, color="0.15", alpha=0.6 if len(points) > 100 else 1, linewidths=0, zorder=2
+    )
+    if len(names) == 3:  # Matplotlib would order by depth, and draw a whole surface over the points
+        canvas.computed_zorder = False
     _frame(canvas, low, high)
-    label_axes(canvas, [names[column] for column in shown.tolist()])
-    texts = list(labels[: len(handles)])
-    if len(polynomials) > len(handles):
+    label_axes(canvas, names)
+    if len(labels) > len(texts):
         handles.append(Line2D([], [], linestyle="none"))
-        texts.append(f"and {len(polynomials) - len(texts):,} more, not drawn")
+        texts.append(f"and {len(labels) - len(texts):,} more, not drawn")
     if handles:
         legend_above(canvas, handles, texts)
     return canvas

@@ -46,6 +46,12 @@ class Polynomials:
         matrix.data /= np.repeat(sizes, np.diff(matrix.indptr))
         return replace(self, coefficients=matrix)
 
+    def on_columns(self, columns: Sequence[int] | np.ndarray) -> Self:
+        """The same polynomials for a table of these columns alone, which must include all that they use."""
+        terms, places = np.unique(self.coefficients.indices), np.asarray(columns, dtype=int)
+        scaling = Scaling(self.scaling.shift[places], self.scaling.scale[places])
+        return type(self)(self.exponents[np.ix_(terms, places)], self.coefficients[:, terms], scaling)
+
     def scaled(self, index: int) -> dict[Term, float]:
         matrix = self.coefficients
         entries = slice(matrix.indptr[index], matrix.indptr[index + 1])
