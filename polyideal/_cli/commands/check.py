@@ -1,0 +1,28 @@
+"""Check a table against saved laws. The exit status is 1 if a row breaks one."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+import polyideal
+from polyideal._cli import common
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("saved", metavar="SAVED", help="laws that `relations --save` or save() wrote")
+    common.add_table_arguments(parser)
+    parser.add_argument("--output", metavar="PATH", help="also write every finding, as CSV")
+
+
+def run(arguments: Namespace) -> int:
+    relations = polyideal.load(arguments.saved)
+    if not isinstance(relations, polyideal.Relations):
+        raise ValueError(f"{arguments.saved} holds {relations._kind}, and only relations can be checked.")
+    output = arguments.output and Path(arguments.output).expanduser()
+    for given in (arguments.saved, arguments.file):
+        if output and output.exists() and output.samefile(Path(given).expanduser()):
+            raise ValueError(f"--output {arguments.output} would overwrite {given}; choose another name.")
+    report = relations.check(common.whole_table_from(arguments)[0])
+    print(repr(report).replace("to_frame() gives", "--output gives"))
+    if output:
+        report.save(output)
+    return 0 if report.ok else 1

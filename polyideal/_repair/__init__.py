@@ -1,0 +1,1 @@
+"""Laws at work on a table: which rows break them, which cell is wrong, and what a cell should hold."""

@@ -1,0 +1,180 @@
+"""What a set of laws can do with a table: measure, check, fill and project its rows, and draw them."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from polyideal._algebra.notation import TEXT
+from polyideal._algebra.orders import resolve_order
+from polyideal._algebra.printing import count_of
+from polyideal._algebra.rewriting import rewrite
+from polyideal._algebra.symbolic import from_poly, to_poly
+from polyideal._checks import ConvergenceWarning
+from polyideal._data.columns import Columns
+from polyideal._data.points import chunks
+from polyideal._data.table import Table, read_table
+from polyideal._repair.equations import ColumnRanges, NoisyEquation
+from polyideal._repair.filling import fill_rows
+from polyideal._repair.nearest import distances_from, project_rows
+from polyideal._repair.screening import screen
+from polyideal._results.law import Law
+from polyideal._results.row_check import RowCheck
+
+if TYPE_CHECKING:
+    import sympy
+
+_CHUNK_ROWS = 8192
+_DRAWN_LAWS = 4
+_LISTED_ROWS = 5
+_SHOWN_TERMS = 8
+
+
+class RelationsMethods:
+    """A part of `Relations`, whose fields these are.
+
+    Each method matches a table's columns by name. A law whose column the table lacks is skipped and named.
+    """
+
+    laws: tuple[Law, ...]
+    dimension: int
+    _columns: Columns
+    _box: np.ndarray
+    _bulk: np.ndarray
+    _last_digits: np.ndarray
+
+    def distances(self, X: Any) -> Any:
+        """The (rows, laws) signed orthogonal distances in the user's units, lazy for Dask.
+
+        The sign is that of the law's polynomial. The distance is NaN where a cell of the law is missing.
+        """
+        table, _ = self._read_with_warning(X)
+        return table.points.map(partial(distances_from, _equations(self.laws)), len(self.laws))
+
+    def check(self, X: Any) -> RowCheck:
+        """Find the rows that break a law by more than its rounding or noise allows.
+
+        The limits hold for the table as a whole: one that obeys the laws raises a false alarm about once in
+        a thousand times, however many rows it has.
+        """
+        table, laws, notes = self._read(X)
+        equations = _equations(laws)
+        screening = screen(equations, table.points)
+        texts = [law._text(TEXT, _SHOWN_TERMS) for law in laws]
+        for law, text, tested in zip(laws, texts, screening.tested, strict=True):
+            if not tested:
+                notes.append(f"No row has all the cells of {text}, so it was not checked.")
+            if law.doubts:
+                notes.append(f"The law {text} is doubtful itself.")
+        labels = table.row_labels(screening.positions[: len(screening.cells)])
+        return RowCheck(screening, labels, equations, texts, self._ranges, self._columns.names, notes)
+
+    def fill(self, X: Any) -> Any:
+        """A copy of `X`, of the same type, with the missing cells that the laws determine.
+
+        A filled cell is rounded as its column is. It stays missing if two branches are plausible, or if the
+        row's other cells contradict each other.
+        """
+        table, laws = self._read_with_warning(X)
+        return table.updated(partial(_filled, _equations(laws), self._ranges))
+
+    def project(self, X: Any) -> Any:
+        """A copy of `X`, of the same type, with each row moved to the nearest point that obeys the laws.
+
+        Each column's move is measured in units of its noise, so an exact column stays as it is. A row for
+        which no such point is found is left unchanged, and a `ConvergenceWarning` names it.
+        """
+        table, laws = self._read_with_warning(X)
+        codimension = len(self._columns.names) - self.dimension
+        return table.updated(partial(_projected, _equations(laws), codimension, table.points.distributed))
+
+    def reduce(self, polynomial: Any) -> sympy.Poly:
+        """Rewrite a SymPy polynomial by the laws, until no term is a multiple of one of their leading terms.
+
+        The result has the same values on the rows that obey the laws. Laws with estimated coefficients are
+        no Gröbner basis, so a consequence of several need not reduce to 0; `rationalize()` first.
+        """
+        names = self._columns.names
+        given, rational = from_poly(polynomial, names)
+        equations = [{term: Fraction(c) for term, c in law._fitted.coefficients.items()} for law in self.laws]
+        exact = all(None not in law._fitted.rationals for law in self.laws)
+        left = rewrite(given, equations, resolve_order("grlex", range(len(names))), exact and rational)
+        return to_poly(left, names, exact=exact and rational)
+
+    def plot(self: Any, X: Any, ax: Any = None) -> Any:
+        """Draw the laws with the rows of `X`, and return the axes.
+
+        In two or three columns, this draws the zero sets over the points. Otherwise it draws the first four
+        laws as `law.plot` does, and returns an array with a row of axes for each.
+        """
+        from polyideal._plots.laws import plot_sides
+        from polyideal._plots.zero_sets import drawn_columns, plot_zero_sets
+
+        table, laws = self._read_with_warning(X)
+        if len(drawn_columns(self._polynomials)) in (2, 3):
+            return plot_zero_sets(
+                self._polynomials, table.points, [law._text(TEXT, 6) for law in self.laws], ax
+            )
+        if not laws:
+            raise ValueError("There is no law to draw; plot_distances() shows how close any polynomial came.")
+        laws = [law for law in laws if not law._is_trivial] or laws
+        count = _DRAWN_LAWS if ax is None else len(np.atleast_2d(np.array(ax, dtype=object)))
+        return plot_sides([law._sides(table) for law in laws[:count]], ax)
+
+    @property
+    def _ranges(self) -> ColumnRanges:
+        return ColumnRanges(self._box, self._bulk, self._last_digits)
+
+    def _read(self, X: Any) -> tuple[Table, list[Law], list[str]]:
+        """The table, the laws whose columns it has, and a sentence on each of the other laws."""
+        table = read_table(X, like=self._columns)
+        absent = {self._columns.names[position] for position in table.absent}
+        laws = [law for law in self.laws if absent.isdisjoint(law.columns)]
+        lacks = {law: ", ".join(repr(name) for name in law.columns if name in absent) for law in self.laws}
+        if self.laws and not laws:
+            needed = sorted(absent & {name for law in self.laws for name in law.columns})
+            raise ValueError(
+                f"Every law needs a column that the table lacks: {', '.join(map(repr, needed))}."
+            )
+        skipped = [law for law in self.laws if lacks[law]]
+        return (
+            table,
+            laws,
+            [f"Skipped {law._text(TEXT, _SHOWN_TERMS)}: the table lacks {lacks[law]}." for law in skipped],
+        )
+
+    def _read_with_warning(self, X: Any) -> tuple[Table, list[Law]]:
+        table, laws, notes = self._read(X)
+        if notes:
+            warnings.warn(" ".join(notes), stacklevel=3)
+        return table, laws
+
+
+def _equations(laws: Sequence[Law]) -> list[NoisyEquation]:
+    return [law._equation for law in laws]
+
+
+def _filled(equations: list[NoisyEquation], ranges: ColumnRanges, block: np.ndarray) -> np.ndarray:
+    if not equations or not len(block):
+        return block
+    return np.vstack([fill_rows(equations, ranges, chunk) for chunk in chunks(block, _CHUNK_ROWS)])
+
+
+def _projected(equations: list[NoisyEquation], codimension: int, lazy: bool, block: np.ndarray) -> np.ndarray:
+    if not equations or not len(block):
+        return block
+    points, converged = project_rows(equations, codimension, block)
+    if len(failed := np.flatnonzero(~converged)):
+        listed = ", ".join(map(str, failed[:_LISTED_ROWS])) + (", ..." if len(failed) > _LISTED_ROWS else "")
+        message = (
+            f"The projection did not converge on {count_of(len(failed), 'row')}, left unchanged: {listed} "
+            f"(counted from 0{' in one block' if lazy else ''})."
+            " check() on the result lists those that break a law."
+        )
+        warnings.warn(message, ConvergenceWarning, stacklevel=2)
+    return points
