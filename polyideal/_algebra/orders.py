@@ -167,8 +167,8 @@ class TermOrder:
             return self.rows[0]
         raise ValueError(
             f"No positive weighted degree grades this {self.name} order: infinitely many terms come before "
-            "some variable, so a search by degree would never reach it. Use 'grlex', 'grevlex' or "
-            "TermOrder.weighted, or exact_ideal, which takes any order."
+            "some variable, so a search by degree would never reach it. The order must be one of 'grlex', "
+            "'grevlex' and TermOrder.weighted(...); exact_ideal takes any order."
         )
 
     def restricted(self, columns: Sequence[int]) -> Self:

@@ -1,0 +1,175 @@
+"""The laws of computed floats, which hold to rounding: the Buchberger-Möller algorithm with a QR factor."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from polyideal._algebra.border import successors
+from polyideal._algebra.orders import TermOrder
+from polyideal._algebra.scaling import Scaling
+from polyideal._algebra.terms import Term, Word, from_word, to_word
+from polyideal._data.points import chunk_rows, chunks
+from polyideal._fitting.estimate import Estimate
+from polyideal._fitting.thresholds import thresholds
+from polyideal._relations.exact.evidence import Levels
+from polyideal._terms.term_table import term_matrix
+
+_EPSILON = float(np.finfo(float).eps)
+_SPARE_ROWS = 300  # in the sample, beyond one for each term
+_LEVEL_DIGITS = 9  # values that agree to so many digits count as one
+_INDEPENDENT = 1e-7  # the least pivot of an orthonormal basis on some of its rows that is not just rounding
+
+
+class _Fit(NamedTuple):
+    """The least-squares fit of one column by those at `support`. All the columns have length 1."""
+
+    support: np.ndarray
+    coefficients: np.ndarray
+    triangle: np.ndarray  # the QR factor of the support
+    residual: float
+
+    @property
+    def relative_residual(self) -> float:
+        return self.residual / float(np.hypot(1, np.linalg.norm(self.coefficients)))
+
+
+def float_laws(
+    X: np.ndarray, scaling: Scaling, order: TermOrder, max_degree: int, most_terms: int
+) -> tuple[list[Estimate], int]:
+    """The laws in scaled coordinates, leading term first, and the degree up to which all were found."""
+    variables = X.shape[1]
+    rounded = np.round(np.arcsinh(scaling.apply(X)), _LEVEL_DIGITS)
+    distinct = np.random.default_rng(0).permutation(np.unique(rounded, axis=0, return_index=True)[1])
+    inside: list[Term] = [(0,) * variables]
+    layer: list[Word] = [()]
+    laws: list[Estimate] = []
+    for degree in range(1, max_degree + 1):
+        border = sorted((from_word(word, variables) for word in successors(layer, variables)), key=order.key)
+        if len(inside) + len(border) > most_terms:
+            return laws, degree - 1
+        terms = inside + border
+        rows = distinct[: len(terms) + _SPARE_ROWS]
+        values, lengths = _unit_columns(X[rows], terms, scaling)
+        factor = np.linalg.qr(values, mode="r")
+        kept, dependent = _split(factor, len(inside))
+        levels = Levels(rounded[rows]) if dependent else None
+        for place, fit in dependent:
+            if len(fit.support) + thresholds.exact.spare_points > len(rows):
+                return laws, degree - 1
+            fit = _pruned(factor, place, fit)
+            if not _stands_out(fit):  # from here on, rounding cannot tell laws from approximations
+                return laws, degree - 1
+            law = _estimate(fit, place, terms, lengths)
+            if levels and _is_confirmed(law.terms, values[:, fit.support], levels) and holds(law, X, scaling):
+                laws.append(law)
+        layer = [to_word(terms[place]) for place in kept[len(inside) :]]
+        inside = [terms[place] for place in kept]
+        if not layer:
+            break
+    return laws, max_degree
+
+
+def holds(law: Estimate, X: np.ndarray, scaling: Scaling) -> bool:
+    """Whether it vanishes on every row, to the rounding of its terms with each column's scale added."""
+    for chunk in chunks(X, chunk_rows(len(law.terms))):
+        values = term_matrix(chunk, law.terms, scaling) @ law.coefficients
+        sizes = term_matrix(np.abs(chunk) + scaling.scale, law.terms, scaling) @ np.abs(law.coefficients)
+        if not (np.abs(values) <= thresholds.exact.rounding * sizes).all():
+            return False
+    return True
+
+
+def _unit_columns(X: np.ndarray, terms: Sequence[Term], scaling: Scaling) -> tuple[np.ndarray, np.ndarray]:
+    """The values of the terms, with columns of length 1, and the lengths by which they were divided.
+
+    Rounding errors grow with the values, so each row is divided by the most that a term can be in it.
+    """
+    largest = np.maximum(np.abs(scaling.apply(X)).max(axis=1, keepdims=True), 1)
+    degrees = np.array(list(map(sum, terms)))
+    values = term_matrix(X / largest, terms, scaling) * largest ** (degrees - degrees.max())
+    lengths = np.linalg.norm(values, axis=0)
+    lengths[lengths == 0] = 1
+    return values / lengths, lengths
+
+
+def _split(factor: np.ndarray, known: int) -> tuple[list[int], list[tuple[int, _Fit]]]:
+    """The columns that are independent of those before, and a fit of each other. The first `known` are."""
+    size = len(factor)
+    basis, triangle = np.eye(size), np.zeros((size, size), order="F")
+    triangle[:known, :known] = factor[:known, :known]
+    kept, dependent = list(range(known)), []
+    for place in range(known, factor.shape[1]):
+        rank, rest = len(kept), factor[:, place].copy()
+        projection = np.zeros(rank)
+        for _ in range(2):  # Gram-Schmidt is accurate if it is done twice
+            step = basis[:rank] @ rest
+            projection, rest = projection + step, rest - step @ basis[:rank]
+        coefficients = linalg.solve_triangular(triangle[:rank, :rank], projection, check_finite=False)
+        fit = _Fit(np.array(kept), coefficients, triangle[:rank, :rank], float(np.linalg.norm(rest)))
+        if fit.relative_residual <= thresholds.exact.rounding or rank == size:
+            dependent.append((place, fit))
+        else:
+            basis[rank], triangle[:rank, rank], triangle[rank, rank] = (
+                rest / fit.residual,
+                projection,
+                fit.residual,
+            )
+            kept.append(place)
+    return kept, dependent
+
+
+def _fit(factor: np.ndarray, place: int, support: np.ndarray) -> _Fit:
+    joint = np.linalg.qr(factor[:, [*support, place]], mode="r")
+    triangle = joint[:-1, :-1]
+    coefficients = linalg.solve_triangular(triangle, joint[:-1, -1]) if len(support) else np.zeros(0)
+    return _Fit(support, coefficients, triangle, abs(joint[-1, -1]))
+
+
+def _pruned(factor: np.ndarray, place: int, fit: _Fit) -> _Fit:
+    """Drop the needless terms: all that seem so at once, or failing that the weaker half of them."""
+    allowed = thresholds.exact.pruning_growth * max(fit.relative_residual, _EPSILON)
+    while len(fit.support):
+        # Dropping one term adds its cost to the residual, in quadrature.
+        costs = np.abs(fit.coefficients) / np.linalg.norm(_inverse(fit.triangle), axis=1)
+        weakest = np.argsort(costs)
+        count = int(np.sum(costs <= allowed * np.hypot(1, np.linalg.norm(fit.coefficients))))
+        while (
+            count
+            and (fewer := _fit(factor, place, fit.support[np.sort(weakest[count:])])).relative_residual
+            > allowed
+        ):
+            count //= 2
+        if not count:
+            break
+        fit = fewer
+    return fit
+
+
+def _stands_out(fit: _Fit) -> bool:
+    next_best = linalg.svdvals(fit.triangle)[-1] if len(fit.support) else 1.0
+    return bool(next_best >= thresholds.exact.gap * max(fit.relative_residual, _EPSILON))
+
+
+def _is_confirmed(terms: Sequence[Term], values: np.ndarray, levels: Levels) -> bool:
+    orthonormal, _ = np.linalg.qr(values)
+
+    def row_basis(rows: np.ndarray) -> np.ndarray:
+        triangle, pivots = linalg.qr(orthonormal[rows].T, mode="r", pivoting=True)
+        return rows[pivots[: np.sum(np.abs(triangle.diagonal()) > _INDEPENDENT)]]
+
+    return levels.confirm(terms, row_basis)
+
+
+def _estimate(fit: _Fit, place: int, terms: Sequence[Term], lengths: np.ndarray) -> Estimate:
+    """Rounding errors need not average out over the rows, so the whole residual counts as the error."""
+    places = [place, *fit.support]
+    error = max(fit.residual, _EPSILON * float(np.linalg.norm(fit.coefficients)))
+    errors = np.vstack([np.zeros(len(fit.support)), error * _inverse(fit.triangle)])
+    matrix = np.column_stack([np.r_[1, -fit.coefficients], errors]) * (lengths[place] / lengths[places, None])
+    return Estimate.of_matrix([terms[place] for place in places], matrix)
+
+
+def _inverse(triangle: np.ndarray) -> np.ndarray:
+    return linalg.lapack.dtrtri(triangle)[0] if len(triangle) else triangle

@@ -1,0 +1,82 @@
+"""The laws of rational points, proved on all of them."""
+
+import math
+from itertools import combinations
+
+import numpy as np
+
+from polyideal._algebra.exact.buchberger_moller import ModularBasis, Relation, exact_basis
+from polyideal._algebra.exact.modular import echelon_of
+from polyideal._algebra.exact.points import Polynomial, RationalPoints, whole_coefficients
+from polyideal._algebra.orders import TermOrder
+from polyideal._algebra.terms import Term
+from polyideal._fitting.thresholds import thresholds
+from polyideal._relations.exact.evidence import Levels, has_factor_in_one_column, is_plain_sum
+
+_MOST_PAIRED_COLUMNS = 8  # in a wider table, searching every pair takes too long
+_PAIR_DEGREE = 10
+
+
+def rational_laws(
+    points: RationalPoints, order: TermOrder, max_degree: int, most_terms: int
+) -> tuple[list[Polynomial], int]:
+    """The laws, and the degree up to which all were found.
+
+    Where the points or `most_terms` run out before `max_degree`, pairs of columns are searched further.
+    """
+    laws, degree = _search(points, order, max_degree, most_terms)
+    highest = min(max_degree, _PAIR_DEGREE)
+    if degree < highest and 2 < points.variables <= _MOST_PAIRED_COLUMNS:
+        for pair in combinations(range(points.variables), 2):
+            part = RationalPoints(points.numerators[:, pair], points.denominators)
+            for law in _search(part, order.restricted(pair), highest, most_terms)[0]:
+                laws.append({embedded(term, pair, points.variables): value for term, value in law.items()})
+    return laws, degree
+
+
+def embedded(term: Term, columns: tuple[int, ...], variables: int) -> Term:
+    """A term in some columns, as a term in all."""
+    powers = dict(zip(columns, term, strict=True))
+    return tuple(powers.get(column, 0) for column in range(variables))
+
+
+def _search(
+    points: RationalPoints, order: TermOrder, max_degree: int, most_terms: int
+) -> tuple[list[Polynomial], int]:
+    def confirmed(found: ModularBasis) -> list[Relation]:
+        levels = Levels(found.points.residues(found.prime)) if found.relations else None
+        return [
+            each for each in found.relations if levels and _is_confirmed(each, found, levels, len(points))
+        ]
+
+    distinct = points[points.distinct_rows()]
+    basis = exact_basis(distinct, order, max_degree, most_terms=most_terms, select=confirmed)
+    laws = [
+        law for law in basis.generators if not (has_factor_in_one_column(law) or _is_too_long(law, distinct))
+    ]
+    if len(basis.inside) == len(distinct):  # the points ran out within the last degree of O
+        return laws, max(sum(basis.inside[-1]) - 1, 0)
+    return laws, max_degree if basis.cut_at is None else basis.cut_at
+
+
+def _is_confirmed(relation: Relation, found: ModularBasis, levels: Levels, rows: int) -> bool:
+    terms = [found.inside[place] for place in relation.support]
+    residues = dict(zip(terms, (-relation.coefficients % found.prime).tolist(), strict=True))
+    if is_plain_sum({relation.lead: 1, **residues}, rows):
+        return True
+    if len(terms) + thresholds.exact.spare_points > len(found.points):
+        return False
+    values = found.values[relation.support]
+
+    def row_basis(rows: np.ndarray) -> np.ndarray:
+        return rows[echelon_of(values[:, rows], found.prime).pivots]
+
+    return levels.confirm([relation.lead, *terms], row_basis)
+
+
+def _is_too_long(law: Polynomial, points: RationalPoints) -> bool:
+    """Whether its coefficients are as long as those that interpolate a few curves, such as runs of a loop."""
+    largest = max(int(np.abs(points.numerators).max()), int(points.denominators.max()), 2)
+    term_bits = max(map(sum, law)) * math.log2(largest)
+    coefficient_bits = max(abs(value) for value in whole_coefficients(law).values()).bit_length()
+    return coefficient_bits > thresholds.exact.coefficient_length_ratio * term_bits
