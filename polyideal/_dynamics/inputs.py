@@ -1,20 +1,20 @@
-"""From the arguments of `identify_dynamics` to checked trajectories, laid end to end."""
+"""From the arguments of `identify_dynamics` to complete stretches of samples, laid end to end."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from scipy.ndimage import median_filter
 
-from polyideal._checks import check_number
+from polyideal._algebra.printing import count_of
 from polyideal._data.columns import Columns
-from polyideal._data.inputs import as_table, read_array
-from polyideal._dynamics.signals import estimate_noise
+from polyideal._dynamics.repairs import repair
+from polyideal._dynamics.runs import Run, is_several, read_runs
+from polyideal._dynamics.signals import end_to_end, rough_columns
 from polyideal._fitting.thresholds import thresholds
-from polyideal._results.simulation import read_times
 
+MAX_VARIABLES = 200
 _LEAST_SAMPLES = 10
 _MAX_PIECE = 50_000  # a longer trajectory is cut into pieces of this many samples, which bounds the memory
 
@@ -26,35 +26,74 @@ class Series:
     states: np.ndarray
     controls: np.ndarray
     derivatives: np.ndarray | None
-    t: np.ndarray | None
+    t: np.ndarray | None  # for a map, the number of each step
     pieces: list[slice]
     state_columns: Columns
     control_columns: Columns | None
+    time_unit: str | None  # "second", if rates were taken from dates, clock times or durations
+    least_noise: (
+        np.ndarray
+    )  # for each state, the white noise that is as harmful as its steps and filled cells
+    remarks: tuple[str, ...]  # what was done to the data; these are no doubts
 
 
-def read_series(X: Any, t: Any, derivatives: Any, controls: Any, names: Any, order: int) -> Series:
-    if t is None and derivatives is None:
+def read_series(
+    X: Any, t: Any, derivatives: Any, controls: Any, names: Any, order: int, discrete: bool = False
+) -> Series:
+    """A `discrete` map need not be smooth, so no sample of it is taken for a spike or interpolated."""
+    if discrete and derivatives is not None:
+        raise ValueError("A map has no derivatives; leave them out, or leave out discrete=True.")
+    if t is None and derivatives is None and not discrete:
         raise ValueError("Give t, the times or the time step, or else the derivatives.")
-    several = _is_several(X, t)
-    runs = list(X) if several else [X]
-    shared = t is None or np.isscalar(t) or not several or all(map(np.isscalar, t))
-    times = [t] * len(runs) if shared else _per_run("t", t, runs, several)
-    others = (
-        _per_run("derivatives", derivatives, runs, several),
-        _per_run("controls", controls, runs, several),
+    several = is_several(X, 1 if discrete and t is None else t)
+    runs, columns, control_columns, in_seconds, remarks = read_runs(
+        X, t, derivatives, controls, names, several=several
     )
-    parts: list[Series] = []
-    for number, arguments in enumerate(zip(runs, times, *others, strict=True)):
-        try:
-            parts.append(_read_run(*arguments, names, parts[0] if parts else None))
-            if t is not None:
-                _check_length(len(parts[-1].states), _shortest_piece(order), "a trajectory")
-        except (TypeError, ValueError) as error:
-            if several:
-                raise type(error)(f"Trajectory {number} (counted from 0): {error}") from None
-            raise
-    _check_length(sum(len(part.states) for part in parts), _LEAST_SAMPLES, "a fit")
-    return _joined(parts, order)
+    if (variables := len(columns.names) + runs[0].controls.shape[1]) > MAX_VARIABLES:
+        raise ValueError(
+            f"There are {variables:,} variables, and the limit is {MAX_VARIABLES}; use fewer columns."
+        )
+    shortest = order + 1 if discrete else 1 if t is None else order + 4
+    _check_lengths(runs, shortest, several)
+
+    missing, least_noise = _incomplete_rows(runs), np.zeros(len(columns.names))
+    if discrete:
+        runs = _numbered_steps(runs)
+    elif t is not None:
+        runs, least_noise, repairs = repair(runs, columns.names)
+        remarks += repairs
+    if left_out := int((missing & _incomplete_rows(runs)).sum()):
+        remarks.append(f"Left out {count_of(left_out, 'row')} with missing values.")
+    stretches = [(run, rows) for run in runs for rows in _stretches(run, shortest, discrete)]
+    if unused := sum(len(rows) for _, rows in stretches if len(rows) < shortest):
+        remarks.append(f"Left out {count_of(unused, 'row')} between gaps, in stretches too short to use.")
+    stretches = [(run, rows) for run, rows in stretches if len(rows) >= shortest]
+    if sum(len(rows) for _, rows in stretches) < _LEAST_SAMPLES:
+        raise ValueError(
+            f"There are too few samples between the long gaps and missing values: a fit needs "
+            f"{_LEAST_SAMPLES}, in stretches of at least {shortest}."
+        )
+    time_unit = "second" if in_seconds and not discrete else None
+    if time_unit:
+        remarks.insert(0, "Time is in seconds, so rates are per second.")
+
+    def stack(field: str) -> Any:
+        if getattr(runs[0], field) is None:
+            return None
+        return np.concatenate([getattr(run, field)[rows] for run, rows in stretches])
+
+    return Series(
+        states=stack("states"),
+        controls=stack("controls"),
+        derivatives=stack("derivatives"),
+        t=stack("t"),
+        pieces=end_to_end([len(rows) for _, rows in stretches]),
+        state_columns=columns,
+        control_columns=control_columns,
+        time_unit=time_unit,
+        least_noise=least_noise,
+        remarks=tuple(remarks),
+    )
 
 
 def with_held_controls(series: Series) -> Series | None:
@@ -65,9 +104,7 @@ def with_held_controls(series: Series) -> Series | None:
     """
     if series.t is None or series.derivatives is not None:
         return None
-    rough = estimate_noise(
-        np.arange(len(series.t)), series.controls, series.pieces
-    ) > thresholds.series.held_control_roughness * series.controls.std(axis=0)
+    rough = rough_columns(series.controls, series.pieces)
     if not rough.any():
         return None
     before = np.vstack(
@@ -76,113 +113,49 @@ def with_held_controls(series: Series) -> Series | None:
     return replace(series, controls=np.where(rough, (series.controls + before) / 2, series.controls))
 
 
-def _shortest_piece(order: int) -> int:
-    return order + 4
-
-
-def _check_length(samples: int, least: int, what: str) -> None:
-    if samples < least:
-        raise ValueError(f"There are too few samples: {samples}, where {what} needs at least {least}.")
-
-
-def _is_several(X: Any, t: Any) -> bool:
-    """A list of rows is one trajectory. A list of tables, or of long one-dimensional arrays, is several."""
-    if not isinstance(X, list | tuple) or not X:
-        return getattr(X, "ndim", 0) == 3
-    if not isinstance(X[0], Collection) or isinstance(X[0], str):
-        return False
-    if hasattr(X[0], "columns") or any(np.ndim(row) for row in list(X[0])[:1]):
-        return True
-    if isinstance(t, list | tuple) and t and np.ndim(t[0]):
-        return True
-    if np.ndim(t) == 1:
-        return len(t) == len(X[0]) != len(X)
-    return t is not None and len(X[0]) > len(X)
-
-
-def _per_run(name: str, value: Any, runs: Sequence[Any], several: bool) -> list[Any]:
-    if value is None or not several:
-        return [value] * len(runs)
-    if not isinstance(value, list | tuple | np.ndarray) or len(value) != len(runs):
+def _check_lengths(runs: Sequence[Run], shortest: int, several: bool) -> None:
+    lengths = [len(run.states) for run in runs]
+    if min(lengths) < shortest:
+        place = f"Trajectory {np.argmin(lengths)} (counted from 0): " if several else ""
         raise ValueError(
-            f"X holds {len(runs)} trajectories, so {name} must be a list with one entry for each."
+            f"{place}There are too few samples: {min(lengths)}, where a trajectory needs at least {shortest}."
         )
-    for number in [k for k, entry in enumerate(value) if entry is None][:1]:
-        raise ValueError(f"Trajectory {number} (counted from 0) has no {name}; give them for all or none.")
-    return list(value)
-
-
-def _read_run(X: Any, t: Any, derivatives: Any, controls: Any, names: Any, first: Series | None) -> Series:
-    width = as_table(X)[0].shape[1]
-    own, extra = names, None
-    if (
-        controls is not None
-        and isinstance(names, Sequence)
-        and not isinstance(names, str)
-        and len(names) > width
-    ):
-        own, extra = names[:width], names[width:]
-    states, columns = read_array(X, own, like=first.state_columns if first else None)
-    inputs, control_columns = np.empty((len(states), 0)), None
-    if controls is not None:
-        table, labels = as_table(controls)
-        count = table.shape[1]
-        extra = extra or labels or (["u"] if count == 1 else [f"u{k + 1}" for k in range(count)])
-        inputs, control_columns = _beside(
-            "controls", states, controls, extra, first.control_columns if first else None
-        )
-    if derivatives is not None:
-        table, labels = as_table(derivatives)
-        by_name = labels and set(labels) in (set(columns.names), set(columns.labels or ()))
-        derivatives = _beside("derivatives", states, table if by_name else np.asarray(table), None, columns)[
-            0
-        ]
-    if isinstance(t, str):
-        raise TypeError(f"t must be the times or the time step, not the text {t!r}; pass the column itself.")
-    if t is not None:
-        t = np.arange(len(states)) * check_number("t", t, positive=True) if np.isscalar(t) else read_times(t)
-        if len(t) != len(states):
-            raise ValueError(f"t has {len(t)} times for the {len(states)} rows of X.")
-    return Series(states, inputs, derivatives, t, [slice(0, len(states))], columns, control_columns)
-
-
-def _beside(
-    name: str, states: np.ndarray, table: Any, names: Any, like: Columns | None
-) -> tuple[np.ndarray, Columns]:
-    try:
-        values, columns = read_array(table, names, like=like)
-    except (TypeError, ValueError) as error:
-        raise type(error)(f"In {name}: {error}") from None
-    if len(values) != len(states):
-        raise ValueError(f"{name} has {len(values)} rows for the {len(states)} rows of X.")
-    return values, columns
-
-
-def _joined(parts: list[Series], order: int) -> Series:
-    """All the samples, cut at long gaps in time. Stretches that are too short to use are left out."""
-    stretches = [(part, rows) for part in parts for rows in _stretches(part, order)]
-    if sum(rows.stop - rows.start for _, rows in stretches) < _LEAST_SAMPLES:
+    if sum(lengths) < _LEAST_SAMPLES:
         raise ValueError(
-            f"There are too few samples between the long gaps in t: a fit needs {_LEAST_SAMPLES}, in "
-            f"stretches of at least {_shortest_piece(order)}."
+            f"There are too few samples: {sum(lengths)}, where a fit needs at least {_LEAST_SAMPLES}."
         )
 
-    def stack(field: str) -> Any:
-        if getattr(parts[0], field) is None:
-            return None
-        return np.concatenate([getattr(part, field)[rows] for part, rows in stretches])
 
-    ends = np.cumsum([0, *(rows.stop - rows.start for _, rows in stretches)]).tolist()
-    arrays = {field: stack(field) for field in ("states", "controls", "derivatives", "t")}
-    return replace(parts[0], pieces=[slice(*pair) for pair in pairwise(ends)], **arrays)
+def _incomplete_rows(runs: Sequence[Run]) -> np.ndarray:
+    return np.concatenate([~run.complete for run in runs])
 
 
-def _stretches(part: Series, order: int) -> list[slice]:
-    if part.t is None or part.derivatives is not None:
-        return part.pieces
-    steps = np.diff(part.t)
-    cuts = np.flatnonzero(steps > thresholds.series.gap_factor * median_filter(steps, 15, mode="nearest")) + 1
-    cuts = np.union1d(cuts, np.arange(_MAX_PIECE, len(part.t) - _shortest_piece(order), _MAX_PIECE))
-    return [
-        slice(a, b) for a, b in pairwise([0, *cuts.tolist(), len(part.t)]) if b - a >= _shortest_piece(order)
-    ]
+def _numbered_steps(runs: Sequence[Run]) -> list[Run]:
+    """The runs of a map, with the number of each step as its time. Skipped steps keep their numbers."""
+    steps = [np.ones(len(run.states) - 1) if run.t is None else np.diff(run.t) for run in runs]
+    usual = np.quantile(np.concatenate(steps), 0.5, method="lower")
+    counts = [np.maximum(np.rint(each / usual), 1) for each in steps]
+    for each, count in zip(steps, counts, strict=True):
+        for step in each[np.abs(each / usual - count) > thresholds.series.step_tolerance * count][:1]:
+            raise ValueError(
+                f"A map needs even steps, but t has steps of {usual:.6g} and {step:.6g}; leave t out to take "
+                "each row as one step."
+            )
+    return [replace(run, t=np.r_[0, np.cumsum(count)]) for run, count in zip(runs, counts, strict=True)]
+
+
+def _is_mostly_even(t: np.ndarray) -> bool:
+    short, usual = np.quantile(np.diff(t), [0.1, 0.5])
+    return bool(short > (1 - thresholds.series.step_tolerance) * usual)
+
+
+def _stretches(run: Run, shortest: int, discrete: bool) -> list[np.ndarray]:
+    """The numbers of a run's complete rows, split at long gaps, or for a map at every skipped step."""
+    rows = np.flatnonzero(run.complete)
+    if run.t is None or run.derivatives is not None or len(rows) < 2:
+        return [rows]
+    steps = np.diff(run.t[rows])
+    factor = thresholds.series.outage_factor if _is_mostly_even(run.t) else thresholds.series.gap_factor
+    longest = 1 if discrete else factor * median_filter(steps, 15, mode="mirror")
+    cuts = np.flatnonzero(steps > longest) + 1
+    return np.split(rows, np.union1d(cuts, np.arange(_MAX_PIECE, len(rows) - shortest, _MAX_PIECE)))

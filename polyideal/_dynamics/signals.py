@@ -1,30 +1,42 @@
 """The noise of sampled signals, their time scale, and a smooth curve through them."""
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.interpolate import BSpline, make_interp_spline
 
+from polyideal._algebra.scaling import Scaling
 from polyideal._dynamics.banded import Covariance, bands
 from polyideal._fitting.thresholds import thresholds
 
 _SPLINE_DEGREE = 5
 
 
-def difference_weights(t: np.ndarray, order: int) -> np.ndarray:
-    """Row j holds the weights of the divided difference on the samples j, ..., j + order."""
-    nodes = sliding_window_view(t, order + 1)
+def end_to_end(lengths: Sequence[int]) -> list[slice]:
+    """The rows of pieces of these lengths, when they are laid end to end."""
+    return [slice(*ends) for ends in pairwise(accumulate(lengths, initial=0))]
+
+
+def difference_weights(t: np.ndarray, order: int, stride: int = 1) -> np.ndarray:
+    """Row j holds the weights of the divided difference on `order + 1` samples from number `j * stride`."""
+    nodes = sliding_window_view(t, order + 1)[::stride]
     gaps = nodes[:, :, None] - nodes[:, None, :] + np.eye(order + 1)
     return 1 / gaps.prod(axis=2)
 
 
-def _differences(t: np.ndarray, X: np.ndarray, order: int) -> np.ndarray:
-    """Divided differences, scaled so that white noise keeps its deviation. A smooth signal nearly cancels."""
-    weights = difference_weights(t, order)
+def unit_differences(
+    t: np.ndarray, X: np.ndarray, order: int, stride: int = 1
+) -> tuple[np.ndarray, np.ndarray]:
+    """The weights and values of divided differences, scaled so that white noise keeps its deviation.
+
+    A smooth signal nearly cancels in them.
+    """
+    weights = difference_weights(t, order, stride)
     weights /= np.linalg.norm(weights, axis=1, keepdims=True)
-    return np.einsum("jk,jck->jc", weights, sliding_window_view(X, order + 1, axis=0))
+    return weights, np.einsum("jk,jck->jc", weights, sliding_window_view(X, order + 1, axis=0)[::stride])
 
 
 def estimate_noise(t: np.ndarray, X: np.ndarray, pieces: Sequence[slice]) -> np.ndarray:
@@ -34,9 +46,17 @@ def estimate_noise(t: np.ndarray, X: np.ndarray, pieces: Sequence[slice]) -> np.
     """
     estimates = []
     for order in (2, 4, 6, 8):
-        if parts := [_differences(t[piece], X[piece], order) for piece in pieces if len(t[piece]) > order]:
+        if parts := [
+            unit_differences(t[piece], X[piece], order)[1] for piece in pieces if len(t[piece]) > order
+        ]:
             estimates.append(np.sqrt(np.mean(np.vstack(parts) ** 2, axis=0)))
-    return np.min(estimates, axis=0)
+    return np.min(estimates, axis=0) if estimates else np.zeros(X.shape[1])
+
+
+def rough_columns(X: np.ndarray, pieces: Sequence[slice]) -> np.ndarray:
+    """A mask of the columns that jump from sample to sample, as a control that is held between them does."""
+    scaled = Scaling.standard(X).apply(X)
+    return estimate_noise(np.arange(len(X)), scaled, pieces) > thresholds.series.held_control_roughness
 
 
 def jumps(t: np.ndarray, X: np.ndarray, pieces: Sequence[slice]) -> np.ndarray:
@@ -44,7 +64,9 @@ def jumps(t: np.ndarray, X: np.ndarray, pieces: Sequence[slice]) -> np.ndarray:
     parts = []
     for piece in pieces:
         half = min(3, (len(t[piece]) - 1) // 2)
-        parts.append(np.pad(_differences(t[piece], X[piece], 2 * half), ((half, half), (0, 0)), mode="edge"))
+        parts.append(
+            np.pad(unit_differences(t[piece], X[piece], 2 * half)[1], ((half, half), (0, 0)), mode="edge")
+        )
     return np.vstack(parts)
 
 

@@ -24,8 +24,14 @@ def changed(array, place, value):
         ({"t": None}, "Give t"),
         ({"t": -0.1}, "t must be finite and above 0"),
         ({"t": "time"}, "not the text 'time'"),
-        ({"t": pd.date_range("2020", periods=30).to_series()}, "dates"),
-        ({"X": changed(X, (4, 1), np.nan)}, "'x2' holds NaN in row 4"),
+        ({"X": [X, X], "t": [T, pd.date_range("2020", periods=30)]}, "Trajectory 1 .* mixes plain numbers"),
+        ({"X": changed(X, (4, 1), np.inf)}, "'x2' holds .* in row 4"),
+        ({"X": changed(X, slice(8, None), np.nan)}, "too few samples between"),
+        (
+            {"X": [pd.DataFrame(X, columns=["a", "b"]), pd.DataFrame({"a": T})]},
+            "Trajectory 1 .* 'b' is missing",
+        ),
+        ({"controls": pd.DataFrame({"u": T, "mode": "on"})}, "In controls: .* 'mode'"),
         ({"X": X[:3], "t": T[:3]}, "too few samples: 3"),
         ({"X": X[:8], "t": T[:8]}, "too few samples: 8"),
         ({"X": [X, X], "t": [T, T[::-1]]}, "Trajectory 1 .* runs backwards"),
@@ -45,7 +51,7 @@ def changed(array, place, value):
         ({"ode_order": 0}, "ode_order must be at least 1"),
         ({"ode_order": 9}, "ode_order must be at most"),
         ({"max_degree": 1.5}, "max_degree must be a whole number"),
-        ({"X": np.ones((30, 2500))}, "limit is 2,000"),
+        ({"X": np.ones((30, 2500))}, "limit is 200"),
     ],
 )
 def test_bad_input_names_the_place(arguments, message):
