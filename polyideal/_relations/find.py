@@ -1,25 +1,32 @@
-"""The entry point: check the input, set the constant columns aside, search, and examine what was found."""
+"""The entry point: read the table, run the searches on a sample of its rows, and measure the laws on all."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from polyideal._algebra.notation import TEXT
-from polyideal._algebra.terms import term_count
+from polyideal._algebra.printing import count_of
 from polyideal._checks import check_integer
-from polyideal._data.inputs import read_noise, read_points
-from polyideal._data.points import Points
-from polyideal._fitting.distance import distance_to_points
-from polyideal._relations.shapes import Shapes, find_shapes
-from polyideal._results.law import as_polynomials
+from polyideal._data.inputs import read_noise
+from polyideal._data.table import Table, read_table
+from polyideal._fitting.precision import precision_of
+from polyideal._fitting.thresholds import thresholds
+from polyideal._progress import Progress
+from polyideal._relations.conversion import Subtable
+from polyideal._relations.measure import bulk_of, measured, noise_of
+from polyideal._relations.merge import Answer, merged
+from polyideal._relations.shapes import Shapes
+from polyideal._relations.short.search import find_short_laws
+from polyideal._relations.trivial import Triage, set_aside_trivial
+from polyideal._results.law import Law
 from polyideal._results.relations import Relations
 
-_DEFAULT_DEGREE = 6
-_DEFAULT_TERMS = 750
 _SAMPLED_ROWS = 100_000
-_MOST_TERMS = 3000
-_MOST_COLUMNS = 100
+_SAMPLED_CELLS = 4_000_000
+_MOST_COLUMNS = 250
 _HIGHEST_DEGREE = 12
 
 
@@ -30,75 +37,152 @@ def find_relations(
     max_degree: int | None = None,
     names: Iterable[object] | None = None,
 ) -> Relations:
-    """Find the polynomial equations that the points satisfy up to their noise, with no threshold to tune.
+    """Find the equations that the rows of a table obey up to rounding or noise, with no threshold to tune.
 
-    A polynomial is a relation if the points lie in a thin band about its zero set, and its residuals pass a
-    test of being pure noise. Multiples of relations of lower degree are left out.
+    Short laws, such as sums, products and ratios, are sought among all the columns, and dense shapes,
+    such as a torus, among a few. A law may fail on some rows. Laws that follow from others are left out.
 
     Args:
-        X: The (m, n) points: an array, nested list, data frame, or Dask array or frame.
+        X: The table: an array, nested list, or pandas, Polars, Arrow or Dask table. Text, dates and row
+            numbers are left out, and a missing cell costs only the laws that need it.
         noise: The standard deviation of the measurement errors in the units of `X`: one number, or one per
-            column, in order or by name. None estimates it.
-        max_degree: The highest degree to try. None means 6, or less where that takes over 750 terms.
+            numeric column, in order or by name. None estimates it.
+        max_degree: The highest degree of a law, with its denominators cleared. None means 12 for short
+            laws, and for dense shapes 6, or less where that takes over 750 terms.
         names: One per column. The default is a frame's labels, or x1, x2, ...
 
-    >>> angle = np.linspace(0, 6, 50)
-    >>> find_relations(np.c_[np.cos(angle), np.sin(angle)], names=["x", "y"]).rationalize().generators
-    (Poly(x**2 + y**2 - 1, x, y, domain='QQ'),)
+    >>> weight, height = np.random.default_rng(0).uniform([50, 1.5], [110, 2], (200, 2)).round(2).T
+    >>> table = np.column_stack([weight, height, (weight / height**2).round(1)])
+    >>> find_relations(table, names=["weight", "height", "bmi"])
+    1 relation among 200 rows and 3 columns
+      bmi = weight/height^2
+          exact to rounding on all 200 rows
     """
-    points = read_points(X, names)
-    variables = len(points.names)
-    known = read_noise(noise, points.columns, "column")
-    degree, max_terms = _limits(max_degree, variables)
-    shapes = find_shapes(points.sample(_SAMPLED_ROWS), known, degree, max_terms)
-    return _as_result(shapes, points, known is not None)
+    table = read_table(X, names)
+    count = len(table.columns.names)
+    _check_limits(count, max_degree)
+    known = read_noise(noise, table.columns, "column")
+    rows = table.points.sample(min(_SAMPLED_ROWS, _SAMPLED_CELLS // count))
+    triage = set_aside_trivial(Subtable(table.columns, table.searched), rows, table.points.summary)
+
+    with Progress("auto") as progress:
+        varied = Subtable(table.columns, triage.varied)
+        short = _short_laws(varied, rows, known, max_degree or _HIGHEST_DEGREE, progress)
+        progress.stage("Dense shapes", 1)
+        many_valued = Subtable(table.columns, [p for p in triage.varied if p not in triage.two_valued])
+        answer = merged(short, many_valued, rows, known, max_degree)
+    return _Assembly(table, rows, triage, known, max_degree).relations(answer)
 
 
-def _as_result(shapes: Shapes, points: Points, noise_given: bool) -> Relations:
-    """Measure the laws on all the points."""
-    doubts = [*shapes.doubts, *(doubt for reasons in shapes.law_doubts for doubt in reasons)]
-    distance = distance_to_points(as_polynomials(shapes.laws, shapes.scaling), points)
-    rounding = 1e3 * np.spacing(np.abs([points.summary.low, points.summary.high]).max())
-    if not doubts and shapes.holds.all() and np.any(distance > 3 * shapes.distance + rounding):
-        doubts.append("some rows lie far from a relation that holds on a sample of them")
-    return Relations(
-        dimension=shapes.dimension,
-        runner_up=shapes.runner_up and _as_result(shapes.runner_up, points, noise_given),
-        _columns=points.columns,
-        _laws=shapes.laws,
-        _scaling=shapes.scaling,
-        _noise=shapes.noise,
-        _noise_given=noise_given,
-        _distance=distance,
-        _degree=shapes.degree,
-        _spectra=shapes.spectra,
-        _kept=shapes.kept,
-        _doubts=tuple(dict.fromkeys(doubts)),
-        _notes=(*shapes.notes, *_constant_note(shapes, points)),
-        _rows=points.summary.rows,
-        _box=np.stack([points.summary.low, points.summary.high]),
-    )
-
-
-def _constant_note(shapes: Shapes, points: Points) -> list[str]:
-    names = ", ".join(TEXT.name(name) for name in np.array(points.names)[shapes.constant_within_noise])
-    return (
-        [f"Taken as constant, being no wider than the noise of the other columns: {names}."] if names else []
-    )
-
-
-def _limits(max_degree: int | None, variables: int) -> tuple[int, int]:
-    """The highest degree and the most terms to search."""
-    if variables > _MOST_COLUMNS:
+def _check_limits(columns: int, max_degree: int | None) -> None:
+    if columns > _MOST_COLUMNS:
         raise ValueError(
-            f"find_relations takes at most {_MOST_COLUMNS} columns, not {variables:,}; choose some."
+            f"find_relations takes at most {_MOST_COLUMNS} numeric columns, not {columns:,}; choose some."
         )
-    degree = 1 if max_degree is None else check_integer("max_degree", max_degree)
-    if degree > _HIGHEST_DEGREE:
-        raise ValueError(f"max_degree must be at most {_HIGHEST_DEGREE}, not {degree}.")
-    if (terms := term_count(variables, degree)) > _MOST_TERMS:
-        raise ValueError(
-            f"Degree {degree} in {variables} variables has {terms:,} terms, over the limit of "
-            f"{_MOST_TERMS:,}; choose fewer columns or a lower max_degree."
+    if max_degree is not None and check_integer("max_degree", max_degree) > _HIGHEST_DEGREE:
+        raise ValueError(f"max_degree must be at most {_HIGHEST_DEGREE}, not {max_degree}.")
+
+
+def _short_laws(
+    table: Subtable, rows: np.ndarray, noise: np.ndarray | None, degree: int, progress: Progress
+) -> list[Law]:
+    positions = list(table.positions)
+    names = [TEXT.name(table.columns.names[position]) for position in positions]
+    laws = find_short_laws(
+        rows[:, positions], names, None if noise is None else noise[positions], degree, progress
+    )
+    return [table.short_law(law) for law in laws]
+
+
+@dataclass(frozen=True, eq=False)
+class _Assembly:
+    """What is known of the table, with which an answer becomes a result."""
+
+    table: Table
+    rows: np.ndarray
+    triage: Triage
+    noise: np.ndarray | None
+    max_degree: int | None
+
+    def relations(self, answer: Answer) -> Relations:
+        summary, names = self.table.points.summary, self.table.columns.names
+        laws = sorted([*self.triage.laws, *answer.laws], key=_order)
+        laws = measured(laws, self.table.points, self.rows)
+        shapes, dense = answer.shapes, answer.columns
+        noise = noise_of(laws, self.rows) if self.noise is None else self.noise
+        doubts, notes, runner_up = self._too_few_rows(), [], None
+        if shapes and dense and answer.shapes_stand:
+            doubts = doubts or ([] if shapes.laws else list(shapes.doubts))
+            notes = list(shapes.notes)
+            if constants := [
+                TEXT.name(names[p]) for p in np.array(dense.positions)[shapes.constant_within_noise]
+            ]:
+                notes.append(
+                    "Taken as constant, being no wider than the noise of the other columns: "
+                    + ", ".join(constants)
+                    + "."
+                )
+            rival = shapes.runner_up
+            if (
+                rival
+                and (doubts or any(law.doubts for law in laws))
+                and _is_readable(rival, len(dense.positions))
+            ):
+                pinned = len(dense.positions) - rival.dimension
+                runner_up = self.relations(Answer(dense.shape_laws(rival), pinned, rival, dense))
+        covered = shapes and dense and len(dense.positions) == len(self.triage.varied)
+        return Relations(
+            laws=tuple(laws),
+            dimension=max(len(self.table.searched) - len(self.triage.laws) - answer.pinned, 0),
+            runner_up=runner_up,
+            _columns=self.table.columns,
+            _noise=noise,
+            _noise_given=self.noise is not None,
+            _degree=shapes.degree if shapes and covered else 0,
+            _spectra=shapes.spectra if shapes else (),
+            _kept=shapes.kept if shapes else np.empty((0, 2)),
+            _doubts=tuple(doubts),
+            _notes=tuple(notes),
+            _searched=self._searched(answer),
+            _left_out_columns=tuple(self.table.left_out),
+            _two_valued=tuple(names[position] for position in self.triage.two_valued),
+            _rows=summary.rows,
+            _box=np.where(summary.present > 0, [summary.low, summary.high], 0.0),
+            _bulk=bulk_of(laws, self.rows),
+            _last_digits=self._last_digits,
         )
-    return (_DEFAULT_DEGREE, _DEFAULT_TERMS) if max_degree is None else (degree, 2 * _MOST_TERMS)
+
+    @cached_property
+    def _last_digits(self) -> np.ndarray:
+        """A column of multiples of 5 or 10 is still written to its last whole digit."""
+        steps = np.array([precision_of(column[:5000]).step for column in self.rows.T])
+        return (
+            np.where(steps > 0, 10 ** np.floor(np.log10(steps + 1e-300) + 1e-9), 0.0).clip(max=1)
+            if len(steps)
+            else steps
+        )
+
+    def _too_few_rows(self) -> list[str]:
+        count = self.table.points.summary.rows
+        verb = "is" if count == 1 else "are"
+        return (
+            [f"{count_of(count, 'row')} {verb} too few to tell"] if count < thresholds.laws.min_rows else []
+        )
+
+    def _searched(self, answer: Answer) -> str:
+        degree = self.max_degree or _HIGHEST_DEGREE
+        text = f"Searched: sums, products and ratios of up to 8 terms and degree {degree}"
+        if answer.shapes and answer.columns and answer.shapes.degree:
+            text += f", and every polynomial up to degree {answer.shapes.degree}"
+            if len(answer.columns.positions) < len(self.triage.varied):
+                text += f" in {len(answer.columns.positions)} of the columns"
+        return text + "."
+
+
+def _is_readable(shapes: Shapes, columns: int) -> bool:
+    return columns <= 3 or all(len(law.terms) <= thresholds.laws.max_found_terms for law in shapes.laws)
+
+
+def _order(law: Law) -> list[tuple[int, list[int]]]:
+    """By ascending degree, and then in the order of the columns."""
+    return [(sum(term), [-power for power in term]) for term in law._fitted.terms[::-1]]

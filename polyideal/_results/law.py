@@ -1,74 +1,243 @@
-"""One estimated relation, with the errors of its coefficients."""
+"""One law of a table: its equation, the errors that it allows, and the rows on which it holds."""
 
-from collections.abc import Sequence
+from __future__ import annotations
+
+import math
 from dataclasses import dataclass, replace
-from fractions import Fraction
-from typing import Any, Self
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from polyideal._algebra.notation import HTML, LATEX, TEXT, Notation
+from polyideal._algebra.printing import DIGITS, count_of, format_number, format_polynomial
 from polyideal._algebra.scaling import Scaling
+from polyideal._algebra.solved_form import can_solve_for, format_solved
+from polyideal._algebra.symbolic import to_poly
 from polyideal._algebra.terms import Term
-from polyideal._fitting.estimate import Estimate
-from polyideal._fitting.fractions import Rationals, round_to_fractions
+from polyideal._checks import check_integer
+from polyideal._data.columns import Columns
+from polyideal._fitting.errors import COLUMN_FIELDS, ErrorModel
+from polyideal._fitting.round_numbers import round_number
 from polyideal._results import files
+from polyideal._results.fitted import FittedPolynomial, as_polynomials
+from polyideal._terms.gradients import Gradients
 from polyideal._terms.polynomials import Polynomials
 
+if TYPE_CHECKING:
+    import sympy
 
-@dataclass(frozen=True, eq=False)
+_LISTED_ERRORS = 4  # of more standard errors, only the largest is printed
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Law:
-    """A monic polynomial, twice: in the user's units to be read, and in standard units to be evaluated."""
+    """An equation that the rows of a table obey. `relations.laws` holds one for each generator.
 
-    estimate: Estimate  # in the user's units, with terms ascending in grlex
-    scaled: Estimate  # in standard units, with the same independent errors
-    rationals: Rationals
+    Attributes:
+        doubts: The reasons to doubt it, each a sentence. There are none for a law that passed every test.
+        rows: How many rows have all its cells.
+        share: The share of those rows on which it holds, within its rounding or noise.
+    """
+
+    _fitted: FittedPolynomial  # in all the columns of the table
+    _scaling: Scaling  # the standard units of `_fitted.scaled`
+    _columns: Columns
+    _error: ErrorModel  # in all the columns of the table
+    _subject: int | None = None  # the column that it is solved for, if any
+    doubts: tuple[str, ...] = ()
+    rows: int = 0
+    share: float = 1.0
+    _undefined: int = 0  # rows on which it holds as 0 = 0, because the subject's denominator is zero
+    _distance: float = 0.0  # Taubin's, to the rows that hold
+    _miss: float = 0.0  # the subject's typical error
+    _miss_is_relative: bool = False  # whether that is a share of its value
+    _digits: int = DIGITS  # so many keep the printed equation as close to the rows as the fitted one
+
+    @cached_property
+    def polynomial(self) -> sympy.Poly:
+        """Monic, in the user's units; over the rationals if all its coefficients are exact."""
+        return to_poly(
+            self._fitted.coefficients, self._columns.names, exact=None not in self._fitted.rationals
+        )
 
     @property
-    def terms(self) -> tuple[Term, ...]:
-        return self.estimate.terms
+    def columns(self) -> tuple[str, ...]:
+        """The names of the columns that it uses."""
+        return tuple(self._columns.names[position] for position in self._positions)
 
     @property
-    def coefficients(self) -> dict[Term, float | Fraction]:
-        values = zip(self.terms, self.estimate.coefficients.tolist(), self.rationals, strict=True)
-        return {term: value if exact is None else exact for term, value, exact in values}
+    def standard_errors(self) -> dict[Term, float]:
+        """The standard error of each coefficient of `polynomial`, by the exponents of its term."""
+        return dict(zip(self._fitted.terms, self._fitted.standard_errors.tolist(), strict=True))
+
+    def __repr__(self) -> str:
+        return "\n    ".join([self._text(TEXT), *self._details()])
+
+    def _repr_html_(self) -> str:
+        return self._text(HTML) + "".join(
+            f"<br><small>{HTML.words(line)}</small>" for line in self._details()
+        )
+
+    def _repr_latex_(self) -> str:
+        return f"$\\displaystyle {self._text(LATEX)}$"
+
+    @cached_property
+    def _positions(self) -> list[int]:
+        return self._fitted.positions
+
+    @cached_property
+    def _polynomials(self) -> Polynomials:
+        """The polynomial in its own columns alone, so that a missing cell in another does no harm."""
+        whole, own = as_polynomials([self._fitted], self._scaling), self._positions
+        scaling = Scaling(self._scaling.shift[own], self._scaling.scale[own])
+        return replace(whole, exponents=np.ascontiguousarray(whole.exponents[:, own]), scaling=scaling)
+
+    @cached_property
+    def _gradients(self) -> Gradients:
+        return Gradients(self._polynomials.normalized())
+
+    def _residuals(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The values and gradients of a multiple of the polynomial that is safe from overflow.
+
+        `cells` holds the columns at `_positions`.
+        """
+        values, gradients = self._gradients.at(cells)
+        return values[:, 0], gradients[:, 0] / self._polynomials.scaling.scale
 
     @property
-    def standard_errors(self) -> np.ndarray:
-        return self.estimate.standard_errors
+    def _is_trivial(self) -> bool:
+        """Whether it only says that a column is constant, or a copy of another."""
+        terms, values = self._fitted.terms, self._fitted.rationals
+        is_copy = (
+            len(terms) == 2 == sum(map(sum, terms)) == len(self._positions)
+            and values[0] == -1
+            and all(map(any, terms))
+        )
+        is_constant = len(self._positions) == 1 == sum(terms[-1])
+        return (is_copy or is_constant) and self._error.kind == "exact" and self.share == 1
 
-    def rationalized(self) -> Self:
-        (estimate, scaled), rationals = round_to_fractions([self.estimate, self.scaled], self.rationals)
-        return replace(self, estimate=estimate, scaled=scaled, rationals=rationals)
+    @cached_property
+    def _rounded(self) -> FittedPolynomial:
+        """The polynomial as it is printed: divided by the subject's coefficient, and with round numbers."""
+        if self._subject is None:
+            return self._fitted.rationalized()
+        place = max(place for place, term in enumerate(self._fitted.terms) if term[self._subject])
+        return self._fitted.divided(place).rationalized(round_number)
 
-    def to_document(self) -> dict[str, Any]:
+    def _rationalized(self) -> Self:
+        return replace(self, _fitted=self._rounded if self._subject is None else self._rounded.divided(-1))
+
+    def _text(self, notation: Notation, most: int | None = None) -> str:
+        """The equation, with at most `most` terms spelled out unless it is solved for a column."""
+        names, coefficients = self._columns.names, self._rounded.coefficients
+        sign = notation.approximately if self._error.is_noisy else "="
+        if self._subject is not None:
+            return f" {sign} ".join(format_solved(coefficients, self._subject, names, self._digits, notation))
+        digits = self._digits if None in self._rounded.rationals else None
+        return (
+            f"{format_polynomial(coefficients, names, digits=digits, notation=notation, most=most)} {sign} 0"
+        )
+
+    def _details(self) -> list[str]:
+        """Lines of plain text on how well it holds, and on the doubts about it."""
+        summary = "; ".join(filter(None, [f"{self._accuracy()} on {self._extent()}", self._uncertainty()]))
+        return [summary, *(f"Doubtful: {TEXT.words(doubt)}." for doubt in self.doubts)]
+
+    def _accuracy(self) -> str:
+        kind = self._error.kind
+        if not self._error.is_noisy:
+            return "exact" if kind == "exact" else "exact to rounding"
+        if self._subject is None:
+            return f"at a distance of {format_number(self._distance, 2)}"
+        if self._miss_is_relative:
+            return f"to about {_percent(self._miss)}"
+        return f"to about ±{format_number(self._miss, 2)}"
+
+    def _extent(self) -> str:
+        rows = self.rows - self._undefined
+        holding = round(self.share * self.rows) - self._undefined
+        where = count_of(rows, "row") + (" where it is defined" if self._undefined else "")
+        if holding == rows:
+            return f"all {where}"
+        if holding > 0.99 * rows:
+            return f"all but {rows - holding:,} of {where}"
+        return f"{holding / max(rows, 1):.0%} of {where}"
+
+    def _uncertainty(self) -> str:
+        rounded = self._rounded
+        values = zip(
+            np.abs(rounded.estimate.coefficients), rounded.standard_errors, rounded.rationals, strict=True
+        )
+        fitted = [(value, error) for value, error, exact in values if exact is None][::-1]
+        if not any(error > 1e-12 * value for value, error in fitted):
+            return ""
+        if len(fitted) > _LISTED_ERRORS:
+            return "standard errors up to " + _percent(
+                max(error / (value + 1e-300) for value, error in fitted)
+            )
+        listed = (
+            f"{format_number(value, self._digits)} ± {format_number(error, 2)}" for value, error in fitted
+        )
+        return "fitted " + ", ".join(listed)
+
+    def _to_document(self) -> dict[str, Any]:
         return {
-            "terms": self.terms,
-            "user": self.estimate.matrix.tolist(),
-            "scaled_terms": self.scaled.terms,
-            "scaled": self.scaled.matrix.tolist(),
-            "rationals": [exact and exact.as_integer_ratio() for exact in self.rationals],
+            **self._fitted.to_document(),
+            **files.dump_scaling(self._scaling),
+            "errors": self._error.to_document(),
+            "subject": self._subject,
+            "doubts": self.doubts,
+            "rows": self.rows,
+            "share": self.share,
+            "undefined": self._undefined,
+            "distance": self._distance,
+            "miss": self._miss,
+            "miss_is_relative": self._miss_is_relative,
+            "digits": self._digits,
         }
 
     @classmethod
-    def from_document(cls, document: dict[str, Any], variables: int) -> Self:
-        terms, scaled_terms = (
-            tuple(map(tuple, files.read_exponents(document[key], variables).tolist()))
-            for key in ("terms", "scaled_terms")
+    def _from_document(cls, document: dict[str, Any], columns: Columns) -> Self:
+        count, subject = len(columns.names), document["subject"]
+        fitted = FittedPolynomial.from_document(document, count)
+        if subject is not None and not can_solve_for(
+            fitted.terms, check_integer("subject", subject, least=0)
+        ):
+            raise ValueError("a relation cannot be solved for its subject")
+        share = float(files.read_floats(document["share"]))
+        if not 0 <= share <= 1:
+            raise ValueError("a relation's share is not between 0 and 1")
+        return cls(
+            fitted,
+            files.read_scaling(document, count),
+            columns,
+            _read_errors(document["errors"], count),
+            subject,
+            doubts=tuple(map(str, document["doubts"])),
+            rows=check_integer("rows", document["rows"], least=0),
+            share=share,
+            _undefined=check_integer("undefined", document["undefined"], least=0),
+            _distance=float(files.read_floats(document["distance"])),
+            _miss=float(files.read_floats(document["miss"])),
+            _miss_is_relative=bool(document["miss_is_relative"]),
+            _digits=min(check_integer("digits", document["digits"]), 17),
         )
-        width = max(len(document["user"][0]), 1)
-        rationals = tuple(
-            None if pair is None else Fraction(pair[0], pair[1]) for pair in document["rationals"]
-        )
-        if len(rationals) != len(terms):
-            raise ValueError("a relation does not have one coefficient per term")
-        user = files.read_floats(document["user"], len(terms), width)
-        scaled = files.read_floats(document["scaled"], len(scaled_terms), width)
-        return cls(Estimate.of_matrix(terms, user), Estimate.of_matrix(scaled_terms, scaled), rationals)
 
 
-def as_polynomials(laws: Sequence[Law], scaling: Scaling) -> Polynomials:
-    places = {term: place for place, term in enumerate(sorted({t for law in laws for t in law.scaled.terms}))}
-    coefficients = np.zeros((len(laws), len(places)))
-    for row, law in zip(coefficients, laws, strict=True):
-        row[[places[term] for term in law.scaled.terms]] = law.scaled.coefficients
-    return Polynomials.of(list(places), coefficients, scaling)
+def _read_errors(document: dict[str, Any], columns: int) -> ErrorModel:
+    steps, digits, additive, relative = arrays = [
+        files.read_floats(document[name], columns) for name in COLUMN_FIELDS
+    ]
+    tail = (
+        math.inf
+        if document["degrees_of_freedom"] is None
+        else float(files.read_floats(document["degrees_of_freedom"]))
+    )
+    if np.min(arrays) < 0 or tail <= 0:
+        raise ValueError("a relation's errors are negative")
+    return ErrorModel(steps, digits.astype(int), additive, relative, tail)
+
+
+def _percent(share: float) -> str:
+    return f"{format_number(100 * share, 2)}%"

@@ -4,22 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from polyideal._algebra.notation import TEXT, Notation
-from polyideal._algebra.printing import count_of, digits_for, format_number, format_polynomial
+from polyideal._algebra.notation import HTML, LATEX, TEXT, Notation
+from polyideal._algebra.printing import count_of, format_number
 from polyideal._algebra.scaling import Scaling
-from polyideal._algebra.symbolic import to_poly
 from polyideal._algebra.terms import Term
 from polyideal._checks import check_integer
 from polyideal._data.columns import Columns
 from polyideal._data.inputs import read_points
+from polyideal._data.points import Points
+from polyideal._data.table import read_table
 from polyideal._results import files
 from polyideal._results.base import Result
-from polyideal._results.law import Law, as_polynomials
+from polyideal._results.law import Law
+from polyideal._results.migration import relations_from_version_1
 from polyideal._terms.polynomials import Polynomials
 
 if TYPE_CHECKING:
@@ -31,42 +33,44 @@ _LISTED = 8  # values in a remark; of more, it gives the range
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Relations(Result):
-    """The equations that the points satisfy up to their noise, in ascending degree."""
+    """The laws that the rows of a table obey up to their rounding or noise, in ascending degree."""
 
     _kind = "relations"
     _noun = "relation"
 
+    laws: tuple[Law, ...]
     dimension: int  # of the largest part of the set that the relations define
     runner_up: Relations | None  # the next best answer, where this one is doubtful
     _columns: Columns
-    _laws: tuple[Law, ...]
-    _scaling: Scaling
     _noise: np.ndarray
     _noise_given: bool
-    _distance: np.ndarray
-    _degree: int  # the search was complete up to here
+    _degree: int  # every polynomial up to this degree was tried, in all columns; 0 if in only some
     _spectra: tuple[np.ndarray, ...]  # by degree, the distances in standard units of the closest polynomials
     _kept: np.ndarray  # the degree and distance of those that passed
-    _doubts: tuple[str, ...]
+    _doubts: tuple[str, ...]  # about the answer as a whole
     _notes: tuple[str, ...]
+    _searched: str  # a sentence on what was searched
+    _left_out_columns: tuple[str, ...]
+    _two_valued: tuple[str, ...]
     _rows: int
-    _box: np.ndarray
+    _box: np.ndarray  # each column's least and greatest value; 0 for an empty column
+    _bulk: np.ndarray  # the same without the outer hundredths of the rows that obey the laws
+    _last_digits: np.ndarray  # the step of each column's last digit, or 0
 
-    @cached_property
+    @property
     def generators(self) -> tuple[sympy.Poly, ...]:
         """Monic, in the user's units; over the rationals if all coefficients are exact."""
-        names = self._columns.names
-        return tuple(to_poly(law.coefficients, names, exact=None not in law.rationals) for law in self._laws)
+        return tuple(law.polynomial for law in self.laws)
 
     @property
     def leading_terms(self) -> tuple[Term, ...]:
         """Each generator's largest term in grlex, as exponents in the order of the columns."""
-        return tuple(law.terms[-1] for law in self._laws)
+        return tuple(law._fitted.terms[-1] for law in self.laws)
 
     @property
     def standard_errors(self) -> tuple[dict[Term, float], ...]:
         """For each generator, the standard error of each term's coefficient."""
-        return tuple(dict(zip(law.terms, law.standard_errors.tolist(), strict=True)) for law in self._laws)
+        return tuple(law.standard_errors for law in self.laws)
 
     @property
     def noise(self) -> np.ndarray:
@@ -75,28 +79,28 @@ class Relations(Result):
 
     @property
     def distance(self) -> np.ndarray:
-        """For each generator g as it was fitted, rmse(g) / rms(|grad g|) in the user's units."""
-        return self._distance.copy()
+        """For each generator g as it was fitted, rmse(g) / rms(|grad g|) on the rows that obey it."""
+        return np.array([law._distance for law in self.laws])
 
     @property
     def doubtful(self) -> bool:
-        """Whether another answer fits almost as well, or the points are too few. Printing says why."""
-        return bool(self._doubts)
+        """Whether there is a doubt about any law, or about finding none. Printing says why."""
+        return bool(self._doubts) or any(law.doubts for law in self.laws)
 
     def evaluate(self, X: Any) -> Any:
-        """The values of the generators, one row per point."""
-        return self._polynomials.evaluate(read_points(X, like=self._columns))
+        """The values of the generators, one row per row of `X`; NaN where a cell is missing."""
+        return self._points(X).map(partial(_values, self.laws), len(self.laws))
 
     def rationalize(self) -> Self:
-        """A copy with coefficients snapped to small fractions, where their errors rule out coincidence."""
+        """A copy whose generators have round coefficients, where their errors rule out coincidence."""
         runner_up = self.runner_up and self.runner_up.rationalize()
-        return replace(self, _laws=tuple(law.rationalized() for law in self._laws), runner_up=runner_up)
+        return replace(self, laws=tuple(law._rationalized() for law in self.laws), runner_up=runner_up)
 
     def plot(self, X: Any, ax: Axes | None = None) -> Axes:
         """Draw the zero sets over the points `X`, if the relations use two or three variables."""
         from polyideal._plots.zero_sets import plot_zero_sets
 
-        labels = [self._equation(index, TEXT, most=6) for index in range(self._count())]
+        labels = [law._text(TEXT, most=6) for law in self.laws]
         return plot_zero_sets(self._polynomials, read_points(X, like=self._columns), labels, ax)
 
     def plot_distances(self, ax: Axes | None = None) -> Axes:
@@ -105,41 +109,117 @@ class Relations(Result):
 
         return plot_distances(self._spectra, self._kept, ax)
 
+    def _points(self, X: Any) -> Points:
+        """The fitted columns of a table, which must have all those that the laws use."""
+        table = read_table(X, like=self._columns)
+        needed = {position for law in self.laws for position in law._positions}
+        if absent := sorted(needed.intersection(table.absent)):
+            raise ValueError(f"The column {self._columns.names[absent[0]]!r} is missing from the table.")
+        return table.points
+
     @cached_property
     def _polynomials(self) -> Polynomials:
-        return as_polynomials(self._laws, self._scaling)
+        """All the laws, in standard units that they share."""
+        scaling = Scaling.of_box("minmax", *self._box)
+        inverse = Scaling(-scaling.shift / scaling.scale, 1 / scaling.scale)
+        expansions = [inverse.to_user_units(law._fitted.coefficients) for law in self.laws]
+        terms = sorted({term for expansion in expansions for term in expansion})
+        return Polynomials.of(
+            terms,
+            np.array([[float(each.get(term, 0)) for term in terms] for each in expansions]).reshape(
+                len(expansions), len(terms)
+            ),
+            scaling,
+        )
+
+    @cached_property
+    def _shown(self) -> list[Law]:
+        """The laws that get lines of their own."""
+        return [law for law in self.laws if not law._is_trivial]
+
+    @property
+    def _is_shape(self) -> bool:
+        """Whether the laws are best read together, as the equations of one set with one noise."""
+        return bool(self._shown) and all(law._subject is None for law in self._shown)
 
     def _count(self) -> int:
-        return len(self._laws)
+        return len(self._shown)
 
     def _heading(self) -> str:
-        what = count_of(self._count(), "relation") if self._laws else "No relation"
-        if self._degree:
+        what = count_of(self._count(), "relation") if self._shown else "No relation"
+        if self._degree and (self._is_shape or not self._shown):
             what += f" up to degree {self._degree}"
-        where = f"{count_of(self._rows, 'point')} in {count_of(len(self._columns.names), 'variable')}"
-        return f"{what} among {where}" + (f", on a set of dimension {self.dimension}" if self._laws else "")
+        searched = set(self._columns.names) - set(self._left_out_columns)
+        heading = f"{what} among {count_of(self._rows, 'row')} and {count_of(len(searched), 'column')}"
+        if self._is_shape:
+            heading += f", on a set of dimension {self.dimension}"
+        return heading + (f" (left out: {_names(self._left_out_columns)})" if self._left_out_columns else "")
 
     def _equation(self, index: int, notation: Notation, *, most: int | None) -> str:
-        law = self._laws[index]
-        digits = digits_for(law.terms[-1], *self._box) if None in law.rationals else None
-        text = format_polynomial(
-            law.coefficients, self._columns.names, digits=digits, notation=notation, most=most
-        )
-        return text + (f" {notation.approximately} 0")
+        law = self._shown[index]
+        text, details = law._text(notation, most), law._details()
+        if self._is_shape:
+            details = [line for line in details[1:] if line not in self._shared_doubts]
+            if law.share < 0.99:
+                details.insert(0, f"holds on {law._extent()}")
+        if notation is HTML:
+            return text + "".join(
+                f'<br><span style="font: 0.7em sans-serif">{HTML.words(line)}</span>' for line in details
+            )
+        return text if notation is LATEX else "\n      ".join([text, *details])
+
+    def _equations(self, notation: Notation, *, shorten: bool) -> list[str]:
+        equations = super()._equations(notation, shorten=shorten)
+        if notation is LATEX and not shorten:
+            equations += [law._text(LATEX) for law in self.laws if law._is_trivial]
+        return equations
+
+    @cached_property
+    def _shared_doubts(self) -> list[str]:
+        """The lines of doubt that all the equations of a shape have in common."""
+        first, *others = (law._details()[1:] for law in self._shown)
+        return [line for line in first if all(line in lines for lines in others)]
 
     def _remarks(self) -> Sequence[str]:
-        lines = []
-        if self._laws:
-            lines.append(f"Noise ({'given' if self._noise_given else 'estimated'}): {self._noise_text()}.")
-            lines.append(f"Distance to the points: {_listed(self._distance)}.")
-        lines += [*self._notes, *(f"Doubtful: {reason}." for reason in self._doubts)]
+        lines = [self._trivial_facts(), "" if self._shown else self._searched]
+        if self._is_shape:
+            lines += [*self._shape_remarks(), *self._shared_doubts]
+        lines += self._notes
+        stated = {doubt for law in self._shown for doubt in law.doubts}
+        unstated = [*self._doubts, *(doubt for law in self.laws for doubt in law.doubts)]
+        lines += [f"Doubtful: {doubt}." for doubt in dict.fromkeys(unstated) if doubt not in stated]
         if self.runner_up:
-            equations = self.runner_up._equations(TEXT, shorten=True)
+            rivals = self.runner_up._shown
             shown = (
-                "; ".join(equations) if len(equations) <= 3 else count_of(self.runner_up._count(), "relation")
+                "; ".join(law._text(TEXT, most=24) for law in rivals)
+                if len(rivals) <= 3
+                else count_of(len(rivals), "relation")
             )
             lines.append(f"Runner-up: {shown or 'no relation'}.")
-        return lines
+        return [TEXT.words(line) for line in lines if line]
+
+    def _trivial_facts(self) -> str:
+        trivial = [law for law in self.laws if law._is_trivial]
+        facts = {
+            "constant": [law._text(TEXT) for law in trivial if len(law.columns) == 1],
+            "duplicate": [law._text(TEXT) for law in trivial if len(law.columns) == 2],
+            "two-valued": [TEXT.name(name) for name in self._two_valued],
+        }
+        line = "; ".join(f"{kind}: {_shortened(items)}" for kind, items in facts.items() if items)
+        return line and f"{line[0].upper()}{line[1:]}."
+
+    def _shape_remarks(self) -> list[str]:
+        if not any(law._error.is_noisy for law in self._shown):
+            exact = all(law._error.kind == "exact" for law in self._shown)
+            return ["The relations are exact." if exact else "The relations are exact to rounding."]
+        lines = [
+            f"Noise ({'given' if self._noise_given else 'estimated'}): {self._noise_text()}.",
+            f"Distance to the points: {_listed(np.array([law._distance for law in self._shown]))}.",
+        ]
+        errors = [law._uncertainty() for law in self._shown]
+        return lines + [f"Coefficients: {'; '.join(filter(None, errors))}."] * (
+            any(errors) and len(errors) <= 3
+        )
 
     def _noise_text(self) -> str:
         levels = {
@@ -154,48 +234,77 @@ class Relations(Result):
         return ", ".join(f"{level} in {name}" for name, level in levels.items())
 
     def _to_document(self) -> dict[str, Any]:
+        doubts = [*self._doubts, *(doubt for law in self.laws for doubt in law.doubts)]
+        count = len(self._columns.names)
+        scaling = self.laws[-1]._scaling if self.laws else Scaling.identity(count)
         return {
             **files.dump_columns(self._columns),
             "points": self._rows,
             "box": self._box.tolist(),
-            **files.dump_scaling(self._scaling),
-            "relations": [law.to_document() for law in self._laws],
+            "bulk": self._bulk.tolist(),
+            "last_digits": self._last_digits.tolist(),
+            **files.dump_scaling(scaling),
+            "relations": [law._to_document() for law in self.laws],
             "dimension": self.dimension,
             "degree": self._degree,
             "noise": [None if np.isnan(level) else level for level in self._noise.tolist()],
             "noise_given": self._noise_given,
-            "distance": self._distance.tolist(),
+            "distance": self.distance.tolist(),
             "spectra": [spectrum.tolist() for spectrum in self._spectra],
             "kept": self._kept.tolist(),
-            "doubts": self._doubts,
+            "doubts": list(dict.fromkeys(doubts)),
             "notes": self._notes,
+            "searched": self._searched,
+            "left_out": self._left_out_columns,
+            "two_valued": self._two_valued,
             "runner_up": self.runner_up and self.runner_up._to_document(),
         }
 
     @classmethod
     def _from_document(cls, document: dict[str, Any]) -> Self:
+        if document.get("version") == 1 and "bulk" not in document:
+            document = relations_from_version_1(document)
         columns = files.read_columns(document)
-        variables = len(columns.names)
-        laws = tuple(Law.from_document(law, variables) for law in document["relations"])
-        noise = files.read_floats([level or 0 for level in document["noise"]], variables)
+        count = len(columns.names)
+        noise = files.read_floats([level or 0 for level in document["noise"]], count)
         noise[[level is None for level in document["noise"]]] = np.nan
         return cls(
+            laws=tuple(Law._from_document(law, columns) for law in document["relations"]),
             dimension=check_integer("dimension", document["dimension"], least=0),
             runner_up=None if document["runner_up"] is None else cls._from_document(document["runner_up"]),
             _columns=columns,
-            _laws=laws,
-            _scaling=files.read_scaling(document, variables),
             _noise=noise,
             _noise_given=bool(document["noise_given"]),
-            _distance=files.read_floats(document["distance"], len(laws)),
             _degree=check_integer("degree", document["degree"], least=0),
             _spectra=tuple(files.read_floats(values, len(values)) for values in document["spectra"]),
             _kept=files.read_floats(document["kept"], len(document["kept"]), 2),
             _doubts=tuple(map(str, document["doubts"])),
             _notes=tuple(map(str, document["notes"])),
+            _searched=str(document["searched"]),
+            _left_out_columns=tuple(map(str, document["left_out"])),
+            _two_valued=tuple(map(str, document["two_valued"])),
             _rows=check_integer("points", document["points"]),
-            _box=files.read_floats(document["box"], 2, variables),
+            _box=files.read_floats(document["box"], 2, count),
+            _bulk=files.read_floats(document["bulk"], 2, count),
+            _last_digits=files.read_floats(document["last_digits"], count),
         )
+
+
+def _values(laws: Sequence[Law], block: np.ndarray) -> np.ndarray:
+    values = np.empty((len(laws), len(block)))
+    for row, law in zip(values, laws, strict=True):
+        row[:] = law._polynomials.values(block[:, law._positions])[:, 0]
+    return values.T
+
+
+def _names(names: Sequence[str]) -> str:
+    return _shortened([TEXT.name(name) for name in names])
+
+
+def _shortened(items: Sequence[str]) -> str:
+    if len(items) <= _LISTED + 4:
+        return ", ".join(items)
+    return f"{', '.join(items[:_LISTED])} and {len(items) - _LISTED} more"
 
 
 def _listed(values: np.ndarray) -> str:

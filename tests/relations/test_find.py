@@ -164,14 +164,14 @@ def test_stray_rows_are_left_out_and_counted():
     X = noisy("circle")
     X[:8] *= 1.5
     assert equations(X) == [x**2 + y**2 - 1]
-    assert "8 of 2,000 rows lie far" in repr(find_relations(X))
+    assert find_relations(X).laws[0].share == pytest.approx(1 - 8 / 2000, abs=1e-3)
 
 
-def test_a_row_outside_the_sample_can_raise_doubt():
+def test_a_row_outside_the_sample_is_counted_and_raises_no_doubt():
     X = np.linspace(0, 1, 300_000)[:, None] * [1, 2]
-    assert not find_relations(X).doubtful
     X[123_456, 1] = 7
-    assert find_relations(X).doubtful
+    (law,) = find_relations(X).laws
+    assert (law.rows, law.share, law.doubts) == (300_000, 299_999 / 300_000, ())
 
 
 @pytest.mark.parametrize("count", [1, 2, 5])
@@ -208,8 +208,7 @@ def test_dask_gives_the_answer_in_memory(frame):
         (2, {"noise": {"a": 1}}, "the columns are x1, x2"),
         (2, {"max_degree": 0}, "at least 1"),
         (2, {"max_degree": 50}, "at most 12"),
-        (30, {"max_degree": 4}, "46,376 terms"),
-        (500, {}, "at most 100 columns"),
+        (500, {}, "at most 250 numeric columns"),
     ],
 )
 def test_bad_arguments(columns, options, message):

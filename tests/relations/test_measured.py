@@ -40,14 +40,13 @@ def test_buildings_give_their_surface(data):
     assert relations.generators[0].as_expr() == surface - wall - 2 * roof
 
 
-def test_seeds_are_doubtful_and_name_their_law(data):
+def test_seeds_give_their_compactness(data):
     relations = find_relations(pd.read_csv(data / "uci/seeds.csv")[["area", "perimeter", "compactness"]])
-    assert relations.doubtful
+    assert not relations.doubtful
     expected = {(0, 2, 1): 1, (1, 0, 0): -4 * np.pi}
-    assert coefficients(relations.runner_up.generators[0]) == pytest.approx(expected, rel=1e-4)
+    assert coefficients(relations.generators[0]) == pytest.approx(expected, rel=1e-4)
 
 
-def test_planets_are_too_few_and_name_their_law(data):
+def test_nine_planets_give_keplers_law(data):
     relations = find_relations(pd.read_csv(data / "series/planets_jpl.csv")[["a_au", "period_years"]])
-    assert "too few" in repr(relations)
-    assert coefficients(relations.runner_up.generators[0]) == pytest.approx({(3, 0): 1, (0, 2): -1}, rel=2e-3)
+    assert coefficients(relations.generators[0]) == pytest.approx({(3, 0): 1, (0, 2): -1}, rel=2e-3)

@@ -1,4 +1,4 @@
-"""Print the equations that a table's rows satisfy up to their noise."""
+"""Print the laws that a table's rows obey, up to their rounding or noise."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
@@ -9,9 +9,7 @@ from polyideal._cli import common
 def add_arguments(parser: ArgumentParser) -> None:
     common.add_table_arguments(parser)
     parser.add_argument("--noise", type=_levels, metavar="S[,S]", help="one known level, or one per column")
-    parser.add_argument(
-        "--max-degree", type=int, metavar="D", help="stop after this degree (6, or less if wide)"
-    )
+    parser.add_argument("--max-degree", type=int, metavar="D", help="the highest degree of a law")
     parser.add_argument(
         "--rationalize", action="store_true", help="snap to small fractions where the data allow"
     )
@@ -19,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    table = common.table_from(arguments)
+    table, _ = common.whole_table_from(arguments)
     relations = polyideal.find_relations(table, noise=arguments.noise, max_degree=arguments.max_degree)
     common.emit(relations.rationalize() if arguments.rationalize else relations, arguments)
     return 0

@@ -19,7 +19,8 @@ from polyideal._relations.shapes.geometry import codimension, normal_ranks
 from polyideal._relations.shapes.power_law import power_law
 from polyideal._relations.shapes.refit import readable_laws
 from polyideal._relations.shapes.sample import TERM_BUDGET, Sample
-from polyideal._results.law import Law, as_polynomials
+from polyideal._results.fitted import FittedPolynomial as Law
+from polyideal._results.fitted import as_polynomials
 from polyideal._terms.gradients import Gradients
 
 

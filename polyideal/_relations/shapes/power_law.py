@@ -5,7 +5,7 @@ import numpy as np
 from polyideal._algebra.terms import term_count
 from polyideal._relations.shapes.refit import law_with_terms
 from polyideal._relations.shapes.sample import Sample
-from polyideal._results.law import Law
+from polyideal._results.fitted import FittedPolynomial as Law
 
 _HIGHEST_POWER = 4
 _SCATTER = 0.02  # of the logarithms about the law, as a share of their least spread

@@ -13,7 +13,7 @@ from polyideal._fitting.noise import Noise, estimate_noise
 from polyideal._fitting.pruning import Pruner, Sparse
 from polyideal._relations.shapes.candidates import LEVEL, Candidate
 from polyideal._relations.shapes.sample import Sample
-from polyideal._results.law import Law
+from polyideal._results.fitted import FittedPolynomial as Law
 from polyideal._terms.design import Design
 
 _ALIKE = 10.0  # relations whose distances differ by more than this factor are not mixed

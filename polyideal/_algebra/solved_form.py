@@ -1,0 +1,110 @@
+"""A polynomial equation written as one column in terms of the others, such as `z = depth*(x + y)/200`."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+
+from polyideal._algebra.notation import Notation
+from polyideal._algebra.printing import format_number, format_term
+from polyideal._algebra.symbolic import Coefficients
+from polyideal._algebra.terms import Term, raised
+
+_Sum = dict[Term, float | Fraction]
+_DECIMAL = 10**12  # a fraction whose denominator divides this is a short decimal
+
+
+def can_solve_for(terms: Sequence[Term], column: int) -> bool:
+    """Whether some of the terms have one and the same power of the column, and the others have none."""
+    powers = {term[column] for term in terms}
+    return len(powers) == 2 and 0 in powers
+
+
+def format_solved(
+    polynomial: Coefficients, column: int, names: Sequence[str], digits: int, notation: Notation
+) -> tuple[str, str]:
+    """The two sides of the equation `polynomial = 0`, solved for a power of the column.
+
+    >>> from polyideal._algebra.notation import TEXT
+    >>> law = {(1, 0, 0, 0): Fraction(200), (0, 1, 1, 0): Fraction(-1), (0, 1, 0, 1): Fraction(-1)}
+    >>> [" = ".join(format_solved(law, column, "zdxy", 4, TEXT)) for column in (0, 1)]
+    ['z = d*(x + y)/200', 'd = 200*z/(x + y)']
+    """
+    power = max(term[column] for term in polynomial)
+    above = {term: -value for term, value in polynomial.items() if not term[column]}
+    below = {raised(term, column, -power): value for term, value in polynomial.items() if term[column]}
+    (size, top), (divisor, bottom) = (_factors(part, names, digits, notation) for part in (above, below))
+    subject = format_term(raised((0,) * len(names), column, power), names, notation)
+    size /= divisor
+    if size == 1 and not bottom and len(above) > 1 and len(top) == 1:
+        return subject, _sum(
+            {term: value / divisor for term, value in above.items()}, names, digits, notation
+        )
+    return subject, notation.minus * (size < 0) + _product(abs(size), top, bottom, digits, notation)
+
+
+def _factors(
+    terms: _Sum, names: Sequence[str], digits: int, notation: Notation
+) -> tuple[float | Fraction, list[str]]:
+    """A sum as a number times written factors: the columns that all its terms share, and what is left."""
+    common = tuple(map(min, zip(*terms, strict=True)))
+    factors = [
+        format_term(raised((0,) * len(names), column, power), names, notation)
+        for column, power in enumerate(common)
+        if power
+    ]
+    if len(terms) == 1:
+        return next(iter(terms.values())), factors
+    size = _common_number(list(terms.values())) * (1 if max(terms.values()) > 0 else -1)
+    rest = {
+        tuple(a - b for a, b in zip(term, common, strict=True)): value / size for term, value in terms.items()
+    }
+    return size, [*factors, _brackets(_sum(rest, names, digits, notation))]
+
+
+def _common_number(values: list[float | Fraction]) -> Fraction:
+    """The factor that makes the coefficients shorter when it is taken out, or 1."""
+    exact = [value for value in values if isinstance(value, Fraction)]
+    if len(exact) < len(values):
+        return Fraction(1)
+    common = Fraction(
+        math.gcd(*(value.numerator for value in exact)), math.lcm(*(value.denominator for value in exact))
+    )
+    return common if common == min(map(abs, exact)) else Fraction(1)
+
+
+def _sum(terms: _Sum, names: Sequence[str], digits: int, notation: Notation) -> str:
+    """The terms in the order of the columns, but with the positive ones first."""
+    text = ""
+    for term in sorted(terms, key=lambda term: (terms[term] > 0, sum(term), term), reverse=True):
+        signs = (" + ", f" {notation.minus} ") if text else ("", notation.minus)
+        factors = [format_term(term, names, notation)] if any(term) else []
+        text += signs[terms[term] < 0] + _product(abs(terms[term]), factors, [], digits, notation)
+    return text
+
+
+def _product(
+    size: float | Fraction, top: list[str], bottom: list[str], digits: int, notation: Notation
+) -> str:
+    """A positive number times the factors of `top`, over those of `bottom`."""
+    if not isinstance(size, Fraction):
+        number = format_number(size, digits, notation)
+    elif size.denominator > 1 and not _DECIMAL % size.denominator and (size.numerator > 1 or not top):
+        number = format_number(size, 30, notation)
+    else:
+        number = format_number(Fraction(size.numerator), None)
+        bottom = (
+            [format_number(Fraction(size.denominator), None), *bottom] if size.denominator > 1 else bottom
+        )
+    above = notation.times.join(top if number == "1" and top else [number, *top])
+    below = notation.times.join(bottom)
+    if not below:
+        return above
+    if notation.fraction("", "") != "/":  # a stacked fraction needs no brackets
+        return notation.fraction(
+            *(part[1:-1] if [part] in (top, bottom) and part[0] == "(" else part for part in (above, below))
+        )
+    return notation.fraction(above, _brackets(below) if len(bottom) > 1 else below)
+
+
+def _brackets(text: str) -> str:
+    return f"({text})"

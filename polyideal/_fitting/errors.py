@@ -1,0 +1,90 @@
+"""How wrong each cell of a table may be, and so how far a row may miss a law and still obey it."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
+
+import numpy as np
+from scipy import special
+
+from polyideal._fitting.precision import FLOAT_DIGITS, half_steps
+from polyideal._fitting.thresholds import thresholds
+
+Kind = Literal["exact", "rounding", "additive", "relative"]
+COLUMN_FIELDS = ("steps", "digits", "additive", "relative")
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorModel:
+    """The errors that explain one law's residuals. Each array has one entry per column, in its units."""
+
+    steps: np.ndarray  # the column is rounded to multiples of this; 0 if its values are taken as they are
+    digits: np.ndarray  # the column is rounded to so many significant digits
+    additive: np.ndarray  # the standard deviation of its noise
+    relative: np.ndarray  # the same, as a share of the value
+    degrees_of_freedom: float = np.inf  # of the Student t distribution of the noise; inf is Gaussian
+
+    @classmethod
+    def exact(cls, columns: int) -> Self:
+        return cls(np.zeros(columns), np.full(columns, FLOAT_DIGITS), np.zeros(columns), np.zeros(columns))
+
+    @classmethod
+    def of_shape(cls, noise: np.ndarray, scale: np.ndarray) -> Self:
+        """Gaussian noise with these deviations, for a dense polynomial fitted in columns of this scale.
+
+        NaN stands for no noise. Such a fit is itself good to about nine digits, which counts as rounding.
+        """
+        steps = 1e-9 * scale
+        return replace(cls.exact(len(noise)), steps=steps, additive=np.where(noise > steps / 10, noise, 0.0))
+
+    @property
+    def kind(self) -> Kind:
+        if self.relative.any():
+            return "relative"
+        if self.additive.any():
+            return "additive"
+        return "rounding" if self.steps.any() or (self.digits < FLOAT_DIGITS).any() else "exact"
+
+    @property
+    def is_noisy(self) -> bool:
+        return self.kind in ("additive", "relative")
+
+    def rounding(self, X: np.ndarray) -> np.ndarray:
+        """For each cell, the most that rounding may have moved it, in printing or in arithmetic."""
+        return half_steps(X, self.steps, self.digits) + thresholds.laws.arithmetic_error * np.abs(X)
+
+    def deviations(self, X: np.ndarray) -> np.ndarray:
+        """For each cell, the standard deviation of its error."""
+        deviations = self.rounding(X) / np.sqrt(3)
+        if self.additive.any():
+            deviations = np.hypot(deviations, self.additive)
+        return np.hypot(deviations, self.relative * X) if self.relative.any() else deviations
+
+    def residual_deviations(self, X: np.ndarray, gradients: np.ndarray) -> np.ndarray:
+        """For each row, the standard deviation of a law's residual, given the law's gradient there."""
+        parts = gradients * self.deviations(X)
+        return np.sqrt(np.einsum("rc,rc->r", parts, parts))
+
+    def tolerances(
+        self, X: np.ndarray, gradients: np.ndarray, level: float = thresholds.laws.holding_level
+    ) -> np.ndarray:
+        """For each row, the largest residual that obeys the law. Noise exceeds it with chance `level`."""
+        rounding = np.sum(np.abs(gradients) * self.rounding(X), axis=1)
+        if not self.is_noisy:
+            return rounding
+        quantile = -special.stdtrit(min(self.degrees_of_freedom, 1e6), level / 2)
+        return np.maximum(rounding, quantile * self.residual_deviations(X, gradients))
+
+    def to_document(self) -> dict[str, Any]:
+        tail = None if np.isinf(self.degrees_of_freedom) else self.degrees_of_freedom
+        return {**{name: getattr(self, name).tolist() for name in COLUMN_FIELDS}, "degrees_of_freedom": tail}
+
+    def select(self, positions: np.ndarray | list[int]) -> Self:
+        """The model of these columns alone."""
+        return replace(self, **{name: getattr(self, name)[positions] for name in COLUMN_FIELDS})
+
+    def widened(self, positions: np.ndarray | list[int], columns: int) -> Self:
+        """The model in a table of so many columns, of which its own are at `positions`."""
+        wide = replace(self.exact(columns), degrees_of_freedom=self.degrees_of_freedom)
+        for name in COLUMN_FIELDS:
+            getattr(wide, name)[positions] = getattr(self, name)
+        return wide

@@ -1,0 +1,212 @@
+"""A robust stepwise regression that copes with missing cells: which few features explain a target?
+
+It is quick and rough, and meant for screening. Each step adds the feature that best matches the weighted
+residual, refits all the coefficients, and drops the features that are no longer needed.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from polyideal._fitting.thresholds import thresholds
+
+_EXACT = 1e-7  # of the target's spread; the normal equations resolve no smaller residual
+_FENCE_ROWS = 200
+
+
+class Features:
+    """Columns in standard units. A gross value is clipped, and its row is not used in a fit with it."""
+
+    def __init__(self, values: np.ndarray) -> None:
+        present = np.isfinite(values)
+        low, high = _quartiles(np.where(present, values, np.nan)[:_FENCE_ROWS])
+        reach = np.where(high > low, thresholds.laws.gross_value * (high - low), np.inf)
+        clipped = np.where(present, np.clip(values, low - reach, high + reach), 0.0)
+        counts = np.maximum(present.sum(axis=0), 1)
+        self.raw = values
+        self.usable = present & (clipped == values)
+        self.present = None if present.all() else present.astype(float)
+        self.center = clipped.sum(axis=0) / counts
+        clipped = (clipped - self.center) * present
+        spread = np.sqrt(np.einsum("ij,ij->j", clipped, clipped) / counts)
+        self.varies = spread > 1e-12 * np.abs(self.center)
+        self.spread = np.where(self.varies, spread, 1.0)
+        self.values = clipped / self.spread
+
+
+class SparseFit(NamedTuple):
+    support: list[int]  # the features in use, in the order in which they were chosen
+    coefficients: np.ndarray  # theirs, in the units in which they were given
+    residuals: np.ndarray  # on every row, in units of the target's spread; NaN where a cell is missing
+    scale: float  # the size of the residual on most rows, in the same units
+    spread: float  # the target's standard deviation, without its gross values
+
+
+def stepwise(target: np.ndarray, features: Features, allowed: np.ndarray, most: int) -> SparseFit | None:
+    """Explain `target` by a constant and at most `most` of the `allowed` features. None if none helps.
+
+    The path starts with mild weights, under which a feature that is mostly zero can still show its worth.
+    When that stalls, it goes on with weights that ignore up to two fifths of the rows.
+    """
+    y = Features(target[:, None])
+    if not y.varies[0] or y.usable.sum() < thresholds.laws.min_rows:
+        return None
+    path = _Path(y.values[:, 0], y.usable[:, 0], features, allowed & features.varies)
+    for strict in (False, True):
+        path.strict = strict
+        path.refit(6 if strict else 0)
+        if strict and not path.support:
+            break
+        for _ in range(most + 4):
+            if len(path.support) >= most or not path.add_best():
+                break
+            path.drop_needless()
+    path.refit(3)
+    path.drop_needless()
+    if not path.support:
+        return None
+    support, slopes = path.support, path.coefficients[1:] / features.spread[path.support]
+    with np.errstate(invalid="ignore"):
+        fitted = path.coefficients[0] + (features.raw[:, support] - features.center[support]) @ slopes
+        residuals = (target - y.center[0]) / y.spread[0] - fitted
+    return SparseFit(support, slopes * y.spread[0], residuals, path.scale(), y.spread[0])
+
+
+class _Path:
+    """The features chosen so far, with their weighted fit on some of the rows that have them all."""
+
+    def __init__(self, target: np.ndarray, usable: np.ndarray, features: Features, allowed: np.ndarray):
+        self._target, self._usable, self._features, self._allowed = target, usable, features, allowed.copy()
+        self.strict = False
+        self.support: list[int] = []
+        self.coefficients = np.zeros(1)
+        self._rows = np.empty(0, dtype=int)
+        self._select_rows()
+
+    def scale(self) -> float:
+        """The residual's standard deviation if it is Gaussian, whatever two fifths of the rows do."""
+        sizes, place = np.abs(self._residuals), int(0.55 * len(self._rows))
+        return max(float(np.partition(sizes, place)[place]) / 0.755, _EXACT)
+
+    def refit(self, iterations: int) -> None:
+        """Iteratively reweighted least squares."""
+        for _ in range(iterations):
+            self._solve()
+            self._reweigh()
+
+    def add_best(self) -> bool:
+        """Add the feature that lowers the weighted residual most, if it does so by enough."""
+        if np.abs(self._residuals).max() < 10 * _EXACT:
+            return False
+        shares, counts = self._shares()
+        evidence = -np.maximum(counts - len(self.support) - 2, 0) * np.log1p(-shares)
+        evidence[~self._allowed | (counts < len(self.support) + 4)] = 0
+        best = int(np.argmax(evidence))
+        if evidence[best] < self._needed_evidence() or shares[best] < thresholds.laws.min_step_gain:
+            return False
+        self._allowed[best] = False
+        if (
+            np.sum(self._usable & self._features.usable[:, [*self.support, best]].all(axis=1))
+            < len(self.support) + 4
+        ):
+            return True
+        self.support.append(best)
+        self.coefficients = np.append(self.coefficients, 0.0)
+        self._select_rows()
+        self.refit(2)
+        return True
+
+    def drop_needless(self) -> None:
+        while len(self.support) > 1:
+            squares = self._weights @ self._residuals**2 + _EXACT**2 * self._weights.sum()
+            rises = (self.coefficients**2 / np.diag(self._inverse))[1:] / squares
+            worst = int(np.argmin(rises))
+            if (
+                rises[worst]
+                > max(thresholds.laws.min_step_gain, self._needed_evidence() / len(self._rows)) / 2
+            ):
+                return
+            weights, rows = self._weights, self._rows
+            del self.support[worst]
+            self.coefficients = np.delete(self.coefficients, worst + 1)
+            # The weights are kept for one fit, because the old coefficients do not suit the new support.
+            self._design, self._weights, self._rows = (
+                np.delete(self._design, worst + 1, axis=1),
+                weights,
+                rows,
+            )
+            self._solve()
+            self._select_rows()
+            self.refit(1)
+
+    def _needed_evidence(self) -> float:
+        """The chi-square that the best of so many useless features reaches."""
+        return 2 * np.log(len(self._allowed)) + 1
+
+    def _select_rows(self) -> None:
+        usable = self._usable & self._features.usable[:, self.support].all(axis=1)
+        rows = np.flatnonzero(usable)[: thresholds.laws.screen_rows]
+        if not np.array_equal(rows, self._rows):
+            present = self._features.present
+            self._rows, self._y, self._values = rows, self._target[rows], self._features.values[rows]
+            self._squares, self._present = self._values**2, None if present is None else present[rows]
+        self._design = np.ones((len(rows), len(self.support) + 1))
+        self._design[:, 1:] = self._values[:, self.support]
+        self._residuals = self._y - self._design @ self.coefficients
+        self._reweigh()
+
+    def _solve(self) -> None:
+        weighted = self._design.T * self._weights
+        gram = weighted @ self._design
+        gram.flat[:: len(gram) + 1] += 1e-13 * gram[0, 0]
+        self._inverse = np.linalg.inv(gram)
+        self.coefficients = self.coefficients + self._inverse @ (
+            weighted @ (self._y - self._design @ self.coefficients)
+        )
+        self._residuals = self._y - self._design @ self.coefficients
+
+    def _reweigh(self) -> None:
+        if self.strict:
+            self._weights = 1 / (1 + (self._residuals / (2.5 * self.scale())) ** 2) ** 2
+        else:
+            width = 2.5 * np.abs(self._residuals).mean() + _EXACT
+            self._weights = 1 / (1 + (self._residuals / width) ** 2)
+
+    def _shares(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each feature, the share of the residual that it explains, and on how many rows."""
+        basis = np.column_stack([self._design, self._residuals])
+        weighted, size = basis.T * self._weights, basis.shape[1] - 1
+        products, norms = weighted @ self._values, self._weights @ self._squares
+        if self._present is None:
+            grams, counts = (weighted @ basis)[None], np.full(len(norms), len(basis))
+        else:
+            # Each feature is judged on its own rows, so each has its own inner products of the basis.
+            first, second = np.triu_indices(size + 1)
+            grams, counts = np.empty((len(norms), size + 1, size + 1)), self._present.sum(axis=0)
+            grams[:, first, second] = grams[:, second, first] = (
+                (weighted[first] * basis.T[second]) @ self._present
+            ).T
+        inner = grams[:, :size, :size] + 1e-12 * self._weights.sum() * np.eye(size)
+        if self._present is None:
+            projections = np.linalg.solve(inner[0], products[:size]).T
+            drift = np.linalg.solve(inner, grams[:, :size, size:])[..., 0]
+        else:
+            solved = np.linalg.solve(inner, np.stack([products[:size].T, grams[:, :size, size]], axis=2))
+            projections, drift = solved[..., 0], solved[..., 1]
+        new = norms - np.sum(projections * products[:size].T, axis=1)
+        match = products[size] - np.sum(projections * grams[:, :size, size], axis=1)
+        rest = grams[:, size, size] - np.sum(drift * grams[:, :size, size], axis=1)
+        valid = (new > 1e-10 * norms) & (rest > 0)
+        shares = np.divide(match**2, new * rest, out=np.zeros(len(norms)), where=valid & (new * rest > 0))
+        return np.minimum(shares, 1 - 1e-9), counts
+
+
+def _quartiles(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Those of each column's distinct values, so that a column of mostly zeros keeps a width."""
+    ordered = np.sort(values, axis=0)
+    ranks = np.cumsum(np.diff(ordered, axis=0, prepend=ordered[:1]) > 0, axis=0)
+    quarter, columns = ranks[-1] // 4, np.arange(values.shape[1])
+    low, high = (
+        ordered[np.argmax(ranks >= rank, axis=0), columns] for rank in (quarter, ranks[-1] - quarter)
+    )
+    return np.nan_to_num(low), np.nan_to_num(high)

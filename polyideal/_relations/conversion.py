@@ -1,0 +1,87 @@
+"""Turn what each search finds in some of a table's columns into laws of the whole table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from polyideal._algebra.scaling import Scaling
+from polyideal._algebra.terms import raised
+from polyideal._data.columns import Columns
+from polyideal._fitting.errors import ErrorModel
+from polyideal._fitting.estimate import Estimate
+from polyideal._relations.shapes import Shapes
+from polyideal._relations.short.judge import ShortLaw
+from polyideal._relations.short.monomials import exponents_of
+from polyideal._results.fitted import FittedPolynomial
+from polyideal._results.law import Law
+
+
+@dataclass(frozen=True)
+class Subtable:
+    """Some columns of a table, in ascending order of position."""
+
+    columns: Columns  # all of the table's
+    positions: Sequence[int]
+
+    def law(
+        self,
+        fitted: FittedPolynomial,
+        scaling: Scaling,
+        errors: ErrorModel,
+        subject: int | None = None,
+        doubts: Sequence[str] = (),
+    ) -> Law:
+        """A law of the table from one in these columns. It has not been measured on any rows yet."""
+        count, positions = len(self.columns.names), list(self.positions)
+        wide = Scaling.identity(count)
+        wide.shift[positions], wide.scale[positions] = scaling.shift, scaling.scale
+        used = fitted.positions
+        errors = errors.select(used).widened([positions[place] for place in used], count)
+        subject = None if subject is None else positions[subject]
+        return Law(fitted.widened(positions, count), wide, self.columns, errors, subject, tuple(doubts))
+
+    def select(self, places: Sequence[int]) -> "Subtable":
+        return Subtable(self.columns, [self.positions[place] for place in places])
+
+    def short_law(self, law: ShortLaw) -> Law:
+        fit = law.fit
+        terms = tuple(map(tuple, exponents_of(fit.terms, fit.columns).tolist()))
+        factors = fit.term_units / fit.coefficients[fit.pivot]
+        with np.errstate(over="ignore"):
+            estimate = Estimate.of_matrix(terms, fit.estimate().matrix * factors[:, None])
+        rationals = fit.exact or tuple(
+            Fraction(1) if place == fit.pivot else None for place in range(len(terms))
+        )
+        scale = fit.design.units
+        subject = None if law.subject is None else fit.columns.index(law.subject)
+        fitted = FittedPolynomial.unshifted(estimate, rationals, scale)
+        return self.select(fit.columns).law(
+            fitted, Scaling(0 * scale, scale), fit.errors, subject, law.doubts
+        )
+
+    def shape_laws(self, shapes: Shapes) -> list[Law]:
+        errors = ErrorModel.of_shape(shapes.noise, shapes.scaling.scale)
+        return [
+            self.law(fitted, shapes.scaling, errors, doubts=dict.fromkeys([*doubts, *shapes.doubts]))
+            for fitted, doubts in zip(shapes.laws, shapes.law_doubts, strict=True)
+        ]
+
+    def constant_law(self, place: int, value: float) -> Law:
+        """The law that one of these columns always has this value."""
+        exact = Fraction(repr(value))
+        estimate = Estimate(((0,), (1,)), np.array([-value, 1.0]), np.zeros((2, 0)))
+        user = estimate if value else Estimate(((1,),), np.ones(1), np.zeros((1, 0)))
+        fitted = FittedPolynomial(
+            user, estimate, (-exact if exact.denominator <= 10**12 else None, Fraction(1))[not value :]
+        )
+        return self.select([place]).law(
+            fitted, Scaling.identity(1), ErrorModel.exact(1), 0 if value else None
+        )
+
+    def copy_law(self, original: int, copy: int) -> Law:
+        """The law that a later one of these columns repeats an earlier one."""
+        estimate = Estimate((raised((0, 0), 1), raised((0, 0), 0)), np.array([-1.0, 1.0]), np.zeros((2, 0)))
+        fitted = FittedPolynomial(estimate, estimate, (Fraction(-1), Fraction(1)))
+        return self.select([original, copy]).law(fitted, Scaling.identity(2), ErrorModel.exact(2), 1)

@@ -1,0 +1,164 @@
+"""Run the search by degree where it can add to the short laws, and make one answer of the two."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from polyideal._algebra.terms import term_count
+from polyideal._fitting.thresholds import thresholds
+from polyideal._relations.conversion import Subtable
+from polyideal._relations.shapes import Shapes, find_shapes
+from polyideal._results.law import Law
+
+
+@dataclass(frozen=True)
+class Answer:
+    """Laws that have not been measured on the whole table yet."""
+
+    laws: list[Law]
+    pinned: int  # how many dimensions they take from the table
+    shapes: Shapes | None = None  # the search by degree, if it ran
+    columns: Subtable | None = None  # where it ran
+    shapes_stand: bool = False  # whether its answer was taken whole, with its doubts and its runner-up
+
+
+def merged(
+    short: list[Law], table: Subtable, rows: np.ndarray, noise: np.ndarray | None, max_degree: int | None
+) -> Answer:
+    """Add the dense relations among the columns of `table` to the short laws."""
+    table = _dense_columns(table, rows, short)
+    if len(table.positions) < (1 if noise is not None else 2):
+        return Answer(short, len(short))
+    cells = rows[:, table.positions]
+    cells = cells[~np.isnan(cells).any(axis=1)]
+    degree, max_terms = _budget(max_degree, len(table.positions))
+    shapes = find_shapes(cells, None if noise is None else noise[table.positions], degree, max_terms)
+    dense = [law for law in table.shape_laws(shapes) if not _lists_levels(law)]
+    pinned = min(len(table.positions) - shapes.dimension, len(dense))
+    inside = [law for law in short if set(law._positions) <= set(table.positions)]
+    outside = [law for law in short if law not in inside]
+
+    if _dense_answer_stands(dense, pinned, inside, len(table.positions)):
+        laws = [_better_form(law, inside, alone=len(dense) == 1) for law in dense]
+        return Answer(
+            outside + laws,
+            len(outside) + pinned,
+            shapes,
+            table,
+            shapes_stand=not short or any(law not in short for law in laws),
+        )
+    # A law that follows from the short ones uses a column that one of them is solved for.
+    subjects = {law._positions[-1] if law._subject is None else law._subject for law in inside}
+    added = [law for law in dense if not subjects & set(law._positions) and not law.doubts]
+    if not short and not added:
+        return Answer([], 0, _as_runner_up(shapes), table, shapes_stand=True)
+    return Answer(short + added, len(short) + min(len(added), pinned), shapes, table)
+
+
+def _dense_columns(table: Subtable, rows: np.ndarray, short: list[Law]) -> Subtable:
+    """The columns to search by degree: many of them together on at least half of the rows.
+
+    In a wide table, the derived columns are left out where the search could not find their laws again.
+    """
+    present = ~np.isnan(rows[:, table.positions])
+    is_wide = len(table.positions) > thresholds.laws.narrow_columns
+    derived = {law._subject for law in short if is_wide and not law.doubts and _degree(law) > 1}
+    complete, places = np.ones(len(rows), dtype=bool), []
+    for place in np.argsort(-present.sum(axis=0), kind="stable").tolist():
+        if table.positions[place] not in derived and np.mean(complete & present[:, place]) >= 0.5:
+            complete &= present[:, place]
+            places.append(place)
+    return table.select(sorted(places) if len(places) <= thresholds.laws.max_dense_columns else [])
+
+
+def _budget(max_degree: int | None, columns: int) -> tuple[int, int]:
+    """The highest degree and the most terms of the search by degree."""
+    limits = thresholds.laws
+    if max_degree is not None and term_count(columns, max_degree) <= limits.requested_terms:
+        return max_degree, 2 * limits.requested_terms
+    return max_degree or limits.default_degree, limits.default_terms
+
+
+def _dense_answer_stands(dense: list[Law], pinned: int, short: list[Law], columns: int) -> bool:
+    """Whether the dense relations say all that the short laws among their columns say, and no less simply."""
+    sure = [law for law in short if not law.doubts]
+    if not short:
+        return all(is_presentable(law, columns) for law in dense)
+    if not dense or pinned < len(sure) or not all(is_presentable(law, columns) for law in dense):
+        return False
+    terms = {law._fitted.terms for law in dense}
+    if all(law._fitted.terms in terms for law in short) and len(dense) == pinned:
+        return True
+    if any(law.doubts for law in dense):
+        return pinned > len(short) and not sure
+    if not sure:
+        return True
+    if (
+        max(map(_degree, sure)) > max(map(_degree, dense))
+        and pinned <= len(sure)
+        and _length(dense) > _length(sure)
+    ):
+        return False
+    if pinned > len(sure):
+        return True
+    # A curve or surface may need more equations than it has dimensions missing, as the twisted cubic does.
+    fills_table = len({position for law in dense for position in law._positions}) == columns
+    return (
+        fills_table
+        and len(dense) > pinned
+        and all(law._error.kind in ("exact", "additive") for law in sure)
+        and _length(dense) <= _length(sure) + 2
+    )
+
+
+def _better_form(law: Law, short: list[Law], *, alone: bool) -> Law:
+    """The short law with the same terms, if its errors are other than the additive noise of the dense fit."""
+    for twin in short:
+        if twin._fitted.terms == law._fitted.terms:
+            if twin._error.kind != "additive" or (law.doubts and not twin.doubts):
+                return twin
+            if alone and not law.doubts:
+                return replace(law, _subject=twin._subject)
+    return law
+
+
+def is_presentable(law: Law, columns: int) -> bool:
+    """Whether a dense relation among so many columns is worth reading.
+
+    Many correlated columns always lie near some polynomial. So a doubtful one must be short and thin.
+    """
+    if not law.doubts or columns <= 3 or len(law._positions) == 1:
+        return True
+    thickness = np.median((law._error.additive / law._scaling.scale)[law._positions])
+    return len(law._fitted.terms) <= thresholds.laws.max_found_terms and bool(
+        thickness < thresholds.laws.fine_thickness * 2
+    )
+
+
+def _as_runner_up(shapes: Shapes) -> Shapes:
+    """No relation, with the doubtful ones that were found as the next best answer."""
+    doubt = "some polynomials come close, but too loosely to tell a law from a correlation; try fewer columns"
+    rival = replace(shapes, runner_up=None)
+    constants = np.zeros_like(shapes.constant_within_noise)
+    return replace(
+        shapes,
+        laws=(),
+        law_doubts=(),
+        doubts=(doubt,),
+        notes=(),
+        constant_within_noise=constants,
+        runner_up=rival,
+    )
+
+
+def _lists_levels(law: Law) -> bool:
+    """Whether it only says which few values a column takes."""
+    return len(law._positions) == 1 and _degree(law) > 1 and not law._error.is_noisy
+
+
+def _degree(law: Law) -> int:
+    return sum(law._fitted.terms[-1])
+
+
+def _length(laws: list[Law]) -> int:
+    return max(len(law._fitted.terms) for law in laws)

@@ -1,0 +1,100 @@
+"""Reasons to doubt a short law that explains more than it costs, or to reject it after all."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from polyideal._fitting.thresholds import thresholds
+from polyideal._relations.short.evidence import Evidence
+from polyideal._relations.short.fit import Fit
+
+
+def doubts_about(evidence: Evidence, *, computed: bool, is_round: bool) -> list[str] | None:
+    """The doubts, each with what the user can do about it. None if the law is not worth stating.
+
+    The residuals of a computed column are its rounding, so only its exceptions can raise a doubt.
+    """
+    if _is_coincidence(evidence):
+        return None
+    doubts = list(_about_exceptions(evidence))
+    if computed:
+        return doubts
+    doubts += _about_residuals(evidence, is_round)
+    return None if _is_regression(evidence, is_round, len(doubts)) else doubts
+
+
+def _is_coincidence(evidence: Evidence) -> bool:
+    """Whether it describes just one kind of row, as when a count often reaches its bound."""
+    limits = thresholds.laws
+    is_one_sided = evidence.one_sidedness > limits.max_one_sidedness
+    return evidence.share < limits.computed_share and (
+        is_one_sided or evidence.thickness > limits.wide_thickness
+    )
+
+
+def _is_regression(evidence: Evidence, is_round: bool, doubts: int) -> bool:
+    """Whether a noisy law is only a good fit, of which a wide table has many.
+
+    The more freedom its form had, the fewer doubts it may have.
+    """
+    fit, limits = evidence.fit, thresholds.laws
+    if evidence.jump < limits.min_jump or evidence.outside_influence[1] > limits.max_explained:
+        return True
+    if _has_pattern(evidence) and evidence.misfit > limits.max_explained:
+        return not (is_round and evidence.thickness < limits.fine_thickness / 3)
+    if not doubts:
+        return False
+    if len(fit.terms) == 2:
+        is_simple_product = len(fit.columns) > 2 and fit.degree <= 3 and doubts == 1
+        return evidence.thickness > (limits.wide_thickness if is_simple_product else limits.narrow_thickness)
+    if is_round:
+        return doubts > 2
+    if fit.degree > 1 and (evidence.jump < limits.clear_jump or _has_pattern(evidence)):
+        return True
+    return doubts > 1 or evidence.thickness > limits.wide_thickness
+
+
+def _about_exceptions(evidence: Evidence) -> Iterator[str]:
+    fit, limits = evidence.fit, thresholds.laws
+    if evidence.share >= limits.clear_share or np.count_nonzero(~fit.holds) < limits.min_rows:
+        return
+    if evidence.one_sidedness > limits.max_one_sidedness:
+        yield "the rows that break it lie on one side, so a term may be missing; list them with check()"
+    elif evidence.share < 1.1 * limits.min_share or _is_near_copy(fit):
+        yield "it fails on many rows, so it may describe only a part of the table; list them with check()"
+
+
+def _about_residuals(evidence: Evidence, is_round: bool) -> Iterator[str]:
+    fit, limits, count = evidence.fit, thresholds.laws, evidence.distinct_count
+    # A very thin law needs fewer rows, since a misfit would have no room to hide in.
+    needed = 3 if evidence.thickness < limits.fine_thickness / 3 else limits.rows_per_term
+    if count < needed * len(fit.terms):
+        yield f"{count} distinct rows are too few to tell a law from a trend; more rows would settle it"
+
+    column, influence = evidence.outside_influence
+    if _has_pattern(evidence):
+        yield "its residuals show a pattern, so it may only approximate the true law; see them with plot()"
+    elif influence > limits.doubtful_influence:
+        yield f"its residuals go with {fit.design.sample.names[column]}, so a term may be missing"
+    elif evidence.skew > limits.doubtful_skew + 10 / np.sqrt(count):
+        yield "its larger misses lie on one side, so a term may be missing; see them with plot()"
+
+    has_tails = np.isfinite(fit.errors.degrees_of_freedom)
+    is_convincing = is_round or (not has_tails and len(fit.columns) > 2)
+    widest = limits.wide_thickness if is_convincing else limits.narrow_thickness
+    if evidence.thickness > widest or evidence.jump < limits.clear_jump:
+        yield "its scatter is so wide that it may be only a strong correlation; check it on new rows"
+    elif has_tails and (
+        _is_near_copy(fit) or (not is_round and (len(fit.terms) > 2 or len(fit.columns) == 2))
+    ):
+        yield "it misses some rows by far, as a strong correlation does; check it on new rows"
+
+
+def _has_pattern(evidence: Evidence) -> bool:
+    return evidence.misfit > max(thresholds.laws.doubtful_misfit, 2.5 / np.sqrt(evidence.distinct_count))
+
+
+def _is_near_copy(fit: Fit) -> bool:
+    """Whether it says that two columns are about equal, as are two years' figures of the same thing."""
+    sizes = np.abs(fit.coefficients * fit.term_units)[[bool(term) for term in fit.terms]]
+    return fit.degree == 1 and len(sizes) == 2 and sizes.max() < 1.1 * sizes.min()

@@ -1,0 +1,169 @@
+"""Measures of how much a fitted polynomial says about a table, and of what is wrong with its residuals."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import spatial, stats
+
+from polyideal._relations.short.fit import Fit
+from polyideal._relations.short.monomials import exponents_of
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    fit: Fit
+
+    @cached_property
+    def widths(self) -> np.ndarray:
+        """For each cell, how far it could move before its row would no longer be close to the law."""
+        fit, residuals = self.fit, self.fit.residuals
+        band = (
+            2 * fit.deviations
+            if fit.errors.is_noisy
+            else fit.errors.tolerances(residuals.X, residuals.gradients)
+        )
+        with np.errstate(divide="ignore", over="ignore"):
+            return (band[:, None] + 1e-300) / np.abs(residuals.gradients)
+
+    @cached_property
+    def chances(self) -> np.ndarray:
+        """For each cell, the chance that its row would be as close with another row's value in its place."""
+        X, widths = self.fit.design.X, self.widths
+        counts = np.empty(X.shape)
+        for place, (column, width) in enumerate(zip(X.T, widths.T, strict=True)):
+            ordered = np.sort(column)
+            counts[:, place] = np.searchsorted(ordered, column + width, "right") - np.searchsorted(
+                ordered, column - width
+            )
+        # Where no other row is near, the counts cannot resolve the chance, and the column's range stands in.
+        resolution = np.maximum(widths, self.fit.residuals.precision.rounding(X))
+        with np.errstate(over="ignore"):
+            smooth = np.minimum(resolution / (2 * self.fit.residuals.spreads + 1e-300), 1 / len(X))
+        return np.clip(np.maximum((counts - 1) / (len(X) - 1), smooth), 1e-6, 1)
+
+    @cached_property
+    def thickness(self) -> float:
+        """The chance of being close by accident, for the column that the law pins down best.
+
+        For Gaussian noise in a Gaussian column it is 1.1 times the ratio of their deviations. Unlike that
+        ratio, it is not fooled by long tails, clusters or columns of mostly zeros.
+        """
+        return float(self.chances[self.fit.holds].mean(axis=0).min())
+
+    @property
+    def fineness(self) -> float:
+        """The band's width as a share of the gap between two rows, in the column where that is least."""
+        X = self.fit.design.X
+        with np.errstate(all="ignore"):
+            shares = self.widths / np.abs(X - np.roll(X, 1, axis=0))
+        return float(np.quantile(shares, 0.4, axis=0, method="lower").min())
+
+    @cached_property
+    def share(self) -> float:
+        """The share of rows that hold, each counted by how much it tests a column, for the worst column."""
+        surprise = 1 - self.chances + 1e-9
+        return float(np.min(self.fit.holds @ surprise / surprise.sum(axis=0)))
+
+    @cached_property
+    def repeats(self) -> np.ndarray:
+        """For each row, how many rows the law cannot tell from it, itself included."""
+        cells = 4 * np.median(self.widths, axis=0).clip(1e-300, 1e300)
+        points = (self.fit.design.X - np.median(self.fit.design.X, axis=0)) / cells
+        if self.fit.errors.kind == "relative":
+            with np.errstate(all="ignore"):
+                logs = np.log(np.abs(self.fit.design.X)) / (
+                    4 * np.median(self.widths / np.abs(self.fit.design.X), axis=0)
+                )
+            points = np.where(np.isfinite(logs).all(axis=0), logs, points)
+        points = np.nan_to_num(points).clip(-1e100, 1e100)
+        return spatial.KDTree(points).query_ball_point(points, 1, p=np.inf, return_length=True)
+
+    def information(self, counts: np.ndarray) -> np.ndarray:
+        """For each column, the nats that the law saves in stating it, when each row counts so much."""
+        holds = self.fit.holds
+        share = np.clip(counts @ holds / counts.sum(), 1e-9, 1 - 1e-9)
+        exceptions = -counts.sum() * (share * np.log(share) + (1 - share) * np.log1p(-share))
+        return -(counts * holds) @ np.log(self.chances) - exceptions * (1 - self.chances.mean(axis=0))
+
+    @cached_property
+    def jump(self) -> float:
+        """By what factor the residuals grow without the column that matters least."""
+        fit = self.fit
+        exponents = exponents_of(fit.terms, fit.columns)
+        if len(fit.terms) == 2:
+            used = (fit.design.X != 0).all(axis=1)
+            logs = np.log(np.abs(fit.design.X[used])) * (exponents[0] - exponents[1])
+            values = (
+                np.column_stack([logs, np.ones(len(logs))])
+                * (fit.row_scales * np.abs(fit.design.values[:, 0]))[used, None]
+            )
+            groups = np.eye(len(fit.columns), len(fit.columns) + 1, dtype=bool)
+        else:
+            values = (
+                np.column_stack([fit.design.values * fit.coefficients, np.ones(len(fit.weights))])
+                * fit.row_scales[:, None]
+            )
+            groups = np.column_stack([exponents.T > 0, np.zeros(len(fit.columns), dtype=bool)])
+        squares, rises = fit.weights @ fit.scores**2 + 1e-9, []
+        for group in groups:
+            part, rest = values[:, group].sum(axis=1), values[:, ~group]
+            # The other terms may make up for the lost ones, but the largest keeps its coefficient.
+            rest = np.delete(rest, np.argmax(rest[:, :-1].std(axis=0)), axis=1)
+            rest = rest / (np.linalg.norm(rest, axis=0) + 1e-300)
+            rises.append(np.sum((part - rest @ np.linalg.lstsq(rest, part)[0]) ** 2) / squares)
+        return float(np.sqrt(1 + min(rises)))
+
+    @cached_property
+    def _distinct(self) -> np.ndarray:
+        """The places of the distinct rows that hold."""
+        design, holding = self.fit.design, np.flatnonzero(self.fit.holds)
+        codes = design.sample.setting_codes(design.rows[holding], design.columns)
+        return holding[np.unique(codes, return_index=True)[1]]
+
+    @cached_property
+    def _scores(self) -> np.ndarray:
+        """The residuals of those rows, clipped and standardized."""
+        scores = self.fit.scores[self._distinct].clip(-2.5, 2.5)
+        return (scores - scores.mean()) / (scores.std() + 1e-300)
+
+    @property
+    def distinct_count(self) -> int:
+        return len(self._distinct)
+
+    @cached_property
+    def misfit(self) -> float:
+        """The correlation of residuals between neighbouring rows. Noise has none; a wrong form has much."""
+        determined = np.argmin(self.chances[self.fit.holds].mean(axis=0))
+        ranks = stats.rankdata(np.delete(self.fit.design.X[self._distinct], determined, axis=1), axis=0)
+        count = min(len(ranks), 3)
+        nearest = spatial.KDTree(ranks).query(ranks, count)[1].reshape(len(ranks), count)
+        others = nearest != np.arange(len(ranks))[:, None]
+        return float(np.sum(self._scores[:, None] * self._scores[nearest] * others) / max(others.sum(), 1))
+
+    @cached_property
+    def outside_influence(self) -> tuple[int, float]:
+        """The other column that goes best with the residuals, and the share of them that it explains."""
+        design = self.fit.design
+        ranks = design.sample.ranks[design.rows[self._distinct]]
+        present = ~np.isnan(ranks)
+        counts = np.maximum(present.sum(axis=0), 1)
+        ranks = np.nan_to_num(ranks - np.nansum(ranks, axis=0) / counts)
+        shares = (self._scores @ ranks) ** 2 / (
+            np.sum(ranks**2, axis=0) * (self._scores**2 @ present) + 1e-300
+        )
+        shares -= (2 * np.log(design.sample.width) + 6) / counts
+        shares[design.columns] = -1
+        return int(np.argmax(shares)), float(shares.max())
+
+    @property
+    def skew(self) -> float:
+        """How many times further the residuals reach on one side of their median than on the other."""
+        low, middle, high = np.quantile(self.fit.scores[self._distinct], [0.04, 0.5, 0.96])
+        return float(max(high - middle, middle - low) / (min(high - middle, middle - low) + 0.1))
+
+    @property
+    def one_sidedness(self) -> float:
+        """The share of the rows that break the law which lie on its more common side."""
+        above = np.mean(self.fit.residuals.values[~self.fit.holds] > 0) if not self.fit.holds.all() else 0.5
+        return float(max(above, 1 - above))

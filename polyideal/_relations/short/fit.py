@@ -1,0 +1,211 @@
+"""A robust fit of given terms to the rows that have their cells."""
+
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from polyideal._fitting.errors import ErrorModel
+from polyideal._fitting.estimate import Estimate, square_factor
+from polyideal._fitting.thresholds import thresholds
+from polyideal._relations.short.monomials import Monomial, columns_of, evaluate
+from polyideal._relations.short.residuals import Residuals, noise_model
+from polyideal._relations.short.sample import Sample
+
+_BIWEIGHT = 5.5  # deviations at which Tukey's weight reaches zero; Gaussian errors lose 3% of efficiency
+
+
+@dataclass(frozen=True, eq=False)
+class TermValues:
+    """Terms and their derivatives on some rows of a sample, in its scaled units."""
+
+    sample: Sample
+    terms: tuple[Monomial, ...]
+    rows: np.ndarray
+
+    @classmethod
+    def of(cls, sample: Sample, terms: tuple[Monomial, ...], most: int | None = None) -> Self:
+        return cls(sample, terms, sample.fitting_rows(columns_of(terms), most))
+
+    @cached_property
+    def columns(self) -> list[int]:
+        return columns_of(self.terms)
+
+    @cached_property
+    def X(self) -> np.ndarray:
+        return self.sample.X[np.ix_(self.rows, self.columns)]
+
+    @cached_property
+    def units(self) -> np.ndarray:
+        return self.sample.units[self.columns]
+
+    @cached_property
+    def _evaluated(self) -> tuple[np.ndarray, np.ndarray]:
+        return evaluate(self.terms, self.columns, self.X / self.units)
+
+    @property
+    def values(self) -> np.ndarray:
+        return self._evaluated[0]
+
+    @property
+    def derivatives(self) -> np.ndarray:
+        return self._evaluated[1]
+
+    def residuals(self, coefficients: np.ndarray) -> Residuals:
+        gradients = self.derivatives @ coefficients / self.units
+        return Residuals(
+            self.X, self.values @ coefficients, gradients, self.sample.precision.select(self.columns)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """The polynomial `sum(coefficients * terms)` of the scaled columns, with those columns' errors."""
+
+    design: TermValues
+    coefficients: np.ndarray
+    errors: ErrorModel
+    pivot: int = 0  # the term whose coefficient is held fixed
+    exact: tuple[Fraction | None, ...] = ()  # in the user's units, with the pivot's 1: those that are known
+
+    @property
+    def terms(self) -> tuple[Monomial, ...]:
+        return self.design.terms
+
+    @property
+    def columns(self) -> list[int]:
+        return self.design.columns
+
+    @property
+    def degree(self) -> int:
+        return max(map(len, self.terms))
+
+    @property
+    def free(self) -> np.ndarray:
+        """The places of the coefficients that are fitted."""
+        known = self.exact or [None] * len(self.terms)
+        return np.array([t for t, value in enumerate(known) if value is None and t != self.pivot], dtype=int)
+
+    @cached_property
+    def residuals(self) -> Residuals:
+        return self.design.residuals(self.coefficients)
+
+    @cached_property
+    def deviations(self) -> np.ndarray:
+        return self.residuals.deviations(self.errors)
+
+    @cached_property
+    def holds(self) -> np.ndarray:
+        return self.residuals.within(self.errors)
+
+    @cached_property
+    def scores(self) -> np.ndarray:
+        """The residuals in units of their deviations."""
+        return np.clip(self.residuals.values / self.deviations, -1e9, 1e9)
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        return np.maximum(1 - (self.scores / _BIWEIGHT) ** 2, 0) ** 2
+
+    @cached_property
+    def row_scales(self) -> np.ndarray:
+        """What each row is multiplied by in the least-squares problem.
+
+        Where the gradient vanishes, so does the deviation; such a row must not outweigh all the others.
+        """
+        sizes = np.abs(self.design.values * self.coefficients).sum(axis=1)
+        typical = np.median(self.deviations[sizes > 0] / sizes[sizes > 0])
+        least = 0.1 * typical * np.where(sizes > 0, sizes, np.inf)
+        return np.sqrt(self.weights) / np.maximum(self.deviations, least)
+
+    @cached_property
+    def instruments(self) -> np.ndarray:
+        """The terms' values at the nearest points that obey the law.
+
+        Noise in a column would otherwise pull its coefficient toward zero.
+        """
+        cells = self.errors.deviations(self.design.X)
+        moves = (
+            cells * self.residuals.gradients * (self.scores * (self.weights > 0) / self.deviations)[:, None]
+        )
+        moves *= cells / self.design.units
+        return self.design.values - np.einsum("rc,rct->rt", moves, self.design.derivatives)
+
+    @cached_property
+    def _response(self) -> np.ndarray:
+        """The change in the free coefficients for a unit change in each row's residual."""
+        scales = self.row_scales[:, None]
+        values = self.design.values[:, self.free] * scales
+        norms = column_norms(values)
+        basis = np.linalg.qr(self.instruments[:, self.free] * scales / norms)[0]
+        return _inverse(basis.T @ (values / norms)) @ (basis * scales).T / norms[:, None]
+
+    def stepped(self) -> Self:
+        """After one step of reweighted least squares."""
+        if not len(self.free):
+            return self
+        coefficients = self.coefficients.copy()
+        coefficients[self.free] -= self._response @ self.residuals.values
+        return replace(self, coefficients=coefficients)
+
+    def with_noise(self) -> Self:
+        return replace(self, errors=noise_model(self.residuals))
+
+    def converged(self) -> Self:
+        """Refit the coefficients and the noise in turn, until the noise stops falling."""
+        fit = self
+        for _ in range(thresholds.laws.max_refits):
+            before, fit = fit, fit.stepped().with_noise()
+            if np.median(fit.deviations / before.deviations) > 0.95:
+                break
+        return fit.stepped()
+
+    def estimate(self) -> Estimate:
+        """The coefficients with their sandwich covariance."""
+        factor = np.zeros((len(self.terms), len(self.free)))
+        if len(self.free):
+            used = self.weights > 0
+            slopes = np.sqrt(self.weights) * (1 - 5 * (self.scores / _BIWEIGHT) ** 2)
+            gain = max(slopes[used].sum() / self.weights.sum(), 0.5)
+            leverage = np.einsum("tr,rt->r", self._response, self.design.values[:, self.free]).clip(0, 0.9)
+            arithmetic = self.residuals.deviations(ErrorModel.exact(len(self.columns)))
+            sizes = np.hypot(self.residuals.values / np.sqrt(1 - leverage), arithmetic)
+            square = square_factor(self._response * sizes / gain)
+            factor[self.free, : square.shape[1]] = square
+        return Estimate(self.terms, self.coefficients, factor)
+
+    def about(self, pivot: int) -> Self:
+        """The same polynomial, with another term's coefficient held at 1."""
+        return replace(self, coefficients=self.coefficients / self.coefficients[pivot], pivot=pivot, exact=())
+
+    def on(self, design: TermValues, coefficients: np.ndarray, pivot: int = 0) -> Self:
+        """A fit of other terms, or on other rows, that starts from these coefficients."""
+        return type(self)(design, coefficients, noise_model(design.residuals(coefficients)), pivot)
+
+    @cached_property
+    def term_units(self) -> np.ndarray:
+        """What turns each coefficient, divided by the pivot's, into the user's units."""
+        powers = np.log2(self.design.sample.units)
+        sums = np.array([powers[list(term)].sum() for term in self.terms])
+        return 2.0 ** np.clip(sums[self.pivot] - sums, -1020, 1020)
+
+
+def _inverse(matrix: np.ndarray) -> np.ndarray:
+    return np.linalg.lstsq(matrix, np.eye(len(matrix)), rcond=1e-13)[0]
+
+
+def column_norms(values: np.ndarray) -> np.ndarray:
+    """The length of each column, and 1 for a column of zeros."""
+    norms = np.linalg.norm(values, axis=0)
+    return np.where(norms > 0, norms, 1.0)
+
+
+def first_fit(design: TermValues, row_weights: np.ndarray) -> Fit:
+    """Least squares for the first term, with these weights on the rows."""
+    values = design.values * row_weights[:, None]
+    norms = column_norms(values[:, 1:])
+    others = np.linalg.lstsq(values[:, 1:] / norms, -values[:, 0], rcond=1e-13)[0] / norms
+    coefficients = np.r_[1.0, others]
+    return Fit(design, coefficients, noise_model(design.residuals(coefficients)))

@@ -1,0 +1,184 @@
+"""Decide whether a proposal is a law, and with which doubts."""
+
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import numpy as np
+
+from polyideal._fitting.errors import ErrorModel
+from polyideal._fitting.thresholds import thresholds
+from polyideal._relations.short.doubts import doubts_about
+from polyideal._relations.short.evidence import Evidence
+from polyideal._relations.short.fit import Fit, TermValues, first_fit
+from polyideal._relations.short.monomials import exponents_of
+from polyideal._relations.short.proposals import Proposal
+from polyideal._relations.short.residuals import rounding_model
+from polyideal._relations.short.sample import Sample
+from polyideal._relations.short.simplify import completed, pruned, with_least_errors, with_round_numbers
+from polyideal._relations.short.subject import subject_of
+
+
+@dataclass(frozen=True, eq=False)
+class ShortLaw:
+    fit: Fit
+    subject: int | None  # the column that it is solved for
+    computed: bool  # whether one column was evidently computed from the others
+    is_round: bool  # whether its coefficients are round numbers
+    thickness: float
+    doubts: tuple[str, ...]
+
+
+def simplest_fit(sample: Sample, proposal: Proposal) -> Fit | None:
+    """Fit a proposal robustly and drop its needless terms. None if it is nowhere near a law."""
+    design = TermValues.of(sample, proposal.terms, thresholds.laws.screen_rows)
+    weights = proposal.weights[design.rows]
+    if len(design.columns) < 2 or np.count_nonzero(weights) < len(design.terms) + 2:
+        return None
+    fit = pruned(first_fit(design, weights).converged(), thresholds.laws.screen_rows)
+    if (
+        fit
+        and len(fit.terms) == 2
+        and (root := np.gcd.reduce(exponents_of(fit.terms, fit.columns), axis=None)) > 1
+    ):
+        # x^2 = y^2 is x = y, unless the signs differ from row to row.
+        terms = tuple(term[::root] for term in fit.terms)
+        return simplest_fit(sample, Proposal(terms, proposal.weights))
+    return fit
+
+
+def judged(fit: Fit) -> ShortLaw | None:
+    """The law that a simplest fit stands for, or None if it is no law."""
+    limits = thresholds.laws
+    if fit.holds.sum() < limits.min_rows or len(fit.terms) > limits.max_found_terms:
+        return None
+    if Evidence(fit).thickness > limits.max_thickness and rounding_model(fit.residuals)[1] == 0:
+        return None
+    design = TermValues.of(fit.design.sample, fit.terms)
+    if len(design.rows) > len(fit.design.rows):
+        fit = fit.on(design, fit.coefficients).converged()
+    if not fit.holds.all():
+        fit = completed(fit)
+    subject = subject_of(with_least_errors(fit))
+    fit, is_round = _final_form(fit, subject)
+    if fit.holds.sum() < limits.min_rows or not _fits_known_noise(fit):
+        return None
+    evidence = Evidence(fit)
+    if not _says_enough(evidence, is_round):
+        return None
+    computed = _is_computed(evidence, subject, is_round)
+    doubts = doubts_about(evidence, computed=computed, is_round=is_round)
+    if doubts is None:
+        return None
+    if fit.design.sample.noise is not None and fit.errors.is_noisy:
+        fit = replace(fit, errors=_known_errors(fit))
+    return ShortLaw(fit, subject_of(fit), computed, is_round, evidence.thickness, tuple(doubts))
+
+
+def with_all_rows(law: ShortLaw, rows: np.ndarray) -> ShortLaw:
+    """Refit the coefficients that are not round on the rows of which the search saw a sample."""
+    fit, sample = law.fit, law.fit.design.sample
+    if not len(fit.free) or len(fit.design.rows) < thresholds.laws.judged_rows:
+        return law
+    complete = np.flatnonzero(~np.isnan(rows[:, fit.columns]).any(axis=1))
+    design = TermValues(sample.with_rows(rows), fit.terms, complete)
+    return replace(law, fit=replace(fit, design=design).stepped().stepped())
+
+
+def _final_form(fit: Fit, subject: int | None) -> tuple[Fit, bool]:
+    """The fit with its least errors, and whether its coefficients are round numbers.
+
+    They are fixed at those only if rounding then explains the residuals. With noise they stay estimates.
+    """
+    pivots = sorted(range(len(fit.terms)), key=lambda place: subject not in fit.terms[place])
+    plain, is_round = with_least_errors(fit.about(pivots[0])), False
+    best = plain
+    # Which numbers look round depends on the term that has the coefficient 1.
+    for pivot in [pivot for pivot in pivots if fit.terms[pivot]][:3]:
+        rounded = with_round_numbers(fit.about(pivot))
+        slopes = [value for term, value in zip(fit.terms, rounded.exact, strict=True) if term]
+        all_round = None not in rounded.exact or (None not in slopes and fit.degree == 1)
+        if pivot != pivots[0] and not all_round:
+            continue
+        rounded = with_least_errors(rounded)
+        if not rounded.errors.is_noisy and (
+            plain.errors.is_noisy or rounded.holds.sum() >= 0.98 * plain.holds.sum()
+        ):
+            best = rounded
+            if all_round:
+                return rounded, True
+        is_round |= all_round and plain.errors.is_noisy and pivot == pivots[0]
+    return best, is_round and best is plain
+
+
+def _known_errors(fit: Fit) -> ErrorModel:
+    noise = fit.design.sample.noise
+    return replace(
+        ErrorModel.exact(len(fit.columns)),
+        additive=np.zeros(len(fit.columns)) if noise is None else noise[fit.columns],
+    )
+
+
+def _fits_known_noise(fit: Fit) -> bool:
+    """Whether the rows are at most about twice as far from the law as the noise that the user gave."""
+    if fit.design.sample.noise is None or fit.errors.kind == "exact":
+        return True
+    deviations = fit.residuals.deviations(_known_errors(fit))
+    return bool(np.median(np.abs(fit.residuals.values / deviations)[fit.holds]) <= 1.5)
+
+
+def _is_computed(evidence: Evidence, subject: int | None, is_round: bool) -> bool:
+    """Whether the residuals are so small, or so like rounding, that no measurement would give them."""
+    fit, limits = evidence.fit, thresholds.laws
+    is_plain = len(fit.terms) <= len(fit.columns) + 1
+    if (
+        evidence.fineness < limits.computed_fineness ** (1 if is_round or is_plain else 2)
+        or fit.errors.kind == "exact"
+    ):
+        return True
+    rounding, share = rounding_model(fit.residuals)
+    if share < limits.computed_share:
+        return False
+    # Whole numbers may be rounded, or may be counts, whose "rounding" would excuse a rough law.
+    uses_counts = any(
+        step >= 1 and column != subject for column, step in zip(fit.columns, rounding.steps, strict=True)
+    )
+    if is_round:
+        widest = limits.fine_thickness if fit.errors.is_noisy else limits.narrow_thickness
+        return not uses_counts or evidence.thickness < widest
+    return is_plain and not uses_counts and evidence.thickness < limits.fine_thickness
+
+
+def _says_enough(evidence: Evidence, is_round: bool) -> bool:
+    """Whether the law explains more than it costs to write down."""
+    fit, limits = evidence.fit, thresholds.laws
+    is_exact = fit.errors.kind == "exact"
+    if evidence.share < limits.min_share:
+        return False
+    if evidence.thickness > limits.max_thickness:
+        # Columns of few values often agree by chance, so a law among them must leave no room for that.
+        is_rounded = not fit.errors.is_noisy and is_round and evidence.thickness < 2 * limits.max_thickness
+        if evidence.share < limits.coarse_share or not (is_exact or is_rounded):
+            return False
+    small = is_exact and all(
+        _is_small(value)
+        for term, value in zip(fit.terms, fit.exact or [None] * len(fit.terms), strict=True)
+        if term
+    )
+    if small:
+        # Such a law fits nothing, so every row is a test of it, even one that repeats a setting.
+        design = fit.design
+        all_rows = design.sample.complete_rows(design.columns)[: 4 * limits.judged_rows]
+        evidence = Evidence(replace(fit, design=TermValues(design.sample, fit.terms, all_rows)))
+        counts = np.ones(len(all_rows))
+    else:
+        counts = 1 / evidence.repeats
+        settings = counts @ fit.holds
+        counts = counts * max(1 - (len(fit.terms) - 1) / settings, 0) + 1e-300
+    information = evidence.information(counts)
+    naming = np.log(fit.design.sample.width)
+    cost = limits.base_cost + sum(len(term) * (naming + 0.5) + 1 for term in fit.terms)
+    return bool(information.max() > cost and information.min() > naming + 3)
+
+
+def _is_small(value: Fraction | None) -> bool:
+    return value is not None and abs(value.numerator) * value.denominator <= 12

@@ -1,0 +1,88 @@
+"""The rows on which short laws are sought: distinct, in an order of their own, with their missing cells."""
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy import stats
+
+from polyideal._fitting.errors import ErrorModel
+from polyideal._fitting.precision import precision_of
+from polyideal._fitting.thresholds import thresholds
+
+
+class Sample:
+    """Rows of a table, in which NaN is a missing cell."""
+
+    def __init__(self, rows: np.ndarray, names: Sequence[str], noise: np.ndarray | None) -> None:
+        """`noise` is each column's known standard deviation of noise, if there is one."""
+        codes = _cell_codes(rows)
+        # Sorting by a code of the whole row makes the sample independent of the order of rows and columns.
+        self.positions = np.unique(codes.sum(axis=1), return_index=True)[1]
+        self.X, self._codes = rows[self.positions], codes[self.positions]
+        self.names, self.noise = names, noise
+        self.count, self.width = self.X.shape
+        self.present = ~np.isnan(self.X)
+        self.units = 2.0 ** np.ceil(
+            np.log2([np.median(np.abs(x[np.abs(x) > 0])) if np.any(np.abs(x) > 0) else 1 for x in self.X.T])
+        ).clip(-1000, 1000)
+        self.scaled = self.X / self.units  # near 1, so that no power overflows
+        self.levels = np.array([len(np.unique(x[~np.isnan(x)])) for x in self.X.T])
+        steps, digits = np.array([precision_of(column) for column in self.X.T]).T
+        self.precision = replace(ErrorModel.exact(self.width), steps=steps, digits=digits.astype(int))
+
+    def with_rows(self, rows: np.ndarray) -> Self:
+        """The same columns, units and precision on other rows. The result serves only to evaluate terms."""
+        other = copy(self)
+        other.X = rows
+        return other
+
+    @cached_property
+    def ranks(self) -> np.ndarray:
+        """Each cell's rank in its column."""
+        return np.where(self.present, stats.rankdata(np.nan_to_num(self.X, nan=np.inf), axis=0), np.nan)
+
+    def complete_rows(self, columns: Sequence[int]) -> np.ndarray:
+        return np.flatnonzero(self.present[:, columns].all(axis=1))
+
+    def fitting_rows(self, columns: Sequence[int], most: int | None = None) -> np.ndarray:
+        """Rows that have these cells. Of k rows that repeat them, only about the square root of k are kept.
+
+        So rows of zeros cannot outvote the others, and a common setting still counts for more than a slip.
+        """
+        rows = self.complete_rows(columns)
+        codes = self.setting_codes(rows, columns)
+        order = np.argsort(codes, kind="stable")
+        ordered = codes[order]
+        first, last = np.searchsorted(ordered, ordered), np.searchsorted(ordered, ordered, side="right")
+        kept = (np.arange(len(rows)) - first) ** 2 < last - first
+        return rows[np.sort(order[kept])][: most or thresholds.laws.judged_rows]
+
+    def setting_codes(self, rows: np.ndarray, columns: Sequence[int]) -> np.ndarray:
+        """One number per row, which is the same for rows that agree in these columns."""
+        return self._codes[np.ix_(rows, columns)].sum(axis=1)
+
+
+def _cell_codes(rows: np.ndarray) -> np.ndarray:
+    """A random number for each cell, which depends on its rank, and on which column it is in.
+
+    A column is known by how its ranks pair with those of the others. Its position only breaks ties.
+    """
+    ranks = np.column_stack([np.unique(column, return_inverse=True)[1] for column in rows.T]).astype(
+        np.uint64
+    )
+    mixed = _mixed(ranks)
+    keys = _mixed(mixed ^ mixed.sum(axis=1, keepdims=True)).sum(axis=0)
+    keys += np.tril(keys[:, None] == keys).sum(axis=1).astype(np.uint64)
+    return _mixed(ranks + _mixed(keys))
+
+
+def _mixed(values: np.ndarray) -> np.ndarray:
+    """The SplitMix64 hash of each unsigned number."""
+    values = values + np.uint64(0x9E3779B97F4A7C15)
+    values = (values ^ (values >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    values = (values ^ (values >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return values ^ (values >> np.uint64(31))

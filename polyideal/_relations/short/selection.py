@@ -1,0 +1,121 @@
+"""Choose the fewest and shortest laws from which the others follow."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import linalg
+
+from polyideal._relations.short.judge import ShortLaw
+from polyideal._relations.short.monomials import exponents_of
+from polyideal._relations.short.sample import Sample
+
+
+def fewest_laws(laws: Sequence[ShortLaw]) -> list[ShortLaw]:
+    """Take the surest and shortest law first, and then each one that does not follow from those taken."""
+    derived = {law.subject for law in laws if law.computed}
+
+    def rank(law: ShortLaw) -> tuple[object, ...]:
+        fit = law.fit
+        size = len(fit.terms) + sum(len(term) ** 1.5 for term in fit.terms) + 2 * len(fit.free)
+        uses = len(derived.intersection(fit.columns))
+        return (
+            bool(law.doubts),
+            not law.computed,
+            fit.errors.kind != "exact",
+            size,
+            -round(fit.holds.mean(), 1),
+            uses,
+            law.thickness,
+        )
+
+    chosen: list[ShortLaw] = []
+    for law in sorted(laws, key=rank):
+        if any(_is_part_of(law, other) for other in laws) or any(_restates(law, other) for other in chosen):
+            continue
+        if not follows(law, chosen):
+            chosen.append(law)
+    return chosen
+
+
+def _is_part_of(law: ShortLaw, other: ShortLaw) -> bool:
+    """Whether a law only says that the rest of a better one is small, or often zero."""
+    if law is other or not set(law.fit.columns) <= set(other.fit.columns):
+        return False
+    if law.fit.errors.is_noisy and other.thickness < law.thickness / 1.5:
+        return True
+    if not law.computed:
+        return other.computed and other.thickness < law.thickness
+    broken, other_broken = (1 - each.fit.holds.mean() for each in (law, other))
+    return other.computed and other_broken < broken / 2 and set(law.fit.terms) < set(other.fit.terms)
+
+
+def _restates(law: ShortLaw, chosen: ShortLaw) -> bool:
+    """Whether a law that is not exact may only repeat a chosen one, in another form that fits as well.
+
+    That is so if it has no other columns, or if it loosely ties a derived column to one of its inputs.
+    """
+    shared = set(law.fit.columns) & set(chosen.fit.columns)
+    if law.fit.errors.kind == "exact":
+        return False
+    if len(shared) == len(law.fit.columns):
+        return True
+    return (
+        not (law.computed and law.is_round)
+        and chosen.computed
+        and chosen.subject in shared
+        and len(shared) > 1
+    )
+
+
+def follows(law: ShortLaw, others: Sequence[ShortLaw]) -> bool:
+    """Whether the law's gradient is a combination of the others', at points that obey those."""
+    others = _connected(law, others)
+    columns = sorted({column for other in others for column in other.fit.columns})
+    if not set(law.fit.columns) <= set(columns):
+        return False
+    sample = law.fit.design.sample
+    tolerance = 1e-6 + max(_uncertainty(each) for each in [law, *others])
+    exponents = np.vstack([exponents_of(each.fit.terms, columns) for each in [law, *others]])
+    coefficients = linalg.block_diag(*(each.fit.coefficients for each in [law, *others]))
+    outside = []
+    for point in _typical_points(sample, columns):
+        for _ in range(8):
+            # The gradients are with respect to relative changes, so that no column's unit matters.
+            terms = coefficients * np.prod(point**exponents, axis=1)
+            lengths = np.linalg.norm(terms @ exponents, axis=1) + 1e-300
+            values, gradients = terms.sum(axis=1) / lengths, terms @ exponents / lengths[:, None]
+            step = np.linalg.lstsq(gradients[1:], values[1:], rcond=1e-9)[0]
+            if np.abs(step).max() < 1e-8:
+                break
+            point = point * (1 - step.clip(-3, 3))
+        combination = np.linalg.lstsq(gradients[1:].T, gradients[0], rcond=1e-9)[0]
+        outside.append(np.linalg.norm(gradients[0] - combination @ gradients[1:]))
+    return bool(np.median(outside) < tolerance)
+
+
+def _connected(law: ShortLaw, others: Sequence[ShortLaw]) -> list[ShortLaw]:
+    """The laws that could take part in deriving this one: none has a column to itself."""
+    kept = list(others)
+    while True:
+        uses = np.bincount([column for each in [law, *kept] for column in each.fit.columns])
+        fewer = [other for other in kept if uses[other.fit.columns].min() > 1]
+        if len(fewer) == len(kept):
+            return kept
+        kept = fewer
+
+
+def _uncertainty(law: ShortLaw) -> float:
+    """How far the direction of the law's gradient may be off."""
+    if not law.computed:
+        return max(0.05, 2 * law.thickness)
+    return min(0.05, 10 * law.thickness) if len(law.fit.free) else 0.0
+
+
+def _typical_points(sample: Sample, columns: list[int]) -> np.ndarray:
+    """Three rows that have most of these cells, with the gaps and zeros filled, and moved a little."""
+    X = sample.scaled[:, columns]
+    known = np.abs(X) > 0
+    rows = np.argsort(-known.sum(axis=1), kind="stable")[:3]
+    return np.where(known[rows], X[rows], 0.7) * np.random.default_rng(0).uniform(
+        0.98, 1.02, (len(rows), len(columns))
+    )

@@ -1,0 +1,47 @@
+"""Which column a law is solved for: the one that was most likely computed from the others."""
+
+import numpy as np
+
+from polyideal._fitting.precision import FLOAT_DIGITS
+from polyideal._relations.short.fit import Fit
+from polyideal._relations.short.monomials import exponents_of
+
+
+def subject_of(fit: Fit) -> int | None:
+    """The column's position in the sample, or None if the law cannot be solved for any.
+
+    The choice changes how the law is printed, and which columns the search takes as derived.
+    """
+    exponents = exponents_of(fit.terms, fit.columns)
+    scores = _signs_of_derivation(fit) + 1e-3 * np.arange(len(fit.columns))  # results follow their inputs
+    sizes = fit.coefficients * fit.term_units
+    for place, powers in enumerate(exponents.T):
+        has, power = powers > 0, powers.max()
+        if has.all() or np.any(powers[has] != power) or (power > 1 and len(powers) > 2):
+            scores[place] = -np.inf
+            continue
+        ratios = -sizes[~has] / sizes[has][0]
+        # A total is written as a sum of its parts, with whole numbers, no denominator and no root.
+        scores[place] -= (
+            2.0 * (power > 1)
+            + 1.0 * (has.sum() > 1)
+            + 2.5 * (has.sum() > 1 and exponents[has].sum(axis=1).min() == power)
+            + 0.4 * (exponents[has].sum() > power)
+            + 1.0 * np.mean(ratios < 0)
+            + 0.2 * np.mean(np.abs(ratios) < 0.99)
+        )
+    return fit.columns[int(np.argmax(scores))] if np.isfinite(scores).any() else None
+
+
+def _signs_of_derivation(fit: Fit) -> np.ndarray:
+    """A computed column is the only one whose rounding shows, or it has far more digits than the others."""
+    errors, precision = fit.errors, fit.residuals.precision
+    rounded = (errors.steps > 0) | (errors.digits < FLOAT_DIGITS)
+    if not errors.is_noisy and rounded.sum() == 1:
+        return 3.0 * rounded
+    resolutions = np.median(precision.rounding(fit.design.X), axis=0) / (fit.residuals.spreads + 1e-300)
+    long = resolutions < 1e-5
+    # A ratio varies far less than the sizes that it is a ratio of.
+    variations = fit.residuals.spreads / (np.abs(np.median(fit.design.X, axis=0)) + 1e-300)
+    is_ratio = (variations < 0.4 * np.sort(variations)[1]) & (fit.degree > 1) & (len(variations) > 2)
+    return 2.0 * (long & (precision.steps < 1)) + 1.7 * is_ratio
