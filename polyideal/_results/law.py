@@ -21,6 +21,7 @@ from polyideal._fitting.errors import COLUMN_FIELDS, ErrorModel
 from polyideal._fitting.round_numbers import round_number
 from polyideal._results import files
 from polyideal._results.fitted import FittedPolynomial, as_polynomials
+from polyideal._results.law_methods import LawMethods
 from polyideal._terms.gradients import Gradients
 from polyideal._terms.polynomials import Polynomials
 
@@ -31,7 +32,7 @@ _LISTED_ERRORS = 4  # of more standard errors, only the largest is printed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Law:
+class Law(LawMethods):
     """An equation that the rows of a table obey. `relations.laws` holds one for each generator.
 
     Attributes:
@@ -89,9 +90,7 @@ class Law:
     @cached_property
     def _polynomials(self) -> Polynomials:
         """The polynomial in its own columns alone, so that a missing cell in another does no harm."""
-        whole, own = as_polynomials([self._fitted], self._scaling), self._positions
-        scaling = Scaling(self._scaling.shift[own], self._scaling.scale[own])
-        return replace(whole, exponents=np.ascontiguousarray(whole.exponents[:, own]), scaling=scaling)
+        return as_polynomials([self._fitted], self._scaling).on_columns(self._positions)
 
     @cached_property
     def _gradients(self) -> Gradients:

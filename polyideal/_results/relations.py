@@ -15,13 +15,13 @@ from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term
 from polyideal._checks import check_integer
 from polyideal._data.columns import Columns
-from polyideal._data.inputs import read_points
 from polyideal._data.points import Points
 from polyideal._data.table import read_table
 from polyideal._results import files
 from polyideal._results.base import Result
 from polyideal._results.law import Law
 from polyideal._results.migration import relations_from_version_1
+from polyideal._results.relations_methods import RelationsMethods
 from polyideal._terms.polynomials import Polynomials
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ _LISTED = 8  # values in a remark; of more, it gives the range
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Relations(Result):
+class Relations(RelationsMethods, Result):
     """The laws that the rows of a table obey up to their rounding or noise, in ascending degree."""
 
     _kind = "relations"
@@ -95,13 +95,6 @@ class Relations(Result):
         """A copy whose generators have round coefficients, where their errors rule out coincidence."""
         runner_up = self.runner_up and self.runner_up.rationalize()
         return replace(self, laws=tuple(law._rationalized() for law in self.laws), runner_up=runner_up)
-
-    def plot(self, X: Any, ax: Axes | None = None) -> Axes:
-        """Draw the zero sets over the points `X`, if the relations use two or three variables."""
-        from polyideal._plots.zero_sets import plot_zero_sets
-
-        labels = [law._text(TEXT, most=6) for law in self.laws]
-        return plot_zero_sets(self._polynomials, read_points(X, like=self._columns), labels, ax)
 
     def plot_distances(self, ax: Axes | None = None) -> Axes:
         """Draw how close the best polynomials of each degree come to the points, with the noise floor."""
