@@ -1,9 +1,12 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from polyideal._data.files import grid, reading
 from polyideal._data.files.reading import read_file
 
 NAMES = ["größe", "y", "z"]
@@ -34,6 +37,10 @@ SAME = {
     "grouped digits": GERMAN.replace("1200", "1.200"),
     "grouped digits in quotes": CLEAN.replace("1200.25", '"1,200.25"'),
     "a minus sign": CLEAN.replace("-2", "\u22122"),
+    "full-width digits": CLEAN.replace("6.5", "\uff16\uff0e\uff15"),
+    "a negative in brackets": CLEAN.replace("-2", "(2.00)"),
+    "a trailing minus": CLEAN.replace("-2", "2.0-"),
+    "dashes as units": CLEAN.replace("z\n", "z\n-,-,-\n"),
     "a byte order mark": "\ufeff" + CLEAN,
     "utf-16": CLEAN.encode("utf-16"),
     "windows-1252": GERMAN.encode("cp1252"),
@@ -218,3 +225,54 @@ def test_columns_with_one_heading_are_told_apart(read):
 
 def test_large_integers_keep_every_digit(read):
     assert read(f"n,m\n1,{2**53 + 1}\n2,{10**30 + 1}\n").frame.m.tolist() == [2**53 + 1, 10**30 + 1]
+
+
+def test_an_assumed_encoding_is_named_and_can_be_overridden(read):
+    content = "масса,y\n1,2\n".encode("cp1251")
+    assert "Windows-1252" in read(content).remarks[0] and not read(CLEAN).remarks
+    frame, remarks = read(content, encoding="cp1251")
+    assert list(frame) == ["масса", "y"] and not remarks
+    for encoding in ("utf-8", "no such"):
+        with pytest.raises(ValueError, match=f"cannot be read with --encoding {encoding}"):
+            read(content, encoding=encoding)
+
+
+def test_a_file_past_the_limits_is_refused(read, monkeypatch):
+    with pytest.raises(ValueError, match="100,000 columns"):
+        read("1," * 100_001)
+    monkeypatch.setattr(grid, "MAX_CELLS", 10)
+    with pytest.raises(ValueError, match="limit of 10 cells"):
+        read(CLEAN)
+    monkeypatch.setattr(reading, "MAX_BYTES", 10)
+    with pytest.raises(ValueError, match="limit of 10 bytes"):
+        read(CLEAN)
+
+
+PIECES = [
+    *'\n\n\n,,;\t |"#%-.e\r\x1b²',
+    "1",
+    "2.5",
+    "1,234",
+    "0",
+    "x",
+    "NA",
+    "Total",
+    "true",
+    "V",
+    "# of ",
+    "% fat",
+]
+
+
+@settings(max_examples=300)
+@given(st.one_of(st.lists(st.sampled_from(PIECES), max_size=40).map("".join), st.binary()), st.booleans())
+def test_any_file_gives_a_table_or_a_clear_error(tmp_path_factory, content, whole):
+    path = tmp_path_factory.getbasetemp() / "any.csv"
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    try:
+        frame = read_file(path, whole=whole).frame
+    except ValueError as error:
+        assert re.fullmatch(rf"{re.escape(str(path))}: (It|No|Row|The|A|One) .*[.,]", str(error), re.DOTALL)
+    else:
+        assert frame.size and frame.columns.is_unique
+        assert whole or np.isfinite(frame.to_numpy(float)).all()

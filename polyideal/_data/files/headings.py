@@ -43,9 +43,9 @@ def find_columns(wanted: Sequence[str], names: Sequence[str]) -> list[int]:
 
 
 def find_column(wanted: str, names: Sequence[str]) -> int:
-    """By exact name, or else by name in any letter case, or else by number from 1."""
+    """By exact name; or else in any letter case and without a leading # or %; or else by number."""
     wanted = wanted if wanted in names else _tidy(wanted)
-    for form in (str, str.casefold):
+    for form in (str, str.casefold, _without_mark):
         matches = [i for i, name in enumerate(names) if form(name) == form(wanted)]
         if len(matches) == 1:
             return matches[0]
@@ -58,6 +58,11 @@ def find_column(wanted: str, names: Sequence[str]) -> int:
     if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
         return int(wanted) - 1
     raise ValueError(f"There is no column {wanted!r}; the columns are {', '.join(names)}.")
+
+
+def _without_mark(name: str) -> str:
+    """A header such as "# cars,speed" is read as a comment, which costs its first name the mark."""
+    return name.lstrip("#% ").casefold() or name
 
 
 def _tidy(name: str) -> str:

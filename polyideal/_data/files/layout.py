@@ -1,18 +1,19 @@
-"""Where the header and the data stand in a grid, among titles, units and notes."""
+"""Where the table stands in a grid, among titles, settings, units and notes.
 
-import re
-from collections import Counter
+A row's shape is its width and the kind of each cell: a number, a word, or missing. Rows of words alone divide
+the grid into blocks, and the block with the most numbers shows the table's shape. The table reaches from the
+first row of that shape to the last. A row of another shape in between stays in it, to be reported as bad.
+"""
+
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from polyideal._data.files.grid import SPACES, Grid, split_lines, widths
-from polyideal._data.files.numbers import is_missing, read_numbers
+from polyideal._data.files.grid import SPACES, Grid, usual_width, widths
+from polyideal._data.files.header import aligned, header_without_row, is_units
 
-_UNIT = re.compile(
-    r"[(\[].*[)\]]|[-%]?|°[CF]?|([kcmµunMG]?(m|g|s|Pa|Hz|N|J|W|V|A|l|L)|K|h|min|deg|rad)([²³]|\^?[23])?(/\S+)?"
-)
+_SETTING_WEIGHT = 0.1  # of the first number after a label, so that a long list of settings is not the table
 
 
 class Layout(NamedTuple):
@@ -22,65 +23,90 @@ class Layout(NamedTuple):
     remarks: list[str]
 
 
-def find_layout(grid: Grid, numeric: np.ndarray) -> Layout:
-    """`numeric` says for each cell whether it is a number."""
-    cells, reach, has_number = grid.cells, widths(grid.cells), numeric.sum(axis=1) > 0
-    if not has_number.any():
-        raise ValueError("It holds no numbers.")
-    width = max(Counter(reach[has_number]).items(), key=lambda item: item[::-1])[0]
-    usual = has_number & (reach == width)
-    columns = _number_columns(cells[usual, :width], numeric[usual, :width])
-    if not columns.any():
-        raise ValueError("No column holds mostly numbers.")
-    counts = numeric[:, :width][:, columns].sum(axis=1)
-    first = int(np.argmax(np.where(reach >= width, counts, 0)))  # the first row that is as complete as any
+class _Shapes:
+    """The shape of the table, and how each row of the grid compares with it."""
 
-    def names_columns(row: int) -> bool:
-        named = [not is_missing(cell) or cell.isalpha() for cell in cells[row, :width][columns]]
-        spaced_out = grid.separator == SPACES and reach[row] != width
+    def __init__(self, grid: Grid, missing: np.ndarray) -> None:
+        self.grid, numeric = grid, grid.readings.numeric
+        self.words, self.widths = ~(numeric | missing), widths(grid.cells)
+        counts = numeric.sum(axis=1)
+        if not counts.any():
+            raise ValueError("It holds no numbers.")
+        self.labelled = self.words[np.arange(len(counts)), (grid.cells != "").argmax(axis=1)]
+
+        blocks = np.cumsum((counts == 0) & self.words.any(axis=1))
+        weights = counts - (1 - _SETTING_WEIGHT) * (self.labelled & (counts > 0))
+        block = (blocks == np.bincount(blocks, weights).argmax()) & (counts > 0)
+        self.width = usual_width(self.widths[block], weights[block])
+        usual = block & (self.widths == self.width)
+        self.columns = _number_columns(numeric[usual], self.words[usual])
+        if not self.columns.any():
+            raise ValueError("No column holds mostly numbers.")
+
+        # Only the table's columns of numbers count from here on.
+        self.numbers = numeric[:, self.columns].sum(axis=1)
+        self.misfits = self.words[:, self.columns].sum(axis=1)
+        self.blank = np.asarray(missing.all(axis=1))
+        clean = (self.numbers > 0) & (self.misfits == 0)
+        examples = block & clean if (block & clean).any() else usual
+        kinds = np.where(numeric[:, 0], 0, np.where(missing[:, 0], 1, 2))
+        same_width = (
+            self.widths == self.width
+            if grid.separator == SPACES
+            else np.isin(self.widths, self.widths[examples])
+        )
+        self.matches = (clean & same_width & np.isin(kinds, kinds[examples])) | (examples & usual)
+        self.fits = (
+            ((counts > 0) & (self.misfits == 0)) | self.matches | self.blank
+        )  # the row may be data with missing cells
+        self.block_start = int(np.argmax(self.matches & block))
+        gaps = np.diff(grid.lines)
+        self.after_gap = np.r_[False, gaps > gaps.min(initial=len(grid.lines))]  # empty lines or comments
+
+    def names(self, row: int) -> list[str]:
+        return list(self.grid.cells[row, self.columns])
+
+    def can_be_header(self, row: int) -> bool:
+        """Whether a row has words above at least half of the columns of numbers, and hardly a number."""
+        named = list(self.words[row, self.columns])
+        if row == 0 or any(named):  # a name such as Na or none would otherwise count as a missing value
+            named = [word or name.isalpha() for word, name in zip(named, self.names(row), strict=True)]
         enough = sum(named) >= max(min(2, len(named)), (len(named) + 1) // 2) or named == [False, True]
-        return not counts[row] and enough and not spaced_out and not all(map(is_missing, cells[row]))
+        misaligned = self.grid.separator == SPACES and self.widths[row] != self.width
+        return enough and not self.numbers[row] and not misaligned and not self.blank[row]
 
-    remarks = []
-    at = next((row for row in range(first - 1, -1, -1) if names_columns(row)), None)
-    if at is not None:
-        start = at + 1
-        if at and names_columns(at - 1) and all(map(_UNIT.fullmatch, cells[at])):
-            remarks.append(f"Read row {grid.lines[at]} as units.")
-            at -= 1
-        header, top = list(cells[at, : reach[at]]), at
-        while (
-            start < first
-            and not counts[start]
-            and all(map(_UNIT.fullmatch, cells[start]))
-            and not all(map(is_missing, cells[start]))
-        ):
+    def is_words(self, row: int) -> bool:
+        """Whether a row has words, and no number that could be a point's."""
+        return not self.numbers[row] and not self.fits[row]
+
+    def is_subheading(self, row: int) -> bool:
+        """Whether a row under the header holds units or the like. A label with missing cells is a point."""
+        if set(self.grid.cells[row]) - {""} == {"-"}:
+            return True
+        return self.is_words(row) and bool(self.misfits[row] or not self.words[self.block_start].any())
+
+
+def find_layout(grid: Grid, missing: np.ndarray) -> Layout:
+    """`missing` says for each cell whether it is empty or marks a missing value."""
+    shapes = _Shapes(grid, missing)
+    remarks: list[str] = []
+    top = _header_row(shapes)
+    if top is None:
+        start = _first_row_without_header(shapes)
+        header, start, top = header_without_row(grid, start, shapes.width, remarks)
+    else:
+        start = top + 1
+        while shapes.is_subheading(start):
             remarks.append(f"Read row {grid.lines[start]} as units.")
             start += 1
-        header = _aligned(header, width, grid, at, cells[start:, 0])
-    else:
-        start = top = next(
-            row for row in range(first + 1) if _is_data(cells[row], counts[row], reach[row] == width, grid)
-        )
-        header, start, top = _other_header(grid, start, width, remarks)
+        header = aligned(list(grid.cells[top, : shapes.widths[top]]), shapes.width, grid, top, start)
     if top:
         remarks.append(f"Skipped the text above the table, in {rows_text(grid.lines[:top])}.")
-
-    end = len(cells)
-    while (
-        width > 1
-        and end > start
-        and reach[end - 1] == 1
-        and not has_number[end - 1]
-        and not is_missing(cells[end - 1, 0])
-    ):
-        end -= 1
-    if end < len(cells):
+    end = _end(shapes, len(header))
+    if end < len(grid.cells):
         remarks.append(f"Skipped the text under the table, in {rows_text(grid.lines[end:])}.")
-    rows = slice(start, end)
-    return Layout(
-        header, rows, _number_columns(cells[rows, : len(header)], numeric[rows, : len(header)]), remarks
-    )
+    body = slice(start, end), slice(len(header))
+    return Layout(header, body[0], _number_columns(grid.readings.numeric[body], shapes.words[body]), remarks)
 
 
 def rows_text(lines: Iterable[int]) -> str:
@@ -93,61 +119,59 @@ def rows_text(lines: Iterable[int]) -> str:
     return f"row{'s' if len(numbers) > 1 else ''} {', '.join(numbers[:6])}{more}"
 
 
-def _number_columns(cells: np.ndarray, numeric: np.ndarray) -> np.ndarray:
+def _number_columns(numeric: np.ndarray, words: np.ndarray) -> np.ndarray:
     """Columns with numbers in at least half of the cells that are not missing."""
-    texts = [
-        sum(not is_missing(cell) for cell in column[~found])
-        for column, found in zip(cells.T, numeric.T, strict=True)
+    return numeric.sum(axis=0) >= np.maximum(words.sum(axis=0), 1)
+
+
+def _header_row(shapes: _Shapes) -> int | None:
+    """The row of names: the last one above the table that is not a row of units."""
+    first = int(np.argmax(shapes.matches))
+    candidates = [
+        row
+        for row in np.flatnonzero(shapes.numbers[: shapes.block_start] == 0).tolist()
+        if shapes.can_be_header(row)
     ]
-    return numeric.sum(axis=0) >= np.maximum(texts, 1)
+    if not candidates:
+        return None
+    above, last = [row for row in candidates if row < first], _row_of_names(shapes, candidates[-1])
+    # Rows of the table's shape stand above the last candidate. They are settings if they have labels and no
+    # header, or if something sets the candidate apart. Otherwise the candidate is a bad row in the table.
+    if last > first and not any(shapes.names(row) == shapes.names(last) for row in above):
+        set_apart = shapes.after_gap[last] or (shapes.is_words(last - 1) and not shapes.misfits[last - 1])
+        if set_apart or (shapes.labelled[first] and not above):
+            return last
+    return _row_of_names(shapes, above[-1]) if above else None
 
 
-def _is_data(row: np.ndarray, numbers: int, full: bool, grid: Grid) -> bool:
-    """Whether a row above the first complete one is a faulty row of data rather than a title."""
-    if all(map(is_missing, row)):
-        return True
-    words = sum(not is_missing(cell) for cell in row) - numbers
-    return numbers > 0 and (full or grid.separator != SPACES or words <= numbers)
+def _row_of_names(shapes: _Shapes, row: int) -> int:
+    """Move up from a row of units, or from one that tells fewer columns apart than the row above it."""
+    while row and not shapes.after_gap[row] and shapes.can_be_header(row - 1):
+        skip = int(shapes.columns[0] and not shapes.grid.cells[row, 0])  # row numbers need no heading
+        own, upper = (set(shapes.names(each)[skip:]) - {""} for each in (row, row - 1))
+        if not (is_units(shapes.names(row)) or len(own) < len(upper)):
+            break
+        row -= 1
+    return int(row)
 
 
-def _aligned(header: list[str], width: int, grid: Grid, at: int, first_column: np.ndarray) -> list[str]:
-    if len(header) >= width:
-        return header
-    counts_rows = list(first_column) == [str(i + 1) for i in range(len(first_column))]
-    row_names = counts_rows or not read_numbers(first_column).numeric.any()
-    if len(header) == width - 1 and row_names and (grid.separator, width) != (",", 2):
-        return ["", *header]  # R writes no heading above its row names
-    raise ValueError(
-        f"The header in row {grid.lines[at]} has {len(header)} names but the rows have {width} cells; name "
-        "every column, and if commas are decimal signs, separate the columns by semicolons."
-    )
+def _first_row_without_header(shapes: _Shapes) -> int:
+    """Skip titles and settings. A row that may be a point with a bad cell is not skipped."""
+    first = int(np.argmax(shapes.matches))
+    if shapes.after_gap[first] and (shapes.labelled & ~shapes.fits)[:first].all():
+        return first
+    for row in range(first):
+        setting = shapes.labelled[row] and shapes.widths[row] != shapes.width
+        if shapes.fits[row] or not (setting or shapes.is_words(row)):
+            return row
+    return first
 
 
-def _other_header(grid: Grid, start: int, width: int, remarks: list[str]) -> tuple[list[str], int, int]:
-    """Names from a comment or an odd row, or none; then the first row of data, and that of the table."""
-    cells, line = grid.cells, grid.lines[start]
-    if grid.separator and (comment := grid.comments.get(line - 1, "").strip()):
-        for separator in (grid.separator, SPACES, ","):
-            names = split_lines([comment], separator)
-            if widths(names)[0] == width and not read_numbers(names).numeric.any():
-                remarks.append(f"Took the names from the comment in row {line - 1}.")
-                return list(names[0, :width]), start, start
-    if start:
-        above = [cell for cell in cells[start - 1] if cell]
-        joined = re.findall(r"\S+(?: [(\[][^)\]]*[)\]])?", " ".join(above))  # as in: x (m) y (m)
-        if grid.separator == SPACES and len(joined) == width:
-            return joined, start, start - 1
-        split_decimals = grid.separator == "," and width == 2 and all(map(str.isdigit, cells[start:, 1]))
-        if (split_decimals and "." not in "".join(cells[start:, 0])) or (len(above) == width - 1 > 1):
-            return _aligned(above, width, grid, start - 1, cells[start:, 0]), start, start - 1
-    labels = [cell for cell in cells[start] if cell]
-    whole = all(cell.lstrip("-").isdigit() for cell in cells[start + 1 :, :width].flat)
-    if (
-        len(labels) > 1
-        and labels == list(map(str, range(len(labels))))
-        and (not whole or not cells[start, 0])
-    ):
-        remarks.append(f"Read row {line} as the numbers of the columns, not as a point.")
-        return [cell and f"x{int(cell) + 1}" for cell in cells[start, :width]], start + 1, start
-    remarks.append(f"Found no header: row {line} is the first point, and the columns are x1, x2, ...")
-    return [""] * width, start, start
+def _end(shapes: _Shapes, width: int) -> int:
+    """The row at which the notes under the table start. A row that may be a bad point starts none."""
+    rows = len(shapes.fits)
+    for row in range(np.flatnonzero(shapes.fits)[-1] + 1, rows):
+        shorter = shapes.widths[row] < min(width, shapes.width) or (shapes.widths[row] == 1 < width)
+        if shapes.labelled[row] and (shorter or (shapes.after_gap[row] and width > 1)):
+            return row
+    return rows

@@ -5,8 +5,14 @@ import re
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-_SIGNS = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " ", "\u2019": "'"})
+_SIGNS = str.maketrans(
+    {"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " ", "\u2019": "'"}
+    | {chr(ord(sign) + 0xFEE0): sign for sign in "0123456789+-.,"}  # the full-width forms
+)
+# Accountants' negative numbers. A whole number in these forms may be a label, such as (1).
+_NEGATIVE = re.compile(r"\(([0-9]+[.,][0-9.,]+)\)|([0-9]+[.,][0-9.,]+)-")
 _PLAIN = re.compile(r"[+-]?(?:0|[0-9]{4,}|[0-9]*(?=\.[0-9]{4}))\.[0-9]*(?:[eE][+-]?[0-9]+)?")
 _FORMS = {
     decimal: re.compile(
@@ -30,17 +36,27 @@ class Readings(NamedTuple):
 
 
 def read_numbers(cells: np.ndarray) -> Readings:
-    values = np.fromiter(map(_both, cells.flat), np.dtype((np.float64, 2)), cells.size)
+    codes, distinct = pd.factorize(cells.ravel())
+    values = np.fromiter(map(_both, distinct), np.dtype((np.float64, 2)), len(distinct))
     values[np.isinf(values)] = np.nan
-    return Readings(values[:, 0].reshape(cells.shape), values[:, 1].reshape(cells.shape))
+    return Readings(*(reading[codes].reshape(cells.shape) for reading in values.T))
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell is a finite number under either decimal sign."""
+    return any(map(math.isfinite, _both(cell.strip())))
 
 
 def is_missing(cell: str) -> bool:
     return cell.lower() in _MISSING
 
 
-def missing_cells(cells: np.ndarray) -> np.ndarray:
-    return np.frompyfunc(is_missing, 1, 1)(cells).astype(bool)
+def missing_cells(cells: np.ndarray, numeric: np.ndarray) -> np.ndarray:
+    """Which cells are empty or say that their value is missing; `numeric` marks those that are numbers."""
+    missing = cells == ""
+    rest = ~(missing | numeric)
+    missing[rest] = [is_missing(cell) for cell in cells[rest]]
+    return missing
 
 
 def _both(cell: str) -> tuple[float, float]:
@@ -55,6 +71,8 @@ def _both(cell: str) -> tuple[float, float]:
     if cell.isascii() and cell.isdigit():
         return float(cell), float(cell)
     cell = cell.translate(_SIGNS)
+    if negative := _NEGATIVE.fullmatch(cell):
+        cell = f"-{negative[1] or negative[2]}"
     return _read(cell, "."), _read(cell, ",")
 
 

@@ -11,10 +11,12 @@ import pandas as pd
 
 from polyideal._algebra.printing import count_of
 from polyideal._data.cells import LARGEST_EXACT_INTEGER, TYPO_SHARE
-from polyideal._data.files.grid import SPACES, read_grid, widths
+from polyideal._data.files.grid import MAX_BYTES, SPACES, Grid, widths
 from polyideal._data.files.headings import column_names, find_columns
 from polyideal._data.files.layout import find_layout, rows_text
-from polyideal._data.files.numbers import Readings, choose_readings, missing_cells, read_numbers
+from polyideal._data.files.numbers import Readings, choose_readings, is_number, missing_cells
+from polyideal._data.files.text import read_text
+from polyideal._data.files.workbook import read_workbook
 
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average):?", re.IGNORECASE)
 _SUMMARY_ROWS = 3  # totals and means are looked for in this many rows at the end
@@ -62,8 +64,10 @@ def read_file(
             and a missing cell is an error.
         drop_bad_rows: Drop the rows that have a missing or dirty cell among the numbers.
     """
+    grid = None
     try:
-        body, remarks = _read_body(Path(path), decimal, encoding)
+        grid = _read_grid(Path(path), encoding)
+        body, remarks = _read_body(grid, decimal)
         named = find_columns(columns or (), body.names)
         chosen = named or _default_columns(body, whole, exclude, remarks)
         excluded, kept = find_columns(exclude, body.names), find_columns(keep, body.names)
@@ -76,7 +80,8 @@ def read_file(
         _refuse_doubtful_numbers(body, numbers)
         rows = _good_rows(body, numbers, whole, drop_bad_rows, remarks)
     except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+        # How the file was opened may be the cause: its encoding, its sheet, or formulas without a value.
+        raise ValueError(" ".join([f"{path}: {error}", *(grid.remarks if grid else [])])) from None
     frame = pd.DataFrame(
         {body.names[i]: _column(body, i, rows, i in numbers) for i in chosen}, body.lines[rows]
     )
@@ -84,10 +89,16 @@ def read_file(
     return FileTable(frame, remarks)
 
 
-def _read_body(path: Path, decimal: str | None, encoding: str | None) -> tuple[_Body, list[str]]:
-    grid = read_grid(path)
-    readings = read_numbers(grid.cells)
-    layout = find_layout(grid, readings.numeric)
+def _read_grid(path: Path, encoding: str | None) -> Grid:
+    if path.stat().st_size > MAX_BYTES:
+        raise ValueError(f"It passes the limit of {MAX_BYTES:,} bytes; use a sample of it.")
+    data = path.read_bytes()
+    return read_workbook(data) if data.startswith(b"PK\x03\x04") else read_text(data, encoding)
+
+
+def _read_body(grid: Grid, decimal: str | None) -> tuple[_Body, list[str]]:
+    all_missing = missing_cells(grid.cells, grid.readings.numeric)
+    layout = find_layout(grid, all_missing)
     remarks = [*grid.remarks, *layout.remarks]
     if grid.comments:
         remarks.append(f"Skipped the comments in {rows_text(grid.comments)}.")
@@ -104,9 +115,9 @@ def _read_body(path: Path, decimal: str | None, encoding: str | None) -> tuple[_
     present = np.flatnonzero([bool(name) or any(cells[:, i]) for i, name in enumerate(layout.header)])
     names, renamings = column_names([layout.header[i] for i in present])
     cells, numeric = cells[:, present], layout.numeric[present]
-    missing = missing_cells(cells)
+    missing = all_missing[layout.rows][:, present]
     values, doubtful = np.full(cells.shape, np.nan), np.zeros(cells.shape, bool)
-    own = Readings(*(reading[layout.rows][:, present[numeric]] for reading in readings))
+    own = Readings(*(reading[layout.rows][:, present[numeric]] for reading in grid.readings))
     values[:, numeric], doubtful[:, numeric] = choose_readings(
         cells[:, numeric], own, decimal, grid.separator != ";"
     )
@@ -217,7 +228,7 @@ def _describe(body: _Body, row: int, column: int) -> str:
     cell = body.cells[row, column]
     if body.missing[row, column]:
         fault = "the value is missing" + (f" ({cell!r})" if cell else "")
-    elif read_numbers(np.array([cell], dtype=object)).numeric[0]:
+    elif is_number(cell):
         fault = f"{cell!r} has another decimal sign than the rest"
     else:
         fault = f"{cell!r} is not a finite number"

@@ -1,0 +1,77 @@
+"""The names above a table: how they are told from units, and lined up with the columns."""
+
+import re
+from collections.abc import Sequence
+
+from polyideal._data.files.grid import SPACES, Grid, widths
+from polyideal._data.files.numbers import read_numbers
+from polyideal._data.files.text import split_lines
+
+_SYMBOL = (
+    r"[kcdhmµμunpMG]?(m|g|s|Pa|Hz|N|J|Wh?|V|A|l|L|Ω|Ohm|bar|mol|eV)"
+    r"|K|h|min|rad|dBm?|rpm|pp[mb]|psi|ft|lbs?|px"
+)
+_WORD = (
+    r"(kilo|centi|milli|micro|nano)?(volt|amp|ampere|sec|second|minute|hour|meter|metre|gram|watt|ohm|newton|pascal"
+    r"|joule|hertz|kelvin|celsius|percent|radian|count|pixel)s?|deg(ree)?s? ?[CF]?|a\.u\."
+)
+_UNIT = re.compile(rf"[(\[].*[)\]]|[-%1]?|°[CF]?|({_SYMBOL}|(?i:{_WORD}))([²³]|\^?[23])?([/*·]\S+)?|1/\S+")
+
+
+def is_units(cells: Sequence[str]) -> bool:
+    """Whether all cells are units, or most are. A single letter may as well be a name, and proves less.
+
+    >>> is_units(["s", "V"]), is_units(["Second", "Volt", "raw"]), is_units(["m", "g", "z"])
+    (True, True, False)
+    """
+    units = [cell for cell in cells if _UNIT.fullmatch(cell)]
+    return len(units) == len(cells) or 2 * sum(len(unit) > 1 for unit in units) > len(cells)
+
+
+def aligned(header: list[str], width: int, grid: Grid, row: int, start: int) -> list[str]:
+    """The header in `row`, with one entry for each of the `width` cells of the data that begin at `start`."""
+    if len(header) >= width:
+        return header
+    first_column = list(grid.cells[start:, 0])
+    counts_rows = first_column == [str(i + 1) for i in range(len(first_column))]
+    row_names = counts_rows or not grid.readings.numeric[start:, 0].any()
+    if len(header) == width - 1 and row_names and (grid.separator, width) != (",", 2):
+        return ["", *header]  # R writes no heading above its row names
+    raise ValueError(
+        f"The header in row {grid.lines[row]} has {len(header)} names but the rows have {width} cells; name "
+        "every column, and if commas are decimal signs, separate the columns by semicolons."
+    )
+
+
+def header_without_row(grid: Grid, start: int, width: int, remarks: list[str]) -> tuple[list[str], int, int]:
+    """Names for data that begin at `start`, where no row has one word above each column.
+
+    Returns the names, the first row of data, and the first row of the table with its header.
+    """
+    cells, line = grid.cells, grid.lines[start]
+    if (
+        grid.separator
+        and (comment := grid.comments.get(line - 1, "").strip())
+        and comment.count('"') % 2 == 0
+    ):
+        for separator in (grid.separator, SPACES, ","):
+            names = split_lines([comment], separator)
+            if widths(names)[0] == width and not read_numbers(names).numeric.any():
+                remarks.append(f"Took the names from the comment in row {line - 1}.")
+                return list(names[0, :width]), start, start
+    if start and not grid.readings.numeric[start - 1].any():
+        above = [cell for cell in cells[start - 1] if cell]
+        joined = re.findall(r"\S+(?: [(\[][^)\]]*[)\]])?", " ".join(above))  # as in: x (m) y (m)
+        if grid.separator == SPACES and len(joined) == width:
+            return joined, start, start - 1
+        split_decimals = grid.separator == "," and width == 2 and all(map(str.isdigit, cells[start:, 1]))
+        if (split_decimals and "." not in "".join(cells[start:, 0])) or (len(above) == width - 1 > 1):
+            return aligned(above, width, grid, start - 1, start), start, start - 1
+    labels = [cell for cell in cells[start] if cell]
+    if len(labels) > 1 and labels == list(map(str, range(len(labels)))):  # as pandas heads a bare array
+        whole = all(cell.lstrip("-").isdigit() for cell in cells[start + 1 :, :width].flat)
+        if not whole or not cells[start, 0]:
+            remarks.append(f"Read row {line} as the numbers of the columns, not as a point.")
+            return [cell and f"x{int(cell) + 1}" for cell in cells[start, :width]], start + 1, start
+    remarks.append(f"Found no header: row {line} is the first point, and the columns are x1, x2, ...")
+    return [""] * width, start, start

@@ -1,0 +1,116 @@
+"""From the bytes of an .xlsx workbook to the grid of its first visible sheet with numbers."""
+
+import io
+import warnings
+import zipfile
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from polyideal._algebra.printing import count_of
+from polyideal._data.files.comments import COMMENT_LINE, is_heading
+from polyideal._data.files.grid import MAX_BYTES, Grid, check_size
+from polyideal._data.files.numbers import is_number, read_numbers
+
+Rows = dict[int, list[Any]]  # by line: the values of a row that is not empty, up to its last one
+
+
+def read_workbook(data: bytes) -> Grid:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # openpyxl remarks on styles that it does not know
+            rows, remarks = _read_sheet(data)
+    except Exception as error:  # openpyxl lets the errors of its zip and XML readers through
+        raise ValueError(f"It is no readable .xlsx workbook ({str(error).rstrip('.')}).") from None
+    if not rows:
+        raise ValueError(" ".join(["No sheet of the workbook holds numbers.", *remarks]))
+
+    texts = {
+        line: ["" if value is None else str(value).strip() for value in row] for line, row in rows.items()
+    }
+    marked = [line for line, row in texts.items() if COMMENT_LINE.match(row[0])]
+    comments = {
+        line: COMMENT_LINE.sub("", texts[line][0], count=1)
+        for line in marked
+        if not is_heading(texts[line], texts.get(line - 1, []), texts.get(line + 1, []), len(marked) == 1)
+    }
+    lines = [line for line, row in texts.items() if line not in comments and any(row)]
+    cells = np.full((len(lines), max(map(len, rows.values()))), "", dtype=object)
+    stored = np.zeros(cells.shape, bool)
+    for place, line in enumerate(lines):
+        cells[place, : len(rows[line])] = texts[line]
+        stored[place, : len(rows[line])] = [isinstance(value, float) for value in rows[line]]
+    readings = read_numbers(cells)
+    readings.comma[stored] = readings.point[stored]  # a cell that is stored as a number has no decimal sign
+    return Grid(cells, readings, np.array(lines, dtype=int), comments, None, remarks)
+
+
+def _read_sheet(data: bytes) -> tuple[Rows, list[str]]:
+    """The rows of the chosen sheet, or none if no sheet has numbers, and remarks on the choice."""
+    from openpyxl import load_workbook
+
+    if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()) > MAX_BYTES:
+        raise ValueError(f"unpacked, it passes the limit of {MAX_BYTES:,} bytes")
+    values, formulas = (
+        load_workbook(io.BytesIO(data), read_only=True, data_only=only) for only in (True, False)
+    )
+    remarks: list[str] = []
+    sheets = sorted(values.worksheets, key=lambda sheet: sheet.sheet_state != "visible")
+    for place, sheet in enumerate(sheets):
+        hidden = sheet.sheet_state != "visible"
+        if hidden and remarks:  # the visible sheets would have numbers if their formulas were computed
+            break
+        rows = _rows(sheet)
+        found = any(is_number(str(value)) for row in rows.values() for value in row)
+        remarks += _uncomputed_formulas(sheet, formulas[sheet.title])
+        if found:
+            others = ", ".join(repr(other.title) for other in sheets[place + 1 :] if _has_numbers(other))
+            if others or hidden:
+                name = f"{'hidden ' if hidden else ''}sheet {sheet.title!r}"
+                remarks.append(f"Read the {name}, and not {others}." if others else f"Read the {name}.")
+            return rows, remarks
+    return {}, remarks
+
+
+def _cells(sheet: Any, *, values_only: bool) -> Iterator[tuple[Any, ...]]:
+    sheet.reset_dimensions()  # some programs store a wrong size
+    return sheet.iter_rows(values_only=values_only)
+
+
+def _rows(sheet: Any) -> Rows:
+    rows, filled, widest = {}, 0, 0
+    for line, row in enumerate(_cells(sheet, values_only=True), 1):
+        if columns := [column for column, value in enumerate(row, 1) if value is not None]:
+            rows[line], filled, widest = (
+                list(row[: columns[-1]]),
+                filled + len(columns),
+                max(widest, columns[-1]),
+            )
+            check_size(len(rows), widest, filled)
+    return rows
+
+
+def _has_numbers(sheet: Any) -> bool:
+    return any(is_number(str(value)) for row in _cells(sheet, values_only=True) for value in row)
+
+
+def _uncomputed_formulas(values: Any, formulas: Any) -> list[str]:
+    """A remark on the formulas of a sheet that have no stored value, as when a script wrote them."""
+    rows = _cells(formulas, values_only=False)
+    places = {(cell.row, cell.column) for row in rows for cell in row if cell.data_type == "f"}
+    # A formula whose stored value is the empty text has another data type.
+    empty = [
+        cell.coordinate
+        for row in (_cells(values, values_only=False) if places else ())
+        for cell in row
+        if cell.value is None
+        and cell.data_type == "n"
+        and (getattr(cell, "row", 0), getattr(cell, "column", 0)) in places
+    ]
+    if not empty:
+        return []
+    return [
+        f"The sheet {values.title!r} has {count_of(len(empty), 'formula')} with no stored value, first in "
+        f"{empty[0]}; open the workbook in a spreadsheet program and save it."
+    ]
