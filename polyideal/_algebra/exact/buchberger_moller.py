@@ -38,6 +38,7 @@ class Relation(NamedTuple):
     lead: Term
     support: np.ndarray
     coefficients: np.ndarray
+    candidates: int  # the number of smaller terms in O
 
 
 class ModularBasis(NamedTuple):
@@ -100,7 +101,7 @@ def _search(
         values = inside[word[:-1]] * columns[word[-1]] % prime if word else np.ones(len(points), np.int64)
         if (combination := echelon.add(values)) is not None:
             support = np.flatnonzero(combination)
-            relations.append(Relation(from_word(word, variables), support, combination[support]))
+            relations.append(Relation(from_word(word, variables), support, combination[support], len(inside)))
             continue
         inside[word] = values
         if len(word) != max_degree:

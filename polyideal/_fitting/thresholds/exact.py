@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Exact:
-    # A law must hold on this many more distinct points than it has free coefficients. With fewer, small whole
-    # numbers obey one of the many candidates by chance.
-    spare_points: int = 4
+    # The points beyond those that fix a law's coefficients must confirm it by this many bits more than it
+    # takes to name its terms. Otherwise small whole numbers obey one of the many candidates by chance.
+    spare_bits: float = 8.0
     # A polynomial that only interpolates has determinants for coefficients, which are many times longer than
     # the values of its terms. The coefficients of a law may be at most this many times as long.
     coefficient_length_ratio: float = 2.0

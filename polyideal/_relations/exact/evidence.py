@@ -4,6 +4,7 @@ Any k terms have a combination that vanishes on k - 1 points, and a column with 
 polynomial of degree k. Such a polynomial changes when a point or a value is left out. A law does not.
 """
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
@@ -26,8 +27,11 @@ class Levels:
         self._nonzero = values != 0
         self.counts = self._codes.max(axis=0) + 1  # of each column's distinct values
 
-    def confirm(self, terms: Sequence[Term], row_basis: RowBasis) -> bool:
-        """Whether the points confirm the one polynomial in `terms` that vanishes on them."""
+    def confirm(self, terms: Sequence[Term], candidates: int, row_basis: RowBasis) -> bool:
+        """Whether the points confirm the one polynomial in `terms` that vanishes on them.
+
+        Its non-leading terms were chosen among `candidates` terms.
+        """
         present, unknowns = np.array(terms) > 0, len(terms) - 1
         columns = np.flatnonzero(present.any(axis=0))
         if (
@@ -39,7 +43,9 @@ class Levels:
         mixed = codes @ np.random.default_rng(0).integers(2**48, size=len(columns))
         rows = np.sort(np.unique(mixed, return_index=True)[1])
         rows = rows[~(~self._nonzero[rows] @ present.T).all(axis=1)]
-        if len(rows) < unknowns + thresholds.exact.spare_points:
+        # A spare point obeys a wrong polynomial about as often as one can guess a column's value.
+        bits = (len(rows) - unknowns) * math.log2(self.counts[columns].max())
+        if bits < math.log2(math.comb(candidates, unknowns)) + thresholds.exact.spare_bits:
             return False
         # A group is one point, or the rows with one value in a column. Each value of a flag may be needed.
         groups = np.column_stack([np.arange(len(codes)), codes[:, self.counts[columns] > 2]])
@@ -52,25 +58,28 @@ def _some_group_is_needed(rows: np.ndarray, groups: np.ndarray, rank: int, row_b
     def groups_of(basis: np.ndarray) -> set[tuple[int, int]]:
         return {pair for row in groups[basis].tolist() for pair in enumerate(row)}
 
-    first = row_basis(rows)
-    suspects, second = groups_of(first), row_basis(np.setdiff1d(rows, first))
-    if len(second) == rank:
-        suspects &= groups_of(second)
     shuffle = np.random.default_rng(0).permutation
+    basis = row_basis(rows)
+    suspects = groups_of(basis)
     while suspects:
-        kind, group = min(suspects)
-        basis = row_basis(shuffle(rows[groups[rows, kind] != group]))
+        kind, group = max(suspects)  # values come before single points, since they are larger groups
+        others = shuffle(rows[groups[rows, kind] != group])
+        # Rows that were not in the last basis go first, so that the next shares few groups with it.
+        basis = row_basis(others[np.argsort(np.isin(others, basis), kind="stable")])
         if len(basis) < rank:
             return True
         suspects &= groups_of(basis)
     return False
 
 
-def has_factor_in_one_column(polynomial: Polynomial) -> bool:
-    """Such a product says only that the rest holds on the rows without certain values of that column."""
-    _, factors = to_flint_polynomial(polynomial).factor()
-    in_one_column = (sum(degree > 0 for degree in factor.degrees()) == 1 for factor, _ in factors)
-    return max(map(sum, polynomial)) > 1 and any(in_one_column)
+def lists_cases(polynomial: Polynomial) -> bool:
+    """Whether it is a product that only lists the values of a quantity, or the cases in which a law fails.
+
+    A product of two curved factors is kept, as (ad - bc)^2 = 1 says that a determinant is 1 up to its sign.
+    """
+    factors = [factor for factor, _ in to_flint_polynomial(polynomial).factor()[1]]
+    plain = (each.total_degree() == 1 or np.count_nonzero(each.degrees()) == 1 for each in factors)
+    return len(factors) > 2 or (len(factors) == 2 and any(plain))
 
 
 def is_plain_sum(polynomial: Mapping[Term, int], rows: int) -> bool:

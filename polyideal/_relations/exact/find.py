@@ -16,7 +16,7 @@ from polyideal._data.rationals import decimal_places, to_rationals
 from polyideal._fitting.estimate import Estimate
 from polyideal._fitting.fractions import round_to_fractions
 from polyideal._fitting.thresholds import thresholds
-from polyideal._relations.exact.evidence import has_factor_in_one_column
+from polyideal._relations.exact.evidence import lists_cases
 from polyideal._relations.exact.floats import float_laws, holds
 from polyideal._relations.exact.minimal import jacobian_rank, minimal_places
 from polyideal._relations.exact.rational import embedded, rational_laws
@@ -176,7 +176,7 @@ def _in_user_units(law: Estimate, X: np.ndarray, scaling: Scaling) -> _Law | Non
     (rounded,), fractions = round_to_fractions([user])
     if None not in fractions and holds(Estimate(law.terms, rounded.coefficients / units, errors), X, scaling):
         polynomial: dict[Term, Any] = dict(zip(law.terms, fractions, strict=True))
-        return None if has_factor_in_one_column(polynomial) else _Law(polynomial, {}, False)
+        return None if lists_cases(polynomial) else _Law(polynomial, {}, False)
     coefficients, deviations = user.coefficients.tolist(), user.standard_errors.tolist()
     return _Law(
         dict(zip(law.terms, coefficients, strict=True)), dict(zip(law.terms, deviations, strict=True)), False

@@ -13,13 +13,13 @@ from polyideal._algebra.terms import Term, Word, from_word, to_word
 from polyideal._data.points import chunk_rows, chunks
 from polyideal._fitting.estimate import Estimate
 from polyideal._fitting.thresholds import thresholds
-from polyideal._relations.exact.evidence import Levels
+from polyideal._relations.exact.evidence import Levels, RowBasis
 from polyideal._terms.term_table import term_matrix
 
 _EPSILON = float(np.finfo(float).eps)
 _SPARE_ROWS = 300  # in the sample, beyond one for each term
 _LEVEL_DIGITS = 9  # values that agree to so many digits count as one
-_INDEPENDENT = 1e-7  # the least pivot of an orthonormal basis on some of its rows that is not just rounding
+_INDEPENDENT = 1e-8  # the least pivot of an orthonormal basis on some of its rows that is not just rounding
 
 
 class _Fit(NamedTuple):
@@ -52,17 +52,18 @@ def float_laws(
         terms = inside + border
         rows = distinct[: len(terms) + _SPARE_ROWS]
         values, lengths = _unit_columns(X[rows], terms, scaling)
-        factor = np.linalg.qr(values, mode="r")
+        factor = _triangle(values)
         kept, dependent = _split(factor, len(inside))
         levels = Levels(rounded[rows]) if dependent else None
         for place, fit in dependent:
-            if len(fit.support) + thresholds.exact.spare_points > len(rows):
+            if len(fit.support) == len(rows):  # the points have run out
                 return laws, degree - 1
-            fit = _pruned(factor, place, fit)
+            candidates, fit = len(fit.support), _pruned(factor, place, fit)
             if not _stands_out(fit):  # from here on, rounding cannot tell laws from approximations
                 return laws, degree - 1
             law = _estimate(fit, place, terms, lengths)
-            if levels and _is_confirmed(law.terms, values[:, fit.support], levels) and holds(law, X, scaling):
+            row_basis = _row_basis(values[:, fit.support])
+            if levels and levels.confirm(law.terms, candidates, row_basis) and holds(law, X, scaling):
                 laws.append(law)
         layer = [to_word(terms[place]) for place in kept[len(inside) :]]
         inside = [terms[place] for place in kept]
@@ -121,10 +122,10 @@ def _split(factor: np.ndarray, known: int) -> tuple[list[int], list[tuple[int, _
 
 
 def _fit(factor: np.ndarray, place: int, support: np.ndarray) -> _Fit:
-    joint = np.linalg.qr(factor[:, [*support, place]], mode="r")
+    joint = _triangle(factor[:, [*support, place]])
     triangle = joint[:-1, :-1]
     coefficients = linalg.solve_triangular(triangle, joint[:-1, -1]) if len(support) else np.zeros(0)
-    return _Fit(support, coefficients, triangle, abs(joint[-1, -1]))
+    return _Fit(support, coefficients, triangle, float(abs(joint[-1, -1])))
 
 
 def _pruned(factor: np.ndarray, place: int, fit: _Fit) -> _Fit:
@@ -152,14 +153,16 @@ def _stands_out(fit: _Fit) -> bool:
     return bool(next_best >= thresholds.exact.gap * max(fit.relative_residual, _EPSILON))
 
 
-def _is_confirmed(terms: Sequence[Term], values: np.ndarray, levels: Levels) -> bool:
+def _row_basis(values: np.ndarray) -> RowBasis:
     orthonormal, _ = np.linalg.qr(values)
 
     def row_basis(rows: np.ndarray) -> np.ndarray:
-        triangle, pivots = linalg.qr(orthonormal[rows].T, mode="r", pivoting=True)
+        # Any rows would do, so the later ones are only made a little less likely to be chosen.
+        weighted = orthonormal[rows].T * np.geomspace(1, 0.01, len(rows))
+        triangle, pivots = linalg.qr(weighted, mode="r", pivoting=True)
         return rows[pivots[: np.sum(np.abs(triangle.diagonal()) > _INDEPENDENT)]]
 
-    return levels.confirm(terms, row_basis)
+    return row_basis
 
 
 def _estimate(fit: _Fit, place: int, terms: Sequence[Term], lengths: np.ndarray) -> Estimate:
@@ -169,6 +172,10 @@ def _estimate(fit: _Fit, place: int, terms: Sequence[Term], lengths: np.ndarray)
     errors = np.vstack([np.zeros(len(fit.support)), error * _inverse(fit.triangle)])
     matrix = np.column_stack([np.r_[1, -fit.coefficients], errors]) * (lengths[place] / lengths[places, None])
     return Estimate.of_matrix([terms[place] for place in places], matrix)
+
+
+def _triangle(matrix: np.ndarray) -> np.ndarray:
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
 
 
 def _inverse(triangle: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Leave out the laws that follow from the others."""
 
+import math
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
@@ -88,9 +89,7 @@ def _follows_numerically(law: Law, given: Sequence[Law], scale: np.ndarray) -> b
 def _scaled(law: Law, scale: np.ndarray) -> dict[Term, float]:
     """The law in the columns divided by their scale, with largest coefficient 1."""
     sizes = list(map(Fraction, scale))
-    scaled = {
-        term: Fraction(value) * np.prod(np.power(sizes, term, dtype=object)) for term, value in law.items()
-    }
+    scaled = {term: Fraction(value) * math.prod(map(pow, sizes, term)) for term, value in law.items()}
     largest = max(map(abs, scaled.values()))
     return {term: float(value / largest) for term, value in scaled.items()}
 

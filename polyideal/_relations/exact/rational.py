@@ -11,7 +11,7 @@ from polyideal._algebra.exact.points import Polynomial, RationalPoints, whole_co
 from polyideal._algebra.orders import TermOrder
 from polyideal._algebra.terms import Term
 from polyideal._fitting.thresholds import thresholds
-from polyideal._relations.exact.evidence import Levels, has_factor_in_one_column, is_plain_sum
+from polyideal._relations.exact.evidence import Levels, is_plain_sum, lists_cases
 
 _MOST_PAIRED_COLUMNS = 8  # in a wider table, searching every pair takes too long
 _PAIR_DEGREE = 10
@@ -51,9 +51,7 @@ def _search(
 
     distinct = points[points.distinct_rows()]
     basis = exact_basis(distinct, order, max_degree, most_terms=most_terms, select=confirmed)
-    laws = [
-        law for law in basis.generators if not (has_factor_in_one_column(law) or _is_too_long(law, distinct))
-    ]
+    laws = [law for law in basis.generators if not (lists_cases(law) or _is_too_long(law, distinct))]
     if len(basis.inside) == len(distinct):  # the points ran out within the last degree of O
         return laws, max(sum(basis.inside[-1]) - 1, 0)
     return laws, max_degree if basis.cut_at is None else basis.cut_at
@@ -64,14 +62,14 @@ def _is_confirmed(relation: Relation, found: ModularBasis, levels: Levels, rows:
     residues = dict(zip(terms, (-relation.coefficients % found.prime).tolist(), strict=True))
     if is_plain_sum({relation.lead: 1, **residues}, rows):
         return True
-    if len(terms) + thresholds.exact.spare_points > len(found.points):
+    if len(terms) == len(found.points):
         return False
     values = found.values[relation.support]
 
     def row_basis(rows: np.ndarray) -> np.ndarray:
         return rows[echelon_of(values[:, rows], found.prime).pivots]
 
-    return levels.confirm([relation.lead, *terms], row_basis)
+    return levels.confirm([relation.lead, *terms], relation.candidates, row_basis)
 
 
 def _is_too_long(law: Polynomial, points: RationalPoints) -> bool:
