@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from polyideal._fitting.thresholds.checking import Checking
 from polyideal._fitting.thresholds.dynamics import Dynamics
+from polyideal._fitting.thresholds.exact import Exact
 from polyideal._fitting.thresholds.fitting import Fitting
 from polyideal._fitting.thresholds.formulas import Formulas
 from polyideal._fitting.thresholds.laws import Laws
@@ -21,6 +22,7 @@ class Thresholds:
     formulas: Formulas = Formulas()
     dynamics: Dynamics = Dynamics()
     series: Series = Series()
+    exact: Exact = Exact()
     learning: Learning = Learning()
 
 
