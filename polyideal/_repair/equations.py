@@ -39,6 +39,11 @@ class NoisyEquation:
 
     def tolerance(self, cells: np.ndarray, gradients: np.ndarray, chance: float) -> np.ndarray:
         """The size that |g| exceeds with this chance from the rounding and the noise of the cells."""
+        freedom, usual = self.error.degrees_of_freedom, thresholds.laws.holding_level
+        if freedom < (least := thresholds.checking.min_tail_freedom) and chance < usual:
+            # Follow the fitted tail as far as the rows showed it, and a lighter one from there on.
+            growth = special.stdtrit(least, chance / 2) / special.stdtrit(least, usual / 2)
+            chance = 2 * special.stdtr(freedom, growth * special.stdtrit(freedom, usual / 2))
         return self.error.tolerances(cells, gradients, chance)
 
     def further_tolerance(self, cells: np.ndarray, chance: float) -> np.ndarray:
@@ -83,9 +88,13 @@ class ColumnRanges(NamedTuple):
         return (values + errors >= least) & (values - errors <= most)
 
     def outlyingness(self, column: int, values: np.ndarray) -> np.ndarray:
-        """How far values lie outside the bulk of the column, as a share of its width."""
+        """How far values lie outside the bulk of the column, as a share of its width.
+
+        A value with another sign than the whole bulk is a further width away.
+        """
         low, high = self.bulk[:, column]
-        return np.maximum(np.maximum(low - values, values - high), 0) / (high - low or abs(high) or 1)
+        beyond = np.maximum(np.maximum(low - values, values - high), 0) / (high - low or abs(high) or 1)
+        return beyond + ((values < 0) & (low >= 0)) + ((values > 0) & (high <= 0))
 
     def rounded(self, column: int, values: np.ndarray) -> np.ndarray:
         """Round as the column is rounded, to the float that its decimals would be read as."""

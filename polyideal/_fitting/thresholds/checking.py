@@ -7,6 +7,9 @@ from dataclasses import dataclass
 class Checking:
     # The chance that a whole clean table raises any alarm. A daily check then errs once in three years.
     false_alarm: float = 1e-3
+    # Very heavy tails are mostly wrong rows, and extrapolating them would excuse any miss. So past the limit
+    # at which a law holds, its tails count as no heavier than Student's t with these degrees of freedom.
+    min_tail_freedom: float = 8.0
     # The level of every other test: whether a mended row obeys a law, or whether a fit deserves a note.
     test_level: float = 1e-3
     # The chance that a solved cell is further off than its stated error: about three deviations.

@@ -1,0 +1,71 @@
+import dask.dataframe
+import numpy as np
+import pandas as pd
+import polars
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from polyideal import find_relations
+
+NUMBERS = ["count", "price", "net", "freight", "total"]
+
+
+def emptied(table, *cells):
+    table = table.astype({"count": float})
+    for row, column in cells:
+        table.loc[row, column] = np.nan
+    return table
+
+
+@pytest.mark.parametrize("columns", [["count"], ["price"], ["net"], ["price", "net"], ["net", "total"]])
+def test_cells_come_back_through_chains_of_laws(order_laws, orders, columns):
+    holes = emptied(orders, (slice(None, 120), columns))
+    before = holes.copy()
+    pd.testing.assert_frame_equal(order_laws.fill(holes), emptied(orders))
+    pd.testing.assert_frame_equal(holes, before)
+
+
+def test_cells_that_the_laws_leave_open_stay_missing(order_laws, orders):
+    holes = emptied(orders, (100, ["count", "price"]), (101, "shelf"), (102, "price"), (103, "net"))
+    holes.loc[102, ["count", "net"]] = 0  # any price fits
+    holes.loc[103, "total"] += 40  # the two laws disagree on net
+    pd.testing.assert_frame_equal(order_laws.fill(holes), holes)
+
+
+def test_two_plausible_branches_leave_the_cell_missing(circle):
+    assert np.isnan(circle.fill([[0.6, np.nan], [1.0, np.nan], [3.0, np.nan]])).sum() == 3
+
+
+def test_the_range_of_the_column_chooses_a_branch():
+    angles = np.linspace(0.1, 1.4, 100)
+    arc = find_relations(np.c_[np.cos(angles), np.sin(angles)], max_degree=2)
+    assert arc.fill(np.array([[0.6, np.nan]])) == pytest.approx(np.array([[0.6, 0.8]]))
+
+
+def test_two_laws_determine_two_cells_together():
+    a, b = np.random.default_rng(0).integers(100, 900, (2, 200)).astype(float)
+    X = np.c_[a, b, a + b, a - b]
+    relations = find_relations(X)
+    for pair in [[0, 1], [0, 2], [1, 3], [2, 3]]:
+        holes = X[:10].copy()
+        holes[:, pair] = np.nan
+        np.testing.assert_array_equal(relations.fill(holes), X[:10])
+
+
+def test_the_type_of_the_table_is_kept(order_laws, orders):
+    holes = emptied(orders, (100, "net"))
+    filled = order_laws.fill(polars.from_pandas(holes))
+    assert isinstance(filled, polars.DataFrame) and filled["net"].to_list() == orders.net.tolist()
+    lazy = order_laws.fill(dask.dataframe.from_pandas(holes, npartitions=2))
+    assert lazy.compute().net.tolist() == orders.net.tolist()
+
+
+@settings(max_examples=15)
+@given(st.lists(st.lists(st.booleans(), min_size=5, max_size=5), min_size=3, max_size=3))
+def test_a_filled_cell_is_never_wrong(order_laws, mask):
+    rows = pd.DataFrame(
+        [[50, 5, 250, 30, 280], [21, 2.5, 52.5, 20, 72.5], [80, 8, 640, 55, 695]], columns=NUMBERS
+    )
+    filled = order_laws.fill(rows.mask(np.array(mask)))
+    np.testing.assert_allclose(filled.fillna(rows), rows)

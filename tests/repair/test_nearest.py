@@ -1,0 +1,65 @@
+import dask.array
+import numpy as np
+import pytest
+from scipy.optimize import minimize_scalar
+
+from paper_experiments.shape_catalog import STANDARD
+from polyideal import ConvergenceWarning, find_relations
+
+POINTS = np.array([[3.0, 4.0], [0.0, -0.5], [0.6, 0.8], [np.nan, 1.0]])
+
+
+def test_distances_are_orthogonal_and_signed(circle):
+    np.testing.assert_allclose(circle.distances(POINTS)[:, 0], [4, -0.5, 0, np.nan], atol=1e-9)
+
+
+def test_distances_are_lazy_on_dask(circle):
+    lazy = circle.distances(dask.array.from_array(POINTS, chunks=(2, 2)))
+    assert isinstance(lazy, dask.array.Array)
+    np.testing.assert_array_equal(lazy.compute(), circle.distances(POINTS))
+
+
+def test_a_missing_cell_costs_only_its_own_laws(order_laws, orders):
+    orders.loc[100, ["price", "shelf"]] = np.nan
+    missing = np.isnan(order_laws.distances(orders)[0]).tolist()
+    assert missing == ["price" in law.columns for law in order_laws.laws]
+
+
+def test_a_circle_projects_along_its_radius(circle):
+    np.testing.assert_allclose(
+        circle.project(POINTS), [[0.6, 0.8], [0, -1], [0.6, 0.8], POINTS[3]], atol=1e-8
+    )
+
+
+def test_a_noisier_column_moves_more():
+    noise, rng = np.array([0.002, 0.02]), np.random.default_rng(0)
+    angles = rng.uniform(0, 2 * np.pi, 1000)
+    X = np.c_[np.cos(angles), np.sin(angles)] + noise * rng.normal(size=(1000, 2))
+    moved = find_relations(X, noise=noise, max_degree=2).rationalize().project(X[:5])
+    for start, point, angle in zip(X, moved, angles, strict=False):
+        best = minimize_scalar(
+            lambda t, start=start: np.sum((([np.cos(t), np.sin(t)] - start) / noise) ** 2),
+            (angle - 0.01, angle + 0.01),
+            tol=1e-12,
+        )
+        assert point == pytest.approx([np.cos(best.x), np.sin(best.x)], abs=1e-6)
+
+
+def test_more_laws_than_directions_still_project_onto_the_curve():
+    X, clean, _ = STANDARD["twisted cubic"].sample(0.01, 0)
+    moved = find_relations(X, max_degree=2).project(X[:300])
+    assert moved[:, 1:] == pytest.approx(moved[:, :1] ** [2, 3], abs=0.004)
+    assert np.std(moved - clean[:300]) < 0.65 * np.std(X - clean)
+
+
+def test_says_where_it_did_not_converge(circle):
+    with pytest.warns(ConvergenceWarning, match=r"1 row, left unchanged: 1 \(counted from 0\)"):
+        moved = circle.project(np.array([[2.0, 0.0], [1e200, 1e200]]))
+    np.testing.assert_allclose(moved, [[1, 0], [1e200, 1e200]], atol=1e-8)
+
+
+def test_rows_obey_all_laws_afterwards_and_other_columns_stay(order_laws, orders):
+    orders["net"] += 0.3
+    moved = order_laws.project(orders)
+    assert order_laws.check(moved).ok
+    assert moved[["item", "shelf"]].equals(orders[["item", "shelf"]])
