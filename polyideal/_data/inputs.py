@@ -8,7 +8,7 @@ from scipy import sparse
 
 from polyideal._algebra.printing import count_of
 from polyideal._checks import check_number
-from polyideal._data.cells import is_real, numbers_in, warn_of_large_integers
+from polyideal._data.cells import LARGEST_EXACT_INTEGER, is_real, numbers_in, warn_of_large_integers
 from polyideal._data.columns import Columns
 from polyideal._data.frames import PandasFrame, frame_of
 from polyideal._data.points import ArrayPoints, Points
@@ -139,8 +139,14 @@ def as_array(X: Any, dtype: type | None = None) -> np.ndarray:
         raise TypeError(
             f"The points must be an array, a nested list or a data frame, not a {type(X).__name__}."
         )
-    # NumPy turns every number of a list into text if one cell is text, which would hide that cell.
-    return np.asarray(X, dtype=object) if array.dtype.kind == "U" else array
+    # NumPy turns every number of a list into text if one cell is text, which would hide that cell. It also
+    # rounds large integers if they stand beside a float.
+    rounded = (
+        isinstance(X, list | tuple)
+        and array.dtype.kind == "f"
+        and (abs(array) >= LARGEST_EXACT_INTEGER).any()
+    )
+    return np.asarray(X, dtype=object) if array.dtype.kind == "U" or rounded else array
 
 
 def _frame_values(frame: Any, columns: Columns, lazy: bool) -> Any:

@@ -33,6 +33,8 @@ LAYOUTS = {
     "a heading for comments": "Samples→4→4 / X_Value→a→b→Comment / " + rows("→{}→{}"),
     "labelled rows under settings": "Gain,1,1 / Offset,0,0 / time,a,b / " + rows("12:00:0{n},{},{}"),
     "settings with a header": "Setting,Left,Right / Gain,1,1 /  / name,a,b / " + rows("p,{},{}"),
+    "settings right under a title": "Model,DS1,v2 / Gain,1,1 / name,a,b / " + rows("p,{},{}"),
+    "settings above clock times": "Model,DS1,v2 / Gain,1,1 / time,a,b / -,V,V / " + rows("12:0{n},{},{}"),
     "settings that an end line closes": "Key,L,R / Gain,1,1 / [Data] / name,a,b / " + rows("p,{},{}"),
     "a small table of settings": "rate,gain / 100,2 /  / a,b / " + DATA,
     "more settings than points": f"{SETTINGS} / a,b / {DATA}",
@@ -97,6 +99,11 @@ def test_headings_are_kept_whole_and_can_be_picked(read, name, units):
     for header in (f"{name},y", f"y,{name}"):
         assert name.strip('"') in read(f"{header} / {units}{DATA}").frame
         assert list(read(f"{header} / {units}{DATA}", f"y,{name}".split(",")).frame) == ["y", name.strip('"')]
+
+
+@pytest.mark.parametrize("title", ["Operator,Kim,Lee", "Run 7"])
+def test_letters_under_a_title_of_another_width_are_names(read, title):
+    assert list(read(f"{title} / m,g / {DATA}").frame) == ["m", "g"]
 
 
 def test_a_mark_before_plain_names_is_a_comments(read):

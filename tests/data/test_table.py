@@ -189,7 +189,7 @@ def test_a_few_typos_are_missing_cells():
 
 
 def test_large_integers_stay_available(recwarn):
-    X = np.array([[2**53 + 1], [1]])
+    X = [[2**53 + 1, 0.5], [1, 2]]
     assert read_table(X, warn_of_rounding=False).original(0).tolist() == [2**53 + 1, 1] and not recwarn
     with pytest.warns(UserWarning, match="past 2"):
         read_table(X)

@@ -18,14 +18,16 @@ _WORD = (
 _UNIT = re.compile(rf"[(\[].*[)\]]|[-%1]?|°[CF]?|({_SYMBOL}|(?i:{_WORD}))([²³]|\^?[23])?([/*·]\S+)?|1/\S+")
 
 
-def is_units(cells: Sequence[str]) -> bool:
-    """Whether all cells are units, or most are. A single letter may as well be a name, and proves less.
+def is_units(row: Sequence[str], above_numbers: Sequence[str]) -> bool:
+    """Whether a row holds units alone, or mostly in its cells that stand above numbers.
 
-    >>> is_units(["s", "V"]), is_units(["Second", "Volt", "raw"]), is_units(["m", "g", "z"])
-    (True, True, False)
+    A single letter may as well be a name, so it counts only in the first case.
+
+    >>> [is_units(row, row[1:]) for row in (["s", "V"], ["time", "Volt", "mV", "raw"], ["name", "m", "g"])]
+    [True, True, False]
     """
-    units = [cell for cell in cells if _UNIT.fullmatch(cell)]
-    return len(units) == len(cells) or 2 * sum(len(unit) > 1 for unit in units) > len(cells)
+    clear = sum(len(cell) > 1 and bool(_UNIT.fullmatch(cell)) for cell in above_numbers)
+    return all(map(_UNIT.fullmatch, row)) or 2 * clear > len(above_numbers)
 
 
 def aligned(header: list[str], width: int, grid: Grid, row: int, start: int) -> list[str]:

@@ -49,7 +49,9 @@ class _Shapes:
         self.blank = np.asarray(missing.all(axis=1))
         clean = (self.numbers > 0) & (self.misfits == 0)
         examples = block & clean if (block & clean).any() else usual
-        kinds = np.where(numeric[:, 0], 0, np.where(missing[:, 0], 1, 2))
+        # The first cell tells most: a number, a missing value, a label, or a date or time.
+        starts_with_digit = np.char.isdigit(grid.cells[:, 0].astype("U1"))
+        kinds = np.select([numeric[:, 0], missing[:, 0], starts_with_digit], [0, 1, 2], 3)
         same_width = (
             self.widths == self.width
             if grid.separator == SPACES
@@ -135,11 +137,11 @@ def _header_row(shapes: _Shapes) -> int | None:
     if not candidates:
         return None
     above, last = [row for row in candidates if row < first], _row_of_names(shapes, candidates[-1])
-    # Rows of the table's shape stand above the last candidate. They are settings if they have labels and no
-    # header, or if something sets the candidate apart. Otherwise the candidate is a bad row in the table.
+    # Rows of the table's shape may stand above the last candidate. They are settings if something sets the
+    # candidate apart, or if they have labels. A candidate that may be a bad row of the table is left in it.
     if last > first and not any(shapes.names(row) == shapes.names(last) for row in above):
         set_apart = shapes.after_gap[last] or (shapes.is_words(last - 1) and not shapes.misfits[last - 1])
-        if set_apart or (shapes.labelled[first] and not above):
+        if set_apart or (shapes.labelled[first] and (not above or len(set(shapes.names(last))) > 1)):
             return last
     return _row_of_names(shapes, above[-1]) if above else None
 
@@ -147,12 +149,19 @@ def _header_row(shapes: _Shapes) -> int | None:
 def _row_of_names(shapes: _Shapes, row: int) -> int:
     """Move up from a row of units, or from one that tells fewer columns apart than the row above it."""
     while row and not shapes.after_gap[row] and shapes.can_be_header(row - 1):
+        letters = all(len(name) == 1 for name in shapes.names(row))
+        if shapes.widths[row - 1] < shapes.widths[row] or (
+            letters and shapes.widths[row - 1] > shapes.widths[row] == shapes.width
+        ):
+            break
         skip = int(shapes.columns[0] and not shapes.grid.cells[row, 0])  # row numbers need no heading
         own, upper = (set(shapes.names(each)[skip:]) - {""} for each in (row, row - 1))
-        if not (is_units(shapes.names(row)) or len(own) < len(upper)):
+        if is_units(list(shapes.grid.cells[row]), shapes.names(row)):
+            return row - 1
+        if len(own) >= len(upper):
             break
         row -= 1
-    return int(row)
+    return row
 
 
 def _first_row_without_header(shapes: _Shapes) -> int:
