@@ -7,26 +7,28 @@ import numpy as np
 from scipy.linalg import qr
 
 from polyideal._checks import ConvergenceWarning
+from polyideal._fitting.thresholds import thresholds
 from polyideal._oracles.frank_wolfe import FrankWolfe
 from polyideal._oracles.problem import Problem
 from polyideal._terms.library import Library
 from polyideal._terms.polynomials import Polynomials
 
-_RADII = [2 ** (k / 2) for k in range(-6, 21)]
-_WEIGHT = 2.0  # each degree makes a term this much dearer in the ball, as there are more such terms
-_PATIENCE = 3  # radii past the best at which the search ends
+_ROUNDING_SPREAD = 1e-10  # a term with a smaller deviation is constant, and gets no coefficient
 
 
 class Ball:
-    """The fits to a target of deviation 1, from the factor of `Library.factor`. The constant is free."""
+    """Fits to a target of deviation 1, at any radius. The constant term does not count towards the radius.
+
+    `factor` is the triangular factor of the library's terms and the target on `rows` points.
+    """
 
     def __init__(self, library: Library, factor: np.ndarray, rows: int) -> None:
         self._factor = factor
         # The constant is the first term, so the other rows of the factor hold the columns less their means.
         centred = np.vstack([factor[1:, 1:], np.zeros(factor.shape[1] - 1)]) / np.sqrt(rows)
         deviations = np.linalg.norm(centred[:, :-1], axis=0)
-        weights = _WEIGHT ** (library.degrees[1:] - 1)
-        self._units = np.where(deviations > 1e-10, deviations * weights, np.inf)
+        weights = thresholds.learning.weight_per_degree ** (library.degrees[1:] - 1)
+        self._units = np.where(deviations > _ROUNDING_SPREAD, deviations * weights, np.inf)
         columns = centred[:, :-1] / self._units
         self._problem = Problem.of(columns, centred[:, -1]) if columns.size else None
         self._last = np.zeros(len(deviations))
@@ -57,14 +59,14 @@ def validate_ball(
         )
         for k, fold in enumerate(folds)
     ]
-    best, least, since = (0.0, [np.zeros(0)]), np.inf, 0
-    for tried in _RADII if radius is None else [radius]:
+    best, least, past_best = (0.0, [np.zeros(0)]), np.inf, 0
+    for tried in thresholds.learning.radii if radius is None else [radius]:
         fits = [ball.fit(tried) for ball in balls]
         squares = sum(np.sum((part @ np.r_[fit, -1]) ** 2) for part, fit in zip(parts, fits, strict=True))
-        since += 1
+        past_best += 1
         if squares < least * (1 - 1e-6):
-            best, least, since = (tried, fits), squares, 0
-        if since == _PATIENCE:
+            best, least, past_best = (tried, fits), squares, 0
+        if past_best == thresholds.learning.radii_past_best:
             break
     errors = np.empty(len(X))
     for fold, fit in zip(folds, best[1], strict=True):

@@ -4,12 +4,11 @@ import numpy as np
 
 from polyideal._algebra.terms import Term, divides
 from polyideal._estimators.cgl import Fit, fit_cgl, sparsest_form
+from polyideal._fitting.thresholds import thresholds
 from polyideal._ideals.invariants import invariants, leading_terms
 from polyideal._terms.polynomials import Polynomials
 
-_EXACT_PSI, _NOISY_PSI = 1e-5, 0.03
-_RELATION_DEGREE = 3  # unless the user gives a degree
-_NOISY_DEGREE = 2  # past it, nearly every table of skewed or discrete columns has near relations
+_RULES = thresholds.learning
 
 
 def fit_cgied(
@@ -21,18 +20,23 @@ def fit_cgied(
     def fits_without(leading: tuple[Term, ...]) -> list[Fit]:
         return [fit_cgl(X, y, degree, radius, leading) for y in Y.T]
 
-    level = _EXACT_PSI if psi is None else psi
-    leading = leading_terms(X, level, degree or _RELATION_DEGREE, last_first)
-    levels = dict.fromkeys(leading, max(level, _EXACT_PSI))
+    level = _RULES.exact_psi if psi is None else psi
+    leading = leading_terms(X, level, degree or _RULES.exact_relation_degree, last_first)
+    levels = dict.fromkeys(leading, max(level, _RULES.exact_psi))
     fits = fits_without(leading)
     if psi is None:
-        noisy = leading_terms(X, _NOISY_PSI, min(degree or _NOISY_DEGREE, _NOISY_DEGREE), last_first)
+        noisy = leading_terms(
+            X,
+            _RULES.noisy_psi,
+            min(degree or _RULES.noisy_relation_degree, _RULES.noisy_relation_degree),
+            last_first,
+        )
         if not set(noisy) <= set(leading):
             kept = tuple(term for term in leading if not any(divides(lower, term) for lower in noisy))
             # A target may depend on just the small difference that a noisy relation ignores.
             trials = fits_without(noisy + kept)
             if not any(fit.beats(trial) for fit, trial in zip(fits, trials, strict=True)):
-                leading, fits, levels = noisy + kept, trials, levels | dict.fromkeys(noisy, _NOISY_PSI)
+                leading, fits, levels = noisy + kept, trials, levels | dict.fromkeys(noisy, _RULES.noisy_psi)
     if leading:
         fits = [sparsest_form(fit, X) for fit in fits]
     return fits, invariants(X, {term: levels[term] for term in leading}, noise=np.zeros(X.shape[1]))

@@ -11,31 +11,28 @@ from polyideal._algebra.terms import Term
 from polyideal._estimators.ball import Ball, validate_ball
 from polyideal._fitting.equations import MOST_TERMS, stages
 from polyideal._fitting.pointwise import PointForm
+from polyideal._fitting.thresholds import thresholds
 from polyideal._terms.library import Library
 from polyideal._terms.polynomials import Polynomials
 
-HIGHEST_DEGREE = 6  # that validation tries
-_FOLDS = 5
-_EXACT = 1e-6  # a residual below this share of the target's deviation needs no validation
-_LEVELLED = 0.8  # an equation's degree stops growing when two more leave this share of its residual
-_WORTHWHILE = 0.02  # the least share of the mean square error for which a longer polynomial is taken
+_RULES = thresholds.learning
 
 
 class Fit(NamedTuple):
     polynomial: Polynomials
     radius: float | None  # None if the terms were refitted without the ball
-    errors: np.ndarray  # squared, of each point when it was held out, for a target of deviation 1
+    errors: np.ndarray  # each point's squared error when it was held out, for a target of deviation 1
 
     @property
     def degree(self) -> int:
         return max(map(sum, self.polynomial.scaled(0)), default=0)
 
-    def beats(self, simpler: "Fit", sigmas: float = 2) -> bool:
+    def beats(self, simpler: "Fit", sigmas: float = _RULES.gain_standard_errors) -> bool:
         """Whether the held-out error is lower by a worthwhile share, and by `sigmas` standard errors."""
         gains = simpler.errors - self.errors
         return bool(
             gains.mean()
-            > max(_WORTHWHILE * simpler.errors.mean(), sigmas * gains.std() / np.sqrt(len(gains)))
+            > max(_RULES.worthwhile_gain * simpler.errors.mean(), sigmas * gains.std() / np.sqrt(len(gains)))
         )
 
 
@@ -43,33 +40,34 @@ def fit_cgl(
     X: np.ndarray, y: np.ndarray, degree: int | None, radius: float | None, leading: Collection[Term] = ()
 ) -> Fit:
     """The better of a short refitted equation and a fit in the ball, without multiples of `leading`."""
-    folds = np.array_split(np.random.default_rng(0).permutation(len(X)), min(_FOLDS, len(X)))
-    if radius is not None or len(X) < 2 * _FOLDS:
+    folds = np.array_split(np.random.default_rng(0).permutation(len(X)), min(_RULES.folds, len(X)))
+    if radius is not None or len(X) < 2 * _RULES.folds:
         return _in_ball(X, y, degree, radius, leading, folds)
     unit = Scaling.standard(y[:, None]).scale[0]
-    equation = _equation(X, y, degree or HIGHEST_DEGREE, leading)
+    equation = _equation(X, y, degree or _RULES.max_degree, leading)
     short = Fit(equation, None, ((equation.values(X)[:, 0] - y) / unit) ** 2)
-    if short.errors.mean() <= _EXACT**2:
+    if short.errors.mean() <= _RULES.exact_residual**2:
         return short
     shrunk = _in_ball(X, y, degree, None, leading, folds)
-    # The equation has seen the points. It is refitted on folds unless even its risk inflation cannot matter.
+    # The equation's errors are too low, by at most the factor `optimism`, since its terms were chosen on
+    # the same points. It is validated on the folds only if that could change which fit is better.
     optimism = np.exp(4 * len(equation.scaled(0)) * np.log(len(equation.terms)) / len(X))
-    if 1 < shrunk.errors.mean() / short.errors.mean() / (1 - _WORTHWHILE) < optimism:
+    if 1 < shrunk.errors.mean() / short.errors.mean() / (1 - _RULES.worthwhile_gain) < optimism:
         for fold in folds:
             trial = _equation(np.delete(X, fold, axis=0), np.delete(y, fold), max(short.degree, 1), leading)
             short.errors[fold] = ((trial.values(X[fold])[:, 0] - y[fold]) / unit) ** 2
     gain = 1 - shrunk.errors.mean() / short.errors.mean()
-    return shrunk if gain > _WORTHWHILE else short
+    return shrunk if gain > _RULES.worthwhile_gain else short
 
 
 def sparsest_form(fit: Fit, X: np.ndarray) -> Fit:
-    """The fit with fewer terms, of all there are, if such a form has the same values on the points."""
+    """Rewrite the fit with fewer terms, which may lie outside O, if its values on the points stay the same."""
     count = len(fit.polynomial.scaled(0))
     if fit.radius is not None or not 1 < count <= MOST_TERMS:
         return fit
     values = fit.polynomial.values(X)
     other = _equation(X, values[:, 0], fit.degree, ())
-    same = np.abs(other.values(X) - values).max() <= _EXACT * np.ptp(values)
+    same = np.abs(other.values(X) - values).max() <= _RULES.exact_residual * np.ptp(values)
     return fit._replace(polynomial=other) if same and len(other.scaled(0)) < count else fit
 
 
@@ -78,7 +76,10 @@ def _equation(X: np.ndarray, y: np.ndarray, max_degree: int, leading: Collection
     residuals = [np.inf, np.inf]
     for stage in islice(stages(form, leading), max_degree):
         residuals.append(stage.equations[0].residual)
-        if residuals[-1] <= _EXACT or _LEVELLED * residuals[-3] < residuals[-1] < 0.5:
+        if (
+            residuals[-1] <= _RULES.exact_residual
+            or _RULES.levelled_residual_ratio * residuals[-3] < residuals[-1] < _RULES.unexplained_residual
+        ):
             break
     return Polynomials.of(stage.library.terms, stage.coefficients * form.units, stage.library.plain_scaling)
 
@@ -102,7 +103,7 @@ def _in_ball(
 
     if degree is not None:
         return fit(Library.up_to(degree, scaling, leading))
-    libraries = islice(Library.growing(scaling, leading), HIGHEST_DEGREE)
+    libraries = islice(Library.growing(scaling, leading), _RULES.max_degree)
     best = fit(next(libraries))
     for library in libraries:
         if library.degree > 3 and len(library) > len(X):

@@ -5,13 +5,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from polyideal._algebra.notation import TEXT
 from polyideal._checks import check_integer, check_number
 from polyideal._estimators.features import VanishingFeatures
 from polyideal._estimators.svm_inputs import SvmInputs
+from polyideal._estimators.training_data import are_measurements, start_fit, without_gross_errors
 from polyideal._estimators.tuning import choose, default_oracles
 from polyideal._fitting.thresholds import thresholds
 from polyideal._ideals.template import MAX_TERMS
@@ -25,6 +26,7 @@ class VanishingClassifier(ClassifierMixin, BaseEstimator):
 
     The SVM has the squared hinge loss and an L2 penalty, and sets each class against the rest. A point
     far outside the box of the training points is classified as the nearest point just outside that box.
+    A training value that lies extremely far from all others, such as 9999, is clipped in the same way.
 
     Args:
         psi: As for `VanishingFeatures`. None chooses it by validation on the training points.
@@ -60,12 +62,19 @@ class VanishingClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit `X` of shape (m, n) to labels of shape (m,)."""
+        start_fit(self, y)
         psis = thresholds.learning.psis if self.psi is None else [check_number("psi", self.psi)]
         penalties = (
             thresholds.learning.penalties if self.C is None else [check_number("C", self.C, positive=True)]
         )
         X, y = validate_data(self, X, y, dtype=np.float64)
+        if type_of_target(y, raise_unknown=True) != "continuous" and are_measurements(y):
+            raise ValueError(
+                f"y holds {len(np.unique(y))} distinct labels in {len(y)} rows, too many to be classes; to "
+                "predict a number, use a regressor such as CGLRegressor."
+            )
         check_classification_targets(y)
+        X = without_gross_errors(X)
         classes, labels = np.unique(y, return_inverse=True)
         if len(classes) < 2:
             raise ValueError(f"y holds only one class, {classes.tolist()[0]!r}; a classifier needs two.")
@@ -74,8 +83,7 @@ class VanishingClassifier(ClassifierMixin, BaseEstimator):
         features = VanishingFeatures(max_degree=self.max_degree, max_terms=self.max_terms, n_jobs=self.n_jobs)
         oracle, psi, C = choose(features, X, labels, oracles, psis, penalties)
         features.set_params(oracle=oracle, psi=psi)
-        names = getattr(self, "feature_names_in_", None)
-        features.fit(X if names is None else pd.DataFrame(X, columns=names), labels)
+        features._fit_ideals(X, labels, getattr(self, "feature_names_in_", None))
         self._inputs = SvmInputs(features, X)
         self._weights = next(self._inputs.train(X, labels, [C]))
         self.classes_, self.psi_, self.C_ = classes, psi, C

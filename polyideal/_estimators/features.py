@@ -1,14 +1,16 @@
 """The values of vanishing polynomials as features."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from polyideal._algebra.scaling import Scaling
+from polyideal._estimators.training_data import are_measurements, start_fit, without_gross_errors
 from polyideal._ideals.template import MAX_TERMS, vanishing_ideal
 from polyideal._oracles.protocol import Oracle
 
@@ -16,8 +18,8 @@ from polyideal._oracles.protocol import Oracle
 class VanishingFeatures(TransformerMixin, BaseEstimator):
     """Map a point `x` to `|g(x)|` for every generator `g` of every class's vanishing ideal.
 
-    Fitted without labels, it builds one ideal of all the points. All classes share one scaling, which maps
-    the training points onto [0, 1]; `psi` applies there.
+    Fitted without labels, or with a regression's target, it builds one ideal of all the points. All classes
+    share one scaling, which maps the training points onto [0, 1]; `psi` applies there.
 
     Args:
         psi: The largest rmse on its class's points at which a polynomial counts as vanishing.
@@ -55,20 +57,31 @@ class VanishingFeatures(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Build the ideals from `X` of shape (m, n) and, if given, labels of shape (m,)."""
+        start_fit(self, y)
         if y is None:
             X = validate_data(self, X, dtype=np.float64)
-            labels, groups = [None], [X]
         else:
-            X, y = validate_data(self, X, y, dtype=np.float64)
-            check_classification_targets(y)
-            labels = np.unique(y).tolist()
-            groups = [X[y == label] for label in labels]
+            X, y = validate_data(self, X, y, dtype=np.float64, multi_output=True)
+            classes = type_of_target(y, raise_unknown=True) in ("binary", "multiclass")
+            y = y.ravel() if classes and not are_measurements(y) else None
+        for row, column in np.argwhere(without_gross_errors(X) != X)[:1]:
+            warnings.warn(
+                f"Row {row}, column {column} (counted from 0) holds {X[row, column]:g}, which lies so far "
+                "from the others that psi means little for them; remove such rows, or transform the column.",
+                stacklevel=2,
+            )
+        return self._fit_ideals(X, y, getattr(self, "feature_names_in_", None))
+
+    def _fit_ideals(self, X: np.ndarray, y: np.ndarray | None, names: np.ndarray | None = None) -> Self:
+        """As `fit`, for points and labels that are already checked."""
+        labels = [None] if y is None else np.unique(y).tolist()
+        groups = [X] if y is None else [X[y == label] for label in labels]
         options = {
             "oracle": self.oracle,
             "scale": Scaling.of_box("minmax", X.min(axis=0), X.max(axis=0)),
             "max_degree": self.max_degree,
             "max_terms": self.max_terms,
-            "names": getattr(self, "feature_names_in_", None),
+            "names": names,
             "progress": False,
         }
         ideals = Parallel(self.n_jobs, prefer="threads")(

@@ -13,6 +13,7 @@ from polyideal._checks import check_integer, check_number
 from polyideal._data.columns import Columns
 from polyideal._estimators.cgied import fit_cgied
 from polyideal._estimators.cgl import Fit, fit_cgl
+from polyideal._estimators.training_data import start_fit
 from polyideal._terms.library import check_library
 
 if TYPE_CHECKING:
@@ -44,6 +45,7 @@ class CGLRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit `X` of shape (m, n) to `y` of shape (m,) or (m, targets)."""
+        start_fit(self, y)
         degree = None if self.degree is None else check_integer("degree", self.degree)
         radius = None if self.radius is None else check_number("radius", self.radius, positive=True)
         X, y = validate_data(
@@ -65,14 +67,14 @@ class CGLRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """The values of `polynomial_`, of shape (m,) or (m, targets) as `y` was."""
-        check_is_fitted(self)
+        check_is_fitted(self, "degree_")
         X = validate_data(self, X, dtype=np.float64, reset=False)
         values = np.hstack([polynomial.values(X) for polynomial in self._polynomials])
         return values[:, 0] if self._flat else values
 
     @property
     def polynomial_(self) -> sympy.Poly | tuple[sympy.Poly, ...]:
-        check_is_fitted(self)
+        check_is_fitted(self, "degree_")
         return self._per_target([to_poly(each.in_user_units(0), self._names) for each in self._polynomials])
 
     def _per_target(self, values: list[Any]) -> Any:
@@ -109,7 +111,7 @@ class CGIEDRegressor(CGLRegressor):
 
     @property
     def invariants_(self) -> tuple[sympy.Poly, ...]:
-        check_is_fitted(self)
+        check_is_fitted(self, "degree_")
         return tuple(
             to_poly(self._invariants.in_user_units(i), self._names) for i in range(len(self._invariants))
         )

@@ -10,7 +10,7 @@ from polyideal._algebra.scaling import Scaling
 from polyideal._data.points import chunk_rows
 from polyideal._estimators.features import VanishingFeatures
 from polyideal._estimators.linear_svm import svm_path
-from polyideal._fitting.thresholds import thresholds
+from polyideal._estimators.training_data import widened
 
 MAX_VALUES = 2 * 10**9  # rows times columns, at four bytes each
 _ROUNDING_SPREAD = 1e-9  # a column with less spread than this holds only rounding
@@ -36,8 +36,7 @@ class SvmInputs:
         self.features = features
         self.generators = len(features._generators())
         self.scaling = Scaling.of_box("minmax", low, high)
-        margin = thresholds.learning.box_margin * (high - low)
-        self.box = low - margin, high + margin
+        self.box = widened(low, high)
 
     def columns(self, X: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
         """Yield the slice of each chunk of rows, and the columns on those rows."""

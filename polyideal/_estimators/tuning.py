@@ -111,7 +111,9 @@ def _validate(
     penalties: Sequence[float],
 ) -> Trial:
     """Fit the ideals on each fold, and raise C on all folds together until the loss stops falling."""
-    fold_inputs = [SvmInputs(clone(features).fit(X[train], labels[train]), X[train]) for train, _ in folds]
+    fold_inputs = [
+        SvmInputs(clone(features)._fit_ideals(X[train], labels[train]), X[train]) for train, _ in folds
+    ]
     paths = [
         _held_out_losses(inputs, X, labels, fold, penalties)
         for inputs, fold in zip(fold_inputs, folds, strict=True)

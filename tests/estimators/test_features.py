@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.datasets import load_iris
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
@@ -97,6 +97,22 @@ def test_grid_search_over_a_pipeline():
     assert GridSearchCV(pipeline, {"vanishingfeatures__psi": [0.2, 0.05]}, cv=3).fit(X, y).best_score_ > 0.93
 
 
+@pytest.mark.parametrize(
+    "target", [X[:, 3], X[:, 2:], np.argsort(np.argsort(X[:, 3]))], ids=["floats", "two", "ranks"]
+)
+def test_in_a_regression_pipeline_there_is_one_ideal(target):
+    pipeline = make_pipeline(VanishingFeatures(0.1), LinearRegression()).fit(X[:, :3], target)
+    assert list(pipeline[0].ideals_) == [None]
+    np.testing.assert_array_equal(
+        pipeline[0].transform(X[:, :3]), VanishingFeatures(0.1).fit_transform(X[:, :3])
+    )
+
+
+def test_a_gross_error_gets_a_warning():
+    with pytest.warns(UserWarning, match="Row 150, column 1 .* holds 9999"):
+        VanishingFeatures().fit(np.vstack([X, [5, 9999, 3, 1]]))
+
+
 def test_pickle_does_not_grow_with_the_points():
     few, many = (VanishingFeatures().fit(np.tile(X, (n, 1)), np.tile(y, n)) for n in (1, 100))
     assert len(pickle.dumps(many)) < 1.1 * len(pickle.dumps(few))
@@ -105,7 +121,5 @@ def test_pickle_does_not_grow_with_the_points():
 def test_errors_name_their_cause():
     with pytest.raises(ValueError, match="psi must be"):
         VanishingFeatures(-1).fit(X, y)
-    with pytest.raises(ValueError, match="continuous"):
-        VanishingFeatures().fit(X, X[:, 0])
     with pytest.raises(ValueError, match="Row 1 lies so far"):
         VanishingFeatures(0.01).fit(X, y).transform([X[0], [1e200] * 4])

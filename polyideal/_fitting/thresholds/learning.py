@@ -29,3 +29,41 @@ class Learning:
     # Polynomials say nothing far from their points, so a new point is clipped to the training range,
     # widened on both sides by this share.
     box_margin: float = 0.25
+    # A value this many ranges away from the bulk of its column is a gross error, such as 9999 for "missing".
+    # Heavy tails seldom reach so far, and a nearer value leaves the bulk enough room.
+    gross_error_ranges: float = 10.0
+    # The bulk is what remains without this share of the rows at each end, so it allows so many errors.
+    gross_error_share: float = 0.02
+    # Fewer rows do not show where the bulk of a column lies.
+    min_rows_for_gross_errors: int = 20
+    # A target holds measurements if it has more distinct values than this, and fewer than
+    # `min_rows_per_class` rows for each. Nothing can be learned about a class from a single row.
+    plausible_classes: int = 50
+    min_rows_per_class: int = 2
+
+    # The regressors validate degrees up to this one. Higher powers swing wildly between the points.
+    max_degree: int = 6
+    # They try these radii in turn, from a fit that is nearly constant to one that is nearly unconstrained.
+    radii: tuple[float, ...] = tuple(2 ** (k / 2) for k in range(-6, 21))
+    # The held-out error is not smooth in the radius, so the search goes on for this many radii past the best.
+    radii_past_best: int = 3
+    # Each degree makes a term weigh this much more in the ball, since there are more terms of that degree.
+    weight_per_degree: float = 2.0
+    # A residual below this share of the target's deviation is rounding, and needs no validation.
+    exact_residual: float = 1e-6
+    # A short equation has levelled off when two more degrees leave this share of its residual,
+    levelled_residual_ratio: float = 0.8
+    # unless the residual is still this share of the target, as when only a term of high degree explains it.
+    unexplained_residual: float = 0.5
+    # A longer polynomial is harder to read, so it must lower the mean square error by this share.
+    worthwhile_gain: float = 0.02
+    # Ignoring a relation among the columns must lower the error by this many standard errors, or be chance.
+    gain_standard_errors: float = 2.0
+    # On standardized columns, a relation within this rmse holds up to the digits that tables keep.
+    exact_psi: float = 1e-5
+    # Exact relations are sought up to this degree. Higher ones seldom remove a term that a fit would use.
+    exact_relation_degree: int = 3
+    # A relation within this rmse makes its terms so nearly dependent that their coefficients are unstable.
+    noisy_psi: float = 0.03
+    # Past this degree, nearly every table of skewed or discrete columns has such near relations.
+    noisy_relation_degree: int = 2
