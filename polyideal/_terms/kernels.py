@@ -34,39 +34,31 @@ def term_values(
     return values
 
 
-@partial(compiled, signature=(CHUNK, _VECTOR, _VECTOR, _INDICES, _INDICES, types.int64))
-def narrow_products(
-    chunk: np.ndarray,
-    shift: np.ndarray,
-    scale: np.ndarray,
-    parents: np.ndarray,
-    variables: np.ndarray,
-    known: int,
-) -> np.ndarray:
-    """Summed products of each term after the first `known` with every term.
+@compiled
+def narrow_products(values: np.ndarray, products: np.ndarray, tile: np.ndarray) -> None:
+    """Fill `products` with the inner products of the last rows of `values` with all of its rows.
 
-    For a few terms BLAS spends most of its time on packing. Here 3 x 3 sums stay in registers instead.
+    For a few terms BLAS spends most of its time on packing. Here a 3 x 3 `tile` of sums stays in registers.
     """
-    last = len(parents) - 1
-    sums = np.zeros((last + 3 - known, last + 3))
-    for start in range(0, len(chunk), 512):
-        values = term_values(chunk[start : start + 512], shift, scale, parents, variables)
-        for i in range(known, last + 1, 3):
-            a, b, c = values[i], values[min(i + 1, last)], values[min(i + 2, last)]
-            for j in range(0, min(i + 2, last) + 1, 3):
-                p, q, r = values[j], values[min(j + 1, last)], values[min(j + 2, last)]
-                ap = aq = ar = bp = bq = br = cp = cq = cr = 0.0
-                for n in range(len(a)):
-                    ap, aq, ar = ap + a[n] * p[n], aq + a[n] * q[n], ar + a[n] * r[n]
-                    bp, bq, br = bp + b[n] * p[n], bq + b[n] * q[n], br + b[n] * r[n]
-                    cp, cq, cr = cp + c[n] * p[n], cq + c[n] * q[n], cr + c[n] * r[n]
-                for place, total in enumerate((ap, aq, ar, bp, bq, br, cp, cq, cr)):
-                    sums[i - known + place // 3, j + place % 3] += total
-    products = np.empty((last + 1 - known, last + 1))
-    for i in range(known, last + 1):
-        for j in range(last + 1):
-            products[i - known, j] = sums[i - known, j] if j <= i else sums[j - known, i]
-    return products
+    last, known = len(values) - 1, len(values) - len(products)
+    for i in range(known, last + 1, 3):
+        a, b, c = values[i], values[min(i + 1, last)], values[min(i + 2, last)]
+        for j in range(0, min(i + 2, last) + 1, 3):
+            p, q, r = values[j], values[min(j + 1, last)], values[min(j + 2, last)]
+            ap = aq = ar = bp = bq = br = cp = cq = cr = 0.0
+            for n in range(len(a)):
+                ap, aq, ar = ap + a[n] * p[n], aq + a[n] * q[n], ar + a[n] * r[n]
+                bp, bq, br = bp + b[n] * p[n], bq + b[n] * q[n], br + b[n] * r[n]
+                cp, cq, cr = cp + c[n] * p[n], cq + c[n] * q[n], cr + c[n] * r[n]
+            tile[0, 0], tile[0, 1], tile[0, 2] = ap, aq, ar
+            tile[1, 0], tile[1, 1], tile[1, 2] = bp, bq, br
+            tile[2, 0], tile[2, 1], tile[2, 2] = cp, cq, cr
+            for place in range(9):
+                row, column = i + place // 3, j + place % 3
+                if column <= row <= last:
+                    products[row - known, column] = tile[place // 3, place % 3]
+                    if column >= known:
+                        products[column - known, row] = products[row - known, column]
 
 
 @compiled

@@ -1,10 +1,10 @@
 """The two ways to reduce the points to a small matrix in one pass: inner products, or QR."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from polyideal._data.points import Points, chunk_rows
 from polyideal._terms.kernels import narrow_products
@@ -12,22 +12,23 @@ from polyideal._terms.term_table import TermTable
 
 Advance = Callable[[float], None] | None
 _NARROW = 96  # terms up to which plain loops beat blocked BLAS and LAPACK
-_NARROW_ROWS = 2**15
+_CHUNKS_PER_BLOCK = 16
+_BLOCK_VALUES = 2**17  # a block of points may be copied, so it holds no more numbers than this
+_MAX_WHITENED_SQUARE = 16  # a whitened term up to 4 times too long magnifies rounding errors at most as much
 
 
 def inner_products(points: Points, table: TermTable, known: int, advance: Advance = None) -> np.ndarray:
     """Mean products of each term after the first `known` (rows) with every term (columns)."""
-    narrow = len(table) <= _NARROW
-    rows = _NARROW_ROWS if narrow else chunk_rows(len(table))
-    total = points.reduce(partial(_narrow if narrow else _products, table, known), _add, rows, advance)
+    products = _narrow_products if len(table) <= _NARROW else _products
+    total = points.reduce(partial(products, table, known), _add, chunk_rows(len(table)), advance)
     total /= points.summary.rows
     return total
 
 
-def _narrow(table: TermTable, known: int, chunk: np.ndarray) -> np.ndarray:
-    return narrow_products(
-        chunk, table.scaling.shift, table.scaling.scale, table.parents, table.variables, known
-    )
+def _narrow_products(table: TermTable, known: int, chunk: np.ndarray) -> np.ndarray:
+    products = np.empty((len(table) - known, len(table)))
+    narrow_products(table.values(chunk), products, np.empty((3, 3)))
+    return products
 
 
 def _products(table: TermTable, known: int, chunk: np.ndarray) -> np.ndarray:
@@ -48,18 +49,41 @@ def _add(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 def triangular_factor(points: Points, table: TermTable, advance: Advance = None) -> np.ndarray:
     """Lower triangular L whose rows have the terms' mean products, by QR: no digits are lost to squaring."""
     rows = max(chunk_rows(len(table)), min(4 * len(table), 2**24 // len(table)))
-    upper = points.reduce(partial(_upper, table), _stack, rows, advance)
+    block = max(rows, min(_CHUNKS_PER_BLOCK * rows, _BLOCK_VALUES // len(points.names)))
+    upper = points.reduce(partial(_block_factor, table, rows), _stack, block, advance)
     return np.ascontiguousarray(upper.T) / np.sqrt(points.summary.rows)
 
 
-def _upper(table: TermTable, chunk: np.ndarray) -> np.ndarray:
-    values = table.values(chunk).T
-    rank = min(values.shape)
-    if len(table) <= _NARROW:
+def _block_factor(table: TermTable, rows: int, block: np.ndarray) -> np.ndarray:
+    """The upper triangular factor of a block of points, which is split into interleaved chunks.
+
+    Householder QR is slow, so only the first chunk gets it. Its factor makes the terms nearly orthonormal on
+    the other chunks, where inner products then lose no digits (preconditioned Cholesky QR). A chunk on which
+    that fails, because it holds an outlier for instance, gets Householder QR too.
+    """
+    count = -(-len(block) // rows)
+    first = _householder(table.values(block[::count]).T)
+    if count == 1:
+        return first
+    gram, others = np.eye(len(table), order="F"), []
+    for start in range(1, count):
+        whitened = blas.dtrsm(1.0, first, table.values(block[start::count]).T, side=1, overwrite_b=True)
+        products = blas.dsyrk(1.0, whitened, trans=1)
+        if products.diagonal().max() <= _MAX_WHITENED_SQUARE:
+            gram += products
+        else:
+            others.append(start)
+    upper = blas.dtrmm(1.0, lapack.dpotrf(gram)[0], first)
+    return reduce(_stack, (_householder(table.values(block[start::count]).T) for start in others), upper)
+
+
+def _householder(values: np.ndarray) -> np.ndarray:
+    rank, terms = min(values.shape), values.shape[1]
+    if terms <= _NARROW:
         packed = lapack.dgeqrf(values, overwrite_a=True)[0]
     else:
         packed = lapack.dgeqrt(min(rank, 32), values, overwrite_a=True)[0]
-    upper = np.zeros((len(table), len(table)), order="F")
+    upper = np.zeros((terms, terms), order="F")
     upper[:rank] = np.triu(packed[:rank])
     return upper
 

@@ -27,6 +27,24 @@ def test_both_passes_give_the_gram_matrix(rows, degree):
     np.testing.assert_allclose(lower @ lower.T, gram, atol=1e-13)
 
 
+@pytest.mark.parametrize("kind", ["plain", "dependent", "zero", "outlier", "sorted"])
+def test_the_preconditioned_factor_keeps_the_digits_of_householder_qr(kind):
+    X = np.random.default_rng(0).random((6000, 3))
+    X[:, 2] = {"dependent": X[:, 0] * X[:, 1], "zero": 0.0}.get(kind, X[:, 0] * X[:, 1] + 1e-11 * X[:, 2])
+    X[1] *= 30 if kind == "outlier" else 1
+    X = X[np.argsort(X[:, 0])] if kind == "sorted" else X
+    table, _ = tabulate([term for d in range(5) for term in monomials(3, d)], Scaling.identity(3))
+    values, lower = table.values(X), triangular_factor(read_points(X), table)
+    # The polynomials of least rmse are those on which lost digits would show.
+    norms = np.linalg.norm(values, axis=1)
+    polynomials = np.linalg.svd(values.T / np.maximum(norms, 1e-9), full_matrices=False)[2] / np.maximum(
+        norms, 1e-9
+    )
+    expected = np.linalg.norm(polynomials @ values, axis=1)
+    found = np.linalg.norm(polynomials @ lower, axis=1) * np.sqrt(len(X))
+    np.testing.assert_allclose(found, expected, rtol=1e-10, atol=5e-15)
+
+
 @given(st.lists(st.text(max_size=2)))
 def test_pairwise_keeps_the_order(parts):
     assert pairwise(parts, str.__add__) == ("".join(parts) if parts else None)
