@@ -4,13 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from polyideal._algebra.scaling import ROUNDING
 from polyideal._algebra.terms import Term
 from polyideal._certificates.floating import Level, Margin, check_generators, check_terms, check_terms_by_gram
-from polyideal._certificates.measure import factor, measure
+from polyideal._certificates.measure import Measurement, factor, measure, squared_gradient_norms
 from polyideal._certificates.outcome import FAILED, PASSED, UNDECIDED, Outcome
 from polyideal._data.points import Points
+from polyideal._oracles.problem import on_surface
 from polyideal._oracles.validation import Rules
 from polyideal._terms.polynomials import Polynomials
+
+_AGREEMENT = 1e-4  # the relative difference that is allowed between a stored figure and a measured one
 
 
 def check_on_points(
@@ -21,20 +25,77 @@ def check_on_points(
     rules: Rules,
     level: Level,
     exact: bool,
-) -> tuple[Outcome, Outcome]:
-    """Check vanishing and maximality on the points. `inside` is O in ascending order."""
+) -> tuple[Outcome, Outcome, Measurement]:
+    """Check vanishing and maximality, and return what was measured too. `inside` is O in ascending order."""
     if exact:
         from polyideal._certificates import intervals
 
         intervals.check_size(points.summary.rows, len(polynomials.exponents), len(inside))
     measured = measure(points, polynomials, inside)
-    generators, terms = check_generators(measured, level), check_terms_by_gram(measured.gram, rules, level)
+    rmse, sizes = measured.rmse, measured.sizes
+    weights = None if rules.normalization == "monic" else np.ones(len(inside))
+    if rules.normalization == "gradient":
+        norms, weights = map(np.sqrt, squared_gradient_norms(polynomials, inside, measured.gram.diagonal()))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            rmse, sizes = rmse / norms, sizes / norms
+    if not level.psi:
+        sizes = _sizes_in_ball(sizes, polynomials, leading, inside, measured.gram, rules.radius)
+    generators, terms = (
+        check_generators(rmse, sizes, level),
+        check_terms_by_gram(measured.gram, weights, rules, level),
+    )
     if terms is None:
-        terms = check_terms(factor(points, polynomials.scaling, inside), rules, level)
+        terms = check_terms(factor(points, polynomials.scaling, inside), weights, rules, level)
     if exact:
         X = points.take(np.arange(points.summary.rows))
         generators, terms = intervals.prove(X, polynomials, inside, rules, generators, terms)
-    return _vanishing(generators, polynomials, leading, level.psi), _maximality(terms, inside, level.psi)
+    return (
+        _vanishing(generators, polynomials, leading, level.psi),
+        _maximality(terms, inside, level.psi),
+        measured,
+    )
+
+
+def check_stored_figures(
+    points: Points,
+    measured: Measurement,
+    leading: Sequence[Term],
+    rows: int,
+    box: np.ndarray,
+    rmse: np.ndarray,
+) -> Outcome:
+    """Check the number of points, their box and each rmse, on which the generalization bound rests."""
+    count, low, high, _ = points.summary
+    cause = "; the ideal was edited, or fitted on other points"
+    if count != rows:
+        return Outcome(FAILED, None, f"the ideal states {rows:,} points, but there are {count:,}{cause}")
+    slack = _AGREEMENT * (high / 2 - low / 2)
+    if (low + slack < box[0]).any() or (high - slack > box[1]).any():
+        return Outcome(FAILED, None, f"some points lie outside the box that the ideal states{cause}")
+    wrong = np.abs(rmse - measured.rmse) > _AGREEMENT * measured.rmse + ROUNDING * measured.sizes
+    if wrong.any():
+        index = int(wrong.argmax())
+        figures = f"is stated as {rmse[index]:.4g}, but is {measured.rmse[index]:.4g}"
+        return Outcome(FAILED, None, f"the rmse of the generator of {{}} {figures}{cause}", (leading[index],))
+    return Outcome(PASSED, None, "the number of points, their box and each rmse are as the ideal states")
+
+
+def _sizes_in_ball(
+    sizes: np.ndarray,
+    polynomials: Polynomials,
+    leading: Sequence[Term],
+    inside: Sequence[Term],
+    gram: np.ndarray,
+    radius: float,
+) -> np.ndarray:
+    """Give each generator on the ball's surface the size of the largest vertex, as `Problem.size` does."""
+    sizes, norms = sizes.copy(), dict(zip(inside, np.sqrt(gram.diagonal()), strict=True))
+    for index, lead in enumerate(leading):
+        tail = {term: value for term, value in polynomials.scaled(index).items() if term != lead}
+        if on_surface(np.array(list(tail.values())), radius):
+            sizes[index] += radius * max(norms.values(), default=0.0)
+            sizes[index] -= sum(abs(value) * norms.get(term, 0.0) for term, value in tail.items())
+    return sizes
 
 
 def _vanishing(

@@ -8,9 +8,8 @@ import numpy as np
 from scipy.linalg import orth
 
 from polyideal._algebra.scaling import ROUNDING
-from polyideal._certificates.measure import Measurement
 from polyideal._certificates.outcome import FAILED, PASSED, UNDECIDED
-from polyideal._oracles.problem import Problem
+from polyideal._oracles.problem import Problem, on_surface
 from polyideal._oracles.validation import Rules
 
 _ERROR = ROUNDING / 4  # the error allowed for evaluation and QR, per unit of a polynomial's size
@@ -36,30 +35,33 @@ class Margin(NamedTuple):
     polynomial: np.ndarray | None = None  # coefficients of O up to the term, if a solver was run
 
 
-def check_generators(measured: Measurement, level: Level) -> list[Margin]:
+def check_generators(rmse: np.ndarray, sizes: np.ndarray, level: Level) -> list[Margin]:
     margins = []
-    for rmse, size in zip(measured.rmse.tolist(), measured.sizes.tolist(), strict=True):
+    for value, size in zip(rmse.tolist(), sizes.tolist(), strict=True):
         threshold, error = level.at(size), _ERROR * size
-        status = PASSED if rmse + error <= threshold else FAILED if rmse - error > threshold else UNDECIDED
-        margins.append(Margin(status, rmse, threshold))
+        status = PASSED if value + error <= threshold else UNDECIDED if value - error <= threshold else FAILED
+        margins.append(Margin(status, value, threshold))
     return margins
 
 
-def check_terms(upper: np.ndarray, rules: Rules, level: Level) -> dict[int, Margin]:
+def check_terms(
+    upper: np.ndarray, weights: np.ndarray | None, rules: Rules, level: Level
+) -> dict[int, Margin]:
     """Check that no term of O leads a vanishing polynomial, given the triangular factor of O.
 
-    The result maps a term's place in O to its margin, and ends at the first failure.
+    The result maps a term's place in O to its margin, and ends at the first failure. `weights` are the
+    factors of the coefficients in the oracle's norm, or None if it fixes the leading coefficient.
     """
     if len(upper) < 2:
         return {}
-    if rules.normalization == "unit":
+    if weights is not None:
         # The smallest singular value only falls as terms are added, so a pass covers the earlier terms.
         first = len(upper) - 1
-        if _singular(upper, first, level).status != PASSED:
+        if _singular(upper, weights, first, level).status != PASSED:
             first = bisect_left(
-                range(first), True, 1, key=lambda j: _singular(upper, j, level).status != PASSED
+                range(first), True, 1, key=lambda j: _singular(upper, weights, j, level).status != PASSED
             )
-        return {j: _singular(upper, j, level) for j in sorted({first, len(upper) - 1})}
+        return {j: _singular(upper, weights, j, level) for j in sorted({first, len(upper) - 1})}
 
     norms, distances = np.linalg.norm(upper, axis=0), np.abs(upper.diagonal())
     regular = int(np.argmin(np.append(distances > ROUNDING * norms, False)))
@@ -77,7 +79,9 @@ def check_terms(upper: np.ndarray, rules: Rules, level: Level) -> dict[int, Marg
     return margins
 
 
-def check_terms_by_gram(gram: np.ndarray, rules: Rules, level: Level) -> dict[int, Margin] | None:
+def check_terms_by_gram(
+    gram: np.ndarray, weights: np.ndarray | None, rules: Rules, level: Level
+) -> dict[int, Margin] | None:
     """`check_terms` on inner products. Returns None unless all terms pass by more than their error."""
     norms = np.sqrt(gram.diagonal())
     if not (len(norms) and norms.all()):
@@ -86,16 +90,26 @@ def check_terms_by_gram(gram: np.ndarray, rules: Rules, level: Level) -> dict[in
     slack = _ERROR * len(gram) / max(np.linalg.eigvalsh(gram / np.outer(norms, norms))[0], _ERROR)
     if slack > 1e-3:
         return None
-    margins = check_terms(np.linalg.cholesky(gram).T, rules, level)
+    margins = check_terms(np.linalg.cholesky(gram).T, weights, rules, level)
     clear = all(v.status == PASSED and v.value * (1 - slack) > v.threshold for v in margins.values())
     return margins if clear else None
 
 
-def _singular(upper: np.ndarray, j: int, level: Level) -> Margin:
-    """The margin of term j among polynomials of 2-norm 1: the smallest singular value up to it."""
-    block = upper[: j + 1, : j + 1]
-    norms, vector = np.linalg.norm(block, axis=0), np.linalg.svd(block)[2][-1]
-    value, error = float(np.linalg.norm(block @ vector)), _ERROR * float(np.linalg.norm(norms))
+def _singular(upper: np.ndarray, weights: np.ndarray, j: int, level: Level) -> Margin:
+    """The margin of term j among polynomials of weighted norm 1: the smallest singular value up to it."""
+    # A constant of weight 0 is free. Leaving out its row and column subtracts the mean from the other terms.
+    block, first = upper[: j + 1, : j + 1], int(weights[0] == 0)
+    weights = weights[first : j + 1]
+    if not weights.all():  # a divisor of this term is missing from O, or is zero on all the points
+        return Margin(UNDECIDED, 0.0, level.at(0.0))
+    vector = np.zeros(j + 1)
+    vector[first:] = np.linalg.svd(block[first:, first:] / weights)[2][-1] / weights
+    if first:
+        vector[0] = -(block[0] @ vector) / block[0, 0]
+    value, error = (
+        float(np.linalg.norm(block @ vector)),
+        _ERROR * float(np.linalg.norm(block[:, first:] / weights)),
+    )
     return _compare(value - error, value, math.copysign(1, vector[-1]) * vector, block, level)
 
 
@@ -116,7 +130,7 @@ def _monic(upper: np.ndarray, j: int, rules: Rules, level: Level) -> Margin:
 def _dual_bound(A: np.ndarray, y: np.ndarray, x: np.ndarray, radius: float) -> float:
     """`|y - A x| >= u.y - radius * max|A'u|` in the ball for any unit u; take the residual on x's face."""
     face = A[:, x != 0] * np.sign(x[x != 0])
-    if on_sphere(x, radius):
+    if on_surface(x, radius):
         face = face[:, 1:] - face[:, :1]
     u = y - A @ x
     if face.size:
@@ -125,10 +139,6 @@ def _dual_bound(A: np.ndarray, y: np.ndarray, x: np.ndarray, radius: float) -> f
             u -= basis @ (basis.T @ u)
     length = np.linalg.norm(u)
     return max(abs(y[-1]), (u @ y - radius * np.abs(u @ A).max()) / length if length else 0.0)
-
-
-def on_sphere(x: np.ndarray, radius: float) -> bool:
-    return bool(np.abs(x).sum() > radius * (1 - 1e-9))
 
 
 def _compare(sure: float, bound: float, polynomial: np.ndarray, block: np.ndarray, level: Level) -> Margin:

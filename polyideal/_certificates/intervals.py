@@ -1,21 +1,24 @@
 """Proving in Arb's interval arithmetic whether an rmse is above psi. Floating point proposes witnesses."""
 
 import math
+import threading
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 from flint import arb, arb_mat, ctx
 
 from polyideal._algebra.terms import Term
-from polyideal._certificates.floating import Margin, on_sphere
-from polyideal._certificates.measure import recipe
+from polyideal._certificates.floating import Margin
+from polyideal._certificates.measure import recipe, squared_gradient_norms
 from polyideal._certificates.outcome import FAILED, PASSED, UNDECIDED
 from polyideal._data.points import chunks
+from polyideal._oracles.problem import on_surface
 from polyideal._oracles.validation import Rules
 from polyideal._terms.polynomials import Polynomials
 
 MOST_VALUES = 5_000_000  # points times terms
 MOST_INSIDE = 400  # terms in O
+_ONE_THREAD = threading.Lock()  # flint has one working precision, which all threads share
 
 
 def check_size(points: int, terms: int, inside: int) -> None:
@@ -36,14 +39,19 @@ def prove(
 ) -> tuple[list[Margin], dict[int, Margin]]:
     """Replace the status of each floating-point margin by a proved one, at the same threshold."""
     for bits in (256 + 4 * len(inside), 2048 + 16 * len(inside)):
-        with ctx.workprec(bits):
+        with _ONE_THREAD, ctx.workprec(bits):
             # Sums are used, since dividing by the number of points would blur an exact tie.
             gram, sums = _sums(X, polynomials, inside)
-            limits = [len(X) * arb(margin.threshold) ** 2 for margin in generators]
+            norms, weights = [len(X)] * len(polynomials), [len(X)] * len(inside)
+            if rules.normalization == "gradient":
+                norms, weights = squared_gradient_norms(polynomials, inside, gram.diagonal(), arb)
+            limits = [
+                norm * arb(margin.threshold) ** 2 for norm, margin in zip(norms, generators, strict=True)
+            ]
             vanishing = [
                 _status(total <= limit, total > limit) for total, limit in zip(sums, limits, strict=True)
             ]
-            maximal = list(_prove_terms(gram, len(X), rules, terms))
+            maximal = list(_prove_terms(gram, len(X), weights, rules, terms))
         if UNDECIDED not in vanishing + maximal:
             break
     return (
@@ -82,12 +90,16 @@ def _sums(X: np.ndarray, polynomials: Polynomials, inside: Sequence[Term]) -> tu
     return np.array(gram.tolist(), dtype=object), sums
 
 
-def _prove_terms(gram: np.ndarray, points: int, rules: Rules, terms: dict[int, Margin]) -> Iterator[str]:
+def _prove_terms(
+    gram: np.ndarray, points: int, weights: list, rules: Rules, terms: dict[int, Margin]
+) -> Iterator[str]:
     pivots = _pivots(gram) if rules.normalization == "monic" else []
     for j, margin in terms.items():
         limit = points * arb(margin.threshold) ** 2
-        if rules.normalization == "unit":  # no unit vector vanishes iff G - limit * I is positive definite
-            shifted = _pivots(gram[: j + 1, : j + 1] - np.diag([limit] * (j + 1)))
+        if rules.normalization != "monic":
+            # No polynomial of norm 1 vanishes if, and only if, this matrix is positive definite.
+            shift = np.diag([arb(margin.threshold) ** 2 * weight for weight in weights[: j + 1]])
+            shifted = _pivots(gram[: j + 1, : j + 1] - shift)
             yield _status(shifted[-1] > 0, shifted[-1] <= 0)
         elif j < len(pivots) and (pivots[j] > limit or math.isinf(rules.radius)):
             yield _status(pivots[j] > limit, pivots[j] <= limit)
@@ -117,7 +129,7 @@ def _prove_in_ball(gram: np.ndarray, guess: np.ndarray, radius: float, limit: ar
     G, products, square = gram[:-1, :-1], gram[:-1, -1], gram[-1, -1]
     face = np.flatnonzero(guess)
     system, right = G[np.ix_(face, face)], products[face]
-    if on_sphere(guess, radius):  # the optimality conditions gain a multiplier
+    if on_surface(guess, radius):  # the optimality conditions gain a multiplier
         signs = np.sign(guess[face])
         system = np.block([[system, signs[:, None]], [signs, 0]])
         right = np.array([*right, radius * (1 - arb(2) ** -(ctx.prec // 2))])

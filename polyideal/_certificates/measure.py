@@ -1,15 +1,15 @@
 """The checker's own passes over the points, with its own term values and its own factors."""
 
-from collections.abc import Sequence
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
 
 from polyideal._algebra.scaling import Scaling
-from polyideal._algebra.terms import Term, Word, to_word
+from polyideal._algebra.terms import Term, Word, raised, to_word
 from polyideal._data.points import Points, chunk_rows
 from polyideal._terms.polynomials import Polynomials
 
@@ -54,6 +54,29 @@ def factor(points: Points, scaling: Scaling, inside: Sequence[Term]) -> np.ndarr
     steps, rows = recipe(inside)
     upper = points.reduce(partial(_factor, scaling, steps, rows), _stack, 2 * chunk_rows(len(steps) + 1))
     return np.pad(upper, ((0, len(inside) - len(upper)), (0, 0))) / np.sqrt(points.summary.rows)
+
+
+def squared_gradient_norms(
+    polynomials: Polynomials,
+    inside: Sequence[Term],
+    squares: np.ndarray,
+    number: Callable[[float], Any] = float,
+) -> tuple[list[Any], list[Any]]:
+    """The squared gradient-weighted norms of the polynomials, and those of the terms of O.
+
+    `squares` are the mean squares of the terms of O, as the kind of `number` in which to compute. A term's
+    derivative in a variable is its exponent times a divisor, which is in O.
+    """
+    known = dict(zip(inside, squares, strict=True))
+
+    @cache
+    def weight(term: Term) -> Any:
+        parts = (power**2 * known.get(raised(term, j, -1), 0) for j, power in enumerate(term) if power)
+        return sum(parts, number(0)) / max(1, sum(power**2 for power in term))
+
+    coefficients = (polynomials.scaled(index).items() for index in range(len(polynomials)))
+    norms = [sum(number(c) * number(c) * weight(term) for term, c in pairs) for pairs in coefficients]
+    return norms, list(map(weight, inside))
 
 
 def _terms(scaling: Scaling, steps: list[tuple[int, int]], chunk: np.ndarray) -> np.ndarray:

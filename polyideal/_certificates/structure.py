@@ -71,8 +71,9 @@ def check_leading_terms(
                     return Outcome(FAILED, None, "{} is a multiple of the leading term {}", (lead, other))
         top = max(map(abs, generator.values()))
         length = math.hypot(*(float(value / top) for value in generator.values()))
+        # The gradient-weighted norm depends on the points, so the check of vanishing divides by it instead.
         normal = generator[lead] == 1 if normalization == "monic" else abs(length * top - 1) <= _SLACK
-        if not normal:
+        if not normal and normalization != "gradient":
             wanted = "leading coefficient 1" if normalization == "monic" else "2-norm 1"
             return Outcome(FAILED, None, f"the generator of {{}} does not have {wanted}", (lead,), generator)
         smallest = min(smallest, float(abs(generator[lead]) / top) / length)

@@ -5,19 +5,20 @@ from typing import Any
 
 from polyideal._checks import ConvergenceWarning, check_number
 from polyideal._ideals.oracle_comparison import OracleComparison
-from polyideal._ideals.template import vanishing_ideal
+from polyideal._ideals.template import fit_ideal
 from polyideal._oracles.base import DEFAULT_RADIUS
 from polyideal._oracles.protocol import Oracle
 from polyideal._results.comparison import AGREES, FAULT, Comparison, Decision
 
 
 def cross_check(
-    X: Any, psi: float, radius: float = DEFAULT_RADIUS, *, oracle: Oracle | None = None, **options: Any
+    X: Any, psi: float, radius: float = DEFAULT_RADIUS, *, oracle: Oracle | str | None = None, **options: Any
 ) -> Comparison:
-    """Put the same (O, t) to all four oracles at every step of a Frank-Wolfe fit, and compare the results.
+    """Put the same (O, t) to all five oracles at every step of a Frank-Wolfe fit, and compare the results.
 
     Each loss is recomputed, each lower bound is held against the optimum, and the chain
-    `svd <= lstsq / sqrt(1 + |x|^2) <= lstsq <= cvxpy = frank-wolfe` is tested. Decisions that differ by the
+    `svd <= lstsq / sqrt(1 + |x|^2) <= lstsq <= cvxpy = frank-wolfe` is tested, with the same first
+    step for the gradient oracle in its own norm. Decisions that differ by the
     normalization, an active ball or a tie are what the theory expects; anything else is a fault. Each oracle
     then runs alone, to show where it first parts from the others.
 
@@ -29,21 +30,15 @@ def cross_check(
     comparison = OracleComparison(check_number("radius", radius, positive=True), oracle)
     if check_number("psi", psi) >= 1:
         raise ValueError(f"psi must be below 1 to compare with the SVD oracle, not {psi:g}.")
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # the report lists each such term
-        shared = vanishing_ideal(X, psi, oracle=comparison, **options)
-        terms = sorted([*shared.order_ideal[1:], *shared.leading_terms], key=shared._order.key)
-        warnings.filterwarnings("ignore", "The columns? .* as constant")  # the shared fit has warned
-        options |= {"max_degree": sum(terms[-1])}
-        runs = {
-            name: vanishing_ideal(X, psi, oracle=own, **options)
-            for name, (own, _) in comparison.oracles.items()
-        }
+    # A solver that does not converge is listed in the report, and needs no warning.
+    shared, remarks = fit_ideal(X, psi, comparison, **options)
+    for remark in remarks:
+        if not isinstance(remark, ConvergenceWarning):
+            warnings.warn(remark, stacklevel=2)
+    steps = comparison.steps
+    options |= {"max_degree": max(map(sum, steps))}
+    runs = {name: fit_ideal(X, psi, own, **options)[0] for name, (own, _) in comparison.oracles.items()}
 
-    steps = {
-        term: {name: decision._replace(term=term) for name, decision in step.items()}
-        for term, step in zip(terms, comparison.steps, strict=True)
-    }
     partings: dict[str, Decision | None] = dict.fromkeys(runs)
     for name, run in runs.items():
         if differences := set(run.order_ideal) ^ set(shared.order_ideal):

@@ -1,15 +1,27 @@
 """The generators G while the template collects them."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse
 
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Word
 from polyideal._ideals.order_ideal import OrderIdeal, exponents_of
-from polyideal._oracles.protocol import Solution
+from polyideal._oracles.panel import PanelSolutions
 from polyideal._terms.polynomials import Polynomials
 
-_BATCH = 256  # generators are compressed in batches, which is faster than singly and smaller than all at once
+Generator = tuple[PanelSolutions, int]  # the solutions of a panel, and the row that holds the generator
+
+
+class _Batch(NamedTuple):
+    """The generators of one panel, as the rows of a sparse matrix."""
+
+    values: np.ndarray  # the non-zero coefficients of each generator in turn, with its leading one last
+    columns: np.ndarray  # the place in O of each value's term, which means nothing for a leading one
+    lengths: np.ndarray  # how many values each generator has
+    preceding: np.ndarray  # how many terms of O precede each leading term
+    losses: np.ndarray
 
 
 class Generators:
@@ -17,47 +29,38 @@ class Generators:
 
     def __init__(self) -> None:
         self.leading_terms: list[Word] = []
-        self.losses: list[float] = []
-        self._counts: list[int] = []  # how many terms of O precede each leading term
-        self._pending: list[Solution] = []
-        self._batches: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
+        self._panel = PanelSolutions(np.zeros(0, bool), np.zeros((0, 0)), np.zeros(0), np.zeros(0))
+        self._rows: list[int] = []  # of the generators in the latest panel
+        self._batches: list[_Batch] = []  # the generators of the earlier panels
 
-    def add(self, term: Word, solution: Solution) -> None:
-        if len(self._pending) == _BATCH:
-            self._compress()
+    def add(self, term: Word, generator: Generator) -> None:
+        panel, row = generator
+        if panel is not self._panel:
+            if self._rows:
+                self._batches.append(_compress(self._panel, self._rows))
+            self._panel, self._rows = panel, []
+        self._rows.append(row)
         self.leading_terms.append(term)
-        self.losses.append(solution.loss)
-        self._counts.append(len(solution.coefficients))
-        self._pending.append(solution)
 
-    def polynomials(self, inside: OrderIdeal, scaling: Scaling) -> tuple[Polynomials, np.ndarray, np.ndarray]:
-        """The generators over all terms in ascending order, and the places of O and of the leading terms."""
-        self._compress()
-        total = len(inside) + len(self._counts)
-        leading = np.array(self._counts, np.int64) + np.arange(len(self._counts))
+    def finish(self, inside: OrderIdeal, scaling: Scaling) -> tuple[Polynomials, np.ndarray, np.ndarray]:
+        """The generators over all terms in ascending order, their leading terms' places, and their rmse."""
+        batches = [*self._batches, _compress(self._panel, self._rows)]
+        values, columns, lengths, preceding, losses = map(np.concatenate, zip(*batches, strict=True))
+        total, variables = len(inside) + len(losses), len(scaling.scale)
+        leading = preceding + np.arange(len(losses))
         places = np.delete(np.arange(total), leading)
-        exponents = np.empty((total, len(scaling.scale)), np.int16)
-        exponents[np.concatenate([places, leading])] = exponents_of(
-            [*inside.places, *self.leading_terms], len(scaling.scale)
-        )
-        values, columns, lengths = map(np.concatenate, zip(*self._batches, strict=True))
+        exponents = np.empty((total, variables), np.int16)
+        exponents[np.append(places, leading)] = exponents_of([*inside.places, *self.leading_terms], variables)
         ends = np.cumsum(lengths)
         columns = places.take(columns, mode="clip")
         columns[ends - 1] = leading
         matrix = sparse.csr_array((values, columns, np.append(0, ends)), (len(leading), total))
-        return Polynomials(exponents, matrix, scaling), places, leading
+        return Polynomials(exponents, matrix, scaling), leading, losses
 
-    def _compress(self) -> None:
-        """Store the pending generators' non-zero values, their places in O, and how many each has.
 
-        The leading coefficient is stored last. Its place is filled in by `polynomials`.
-        """
-        rows = np.zeros((len(self._pending), self._counts[-1] + 1 if self._counts else 1))
-        for row, solution in zip(rows, self._pending, strict=True):
-            row[: len(solution.coefficients)] = solution.coefficients
-        rows *= -1
-        rows[:, -1] = [solution.leading_coefficient for solution in self._pending]
-        stored = rows != 0
-        columns = np.broadcast_to(np.arange(rows.shape[1], dtype=np.int32), rows.shape)
-        self._batches.append((rows[stored], columns[stored], stored.sum(axis=1)))
-        self._pending = []
+def _compress(panel: PanelSolutions, wanted: list[int]) -> _Batch:
+    rows = np.array(wanted, np.int64)
+    values = np.column_stack([-panel.coefficients[rows], panel.leading[rows]])
+    stored = values != 0
+    columns = np.broadcast_to(np.arange(values.shape[1], dtype=np.int32), values.shape)
+    return _Batch(values[stored], columns[stored], stored.sum(axis=1), panel.counts[rows], panel.losses[rows])

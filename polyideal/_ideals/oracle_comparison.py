@@ -1,18 +1,18 @@
 """One step of the cross-check: every oracle solves the same problem, and the solutions are compared."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from polyideal._algebra.scaling import ROUNDING
+from polyideal._algebra.terms import Term
 from polyideal._oracles.convex import Cvxpy
 from polyideal._oracles.frank_wolfe import FrankWolfe
 from polyideal._oracles.problem import Problem
 from polyideal._oracles.protocol import Oracle, Solution
 from polyideal._oracles.validation import Rules, call_solve, is_admissible, resolve
-from polyideal._results.comparison import AGREES, FAULT, Decision
+from polyideal._results.comparison import AGREES, FAULT, GENERATOR, ORDER_IDEAL, UNDECIDED, Decision
 
 REFERENCE = "frank-wolfe"
 _TOLERANCE = 1e-6  # of a loss: the accuracy to which two solvers must agree on an optimum
@@ -25,6 +25,7 @@ class _Measured(NamedTuple):
     loss: float
     error: float  # how far rounding and the tolerance let the loss be off
     decision: str
+    admissible: bool
 
 
 class OracleComparison:
@@ -32,33 +33,32 @@ class OracleComparison:
 
     def __init__(self, radius: float, own: Oracle | str | None) -> None:
         self.radius = radius
-        entries = [resolve(FrankWolfe(radius)), resolve(Cvxpy(radius)), resolve("lstsq"), resolve("svd")]
+        entries = map(resolve, [FrankWolfe(radius), Cvxpy(radius), "lstsq", "svd", "gradient"])  # type: ignore[arg-type]
         self.oracles = {rules.name: (oracle, rules) for oracle, rules in entries}
         if own is not None:
             oracle, rules = resolve(own)
             self.oracles[f"your {rules.name}" if rules.name in self.oracles else rules.name] = oracle, rules
-        self.steps: list[dict[str, Decision]] = []  # one per problem; `cross_check` fills in the terms
+        self.steps: dict[Term, dict[str, Decision]] = {}  # for each border term, each oracle's decision
 
-    def solve(self, A: np.ndarray, y: np.ndarray, psi: float) -> Solution:
-        problem = Problem.of(A, y)
-        answers = {
-            name: _solve_and_measure(oracle, problem, psi) for name, (oracle, _) in self.oracles.items()
-        }
+    def solve(self, A: np.ndarray, y: np.ndarray, psi: float, terms: Sequence[Term] = ()) -> Solution:
+        problem = Problem.of(A, y, terms)
+        answers = {name: _solve_and_measure(*entry, problem, psi) for name, entry in self.oracles.items()}
         admitted = {rules[1:]: rules for _, rules in self.oracles.values()}
         optima = {
-            key: _solve_and_measure(rules.exact_solver(), problem, None) for key, rules in admitted.items()
+            key: _solve_and_measure(rules.exact_solver(), rules, problem, None)
+            for key, rules in admitted.items()
         }
         in_ball, free = optima["monic", self.radius], optima["monic", math.inf]
-        chain = dict(_inequality_faults(answers["svd"], free, answers["cvxpy"], in_ball, self.radius))
+        chain = dict(_inequality_faults(problem, answers, free, in_ball, self.radius))
 
         step = {}
         for name, (_, rules) in self.oracles.items():
             answer, optimum = answers[name], optima[rules[1:]]
             tie = any(_is_tie(best, psi) for best in (optimum, in_ball))
-            note = _fault(answer, optimum, rules, tie) or chain.get(name, "")
+            note = _fault(answer, optimum, tie) or chain.get(name, "")
             if not note and answer.decision == answers[REFERENCE].decision:
                 verdict = AGREES
-            elif not note and rules.normalization == "unit":
+            elif not note and rules.normalization != "monic":
                 verdict = "normalization"
             elif not note and tie:
                 verdict = "tie"
@@ -70,18 +70,19 @@ class OracleComparison:
                 float(answer.solution.lower_bound),
                 float(np.abs(answer.solution.coefficients).sum()),
             )
-            step[name] = Decision((), name, answer.decision, answer.loss, bound, norm, verdict, note)
-        self.steps.append(step)
+            step[name] = Decision(terms[-1], name, answer.decision, answer.loss, bound, norm, verdict, note)
+        self.steps[terms[-1]] = step
         return answers[REFERENCE].solution
 
 
-def _solve_and_measure(oracle: Oracle, problem: Problem, psi: float | None) -> _Measured:
+def _solve_and_measure(oracle: Oracle, rules: Rules, problem: Problem, psi: float | None) -> _Measured:
     solution = call_solve(oracle, problem, psi)
     x, leading = solution.coefficients, solution.leading_coefficient
     loss, level = problem.loss(x, leading), psi or 0.0
-    vanishes = loss <= problem.threshold(level, x, leading)
-    decision = "generator" if vanishes else "order ideal" if solution.lower_bound > level else "undecided"
-    return _Measured(solution, loss, _TOLERANCE * loss + ROUNDING * problem.size(x, leading), decision)
+    vanishes = loss <= problem.threshold(level, x, leading, rules.radius)
+    decision = GENERATOR if vanishes else ORDER_IDEAL if solution.lower_bound > level else UNDECIDED
+    error = _TOLERANCE * loss + problem.threshold(0.0, x, leading, rules.radius)
+    return _Measured(solution, loss, error, decision, is_admissible(solution, problem, rules))
 
 
 def _is_tie(optimum: _Measured, psi: float) -> bool:
@@ -89,12 +90,12 @@ def _is_tie(optimum: _Measured, psi: float) -> bool:
     return abs(optimum.loss - psi) <= 4 * optimum.error and optimum.loss > optimum.error / 8
 
 
-def _fault(answer: _Measured, optimum: _Measured, rules: Rules, tie: bool) -> str:
+def _fault(answer: _Measured, optimum: _Measured, tie: bool) -> str:
     """Describe what is wrong with a solution, or return an empty string."""
     solution = answer.solution
     if not abs(solution.loss - answer.loss) <= answer.error:
         return f"it reports a loss of {solution.loss:.6g}, but its coefficients give {answer.loss:.6g}"
-    if not is_admissible(solution, rules):
+    if not answer.admissible:
         return "its polynomial breaks its own normalization or ball"
     if solution.lower_bound > optimum.loss + optimum.error:
         return (
@@ -102,18 +103,20 @@ def _fault(answer: _Measured, optimum: _Measured, rules: Rules, tie: bool) -> st
         )
     if answer.loss < optimum.solution.lower_bound - optimum.error - answer.error:
         return f"its loss {answer.loss:.6g} contradicts the lower bound {optimum.solution.lower_bound:.6g}"
-    if answer.decision == "undecided" and not tie:
+    if answer.decision == UNDECIDED and not tie:
         return f"it gave up between a bound of {solution.lower_bound:.4g} and a loss of {answer.loss:.4g}"
     return ""
 
 
 def _inequality_faults(
-    svd: _Measured, free: _Measured, cvxpy: _Measured, frank_wolfe: _Measured, radius: float
+    problem: Problem, answers: dict[str, _Measured], free: _Measured, frank_wolfe: _Measured, radius: float
 ) -> Iterator[tuple[str, str]]:
     """Yield each oracle that breaks `svd <= lstsq / sqrt(1 + |x|^2) <= lstsq <= cvxpy = frank-wolfe`."""
-    x = free.solution.coefficients
-    if svd.loss > free.loss / math.hypot(1, *x) + svd.error:
-        yield "svd", f"its loss {svd.loss:.6g} is above that of the normalized least-squares polynomial"
+    x, cvxpy = free.solution.coefficients, answers["cvxpy"]
+    for name, normalization in (("svd", "unit"), ("gradient", "gradient")):
+        answer, norm = answers[name], math.hypot(*problem.weights(normalization) * np.append(x, 1))
+        if answer.loss > (free.loss + free.error) / norm + answer.error:
+            yield name, f"its loss {answer.loss:.6g} is above that of the normalized least-squares polynomial"
     for name, answer, rival in (("cvxpy", cvxpy, frank_wolfe), (REFERENCE, frank_wolfe, cvxpy)):
         best = min(rival, free, key=lambda other: other.loss) if np.abs(x).sum() <= radius else rival
         if free.loss > answer.loss + answer.error + free.error:

@@ -96,5 +96,5 @@ def exponents_of(terms: Sequence[Word], variables: int) -> np.ndarray:
 
 def ascending(terms: Sequence[Word], order: TermOrder, variables: int) -> list[Word]:
     """Sort terms by `order.key`, which is applied to all of them at once."""
-    keys = order.key(exponents_of(terms, variables).T)  # type: ignore[arg-type]
+    keys = order.key(exponents_of(terms, variables).T)
     return [terms[place] for place in np.lexsort(keys[::-1]).tolist()]

@@ -6,23 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from polyideal._algebra.orders import GRADED_ORDERS, TermOrder
-from polyideal._algebra.printing import count_of
+from polyideal._algebra.orders import TermOrder, resolve_order
 from polyideal._algebra.scaling import SCALES, Scaling
-from polyideal._checks import ConvergenceWarning, check_choice, check_integer, check_number
+from polyideal._checks import check_choice, check_integer, check_number
 from polyideal._data.inputs import read_points
+from polyideal._fitting.common_zeros import moment_matrices
 from polyideal._ideals.columns import offset_warning, rank_variables
+from polyideal._ideals.diagnostics import convergence_warnings
 from polyideal._ideals.generators import Generators
 from polyideal._ideals.order_ideal import OrderIdeal, ascending
 from polyideal._ideals.panel_solver import PanelSolver
-from polyideal._oracles.protocol import VANISHES, Oracle
+from polyideal._oracles.protocol import Oracle
 from polyideal._oracles.validation import resolve
 from polyideal._progress import Progress
 from polyideal._results.approximate_ideal import ApproximateIdeal
 from polyideal._results.ideal import Ideal
+from polyideal._results.steps import Record, Steps
 
 MAX_TERMS = 20_000
-_NEGLIGIBLE = 1e-10  # an rmse that needs no warning, even where psi is smaller still
 
 
 def run_template(inside: OrderIdeal, order: TermOrder, oracle: PanelSolver) -> Generators:
@@ -31,9 +32,9 @@ def run_template(inside: OrderIdeal, order: TermOrder, oracle: PanelSolver) -> G
     # For each degree in turn, take the border terms in ascending order.
     while border := inside.next_border():
         border = ascending(border, order, len(oracle.points.names))
-        # The oracle looks for a polynomial with this leading term, whose other terms are in O.
+        # The oracle looks for a vanishing polynomial with this leading term, whose other terms are in O.
         for term, polynomial in oracle.solve(inside, border):
-            if polynomial.stop_reason == VANISHES:
+            if polynomial is not None:
                 generators.add(term, polynomial)
             else:
                 # The term joins O at once, so the next term of the same degree may use it.
@@ -46,38 +47,62 @@ def vanishing_ideal(
     psi: float,
     *,
     oracle: str | Oracle = "frank-wolfe",
-    order: str = "grlex",
+    order: str | TermOrder = "grlex",
     variable_order: str | Sequence[str | int] | None = None,
     scale: str | Scaling | None = "maxabs",
     max_degree: int | None = None,
     max_terms: int = MAX_TERMS,
     names: Iterable[str] | None = None,
     progress: bool | str = "auto",
+    trace: bool = False,
 ) -> Ideal:
     """Build generators whose rmse on the points is at most `psi`, and the order ideal O of other terms.
 
     Args:
         X: The (m, n) points: an array, nested list, data frame, or Dask array or frame.
         psi: The largest rmse that counts as vanishing, on the scaled points. 0 means zero to rounding.
-        oracle: "frank-wolfe", "lstsq", "svd", "cvxpy", or an object that follows `Oracle`.
-        order: The term order, "grlex" or "grevlex".
+        oracle: "frank-wolfe", "lstsq", "svd", "gradient", "cvxpy", or an object that follows `Oracle`.
+        order: "grlex", "grevlex", or a `TermOrder` or SymPy order that compares a positive weighted degree
+            first.
         variable_order: The columns' names or numbers, the largest variable first. None keeps their order.
             With "pearson", a larger summed |correlation| with the other columns makes a larger variable.
         scale: "maxabs" divides each column by its largest size, which keeps sparsity; "minmax" maps it
             onto [0, 1]; None leaves it. Generators are in the user's units either way.
-        max_degree: Stop after this degree.
+        max_degree: Leave out the terms of a higher total degree.
         max_terms: Refuse a fit with more terms than this, in O and leading together.
         names: One per column. The default is a frame's labels, or x1, x2, ...
         progress: Show a bar: True, False, or "auto" for long work in a terminal or Jupyter.
+        trace: Keep what the oracle did with each border term, as `ideal.steps`.
 
     >>> print(vanishing_ideal([[1, 2], [2, 4], [3, 6]], psi=0, names=["a", "b"]))
     Vanishing ideal of 3 points in a, b (psi = 0, frank-wolfe): 2 generators, 3 terms in O
       a - 0.5*b ≈ 0
       b^3 - 12*b^2 + 44*b - 48 ≈ 0
     """
+    options = (order, variable_order, scale, max_degree, max_terms, names, progress, trace)
+    ideal, remarks = fit_ideal(X, psi, oracle, *options)
+    for remark in remarks:
+        warnings.warn(remark, stacklevel=2)
+    return ideal
+
+
+def fit_ideal(
+    X: Any,
+    psi: float,
+    oracle: str | Oracle,
+    order: str | TermOrder = "grlex",
+    variable_order: str | Sequence[str | int] | None = None,
+    scale: str | Scaling | None = "maxabs",
+    max_degree: int | None = None,
+    max_terms: int = MAX_TERMS,
+    names: Iterable[str] | None = None,
+    progress: bool | str = "auto",
+    trace: bool = False,
+) -> tuple[ApproximateIdeal, list[Warning]]:
+    """Do the work of `vanishing_ideal`, and return its warnings. Filtering them would affect all threads."""
     psi = check_number("psi", psi)
     oracle, rules = resolve(oracle)
-    check_choice("order", order, GRADED_ORDERS)
+    check_choice("trace", trace, (False, True))
     if not isinstance(scale, Scaling):  # the estimators fit every class in one box
         check_choice("scale", scale, SCALES)
     max_terms = check_integer("max_terms", max_terms)
@@ -90,40 +115,37 @@ def vanishing_ideal(
     points = read_points(X, names)
     rows, low, high, _ = points.summary
     scaling = scale if isinstance(scale, Scaling) else Scaling.of_box(scale, low, high)
-    term_order = TermOrder(order, rank_variables(variable_order, points))
+    term_order = resolve_order(order, rank_variables(variable_order, points))
+    weights = [weight for _, weight in sorted(zip(term_order.ranking, term_order.grading(), strict=True))]
 
-    inside = OrderIdeal([1] * len(low), max_degree, max_terms)
-    solver = PanelSolver(points, scaling, oracle, rules, psi or scaling.rounding(high > low), bar)
+    inside = OrderIdeal(weights, max_degree, max_terms)
+    records: list[Record] | None = [] if trace else None
+    solver = PanelSolver(points, scaling, oracle, rules, psi or scaling.rounding(high > low), bar, records)
     with bar:
         generators = run_template(inside, term_order, solver)
 
-    polynomials, inside_places, leading_places = generators.polynomials(inside, scaling)
+    polynomials, leading_places, rmse = generators.finish(inside, scaling)
+    inside_places = np.delete(np.arange(len(polynomials.exponents)), leading_places)
+    # `Ideal.points` needs these. It refuses a search that was cut, and the estimators never call it.
+    wanted = not inside.is_cut and not isinstance(scale, Scaling)
+    moments = moment_matrices(points, polynomials.exponents[inside_places], scaling) if wanted else None  # type: ignore[arg-type]
     ideal = ApproximateIdeal(
         _columns=points.columns,
         _order=term_order,
         _polynomials=polynomials,
         _inside=inside_places,
         _leading=leading_places,
-        _rmse=np.array(generators.losses),
+        _rmse=rmse,
         _psi=psi,
         _rules=rules,
         _cut_at=max_degree if inside.is_cut else None,
         _rows=rows,
         _low=low,
         _high=high,
+        _moments=moments,
+        _steps=None if records is None else Steps(records, points.names, term_order),
     )
-    if solver.unconverged:
-        message = (
-            f"The oracle {rules.name} did not converge on {count_of(solver.unconverged, 'term')}, which "
-            f"{rules.exact_solver()} decided instead."
-        )
-        warnings.warn(message, ConvergenceWarning, stacklevel=2)
-    if psi and (worst := ideal.rmse.max(initial=0.0)) > max(psi, _NEGLIGIBLE):
-        message = (
-            f"Rounding errors exceed psi = {psi:g}: a generator vanishes only to an rmse of {worst:.2g}; "
-            "scale the points, raise psi or lower max_degree."
-        )
-        warnings.warn(message, ConvergenceWarning, stacklevel=2)
-    if scale in ("maxabs", None) and (remark := offset_warning(points, ideal)):
-        warnings.warn(remark, stacklevel=2)
-    return ideal
+    remarks = list(convergence_warnings(ideal, solver))
+    if scale in ("maxabs", None) and (message := offset_warning(points, ideal)):
+        remarks.append(UserWarning(message))
+    return ideal, remarks

@@ -12,13 +12,14 @@ from scipy.linalg import blas
 from polyideal._algebra.scaling import ROUNDING
 from polyideal._checks import check_number
 from polyideal._oracles.problem import Problem
-from polyideal._oracles.protocol import Solution, Trace
+from polyideal._oracles.protocol import Solution, with_one_iterate
 
 DEFAULT_RADIUS = 1000.0
 BALL_SLACK = 1e-12  # relative excess of the L1 norm that counts as rounding
 # A term may be rounding noise if it is below one of these shares of its polynomial's size. They are tried in
 # turn, since poor conditioning magnifies the noise.
 _NOISE_SHARES = (1e-6, 1e-9, 1e-12)
+_INVISIBLE = 1e-9  # of the loss; a smaller term changes the mean square by under 1e-18 of itself
 _EXACT = 1e-9  # a loss below this share of the size marks an exact relation
 
 
@@ -30,20 +31,15 @@ class ReducedOracle(ABC):
 
     def solve(self, A: ArrayLike, y: ArrayLike, psi: float | None = None, *, trace: bool = False) -> Solution:
         """Solve for `A` of shape (m, k) and `y` of shape (m,). This oracle always goes on to the optimum."""
-        problem = Problem.of(A, y)
-        solution = self._solve(problem, None if psi is None else check_number("psi", psi))
-        if not trace:
-            return solution
-        gap = solution.loss**2 - solution.lower_bound**2
-        entries = (solution.loss, gap, np.count_nonzero(solution.coefficients))
-        return replace(solution, trace=Trace(*(np.array([entry]) for entry in entries)))
+        solution = self._solve(Problem.of(A, y), None if psi is None else check_number("psi", psi))
+        return with_one_iterate(solution) if trace else solution
 
     @abstractmethod
     def _solve(self, problem: Problem, psi: float | None) -> Solution: ...
 
-    def _refit(self, problem: Problem) -> tuple[np.ndarray, float]:
-        """The unconstrained optimum in this oracle's normalization: coefficients and leading coefficient."""
-        return least_squares(problem), 1.0
+    def _refit(self, problem: Problem, keep: np.ndarray) -> tuple[np.ndarray, float]:
+        """The coefficients and leading coefficient of the optimum on the columns `keep`, with no ball."""
+        return (least_squares(problem.restricted(keep)) if len(keep) else np.zeros(0)), 1.0
 
     def _without_noise(self, problem: Problem, solution: Solution, psi: float | None) -> Solution:
         """Drop terms like 1e-16*x from a generator, if its other terms fit as well to rounding."""
@@ -56,13 +52,12 @@ class ReducedOracle(ABC):
             if solution.loss > threshold:
                 return solution
             ceiling = min(ceiling, threshold)
-        for share in _NOISE_SHARES[_NOISE_SHARES.index(noise_share(solution.loss, size)) :]:
+        for share in _NOISE_SHARES[_NOISE_SHARES.index(_noise_share(solution.loss, size)) :]:
             keep = np.flatnonzero(shares > share * size)
             if len(keep) == used:
                 break
-            fewer, lead = np.zeros(len(x)), 1.0
-            if len(keep):
-                fewer[keep], lead = self._refit(problem.restricted(keep))
+            fewer = np.zeros(len(x))
+            fewer[keep], lead = self._refit(problem, keep)
             fewer = into_ball(fewer, getattr(self, "radius", math.inf))
             loss = problem.loss(fewer, lead)
             if loss <= ceiling:
@@ -73,7 +68,18 @@ class ReducedOracle(ABC):
         return solution
 
 
-def noise_share(loss: ArrayLike, size: ArrayLike) -> np.ndarray:
+def visible_terms(term_sizes: np.ndarray, losses: np.ndarray) -> np.ndarray:
+    """For the polynomials of a panel, mark the terms without which the loss changes by more than rounding."""
+    return term_sizes > _INVISIBLE * losses[:, None]
+
+
+def has_noise_terms(term_sizes: np.ndarray, losses: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Mark the polynomials of a panel from which `_without_noise` might drop a visible term."""
+    small = term_sizes <= (_noise_share(losses, sizes) * sizes)[:, None]
+    return np.any(small & visible_terms(term_sizes, losses), axis=1)
+
+
+def _noise_share(loss: ArrayLike, size: ArrayLike) -> np.ndarray:
     """The largest share of a polynomial's size at which a term may be rounding noise."""
     return np.where(np.less_equal(loss, np.multiply(_EXACT, size)), _NOISE_SHARES[0], _NOISE_SHARES[-1])
 

@@ -1,6 +1,6 @@
 """The L1 reference oracle, on cvxpy and Clarabel."""
 
-import warnings
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -13,6 +13,7 @@ from polyideal._oracles.problem import Problem
 from polyideal._oracles.protocol import Solution
 
 _TOLERANCES = {"tol_gap_abs": 1e-11, "tol_gap_rel": 1e-11, "tol_feas": 1e-11}
+_ONE_THREAD = threading.Lock()  # cvxpy numbers its variables with a counter that all threads share
 _ACCEPTED_GAP = 1e-6  # between loss and bound, relative to the loss
 
 
@@ -32,7 +33,7 @@ class Cvxpy(ReducedOracle):
     def _solve(self, problem: Problem, psi: float | None) -> Solution:
         rough, iterations = self._interior_point(problem)
         x, loss = rough, problem.loss(rough)
-        bound = problem.bound(problem.target - x @ problem.columns, self.radius)
+        bound = problem.bound(problem.residual(x), self.radius)
         for polished, residual in self._polished(problem, rough):
             bound = max(bound, problem.bound(residual, self.radius))
             if problem.loss(polished) <= loss + problem.threshold(0.0, x) / 8:
@@ -47,18 +48,17 @@ class Cvxpy(ReducedOracle):
 
         if not problem.target.any():
             return np.zeros(len(problem)), 0
-        # The norm is not squared: squaring would square the accuracy that a small loss needs.
-        x, unit = cvxpy.Variable(len(problem)), problem.target_norm
-        residual = (problem.columns.T / unit) @ x - problem.target / unit
-        program = cvxpy.Problem(cvxpy.Minimize(cvxpy.norm2(residual)), [cvxpy.norm1(x) <= self.radius])
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # "may be inaccurate": the caller measures that
-                program.solve(solver=cvxpy.CLARABEL, **_TOLERANCES)
-        except cvxpy.SolverError:
-            return np.zeros(len(problem)), 0
-        found = np.zeros(len(problem)) if x.value is None else x.value
-        return into_ball(found, self.radius), int(program.solver_stats.num_iters or 0)
+        with _ONE_THREAD:
+            # The norm is not squared: squaring would square the accuracy that a small loss needs.
+            x, unit = cvxpy.Variable(len(problem)), problem.target_norm
+            residual = (problem.columns.T / unit) @ x - problem.target / unit
+            program = cvxpy.Problem(cvxpy.Minimize(cvxpy.norm2(residual)), [cvxpy.norm1(x) <= self.radius])
+            data, chain, inverse_data = program.get_problem_data(cvxpy.CLARABEL, solver_opts={})
+        # `program.solve` would also warn that a solution "may be inaccurate", which the caller measures. That
+        # warning could only be silenced for all threads at once.
+        found = chain.invert(chain.solve_via_data(program, data, solver_opts=dict(_TOLERANCES)), inverse_data)
+        point = np.ravel(found.primal_vars.get(x.id, np.zeros(len(problem))))
+        return into_ball(point, self.radius), int(found.attr.get("num_iters") or 0)
 
     def _polished(self, problem: Problem, x: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Exact optima, with residuals, on the faces of the ball where `x` seems to lie, and inside it."""
@@ -75,9 +75,9 @@ class Cvxpy(ReducedOracle):
         """The minimizer over `origin + span(directions)` that is closest to `near`, if there are several."""
         x = origin + np.linalg.lstsq(directions.T, near - origin, rcond=None)[0] @ directions
         images = (directions @ problem.columns).T
-        x = x + np.linalg.lstsq(images, problem.target - x @ problem.columns, rcond=None)[0] @ directions
+        x = x + np.linalg.lstsq(images, problem.residual(x), rcond=None)[0] @ directions
         # The bound multiplies any error along the face by the radius, so project it away.
-        residual = problem.target - x @ problem.columns
+        residual = problem.residual(x)
         if images.size:
             basis = orth(images)
             residual -= basis @ (basis.T @ residual)

@@ -8,17 +8,39 @@ from numpy.typing import ArrayLike
 from polyideal._algebra.scaling import ROUNDING
 from polyideal._checks import check_choice, check_integer, check_number
 from polyideal._oracles.base import DEFAULT_RADIUS, ReducedOracle, in_ball, into_ball, least_squares
-from polyideal._oracles.panel import Panel
+from polyideal._oracles.panel import Panel, PanelSolutions
 from polyideal._oracles.problem import Problem
 from polyideal._oracles.protocol import CANNOT_VANISH, VANISHES, Solution, Trace
 from polyideal._oracles.steps.corrective import corrective_steps
+from polyideal._oracles.steps.dropping import drop_terms
 from polyideal._oracles.steps.first_order import VARIANTS, first_order_steps
-from polyideal._oracles.steps.greedy import greedy_batch, greedy_steps
+from polyideal._oracles.steps.greedy import greedy_fits
+from polyideal._oracles.sweep import Sweep
 
 _CORRECTIVE = "fully-corrective"
-_NO_THRESHOLD = -1.0  # how the compiled steps are told to go on to the optimum
-_DENSE_FROM = 50  # a generator with more terms than this, and over half of O, takes in the rest at once
-_BURST = 10**9  # operations per compiled call, between which Python can see Ctrl-C
+_NO_THRESHOLD = -1.0  # the psi that tells the steps to go on to the optimum
+_DENSE_FROM = 32  # steps on an ill-conditioned problem, after which all terms enter and some are dropped
+_OPERATIONS = 10**9  # per compiled call, between which Python can see Ctrl-C
+
+
+class _Log:
+    """The steps of one run. It counts them, and keeps the iterates if they are wanted."""
+
+    def __init__(self, start: np.ndarray, max_iterations: int, keep: bool) -> None:
+        self.steps, self._max_iterations, self._width = 0, max_iterations, len(start) * keep
+        self.iterates = [start[None, : self._width].copy()]
+
+    @property
+    def steps_left(self) -> int:
+        return self._max_iterations - self.steps
+
+    def blank(self, steps: int) -> np.ndarray:
+        """Rows for so many more steps, or for as many as are left."""
+        return np.empty((min(steps, self.steps_left), self._width))
+
+    def extend(self, iterates: np.ndarray) -> None:
+        self.steps += len(iterates)
+        self.iterates.append(iterates[:, : self._width])
 
 
 @dataclass(frozen=True)
@@ -63,88 +85,12 @@ class FrankWolfe(ReducedOracle):
             raise ValueError(
                 f"start must be {len(problem)} numbers with an L1 norm of at most {self.radius:g}."
             )
-        psi = None if psi is None else check_number("psi", psi)
-        first = _log_entry(problem, x, self.radius) if trace else None
-        solution, logs = self._descend(problem, psi, x)
-        if first is None:
-            return solution
-        loss, gap, nonzeros = np.vstack([first, *logs]).T
-        return replace(solution, trace=Trace(loss, gap, nonzeros.astype(int)))
+        solution, iterates = self._descend(
+            problem, None if psi is None else check_number("psi", psi), x, trace
+        )
+        return self._with_trace(problem, solution, iterates) if trace else solution
 
-    def _solve(self, problem: Problem, psi: float | None) -> Solution:
-        return self._descend(problem, psi, np.zeros(len(problem)))[0]
-
-    def _descend(
-        self, problem: Problem, psi: float | None, x: np.ndarray
-    ) -> tuple[Solution, list[np.ndarray]]:
-        rounding = ROUNDING * (problem.target_norm + self.radius * problem.norms.max())
-        if psi is not None and problem.rest > max(psi, rounding):
-            return Solution(x, problem.loss(x), problem.rest, 0, CANNOT_VANISH), []
-        logs: list[np.ndarray] = []
-        run = self._corrective if self.variant == _CORRECTIVE else self._first_order
-        x, residual, finished = run(problem, _NO_THRESHOLD if psi is None else psi, x, logs)
-        x = into_ball(x, self.radius)
-        loss = problem.loss(x)
-        bound = min(loss, problem.bound(residual, self.radius))
-        if psi is not None and loss <= problem.threshold(psi, x):
-            reason = VANISHES
-        elif psi is not None and bound > psi:
-            reason = CANNOT_VANISH
-        else:
-            reason = "optimal" if finished else "max_iterations"
-        solution = Solution(x, loss, bound, sum(map(len, logs)), reason)
-        return self._without_noise(problem, solution, psi), logs
-
-    def _corrective(
-        self, problem: Problem, psi: float, x: np.ndarray, logs: list[np.ndarray]
-    ) -> tuple[np.ndarray, np.ndarray, bool]:
-        k, radius = len(problem), float(self.radius)
-        if not x.any():
-            log, products = np.empty((min(k, self.max_iterations), 3)), problem.columns @ problem.target
-            square, work = problem.target_norm**2, np.empty((2, k, k))
-            steps, loss = greedy_steps(
-                problem.gram, products, square, radius, max(psi, 0.0), x, log, work, True
-            )
-            logs.append(log[:steps])
-            if loss <= psi:
-                return x, problem.target - x @ problem.columns, True
-            # Once most terms are in use, little sparsity is left to gain. The other terms then enter in one
-            # step each, and the coefficients are corrected only after the last.
-            if psi >= 0 and steps > max(_DENSE_FROM, k // 2) and self.max_iterations >= k:
-                whole = least_squares(problem)
-                if in_ball(whole, radius) and problem.loss(whole) <= problem.threshold(psi, whole):
-                    log[steps:] = log[steps - 1]
-                    log[-1], logs[-1] = _log_entry(problem, whole, radius), log
-                    return whole, problem.target - whole @ problem.columns, True
-        residual, burst = np.empty(k), max(k // 4, min(_BURST // k**2, 10 * k))
-        while True:
-            log = self._next_log(logs, burst)
-            arguments = (problem.columns, problem.target, problem.rest, problem.norms, radius, psi)
-            steps, finished = corrective_steps(*arguments, x, residual, log)
-            logs.append(log[:steps])
-            if finished or len(log) < burst:
-                return x, residual, finished
-
-    def _first_order(
-        self, problem: Problem, psi: float, x: np.ndarray, logs: list[np.ndarray]
-    ) -> tuple[np.ndarray, np.ndarray, bool]:
-        k, radius = len(problem), float(self.radius)
-        spare = max(0.0, radius - np.abs(x).sum())
-        weights = np.concatenate([np.maximum(x, 0), np.maximum(-x, 0), [spare]]) / radius
-        burst = 5000  # each call starts from the weights, which also clears the drift of its running sums
-        while True:
-            log = self._next_log(logs, burst)
-            arguments = (problem.columns, problem.gram, problem.target, problem.rest, radius, psi)
-            steps, finished = first_order_steps(VARIANTS.index(self.variant), *arguments, weights, log)
-            logs.append(log[:steps])
-            if finished or len(log) < burst:
-                x = radius * (weights[:k] - weights[k:-1])
-                return x, problem.target - x @ problem.columns, finished
-
-    def _next_log(self, logs: list[np.ndarray], burst: int) -> np.ndarray:
-        return np.empty((min(burst, self.max_iterations - sum(map(len, logs))), 3))
-
-    def solve_many(self, panel: Panel, psi: float) -> list[Solution] | None:
+    def solve_many(self, panel: Panel, psi: float) -> PanelSolutions | None:
         """Decide a panel by least squares, and then find a sparse generator for each term that vanishes.
 
         Returns None if the ball holds no generator for one of them: that term must join O after all, which
@@ -153,29 +99,117 @@ class FrankWolfe(ReducedOracle):
         if self.variant != _CORRECTIVE:
             return None
         sweep = panel.sweep(psi)
-        count, k = sweep.products.shape
-        coefficients, losses = np.zeros((count, k)), sweep.norms.copy()
-        log, work = np.empty((min(k, self.max_iterations), 3)), np.empty((2, k, k))
-        vanishing, burst = np.flatnonzero(~sweep.joins), max(1, 4 * _BURST // k**3)
-        data = (sweep.factor.gram, sweep.products, sweep.norms**2, sweep.counts, float(self.radius), psi)
-        for first in range(0, len(vanishing), burst):
-            greedy_batch(vanishing[first : first + burst], *data, coefficients, losses, log, work)
-            panel.advance(0)
-        rows = (sweep.counts.tolist(), losses.tolist(), sweep.losses.tolist(), sweep.joins.tolist())
-        solutions = [
-            Solution(x[:count], loss, bound, 0, CANNOT_VANISH if joins else VANISHES)
-            for x, count, loss, bound, joins in zip(coefficients, *rows, strict=True)
-        ]
-        # The compiled steps stop short where they would leave the ball or need more digits.
+        vanishing = np.flatnonzero(~sweep.joins)
+        coefficients, losses, steps = greedy_fits(
+            sweep, vanishing, float(self.radius), psi, self.max_iterations, advance=panel.advance
+        )
+        solutions = PanelSolutions(sweep.joins, coefficients, losses, sweep.losses)
+        solutions.iterations = steps
+        # The greedy steps stop short where they would leave the ball or need more digits.
         for row in vanishing[losses[vanishing] > psi].tolist():
-            solutions[row] = self._solve(sweep.problem(row), psi)
-            if solutions[row].stop_reason != VANISHES:
+            solutions[row] = solution = self._solve(sweep.problem(row), psi)
+            if solution.stop_reason != VANISHES:
                 return None
+            panel.advance(0)
         panel.factor = sweep.factor
         return solutions
 
+    def _solve(self, problem: Problem, psi: float | None) -> Solution:
+        return self._descend(problem, psi, np.zeros(len(problem)))[0]
 
-def _log_entry(problem: Problem, x: np.ndarray, radius: float) -> np.ndarray:
-    slopes = problem.columns @ (problem.target - x @ problem.columns)
-    gap = 2 * max(0.0, radius * np.abs(slopes).max() - slopes @ x)
-    return np.array([problem.loss(x), gap, np.count_nonzero(x)])
+    def _solve_with_trace(self, problem: Problem, psi: float | None) -> Solution:
+        return self._with_trace(problem, *self._descend(problem, psi, np.zeros(len(problem)), True))
+
+    def _with_trace(self, problem: Problem, solution: Solution, iterates: np.ndarray) -> Solution:
+        residuals = problem.target - iterates @ problem.columns
+        slopes = residuals @ problem.columns.T
+        gaps = 2 * np.maximum(0.0, self.radius * np.abs(slopes).max(axis=1) - np.vecdot(slopes, iterates))
+        losses = np.hypot(np.linalg.norm(residuals, axis=1), problem.rest)
+        trace = Trace(losses, gaps, np.count_nonzero(iterates, axis=1))
+        return replace(solution, trace=trace, iterates=iterates)
+
+    def _descend(
+        self, problem: Problem, psi: float | None, x: np.ndarray, keep_iterates: bool = False
+    ) -> tuple[Solution, np.ndarray]:
+        """Run from `x`. Returns the solution, and a row for each iterate, which is empty unless kept."""
+        log = _Log(x, self.max_iterations, keep_iterates)
+        if psi is not None and self._excluded_by_least_squares(problem, psi):
+            return Solution(x, problem.loss(x), problem.rest, 0, CANNOT_VANISH), log.iterates[0]
+        run = self._corrective if self.variant == _CORRECTIVE else self._first_order
+        x, residual, finished = run(problem, _NO_THRESHOLD if psi is None else psi, x, log)
+        x = into_ball(x, self.radius)
+        loss = problem.loss(x)
+        bound = min(loss, problem.bound(residual, self.radius))
+        if psi is not None and loss <= problem.threshold(psi, x, radius=self.radius):
+            reason = VANISHES
+        elif psi is not None and bound > psi:
+            reason = CANNOT_VANISH
+        else:
+            reason = "optimal" if finished else "max_iterations"
+        solution = self._without_noise(problem, Solution(x, loss, bound, log.steps, reason), psi)
+        return solution, np.vstack(log.iterates)
+
+    def _excluded_by_least_squares(self, problem: Problem, psi: float) -> bool:
+        """Whether no polynomial vanishes even without the ball, so that no step is needed."""
+        if problem.rest <= psi:
+            return False
+        largest = problem.target_norm + self.radius * problem.norms.max()
+        return bool(problem.rest > ROUNDING * min(largest, problem.size(least_squares(problem))))
+
+    def _corrective(
+        self, problem: Problem, psi: float, x: np.ndarray, log: _Log
+    ) -> tuple[np.ndarray, np.ndarray, bool]:
+        """The last iterate, its residual, and whether the run finished before its steps ran out.
+
+        Greedy steps are the fastest, so they go first. Wolfe's method takes over where they stop short.
+        """
+        k, radius = len(problem), float(self.radius)
+        if not x.any():
+            rows, first = log.blank(k), np.zeros(1, np.int64)
+            fits, losses, steps = greedy_fits(
+                Sweep.of(problem), first, radius, max(psi, 0.0), len(rows), rows
+            )
+            x = fits[0]
+            log.extend(rows[: steps[0]])
+            if losses[0] <= psi:
+                return x, problem.residual(x), True
+        if psi >= 0 and k > 2 * _DENSE_FROM and log.steps_left > 2 * k:
+            # A generator that needs many more steps uses most of the terms. It is then faster, and usually
+            # sparser, to start from all the terms and drop some.
+            x, residual, finished = self._wolfe(problem, psi, x, log, max(0, _DENSE_FROM - log.steps))
+            if finished:
+                return x, residual, True
+            rows = np.tile(x, (int(np.sum(x == 0)) + 1, 1))  # each term that enters counts as a step
+            rows[-1] = x = into_ball(drop_terms(problem, least_squares(problem), radius, psi), radius)
+            log.extend(rows)
+            if problem.loss(x) <= problem.threshold(psi, x):
+                return x, problem.residual(x), True
+        return self._wolfe(problem, psi, x, log, log.steps_left)
+
+    def _wolfe(
+        self, problem: Problem, psi: float, x: np.ndarray, log: _Log, most: int
+    ) -> tuple[np.ndarray, np.ndarray, bool]:
+        k, end = len(problem), log.steps + most
+        data = (problem.columns, problem.target, problem.rest, problem.norms, float(self.radius), psi)
+        residual, batch = np.empty(k), max(k // 4, min(_OPERATIONS // k**2, 10 * k))
+        while True:
+            rows = log.blank(min(batch, end - log.steps))
+            steps, finished = corrective_steps(*data, x, residual, rows)
+            log.extend(rows[:steps])
+            if finished or log.steps == end:
+                return x, residual, finished
+
+    def _first_order(
+        self, problem: Problem, psi: float, x: np.ndarray, log: _Log
+    ) -> tuple[np.ndarray, np.ndarray, bool]:
+        k, radius = len(problem), float(self.radius)
+        spare = max(0.0, radius - np.abs(x).sum())
+        weights = np.concatenate([np.maximum(x, 0), np.maximum(-x, 0), [spare]]) / radius
+        data = (problem.columns, problem.gram, problem.target, problem.rest, radius, psi)
+        while True:
+            rows = log.blank(5000)  # each call starts from the weights, which clears the drift of its sums
+            steps, finished = first_order_steps(VARIANTS.index(self.variant), *data, weights, rows)
+            log.extend(rows[:steps])
+            if finished or not log.steps_left:
+                x = radius * (weights[:k] - weights[k:-1])
+                return x, problem.residual(x), finished

@@ -4,12 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polyideal._oracles.base import ReducedOracle, least_squares, noise_share
-from polyideal._oracles.panel import Panel
+from polyideal._oracles.base import ReducedOracle, has_noise_terms, least_squares, visible_terms
+from polyideal._oracles.panel import Panel, PanelSolutions
 from polyideal._oracles.problem import Problem
-from polyideal._oracles.protocol import CANNOT_VANISH, VANISHES, Solution, decided
-
-_INVISIBLE = 1e-9  # dropping a term this small beside the loss changes the loss by less than rounding
+from polyideal._oracles.protocol import Solution
 
 
 @dataclass(frozen=True)
@@ -23,24 +21,13 @@ class LeastSquares(ReducedOracle):
         loss = problem.loss(x)
         return self._without_noise(problem, Solution(x, loss, loss), psi)
 
-    def solve_many(self, panel: Panel, psi: float) -> list[Solution]:
+    def solve_many(self, panel: Panel, psi: float) -> PanelSolutions:
         """Decide all the terms of a panel with one least-squares sweep."""
         sweep = panel.sweep(psi)
-        visible = sweep.term_sizes > _INVISIBLE * sweep.losses[:, None]
-        rows = (
-            sweep.coefficients * visible,
-            sweep.counts.tolist(),
-            sweep.losses.tolist(),
-            sweep.joins.tolist(),
-        )
-        solutions = [
-            Solution(x[:count], loss, loss, 0, CANNOT_VANISH if joins else VANISHES)
-            for x, count, loss, joins in zip(*rows, strict=True)
-        ]
-        # A generator with a term that may be rounding noise is solved again alone, which removes such terms.
-        noise = noise_share(sweep.losses, sweep.sizes) * sweep.sizes
-        noisy = (visible & (sweep.term_sizes <= noise[:, None])).any(axis=1)
+        coefficients = sweep.coefficients * visible_terms(sweep.term_sizes, sweep.losses)
+        solutions = PanelSolutions(sweep.joins, coefficients, sweep.losses, sweep.losses)
+        noisy = has_noise_terms(sweep.term_sizes, sweep.losses, sweep.sizes)
         for row in np.flatnonzero(noisy & ~sweep.joins).tolist():
-            solutions[row] = decided(self._solve(sweep.problem(row), psi), vanishes=True)
+            solutions[row] = self._solve(sweep.problem(row), psi)
         panel.factor = sweep.factor
         return solutions

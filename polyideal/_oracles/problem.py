@@ -1,13 +1,16 @@
 """A least-squares problem, reduced to a size that does not depend on the number of points."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from polyideal._algebra.scaling import ROUNDING
+from polyideal._algebra.scaling import ROUNDING, Scaling
+from polyideal._algebra.terms import Term
+from polyideal._terms.library import Library
 
 MAX_VALUE = 1e150  # the square of a larger value may overflow
 
@@ -23,9 +26,10 @@ class Problem:
     target: np.ndarray  # (k,): the coordinates of y
     rest: float  # the rms of the part of y outside the basis, which is a lower bound on every loss
     gram: np.ndarray  # columns @ columns.T
+    terms: Sequence[Term] = ()  # the exponents of the columns and then of y, if they are known
 
     @classmethod
-    def of(cls, A: object, y: object) -> Self:
+    def of(cls, A: object, y: object, terms: Sequence[Term] = ()) -> Self:
         matrix, vector = np.asarray(A), np.asarray(y)
         if matrix.dtype.kind not in "biuf" or vector.dtype.kind not in "biuf":
             raise TypeError("A and y must hold real numbers.")
@@ -36,15 +40,16 @@ class Problem:
         stacked = np.column_stack([matrix, vector]).astype(np.float64)
         if not (np.abs(stacked) < MAX_VALUE).all():
             raise ValueError("A and y must be finite, and below 1e150 in size.")
-        return cls._triangulate(stacked / math.sqrt(len(stacked)))
+        return cls.of_factor(stacked / math.sqrt(len(stacked)), terms)
 
     @classmethod
-    def _triangulate(cls, stacked: np.ndarray) -> Self:
+    def of_factor(cls, stacked: np.ndarray, terms: Sequence[Term] = ()) -> Self:
+        """From any matrix whose columns have, as their inner products, the mean products of `[A y]`."""
         size = stacked.shape[1]
         lower = np.zeros((size, size))
         lower[:, : min(stacked.shape)] = np.transpose(np.linalg.qr(stacked, mode="r"))
         columns = lower[:-1, :-1].copy()
-        return cls(columns, lower[-1, :-1].copy(), abs(float(lower[-1, -1])), columns @ columns.T)
+        return cls(columns, lower[-1, :-1].copy(), abs(float(lower[-1, -1])), columns @ columns.T, terms)
 
     def __len__(self) -> int:
         return len(self.target)
@@ -57,17 +62,27 @@ class Problem:
     def target_norm(self) -> float:
         return math.hypot(math.sqrt(self.target @ self.target), self.rest)
 
+    def residual(self, x: np.ndarray) -> np.ndarray:
+        """The coordinates of `y - A x` in the basis."""
+        return self.target - x @ self.columns
+
     def loss(self, x: np.ndarray, leading: float = 1.0) -> float:
         residual = leading * self.target - x @ self.columns
         return math.hypot(math.sqrt(residual @ residual), leading * self.rest)
 
-    def size(self, x: np.ndarray, leading: float = 1.0) -> float:
-        """The sum of the rms values of a polynomial's terms. Its rounding errors are proportional to it."""
+    def size(self, x: np.ndarray, leading: float = 1.0, radius: float = math.inf) -> float:
+        """The sum of the rms values of a polynomial's terms. Its rounding errors are proportional to it.
+
+        On the surface of a ball, lower bounds have the rounding errors of its vertices. A polynomial there
+        takes the size of the largest vertex.
+        """
+        if on_surface(x, radius):
+            return self.target_norm + radius * float(self.norms.max())
         return abs(leading) * self.target_norm + float(np.abs(x) @ self.norms)
 
-    def threshold(self, psi: float, x: np.ndarray, leading: float = 1.0) -> float:
+    def threshold(self, psi: float, x: np.ndarray, leading: float = 1.0, radius: float = math.inf) -> float:
         """The largest loss at which the polynomial vanishes: `psi`, or zero to rounding."""
-        return max(psi, ROUNDING * self.size(x, leading))
+        return max(psi, ROUNDING * self.size(x, leading, math.inf if psi else radius))
 
     def bound(self, residual: np.ndarray, radius: float) -> float:
         """A lower bound on the loss in the L1 ball, from any `residual`. That of the optimum makes it tight.
@@ -78,18 +93,47 @@ class Problem:
         slack = residual @ self.target + self.rest**2 - radius * np.abs(self.columns @ residual).max()
         return max(self.rest, float(slack) / length) if length else 0.0
 
+    def weights(self, normalization: str) -> np.ndarray:
+        """The factor of each coefficient, the leading one last, in the norm "unit" or "gradient"."""
+        return self._gradient_weights if normalization == "gradient" else np.ones(len(self) + 1)
+
+    @cached_property
+    def _gradient_weights(self) -> np.ndarray:
+        return gradient_weights(self.terms, np.append(self.norms, self.target_norm))
+
     def restricted(self, keep: np.ndarray) -> Self:
         """The problem on some of the columns."""
-        A, y = self._stacked[:, keep], self._stacked[:, -1]
-        return self._triangulate(np.column_stack([A, y]))
+        return self.of_factor(self.stacked[:, np.append(keep, len(self))])
 
     def matrices(self) -> tuple[np.ndarray, np.ndarray]:
         """`A` and `y` with k + 1 rows, on which every polynomial has the same rmse as on the points."""
-        stacked = self._stacked * math.sqrt(len(self) + 1)
+        stacked = self.stacked * math.sqrt(len(self) + 1)
         return stacked[:, :-1], stacked[:, -1]
 
+    def gradients(self) -> np.ndarray:
+        """For each variable, the partial derivatives of `[A y]`, on the rows of `matrices`."""
+        return _derivatives(self.terms, np.column_stack(self.matrices()))
+
     @cached_property
-    def _stacked(self) -> np.ndarray:
+    def stacked(self) -> np.ndarray:
+        """The upper triangular factor of the mean products of `[A y]`."""
         stacked = np.zeros((len(self) + 1, len(self) + 1))
         stacked[:-1, :-1], stacked[:-1, -1], stacked[-1, -1] = self.columns.T, self.target, self.rest
         return stacked
+
+
+def on_surface(x: np.ndarray, radius: float) -> bool:
+    """Whether the L1 norm of `x` reaches `radius`, up to the accuracy of a solver."""
+    return radius < math.inf and bool(np.abs(x).sum() > radius * (1 - 1e-9))
+
+
+def gradient_weights(terms: Sequence[Term], norms: np.ndarray) -> np.ndarray:
+    """Each term's rms gradient length, over the 2-norm of its exponents. `norms` are rms values."""
+    lengths = np.linalg.norm(_derivatives(terms, norms), axis=0)
+    return lengths / np.maximum(np.linalg.norm(terms, axis=1), 1)
+
+
+def _derivatives(terms: Sequence[Term], values: np.ndarray) -> np.ndarray:
+    """A term's derivative is a multiple of one of its divisors, so its values need no look at the points."""
+    library = Library(terms, Scaling.identity(len(terms[0])))
+    return np.array([library.of_derivatives(values, variable) for variable in range(library.variables)])

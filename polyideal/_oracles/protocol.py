@@ -24,6 +24,7 @@ class Solution:
         loss: Its rmse.
         lower_bound: No admissible polynomial has a smaller rmse.
         stop_reason: "optimal", "vanishes", "cannot_vanish", "max_iterations" or "inaccurate".
+        iterates: With `trace=True`, the coefficients of each iterate as rows, from the start on.
     """
 
     coefficients: np.ndarray
@@ -33,11 +34,23 @@ class Solution:
     stop_reason: str = "optimal"
     leading_coefficient: float = 1.0
     trace: Trace | None = field(default=None, repr=False)
+    iterates: np.ndarray | None = field(default=None, repr=False)
 
 
 def decided(solution: Solution, vanishes: bool) -> Solution:
     """The solution with the stop reason that tells the template what to do with its term."""
     return replace(solution, stop_reason=VANISHES if vanishes else CANNOT_VANISH)
+
+
+def with_one_iterate(solution: Solution) -> Solution:
+    """The solution with the trace of an oracle that does not iterate."""
+    entries = (
+        solution.loss,
+        solution.loss**2 - solution.lower_bound**2,
+        np.count_nonzero(solution.coefficients),
+    )
+    trace = Trace(*(np.array([entry]) for entry in entries))
+    return replace(solution, trace=trace, iterates=solution.coefficients[None])
 
 
 @runtime_checkable
@@ -46,7 +59,11 @@ class Oracle(Protocol):
 
     Two optional attributes say which polynomials are admissible: `radius`, the bound on the L1 norm of the
     coefficients (none by default), and `normalization`: "monic" (the default) for leading coefficient 1,
-    or "unit" for all coefficients having 2-norm 1.
+    "unit" for all coefficients having 2-norm 1, or "gradient" for a gradient-weighted norm of 1.
+
+    If `solve` has a parameter `terms`, it is given the exponents of the columns of `A` and then those of `y`.
+    If it has a parameter `gradients`, it is given an array of shape (variables, rows, columns + 1), which
+    holds the partial derivatives of `[A y]` in the scaled variables.
 
     An optional method, `solve_many(panel, psi)`, solves for several border terms at once. With
     `A, Y = panel.matrices()` it returns one `Solution` for each column of `Y`, where a column that does not

@@ -6,14 +6,16 @@ a QR factor, which keeps twice as many digits.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.linalg import blas
 
 from polyideal._algebra.scaling import ROUNDING
+from polyideal._algebra.terms import Term
 from polyideal._compile import compiled
 from polyideal._oracles.problem import Problem
 
@@ -46,6 +48,20 @@ class Sweep:
     norms: np.ndarray  # the term's root mean square
     losses: np.ndarray  # the rmse of the fit
 
+    @classmethod
+    def of(cls, problem: Problem) -> Self:
+        """The sweep of a panel that holds only the term of this problem."""
+        row = (
+            len(problem),
+            problem.target,
+            problem.columns @ problem.target,
+            problem.target_norm,
+            problem.rest,
+        )
+        return cls(
+            np.zeros(1, bool), Factor(problem.columns, problem.gram), *(np.array([part]) for part in row)
+        )
+
     @cached_property
     def coefficients(self) -> np.ndarray:
         """The coefficients of each fit, by back substitution."""
@@ -76,7 +92,8 @@ def gram_sweep(factor: Factor, products: np.ndarray, psi: float) -> Sweep | None
     known = len(factor.lower)
     coordinates = np.zeros(products.shape)
     coordinates[:, :known] = solve_lower(factor.lower, products[:, :known].T).T
-    joins, counts, losses = _eliminate(coordinates, products, known, psi)
+    joins, counts, losses = (np.empty(len(products), kind) for kind in (bool, np.int64, float))
+    _eliminate(coordinates, products, psi, joins, counts, losses, np.empty_like(counts))
     new = np.flatnonzero(joins)
     size = known + len(new)
     coordinates, norms = coordinates[:, :size], np.sqrt(products[:, known:].diagonal())
@@ -90,9 +107,13 @@ def gram_sweep(factor: Factor, products: np.ndarray, psi: float) -> Sweep | None
 
     sweep = Sweep(joins, Factor(lower, gram), counts, coordinates, products, norms, losses)
     with np.errstate(over="ignore", invalid="ignore"):
-        accurate = losses >= GRAM_RESOLUTION * sweep.sizes
-        clear_of_psi = np.abs(losses**2 - psi**2) > GRAM_ERROR * sweep.sizes**2
-    return sweep if (accurate & clear_of_psi).all() else None
+        return sweep if gram_resolves(losses, sweep.sizes, psi) else None
+
+
+def gram_resolves(losses: np.ndarray, sizes: np.ndarray, psi: float) -> bool:
+    """Whether inner products give these polynomials' losses to six digits, and on the right side of psi."""
+    accurate = losses >= GRAM_RESOLUTION * sizes
+    return bool((accurate & (np.abs(losses**2 - psi**2) > GRAM_ERROR * sizes**2)).all())
 
 
 def qr_sweep(lower: np.ndarray, known: int, psi: float) -> Sweep:
@@ -121,14 +142,14 @@ class GrowingQR:
         self.size = self._known = known
         # Row t is term t of the panel. Its first `size` entries lie in the span of O, and the others outside.
         self.rows = lower[known:].copy()
-        self._lower = lower[:known, :known].copy()
+        self.lower = lower[:known, :known].copy()
         self._gram: np.ndarray | None = None
 
     @property
     def factor(self) -> Factor:
         if self._gram is None:
-            self._gram = self._lower @ self._lower.T
-        return Factor(self._lower, self._gram)
+            self._gram = self.lower @ self.lower.T
+        return Factor(self.lower, self._gram)
 
     def distance(self, term: int) -> float:
         """The rmse of the term's least-squares fit by the present O."""
@@ -137,13 +158,13 @@ class GrowingQR:
     def fit_size(self, term: int) -> float:
         """The size of that fit, as `Problem.size` defines it."""
         row = self.rows[term]
-        x = blas.dtrsv(self._lower.T, row[: self.size])
-        return blas.dnrm2(row) + np.abs(x) @ np.sqrt(np.vecdot(self._lower, self._lower))
+        x = blas.dtrsv(self.lower.T, row[: self.size])
+        return blas.dnrm2(row) + np.abs(x) @ np.sqrt(np.vecdot(self.lower, self.lower))
 
-    def problem(self, term: int) -> Problem:
-        """The problem of the term against the present O."""
+    def problem(self, term: int, terms: Sequence[Term] = ()) -> Problem:
+        """The problem of the term against the present O. `terms` are as for a `Problem`."""
         lower, gram = self.factor
-        return Problem(lower, self.rows[term, : self.size].copy(), self.distance(term), gram)
+        return Problem(lower, self.rows[term, : self.size].copy(), self.distance(term), gram, terms)
 
     def add(self, term: int) -> None:
         """Put the term into O. A Householder reflection makes its residual the next basis vector."""
@@ -153,9 +174,9 @@ class GrowingQR:
             normal = block[0] / length
             normal[0] += math.copysign(1.0, normal[0])
             block -= np.outer(block @ normal / abs(normal[0]), normal)
-        self._lower = _bordered(self._lower, self.rows[term, : size + 1])
+        self.lower = _bordered(self.lower, self.rows[term, : size + 1])
         if self._gram is not None:
-            self._gram = _bordered(self._gram, self._lower @ self._lower[size])
+            self._gram = _bordered(self._gram, self.lower @ self.lower[size])
             self._gram[:, size] = self._gram[size]
         self.size += 1
 
@@ -198,13 +219,20 @@ def _substitute(lower: np.ndarray, solution: np.ndarray, start: int, stop: int) 
 
 @compiled
 def _eliminate(
-    coordinates: np.ndarray, products: np.ndarray, known: int, psi: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Complete the `coordinates` of each term, and return the `joins`, `counts` and `losses` of a sweep."""
-    terms = len(products)
-    joins, counts, losses = np.zeros(terms, np.bool_), np.empty(terms, np.int64), np.empty(terms)
-    joined, size = np.empty(terms, np.int64), known
-    for term in range(terms):
+    coordinates: np.ndarray,
+    products: np.ndarray,
+    psi: float,
+    joins: np.ndarray,
+    counts: np.ndarray,
+    losses: np.ndarray,
+    joined: np.ndarray,
+) -> None:
+    """Complete each term's `coordinates`, and fill in the `joins`, `counts` and `losses` of a sweep.
+
+    `joined` is scratch space, for the terms that have joined O.
+    """
+    size = known = products.shape[1] - len(products)
+    for term in range(len(products)):
         row = coordinates[term]
         for place in range(known, size):
             other = joined[place - known]
@@ -217,7 +245,5 @@ def _eliminate(
             explained += row[i] * row[i]
         counts[term] = size
         losses[term] = math.sqrt(max(products[term, known + term] - explained, 0.0))
-        if losses[term] > psi:
-            joins[term], joined[size - known] = True, term
-            size += 1
-    return joins, counts, losses
+        joins[term], joined[size - known] = losses[term] > psi, term
+        size += joins[term]

@@ -1,8 +1,10 @@
 """Calling any oracle, built in or the user's own, and validating what it returns."""
 
+import inspect
 import math
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple, TypeGuard
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 
@@ -14,13 +16,13 @@ from polyideal._oracles.least_squares import LeastSquares
 from polyideal._oracles.panel import Panel
 from polyideal._oracles.problem import Problem
 from polyideal._oracles.protocol import Oracle, Solution
-from polyideal._oracles.svd import SVD
+from polyideal._oracles.svd import SVD, GradientWeighted
 
-BUILT_IN = {kind._name: kind for kind in (FrankWolfe, LeastSquares, SVD, Cvxpy)}
+BUILT_IN = {kind._name: kind for kind in (FrankWolfe, LeastSquares, SVD, Cvxpy, GradientWeighted)}
 _BUILT_IN_METHODS = {
     getattr(kind, name, None) for kind in BUILT_IN.values() for name in ("solve", "solve_many")
 }
-NORMALIZATIONS = ("monic", "unit")
+NORMALIZATIONS = ("monic", "unit", "gradient")
 
 
 class Rules(NamedTuple):
@@ -32,8 +34,8 @@ class Rules(NamedTuple):
 
     def exact_solver(self) -> ReducedOracle:
         """The built-in oracle that finds the optimum among these polynomials."""
-        if self.normalization == "unit":
-            return SVD()
+        if self.normalization != "monic":
+            return SVD() if self.normalization == "unit" else GradientWeighted()
         return LeastSquares() if math.isinf(self.radius) else FrankWolfe(self.radius)
 
 
@@ -49,8 +51,8 @@ def resolve(oracle: str | Oracle) -> tuple[Oracle, Rules]:
     normalization, radius = getattr(oracle, "normalization", "monic"), getattr(oracle, "radius", None)
     check_choice("The oracle's normalization", normalization, NORMALIZATIONS)
     radius = math.inf if radius in (None, math.inf) else check_number("radius", radius, positive=True)
-    if normalization == "unit" and radius < math.inf:
-        raise ValueError("An oracle with the normalization 'unit' cannot have a radius.")
+    if normalization != "monic" and radius < math.inf:
+        raise ValueError(f"An oracle with the normalization {normalization!r} cannot have a radius.")
     name = (
         oracle._name
         if isinstance(oracle, ReducedOracle) and type(oracle) in BUILT_IN.values()
@@ -73,11 +75,16 @@ def call_solve(oracle: Oracle, problem: Problem, psi: float | None) -> Solution:
     """Solve one problem. A built-in oracle takes it as it is, which saves reducing it a second time."""
     if is_built_in(oracle):
         return oracle._solve(problem, psi)
-    solution = oracle.solve(*problem.matrices(), psi or 0.0)
+    wanted, extras = inspect.signature(oracle.solve).parameters, dict[str, Any]()
+    if "terms" in wanted:
+        extras["terms"] = problem.terms
+    if "gradients" in wanted:
+        extras["gradients"] = problem.gradients()
+    solution = oracle.solve(*problem.matrices(), psi or 0.0, **extras)
     return check_solution(solution, problem, f"{type(oracle).__name__}.solve")
 
 
-def call_solve_many(oracle: Oracle, panel: Panel, psi: float) -> list[Solution] | None:
+def call_solve_many(oracle: Oracle, panel: Panel, psi: float) -> Sequence[Solution] | None:
     """Solve a whole panel, or return None if the oracle cannot.
 
     A built-in `solve_many` stands in for the built-in `solve`, so it is not used once that has been replaced.
@@ -87,7 +94,8 @@ def call_solve_many(oracle: Oracle, panel: Panel, psi: float) -> list[Solution] 
         return None
     if (solutions := method(panel, psi)) is None:
         return None
-    if len(solutions := list(solutions)) != len(panel):
+    solutions = solutions if isinstance(solutions, Sequence) else list(solutions)
+    if len(solutions) != len(panel):
         raise ValueError(
             f"{type(oracle).__name__}.solve_many must return {len(panel)} solutions, one per border term, "
             f"not {len(solutions)}."
@@ -105,8 +113,10 @@ def check_solution(solution: object, problem: Problem, method: str) -> Solution:
     return replace(solution, coefficients=x)
 
 
-def is_admissible(solution: Solution, rules: Rules) -> bool:
+def is_admissible(solution: Solution, problem: Problem, rules: Rules) -> bool:
+    """Whether the polynomial has the oracle's normalization and lies in its ball."""
     x, leading = solution.coefficients, solution.leading_coefficient
-    if rules.normalization == "unit":
-        return math.isclose(math.hypot(leading, *x), 1, rel_tol=1e-12)
+    if rules.normalization != "monic":
+        norm = math.hypot(*problem.weights(rules.normalization) * np.append(x, leading))
+        return math.isclose(norm, 1, rel_tol=1e-12)
     return leading == 1 and in_ball(x, rules.radius)

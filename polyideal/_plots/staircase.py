@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from polyideal._algebra.border import border
+from polyideal._algebra.border import corners
 from polyideal._algebra.terms import Term
 from polyideal._plots.style import axes, label_axes, legend_above
 
@@ -16,20 +16,30 @@ _STYLES = {
     "O": {"color": "C0", "marker": "o"},
     "border: leading terms": {"color": "C3", "marker": "s"},
     "border: not decided": {"color": "0.6", "marker": "D"},
+    "this step": {"color": "C1", "marker": "o"},
 }
 
 
 def plot_staircase(
-    order_ideal: Sequence[Term], leading_terms: Sequence[Term], names: Sequence[str], ax: Axes | None = None
+    order_ideal: Sequence[Term],
+    leading_terms: Sequence[Term],
+    names: Sequence[str],
+    ax: Axes | None = None,
+    current: Term | None = None,
 ) -> Axes:
-    """Terms at their exponents in two or three variables, and otherwise counted by degree."""
-    top = max(map(sum, [*order_ideal, *leading_terms]), default=0)
-    beyond = set(border(order_ideal, top + 1)) if order_ideal and len(names) <= 3 else set()
-    groups = dict(zip(_STYLES, (order_ideal, leading_terms, sorted(beyond)), strict=True))
+    """Draw terms at their exponents in two or three variables, and otherwise count them by degree.
+
+    `current` is the border term that a step of the fit is about to decide.
+    """
+    undecided = set(corners(order_ideal)) - set(leading_terms) if order_ideal and len(names) <= 3 else set()
+    marked = [] if current is None else [current]
+    groups = dict(
+        zip(_STYLES, (order_ideal, leading_terms, sorted(undecided - {current}), marked), strict=True)
+    )
     groups = {label: terms for label, terms in groups.items() if terms}
     canvas = axes(ax, 3 if len(names) == 3 else 2)
     handles = _lattice(canvas, groups, names) if len(names) in (2, 3) else _counts(canvas, groups)
-    legend_above(canvas, handles, list(groups), columns=3)
+    legend_above(canvas, handles, list(groups), columns=2 if current else 3)
     return canvas
 
 
@@ -47,10 +57,10 @@ def _lattice(ax: Any, groups: dict[str, Sequence[Term]], names: Sequence[str]) -
         ax.scatter(*np.transpose(terms), **_STYLES[label], **options) for label, terms in groups.items()
     ]
     if len(names) == 2:
-        corners = sorted(groups.get("border: leading terms", ()))
-        if corners:
+        steps = sorted(groups.get("border: leading terms", ()))
+        if steps:
             # Everything on the steps and above them is a multiple of a leading term.
-            left, bottom = np.transpose([*corners, (reach[0] + 1, corners[-1][1])]) - 0.5
+            left, bottom = np.transpose([*steps, (reach[0] + 1, steps[-1][1])]) - 0.5
             ax.fill_between(left, bottom, reach[1] + 1, step="post", color="C3", alpha=0.1, linewidth=0)
     for letter, most in zip("xyz", reach, strict=False):
         ax.set(**{f"{letter}lim": (-0.5, most + 0.5) if len(names) == 2 else (0, max(most - 1, 1))})

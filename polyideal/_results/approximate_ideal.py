@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from fractions import Fraction
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from polyideal._algebra.orders import GRADED_ORDERS, TermOrder
-from polyideal._algebra.printing import digits_for
+from polyideal._algebra.orders import TermOrder
+from polyideal._algebra.printing import format_term
 from polyideal._algebra.terms import Term
-from polyideal._certificates.approximate import check_on_points
+from polyideal._certificates.approximate import check_on_points, check_stored_figures
 from polyideal._certificates.floating import Level
 from polyideal._checks import check_choice, check_integer, check_number
 from polyideal._data.columns import Columns
@@ -21,7 +20,8 @@ from polyideal._data.inputs import read_points
 from polyideal._oracles.validation import NORMALIZATIONS, Rules
 from polyideal._results import files
 from polyideal._results.float_ideal import FloatIdeal
-from polyideal._results.verification import Verification
+from polyideal._results.steps import Steps
+from polyideal._results.verification import Check, Verification
 from polyideal._terms.polynomials import Polynomials
 
 
@@ -42,6 +42,8 @@ class ApproximateIdeal(FloatIdeal):
     _rows: int
     _low: np.ndarray  # the box of the points
     _high: np.ndarray
+    _moments: np.ndarray | None = None  # from which `points` finds the zeros of a small ideal
+    _steps: Steps | None = None  # of a traced fit; they are not saved
 
     @cached_property
     def leading_terms(self) -> tuple[Term, ...]:
@@ -59,6 +61,10 @@ class ApproximateIdeal(FloatIdeal):
     def rmse(self) -> np.ndarray:
         return self._rmse.copy()
 
+    @property
+    def steps(self) -> Steps:
+        return super().steps if self._steps is None else self._steps
+
     def evaluate(self, X: Any) -> Any:
         return self._polynomials.evaluate(read_points(X, like=self._columns))
 
@@ -66,20 +72,21 @@ class ApproximateIdeal(FloatIdeal):
         points, polynomials = read_points(X, like=self._columns), self._polynomials
         inside = sorted(self.order_ideal, key=self._order.key)
         level = Level(self.psi, polynomials.scaling.rounding(self._high > self._low))
-        outcomes = check_on_points(points, polynomials, self.leading_terms, inside, self._rules, level, exact)
+        vanishing, maximality, measured = check_on_points(
+            points, polynomials, self.leading_terms, inside, self._rules, level, exact
+        )
         generators = [polynomials.scaled(index) for index in range(len(polynomials))]
         arithmetic = "interval arithmetic" if exact else "floating point"
-        return self._report(*outcomes, generators, points.summary.rows, arithmetic)
+        stored = check_stored_figures(points, measured, self.leading_terms, self._rows, self._box, self._rmse)
+        report = self._report(vanishing, maximality, generators, points.summary.rows, arithmetic)
+        detail = stored.message.format(*(format_term(term, self._columns.names) for term in stored.terms))
+        return replace(
+            report, stored_figures=Check(stored.status, None, detail, next(iter(stored.terms), None))
+        )
 
     @property
     def _box(self) -> np.ndarray:
         return np.stack([self._low, self._high])
-
-    def _generator(self, index: int) -> dict[Term, Fraction]:
-        return self._polynomials.in_user_units(index)
-
-    def _digits(self, index: int) -> int:
-        return digits_for(self.leading_terms[index], self._low, self._high)
 
     def _heading(self) -> str:
         return self._describe("Vanishing ideal", f"psi = {self.psi:g}, {self._rules.name}")
@@ -88,7 +95,7 @@ class ApproximateIdeal(FloatIdeal):
         name, normalization, radius = self._rules
         return {
             **files.dump_columns(self._columns),
-            **files.dump_order(self._order),
+            **self._order.to_document(),
             "psi": self.psi,
             "oracle": {
                 "name": name,
@@ -102,6 +109,7 @@ class ApproximateIdeal(FloatIdeal):
             "order_ideal": self._inside.tolist(),
             "leading_terms": self._leading.tolist(),
             "rmse": self._rmse.tolist(),
+            "moments": None if self._moments is None else self._moments.tolist(),
             "polynomials": files.dump_polynomials(self._polynomials),
         }
 
@@ -115,9 +123,13 @@ class ApproximateIdeal(FloatIdeal):
         radius = (
             math.inf if oracle["radius"] is None else check_number("radius", oracle["radius"], positive=True)
         )
+        moments = document.get("moments")
+        size = 0 if moments is None else len(moments[0])
+        order = TermOrder.from_document(document, variables)
+        order.grading()  # refuses an order that the template cannot have used
         return cls(
             _columns=columns,
-            _order=files.read_order(document, variables, GRADED_ORDERS),
+            _order=order,
             _polynomials=polynomials,
             _inside=files.read_integers(document["order_ideal"], terms, len(document["order_ideal"])),
             _leading=files.read_integers(document["leading_terms"], terms, len(polynomials)),
@@ -128,4 +140,5 @@ class ApproximateIdeal(FloatIdeal):
             _rows=check_integer("points", document["points"]),
             _low=files.read_floats(document["low"], variables),
             _high=files.read_floats(document["high"], variables),
+            _moments=None if moments is None else files.read_floats(moments, variables, size, size),
         )

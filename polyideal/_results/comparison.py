@@ -13,6 +13,7 @@ from polyideal._results.report import Report
 if TYPE_CHECKING:
     import pandas as pd
 
+GENERATOR, ORDER_IDEAL, UNDECIDED = "generator", "order ideal", "undecided"
 AGREES, FAULT = "agrees", "fault"
 EXPECTED = {"normalization": "another normalization", "ball": "an active ball", "tie": "a tie with psi"}
 _SHOWN_FAULTS = 8

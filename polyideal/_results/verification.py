@@ -38,6 +38,7 @@ class Verification(Report):
     order_ideal: Check
     _setting: str
     _witnesses: tuple[str, ...]
+    stored_figures: Check | None = None  # what an approximate ideal states about its points
 
     @property
     def ok(self) -> bool:
@@ -47,9 +48,8 @@ class Verification(Report):
         return self.ok
 
     def _checks(self) -> dict[str, Check]:
-        return {
-            name.replace("_", " "): value for name, value in vars(self).items() if isinstance(value, Check)
-        }
+        names = ("stored_figures", "vanishing", "maximality", "leading_terms", "ball", "order_ideal")
+        return {name.replace("_", " "): check for name in names if (check := getattr(self, name))}
 
     def _heading(self) -> str:
         outcomes = []

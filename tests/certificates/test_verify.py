@@ -63,7 +63,7 @@ def test_a_dropped_generator(tampered):
     assert report.maximality.witness == (2, 0)
 
 
-@pytest.mark.parametrize("oracle", ["frank-wolfe", "lstsq", "svd", FrankWolfe(1.99)], ids=str)
+@pytest.mark.parametrize("oracle", ["frank-wolfe", "lstsq", "svd", "gradient", FrankWolfe(1.99)], ids=str)
 def test_a_vanishing_term_moved_into_the_order_ideal(tampered, oracle):
     report = tampered(lambda document: document["order_ideal"].append(drop_first_generator(document)), oracle)
     assert failures(report) == ["maximality"]
@@ -92,6 +92,30 @@ def test_a_generator_that_vanishes_by_being_small(tampered, oracle):
         row["coefficients"] = [value / 100 for value in row["coefficients"]]
 
     assert failures(tampered(change, oracle)) == ["leading_terms"]
+
+
+def test_a_small_generator_does_not_pass_in_the_gradient_norm(tampered):
+    def change(document):
+        row = document["polynomials"]["rows"][0]
+        row["coefficients"] = [value / 100 for value in row["coefficients"]]
+        row["coefficients"][0] += 0.01
+
+    assert failures(tampered(change, "gradient")) == ["vanishing"]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda document: document.update(points=10**9), "states 1,000,000,000 points, but there are 120"),
+        (lambda document: document["rmse"].__setitem__(1, document["rmse"][1] * 0.999), "is stated as"),
+        (lambda document: document.update(high=[0.5, 2.0]), "outside the box"),
+    ],
+)
+def test_an_edited_figure_on_which_the_bound_rests(tampered, change, cause):
+    report = tampered(change)
+    assert failures(report) == []
+    assert report.stored_figures.status == "failed" and cause in report.stored_figures.detail
+    assert "stored figures failed" in str(report)
 
 
 def test_an_exceeded_ball(tampered):

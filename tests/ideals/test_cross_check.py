@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from polyideal import SVD, Cvxpy, FrankWolfe, LeastSquares, Solution, cross_check, vanishing_ideal
+from polyideal import SVD, Cvxpy, FrankWolfe, LeastSquares, Solution, TermOrder, cross_check, vanishing_ideal
 from polyideal._ideals import oracle_comparison
 
 X = np.random.default_rng(0).uniform(0, 1, (60, 2))
@@ -54,12 +54,22 @@ def test_expected_disagreements_are_explained():
         "cvxpy": None,
         "lstsq": "ball",
         "svd": "normalization",
+        "gradient": "normalization",
     }
     ours, theirs = (set(vanishing_ideal(X, 0.02, oracle=o).order_ideal) for o in (FrankWolfe(1.5), "svd"))
     assert report.partings["svd"].term == min(ours ^ theirs, key=lambda term: (sum(term), term))
     frame = report.to_frame()
-    assert (frame.groupby("term").size() == 4).all()
+    assert (frame.groupby("term").size() == 5).all()
     assert frame.term[0] == "x2" and "an active ball" in str(report)
+
+
+@pytest.mark.parametrize("ties", ["lex", "grevlex"])
+def test_a_weighted_order_is_respected(ties):
+    order = TermOrder.weighted([2, 5], ties)
+    report, ideal = cross_check(X, 0.02, order=order), vanishing_ideal(X, 0.02, order=order)
+    terms = [decision.term for decision in report.decisions if decision.oracle == "lstsq"]
+    assert report.ok and terms[:3] == [(1, 0), (2, 0), (0, 1)]
+    assert terms == sorted([*ideal.order_ideal[1:], *ideal.leading_terms], key=order.key)
 
 
 def test_a_tie_is_no_fault():
@@ -114,6 +124,16 @@ def test_a_faulty_oracle_is_caught(oracle, cause):
     assert not report.ok and not report
     assert {fault.oracle for fault in report.faults} == {type(oracle).__name__}
     assert report.to_frame().note.str.contains(cause).any()
+
+
+def test_a_gradient_oracle_of_the_users_is_checked_in_its_own_norm():
+    class Unweighted:
+        normalization = "gradient"
+
+        def solve(self, A, y, psi):
+            return SVD().solve(A, y)
+
+    assert {fault.oracle for fault in cross_check(X, 0.05, oracle=Unweighted()).faults} == {"Unweighted"}
 
 
 def test_the_chain_catches_a_wrong_optimum(monkeypatch):

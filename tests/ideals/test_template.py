@@ -1,5 +1,6 @@
 import json
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import count
 
@@ -7,14 +8,26 @@ import numpy as np
 import pandas as pd
 import pytest
 import sympy
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from sympy.polys import orderings
 
-from polyideal import SVD, ConvergenceWarning, Cvxpy, FrankWolfe, LeastSquares, Solution, vanishing_ideal
+from polyideal import (
+    SVD,
+    ConvergenceWarning,
+    Cvxpy,
+    FrankWolfe,
+    LeastSquares,
+    Solution,
+    cross_check,
+    exact_ideal,
+    load,
+    vanishing_ideal,
+)
 from polyideal._algebra.orders import TermOrder
 from polyideal._algebra.terms import divides, monomials
 from polyideal._ideals import template
+from polyideal._oracles.steps import greedy
 
 
 def textbook(X, psi, normalization="monic", order="grlex", max_degree=None):
@@ -208,6 +221,104 @@ def test_variable_orders():
     assert pearson.order_ideal == vanishing_ideal(frame, 0.05, variable_order=ranking).order_ideal
 
 
+def test_a_weighted_order_finds_a_quasi_homogeneous_relation_first():
+    s = np.linspace(-1, 1, 200)
+    X, order = np.column_stack([s**3, s**5]), TermOrder.weighted([3, 5])
+    ideal = vanishing_ideal(X, 0, order=order, max_degree=5, names=["x", "y"])
+    assert ideal.to_text().splitlines()[1].strip() == "x^5 - y^3 ≈ 0"
+    assert ideal.verify(X).ok and ideal.stop_reason == "max_degree"
+    assert max(map(sum, ideal.order_ideal)) == 5
+
+
+@given(st.integers(0, 10**6), st.sampled_from(["lstsq", "frank-wolfe", "svd"]), st.permutations(range(3)))
+def test_weighted_orders_agree_with_the_exact_ideal(seed, oracle, ranking):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(-3, 4, (7, 3))
+    weights = rng.choice([1, 2, 3, 7, 40_000], 3).tolist()
+    options = {"order": TermOrder.weighted(weights, ["lex", "grevlex"][seed % 2]), "variable_order": ranking}
+    ideal, exact = vanishing_ideal(X, 1e-9, oracle=oracle, **options), exact_ideal(X, **options)
+    if oracle != "frank-wolfe" or ideal.order_ideal == exact.order_ideal:  # its ball may be active
+        assert (ideal.order_ideal, ideal.leading_terms) == (exact.order_ideal, exact.leading_terms)
+    assert ideal.verify(X).ok
+
+
+def test_a_weighted_order_is_saved_and_verified(tmp_path):
+    X, path = cloud(0), tmp_path / "ideal.json"
+    ideal = vanishing_ideal(X, 0.1, order=TermOrder.weighted([1, 2, 3]))
+    ideal.save(path)
+    assert load(path).to_text() == ideal.to_text() and load(path).verify(X).ok
+    document = json.loads(path.read_text())
+    path.write_text(json.dumps(document | {"order_rows": [[3, 2, 1]]}))
+    assert load(path).verify(X).leading_terms.status == "failed"
+    path.write_text(json.dumps(document | {"order": "lex"}))
+    with pytest.raises(ValueError, match="No positive weighted degree"):
+        load(path)
+
+
+@pytest.mark.parametrize("oracle", ["frank-wolfe", "lstsq", "svd", "gradient"])
+@pytest.mark.parametrize("points", [np.arange(1, 21), 1e8 + np.arange(4)], ids=["1..20", "offset"])
+def test_a_generator_that_rounding_decided_is_named(oracle, points):
+    with pytest.warns(ConvergenceWarning, match="Rounding may have decided.*exact_ideal"):
+        ideal = vanishing_ideal(points[:, None], 0, oracle=oracle)
+    assert len(ideal.order_ideal) < len(points)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("count", [5, 10, 15])
+def test_exact_interpolation_draws_no_warning(count):
+    assert vanishing_ideal(np.arange(1, count + 1)[:, None], 0, oracle="lstsq").leading_terms == ((count,),)
+
+
+def test_a_working_set_gives_generators_as_sparse_as_all_terms(monkeypatch):
+    X = np.random.default_rng(0).random((1200, 13))
+    screened = vanishing_ideal(X, 0.02, max_degree=3)
+    monkeypatch.setattr(greedy, "_MANY_TERMS", 10**6)
+    plain = vanishing_ideal(X, 0.02, max_degree=3)
+    assert screened.leading_terms == plain.leading_terms and screened.verify(X).ok
+    assert 0.9 < screened._polynomials.coefficients.nnz / plain._polynomials.coefficients.nnz < 1
+
+
+@pytest.mark.parametrize("psi", [1e-8, 0])
+@pytest.mark.filterwarnings("ignore:Rounding may have decided")
+def test_a_tiny_psi_gives_sparse_generators_that_verify(psi):
+    X = np.random.default_rng(0).random((1000, 2))
+    sparse, dense = vanishing_ideal(X, psi), vanishing_ideal(X, psi, oracle="lstsq")
+    assert sparse.verify(X).vanishing.ok and sparse.verify(X).ball.ok
+    if psi:
+        assert sparse.order_ideal == dense.order_ideal
+        assert sparse._polynomials.coefficients.nnz < 0.6 * dense._polynomials.coefficients.nnz
+
+
+@settings(max_examples=15)
+@given(
+    st.integers(0, 10**6), st.sampled_from(["frank-wolfe", "svd", "gradient"]), st.sampled_from([0.05, 1e-6])
+)
+def test_shuffling_rescaling_and_jitter_change_no_term(seed, oracle, psi):
+    rng, X = np.random.default_rng(seed), cloud(seed, 200, 2)
+    other = rng.permutation(X) * [1e3, 1e-4] * (1 + 1e-15 * rng.normal(size=X.shape))
+    a, b = (vanishing_ideal(points, psi, oracle=oracle, max_degree=8)._polynomials for points in (X, other))
+    assert a.terms == b.terms
+    np.testing.assert_array_equal(a.coefficients.indices, b.coefficients.indices)
+
+
+def test_fits_in_threads_leave_warnings_and_precision_alone(monkeypatch):
+    import cvxpy  # noqa: F401  (importing it is not part of the test)
+    from flint import ctx
+
+    def work(seed):
+        X = cloud(seed, 40, 2)
+        ideal = vanishing_ideal(X, 0.1, oracle="cvxpy", progress=False)
+        return ideal.leading_terms, ideal.verify(X, exact=True).ok, cross_check(X, 0.3, progress=False).ok
+
+    expected, precision = list(map(work, range(4))), ctx.prec
+    filters = []
+    monkeypatch.setattr(warnings, "simplefilter", lambda *arguments, **_: filters.append(arguments))
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(work, range(4))) == expected
+    assert ctx.prec == precision and ("ignore",) not in filters
+    assert all(verified and agreed for _, verified, agreed in expected)
+
+
 def test_stop_reasons():
     X = cloud(4)
     whole = vanishing_ideal(X, 0.1)
@@ -266,7 +377,10 @@ def test_reduce():
         ({"psi": 1.5, "oracle": "svd"}, "below 1"),
         ({"oracle": "newton"}, "oracle must be one of"),
         ({"oracle": FrankWolfe}, "instance"),
-        ({"order": "lex"}, "order must be one of"),
+        ({"order": "lex"}, "No positive weighted degree"),
+        ({"order": "degree"}, "order must be one of"),
+        ({"order": TermOrder.block(1, 2)}, "No positive weighted degree"),
+        ({"trace": "yes"}, "trace"),
         ({"scale": "standard"}, "scale must be one of"),
         ({"max_degree": 0}, "max_degree"),
         ({"max_terms": 5}, "max_terms=5"),

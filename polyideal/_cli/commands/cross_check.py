@@ -1,4 +1,4 @@
-"""Check the four oracles against each other on a table. The exit status is 1 if there is a fault."""
+"""Check the five oracles against each other on a table. The exit status is 1 if there is a fault."""
 
 from argparse import ArgumentParser, Namespace
 

@@ -9,7 +9,9 @@ from polyideal._cli import common
 def add_arguments(parser: ArgumentParser) -> None:
     common.add_table_arguments(parser)
     common.add_search_arguments(parser)
-    parser.add_argument("--oracle", choices=("frank-wolfe", "lstsq", "svd", "cvxpy"), default="frank-wolfe")
+    parser.add_argument(
+        "--oracle", choices=("frank-wolfe", "lstsq", "svd", "gradient", "cvxpy"), default="frank-wolfe"
+    )
     common.add_output_arguments(parser)
 
 

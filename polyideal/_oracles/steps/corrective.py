@@ -33,16 +33,17 @@ def corrective_steps(
     basis, triangle = np.empty((k + 1, k)), np.empty((k + 1, k + 1))
     slopes, length = np.empty(k), math.sqrt(_dot(target, target) + rest * rest)
     count = _start(columns, radius, x, index, reach, weights, basis, triangle)
-    steps, before = 0, np.inf
+    steps, before, largest = 0, np.inf, length  # `largest` is the size of a polynomial on the ball's surface
+    for j in range(k):
+        largest = max(largest, length + radius * norms[j])
     while True:
         count = _correct(columns, target, index, reach, weights, basis, triangle, count, residual)
-        size, used = length, 0
+        size = length
         for j in range(k):
             x[j], slopes[j] = 0.0, _dot(columns[j, : j + 1], residual)
         for i in range(count):
             x[index[i]] += weights[i] * reach[i]
             size += weights[i] * abs(reach[i]) * norms[index[i]]
-            used += reach[i] != 0
         if count > 1 and reach[count - 1] == 0:  # with the origin as base, the radius adds no rounding
             count = _start(columns, radius, x, index, reach, weights, basis, triangle)
             continue
@@ -51,17 +52,17 @@ def corrective_steps(
 
         # The residual is orthogonal to the face, so every atom has the slope of the first: the multiplier.
         multiplier = reach[0] / radius * slopes[index[0]]
-        pick, best, steepest = -1, 0.0, 0.0
+        pick, best = -1, 0.0
         for j in range(k):
-            steepest = max(steepest, abs(slopes[j]))
             score = abs(slopes[j]) - multiplier
             noise = _NOISE * inside * (norms[j] + abs(reach[0]) / radius * norms[index[0]])
             if x[j] == 0 and score > max(best, noise):
                 pick, best = j, score
-        if steps:
-            log[steps - 1, 0], log[steps - 1, 2] = loss, used
-            log[steps - 1, 1] = max(0.0, 2 * radius * (steepest - multiplier))
-        if (psi >= 0 and loss <= max(psi, ROUNDING * size)) or inside <= _NOISE * size:
+        for j in range(log.shape[1] if steps else 0):
+            log[steps - 1, j] = x[j]
+        # Half of what counts as zero to rounding leaves room for the errors of a later check.
+        zero = ROUNDING / 2 * (largest if psi == 0 and reach[0] != 0 else size)
+        if (psi >= 0 and loss <= max(psi, zero)) or inside <= _NOISE * size:
             return steps, True
         if inside >= before or (pick < 0 and multiplier >= 0):
             return steps, True

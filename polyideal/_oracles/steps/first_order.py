@@ -5,8 +5,6 @@ for the origin. The variants differ only in the two ends of a step (Lacoste-Juli
 Tanaka and Pokutta 2022).
 """
 
-import math
-
 import numpy as np
 
 from polyideal._algebra.scaling import ROUNDING
@@ -44,13 +42,12 @@ def first_order_steps(
 
     scores, steps = np.zeros(2 * k + 1), 0  # an atom's product with the residual: higher is better
     while True:
-        square, whole, level, used = rest * rest, rest * rest, 0.0, 0
+        square, whole, level = rest * rest, rest * rest, 0.0
         for j in range(k):
             scores[j], scores[k + j] = radius * slopes[j], -radius * slopes[j]
             level += (weights[j] - weights[k + j]) * scores[j]
             square += (target[j] - image[j]) ** 2
             whole += target[j] ** 2
-            used += weights[j] != weights[k + j]
         best, local, worst = 0, -1, -1
         for atom in range(2 * k + 1):
             best = atom if scores[atom] > scores[best] else best
@@ -58,8 +55,8 @@ def first_order_steps(
                 local = atom if local < 0 or scores[atom] > scores[local] else local
                 worst = atom if worst < 0 or scores[atom] < scores[worst] else worst
         gap = 2 * max(0.0, scores[best] - level)
-        if steps:
-            log[steps - 1, 0], log[steps - 1, 1], log[steps - 1, 2] = math.sqrt(square), gap, used
+        for j in range(log.shape[1] if steps else 0):
+            log[steps - 1, j] = radius * (weights[j] - weights[k + j])
         if square <= ROUNDING**2 * whole or (psi >= 0 and (square <= psi * psi or square - gap > psi * psi)):
             return steps, True
         if gap == 0 or (psi < 0 and min(gap, square - rest * rest) <= _RELATIVE_GAP * square):

@@ -1,0 +1,60 @@
+"""Warnings about a finished fit, where a solver gave up or rounding decided instead of the data."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from polyideal._algebra.printing import count_of, format_term
+from polyideal._algebra.scaling import ROUNDING
+from polyideal._algebra.terms import parents, quotient
+from polyideal._checks import ConvergenceWarning
+from polyideal._ideals.panel_solver import PanelSolver
+from polyideal._oracles.sweep import Factor, solve_lower
+from polyideal._results.approximate_ideal import ApproximateIdeal
+
+_NEGLIGIBLE = 1e-10  # an rmse that needs no warning, even where psi is smaller still
+
+
+def convergence_warnings(ideal: ApproximateIdeal, solver: PanelSolver) -> Iterator[Warning]:
+    if solver.unconverged:
+        yield ConvergenceWarning(
+            f"The oracle {solver.rules.name} did not converge on {count_of(solver.unconverged, 'term')}, "
+            f"which {solver.rules.exact_solver()} decided instead."
+        )
+    if ideal.psi and (worst := ideal.rmse.max(initial=0.0)) > max(ideal.psi, _NEGLIGIBLE):
+        yield ConvergenceWarning(
+            f"Rounding errors exceed psi = {ideal.psi:g}: a generator vanishes only to an rmse of "
+            f"{worst:.2g}; scale the points, raise psi or lower max_degree."
+        )
+    if not ideal.psi and (term := _first_decided_by_rounding(ideal, solver.factor)):
+        yield ConvergenceWarning(
+            f"Rounding may have decided that {term} leads a generator: at this degree, terms vanish to "
+            "rounding even where there is no exact relation. Use exact_ideal, or lower max_degree."
+        )
+
+
+def _first_decided_by_rounding(ideal: ApproximateIdeal, factor: Factor) -> str | None:
+    """The first leading term that would have vanished to rounding on points in general position too.
+
+    A term's relative loss is the rmse of its least-squares fit over the size of that fit. Where no relation
+    holds, it shrinks with each factor by about the relative loss of that variable, and often by a hundred
+    times more. A leading term is in doubt if that alone takes it down to rounding.
+    """
+    with np.errstate(all="ignore"):
+        inverse = solve_lower(factor.lower, np.eye(len(factor.lower)))
+        losses = 1 / (np.abs(inverse) @ np.sqrt(factor.gram.diagonal()))
+    # A term that depends on the others is in O only because of the ball, and says nothing about rounding.
+    relative = {
+        term: loss for term, loss in zip(ideal.order_ideal, losses, strict=True) if loss > ROUNDING / 4
+    }
+    # Once O has an independent term for each point, every other term does vanish.
+    last = ideal._order.key(list(relative)[ideal._rows - 1]) if len(relative) >= ideal._rows else None
+    for term in ideal.leading_terms:
+        if last is not None and ideal._order.key(term) > last:
+            break
+        expected = (
+            relative.get(parent, 1) * relative.get(quotient(term, parent), 1) for parent in parents(term)
+        )
+        if min(expected) < 100 * ROUNDING:
+            return format_term(term, ideal._columns.names)
+    return None

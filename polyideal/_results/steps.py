@@ -1,0 +1,162 @@
+"""The steps of a traced fit: what the oracle did with each border term."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from polyideal._algebra.orders import TermOrder
+from polyideal._algebra.printing import format_polynomial, format_term
+from polyideal._algebra.terms import Term
+from polyideal._oracles.protocol import Trace
+from polyideal._results.comparison import GENERATOR, ORDER_IDEAL
+from polyideal._results.report import Report
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+_SHOWN_ROWS, _SHOWN_TERMS = 60, 8
+
+
+class Record(NamedTuple):
+    """What is kept of a step. O and the leading terms follow from the records before it."""
+
+    term: Term
+    degree: int
+    decision: str
+    loss: float
+    lower_bound: float
+    leading_coefficient: float
+    trace: Trace
+    iterates: sparse.csr_array
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Step(Report):
+    """One border term. It shows itself as a table of the oracle's iterates.
+
+    Attributes:
+        degree: Of the term, in the grading of the term order.
+        decision: "generator" if a polynomial vanished, and "order ideal" if the term joined O.
+        loss: The rmse of the oracle's last polynomial.
+        lower_bound: No admissible polynomial with this leading term has a smaller rmse.
+        trace: The `loss`, the duality `gap` and the number of `nonzeros` of each iterate.
+        iterates: One row x for each iterate, which is the polynomial
+            `leading_coefficient * term - x @ order_ideal` in the scaled variables.
+        order_ideal: The terms of O when the oracle was called.
+        leading_terms: Those of the generators found before.
+        border: All the border terms of this degree, in the order in which they are decided.
+    """
+
+    term: Term
+    degree: int
+    decision: str
+    loss: float
+    lower_bound: float
+    leading_coefficient: float
+    trace: Trace
+    iterates: np.ndarray
+    order_ideal: tuple[Term, ...]
+    leading_terms: tuple[Term, ...]
+    border: tuple[Term, ...]
+    _names: tuple[str, ...]
+    _order: TermOrder
+
+    def plot_staircase(self, ax: Axes | None = None) -> Axes:
+        """Draw O and its border as the oracle found them, with this step's term marked."""
+        from polyideal._plots.staircase import plot_staircase
+
+        return plot_staircase(self.order_ideal, self.leading_terms, self._names, ax, current=self.term)
+
+    def _heading(self) -> str:
+        outcome = "leads a generator" if self.decision == GENERATOR else "joins O"
+        return (
+            f"{format_term(self.term, self._names)} against O = {_braced(self.order_ideal, self._names)} "
+            f"{outcome}: loss {self.loss:.3g}, lower bound {self.lower_bound:.3g}"
+        )
+
+    def _table(self) -> list[list[str]]:
+        rows = [["iterate", "loss", "gap", "polynomial in the scaled variables"]]
+        for number, (x, loss, gap) in enumerate(
+            zip(self.iterates[:_SHOWN_ROWS], *self.trace[:2], strict=False)
+        ):
+            terms: dict[Term, Any] = {self.order_ideal[j]: -x[j] for j in np.flatnonzero(x)}
+            terms[self.term] = self.leading_coefficient
+            text = format_polynomial(terms, self._names, key=self._order.key, most=_SHOWN_TERMS)
+            rows.append([str(number), f"{loss:.3g}", f"{gap:.3g}", text])
+        return rows
+
+    def _remarks(self) -> list[str]:
+        return _more(len(self.iterates), "`iterates` holds")
+
+
+class Steps(Report, Sequence[Step]):
+    """A `Step` for each border term, in the order in which they were decided."""
+
+    def __init__(self, records: Sequence[Record], names: tuple[str, ...], order: TermOrder) -> None:
+        self._records, self._names, self._order = tuple(records), names, order
+
+    def __len__(self) -> int:
+        return len(self._records)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return tuple(self[place] for place in range(len(self))[index])
+        if not -len(self) <= index < len(self):
+            raise IndexError(f"There is no step {index}: the fit has the steps 0 to {len(self) - 1}.")
+        record, earlier = self._records[index], self._records[: index % len(self)]
+        return Step(
+            **record._asdict() | {"iterates": record.iterates.toarray()},
+            order_ideal=((0,) * len(self._names), *(r.term for r in earlier if r.decision == ORDER_IDEAL)),
+            leading_terms=tuple(r.term for r in earlier if r.decision == GENERATOR),
+            border=tuple(r.term for r in self._records if r.degree == record.degree),
+            _names=self._names,
+            _order=self._order,
+        )
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row per step."""
+        import pandas as pd
+
+        return pd.DataFrame(self._rows(len(self))).rename_axis("step")
+
+    def _rows(self, count: int) -> list[dict[str, Any]]:
+        return [
+            {
+                "degree": step.degree,
+                "term": format_term(step.term, self._names),
+                "order_ideal": _braced(step.order_ideal, self._names),
+                "loss": step.loss,
+                "lower_bound": step.lower_bound,
+                "iterations": len(step.trace.loss) - 1,
+                "decision": step.decision,
+            }
+            for step in self[:count]
+        ]
+
+    def _heading(self) -> str:
+        return "Steps of the fit, one for each border term"
+
+    def _table(self) -> list[list[str]]:
+        header = ["step", "degree", "term", "O so far", "loss", "lower bound", "iterations", "decision"]
+        rows = ([number, *row.values()] for number, row in enumerate(self._rows(_SHOWN_ROWS)))
+        return [header, *([f"{c:.3g}" if isinstance(c, float) else str(c) for c in row] for row in rows)]
+
+    def _remarks(self) -> list[str]:
+        return _more(len(self), "to_frame() gives")
+
+
+def _braced(terms: Sequence[Term], names: Sequence[str]) -> str:
+    """A set of terms as text. Of a long one, the first term and the last few are shown."""
+    if len(terms) <= _SHOWN_TERMS:
+        return "{" + ", ".join(format_term(term, names) for term in terms) + "}"
+    return f"{{1, ..., {_braced(terms[-3:], names)[1:]} ({len(terms):,} terms)"
+
+
+def _more(rows: int, source: str) -> list[str]:
+    return [f"... and {rows - _SHOWN_ROWS:,} more; {source} all."] if rows > _SHOWN_ROWS else []
