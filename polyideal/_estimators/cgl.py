@@ -49,8 +49,8 @@ def fit_cgl(
     if short.errors.mean() <= _RULES.exact_residual**2:
         return short
     shrunk = _in_ball(X, y, degree, None, leading, folds)
-    # The equation's errors are too low, by at most the factor `optimism`, since its terms were chosen on
-    # the same points. It is validated on the folds only if that could change which fit is better.
+    # The equation's terms were chosen on the same points, so its errors are too low by up to this factor.
+    # It is validated on the folds only if that could change which fit is better.
     optimism = np.exp(4 * len(equation.scaled(0)) * np.log(len(equation.terms)) / len(X))
     if 1 < shrunk.errors.mean() / short.errors.mean() / (1 - _RULES.worthwhile_gain) < optimism:
         for fold in folds:
@@ -61,7 +61,7 @@ def fit_cgl(
 
 
 def sparsest_form(fit: Fit, X: np.ndarray) -> Fit:
-    """Rewrite the fit with fewer terms, which may lie outside O, if its values on the points stay the same."""
+    """Rewrite the fit with fewer terms, which may lie outside O, if that keeps its values on the points."""
     count = len(fit.polynomial.scaled(0))
     if fit.radius is not None or not 1 < count <= MOST_TERMS:
         return fit

@@ -16,6 +16,8 @@ from polyideal._data.columns import Columns
 from polyideal._terms.polynomials import Polynomials
 
 VERSION = 2
+MAX_BYTES = 10**9
+MAX_NESTING = 32  # levels of lists and objects; a saved result has fewer than ten
 _LARGEST_EXPONENT = 500
 
 
@@ -56,8 +58,11 @@ def write_text(path: str | os.PathLike[str], text: str) -> None:
 
 
 def read_document(path: str | os.PathLike[str]) -> dict[str, Any]:
+    source = Path(path).expanduser()
+    if source.stat().st_size > MAX_BYTES:
+        raise ValueError(f"{path} passes the limit of {MAX_BYTES:,} bytes for a saved result.")
     try:
-        document = json.loads(Path(path).expanduser().read_bytes())
+        document = json.loads(source.read_bytes())
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{path} is damaged or is no saved result: it is not JSON ({error}).") from None
     if not isinstance(document, dict) or document.get("format") != "polyideal":
@@ -70,7 +75,17 @@ def read_document(path: str | os.PathLike[str]) -> dict[str, Any]:
             f"{path} has the newer format version {version}, and this polyideal reads up to {VERSION}; "
             "upgrade polyideal."
         )
+    if _is_too_deep(document):
+        raise ValueError(f"{path} is damaged: it is nested more than {MAX_NESTING} levels deep.")
     return document
+
+
+def _is_too_deep(document: dict[str, Any]) -> bool:
+    level: list[Any] = [document]
+    for _ in range(MAX_NESTING):
+        children = (child for node in level for child in (node.values() if type(node) is dict else node))
+        level = [child for child in children if type(child) in (dict, list)]
+    return bool(level)
 
 
 def read_floats(values: Any, *shape: int) -> np.ndarray:
