@@ -4,15 +4,14 @@ Multiplying by a variable is a linear map on the polynomials with terms in O. If
 point, these maps commute, and their joint eigenvalues are the coordinates of the points.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
 
+from polyideal._algebra.border import full_border
 from polyideal._algebra.quotient import commutator_size
 from polyideal._algebra.scaling import Scaling
-from polyideal._algebra.terms import Term
 from polyideal._data.points import Points
 from polyideal._terms.gradients import Gradients
 from polyideal._terms.polynomials import Polynomials
@@ -30,17 +29,23 @@ class Zeros(NamedTuple):
     commutator: float  # of the matrices
 
 
-def moment_matrices(points: Points, inside: Sequence[Term], scaling: Scaling) -> np.ndarray | None:
+def moment_matrices(points: Points, inside: np.ndarray, scaling: Scaling) -> np.ndarray | None:
     """The least-squares multiplication matrices in a basis that is orthonormal on a sample of the points.
 
-    Entry (i, j, k) is the mean of z_i q_j q_k, where q_0 = 1. A sparse generator may be wrong by as much as
-    psi, but these matrices are as accurate as the data. The result is None for a large ideal.
+    Entry (i, j, k) is the mean of z_i q_j q_k. The basis q starts with 1, and has as many members as O, whose
+    exponents are the rows of `inside`. A sparse generator may be wrong by as much as psi, but these
+    matrices are as accurate as the data. The result is None for a large ideal.
     """
     too_large = len(inside) > min(MOST_TERMS, points.summary.rows) or len(points.names) > MOST_VARIABLES
     if too_large or points.distributed:
         return None
-    sample = points.sample(_MOMENT_ROWS)
-    basis, _ = linalg.qr(term_matrix(sample, inside, scaling), mode="economic", check_finite=False)
+    sample, terms = points.sample(_MOMENT_ROWS), list(map(tuple, inside.tolist()))
+    border = sorted(full_border(terms))
+    terms += border if len(border) <= MOST_TERMS else []
+    values, triangle = linalg.qr(term_matrix(sample, terms, scaling), mode="economic", check_finite=False)
+    # O may be only just independent. With its border, the main directions stand further above the noise.
+    directions = np.linalg.svd(triangle[1:, 1:], full_matrices=False)[0][:, : len(inside) - 1]
+    basis = np.column_stack([values[:, 0], values[:, 1:] @ directions])
     return np.array([(basis.T * column) @ basis for column in scaling.apply(sample).T])
 
 

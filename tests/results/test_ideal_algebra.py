@@ -102,14 +102,15 @@ def test_a_fit_of_exact_points_has_the_exact_algebra(scale):
     for ours, theirs in zip(fitted.border_basis(), exact.border_basis(), strict=True):
         assert (ours - theirs).max_norm() < 1e-8
     assert np.allclose(fitted.points(), exact.points())
+    assert np.allclose(replace(fitted, _moments=None).points(), exact.points())
     assert fitted.rationalize().generators == exact.generators
 
 
-@pytest.mark.parametrize("oracle", ["lstsq"])
+@pytest.mark.parametrize("oracle", ["frank-wolfe", "lstsq", "svd"])
 @pytest.mark.parametrize("seed", range(100, 104))
 def test_the_centres_of_seven_clusters(oracle, seed, tmp_path):
     centres, X = clusters(seed, noise=0.001)
-    vanishing_ideal(X, 0.02, oracle=oracle).save(tmp_path / "ideal.json")
+    vanishing_ideal(X, 0.01, oracle=oracle).save(tmp_path / "ideal.json")
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         found = load(tmp_path / "ideal.json").points()

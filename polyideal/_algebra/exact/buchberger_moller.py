@@ -71,7 +71,7 @@ def exact_basis(
         relations = select(found)
         if len(found.inside) == len(points):
             _check_digits(found, relations)
-        generators = _solve(found, relations)
+        generators = solve_exactly(found, relations)
         # A generator with one other term for each point was solved for on all of them.
         unproved = [generator for generator in generators if len(generator) <= len(points)]
         missed = shuffled[points.misses(unproved)[shuffled].any(axis=1)]
@@ -114,7 +114,7 @@ def _search(
     return ModularBasis(points, prime, terms, np.array(list(inside.values())), relations, cut_at)
 
 
-def _solve(found: ModularBasis, relations: Sequence[Relation]) -> list[Polynomial]:
+def solve_exactly(found: ModularBasis, relations: Sequence[Relation]) -> list[Polynomial]:
     """Solve for the exact coefficients. Each short generator has its own system; the long ones share one."""
     long = [relation for relation in relations if 4 * len(relation.support) > len(found.inside)]
     leads = {relation.lead for relation in long}

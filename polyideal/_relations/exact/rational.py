@@ -1,11 +1,12 @@
 """The laws of rational points, proved on all of them."""
 
 import math
+from functools import partial
 from itertools import combinations
 
 import numpy as np
 
-from polyideal._algebra.exact.buchberger_moller import ModularBasis, Relation, exact_basis
+from polyideal._algebra.exact.buchberger_moller import ModularBasis, Relation, exact_basis, solve_exactly
 from polyideal._algebra.exact.modular import echelon_of
 from polyideal._algebra.exact.points import Polynomial, RationalPoints, whole_coefficients
 from polyideal._algebra.orders import TermOrder
@@ -15,6 +16,7 @@ from polyideal._relations.exact.evidence import Levels, is_plain_sum, lists_case
 
 _MOST_PAIRED_COLUMNS = 8  # in a wider table, searching every pair takes too long
 _PAIR_DEGREE = 10
+_SHORT = 24  # terms of a relation, beside its leading term
 
 
 def rational_laws(
@@ -43,18 +45,35 @@ def embedded(term: Term, columns: tuple[int, ...], variables: int) -> Term:
 def _search(
     points: RationalPoints, order: TermOrder, max_degree: int, most_terms: int
 ) -> tuple[list[Polynomial], int]:
-    def confirmed(found: ModularBasis) -> list[Relation]:
-        levels = Levels(found.points.residues(found.prime)) if found.relations else None
-        return [
-            each for each in found.relations if levels and _is_confirmed(each, found, levels, len(points))
-        ]
-
     distinct = points[points.distinct_rows()]
-    basis = exact_basis(distinct, order, max_degree, most_terms=most_terms, select=confirmed)
+    select = partial(_confirmed, rows=len(points))
+    basis = exact_basis(distinct, order, max_degree, most_terms=most_terms, select=select)
     laws = [law for law in basis.generators if not (lists_cases(law) or _is_too_long(law, distinct))]
     if len(basis.inside) == len(distinct):  # the points ran out within the last degree of O
         return laws, max(sum(basis.inside[-1]) - 1, 0)
     return laws, max_degree if basis.cut_at is None else basis.cut_at
+
+
+def _confirmed(found: ModularBasis, rows: int) -> list[Relation]:
+    """The relations that the points confirm.
+
+    One long relation that fails shows that the points no longer tell all the terms apart. The long ones after
+    it would fail too, and are slow to test, so from there on only short ones are tested.
+    """
+    if not found.relations:
+        return []
+    levels, confirmed, long_ones_hold = Levels(found.points.residues(found.prime)), [], True
+    for relation in found.relations:
+        if len(relation.support) <= _SHORT:
+            holds = _is_confirmed(relation, found, levels, rows)
+        else:
+            holds = long_ones_hold = (
+                long_ones_hold
+                and _is_confirmed(relation, found, levels, rows)
+                and not _is_too_long(solve_exactly(found, [relation])[0], found.points)
+            )
+        confirmed += [relation] * holds
+    return confirmed
 
 
 def _is_confirmed(relation: Relation, found: ModularBasis, levels: Levels, rows: int) -> bool:
