@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from polyideal._results.report import for_console
+
 RESULTS = Path(__file__).parent / "results"
 
 
@@ -37,7 +39,7 @@ def markdown_table(header: Sequence[object], rows: Iterable[Sequence[object]]) -
 
 def publish(name: str, text: str, *, quick: bool) -> None:
     """Print a result, and store it as ``results/NAME.md`` unless the run was quick."""
-    print(text)
+    print(for_console(text))
     if not quick:
         RESULTS.mkdir(exist_ok=True)
         (RESULTS / f"{name}.md").write_text(text + "\n", encoding="utf-8")

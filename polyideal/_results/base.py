@@ -12,7 +12,7 @@ from polyideal._algebra.printing import count_of
 from polyideal._algebra.symbolic import symbols
 from polyideal._data.columns import Columns
 from polyideal._results.files import write_document
-from polyideal._results.report import html_paragraph
+from polyideal._results.report import for_console, html_paragraph
 
 if TYPE_CHECKING:
     import sympy
@@ -72,6 +72,9 @@ class Result(ABC):
     def __repr__(self) -> str:
         return self._text(shorten=True)
 
+    def __str__(self) -> str:
+        return for_console(repr(self))
+
     def _repr_html_(self) -> str:
         equations = map(_html_equation, self._equations(HTML, shorten=True))
         remarks = map(html_paragraph, [*self._left_out(), *self._remarks()])
@@ -93,9 +96,8 @@ class Result(ABC):
 
     def _text(self, *, shorten: bool) -> str:
         lines = self._equations(TEXT, shorten=shorten) + (self._left_out() if shorten else [])
-        return "\n".join(
-            map(printable, [self._heading(), *(f"  {line}" for line in lines), *self._remarks()])
-        )
+        lines = [line for entry in lines for line in f"  {entry}".split("\n")]
+        return "\n".join(map(printable, [self._heading(), *lines, *self._remarks()]))
 
 
 def _aligned(equations: Sequence[str]) -> str:

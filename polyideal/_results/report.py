@@ -1,9 +1,10 @@
 """What every report can do: show a heading, a table and remarks, in a terminal and in Jupyter."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
-from polyideal._algebra.notation import HTML
+from polyideal._algebra.notation import HTML, printable
 
 _COLOURS = {"passed": "#1a7f37", "failed": "#d1242f", "undecided": "#b07d00"}
 
@@ -23,7 +24,10 @@ class Report(ABC):
         table = self._table()
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         rows = ("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
-        return "\n".join([self._heading(), *rows, *self._remarks()])
+        return "\n".join(map(printable, [self._heading(), *rows, *self._remarks()]))
+
+    def __str__(self) -> str:
+        return for_console(repr(self))
 
     def _repr_html_(self) -> str:
         header, *rows = self._table()
@@ -47,3 +51,11 @@ def _html_row(tag: str, cells: Sequence[str]) -> str:
 
 def html_paragraph(text: str) -> str:
     return f'<div style="margin: 0.3em 0">{HTML.words(text)}</div>'
+
+
+def for_console(text: str) -> str:
+    """Text that `print` can write, even where standard output has a narrow encoding such as Windows-1252."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    if not "≈".encode(encoding, "ignore"):
+        text = text.replace("≈", "~=")
+    return text.encode(encoding, "backslashreplace").decode(encoding)

@@ -1,3 +1,4 @@
+import io
 import re
 from fractions import Fraction
 
@@ -71,3 +72,10 @@ def test_long_lists_are_shortened_with_a_count():
     assert f"and {count - 20} more generators" in ideal._repr_latex_()
     lines = ideal.to_text().splitlines()[1:]
     assert [len(re.split(" [+-] ", line)) for line in lines] == [len(g.terms()) for g in ideal.generators]
+
+
+def test_prints_on_a_console_of_narrow_encoding(monkeypatch):
+    console = io.TextIOWrapper(io.BytesIO(), encoding="cp1252", write_through=True)
+    monkeypatch.setattr("sys.stdout", console)
+    print(vanishing_ideal([[1, 2], [2, 4], [3, 6]], 0, names=["λ", "größe"]))
+    assert r"\u03bb - 0.5*größe ~= 0" in console.buffer.getvalue().decode("cp1252")
