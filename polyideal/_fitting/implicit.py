@@ -1,4 +1,8 @@
-"""One relation's coefficients and their errors, without the bias that noise brings."""
+"""Fit an implicit equation g(x) = 0 to points with noise in every column, without the bias of that noise.
+
+This is adjusted least squares: the part that the noise adds to the moments of the terms is subtracted. The
+covariance is White's sandwich, plus the effect of the error in the noise levels.
+"""
 
 import numpy as np
 
@@ -6,47 +10,56 @@ from polyideal._fitting.estimate import Estimate, square_factor
 from polyideal._fitting.noise import Noise
 from polyideal._terms.design import Design
 
+_MOST_STEPS = 5
 
-class Fitter:
-    """Adjusted least squares, with sandwich errors."""
 
-    def __init__(self, design: Design, noise: Noise, rounding: float) -> None:
-        self.design, self.noise, self.rounding = design, noise, rounding
-        self._noise_moments = design.library.noise_moments(design.moments, noise.variances)
-        self._sharpening = design.library.blurred(np.eye(len(design)), -noise.variances) - np.eye(len(design))
-
-    def __call__(self, start: np.ndarray, basis: np.ndarray, inflation: float = 1.0) -> Estimate:
-        """The best polynomial near `start` in the span of the orthonormal `basis`.
+class ImplicitFit:
+    def __init__(self, design: Design, noise: Noise, rounding: float, inflation: float = 1.0) -> None:
+        """`rounding` is the distance under which a relation counts as exact.
 
         `inflation` multiplies the covariance, for residuals that are not independent.
         """
+        self.design, self.noise, self.rounding, self.inflation = design, noise, rounding, inflation
+        library, identity = design.library, np.eye(len(design))
+        self._noise_moments = library.noise_moments(design.moments, noise.variances)
+        self._to_hermite = library.blurred(identity, -noise.variances) - identity
+
+    def __call__(self, start: np.ndarray, basis: np.ndarray) -> Estimate:
+        """The best polynomial near `start` in the span of the orthonormal `basis`."""
         design, count = self.design, len(self.design.points)
         polynomial = basis @ (basis.T @ start)
-        free = (
-            basis
-            @ np.linalg.qr((basis.T @ design.gradient_moments @ polynomial)[:, None], "complete")[0][:, 1:]
-        )
-        level = 0.0  # this relation's noise variance, as a multiple of the estimate; it may well be exact
-        for _ in range(5):
-            form, directions = (p + level * (self._sharpening @ p) for p in (polynomial, free))
-            residuals, noisy = design.values @ form, self._noise_moments @ form
-            level = min(np.mean(residuals**2) / max(form @ noisy, 1e-300), 1e2)
+        # A polynomial's scale is arbitrary. The free directions keep the mean square of its gradient.
+        scale_direction = basis.T @ (design.gradient_moments @ polynomial)
+        free = basis @ np.linalg.qr(scale_direction[:, None], "complete")[0][:, 1:]
+        level = 0.0  # this relation's noise variance over the estimated one, which is 0 if it is exact
+        for _ in range(_MOST_STEPS):
+            form, directions = (p + level * (self._to_hermite @ p) for p in (polynomial, free))
+            residuals, from_noise = design.values @ form, self._noise_moments @ form
+            previous, level = level, min(np.mean(residuals**2) / max(form @ from_noise, 1e-300), 1e2)
             curvature = directions.T @ (design.moments - level * self._noise_moments) @ directions
             response = free @ np.linalg.pinv(curvature, 1e-14, hermitian=True)
-            polynomial = polynomial - response @ (
-                directions.T @ (design.values.T @ residuals / count - level * noisy)
-            )
+            slope = directions.T @ (design.values.T @ residuals / count - level * from_noise)
+            polynomial = polynomial - response @ slope
+            if abs(level - previous) < 1e-3 * level:
+                break
 
-        # Each point's own residual allows for any noise model; the expected one steadies it on few points.
-        parts = design.at(form[:, None])[1][:, 0] ** 2 * self.noise.variances
-        expected = parts.sum(axis=1) + 1e-300
-        squares = (residuals**2 + expected * np.mean(residuals**2) / expected.mean()) / 2
-        squares = squares * inflation * count / max(count - free.shape[1], 1) + count * self.rounding**2
-        scores = (design.values @ directions) * np.sqrt(squares)[:, None] / count
-        sampling = response @ square_factor(scores.T)
-        # The bias that was removed is only as sure as each column's share of the noise.
-        variances = level * self.noise.variances
-        shares = np.mean(parts, axis=0) / expected.mean()
-        shifts = (np.diag(variances) - np.outer(shares, variances)) * self.noise.uncertainty[:, None]
-        bias = response @ directions.T @ design.noise_slopes(form) @ shifts.T
+        by_column = design.at(form[:, None])[1][:, 0] ** 2 * self.noise.variances
+        deviations = self._residual_deviations(residuals, by_column.sum(axis=1), free.shape[1])
+        sampling = response @ square_factor((design.values @ directions).T * deviations / count)
+        # The bias that was removed is only as sure as each column's share of the noise. If one column's
+        # variance is in fact larger, those of the others are smaller.
+        variances, shares = level * self.noise.variances, by_column.sum(axis=0) / (by_column.sum() + 1e-300)
+        changes = (np.diag(variances) - np.outer(shares, variances)) * self.noise.uncertainty[:, None]
+        bias = response @ (directions.T @ design.noise_slopes(form) @ changes.T)
         return Estimate(design.library.terms, polynomial, square_factor(np.hstack([sampling, bias])))
+
+    def _residual_deviations(self, residuals: np.ndarray, expected: np.ndarray, fitted: int) -> np.ndarray:
+        """The deviation of each point's residual, from its square and its `expected` variance in equal parts.
+
+        The point's own residual allows for any kind of noise. The expected one is steadier on few points.
+        """
+        count, expected = len(residuals), expected + 1e-300
+        squares = (residuals**2 + expected * np.mean(residuals**2) / expected.mean()) / 2
+        # Rounding is the same in the data and in the fit, so it does not average out.
+        rounding = count * (self.rounding / 100) ** 2
+        return np.sqrt(squares * self.inflation * count / max(count - fitted, 1) + rounding)

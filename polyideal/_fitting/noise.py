@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
+from polyideal._fitting.thresholds import thresholds
+
 _PRIOR = (
     1.5  # spread of the columns' log variances, in standard units, where the points cannot tell them apart
 )
@@ -68,3 +70,9 @@ def estimate_noise(
         # Pooling is as good as tested for a column whose own estimate is sharp, and a guess for the others.
         return Noise(np.exp(pooled), np.where(uncertainty < 0.25, _SUREST, uncertainty))
     return Noise(np.exp(logs), uncertainty)
+
+
+def residual_variances(gradients: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """The variance of each residual (points, polynomials), relative to the mean over the points."""
+    expected = gradients**2 @ variances
+    return expected / expected.mean(axis=0) + thresholds.shapes.variance_floor

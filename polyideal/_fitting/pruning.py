@@ -1,135 +1,198 @@
-"""Readable relations: a sparse basis, with only the terms in the user's units that the points support."""
+"""Shorten a relation: keep only the terms, in the user's units, that the points support.
+
+Which terms a polynomial has depends on the origin, so terms are dropped in the user's units. The numbers
+stay in standard units, where they are well conditioned, and a dropped term is a linear constraint on them.
+"""
 
 from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, stats
+from scipy import linalg, special
 
 from polyideal._algebra.scaling import Scaling
-from polyideal._fitting.estimate import Estimate
-from polyideal._fitting.implicit import Fitter
+from polyideal._fitting.estimate import Constraint, Estimate
+from polyideal._fitting.implicit import ImplicitFit
+from polyideal._fitting.thresholds import thresholds
 from polyideal._terms.design import Design
 
-_LEVEL = 0.01  # the chance that the relations keep any term that is truly zero
+_STARTS = 12  # of the search for a sparse combination
+_MOST_FOR_STARTS = 60  # with more polynomials to combine than this, there is time for only one start
+_MOST_TRIED_ALONE = 6
 
 
-class Sparse(NamedTuple):
-    fit: Estimate
+class Pruned(NamedTuple):
+    estimate: Estimate  # in standard units
     kept: np.ndarray  # for each term in the user's units, whether the relation has it
 
 
+class _Sweep(NamedTuple):
+    cost: float  # the chi-square of the dropped terms, plus a price for each term that is left
+    coefficients: np.ndarray
+    dropped: np.ndarray
+
+
 class Pruner:
-    """A term is dropped in the user's units, where the origin is; the numbers stay in standard ones."""
-
     def __init__(self, design: Design, scaling: Scaling, relations: int) -> None:
+        """The chance of keeping a false term is shared among so many `relations`."""
         self.design, self.exponents = design, np.array(design.library.terms)
-        self._level = _LEVEL / (relations * len(design))
-        self._shifts = scaling.shift / scaling.scale
+        self._level = thresholds.shapes.pruning_level / (relations * len(design))
+        # From the coefficients in (x - shift) / scale to those in x / scale.
+        self.expansion = design.library.shifted(np.eye(len(design)), -scaling.shift / scaling.scale)
 
-    @cached_property
-    def expansion(self) -> np.ndarray:
-        """From coefficients in (x - shift) / scale to those in x / scale."""
-        return self.design.library.shifted(np.eye(len(self.design)), -self._shifts)
+    def shortest(self, fit: ImplicitFit, relation: np.ndarray, others: np.ndarray, error: float) -> Pruned:
+        """The shortest form found of `relation` plus any combination of `others`, all known to `error`."""
+        start, dropped = self._sparse_combination(relation, others, error)
+        while True:
+            estimate = fit(start, self.basis(dropped))
+            start, more_dropped = self._drop_insignificant(estimate, dropped)
+            if more_dropped.sum() == dropped.sum():
+                return Pruned(estimate, ~dropped)
+            dropped = more_dropped
 
-    @cached_property
-    def _divides(self) -> np.ndarray:
-        return np.array([(term <= self.exponents).all(axis=1) for term in self.exponents])
+    def unpruned(self, fit: ImplicitFit, relation: np.ndarray) -> Pruned:
+        """The relation as it is, with the errors of a fit of all the terms."""
+        estimate = fit(relation, np.eye(len(relation)))
+        kept = np.ones(len(relation), dtype=bool)
+        return Pruned(Estimate(estimate.terms, relation, estimate.error_factor), kept)
 
     def divisors(self, terms: np.ndarray) -> np.ndarray:
         """A mask of the terms that divide one of those in the mask `terms`."""
         return np.asarray(self._divides[:, terms].any(axis=1))
 
-    def _rows(self, dropped: np.ndarray) -> np.ndarray:
-        """Unit vectors that read each term's coefficient, given that the `dropped` ones are zero.
+    def basis(self, dropped: np.ndarray) -> np.ndarray:
+        """An orthonormal basis of the polynomials that lack the `dropped` terms."""
+        present = self.divisors(~dropped)
+        rows = self._readers(dropped, dropped & present)[:, present]
+        return np.eye(len(dropped))[:, present] @ np.linalg.qr(rows.T, "complete")[0][:, len(rows) :]
+
+    @cached_property
+    def _divides(self) -> np.ndarray:
+        return np.array([(term <= self.exponents).all(axis=1) for term in self.exponents])
+
+    def _readers(self, dropped: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        """Unit rows that read the `wanted` terms' coefficients, given that the `dropped` ones are zero.
 
         A term whose multiples are all dropped is zero in standard units too. Leaving such terms out keeps the
-        rows far from parallel, however distant the origin.
+        rows far from parallel, however distant the origin is.
         """
-        absent = ~self.divisors(~dropped)
-        rows = np.where(absent[:, None], np.eye(len(dropped)), self.expansion * ~absent)
+        present, terms = self.divisors(~dropped), np.flatnonzero(wanted)
+        rows = self.expansion[terms] * present
+        rows[np.arange(len(terms)), terms] = 1
         return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
-    def basis(self, dropped: np.ndarray) -> np.ndarray:
-        """Orthonormal, of the polynomials that lack the `dropped` terms."""
-        rows = self._rows(dropped)[dropped]
-        return np.linalg.qr(rows.T, "complete")[0][:, len(rows) :] if len(rows) else np.eye(len(dropped))
-
-    def sparsest(
-        self, fitter: Fitter, relation: np.ndarray, others: np.ndarray, error: float, inflation: float
-    ) -> Sparse:
-        """The shortest form found of `relation` plus any combination of `others`, all known to `error`."""
-        start, dropped = self._start(relation, others, error)
-        while True:
-            fit = fitter(start, self.basis(dropped), inflation)
-            start, fewer = self._eliminate(fit, dropped)
-            if fewer.sum() == dropped.sum():
-                return Sparse(fit, ~dropped)
-            dropped = fewer
-
-    def _start(self, relation: np.ndarray, others: np.ndarray, error: float) -> tuple[np.ndarray, np.ndarray]:
-        """A sparse combination, and as many of its zeros as there are `others`, which make it unique."""
-        nothing = np.zeros(len(relation), dtype=bool)
-        if not others.shape[1]:
-            return relation, nothing
-        rows, others = self._rows(nothing), np.linalg.qr(others)[0]
+    def _sparse_combination(
+        self, relation: np.ndarray, others: np.ndarray, error: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A sparse combination, and a mask of as many of its zeros as it takes to make it unique."""
+        dropped, count = np.zeros(len(relation), dtype=bool), others.shape[1]
+        if not count:
+            return relation, dropped
+        readers, others = self._readers(dropped, ~dropped), np.linalg.qr(others)[0]
         relation = relation - others @ (others.T @ relation)
         relation = relation / np.linalg.norm(relation)
-        own, added = rows @ relation, rows @ others
-        small, rng = np.clip(error, 0.01, 0.03), np.random.default_rng(0)
-        # Reweighted least squares for the sum of log(coefficient^2 + small^2), from several places at once.
-        weights = np.exp(rng.normal(0, 4, (12 if others.shape[1] < 60 else 1, len(own), 1)))
-        for softness in np.geomspace(np.geomspace(0.3, small, len(weights)), small, 20)[..., None, None]:
-            weighted = (added * weights).mT
-            shifts = -np.linalg.solve(
-                weighted @ added + 1e-12 * np.eye(others.shape[1]), weighted @ own[:, None]
-            )
-            weights = 1 / ((own[:, None] + added @ shifts) ** 2 + softness**2)
+        own, added = readers @ relation, readers @ others
+        # A coefficient under `small` counts as zero. Among many terms even the large ones are small.
+        small = np.clip(error, 0.01 if count < _MOST_FOR_STARTS else 0.001, 0.03)
+        combinations, weights = _log_sparse(own, added, small)
+
         # Of two forms as short, prefer fewer columns, and "terms of one degree equal a constant".
-        degrees = self.exponents.sum(axis=1)
-        prices = 1 + 0.2 * (degrees < self.design.library.degree) - 0.3 * (degrees == 0)
-        sizes = (own + (added @ shifts)[..., 0]) ** 2
-        sizes /= sizes.sum(axis=1, keepdims=True)
-        present = sizes / (sizes + small**2)
+        degrees = self.design.library.degrees
+        prices = 1 + 0.2 * (degrees < degrees.max()) - 0.3 * (degrees == 0)
+        shares = combinations**2 / np.sum(combinations**2, axis=1, keepdims=True)
+        present = shares / (shares + small**2)
         columns = (present[..., None] * (self.exponents > 0)).max(axis=1).sum(axis=1)
-        weights = weights[np.argmin(present @ prices + 0.2 * columns)]
-        pivots = linalg.qr((added * np.sqrt(weights)).T, mode="r", pivoting=True)[1][: others.shape[1]]
-        dropped = np.isin(np.arange(len(own)), pivots)
+        best = np.argmin(present @ prices + 0.2 * columns)
+        pivots = linalg.qr(added.T * np.sqrt(weights[best]), mode="r", pivoting=True)[1][:count]
+        dropped[pivots] = True
         return relation - others @ np.linalg.lstsq(added[pivots], own[pivots])[0], dropped
 
-    def _eliminate(self, fit: Estimate, dropped: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Wald tests: of whole columns, then of terms, from the top degree down, which no offset affects."""
-        freedom = max(len(self.design.points) - int((~dropped).sum()), 1)
-        for holds in (self.exponents > 0).T:
-            size = int((holds & ~dropped).sum())
+    def _drop_insignificant(self, estimate: Estimate, dropped: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Wald's tests of whole columns, and then of single terms. Returns the coefficients and the mask."""
+        limits, freedom = thresholds.shapes, max(len(self.design.points) - int((~dropped).sum()), 1)
+        for has_column in (self.exponents > 0).T:
+            size = int((has_column & ~dropped).sum())
             if 0 < size < (~dropped).sum() - 1:
-                absent = fit.constraint(self._rows(dropped | holds)[holds & ~dropped])
-                if absent.chi_square < size * stats.f.isf(0.01, size, freedom):
-                    fit, dropped = fit.given(absent), dropped | holds
-        # On few points that level would drop terms that the fit needs.
-        critical = stats.t.isf(self._level / 2 if freedom > 30 else _LEVEL / 2, freedom)
-        # One sweep is safest far from the origin. Three spare a weak top term until the clutter is gone.
-        cost, polynomial, fewer = self._sweep(fit, dropped, [critical])
-        gradual = self._sweep(fit, dropped, [critical / 4, critical / 2, critical])
-        return gradual[1:] if gradual[0] < cost - critical else (polynomial, fewer)
+                absent = estimate.constraint(self._readers(dropped | has_column, has_column & ~dropped))
+                if absent.chi_square < size * special.fdtri(size, freedom, 1 - limits.pruning_level):
+                    estimate, dropped = estimate.given(absent), dropped | has_column
+        level = self._level if freedom > limits.few_rows else limits.pruning_level
+        critical = -special.stdtrit(freedom, level / 2)
+        # One sweep is safest far from the origin. Three sweeps with rising limits spare a weak term of the
+        # top degree until the false terms that resemble it are gone.
+        plain = self._sweep(estimate, dropped, [critical])
+        others = [self._sweep(estimate, dropped, [critical / 4, critical / 2, critical])]
+        # A few terms of the top degree can stand in for each other, so each is also tried alone.
+        top = ~dropped & (self.design.library.degrees == self.design.library.degree)
+        for term in np.flatnonzero(top) if 1 < top.sum() <= _MOST_TRIED_ALONE else ():
+            rest = top & (np.arange(len(top)) != term)
+            alone = estimate.constraint(self._readers(dropped, rest))
+            if alone.chi_square < plain.cost:
+                sweep = self._sweep(estimate.given(alone), dropped | rest, [critical])
+                others.append(sweep._replace(cost=sweep.cost + alone.chi_square))
+        other = min(others, key=lambda sweep: sweep.cost)
+        best = other if other.cost < plain.cost - critical else plain
+        return best.coefficients, best.dropped
 
-    def _sweep(
-        self, fit: Estimate, dropped: np.ndarray, limits: list[float]
-    ) -> tuple[float, np.ndarray, np.ndarray]:
-        """Drop the terms that score under each limit in turn. The cost is chi-square plus a price a term."""
-        cost, degrees, dropped = 0.0, self.exponents.sum(axis=1), dropped.copy()
-        for limit, degree in product(limits, range(self.design.library.degree, -1, -1)):
-            rows, tested = self._rows(dropped), np.flatnonzero(~dropped & (degrees == degree))
-            while len(tested) and (~dropped).sum() > 1:
-                errors = np.linalg.norm(rows[tested] @ fit.error_factor, axis=1)
-                scores = np.abs(rows[tested] @ fit.coefficients) / (errors + 1e-300)
-                if scores.min() > limit:
-                    break
-                weakest, cost = tested[scores.argmin()], cost + scores.min() ** 2
-                fit, dropped[weakest], tested = (
-                    fit.given(fit.constraint(rows[[weakest]])),
-                    True,
-                    tested[tested != weakest],
-                )
-        return cost + limits[-1] ** 2 * (~dropped).sum(), fit.coefficients, dropped
+    def _sweep(self, estimate: Estimate, dropped: np.ndarray, limits: list[float]) -> _Sweep:
+        """For each limit in turn, drop the terms within so many standard errors of zero.
+
+        It starts at the top degree, whose coefficients do not depend on the origin.
+        """
+        cost, degrees, dropped = 0.0, self.design.library.degrees, dropped.copy()
+        for limit, degree in product(limits, range(degrees.max(), -1, -1)):
+            tested = ~dropped & (degrees == degree)
+            readers, most = self._readers(dropped, tested), int((~dropped).sum()) - 1
+            places, constraint = _backward_elimination(
+                readers @ estimate.coefficients, readers @ estimate.error_factor, limit, most
+            )
+            dropped[np.flatnonzero(tested)[places]] = True
+            estimate, cost = estimate.given(constraint), cost + constraint.chi_square
+        return _Sweep(cost + limits[-1] ** 2 * (~dropped).sum(), estimate.coefficients, dropped)
+
+
+def _log_sparse(own: np.ndarray, added: np.ndarray, small: float) -> tuple[np.ndarray, np.ndarray]:
+    """Local minima of sum(log(c^2 + small^2)) over c = own + added @ x, by reweighted least squares.
+
+    Returns each start's c and weights, as rows. A start begins with a larger `small`, and lowers it.
+    """
+    if added.shape[1] < _MOST_FOR_STARTS:
+        weights, steps = np.exp(np.random.default_rng(0).normal(0, 4, (_STARTS, len(own)))), 20
+    else:
+        weights, steps = np.ones((1, len(own))), 40
+    for softness in np.geomspace(np.geomspace(0.3, small, len(weights)), small, steps):
+        weighted = added.T * weights[:, None]
+        shifts = np.linalg.solve(weighted @ added + 1e-12 * np.eye(added.shape[1]), weighted @ own[:, None])
+        combinations = own - (added @ shifts)[..., 0]
+        weights = 1 / (combinations**2 + softness[:, None] ** 2)
+    return combinations, weights
+
+
+def _backward_elimination(
+    values: np.ndarray, errors: np.ndarray, limit: float, most: int
+) -> tuple[list[int], Constraint]:
+    """Set the least significant value to zero and update the others, while one is within `limit` errors.
+
+    `errors` is the error factor of `values`, and both are overwritten. Returns the places of at most `most`
+    values, and the constraint that they are zero.
+    """
+    places: list[int] = []
+    directions, deviations = [], []
+    while len(places) < min(most, len(values)):
+        sizes = np.sqrt(np.einsum("ij,ij->i", errors, errors)) + 1e-300
+        scores = np.abs(values) / sizes
+        scores[places] = np.inf
+        weakest = int(scores.argmin())
+        if scores[weakest] > limit:
+            break
+        places.append(weakest)
+        directions.append(errors[weakest] / sizes[weakest])
+        deviations.append(values[weakest] / sizes[weakest])
+        response = errors @ directions[-1]
+        values -= response * deviations[-1]
+        errors -= np.outer(response, directions[-1])
+    shape = len(places), errors.shape[1]
+    return places, Constraint(
+        np.reshape(directions, shape), np.array(deviations), np.dot(deviations, deviations)
+    )

@@ -7,12 +7,17 @@ from scipy import linalg
 
 from polyideal._terms.design import Design
 
-_RESOLVED = 1e-4  # moments alone give a distance above this to many digits
+RESOLVED = 1e-4  # moments alone give a distance above this to many digits
 
 
 class Spectrum(NamedTuple):
     distances: np.ndarray  # ascending
     polynomials: np.ndarray  # with uncorrelated values, and uncorrelated gradients
+
+    @property
+    def gaps(self) -> np.ndarray:
+        """The ratio of the next distance to each distance."""
+        return np.r_[self.distances[1:], np.inf] / (self.distances + 1e-300)
 
 
 def spectrum(design: Design, basis: np.ndarray | None = None) -> Spectrum:
@@ -25,7 +30,7 @@ def spectrum(design: Design, basis: np.ndarray | None = None) -> Spectrum:
     shares = np.clip(shares, 0, 1 - 1e-12)
     if basis is not None:
         vectors = basis @ vectors
-    close = shares < _RESOLVED**2
+    close = shares < RESOLVED**2
     if close.any():
         # Moments square the rounding error. One step of refinement on the values themselves wins it back.
         near, far = vectors[:, close], vectors[:, ~close]

@@ -1,7 +1,6 @@
 """A design: a library's values on weighted rows, and the small matrices to which they reduce."""
 
 from functools import cached_property
-from math import factorial, prod
 from typing import Self
 
 import numpy as np
@@ -26,6 +25,12 @@ class Design:
     def up_to(cls, degree: int, points: np.ndarray, weights: np.ndarray | None = None) -> Self:
         """All terms up to `degree`, on points that are already scaled."""
         return cls(Library.up_to(degree, Scaling.identity(points.shape[1])), points, weights)
+
+    def weighted(self, weights: np.ndarray) -> "Design":
+        """The same terms and points with these weights on top, without evaluating the terms again."""
+        design = Design(self.library, self.points)
+        design.values = self.values * weights[:, None]
+        return design
 
     def __len__(self) -> int:
         return len(self.library)
@@ -61,7 +66,7 @@ class Design:
         gradients = values[:, : len(derivatives)] @ derivatives.reshape(len(derivatives), -1)
         return values @ polynomials, gradients.reshape(len(values), -1, self.library.variables)
 
-    def _multiples(self, polynomials: np.ndarray) -> np.ndarray:
+    def multiples(self, polynomials: np.ndarray) -> np.ndarray:
         """Shorter polynomials times every term that keeps them in this space."""
         factors = self.library.terms[
             : self._size(self.library.degree - sum(self.library.terms[len(polynomials) - 1]))
@@ -73,20 +78,6 @@ class Design:
                 places = self._up[variable, places]
             result[places, number] = polynomials
         return result.reshape(len(self), -1)
-
-    def ideal_part(self, relations: list[np.ndarray], error: float) -> tuple[np.ndarray, np.ndarray]:
-        """Bases of the multiples of `relations`, which are known to `error`, and of a complement."""
-        if not relations:
-            return np.zeros((len(self), 0)), np.eye(len(self))
-        # In Bombieri's norm a product is about as long as its factors, so only a syzygy is nearly zero.
-        weights = np.sqrt(
-            [[float(prod(map(factorial, (*t, self.library.degree - sum(t)))))] for t in self.library.terms]
-        )
-        products = weights * np.hstack([self._multiples(np.linalg.qr(block)[0]) for block in relations])
-        products /= np.linalg.norm(products, axis=0)
-        squares, vectors = np.linalg.eigh(products @ products.T)
-        inside = squares > np.clip(2 * error, 1e-6, 0.1) ** 2
-        return vectors[:, inside] / weights, vectors[:, ~inside] / weights
 
     def noise_products(self, polynomials: np.ndarray, variances: np.ndarray) -> np.ndarray:
         """`noise_moments(moments, variances) @ polynomials` to second order, with no matrix formed."""

@@ -50,7 +50,7 @@ def test_the_pattern_test_keeps_its_level():
     p_values = []
     for seed in range(100):
         sample = Sample(STANDARD["circle"].sample(0.02, seed, 300)[0], None)
-        (circle,) = candidates(sample, 2, spectrum(sample.design(2)), None, np.inf)
+        (circle,) = candidates(sample, 2, spectrum(sample.design(2)), None, 0.2)
         p_values.append(circle.pattern.p_value)
     assert np.sum(np.less(p_values, 0.1)) <= stats.binom.isf(0.01, 100, 0.1)
     assert np.sum(np.less(p_values, 0.5)) > 20

@@ -1,38 +1,35 @@
-"""The polynomials of one degree that come close to the points, each with the evidence on it."""
+"""The polynomials of one degree that come close to the points, each with the evidence about it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg, stats
+from scipy import linalg, special
 
-from polyideal._fitting.distance import signed_distances, taubin_distance, thickness
+from polyideal._fitting.distance import taubin_distance, thickness
 from polyideal._fitting.noise import estimate_noise
-from polyideal._fitting.spectrum import Spectrum
+from polyideal._fitting.spectrum import RESOLVED, Spectrum
+from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.shapes.residuals import Pattern
 from polyideal._relations.shapes.sample import Sample
+from polyideal._terms.design import Design
 
-LEVEL = 1e-3  # of each test
-WIDEST = 0.2  # the most noise, in standard units, that is still told from the shape of the cloud
-_TIER = 2.0  # candidates within this factor of each other share an estimate of the noise
-_SCREENED = 24  # how many of them decide whether the tests are worth their time
-_LEAST_CONTRAST = 2.5
-LEAST_GAP = 1.25  # two distances with a smaller ratio belong to one continuum
+_SCREENED = 24  # so many polynomials of a tier decide whether its tests are worth their time
+_MOST_FAILURES = 3  # after so many clear misfits the rest of a tier, which is worse, is not tested
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """Distances are in standard units. A candidate that vanishes to rounding needs no evidence."""
+    """Distances are in standard units. A polynomial that vanishes to rounding has only the first fields."""
 
     degree: int
     polynomial: np.ndarray
     distance: float
+    freedom: int  # the number of points less that of fitted coefficients
+    isolation: float  # the next clearly larger distance in its degree, over its own
     band: float = 0.0  # an upper confidence bound on its thickness
     contrast: float = np.inf  # its thickness on shuffled columns, over that on the points
-    over_noise: float = 0.0  # its distance over the known noise
-    freedom: int = 0  # points less fitted coefficients
-    isolation: float = np.inf  # the next clearly larger distance in its degree, over its own
-    offsets: np.ndarray = field(default_factory=lambda: np.empty(0))  # each point's signed distance
+    over_noise: float = 0.0  # its distance over the one that the stated noise explains
     pattern: Pattern | None = None  # None if the test would take too many terms
 
     @property
@@ -41,128 +38,139 @@ class Candidate:
 
 
 def candidates(
-    sample: Sample, degree: int, spectrum: Spectrum, normals: np.ndarray | None, ceiling: float
+    sample: Sample, degree: int, spectrum: Spectrum, normals: np.ndarray | None, max_band: float
 ) -> Iterator[Candidate]:
-    """Tier by tier, as far as a relation could be whose band is under `ceiling`.
+    """Yield the exact polynomials, and then those of each tier: a run of polynomials of similar distance.
 
-    With the `normals` of a known zero set, only tiers in which some polynomial confines the points within it.
+    `normals` holds, for each point, the directions that known relations pin down. If it is given, a tier is
+    tested only if one of its polynomials confines the points in another direction.
     """
-    distances, polynomials = spectrum
+    limits, (distances, polynomials) = thresholds.shapes, spectrum
     start = int(np.sum(distances <= sample.rounding))
     for place in range(start):
-        yield Candidate(
-            degree, polynomials[:, place], distances[place], freedom=sample.count - len(distances) + start
-        )
-    widest = min(WIDEST if sample.noise is None else 2 * WIDEST, 1.5 * ceiling)
-    while start < len(distances) and distances[start] <= widest:
-        stop = int(np.sum(distances <= min(_TIER * distances[start], 1.25 * widest)))
-        # Many polynomials at every distance up to the next tier are multiples of a trend, and no set of laws.
-        crowd = (
-            degree > 2
-            and stop - start > _SCREENED
-            and np.max(distances[start + 1 : stop + 1] / distances[start:-1][: stop - start]) < LEAST_GAP
-        )
-        if not crowd and _is_promising(
-            sample, degree, polynomials[:, start:stop][:, :_SCREENED], normals, widest
-        ):
+        isolation = distances[start:].min(initial=np.inf) / sample.rounding
+        freedom = sample.count - len(distances) + start
+        yield Candidate(degree, polynomials[:, place], distances[place], freedom, isolation)
+    # Bands a little over the limit are still examined, so that the answer can mention them.
+    widest = limits.min_gap * max_band
+    clear = _before_a_gap(sample, degree, spectrum, widest)
+    while start < len(distances) and distances[start] <= max_band and clear[start]:
+        stop = int(np.sum(clear & (distances <= min(limits.tier_ratio * distances[start], widest))))
+        screened = polynomials[:, start:stop][:, :_SCREENED]
+        if _is_promising(sample, degree, screened, normals, max_band):
             rest = Spectrum(distances[start:], polynomials[:, start:])
-            yield from _tier(sample, degree, rest, stop - start, 1.25 * widest)
+            yield from _tier(sample, degree, rest, stop - start, widest)
         start = stop
 
 
+def settings_needed(terms: int) -> float:
+    """The number of settings with which a noisy relation among so many terms can be tested."""
+    return thresholds.shapes.settings_per_term * terms + 4
+
+
+def needs_gap(sample: Sample, degree: int) -> bool:
+    """Whether the columns are so many that trends of every strength are to be expected."""
+    return sample.variables + (degree > 2) >= thresholds.shapes.many_columns
+
+
+def _before_a_gap(sample: Sample, degree: int, spectrum: Spectrum, widest: float) -> np.ndarray:
+    """A mask of the polynomials that a wide enough gap in the spectrum follows, where one is required."""
+    limits, distances = thresholds.shapes, spectrum.distances
+    if not sample.can_test(degree) or sample.settings < settings_needed(len(distances)):
+        least = limits.min_gap_untested
+    else:
+        least = limits.min_gap_many_columns if needs_gap(sample, degree) else 0
+    return distances <= distances[(spectrum.gaps >= least) & (distances <= widest)].max(initial=0)
+
+
 def _is_promising(
-    sample: Sample, degree: int, polynomials: np.ndarray, normals: np.ndarray | None, widest: float
+    sample: Sample, degree: int, polynomials: np.ndarray, normals: np.ndarray | None, max_band: float
 ) -> bool:
+    limits = thresholds.shapes
     values, gradients = sample.design(degree).at(polynomials)
-    contrasts = _contrasts(sample, degree, polynomials, values, gradients)
+    contrasts = _contrasts(sample, degree, polynomials, thickness(values, gradients), gradients)
     if normals is not None:
         gradients -= gradients @ normals.mT @ normals
-    # Without normals the limits are looser, since these polynomials may still be mixtures.
-    slack = 1.5 if normals is None else 1
-    return bool(
-        np.any((thickness(values, gradients) <= slack * widest) & (slack * contrasts >= _LEAST_CONTRAST))
-    )
+    slack = limits.screening_slack if normals is None else 1
+    thin = thickness(values, gradients) <= slack * max_band
+    return bool(np.any(thin & (slack * contrasts >= limits.min_contrast)))
 
 
 def _contrasts(
-    sample: Sample, degree: int, polynomials: np.ndarray, values: np.ndarray, gradients: np.ndarray
+    sample: Sample, degree: int, polynomials: np.ndarray, widths: np.ndarray, gradients: np.ndarray
 ) -> np.ndarray:
-    """Skewed or discrete columns put points near some zero sets with no relation at all, shuffled or not."""
-    widths, shuffled = (
-        thickness(values, gradients),
-        thickness(*sample.design(degree).at(polynomials, sample.shuffled)),
-    )
-    shares = np.mean(gradients**2, axis=0)
-    # Shuffling does nothing to a relation in one column, such as two parallel planes.
-    alone = (shares.max(axis=1) > 0.95 * shares.sum(axis=1)) & (widths < WIDEST / 3) & (degree <= 3)
-    return np.where(alone, np.inf, shuffled / (widths + 1e-150))
+    shuffled = thickness(*sample.design(degree).at(polynomials, sample.shuffled))
+    # Shuffling does nothing to a relation in one column, such as two parallel planes. One of low degree
+    # with a very thin band passes without it.
+    slopes = np.mean(gradients**2, axis=0)
+    one_column = slopes.max(axis=1) > 0.95 * slopes.sum(axis=1)
+    exempt = one_column & (widths < thresholds.shapes.max_plane_distance) & (degree <= 3)
+    return np.where(exempt, np.inf, shuffled / (widths + 1e-150))
 
 
-def _tier(sample: Sample, degree: int, spectrum: Spectrum, size: int, widest: float) -> Iterator[Candidate]:
-    """The first `size` polynomials of `spectrum`, improved, the least predictable residuals first."""
-    design, test = sample.design(degree), sample.pattern_test(degree)
+def _tier(
+    sample: Sample,
+    degree: int,
+    spectrum: Spectrum,
+    size: int,
+    widest: float,
+) -> Iterator[Candidate]:
+    """Improve the first `size` polynomials of `spectrum`, and yield the least predictable residuals first."""
+    limits, design, test = thresholds.shapes, sample.design(degree), sample.pattern_test(degree)
     terms, forms = len(spectrum.distances), spectrum.polynomials[:, :size]
     forms = forms[:, np.argsort(thickness(*design.at(forms)))]
     for _ in range(2):
-        variances, forms = _without_bias(sample, degree, spectrum, forms)
+        variances = _noise_about_best(sample, design, forms)
+        if spectrum.distances[0] >= RESOLVED:
+            forms = _adjusted_for_noise(design, spectrum, variances, size)
         if test and size > 1:
-            forms = test.sort(forms, variances, terms - size)
+            forms = test.separate(forms, variances, terms - size)
 
     values, gradients = design.at(forms)
-    squares, slopes = np.mean(values**2, axis=0), np.mean(gradients**2, axis=0)
     distances, widths = taubin_distance(values, gradients), thickness(values, gradients)
     freedom = sample.count - terms + 1
-    bands = np.maximum(widths, distances) * np.sqrt(sample.count / stats.chi2.ppf(LEVEL / terms, freedom))
-    contrasts = _contrasts(sample, degree, forms, values, gradients)
-    expected = np.inf if sample.noise is None else slopes @ sample.noise**2 * freedom / sample.count
-    over_noise = np.sqrt(squares / (expected + 1e-300))
+    least_chi_square = special.chdtri(freedom, 1 - limits.level / terms)
+    bands = np.maximum(widths, distances) * np.sqrt(sample.count / least_chi_square)
+    contrasts = _contrasts(sample, degree, forms, widths, gradients)
+    explained = np.inf if sample.noise is None else freedom * np.mean(gradients**2, axis=0) @ sample.noise**2
+    over_noise = np.sqrt(np.sum(values**2, axis=0) / (explained + 1e-300))
     polynomials, failures = design.library.blurred(forms, variances), 0
-    # A band much thinner than the distance fits most points, and misses the others by far.
-    for place in np.flatnonzero(
-        (bands <= widest) & (widths > distances / 6) & (contrasts >= _LEAST_CONTRAST)
-    ):
-        pattern = test(forms[:, place], variances, terms - size, int(place)) if test else None
-        following = spectrum.distances[spectrum.distances > 3 * distances[place]].min(initial=np.inf)
-        isolation = following / distances[place]
-        if not test:  # then only a gap can vouch for it, and for the close polynomials around it
-            ratios = spectrum.distances[1:] / spectrum.distances[:-1]
-            isolation = max(
-                isolation, ratios[size - 1 :][spectrum.distances[size - 1 : -1] < widest].max(initial=0)
-            )
+
+    plausible = (bands <= widest) & (contrasts >= limits.min_contrast)
+    for place in np.flatnonzero(plausible & (distances < limits.max_distance_over_band * widths)).tolist():
+        pattern = test(forms[:, place], variances, terms - size, place) if test else None
+        larger = spectrum.distances > limits.same_noise_ratio * distances[place]
+        isolation = spectrum.distances[larger].min(initial=np.inf) / distances[place]
         yield Candidate(
-            degree=degree,
-            polynomial=polynomials[:, place],
-            distance=distances[place],
-            band=bands[place],
-            contrast=contrasts[place],
-            over_noise=over_noise[place],
-            freedom=freedom,
-            isolation=isolation,
-            offsets=signed_distances(values[:, place], gradients[:, place]),
-            pattern=pattern,
+            degree,
+            polynomials[:, place],
+            distances[place],
+            freedom,
+            isolation,
+            bands[place],
+            contrasts[place],
+            over_noise[place],
+            pattern,
         )
-        failures += bool(
-            pattern and pattern.p_value < LEVEL and pattern.misfit > 1 and following < 1e2 * distances[place]
-        )
-        if failures == 3:
+        misfit = pattern is not None and pattern.p_value < limits.level and pattern.misfit > 1
+        failures += misfit and isolation < limits.overwhelming_isolation
+        if failures == _MOST_FAILURES:
             return
 
 
-def _without_bias(
-    sample: Sample, degree: int, spectrum: Spectrum, forms: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The noise about the best of `forms`, and the closest polynomials once it is out of the moments."""
-    design = sample.design(degree)
+def _noise_about_best(sample: Sample, design: Design, forms: np.ndarray) -> np.ndarray:
+    """Each column's variance, from the first of `forms` and those that are about as close."""
     values, gradients = design.at(forms[:, :_SCREENED])
-    own = taubin_distance(values, gradients)
-    best = own <= 1.15 * own[0]
-    variances = estimate_noise(
-        values[:, best], gradients[:, best], sample.scaling.scale, sample.noise
-    ).variances
-    if spectrum.distances[0] < 1e-4:
-        return variances, forms
-    # The moments in this basis are diagonal, and known to more digits than a product would give.
+    distances = taubin_distance(values, gradients)
+    best = distances <= 1.15 * distances[0]
+    return estimate_noise(values[:, best], gradients[:, best], sample.scaling.scale, sample.noise).variances
+
+
+def _adjusted_for_noise(design: Design, spectrum: Spectrum, variances: np.ndarray, count: int) -> np.ndarray:
+    """The Hermite forms of the `count` closest polynomials, once the noise is taken out of the moments."""
+    # The moments in the spectrum's basis are diagonal, and known to more digits than a product would give.
+    # The constant polynomial, at an infinite distance, is left out.
     squares = spectrum.distances[spectrum.distances < 1e3] ** 2
     basis = spectrum.polynomials[:, : len(squares)] * np.sqrt(1 + squares)
     adjusted = np.diag(squares) - basis.T @ design.library.noise_moments(design.moments, variances) @ basis
-    return variances, basis @ linalg.eigh(adjusted, subset_by_index=(0, forms.shape[1] - 1))[1]
+    return basis @ linalg.eigh(adjusted, subset_by_index=(0, count - 1))[1]

@@ -3,40 +3,46 @@
 import numpy as np
 from scipy import stats
 
-from polyideal._relations.shapes.candidates import Candidate
-from polyideal._relations.shapes.sample import Sample
-from polyideal._relations.shapes.verdict import THICK, chance_ratio
+from polyideal._algebra.scaling import Scaling
+from polyideal._fitting.thresholds import thresholds
+from polyideal._relations.shapes.generators import Generators, stacked
+from polyideal._relations.shapes.grading import largest_chance_ratio
 
-_ALIKE = 3.0  # two levels of noise within this factor may come from one instrument
 
-
-def within_known_noise(X: np.ndarray, noise: np.ndarray | None) -> np.ndarray:
+def constant_columns(X: np.ndarray, noise: np.ndarray | None) -> np.ndarray:
+    """A mask of the columns that vary by no more than rounding, or than the stated noise explains."""
+    constant = np.ptp(X, axis=0) <= 4 * np.spacing(np.abs(X).max(axis=0))
     if noise is None or len(X) < 2:
+        return constant
+    deviations = Scaling.standard(X).scale * np.sqrt(len(X) / (len(X) - 1))
+    margin = 1 + 2 * thresholds.shapes.stated_noise_error
+    return constant | (deviations <= margin * largest_chance_ratio(len(X) - 1) * noise)
+
+
+def constant_within_noise(X: np.ndarray, columns: np.ndarray, found: Generators) -> np.ndarray:
+    """A mask of the columns of `X` whose whole spread is the noise that relations among `columns` show.
+
+    Such a column matters little to the relations, is much narrower than the columns that do matter, and
+    scatters as the points do about the relations.
+    """
+    limits, sample, noisy = thresholds.shapes, found.sample, found.noisy
+    if not noisy or any(relation.band > limits.thin_band for relation in noisy):
         return np.zeros(X.shape[1], dtype=bool)
-    return X.std(axis=0, ddof=1) <= 1.1 * chance_ratio(len(X) - 1) * noise
+    values, gradients = sample.design(noisy[-1].degree).at(stacked(noisy))
+    squares, slopes = np.mean(values**2, axis=0), np.zeros((len(noisy), X.shape[1]))
+    slopes[:, columns] = np.mean(gradients**2, axis=0)
+    below_noise = slopes < (2 * limits.same_noise_ratio) ** 2 * squares[:, None]
+    below_others = slopes < 2 * limits.min_slope_share * slopes.max(axis=1, keepdims=True)
+    unused = (below_noise & below_others).all(axis=0)
 
-
-def within_shared_noise(sample: Sample, relations: list[Candidate]) -> np.ndarray:
-    """The columns that the relations hardly use, and that scatter as the points do about the relations."""
-    noisy = [relation for relation in relations if not relation.exact]
-    if not noisy or any(relation.band > THICK for relation in noisy):
-        return np.zeros(sample.variables, dtype=bool)
-    design, scale = sample.design(relations[-1].degree), sample.scaling.scale / sample.scaling.scale.max()
-    values, gradients = design.at(
-        np.hstack([design.padded(relation.polynomial[:, None]) for relation in noisy])
+    standard = Scaling.standard(X[sample.rows])
+    spreads = standard.scale / standard.scale[~unused].max()
+    if spreads[~unused].min() < 1 / limits.max_mixing_ratio:
+        return np.zeros(X.shape[1], dtype=bool)  # the columns have different units, so their noise differs
+    levels = np.sqrt(squares / (slopes[:, ~unused] @ spreads[~unused] ** -2.0))
+    like_noise = (levels.min() / limits.same_noise_ratio < spreads) & (
+        spreads < min(levels.max() * limits.same_noise_ratio, spreads[~unused].min() / 4)
     )
-    slopes = np.mean(gradients**2, axis=0)
-    # A column is idle if its whole spread moves no relation by much more than the noise does,
-    # and by far less than the other columns do.
-    idle = (slopes < (2 * _ALIKE) ** 2 * np.mean(values**2, axis=0)[:, None]).all(axis=0)
-    idle &= (slopes < 0.02 * slopes.max(axis=1, keepdims=True)).all(axis=0)
-    if np.ptp(np.log10(scale[~idle])) > 1:
-        return np.zeros(sample.variables, dtype=bool)
-    levels = np.sqrt(np.mean(values**2, axis=0) / (slopes[:, ~idle] @ scale[~idle] ** -2.0))
-    spreads = sample.points.std(axis=0) * scale
-    alike = (levels.min() / _ALIKE < spreads) & (spreads < levels.max() * _ALIKE)
-    # Noise has tails. An even spread between two ends is a setting of the experiment.
-    tails = stats.kurtosis(sample.points, fisher=False) > min(
-        2.3, stats.kurtosis(values, fisher=False).min() - 0.3
-    )
-    return idle & alike & tails & (spreads < scale[~idle].min() / 4)
+    # Noise has tails. An even spread between two ends, with a kurtosis of 1.8, was set by the experimenter.
+    least_kurtosis = min(2.3, stats.kurtosis(values, fisher=False).min() - 0.3)
+    return unused & like_noise & (np.mean(standard.apply(X[sample.rows]) ** 4, axis=0) > least_kurtosis)

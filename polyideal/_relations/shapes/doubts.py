@@ -1,53 +1,117 @@
-"""Reasons to doubt relations that passed their tests, each with the answer that might be right instead."""
+"""Reasons to doubt relations that passed their tests."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
 
-from polyideal._relations.shapes.candidates import Candidate
-from polyideal._relations.shapes.findings import FEW, Doubt
-from polyideal._relations.shapes.verdict import THICK, Verdict
+import numpy as np
 
-WEAK_GAP = 1.5
-_COMPUTED = 1e-5  # under this distance a pattern is the error of a computation, such as an integrator's drift
+from polyideal._fitting.dependence import drift
+from polyideal._fitting.thresholds import thresholds
+from polyideal._relations.shapes.candidates import Candidate, needs_gap
+from polyideal._relations.shapes.generators import Doubt, Generators
+from polyideal._relations.shapes.grading import Grade
+from polyideal._relations.shapes.sample import Sample
+from polyideal._results.fitted import FittedPolynomial
 
-
-def doubts_about(
-    new: list[Candidate],
-    before: list[Candidate],
-    verdicts: dict[Candidate, Verdict],
-    missed: list[Candidate],
-    below: float,
-) -> Iterator[Doubt]:
-    """`verdicts` covers the degree of `new`, and `missed` the closest of each degree since `before`.
-
-    `below` is the least distance one degree lower, of a polynomial that is no relation.
-    """
-    distance, band = max(r.distance for r in new), max(r.band for r in new)
-    noisy = [relation for relation in new if not relation.exact]
-    patterns = [relation.pattern for relation in noisy if relation.pattern]
-    weak = any(pattern.misfit > 1 and pattern.p_value < 0.02 for pattern in patterns) and distance > _COMPUTED
-    if weak or new[0].freedom < 3 or any(r.freedom < (FEW if r.band < THICK / 2 else 5 * FEW) for r in noisy):
-        yield Doubt("there are too few points to tell noise from misfit", before)
-    if len(patterns) < len(noisy):
-        yield Doubt("the next degree has too many terms to test the residuals against it")
-    if any(verdicts[relation] < Verdict.TRUE and relation.distance > _COMPUTED for relation in new):
-        yield Doubt("the residuals show a pattern, so there is a systematic error or the law is approximate")
-    if band > THICK * (2 / 3 if new[0].degree == 1 else 1):
-        yield Doubt("the scatter is so wide that it may be the cloud's own shape", before)
-    if _is_approximation(distance, missed, below):
-        reason = "a lower degree comes close too, so this may only approximate the law"
-        yield Doubt(reason, before + missed[-1:])
-    for rival in verdicts:
-        if rival not in new and rival.distance < WEAK_GAP * distance and rival.band < WEAK_GAP * band:
-            yield Doubt("one more relation comes almost as close", [*before, *new, rival])
-            return
+_FEW_POINTS = "there are too few points to tell noise from misfit"
+_UNTESTED = "the next degree has too many terms to test the residuals against it; try fewer columns"
+_PATTERN = "the residuals show a pattern, so there is a systematic error or the law is only approximate"
+_WIDE = "the scatter is so wide that it may be the cloud's own shape; give noise= if you know it"
+_TREND = "other combinations of the columns are almost as constant, so this may be a correlation"
+_ONE_MORE = "one more relation comes almost as close"
+_DRIFT = "the errors of successive rows are not independent, so this may be a drift and not a law"
+_APPROXIMATION = "other polynomials come close too, so this may only approximate the curve or surface"
 
 
-def _is_approximation(distance: float, missed: list[Candidate], below: float) -> bool:
-    """Polynomials approach any smooth curve by a like factor each degree. A law arrives with a jump."""
-    if below < min(THICK / 2, 10 * distance) or below < min(_COMPUTED**0.5, 1e6 * distance):
+def doubts_about(new: list[Candidate], grades: dict[Candidate, Grade], found: Generators) -> Iterator[Doubt]:
+    """The doubts about the `new` relations of the latest degree. `grades` covers all its candidates."""
+    before, distances = found.relations[: -len(new)], np.r_[found.spectra[-1], np.inf]
+    gap = distances[len(new)] / max(distances[len(new) - 1], found.sample.rounding)
+    limits = thresholds.shapes
+    known_level = max((relation.distance for relation in before), default=0.0)
+    for relation in new:
+        if _has_few_points(relation):
+            yield Doubt(_FEW_POINTS, [relation], before)
+        if relation.distance <= limits.computed_distance:
+            continue
+        expected = relation.distance < limits.clear_gap * known_level and gap > limits.min_gap_untested
+        if relation.pattern is None and not expected and gap < limits.systematic_isolation:
+            yield Doubt(_UNTESTED, [relation], before)
+        if not expected and needs_gap(found.sample, relation.degree) and gap < limits.clear_gap_many_columns:
+            yield Doubt(_TREND, [relation], before)
+        if grades[relation] is not Grade.CLEAN:
+            yield Doubt(_PATTERN, [relation], before)
+        if relation.band > limits.thin_band * (2 / 3 if relation.degree == 1 else 1):
+            yield Doubt(_WIDE, [relation], before)
+    distance, band = (limits.clear_gap * max(getattr(r, size) for r in new) for size in ("distance", "band"))
+    if rivals := [c for c in grades if c not in new and c.distance < distance and c.band < band]:
+        about = [relation for relation in new if limits.clear_gap * relation.distance > rivals[0].distance]
+        yield Doubt(_ONE_MORE, about, [*before, *new, rivals[0]])
+
+
+def _has_few_points(relation: Candidate) -> bool:
+    """The wider the band, the more points it takes. An exact relation needs only a few to spare."""
+    limits = thresholds.shapes
+    if relation.exact:
+        return relation.freedom < 3
+    if relation.freedom < (limits.settings_per_term - 1) * len(relation.polynomial):
         return True
-    if not missed:
+    return relation.freedom < limits.min_freedom * (1 if relation.band < limits.thin_band / 2 else 5)
+
+
+def drift_of(relation: Candidate, sample: Sample) -> float:
+    """The serial correlation of the relation's residuals, or 0 if there is none that matters."""
+    if relation.distance <= thresholds.shapes.computed_distance:
+        return 0.0
+    order = np.argsort(sample.rows)
+    return drift((sample.design(relation.degree).values @ relation.polynomial)[order], sample.points[order])
+
+
+def doubts_about_law(law: FittedPolynomial, relation: Candidate, found: Generators) -> Iterator[Doubt]:
+    """The doubts that arise once a relation has been written as a short law."""
+    if drift_of(relation, found.sample):
+        yield Doubt(_DRIFT, [relation])
+    if _may_approximate(law, relation, found):
+        lower = [r for r in found.relations if r.degree < relation.degree]
+        yield Doubt(
+            _APPROXIMATION, [relation], lower + [r for r in found.missed if r.degree < relation.degree][-1:]
+        )
+
+
+def _may_approximate(law: FittedPolynomial, relation: Candidate, found: Generators) -> bool:
+    """Whether a curve or surface that is not algebraic could have given this law.
+
+    No test of the residuals can exclude that. What speaks for a law is that it is simple, or that all other
+    polynomials of about its degree are far from the points. An approximation is one of a series.
+    """
+    limits, degree = thresholds.shapes, relation.degree
+    if degree == 1 or len(law.positions) >= limits.many_columns or _is_simple(law):
         return False
-    gap = missed[-1].distance / max(distance, 1e-16)
-    earlier = (missed[-2].distance if len(missed) > 1 else 1) / missed[-1].distance
-    return gap < WEAK_GAP or (missed[-1].band < THICK / 2 and gap < min(earlier**2, 1e5))
+    below, *others = (
+        distances[np.sum(found.degrees == each) :].min(initial=np.inf)
+        for each, distances in list(enumerate(found.spectra, 1))[degree - 2 : degree + 1]
+    )
+    distance = max(relation.distance, found.sample.rounding)
+    # Where the lower degree is very close already, each degree improves an approximation by many digits.
+    if below < limits.computed_distance**0.5 and below < distance / limits.computed_distance:
+        return True
+    return min(below, *others) < min(limits.far_distance, limits.law_isolation * distance)
+
+
+def _is_simple(law: FittedPolynomial) -> bool:
+    """Whether it has few terms, or simple fractions for all its coefficients or those of the top degree.
+
+    The top degree counts by itself because moving the origin leaves it unchanged.
+    """
+    degree, rationals = sum(law.terms[-1]), law.rationalized().rationals
+    top = [value for term, value in zip(law.terms, rationals, strict=True) if sum(term) == degree]
+    if len(law.terms) <= thresholds.shapes.simple_terms or _mostly_fractions(rationals):
+        return True
+    if len(top) == 1:
+        return degree == 2 and len(law.terms) == 4  # such as y = a*x^2 + b*x + c
+    return _mostly_fractions(top)
+
+
+def _mostly_fractions(rationals: Sequence[Fraction | None]) -> bool:
+    """Whether the fractions outnumber the other coefficients, not counting the leading one."""
+    return len(rationals) - 2 >= 2 * rationals.count(None)

@@ -1,141 +1,112 @@
-"""From the search's dense polynomials to laws in the user's units."""
+"""Turn the search's dense polynomials into short laws in the user's units."""
 
 from fractions import Fraction
+from itertools import groupby
 
 import numpy as np
 
 from polyideal._algebra.scaling import Scaling
-from polyideal._algebra.terms import Term
 from polyideal._fitting.distance import taubin_distance
 from polyideal._fitting.estimate import Estimate
-from polyideal._fitting.implicit import Fitter
+from polyideal._fitting.implicit import ImplicitFit
 from polyideal._fitting.noise import Noise, estimate_noise
-from polyideal._fitting.pruning import Pruner, Sparse
-from polyideal._relations.shapes.candidates import LEVEL, Candidate
+from polyideal._fitting.pruning import Pruned, Pruner
+from polyideal._fitting.thresholds import thresholds
+from polyideal._relations.shapes.accidents import is_accident
+from polyideal._relations.shapes.candidates import Candidate
+from polyideal._relations.shapes.doubts import drift_of
+from polyideal._relations.shapes.geometry import split_by_ideal
 from polyideal._relations.shapes.sample import Sample
-from polyideal._results.fitted import FittedPolynomial as Law
+from polyideal._results.fitted import FittedPolynomial
 from polyideal._terms.design import Design
 
-_ALIKE = 10.0  # relations whose distances differ by more than this factor are not mixed
 
-
-def readable_laws(relations: list[Candidate], sample: Sample) -> list[Law]:
-    """Refit the relations on the larger sample, in a sparse basis, without those that hold by accident."""
-    laws: list[Law] = []
-    lower: list[np.ndarray] = []
-    error = 0.0
-    for degree in sorted({relation.degree for relation in relations}):
-        group = sorted((r for r in relations if r.degree == degree), key=lambda relation: relation.distance)
-        design = Design.up_to(degree, sample.for_fitting(degree, len(group)))
+def short_laws(relations: list[Candidate], sample: Sample) -> dict[Candidate, FittedPolynomial]:
+    """Refit the relations on more rows and with few terms. Those that hold by accident are left out."""
+    laws: dict[Candidate, FittedPolynomial] = {}
+    lower: list[np.ndarray] = []  # for each lower degree, its shortened relations as columns
+    error = 0.0  # the largest distance so far, which is about the error of the coefficients
+    for degree, members in groupby(
+        sorted(relations, key=lambda r: (r.degree, r.distance)), lambda r: r.degree
+    ):
+        group = list(members)
         block = np.column_stack([relation.polynomial for relation in group])
+        design = sample.fit_design(degree, len(group))
         if len(relations) == 1 and not group[0].exact:
             design = _weighted(design, block, sample)
-        pruner, multiples = (
-            Pruner(design, sample.scaling, len(relations)),
-            design.ideal_part(lower + sample.level_polynomials(degree), error)[0],
-        )
+        pruner = Pruner(design, sample.scaling, len(relations))
+        multiples = split_by_ideal(design, lower + sample.level_polynomials(degree), error)[0]
         distances = np.array([max(relation.distance, sample.rounding) for relation in group])
-        stop = 0
-        for place in range(len(group)):
+        stop = 0  # the relations before `stop` are precise enough to be added to the current one
+        for place, relation in enumerate(group):
             if place == stop:
-                stop = int(np.sum(distances <= _ALIKE * distances[place]))
-                fitter = _fitter(design, block[:, place:stop], sample)
+                stop = int(np.sum(distances <= thresholds.shapes.max_mixing_ratio * distances[place]))
                 error = max(error, distances[stop - 1])
-                inflation = max(_inflation(r, len(design.points) / sample.count) for r in group[place:stop])
-            others = np.hstack([multiples, block[:, :place], block[:, place + 1 : stop]])
-            sparse = pruner.sparsest(fitter, block[:, place], others, error, inflation)
-            if _distance(design, sparse.fit.coefficients) > 2 * max(
-                _distance(design, block[:, place]), error
-            ):
-                # The errors were too large for their linear formula, and the fit has wandered off.
-                errors = fitter(block[:, place], np.eye(len(design)), inflation).error_factor
-                sparse = Sparse(
-                    Estimate(design.library.terms, block[:, place].copy(), errors),
-                    np.ones(len(design), dtype=bool),
+                inflation = max(_variance_inflation(r, sample, len(design.points)) for r in group[place:stop])
+                fit = ImplicitFit(
+                    design, _noise(design, block[:, place:stop], sample), sample.rounding, inflation
                 )
-            block[:, place] = sparse.fit.coefficients
-            if not _is_accident(sparse, pruner, sample):
-                laws.append(_law(sparse, pruner, sample.scaling))
+            others = np.hstack([multiples, block[:, :place], block[:, place + 1 : stop]])
+            pruned = pruner.shortest(fit, block[:, place], others, error)
+            before, after = taubin_distance(*design.at(np.c_[block[:, place], pruned.estimate.coefficients]))
+            if after > thresholds.shapes.tier_ratio * max(before, error):
+                # The errors were too large for Wald's tests, so the relation keeps all its terms.
+                pruned = pruner.unpruned(fit, block[:, place].copy())
+            block[:, place] = pruned.estimate.coefficients
+            terms = pruner.exponents[pruned.kept]
+            if not is_accident(block[:, place], terms, degree, sample, drift_of(relation, sample)):
+                laws[relation] = _in_user_units(pruned, pruner, sample.scaling)
         lower.append(block)
     return laws
-
-
-def law_with_terms(terms: list[Term], coefficients: list[float], sample: Sample) -> Law:
-    """Fit these terms of x / scale alone, from these coefficients."""
-    degree = max(map(sum, terms))
-    design = Design.up_to(degree, sample.for_fitting(degree, 1))
-    pruner = Pruner(design, sample.scaling, 1)
-    user = np.zeros(len(design))
-    user[[design.library.places[term] for term in terms]] = coefficients
-    start = np.linalg.solve(pruner.expansion, user)
-    fit = _fitter(design, start[:, None], sample)(start, pruner.basis(user == 0))
-    return _law(Sparse(fit, user != 0), pruner, sample.scaling)
 
 
 def _noise(design: Design, polynomials: np.ndarray, sample: Sample) -> Noise:
     return estimate_noise(*design.at(polynomials, sample.points), sample.scaling.scale, sample.noise)
 
 
-def _fitter(design: Design, polynomials: np.ndarray, sample: Sample) -> Fitter:
-    return Fitter(design, _noise(design, polynomials, sample), sample.rounding / 100)
-
-
 def _weighted(design: Design, relation: np.ndarray, sample: Sample) -> Design:
-    """Weigh each point by its residual's expected size, taken on the zero set, where noise has no say."""
+    """Weight each point by the inverse of the size that its residual is expected to have.
+
+    That size is taken at the nearest point of the zero set. At the point itself it would depend on the
+    point's own noise, and bias the fit.
+    """
     variances = _noise(design, relation, sample).variances
     values, gradients = design.at(relation)
     expected = gradients**2 @ variances
-    floor = 0.2 * expected.mean()
-    feet = design.points - values / (expected + floor / 20) * gradients[:, 0] * variances
-    expected = design.at(relation, feet)[1][:, 0] ** 2 @ variances
-    return Design(design.library, design.points, np.sqrt(floor / (expected + floor)))
+    floor = thresholds.shapes.weight_floor * expected.mean()
+    nearest = design.points - values / (expected + floor / 20) * gradients[:, 0] * variances
+    expected = design.at(relation, nearest)[1][:, 0] ** 2 @ variances
+    return design.weighted(np.sqrt(floor / (expected + floor)))
 
 
-def _distance(design: Design, polynomial: np.ndarray) -> float:
-    return taubin_distance(*design.at(polynomial[:, None])).item()
+def _variance_inflation(relation: Candidate, sample: Sample, rows: int) -> float:
+    """The factor on the covariance of a fit to so many rows, for errors that do not average out.
 
-
-def _inflation(relation: Candidate, growth: float) -> float:
-    """A systematic error does not average out: widen the errors by the chi-square (Birge's ratio)."""
-    pattern = relation.pattern
-    return 1 + (pattern.excess - 1) * growth if pattern and pattern.p_value < LEVEL else 1.0
-
-
-def _is_accident(sparse: Sparse, pruner: Pruner, sample: Sample) -> bool:
-    """Whether an exact relation owes that to columns of few values.
-
-    Then it holds about as well on shuffled columns, or it has a coefficient to spare for some point.
+    For a pattern it is the reduced chi-square (Birge's ratio). For a drift it is that of an autoregression.
     """
-    exponents, polynomial = pruner.exponents[sparse.kept], sparse.fit.coefficients
-    columns = exponents.any(axis=0)
-    if _distance(pruner.design, polynomial) > sample.rounding or (
-        columns.sum() == 1 and exponents.max() <= 2
-    ):
-        return False
-    shuffled = pruner.design.at(polynomial[:, None], sample.shuffled)[0]
-    if np.sum(np.abs(shuffled) > 1e-7 * np.abs(polynomial).max()) < min(10, sample.count / 4):
-        return True
-    rows = np.unique(pruner.design.points[:, columns], axis=0, return_index=True)[1]
-    divisors = pruner.divisors(sparse.kept)
-    left, singular, _ = np.linalg.svd(pruner.design.values[rows][:, divisors], full_matrices=False)
-    leverage = np.sum(left[:, singular > 1e-9 * singular[0]] ** 2, axis=1)
-    return bool(leverage.max() > 1 - 1e-9)
+    pattern, correlation = relation.pattern, drift_of(relation, sample)
+    inflation = (1 + correlation) / (1 - correlation)
+    if pattern and pattern.p_value < thresholds.shapes.level:
+        inflation = max(inflation, pattern.reduced_chi_square)
+    return 1 + (inflation - 1) * rows / sample.count
 
 
-def _law(sparse: Sparse, pruner: Pruner, scaling: Scaling) -> Law:
-    kept, leading = sparse.kept, np.flatnonzero(sparse.kept)[-1]
+def _in_user_units(pruned: Pruned, pruner: Pruner, scaling: Scaling) -> FittedPolynomial:
+    """Make the polynomial monic, and expand it in the user's units."""
+    kept, leading = pruned.kept, np.flatnonzero(pruned.kept)[-1]
     present = pruner.divisors(kept)
-    scaled = sparse.fit.matrix[present]
+    scaled = pruned.estimate.matrix[present]
     scaled /= scaled[-1, 0]
+    # The leading coefficient is now exact, and its error passes to the others.
     scaled[:, 1:] -= np.outer(scaled[:, 0], scaled[-1, 1:])
     with np.errstate(all="ignore"):
         units = np.prod(scaling.scale ** (pruner.exponents[leading] - pruner.exponents[kept]), axis=1)
         user = units[:, None] * (pruner.expansion[np.ix_(kept, present)] @ scaled)
         size = np.prod(scaling.scale ** pruner.exponents[leading])
-    if not (np.isfinite(user).all() and 1e-300 < size < 1e300):
+    if not (np.isfinite(user).all() and 1e-300 < size < 1e300 and user[:, 0].all()):
         raise ValueError("A relation's coefficients overflow in these units; rescale the columns.")
     terms, scaled_terms = (tuple(map(tuple, pruner.exponents[mask].tolist())) for mask in (kept, present))
-    return Law(
+    return FittedPolynomial(
         Estimate.of_matrix(terms, user),
         Estimate.of_matrix(scaled_terms, scaled * size),
         (*[None] * (len(terms) - 1), Fraction(1)),

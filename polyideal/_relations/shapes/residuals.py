@@ -1,112 +1,110 @@
-"""Noise against misfit: noise is small, has one peak, and cannot be predicted from a point's place."""
+"""Tell noise from misfit: noise has one peak, and cannot be predicted from where a point lies."""
 
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, stats
+from scipy import linalg, special
 
 from polyideal._fitting.distance import taubin_distance
+from polyideal._fitting.noise import residual_variances
 from polyideal._fitting.spectrum import spectrum
+from polyideal._fitting.thresholds import thresholds
 from polyideal._terms.design import Design
-
-_FLOOR = 0.1  # of the residuals' variance, as a share of its mean: it does not vanish where the gradient does
-
-
-def is_gaussian(points: np.ndarray) -> bool:
-    """Whether Mardia's kurtosis, within three standard errors, is at least that of a Gaussian cloud."""
-    count, variables = points.shape
-    radii = count * np.sum(np.linalg.qr(points - points.mean(axis=0))[0] ** 2, axis=1)
-    expected = variables * (variables + 2)
-    return bool(np.mean(radii**2) > expected * (count - 1) / (count + 1) - 3 * np.sqrt(8 * expected / count))
 
 
 class Pattern(NamedTuple):
     misfit: float  # the size of the predictable part of the residuals, over that of the rest
-    p_value: float  # of the hypothesis that there is no such part
-    excess: float  # the test's chi-square over its degrees of freedom
-    sheets: float  # the predictable share of the squared residuals: 1/3 for Gaussian noise, 1 for two sheets
+    p_value: float  # of the hypothesis that no part is predictable
+    reduced_chi_square: float
+    predictable_share: float  # of the squared residuals: 1/3 for Gaussian noise, and 1 between two sheets
 
 
 class PatternTest:
-    """Regress a candidate's residuals on smooth polynomials of higher degree, which cannot follow noise."""
+    """Regress a polynomial's residuals on smooth polynomials of higher degree, which cannot follow noise.
+
+    The tested polynomials are Hermite forms, whose mean under the noise is zero on the true zero set.
+    `variances` holds each column's noise, and `fitted` is the number of coefficients that were fitted.
+    """
 
     def __init__(self, design: Design) -> None:
         self.design = design
 
-    @cached_property
-    def _functions(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Distances, coefficients and values with mean square 1, the smoothest first."""
-        distances, polynomials = spectrum(self.design)
-        distances, polynomials = distances[::-1], polynomials[:, ::-1]
-        sizes = distances / np.hypot(1, distances)
-        real = sizes > 1e-12 * np.sqrt(np.diag(self.design.moments) @ polynomials**2)
-        distances, polynomials = distances[real], polynomials[:, real] / sizes[real]
-        values = self.design.values @ polynomials
-        # A size that the values do not bear out was rounding error, of a function that is zero on the points.
-        real = np.abs(np.mean(values**2, axis=0) - 1) < 0.01
-        return distances[real], polynomials[:, real], values[:, real]
+    def __call__(self, form: np.ndarray, variances: np.ndarray, fitted: int, place: int) -> Pattern:
+        """Test one polynomial, which had this `place` in the result of `separate`."""
+        count = len(self.design.points)
+        form = self.design.padded(form[:, None])
+        values, gradients = self.design.at(form)
+        polynomials, functions = self._smoother_than(taubin_distance(values, gradients).item(), fitted)
+        size, residuals = functions.shape[1], values[:, 0]
 
-    def sort(self, candidates: np.ndarray, variances: np.ndarray, fitted: int) -> np.ndarray:
-        """The basis of the candidates' span that runs from the least to the most predictable residuals.
+        products = functions.T @ residuals / count
+        unexplained = residuals - functions @ products
+        # The noise of a point enters both its residual and the test functions, which biases their products.
+        noise_level = np.sum(unexplained**2) / (count - size) / np.mean(gradients**2 @ variances)
+        products -= polynomials.T @ self.design.noise_products(form, noise_level * variances)[:, 0]
+        deviations = np.sqrt(residual_variances(gradients, variances)[:, 0])
+        unexplained /= deviations
+        variance = unexplained @ unexplained / (count - size)
+        chi_square = count * _chi_square_form(functions, deviations, products) / variance
+        # The largest of k sorted chi-squares with f degrees of freedom is near (sqrt(f) + sqrt(k - 1))^2.
+        freedom = (np.sqrt(max(size - min(fitted, size // 2), 1)) + np.sqrt(place)) ** 2
 
-        At nearly one distance, true and false polynomials come out of the spectrum mixed. This parts them.
+        squares = (residuals / deviations) ** 2
+        rest = squares - functions @ (functions.T @ squares / count)
+        rest -= unexplained * (rest @ unexplained) / (unexplained @ unexplained)
+        return Pattern(
+            misfit=float(np.sqrt(max(chi_square - freedom, 0) / count)),
+            p_value=float(special.fdtrc(freedom, count - size, chi_square / freedom)),
+            reduced_chi_square=float(chi_square / freedom),
+            predictable_share=float(1 - rest @ rest / (squares @ squares) * count / (count - size - 1)),
+        )
+
+    def separate(self, forms: np.ndarray, variances: np.ndarray, fitted: int) -> np.ndarray:
+        """The basis of the span of `forms` that runs from the least to the most predictable residuals.
+
+        True and false polynomials at nearly one distance come out of the spectrum as mixtures.
         """
-        padded = self.design.padded(candidates)
+        padded = self.design.padded(forms)
         values, gradients = self.design.at(padded)
         distances = taubin_distance(values, gradients)
-        polynomials, functions = self._smooth(max(distances.min(), 0.75 * distances.max()), fitted)
-        products = functions.T @ values / len(values) - polynomials.T @ self.design.noise_products(
-            padded, variances
+        polynomials, functions = self._smoother_than(max(distances.min(), 0.75 * distances.max()), fitted)
+        products = functions.T @ values / len(values)
+        products -= polynomials.T @ self.design.noise_products(padded, variances)
+        joint_gradients = np.linalg.norm(gradients, axis=1, keepdims=True)
+        deviations = np.sqrt(residual_variances(joint_gradients, variances)[:, 0])
+        return forms @ linalg.eigh(_chi_square_form(functions, deviations, products), values.T @ values)[1]
+
+    @cached_property
+    def _functions(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Orthonormal test functions, the smoothest first: their lengths, coefficients and values.
+
+        A function's length, rms(f) / rms(|grad f|), is the distance over which it changes.
+        """
+        lengths, polynomials = spectrum(self.design)
+        lengths, polynomials = lengths[::-1], polynomials[:, ::-1]
+        sizes = lengths / np.hypot(1, lengths)
+        nonzero = sizes > 1e-12 * np.sqrt(np.diag(self.design.moments) @ polynomials**2)
+        lengths, polynomials = lengths[nonzero], polynomials[:, nonzero] / sizes[nonzero]
+        values = self.design.values @ polynomials
+        # If the values do not have the size that was computed, that size was only rounding error.
+        nonzero = np.abs(np.mean(values**2, axis=0) - 1) < 0.01
+        return lengths[nonzero], polynomials[:, nonzero], values[:, nonzero]
+
+    def _smoother_than(self, distance: float, fitted: int) -> tuple[np.ndarray, np.ndarray]:
+        """The coefficients and values of the functions that cannot follow noise of this size."""
+        limits, (lengths, polynomials, functions) = thresholds.shapes, self._functions
+        shortest = np.clip(
+            limits.smooth_length, limits.least_smoothness * distance, limits.smoothness * distance
         )
-        expected = np.sum(gradients**2 @ variances, axis=1)
-        scores = _scores(functions, np.sqrt(expected / expected.mean() + _FLOOR), products)
-        return candidates @ linalg.eigh(scores, values.T @ values)[1]
-
-    def __call__(self, candidate: np.ndarray, variances: np.ndarray, fitted: int, rank: int) -> Pattern:
-        """Test a Hermite form that had `fitted` free coefficients, and `rank` others sorted before it."""
-        count = len(self.design.points)
-        candidate = self.design.padded(candidate[:, None])
-        values, gradients = (array[:, 0] for array in self.design.at(candidate))
-        polynomials, functions = self._smooth(float(taubin_distance(values, gradients)), fitted)
-        size = functions.shape[1]
-
-        products = functions.T @ values / count
-        rest = values - functions @ products
-        expected = gradients**2 @ variances
-        variances = variances * np.mean(rest**2) / expected.mean() * count / (count - size)
-        products -= polynomials.T @ self.design.noise_products(candidate, variances)[:, 0]
-        spread = np.sqrt(expected / expected.mean() + _FLOOR)
-        rest /= spread
-        explained = count * _scores(functions, spread, products) / (rest @ rest / (count - size))
-        # The largest of k sorted chi-squares with f degrees of freedom is near (sqrt(f) + sqrt(k - 1))^2.
-        freedom = (np.sqrt(max(size - min(fitted, size // 2), 1)) + np.sqrt(rank)) ** 2
-
-        squares = (values / spread) ** 2
-        left = squares - functions @ (functions.T @ squares / count)
-        left -= rest * (left @ rest) / (rest @ rest)
-        return Pattern(
-            misfit=float(np.sqrt(max(explained - freedom, 0) / count)),
-            p_value=float(stats.f.sf(explained / freedom, freedom, count - size)),
-            excess=float(explained / freedom),
-            sheets=float(1 - left @ left / (squares @ squares) * count / (count - size - 1)),
-        )
-
-    def _smooth(self, distance: float, fitted: int) -> tuple[np.ndarray, np.ndarray]:
-        """The functions that change over twice `distance`, or over five times if that leaves enough."""
-        distances, polynomials, functions = self._functions
-        count = len(functions)
-        size = min(
-            max(int(np.sum(distances > max(2 * distance, min(5 * distance, 0.15)))), 1),
-            (count + fitted) // 2,
-            count - 2,
-        )
+        # Half of the degrees of freedom that the fit left are kept for the estimate of the noise.
+        most = min((len(functions) + fitted) // 2, len(functions) - 2)
+        size = min(max(int(np.sum(lengths > shortest)), 1), most)
         return polynomials[:, :size], functions[:, :size]
 
 
-def _scores(functions: np.ndarray, spread: np.ndarray, products: np.ndarray) -> np.ndarray:
-    """The chi-square form of `products`, the means of the functions times residuals of this spread."""
-    weighted = functions * spread[:, None]
-    return products.T @ np.linalg.solve(
-        weighted.T @ weighted / len(spread) + 1e-9 * np.eye(len(products)), products
-    )
+def _chi_square_form(functions: np.ndarray, deviations: np.ndarray, products: np.ndarray) -> np.ndarray:
+    """`products.T @ inverse(C) @ products`, for C the covariance of the functions times such residuals."""
+    weighted = functions * deviations[:, None]
+    covariance = weighted.T @ weighted / len(deviations) + 1e-9 * np.eye(len(products))
+    return products.T @ np.linalg.solve(covariance, products)

@@ -1,107 +1,78 @@
-"""Degree by degree, keep the candidates that pass and do not follow from those kept before."""
+"""Degree by degree, keep the candidates that pass their tests and do not follow from those kept before."""
+
+from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
 from polyideal._algebra.terms import term_count
-from polyideal._fitting.spectrum import Spectrum, spectrum
+from polyideal._fitting.spectrum import spectrum
+from polyideal._fitting.thresholds import thresholds
+from polyideal._relations.shapes.accidents import interpolates_often
 from polyideal._relations.shapes.candidates import Candidate, candidates
-from polyideal._relations.shapes.doubts import WEAK_GAP, doubts_about
-from polyideal._relations.shapes.findings import Doubt, Findings
+from polyideal._relations.shapes.doubts import doubts_about
+from polyideal._relations.shapes.generators import Doubt, Generators
+from polyideal._relations.shapes.grading import Grade, grade
 from polyideal._relations.shapes.sample import Sample
-from polyideal._relations.shapes.verdict import Verdict, by_pattern, is_bell, judge
 
-_FLOOD = 8
-
-
-def search(sample: Sample, max_degree: int, max_terms: int) -> Findings:
-    """Insist on residuals that are pure noise; settle for close relations if no higher degree gets there."""
-    strict = _climb(sample, max_degree, max_terms, Verdict.SYSTEMATIC)
-    if not strict.near_miss:
-        return strict
-    lenient = _climb(sample, max_degree, max_terms, Verdict.APPROXIMATE)
-    if [r.degree for r in lenient.relations] == [r.degree for r in strict.relations]:
-        return strict
-    tested = all(relation.exact or relation.pattern for relation in strict.relations)
-    as_simple = len(strict.relations) <= len(lenient.relations) + 1 and not strict.ambiguous
-    if tested and as_simple and strict.codimension >= lenient.codimension:
-        if lenient.distance < WEAK_GAP * strict.distance:
-            strict.doubts.insert(0, Doubt("other relations come almost as close", lenient.relations))
-        return strict
-    lenient.doubts = [
-        Doubt(reason, strict.relations if rival is None else rival) for reason, rival in lenient.doubts
-    ]
-    return lenient
+_LOOSE = "the points gather about a zero set, but too loosely to tell a law from a correlation"
 
 
-def _climb(sample: Sample, max_degree: int, max_terms: int, needed: Verdict) -> Findings:
-    found, ceiling = Findings(), np.inf
-    rejected: list[Candidate] = []
-    missed: list[Candidate] = []  # the closest candidate of each degree since the last relation
+def search(sample: Sample, max_degree: int, max_terms: int) -> Generators:
+    limits, found = thresholds.shapes, Generators(sample)
+    band_to_beat = np.inf  # set by the candidates that failed before any noisy relation was found
+    widest = limits.max_band * (1 if sample.noise is None else limits.max_over_stated_noise)
     for degree in range(1, max_degree + 1):
-        # The dearest degree is spent only on points that have shown nothing so far.
+        # The most expensive degree is tried only on points that have shown nothing so far.
         if term_count(sample.variables, degree) > max_terms * (2 / 3 if found.relations else 1):
             break
-        design, before = sample.design(degree), found.relations
-        known = found.blocks() + sample.level_polynomials(degree)
-        basis = design.ideal_part(known, found.distance)[1] if known else None
-        size = len(design) if basis is None else basis.shape[1]
-        if size > sample.count:
+        basis = found.complement(degree)
+        size = term_count(sample.variables, degree) if basis is None else basis.shape[1]
+        # One polynomial passes through as many settings as it has free coefficients. It is worth a look,
+        # because it may turn out to be short.
+        if size > min(sample.count, sample.settings + 1):
             found.out_of_points = True
             break
         if size < 2:
             found.spectra.append(np.empty(0))
             continue
-        closest = spectrum(design, basis)
-        if _is_interpolation(sample, degree, closest):
+        closest = spectrum(sample.design(degree), basis)
+        if degree > 2 and interpolates_often(sample, degree, closest):
             break
         found.spectra.append(closest.distances)
-        verdicts = {
-            c: judge(c, sample, rejected)
-            for c in candidates(sample, degree, closest, found.normals(sample), ceiling)
-        }
-        failed = [candidate for candidate, verdict in verdicts.items() if verdict < needed]
-        passed = [c for c, verdict in verdicts.items() if verdict >= needed and c.band < ceiling]
-        found.admit(passed, failed, sample)
-        ceiling = min([ceiling, *_ceilings(verdicts, found)])
 
-        rejected += failed
-        found.near_miss |= any(verdicts[candidate] == Verdict.APPROXIMATE for candidate in failed)
+        max_band = min(widest, limits.screening_slack * band_to_beat)
+        grades = {c: grade(c, sample) for c in candidates(sample, degree, closest, found.normals(), max_band)}
+        passed, before = _passing(grades, found), found.relations
+        for group in _by_noise_level([c for c in passed if c.band < band_to_beat], sample.rounding):
+            found.admit(group)
+
+        failed = sorted((c for c in grades if c not in passed), key=lambda candidate: candidate.distance)
+        if not found.noisy:
+            band_to_beat = min([band_to_beat, *(candidate.band / limits.clear_gap for candidate in failed)])
         if new := found.relations[len(before) :]:
-            lower = (
-                found.spectra[-2][sum(r.degree == degree - 1 for r in before) :]
-                if degree > 1
-                else np.empty(0)
-            )
-            found.doubts += doubts_about(new, before, verdicts, missed, lower.min(initial=np.inf))
-            missed = []
+            found.doubts += doubts_about(new, grades, found)
         elif failed:
-            missed.append(min(failed, key=lambda candidate: candidate.distance))
-            if verdicts[missed[-1]] == Verdict.TOO_THICK and not before and not found.doubts:
-                reason = (
-                    "the points gather about a zero set, but too loosely to tell a law from a correlation"
-                )
-                found.doubts.append(Doubt(reason, missed[-1:]))
+            found.missed.append(failed[0])
+            if grades[failed[0]] is Grade.TOO_WIDE and not before and not found.doubts:
+                found.doubts.append(Doubt(_LOOSE, [], failed[:1]))
     return found
 
 
-def _ceilings(verdicts: dict[Candidate, Verdict], found: Findings) -> list[float]:
-    """A thin cloud can be cut into thinner sheets, so a higher degree must clearly beat what failed.
+def _passing(grades: dict[Candidate, Grade], found: Generators) -> list[Candidate]:
+    """Approximate relations pass only where no better noisy relation is known.
 
-    It must do so twice over where the failed candidate's residuals left nothing to explain.
+    Beside a better one, a pattern is more likely the trace of a relation of higher degree.
     """
-    first = all(relation.exact for relation in found.relations)
-    return [
-        candidate.band / WEAK_GAP / (2 if by_pattern(candidate) == Verdict.TRUE and is_bell(candidate) else 1)
-        for candidate, verdict in verdicts.items()
-        if not candidate.exact
-        and (verdict == Verdict.TOO_THICK or (first and verdict != Verdict.APPROXIMATE))
-    ]
+    passed = [c for c in grades if grades[c] in (Grade.CLEAN, Grade.SYSTEMATIC)]
+    if found.noisy or not all(candidate.exact for candidate in passed):
+        return passed
+    return passed + [c for c in grades if grades[c] is Grade.APPROXIMATE]
 
 
-def _is_interpolation(sample: Sample, degree: int, closest: Spectrum) -> bool:
-    """Whether many polynomials vanish because some points, as of a rare level, can each be fitted."""
-    exact = int(np.sum(closest.distances <= sample.rounding))
-    if exact <= _FLOOD or degree < 3:
-        return False
-    directions = np.linalg.qr(sample.design(degree).values @ closest.polynomials[:, exact:])[0]
-    return bool(np.max(np.sum(directions**2, axis=1)) > 1 - 1e-9)
+def _by_noise_level(passed: list[Candidate], rounding: float) -> Iterator[list[Candidate]]:
+    """Groups of candidates with similar distances, the closest group first. Each keeps its given order."""
+    levels = np.sort([max(candidate.distance, rounding) for candidate in passed])
+    tops = levels[np.r_[levels[1:], np.inf][: len(levels)] > thresholds.shapes.same_noise_ratio * levels]
+    for low, high in pairwise([-1.0, *tops]):
+        yield [candidate for candidate in passed if low < candidate.distance <= high]

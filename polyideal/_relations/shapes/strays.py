@@ -1,0 +1,139 @@
+"""Search with stray rows set aside. They would otherwise hide a relation, or raise its degree.
+
+A trimmed fit proposes the rows that hold, and the ordinary search runs on those. Of two answers, the one
+that gives more information about all the rows wins, so a shape is not cut up to lower its degree.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from polyideal._algebra.terms import term_count
+from polyideal._fitting.distance import signed_distances
+from polyideal._fitting.spectrum import spectrum
+from polyideal._fitting.thresholds import thresholds
+from polyideal._relations.shapes.band import Band
+from polyideal._relations.shapes.generators import Generators, stacked
+from polyideal._relations.shapes.sample import Sample
+from polyideal._terms.design import Design
+
+_ROUNDS = 3  # each may reveal relations that have stray rows of their own
+_ROWS = 700  # of a trimmed fit
+_TERMS = 130
+_TRIMMING_STEPS = 3
+
+Search = Callable[[Sample], Generators]
+
+
+def search_without_strays(whole: Sample, search: Search) -> Generators:
+    """The best answer on all the rows of `whole` or on most of them. Its sample says which rows hold."""
+    best = latest = search(whole)
+    for _ in range(_ROUNDS):
+        previous = latest.sample
+        if (trimmed := _restricted(previous, previous.chosen & _proposed_rows(latest))) is None:
+            break
+        latest = search(trimmed)
+        if not latest.relations:
+            # Far strays make a shape look small. Once most of them are gone, it is worth another try.
+            if np.all(thresholds.shapes.clear_gap * trimmed.scaling.scale < previous.scaling.scale):
+                continue
+            break
+        # The relations are better than the trimmed fit, so rows that it missed may hold after all.
+        holds = whole.chosen & _band_of(latest).holds(whole.X)
+        if np.mean(holds & ~trimmed.chosen) > 0.01 and (refined := _restricted(trimmed, holds)):
+            latest = search(refined)
+        if not _is_better(latest, best, whole):
+            break
+        best = latest
+    return best
+
+
+def _restricted(sample: Sample, rows: np.ndarray) -> Sample | None:
+    """A sample of the masked rows, or None if they are the same rows or leave a column constant."""
+    if np.array_equal(rows, sample.chosen) or not (rows.any() and np.ptp(sample.X[rows], axis=0).all()):
+        return None
+    return sample.restricted(rows)
+
+
+def _band_of(found: Generators) -> Band:
+    sample = found.sample
+    design = sample.design(found.relations[-1].degree)
+    return Band(sample, design, stacked(found.relations), sample.points[:_ROWS])
+
+
+def _worth(band: Band, degrees: np.ndarray | int, sample: Sample) -> np.ndarray:
+    """The information of each of the band's polynomials about the sample, less the cost of its degree."""
+    information = band.information(sample.X[sample.rows[:_ROWS]], sample.shuffled_rows[:_ROWS])
+    return information * (1 - thresholds.shapes.degree_cost) ** degrees
+
+
+def _is_better(new: Generators, old: Generators, whole: Sample) -> bool:
+    limits, new_score, old_score = thresholds.shapes, _score(new, whole), _score(old, whole)
+    # One stray can hide one of several relations, although the others pin down as many directions.
+    more_complete = len(new.relations) > len(old.relations) > 0 and new.degrees[-1] == old.degrees[-1]
+    return new_score > old_score * (1 - limits.degree_cost * more_complete) + limits.min_gain
+
+
+def _score(found: Generators, whole: Sample) -> float:
+    """The worth of an answer: that of an average relation, for each direction that is pinned down."""
+    if not found.relations:
+        return 0.0
+    return float(found.codimension * _worth(_band_of(found), found.degrees, whole).mean())
+
+
+def _proposed_rows(found: Generators) -> np.ndarray:
+    """A mask of the rows that are far neither from a relation nor from the best trimmed fit."""
+    sample, holds = found.sample, np.ones(len(found.sample.X), dtype=bool)
+    known = _band_of(found) if found.relations else None
+    for band in (known, _best_trimmed_fit(found, known)):
+        if band and band.sigmas(sample.X[sample.rows]).max() > thresholds.shapes.gross_deviations:
+            holds &= band.holds(sample.X)
+    return holds
+
+
+def _best_trimmed_fit(found: Generators, known: Band | None) -> Band | None:
+    """Of the trimmed fits of all degrees, the one that gains most over a relation that it would replace."""
+    sample, degrees = found.sample, found.degrees
+    worth = _worth(known, degrees, sample) if known else np.empty(0)
+    # A curve leaves no direction to pin down, so only a lower degree can improve on it.
+    is_curve = known and found.codimension == sample.variables - 1
+    highest = degrees.max() - 1 if is_curve else len(found.spectra)
+    points = sample.points[:_ROWS]
+    best, best_gain, densest = None, 0.0, _densest(points)
+    for degree in range(1, highest + 1):
+        if term_count(sample.variables, degree) > min(
+            _TERMS, sample.settings / thresholds.shapes.trimmed_settings
+        ):
+            break
+        if band := _trimmed_fit(found, Design(sample.design(degree).library, points), densest):
+            gain = _worth(band, degree, sample)[0] - min(worth[degrees > degree], default=0)
+            if gain > best_gain:
+                best, best_gain = band, gain
+    return best
+
+
+def _densest(points: np.ndarray) -> np.ndarray:
+    """A mask of the points with the nearest neighbours. A shape is denser than the strays around it."""
+    place = min(3, len(points) - 1)
+    radii = np.partition(cdist(points, points, "sqeuclidean"), place, axis=1)[:, place]
+    return radii <= np.quantile(radii, thresholds.shapes.trimmed_share)
+
+
+def _trimmed_fit(found: Generators, design: Design, fitted: np.ndarray) -> Band | None:
+    """Least trimmed squares from the mask `fitted`: fit, give the furthest points weight zero, and repeat."""
+    limits, sample = thresholds.shapes, found.sample
+    basis = found.complement(design.library.degree)
+    if basis is not None and basis.shape[1] < 2:
+        return None
+    for step in range(2 * _TRIMMING_STEPS):
+        distances, polynomials = spectrum(design.weighted(fitted), basis)
+        if distances[0] > (limits.max_band if step == 0 else limits.thin_band * 2 / 3):
+            return None
+        close = distances <= max(distances[0], min(limits.tier_ratio * distances[0], limits.thin_band / 2))
+        polynomials = polynomials[:, close | (distances <= sample.rounding)]
+        misses = np.linalg.norm(signed_distances(*design.at(polynomials)), axis=1)
+        bound = np.quantile(misses, limits.trimmed_share) + sample.rounding
+        # The later steps take back all the points that are about as close as the fitted ones.
+        fitted = misses <= bound * (1 if step < _TRIMMING_STEPS else limits.same_noise_ratio)
+    return Band(sample, design, polynomials, design.points[fitted])
