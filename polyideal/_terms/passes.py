@@ -12,6 +12,7 @@ from polyideal._terms.term_table import TermTable
 
 Advance = Callable[[float], None] | None
 _NARROW = 96  # terms up to which plain loops beat blocked BLAS and LAPACK
+_MANY_ROWS = 5000  # on fewer, the plain loops save too little to be worth compiling
 _CHUNKS_PER_BLOCK = 16
 _BLOCK_VALUES = 2**17  # a block of points may be copied, so it holds no more numbers than this
 _MAX_WHITENED_SQUARE = 16  # a whitened term up to 4 times too long magnifies rounding errors at most as much
@@ -19,7 +20,8 @@ _MAX_WHITENED_SQUARE = 16  # a whitened term up to 4 times too long magnifies ro
 
 def inner_products(points: Points, table: TermTable, known: int, advance: Advance = None) -> np.ndarray:
     """Mean products of each term after the first `known` (rows) with every term (columns)."""
-    products = _narrow_products if len(table) <= _NARROW else _products
+    narrow = len(table) <= _NARROW and points.summary.rows >= _MANY_ROWS
+    products = _narrow_products if narrow else _products
     total = points.reduce(partial(products, table, known), _add, chunk_rows(len(table)), advance)
     total /= points.summary.rows
     return total
