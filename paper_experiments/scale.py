@@ -1,11 +1,10 @@
 """How time and memory grow with the number of points, in memory and on a local Dask cluster."""
 
-import resource
-import sys
 import tempfile
 import time
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -37,12 +36,9 @@ def in_memory(rows: int, seconds: float) -> list[list[object]]:
     return table
 
 
-def peak_megabytes() -> float:
-    """Of this process. Linux's own counter is preferred, since getrusage's is inherited from the parent."""
-    status = Path("/proc/self/status")
-    if status.exists():
-        return int(status.read_text().split("VmHWM:")[1].split()[0]) / 1e3
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+def peak_megabytes(dask_worker: Any) -> float:
+    """The largest resident memory among the samples that a Dask worker has taken of itself."""
+    return max(dask_worker.monitor.quantities["memory"]) / 1e6
 
 
 def on_a_cluster(rows: int) -> list[object]:
