@@ -109,3 +109,4 @@ def _show_small_and_large(ax: Axes, residuals: np.ndarray, broken: np.ndarray) -
     if usual and sizes.max() > 10 * usual:
         limit = 10 ** np.ceil(np.log10(max(usual, 1e-4 * sizes.max())))
         ax.set_yscale("symlog", linthresh=limit, linscale=1.5)
+        ax.set_ylim(-3 * sizes.max(), 3 * sizes.max())
