@@ -98,7 +98,7 @@ def into_ball(x: np.ndarray, radius: float) -> np.ndarray:
 
 def least_squares(problem: Problem) -> np.ndarray:
     """The least-squares coefficients. If the columns are dependent, those of least weighted norm."""
-    if (np.abs(problem.columns.diagonal()) > ROUNDING * problem.norms).all():
+    if problem.has_full_rank:
         return blas.dtrsv(problem.columns.T, problem.target)
     units = np.where(problem.norms > 0, problem.norms, 1.0)
     return np.linalg.lstsq(problem.columns.T / units, problem.target, rcond=ROUNDING)[0] / units

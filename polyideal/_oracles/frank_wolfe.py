@@ -15,7 +15,7 @@ from polyideal._oracles.steps.corrective import corrective_steps
 from polyideal._oracles.steps.dropping import drop_terms
 from polyideal._oracles.steps.first_order import VARIANTS, first_order_steps
 from polyideal._oracles.steps.greedy import greedy_fits
-from polyideal._oracles.sweep import Sweep
+from polyideal._oracles.sweep import GRAM_RESOLUTION, Sweep
 
 _CORRECTIVE = "fully-corrective"
 _NO_THRESHOLD = -1.0  # the psi that tells the steps to go on to the optimum
@@ -154,7 +154,15 @@ class FrankWolfe(ReducedOracle):
         if problem.rest <= psi:
             return False
         largest = problem.target_norm + self.radius * problem.norms.max()
-        return bool(problem.rest > ROUNDING * min(largest, problem.size(least_squares(problem))))
+        return problem.rest > ROUNDING * largest or problem.rest > problem.threshold(
+            psi, least_squares(problem)
+        )
+
+    def _is_ill_conditioned(self, problem: Problem, psi: float) -> bool:
+        """Whether the terms are independent, but inner products have too few digits to resolve psi."""
+        if not problem.has_full_rank:
+            return False
+        return psi < GRAM_RESOLUTION * problem.size(into_ball(least_squares(problem), self.radius))
 
     def _corrective(
         self, problem: Problem, psi: float, x: np.ndarray, log: _Log
@@ -173,7 +181,12 @@ class FrankWolfe(ReducedOracle):
             log.extend(rows[: steps[0]])
             if losses[0] <= psi:
                 return x, problem.residual(x), True
-        if psi >= 0 and k > 2 * _DENSE_FROM and log.steps_left > 2 * k:
+        if (
+            psi >= 0
+            and k > 2 * _DENSE_FROM
+            and log.steps_left > 2 * k
+            and self._is_ill_conditioned(problem, psi)
+        ):
             # A generator that needs many more steps uses most of the terms. It is then faster, and usually
             # sparser, to start from all the terms and drop some.
             x, residual, finished = self._wolfe(problem, psi, x, log, max(0, _DENSE_FROM - log.steps))

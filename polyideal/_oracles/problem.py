@@ -62,6 +62,11 @@ class Problem:
     def target_norm(self) -> float:
         return math.hypot(math.sqrt(self.target @ self.target), self.rest)
 
+    @cached_property
+    def has_full_rank(self) -> bool:
+        """Whether each column is further than rounding from the span of those before it."""
+        return bool((np.abs(self.columns.diagonal()) > ROUNDING * self.norms).all())
+
     def residual(self, x: np.ndarray) -> np.ndarray:
         """The coordinates of `y - A x` in the basis."""
         return self.target - x @ self.columns

@@ -114,6 +114,13 @@ def test_every_variant_finds_the_same_terms(variant):
     assert ideal.verify(X).ok
 
 
+def test_a_small_ball_is_searched_from_zero_and_not_from_the_dense_fit():
+    steps = vanishing_ideal(cloud(1, 120, 6), 0.02, oracle=FrankWolfe(5), max_degree=4, trace=True).steps
+    longest = max(steps, key=lambda step: len(step.iterates))
+    assert len(longest.order_ideal) > 64 and len(longest.iterates) > 40
+    assert np.diff(longest.trace.nonzeros).max() == 1
+
+
 def test_a_solver_that_runs_out_decides_nothing():
     X = cloud(0, 200, 2)
     with pytest.warns(ConvergenceWarning, match="did not converge"):

@@ -190,7 +190,7 @@ def _remove(basis: np.ndarray, triangle: np.ndarray, size: int, atom: int) -> No
 
 @compiled
 def _project(vector: np.ndarray, basis: np.ndarray, size: int, coordinates: np.ndarray) -> None:
-    """Move the part of `vector` along the basis into `coordinates`. Twice is enough (Kahan)."""
+    """Move `vector`'s part along the basis into `coordinates`. A second pass removes the rounding."""
     for repeat in range(2):
         for i in range(size):
             direction = basis[i]

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from scipy.linalg import blas
 
 from polyideal._algebra.scaling import ROUNDING
 from polyideal._oracles.base import least_squares
@@ -14,19 +15,18 @@ def drop_terms(problem: Problem, whole: np.ndarray, radius: float, psi: float) -
     """Drop terms from the least-squares fit `whole`, the cheapest first, while the fit still vanishes.
 
     A term's cost is how much the mean square rises when the others are fitted without it. A drop that would
-    take the fit out of the ball, or further from it, is passed over.
+    take the fit out of the ball, or further from it, is passed over. The columns must be independent.
     """
-    # The rows of `inverse` are vectors whose products with the target are the coefficients.
+    # The rows of `inverse` are vectors whose products with the target are the coefficients. Dropping a term
+    # makes the other rows orthogonal to its row.
     inverse = solve_lower(problem.columns, np.eye(len(problem))).T.copy()
     x, square, untried = whole.copy(), problem.loss(whole) ** 2, np.ones(len(whole), bool)
-    if not (np.abs(inverse) < 1e100).all():  # the factor is singular
-        return whole
     lengths = np.vecdot(inverse, inverse)
     while untried.any():
         costs = np.divide(x * x, lengths, out=np.full(len(x), np.inf), where=untried)
         j = int(np.argmax(costs <= costs.min() * (1 + 1e-6)))
         untried[j] = False
-        shares = inverse @ inverse[j] / lengths[j]
+        shares = blas.dgemv(1 / lengths[j], inverse.T, inverse[j], trans=1)
         fewer = x - x[j] * shares
         fewer[j] = 0.0
         # The loss stays below the threshold by the error that `verify` allows for.
@@ -35,10 +35,10 @@ def drop_terms(problem: Problem, whole: np.ndarray, radius: float, psi: float) -
             break
         if np.abs(fewer).sum() <= max(radius, np.abs(x).sum()):
             x, square = fewer, square + costs[j]
-            inverse -= np.outer(shares, inverse[j])
+            inverse = blas.dger(-1.0, inverse[j].copy(), shares, a=inverse.T, overwrite_a=True).T
             inverse[j] = 0.0
             lengths = np.vecdot(inverse, inverse)
     keep = np.flatnonzero(x)
-    if len(keep):
+    if 0 < len(keep) < len(x):  # the updates lose digits, so the remaining terms are fitted again
         x[keep] = least_squares(problem.restricted(keep))
     return x

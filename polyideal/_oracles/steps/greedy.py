@@ -53,6 +53,8 @@ def greedy_fits(
     preceding = np.arange(k) < sweep.counts[:, None]
     if psi > GRAM_RESOLUTION and k > _MANY_TERMS and most > _FEW_STEPS:
         rows = run(rows, preceding, _FEW_STEPS)
+        if log is not None:  # every iterate was checked, so it is known if one has already left the ball
+            rows = rows[steps[rows] == _FEW_STEPS]
         if len(rows):
             rows = run(rows, preceding & _working_sets(sweep, psi), most)
     run(rows, preceding, most)
@@ -146,11 +148,13 @@ def _greedy_batch(
 
             # Back substitution gives the iterate, which is kept if it is in the ball and accurate.
             norm, size = 0.0, norms[row]
+            for i in range(steps):
+                trial[i] = along[i]
             for i in range(steps - 1, -1, -1):
-                j, value = chosen[i], along[i]
-                for later in range(i + 1, steps):
-                    value -= trial[later] * work[chosen[later], i]
-                trial[i] = value = value / work[j, i]
+                j = chosen[i]
+                trial[i] = value = trial[i] / work[j, i]
+                for earlier in range(i):
+                    trial[earlier] -= value * work[j, earlier]
                 norm, size = norm + abs(value), size + abs(value) * math.sqrt(gram[j, j])
             if norm > radius or left < (GRAM_RESOLUTION * size) ** 2:
                 break
