@@ -40,20 +40,15 @@ def check_on_points(
             rmse, sizes = rmse / norms, sizes / norms
     if not level.psi:
         sizes = _sizes_in_ball(sizes, polynomials, leading, inside, measured.gram, rules.radius)
-    generators, terms = (
-        check_generators(rmse, sizes, level),
-        check_terms_by_gram(measured.gram, weights, rules, level),
-    )
+    generators = check_generators(rmse, sizes, level)
+    terms = check_terms_by_gram(measured.gram, weights, rules, level)
     if terms is None:
         terms = check_terms(factor(points, polynomials.scaling, inside), weights, rules, level)
     if exact:
         X = points.take(np.arange(points.summary.rows))
         generators, terms = intervals.prove(X, polynomials, inside, rules, generators, terms)
-    return (
-        _vanishing(generators, polynomials, leading, level.psi),
-        _maximality(terms, inside, level.psi),
-        measured,
-    )
+    vanishing = _vanishing(generators, polynomials, leading, level.psi)
+    return vanishing, _maximality(terms, inside, level.psi), measured
 
 
 def check_stored_figures(
@@ -103,6 +98,7 @@ def _vanishing(
 ) -> Outcome:
     if not margins:
         return Outcome(PASSED, None, "there are no generators")
+    # The outcome names the generator with the worst status, and among those the one with the least room.
     index = min(
         range(len(margins)), key=lambda i: (_rank(margins[i]), margins[i].threshold - margins[i].value)
     )

@@ -63,8 +63,11 @@ def check_terms(
             )
         return {j: _singular(upper, weights, j, level) for j in sorted({first, len(upper) - 1})}
 
+    # A term's distance from the span of the earlier ones is a lower bound, with or without a ball. Its
+    # rounding error grows with the size of the least-squares fit, which the ball caps. A solver is run only
+    # for a term that this bound does not clear.
     norms, distances = np.linalg.norm(upper, axis=0), np.abs(upper.diagonal())
-    regular = int(np.argmin(np.append(distances > ROUNDING * norms, False)))
+    regular = int(np.argmin(np.append(distances > ROUNDING * norms, False)))  # independent first terms
     sizes = norms + rules.radius * np.maximum.accumulate(norms)
     with np.errstate(over="ignore", invalid="ignore"):
         inverse = np.linalg.inv(upper[:regular, :regular])
@@ -106,10 +109,8 @@ def _singular(upper: np.ndarray, weights: np.ndarray, j: int, level: Level) -> M
     vector[first:] = np.linalg.svd(block[first:, first:] / weights)[2][-1] / weights
     if first:
         vector[0] = -(block[0] @ vector) / block[0, 0]
-    value, error = (
-        float(np.linalg.norm(block @ vector)),
-        _ERROR * float(np.linalg.norm(block[:, first:] / weights)),
-    )
+    value = float(np.linalg.norm(block @ vector))
+    error = _ERROR * float(np.linalg.norm(block[:, first:] / weights))
     return _compare(value - error, value, math.copysign(1, vector[-1]) * vector, block, level)
 
 
@@ -128,7 +129,11 @@ def _monic(upper: np.ndarray, j: int, rules: Rules, level: Level) -> Margin:
 
 
 def _dual_bound(A: np.ndarray, y: np.ndarray, x: np.ndarray, radius: float) -> float:
-    """`|y - A x| >= u.y - radius * max|A'u|` in the ball for any unit u; take the residual on x's face."""
+    """A lower bound on `|y - A x|` in the ball: `u.y - radius * max|A'u|`, which holds for any unit vector u.
+
+    It is tight if u is the residual of the optimum. So u is the residual of `x`, made orthogonal to the face
+    of the ball on which `x` lies.
+    """
     face = A[:, x != 0] * np.sign(x[x != 0])
     if on_surface(x, radius):
         face = face[:, 1:] - face[:, :1]

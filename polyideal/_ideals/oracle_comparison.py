@@ -15,6 +15,7 @@ from polyideal._oracles.validation import Rules, call_solve, is_admissible, reso
 from polyideal._results.comparison import AGREES, FAULT, GENERATOR, ORDER_IDEAL, UNDECIDED, Decision
 
 REFERENCE = "frank-wolfe"
+_WITHOUT_BALL = ("lstsq", "svd", "gradient")
 _TOLERANCE = 1e-6  # of a loss: the accuracy to which two solvers must agree on an optimum
 
 
@@ -33,7 +34,7 @@ class OracleComparison:
 
     def __init__(self, radius: float, own: Oracle | str | None) -> None:
         self.radius = radius
-        entries = map(resolve, [FrankWolfe(radius), Cvxpy(radius), "lstsq", "svd", "gradient"])  # type: ignore[arg-type]
+        entries = [resolve(FrankWolfe(radius)), resolve(Cvxpy(radius)), *map(resolve, _WITHOUT_BALL)]
         self.oracles = {rules.name: (oracle, rules) for oracle, rules in entries}
         if own is not None:
             oracle, rules = resolve(own)
@@ -43,6 +44,7 @@ class OracleComparison:
     def solve(self, A: np.ndarray, y: np.ndarray, psi: float, terms: Sequence[Term] = ()) -> Solution:
         problem = Problem.of(A, y, terms)
         answers = {name: _solve_and_measure(*entry, problem, psi) for name, entry in self.oracles.items()}
+        # The true optimum is found once for each pair of a normalization and a radius.
         admitted = {rules[1:]: rules for _, rules in self.oracles.values()}
         optima = {
             key: _solve_and_measure(rules.exact_solver(), rules, problem, None)
@@ -66,10 +68,8 @@ class OracleComparison:
                 verdict = "ball"
             else:
                 verdict, note = FAULT, note or "its decision differs, and nothing in the theory explains it"
-            bound, norm = (
-                float(answer.solution.lower_bound),
-                float(np.abs(answer.solution.coefficients).sum()),
-            )
+            bound = float(answer.solution.lower_bound)
+            norm = float(np.abs(answer.solution.coefficients).sum())
             step[name] = Decision(terms[-1], name, answer.decision, answer.loss, bound, norm, verdict, note)
         self.steps[terms[-1]] = step
         return answers[REFERENCE].solution

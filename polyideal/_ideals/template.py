@@ -126,9 +126,9 @@ def fit_ideal(
 
     polynomials, leading_places, rmse = generators.finish(inside, scaling)
     inside_places = np.delete(np.arange(len(polynomials.exponents)), leading_places)
-    # `Ideal.points` needs these. It refuses a search that was cut, and the estimators never call it.
-    wanted = not inside.is_cut and not isinstance(scale, Scaling)
-    moments = moment_matrices(points, polynomials.exponents[inside_places], scaling) if wanted else None  # type: ignore[arg-type]
+    moments = None  # `Ideal.points` needs these. It refuses a cut search, and the estimators never call it.
+    if not inside.is_cut and not isinstance(scale, Scaling):
+        moments = moment_matrices(points, polynomials.exponents[inside_places], scaling)
     ideal = ApproximateIdeal(
         _columns=points.columns,
         _order=term_order,
