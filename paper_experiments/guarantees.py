@@ -6,7 +6,7 @@ Each run draws a random quadric surface in three variables, and points on it wit
 import numpy as np
 
 from paper_experiments.report import argument_parser, markdown_table, publish
-from polyideal import CGLRegressor, FrankWolfe, Ideal, vanishing_ideal
+from polyideal import CGLRegressor, FrankWolfe, Ideal, TermOrder, vanishing_ideal
 
 PSI, RADIUS, DELTA, NOISE = 0.02, 10.0, 0.05, 0.01
 ORACLES = {"AVI": "svd", "CGAVI": FrankWolfe(RADIUS)}
@@ -34,6 +34,15 @@ def solved_for_height(ideal: Ideal, X: np.ndarray) -> np.ndarray:
     return X[:, 2] - min(errors, key=rms)
 
 
+def predicts_height(prediction: np.ndarray, X: np.ndarray) -> bool:
+    return bool(rms(prediction - X[:, 2]) <= 1.1 * NOISE)
+
+
+def cgl_predicts_height(seed: int) -> bool:
+    X, fresh = surface(seed, 1000, 0), surface(seed, 50_000, 2)
+    return predicts_height(CGLRegressor().fit(X[:, :2], X[:, 2]).predict(fresh[:, :2]), fresh)
+
+
 def measure(name: str, seed: int, points: int) -> dict[str, float]:
     X, held_out, fresh = surface(seed, points, 0), surface(seed, points, 1), surface(seed, 50_000, 2)
     ideal = vanishing_ideal(X, PSI, oracle=ORACLES[name], scale=None)
@@ -41,14 +50,14 @@ def measure(name: str, seed: int, points: int) -> dict[str, float]:
     bound, sharp = ideal.generalization_bound(DELTA), ideal.generalization_bound(DELTA, held_out=held_out)
     sizes = [np.abs(np.array(generator.coeffs("grlex"), dtype=float)) for generator in ideal.generators]
     room = sum((sum(t), t) < (sum(lead), lead) for lead in ideal.leading_terms for t in ideal.order_ideal)
-    if name == "AVI":
-        prediction = solved_for_height(ideal, fresh)
-    else:
-        prediction = CGLRegressor().fit(X[:, :2], X[:, 2]).predict(fresh[:, :2])
+    # Under these weights the height is a larger term than every quadratic in u and v, so it can lead.
+    order = TermOrder.weighted([1, 1, 3])
+    weighted = vanishing_ideal(X, PSI, oracle=ORACLES[name], scale=None, order=order, max_degree=2)
     return {
         "verified": report.ok,
         "margin": report.maximality.margin,
-        "target": rms(prediction - fresh[:, 2]) <= 1.1 * NOISE,
+        "target": predicts_height(solved_for_height(ideal, fresh), fresh),
+        "weighted target": predicts_height(solved_for_height(weighted, fresh), fresh),
         "leading": min(size[0] / np.linalg.norm(size) for size in sizes),
         "zeros": 1 - sum(len(size) - 1 for size in sizes) / room,
         "excess": (truth / PSI).max(),
@@ -73,8 +82,11 @@ def main(argv: list[str] | None = None) -> None:
     cells = {
         "Maximality: runs verified": lambda r: f"{r['verified'].sum()} of {count}",
         "Maximality: least margin above psi": lambda r: f"{r['margin'].min():.1e}",
-        "Non-homogeneous: runs that give z = f(u, v) to the noise": lambda r: (
+        "Non-homogeneous: runs in which a generator gives z to the noise": lambda r: (
             f"{r['target'].sum()} of {count}"
+        ),
+        "The same, with the weights 1, 1, 3 for u, v, z": lambda r: (
+            f"{r['weighted target'].sum()} of {count}"
         ),
         "Leading term: least coefficient at 2-norm 1": lambda r: f"{r['leading'].min():.3f}",
         "Generalization: largest true rmse over psi": lambda r: f"{r['excess'].max():.2f}",
@@ -99,7 +111,9 @@ def main(argv: list[str] | None = None) -> None:
         "Held-out over truth",
         "Vacuous",
     ]
-    tables = [markdown_table(["Guarantee", *ORACLES], guarantees), markdown_table(header, looseness)]
+    fitted = sum(map(cgl_predicts_height, range(count)))
+    cgl = f"CGL, told that z is the target, gives it to the noise in {fitted} of {count} runs."
+    tables = [markdown_table(["Guarantee", *ORACLES], guarantees), cgl, markdown_table(header, looseness)]
     publish("guarantees", "\n\n".join(tables), quick=quick)
 
 

@@ -8,6 +8,7 @@ import time
 import tracemalloc
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from unittest import mock
 
@@ -22,14 +23,16 @@ VARIANTS = ("fully-corrective", "blended-pairwise", "pairwise", "away-step", "va
 fit = partial(vanishing_ideal, psi=PSI, scale=None, progress=False)
 
 
-def best_times(calls: dict[str, Callable[[], object]], seconds: float) -> dict[str, float]:
-    """The least time of each call. They take turns, so that a slow spell of the machine hits all alike."""
+def best_times(
+    calls: dict[str, Callable[[], object]], seconds: float, clock: Callable[[], float] = time.process_time
+) -> dict[str, float]:
+    """The least CPU time of each call. They take turns, so a slow spell of the machine hits all alike."""
     times: dict[str, list[float]] = {name: [] for name in calls}
     while due := [name for name in calls if not times[name] or sum(times[name]) < seconds]:
         for name in due:
-            start = time.perf_counter()
+            start = clock()
             calls[name]()
-            times[name].append(time.perf_counter() - start)
+            times[name].append(clock() - start)
     return {name: min(values) for name, values in times.items()}
 
 
@@ -54,7 +57,9 @@ def fit_by_qr(X: np.ndarray, oracle: str) -> Ideal:
 def oracle_rows(name: str, X: np.ndarray, seconds: float, with_cvxpy: bool) -> list[list[object]]:
     answer = fit(X, oracle="lstsq")
     calls = {"baseline": partial(KnownAnswer(answer.order_ideal, answer.leading_terms), X)}
-    calls |= {oracle: partial(fit, X, oracle=oracle) for oracle in ("lstsq", "frank-wolfe", "svd")}
+    calls |= {
+        oracle: partial(fit, X, oracle=oracle) for oracle in ("lstsq", "frank-wolfe", "svd", "gradient")
+    }
     calls["lstsq, by QR"] = partial(fit_by_qr, X, "lstsq")
     if with_cvxpy:
         calls["cvxpy"] = partial(fit, X, oracle="cvxpy")
@@ -95,25 +100,55 @@ def use_row(name: str, X: np.ndarray, seconds: float) -> list[object]:
     times = best_times(calls, seconds)
     for cores, label in enumerate(("one", "two"), 1):
         with threadpool_limits(cores):
-            times |= best_times({label: partial(fit, X, oracle="lstsq")}, seconds)
-    start = time.perf_counter()
-    assert sparse.generators
-    symbolic = time.perf_counter() - start
-    ratios = (times["verify"] / times["fit"], times["dense"] / times["sparse"], times["one"] / times["two"])
-    return [name, *(f"{ratio:.2f}" for ratio in ratios), f"{symbolic:.2f}"]
+            times |= best_times({label: partial(fit, X, oracle="lstsq")}, seconds, time.perf_counter)
+    times |= best_times({"symbolic": lambda: replace(sparse).generators}, seconds)  # a copy has no cache
+    pairs = (("verify", "fit"), ("dense", "sparse"), ("one", "two"), ("symbolic", "fit"))
+    return [name, *(f"{times[a] / times[b]:.2f}" for a, b in pairs)]
+
+
+def tiny_psi_row(psi: float, seconds: float) -> list[object]:
+    X = np.random.default_rng(0).random((1000, 2))
+    calls = {oracle: partial(fit, X, psi=psi, oracle=oracle) for oracle in ("lstsq", "frank-wolfe")}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # at psi = 0, rounding decides the last degree
+        dense, sparse = (call() for call in calls.values())
+        times = best_times(calls, seconds)
+    ratio = f"{times['frank-wolfe'] / times['lstsq']:.1f}"
+    return [
+        f"{psi:g}",
+        f"{1000 * times['lstsq']:.0f}",
+        ratio,
+        len(sparse.order_ideal),
+        nonzeros(dense),
+        nonzeros(sparse),
+    ]
+
+
+def printing_ratio(columns: int, seconds: float) -> str:
+    """The time of `to_text()` for 50 points and degree 1, over that for a tenth of the columns."""
+    X = np.random.default_rng(0).random((50, columns))
+    ideals = {"all": fit(X, max_degree=1), "tenth": fit(X[:, : columns // 10], max_degree=1)}
+    times = best_times(
+        {name: lambda ideal=ideal: replace(ideal).to_text() for name, ideal in ideals.items()}, seconds
+    )  # type: ignore[misc]
+    ratio = times["all"] / times["tenth"]
+    return f"to_text() at {columns:,} columns takes {ratio:.0f} times as long as at a tenth of them."
 
 
 def first_calls() -> list[list[object]]:
-    script = "import numpy, polyideal; polyideal.vanishing_ideal(numpy.random.rand(1000, 3), 0.02)"
+    script = (
+        "import time, numpy, polyideal; polyideal.vanishing_ideal(numpy.random.rand(1000, 3), 0.02);"
+        "print(time.process_time())"
+    )
     with tempfile.TemporaryDirectory() as cache:
-        environment = {**os.environ, "NUMBA_CACHE_DIR": cache}
-        call = partial(subprocess.run, [sys.executable, "-c", script], env=environment, check=True)
-        return [[label, f"{best_times({label: call}, 0)[label]:.1f}"] for label in ("compiling", "cached")]
+        environment = {**os.environ, "NUMBA_CACHE_DIR": cache, "OPENBLAS_NUM_THREADS": "1"}
+        call = partial(subprocess.check_output, [sys.executable, "-c", script], env=environment)
+        return [[label, f"{float(call()):.1f}"] for label in ("compiling", "cached")]
 
 
 def main(argv: list[str] | None = None) -> None:
     quick = argument_parser(__doc__).parse_args(argv).quick
-    seconds, names = (0.0, ("deep",)) if quick else (3.0, NAMES)
+    seconds, names = (0.0, ("deep",)) if quick else (1.0, NAMES)
     points = {name: workload(name, quick=quick) for name in names}
     assert fit([[0.0]]).generators  # SymPy's import is not part of any figure
     with threadpool_limits(1):
@@ -121,12 +156,26 @@ def main(argv: list[str] | None = None) -> None:
         oracles = [row for name, X in points.items() for row in oracle_rows(name, X, seconds, name != "wide")]
         uses = [use_row(name, X, seconds) for name, X in points.items()]
         variants = variant_rows(points[names[0]], seconds / 3)
+        tiny = [tiny_psi_row(psi, seconds / 2) for psi in ([1e-7] if quick else [1e-7, 1e-9, 1e-11, 0])]
+        printing = printing_ratio(600 if quick else 1200, seconds)
     header = ["Workload", "Oracle", "ms", "Over baseline", "Peak MB", "O", "G", "Non-leading", "Verified"]
     use_header = ["Workload", "verify over fit", "evaluate, dense over sparse", "Gain of a second core"]
     tables = [
         markdown_table(header, oracles),
         markdown_table(["Variant", "Time over the default's", "Non-leading", "Always converged"], variants),
-        markdown_table([*use_header, "SymPy generators, s"], uses),
+        markdown_table([*use_header, "SymPy generators over fit"], uses),
+        markdown_table(
+            [
+                "psi",
+                "lstsq, ms",
+                "Frank-Wolfe over lstsq",
+                "O",
+                "Non-leading, lstsq",
+                "Non-leading, Frank-Wolfe",
+            ],
+            tiny,
+        ),
+        printing,
     ]
     if not quick:
         tables.append(markdown_table(["A new process", "Start, import and first fit, s"], first_calls()))

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from paper_experiments import demo, guarantees, scale, speed
+from paper_experiments import demo, guarantees, oracles, scale, speed
+from paper_experiments.vca import VCA
 from paper_experiments.workloads import PSI, KnownAnswer, workload
 from polyideal import vanishing_ideal
 
@@ -28,10 +29,29 @@ def test_guarantees(capsys):
     assert "| Maximality: runs verified | 2 of 2 | 2 of 2 |" in capsys.readouterr().out
 
 
+def test_vca_spans_the_vanishing_polynomials_of_exact_points():
+    X, elsewhere = oracles.sample("twisted cubic", 0.0, 0), np.random.default_rng(0).normal(size=(30, 3))
+    vca = VCA(X, 1e-8, 2)
+    linear, quadrics = vca.evaluate_by_degree(elsewhere)
+    x, y, z = elsewhere.T
+    true = np.column_stack([y - x * x, z - x * y, y * y - x * z])
+    assert (linear.shape[1], quadrics.shape[1]) == (0, 3) and np.abs(
+        vca.evaluate_by_degree(X)[1]
+    ).max() < 1e-12
+    assert np.linalg.matrix_rank(quadrics) == np.linalg.matrix_rank(np.hstack([true, quadrics]), 1e-8) == 3
+
+
+def test_the_comparison_of_oracles(capsys):
+    oracles.main(["--quick"])
+    stability, errors = (table.splitlines()[2:] for table in capsys.readouterr().out.split("\n\n"))
+    assert stability[0].startswith("| gradient |") and stability[0].endswith("| 20 of 20 |")
+    assert len(errors) == 5 and all(float(row.split()[3]) < 15 for row in errors)
+
+
 def test_speed(capsys):
     speed.main(["--quick"])
     rows = [line for line in capsys.readouterr().out.splitlines() if line.startswith("| deep |")]
-    assert sum(row.endswith("| yes |") for row in rows) == 5
+    assert sum(row.endswith("| yes |") for row in rows) == 6
 
 
 def test_scale(capsys):
