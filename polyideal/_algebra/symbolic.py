@@ -76,6 +76,7 @@ def words_to_poly(
 ) -> sympy.Poly:
     """As `to_poly`, for pairs of a word and its coefficient."""
     import sympy
+    from mpmath.libmp import from_float
     from sympy.polys.polyclasses import DMP
 
     domain, variables = sympy.QQ if exact else sympy.RR, len(names)
@@ -83,7 +84,7 @@ def words_to_poly(
     while len(zeros) <= variables:
         zeros.append([zeros[-1]])
 
-    to_real = sympy.RR.one.context.convert
+    to_real = sympy.RR.one.context.make_mpf
 
     # A tree with one branch per letter. The key -1 holds the coefficient of the word that ends there.
     root: dict[int, Any] = {}
@@ -93,7 +94,7 @@ def words_to_poly(
             for letter in word:
                 node = node.setdefault(letter, {})
             if isinstance(value, float) and not exact:
-                node[-1] = to_real(value)
+                node[-1] = to_real(from_float(value))
             else:
                 top, bottom = value.as_integer_ratio()
                 node[-1] = domain(top) / bottom
@@ -104,7 +105,7 @@ def words_to_poly(
         SymPy's own conversion takes time in the square of the number of variables.
         """
         form, level = node.pop(-1, None), variables
-        for variable in sorted(node, reverse=True):
+        for variable in sorted(node, reverse=True) if node else ():
             zero = zeros[variables - variable - 1]
             for _ in range(0 if form is None else level - variable - 1):
                 form = [form]

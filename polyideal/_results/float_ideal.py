@@ -32,6 +32,9 @@ _SAFE_DECADES = 100  # of a term's unit; within them, a change of units in float
 
 
 class FloatIdeal(Ideal):
+    _leading: np.ndarray  # the place of each leading term among the polynomials' terms
+    _low: np.ndarray
+    _high: np.ndarray
     _moments: np.ndarray | None = None  # from `moment_matrices`
 
     def rationalize(self) -> Ideal:
@@ -41,7 +44,11 @@ class FloatIdeal(Ideal):
         return self._polynomials.in_user_units(index)
 
     def _digits(self, index: int) -> int:
-        return digits_for(self.leading_terms[index], *self._box)
+        word = self._words[self._leading[index]]  # a variable is listed once for each of its powers
+        return digits_for((1,) * len(word), self._low[list(word)], self._high[list(word)])
+
+    def _count(self) -> int:
+        return len(self._leading)
 
     def _symbolic(self, index: int) -> sympy.Poly:
         return words_to_poly(self._user_words(index).items(), self._columns.names)
@@ -61,7 +68,11 @@ class FloatIdeal(Ideal):
 
     @cached_property
     def _words(self) -> list[Word]:
-        return list(map(to_word, self._polynomials.terms))
+        exponents = self._polynomials.exponents
+        words: list[Word] = [()] * len(exponents)
+        for place, variable in np.argwhere(exponents > 0).tolist():
+            words[place] += (variable,) * int(exponents[place, variable])
+        return words
 
     @cached_property
     def _ranks(self) -> dict[Word, int]:
