@@ -1,6 +1,9 @@
+import gc
+import re
 import warnings
 from dataclasses import replace
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -167,3 +170,20 @@ def test_macaulay2_script():
         "  vBodyMass - 1/2*x,",
         "  x^2 - x);",
     ]
+
+
+def test_saved_files_of_both_versions_have_the_algebra():
+    saved = Path(__file__).parents[1] / "saved"
+    assert load(saved / "v1/exact_ideal.json").points().tolist() == sorted(map(list, SIX))
+    cubic = load(saved / "v2/exact_ideal_block_cut.json")
+    assert cubic.generators[0].as_expr() == x**3 - y**2 and cubic.stop_reason == "max_degree"
+    assert load(saved / "v2/rationalized_ideal.json").generators[0].as_expr() == x**2 + y**2 - 4
+
+
+def test_a_wide_ideal_prints_its_terms_in_order():
+    X = np.random.default_rng(0).random((3, 1500))
+    ideal = vanishing_ideal(X, 0, oracle="lstsq", max_degree=1, variable_order=range(1499, -1, -1))
+    assert re.findall(r"x\d+", ideal.to_text().splitlines()[-2]) == ["x1500", "x2", "x1"]
+    with pytest.raises(ValueError, match="recursion limit"):
+        _ = ideal.generators
+    assert gc.isenabled()

@@ -10,7 +10,7 @@ class Exact:
     spare_bits: float = 8.0
     # A polynomial that only interpolates has determinants for coefficients, which are many times longer than
     # the values of its terms. The coefficients of a law may be at most this many times as long.
-    coefficient_length_ratio: float = 2.0
+    coefficient_length_ratio: float = 1.25
     # Floats of at most this many digits were written down, and stand for decimals. Longer ones were computed.
     written_digits: int = 12
     # A polynomial vanishes to rounding if it is this small beside its terms. That leaves some thousands of

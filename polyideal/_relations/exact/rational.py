@@ -17,6 +17,7 @@ from polyideal._relations.exact.evidence import Levels, is_plain_sum, lists_case
 _MOST_PAIRED_COLUMNS = 8  # in a wider table, searching every pair takes too long
 _PAIR_DEGREE = 10
 _SHORT = 24  # terms of a relation, beside its leading term
+_SMALL_NUMBER = 16  # a coefficient may be this large, however small the points are
 
 
 def rational_laws(
@@ -24,12 +25,16 @@ def rational_laws(
 ) -> tuple[list[Polynomial], int]:
     """The laws, and the degree up to which all were found.
 
-    Where the points or `most_terms` run out before `max_degree`, pairs of columns are searched further.
+    Where the points or `most_terms` run out before `max_degree`, each column that is in no law is searched
+    further, paired with each other column.
     """
     laws, degree = _search(points, order, max_degree, most_terms)
     highest = min(max_degree, _PAIR_DEGREE)
     if degree < highest and 2 < points.variables <= _MOST_PAIRED_COLUMNS:
+        explained = {column for law in laws for term in law for column, power in enumerate(term) if power}
         for pair in combinations(range(points.variables), 2):
+            if explained.issuperset(pair):
+                continue
             part = RationalPoints(points.numerators[:, pair], points.denominators)
             for law in _search(part, order.restricted(pair), highest, most_terms)[0]:
                 laws.append({embedded(term, pair, points.variables): value for term, value in law.items()})
@@ -93,7 +98,7 @@ def _is_confirmed(relation: Relation, found: ModularBasis, levels: Levels, rows:
 
 def _is_too_long(law: Polynomial, points: RationalPoints) -> bool:
     """Whether its coefficients are as long as those that interpolate a few curves, such as runs of a loop."""
-    largest = max(int(np.abs(points.numerators).max()), int(points.denominators.max()), 2)
+    largest = max(int(np.abs(points.numerators).max()), int(points.denominators.max()), _SMALL_NUMBER)
     term_bits = max(map(sum, law)) * math.log2(largest)
     coefficient_bits = max(abs(value) for value in whole_coefficients(law).values()).bit_length()
     return coefficient_bits > thresholds.exact.coefficient_length_ratio * term_bits
