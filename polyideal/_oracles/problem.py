@@ -135,6 +135,8 @@ def on_surface(x: np.ndarray, radius: float) -> bool:
 def gradient_weights(terms: Sequence[Term], norms: np.ndarray) -> np.ndarray:
     """Each term's rms gradient length, over the 2-norm of its exponents. `norms` are rms values."""
     lengths = np.linalg.norm(_derivatives(terms, norms), axis=0)
+    if not (lengths[1:] > 1 / MAX_VALUE).all():
+        raise ValueError("The gradients of the terms underflow; use scale='maxabs', or a lower max_degree.")
     return lengths / np.maximum(np.linalg.norm(terms, axis=1), 1)
 
 

@@ -89,3 +89,8 @@ def test_a_users_oracle_may_have_the_gradient_normalization():
 
     mine, ours = (vanishing_ideal(X, 0.03, oracle=oracle, scale=None) for oracle in (Mine(), "gradient"))
     np.testing.assert_allclose(mine.evaluate(X), ours.evaluate(X), atol=1e-8)
+
+
+def test_gradients_that_underflow_are_refused():
+    with pytest.raises(ValueError, match="underflow; use scale"):
+        vanishing_ideal(X * 1e-100, 0, oracle="gradient", scale=None)
