@@ -39,7 +39,7 @@ def format_solved(
         return subject, _sum(
             {term: value / divisor for term, value in above.items()}, names, digits, notation
         )
-    return subject, notation.minus * (size < 0) + _product(abs(size), top, bottom, digits, notation)
+    return subject, notation.minus * (size < 0) + _product(max(size, -size), top, bottom, digits, notation)
 
 
 def _factors(
@@ -69,7 +69,8 @@ def _common_number(values: list[float | Fraction]) -> Fraction:
     common = Fraction(
         math.gcd(*(value.numerator for value in exact)), math.lcm(*(value.denominator for value in exact))
     )
-    return common if common == min(map(abs, exact)) else Fraction(1)
+    is_shared = common.denominator == 1 or all(value.denominator > 1 for value in exact)
+    return common if is_shared and common == min(map(abs, exact)) else Fraction(1)
 
 
 def _sum(terms: _Sum, names: Sequence[str], digits: int, notation: Notation) -> str:
@@ -78,7 +79,9 @@ def _sum(terms: _Sum, names: Sequence[str], digits: int, notation: Notation) -> 
     for term in sorted(terms, key=lambda term: (terms[term] > 0, sum(term), term), reverse=True):
         signs = (" + ", f" {notation.minus} ") if text else ("", notation.minus)
         factors = [format_term(term, names, notation)] if any(term) else []
-        text += signs[terms[term] < 0] + _product(abs(terms[term]), factors, [], digits, notation)
+        text += signs[terms[term] < 0] + _product(
+            max(terms[term], -terms[term]), factors, [], digits, notation
+        )
     return text
 
 

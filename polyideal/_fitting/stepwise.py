@@ -12,6 +12,7 @@ from polyideal._fitting.thresholds import thresholds
 
 _EXACT = 1e-7  # of the target's spread; the normal equations resolve no smaller residual
 _FENCE_ROWS = 200
+_MOST_REFITS = 15
 
 
 class Features:
@@ -41,6 +42,11 @@ class SparseFit(NamedTuple):
     scale: float  # the size of the residual on most rows, in the same units
     spread: float  # the target's standard deviation, without its gross values
 
+    @property
+    def close(self) -> np.ndarray:
+        """A mask of the rows that it fits."""
+        return np.abs(self.residuals) <= 4 * self.scale
+
 
 def stepwise(target: np.ndarray, features: Features, allowed: np.ndarray, most: int) -> SparseFit | None:
     """Explain `target` by a constant and at most `most` of the `allowed` features. None if none helps.
@@ -49,20 +55,16 @@ def stepwise(target: np.ndarray, features: Features, allowed: np.ndarray, most: 
     When that stalls, it goes on with weights that ignore up to two fifths of the rows.
     """
     y = Features(target[:, None])
-    if not y.varies[0] or y.usable.sum() < thresholds.laws.min_rows:
+    allowed = allowed & features.varies
+    if not y.varies[0] or not allowed.any() or y.usable.sum() < thresholds.laws.min_rows:
         return None
-    path = _Path(y.values[:, 0], y.usable[:, 0], features, allowed & features.varies)
-    for strict in (False, True):
-        path.strict = strict
-        path.refit(6 if strict else 0)
-        if strict and not path.support:
-            break
-        for _ in range(most + 4):
-            if len(path.support) >= most or not path.add_best():
-                break
-            path.drop_needless()
-    path.refit(3)
-    path.drop_needless()
+    path = _Path(y.values[:, 0], y.usable[:, 0], features)
+    path.extend(allowed, most)
+    if path.support:
+        path.strict = True
+        path.refit()
+        path.drop_needless()
+        path.extend(allowed, most)
     if not path.support:
         return None
     support, slopes = path.support, path.coefficients[1:] / features.spread[path.support]
@@ -75,12 +77,13 @@ def stepwise(target: np.ndarray, features: Features, allowed: np.ndarray, most: 
 class _Path:
     """The features chosen so far, with their weighted fit on some of the rows that have them all."""
 
-    def __init__(self, target: np.ndarray, usable: np.ndarray, features: Features, allowed: np.ndarray):
-        self._target, self._usable, self._features, self._allowed = target, usable, features, allowed.copy()
+    def __init__(self, target: np.ndarray, usable: np.ndarray, features: Features) -> None:
+        self._target, self._usable, self._features = target, usable, features
         self.strict = False
         self.support: list[int] = []
         self.coefficients = np.zeros(1)
         self._rows = np.empty(0, dtype=int)
+        self._design = self._inverse = self._residuals = self._weights = np.empty(0)
         self._select_rows()
 
     def scale(self) -> float:
@@ -88,13 +91,30 @@ class _Path:
         sizes, place = np.abs(self._residuals), int(0.55 * len(self._rows))
         return max(float(np.partition(sizes, place)[place]) / 0.755, _EXACT)
 
-    def refit(self, iterations: int) -> None:
-        """Iteratively reweighted least squares."""
-        for _ in range(iterations):
+    def refit(self) -> None:
+        """Iteratively reweighted least squares. Under strict weights it goes on while the residuals fall."""
+        if not self.strict:
+            for _ in range(2):
+                self._solve()
+                self._reweigh()
+            return
+        self._reweigh()
+        for _ in range(_MOST_REFITS):
+            before = self._scale
             self._solve()
             self._reweigh()
+            if self._scale > 0.98 * before:
+                break
 
-    def add_best(self) -> bool:
+    def extend(self, allowed: np.ndarray, most: int) -> None:
+        """Add and drop features until none helps. Each is added at most once, so that the path ends."""
+        self._allowed = allowed.copy()
+        for _ in range(most + 4):
+            if len(self.support) >= most or not self._add_best():
+                break
+            self.drop_needless()
+
+    def _add_best(self) -> bool:
         """Add the feature that lowers the weighted residual most, if it does so by enough."""
         if np.abs(self._residuals).max() < 10 * _EXACT:
             return False
@@ -113,7 +133,7 @@ class _Path:
         self.support.append(best)
         self.coefficients = np.append(self.coefficients, 0.0)
         self._select_rows()
-        self.refit(2)
+        self.refit()
         return True
 
     def drop_needless(self) -> None:
@@ -137,11 +157,11 @@ class _Path:
             )
             self._solve()
             self._select_rows()
-            self.refit(1)
+            self.refit()
 
     def _needed_evidence(self) -> float:
         """The chi-square that the best of so many useless features reaches."""
-        return 2 * np.log(len(self._allowed)) + 1
+        return 2 * np.log(len(self._features.varies)) + 1
 
     def _select_rows(self) -> None:
         usable = self._usable & self._features.usable[:, self.support].all(axis=1)
@@ -167,7 +187,8 @@ class _Path:
 
     def _reweigh(self) -> None:
         if self.strict:
-            self._weights = 1 / (1 + (self._residuals / (2.5 * self.scale())) ** 2) ** 2
+            self._scale = self.scale()
+            self._weights = 1 / (1 + (self._residuals / (2.5 * self._scale)) ** 2) ** 2
         else:
             width = 2.5 * np.abs(self._residuals).mean() + _EXACT
             self._weights = 1 / (1 + (self._residuals / width) ** 2)

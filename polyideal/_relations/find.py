@@ -10,12 +10,14 @@ import numpy as np
 from polyideal._algebra.notation import TEXT
 from polyideal._algebra.printing import count_of
 from polyideal._checks import check_integer
+from polyideal._data.cells import warn_of_large_integers
 from polyideal._data.inputs import read_noise
 from polyideal._data.table import Table, read_table
 from polyideal._fitting.precision import precision_of
 from polyideal._fitting.thresholds import thresholds
 from polyideal._progress import Progress
 from polyideal._relations.conversion import Subtable
+from polyideal._relations.exact_answer import exact_answer, with_short_laws
 from polyideal._relations.measure import bulk_of, measured, noise_of
 from polyideal._relations.merge import Answer, merged
 from polyideal._relations.shapes import Shapes
@@ -58,20 +60,33 @@ def find_relations(
       bmi = weight/height^2
           exact to rounding on all 200 rows
     """
-    table = read_table(X, names)
+    table = read_table(X, names, warn_of_rounding=False)
     count = len(table.columns.names)
     _check_limits(count, max_degree)
     known = read_noise(noise, table.columns, "column")
     rows = table.points.sample(min(_SAMPLED_ROWS, _SAMPLED_CELLS // count))
     triage = set_aside_trivial(Subtable(table.columns, table.searched), rows, table.points.summary)
 
+    answer = _search(table, triage, rows, known, max_degree)
+    if not answer.degree and not table.points.distributed:
+        for position in table.searched:
+            warn_of_large_integers(table.original(position), table.columns.names[position])
+    return _Assembly(table, rows, triage, known, max_degree).relations(answer)
+
+
+def _search(
+    table: Table, triage: Triage, rows: np.ndarray, noise: np.ndarray | None, max_degree: int | None
+) -> Answer:
+    """Look for exact laws, then for short ones, then for dense shapes."""
+    varied = Subtable(table.columns, triage.varied)
+    exact = Answer([], 0) if noise is not None and noise.any() else exact_answer(table, varied, max_degree)
+    if exact.is_final:
+        return exact
     with Progress("auto") as progress:
-        varied = Subtable(table.columns, triage.varied)
-        short = _short_laws(varied, rows, known, max_degree or _HIGHEST_DEGREE, progress)
+        short = _short_laws(varied, rows, noise, max_degree or _HIGHEST_DEGREE, progress)
         progress.stage("Dense shapes", 1)
         many_valued = Subtable(table.columns, [p for p in triage.varied if p not in triage.two_valued])
-        answer = merged(short, many_valued, rows, known, max_degree)
-    return _Assembly(table, rows, triage, known, max_degree).relations(answer)
+        return merged(with_short_laws(exact, short), many_valued, rows, noise, max_degree)
 
 
 def _check_limits(columns: int, max_degree: int | None) -> None:
@@ -138,7 +153,7 @@ class _Assembly:
             _columns=self.table.columns,
             _noise=noise,
             _noise_given=self.noise is not None,
-            _degree=shapes.degree if shapes and covered else 0,
+            _degree=shapes.degree if shapes and covered else answer.degree,
             _spectra=shapes.spectra if shapes else (),
             _kept=shapes.kept if shapes else np.empty((0, 2)),
             _doubts=tuple(doubts),

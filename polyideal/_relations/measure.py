@@ -87,7 +87,7 @@ def _totals(laws: Sequence[Law], chunk: np.ndarray) -> np.ndarray:
         if law._subject is not None:
             place = law._positions.index(law._subject)
             is_linear = max(term[law._subject] for term in law._fitted.terms) == 1
-            undefined = is_linear * np.count_nonzero(gradients[:, place] == 0)
+            undefined = is_linear * int(np.sum(gradients[:, place] == 0))
         row[:] = len(cells), len(values), undefined, _norm(values), _norm(gradients)
     return totals
 

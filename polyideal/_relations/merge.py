@@ -20,15 +20,18 @@ class Answer:
     shapes: Shapes | None = None  # the search by degree, if it ran
     columns: Subtable | None = None  # where it ran
     shapes_stand: bool = False  # whether its answer was taken whole, with its doubts and its runner-up
+    is_final: bool = False  # whether no further search could add to it
+    degree: int = 0  # the search for exact laws was complete up to this degree, if its answer is final
 
 
 def merged(
-    short: list[Law], table: Subtable, rows: np.ndarray, noise: np.ndarray | None, max_degree: int | None
+    known: Answer, table: Subtable, rows: np.ndarray, noise: np.ndarray | None, max_degree: int | None
 ) -> Answer:
-    """Add the dense relations among the columns of `table` to the short laws."""
+    """Add the dense relations among the columns of `table` to the laws that are known."""
+    short = known.laws
     table = _dense_columns(table, rows, short)
     if len(table.positions) < (1 if noise is not None else 2):
-        return Answer(short, len(short))
+        return known
     cells = rows[:, table.positions]
     cells = cells[~np.isnan(cells).any(axis=1)]
     degree, max_terms = _budget(max_degree, len(table.positions))
@@ -48,27 +51,41 @@ def merged(
             shapes_stand=not short or any(law not in short for law in laws),
         )
     # A law that follows from the short ones uses a column that one of them is solved for.
-    subjects = {law._positions[-1] if law._subject is None else law._subject for law in inside}
+    subjects = subjects_of(inside)
     added = [law for law in dense if not subjects & set(law._positions) and not law.doubts]
     if not short and not added:
         return Answer([], 0, _as_runner_up(shapes), table, shapes_stand=True)
-    return Answer(short + added, len(short) + min(len(added), pinned), shapes, table)
+    return Answer(short + added, known.pinned + min(len(added), pinned), shapes, table)
+
+
+def subjects_of(laws: list[Law]) -> set[int]:
+    """The columns that the laws determine. A law that is solved for none may determine any of its own."""
+    return {position for law in laws for position in law._positions if law._subject in (None, position)}
 
 
 def _dense_columns(table: Subtable, rows: np.ndarray, short: list[Law]) -> Subtable:
     """The columns to search by degree: many of them together on at least half of the rows.
 
-    In a wide table, the derived columns are left out where the search could not find their laws again.
+    In a wide table, a derived column is left out if the search could not find its law again. So are counts
+    and ratings, which are no coordinates of a shape, and among which the search takes longest.
     """
     present = ~np.isnan(rows[:, table.positions])
     is_wide = len(table.positions) > thresholds.laws.narrow_columns
-    derived = {law._subject for law in short if is_wide and not law.doubts and _degree(law) > 1}
+    left_out = {law._subject for law in short if is_wide and not law.doubts and law._degree > 1}
+    if is_wide:
+        left_out |= {position for position in table.positions if _has_common_value(rows[:, position])}
     complete, places = np.ones(len(rows), dtype=bool), []
     for place in np.argsort(-present.sum(axis=0), kind="stable").tolist():
-        if table.positions[place] not in derived and np.mean(complete & present[:, place]) >= 0.5:
+        if table.positions[place] not in left_out and np.mean(complete & present[:, place]) >= 0.5:
             complete &= present[:, place]
             places.append(place)
     return table.select(sorted(places) if len(places) <= thresholds.laws.max_dense_columns else [])
+
+
+def _has_common_value(column: np.ndarray) -> bool:
+    values = column[~np.isnan(column)][: thresholds.laws.judged_rows]
+    counts = np.unique(values, return_counts=True)[1]
+    return bool(counts.max(initial=0) > max(2, thresholds.laws.common_value_share * len(values)))
 
 
 def _budget(max_degree: int | None, columns: int) -> tuple[int, int]:
@@ -94,7 +111,7 @@ def _dense_answer_stands(dense: list[Law], pinned: int, short: list[Law], column
     if not sure:
         return True
     if (
-        max(map(_degree, sure)) > max(map(_degree, dense))
+        max(law._degree for law in sure) > max(law._degree for law in dense)
         and pinned <= len(sure)
         and _length(dense) > _length(sure)
     ):
@@ -106,7 +123,7 @@ def _dense_answer_stands(dense: list[Law], pinned: int, short: list[Law], column
     return (
         fills_table
         and len(dense) > pinned
-        and all(law._error.kind in ("exact", "additive") for law in sure)
+        and all(law._error.kind in ("exact", "additive") or law._subject is None for law in sure)
         and _length(dense) <= _length(sure) + 2
     )
 
@@ -153,11 +170,7 @@ def _as_runner_up(shapes: Shapes) -> Shapes:
 
 def _lists_levels(law: Law) -> bool:
     """Whether it only says which few values a column takes."""
-    return len(law._positions) == 1 and _degree(law) > 1 and not law._error.is_noisy
-
-
-def _degree(law: Law) -> int:
-    return sum(law._fitted.terms[-1])
+    return len(law._positions) == 1 and law._degree > 1 and not law._error.is_noisy
 
 
 def _length(laws: list[Law]) -> int:

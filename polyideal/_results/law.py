@@ -87,6 +87,10 @@ class Law(LawMethods):
     def _positions(self) -> list[int]:
         return self._fitted.positions
 
+    @property
+    def _degree(self) -> int:
+        return sum(self._fitted.terms[-1])
+
     @cached_property
     def _polynomials(self) -> Polynomials:
         """The polynomial in its own columns alone, so that a missing cell in another does no harm."""

@@ -16,6 +16,8 @@ class Laws:
     holding_level: float = 1e-4
     # Rounding explains a law's residuals if it covers this share of the rows that come close.
     rounding_share: float = 0.98
+    # A column may be rounded more coarsely than its digits show, but by at most this share of its spread.
+    coarsest_step: float = 0.12
     # Noise in all columns, and Gaussian noise, are preferred by so many nats, which chance seldom exceeds.
     shared_noise_bonus: float = 3.0
 
@@ -28,8 +30,8 @@ class Laws:
     judged_rows: int = 1000
     # Fewer rows than this agree with some short law by chance.
     min_rows: int = 5
-    # The screen takes so many terms: those of a law of eight, and two that stand in for them on the way.
-    max_terms: int = 9
+    # The screen takes so many terms, which leaves room for some that stand in for others on the way.
+    max_terms: int = 11
     # A law with more terms than this is no longer read as a formula.
     max_found_terms: int = 12
     # The refits of a proposal stop after so many, as they gain a digit or more each where there is a law.
@@ -42,6 +44,8 @@ class Laws:
     min_step_gain: float = 0.04
     # A fit is proposed if its residual is under this share of the spread, a little above `max_thickness`.
     max_screen_scale: float = 0.15
+    # A fit that leaves less than this share may be near a law, and is tried again without derived columns.
+    hopeful_scale: float = 0.4
     # Products in a sum must make the residual this many times smaller than the plain sum leaves it.
     product_gain: float = 2.0
     # An exponent within this distance of a whole number is tried as that number.
@@ -90,6 +94,8 @@ class Laws:
     doubtful_influence: float = 0.05
     # If a pattern or another column explains this share, the residuals are no errors, and there is no law.
     max_explained: float = 0.55
+    # Columns whose ranks all correlate more than this are near copies of one quantity.
+    max_collinearity: float = 0.98
     # Residuals whose long side is this many times as long as the other suggest a term that is left out.
     doubtful_skew: float = 2.0
     # So many distinct rows for each term can show whether noisy residuals have a pattern.
@@ -102,8 +108,12 @@ class Laws:
     # --- The search by degree ---
     # In up to so many columns it reaches degree 4, and so can find the short laws again.
     narrow_columns: int = 9
+    # A column that has one value on more than this share of the rows is taken for a count or a rating.
+    common_value_share: float = 0.1
     # In more columns than this, even its first degree would cost more than the short laws do.
     max_dense_columns: int = 100
+    # In more columns than this, the search for exact laws reaches little that the short laws do not.
+    max_exact_columns: int = 24
     # Its default degree and number of terms, which take about a second.
     default_degree: int = 6
     default_terms: int = 750

@@ -20,7 +20,14 @@ def doubts_about(evidence: Evidence, *, computed: bool, is_round: bool) -> list[
     if computed:
         return doubts
     doubts += _about_residuals(evidence, is_round)
-    return None if _is_regression(evidence, is_round, len(doubts)) else doubts
+    if _is_regression(evidence, is_round, len(doubts)):
+        return None
+    # The order of the rows may raise a doubt, but it never decides whether a law is stated.
+    if evidence.drift > thresholds.laws.max_explained:
+        doubts.append(
+            "its errors drift from row to row, so they are not independent; check it on a later period"
+        )
+    return doubts
 
 
 def _is_coincidence(evidence: Evidence) -> bool:
@@ -42,11 +49,18 @@ def _is_regression(evidence: Evidence, is_round: bool, doubts: int) -> bool:
         return True
     if _has_pattern(evidence) and evidence.misfit > limits.max_explained:
         return not (is_round and evidence.thickness < limits.fine_thickness / 3)
+    # Many combinations of near copies, such as one figure in several years, come close to zero.
+    if len(fit.columns) > 2 and evidence.collinearity > limits.max_collinearity and (doubts or not is_round):
+        return True
+    if _is_flexible(fit) and not is_round and len(fit.terms) > 8:
+        return True
     if not doubts:
         return False
-    if len(fit.terms) == 2:
+    if len(fit.terms) == 2 or (len(fit.columns) == 2 and fit.degree == 1):
         is_simple_product = len(fit.columns) > 2 and fit.degree <= 3 and doubts == 1
-        return evidence.thickness > (limits.wide_thickness if is_simple_product else limits.narrow_thickness)
+        return fit.degree > 4 or evidence.thickness > (
+            limits.wide_thickness if is_simple_product else limits.narrow_thickness
+        )
     if is_round:
         return doubts > 2
     if fit.degree > 1 and (evidence.jump < limits.clear_jump or _has_pattern(evidence)):
@@ -71,6 +85,9 @@ def _about_residuals(evidence: Evidence, is_round: bool) -> Iterator[str]:
     if count < needed * len(fit.terms):
         yield f"{count} distinct rows are too few to tell a law from a trend; more rows would settle it"
 
+    if _is_flexible(fit) and not is_round:
+        yield "so many fitted terms could approximate many a function; check it on rows beyond this range"
+
     column, influence = evidence.outside_influence
     if _has_pattern(evidence):
         yield "its residuals show a pattern, so it may only approximate the true law; see them with plot()"
@@ -80,14 +97,26 @@ def _about_residuals(evidence: Evidence, is_round: bool) -> Iterator[str]:
         yield "its larger misses lie on one side, so a term may be missing; see them with plot()"
 
     has_tails = np.isfinite(fit.errors.degrees_of_freedom)
+    is_mixed = evidence.share < limits.clear_share or (
+        len(fit.columns) > 2 and evidence.collinearity > limits.max_collinearity
+    )
     is_convincing = is_round or (not has_tails and len(fit.columns) > 2)
     widest = limits.wide_thickness if is_convincing else limits.narrow_thickness
     if evidence.thickness > widest or evidence.jump < limits.clear_jump:
         yield "its scatter is so wide that it may be only a strong correlation; check it on new rows"
     elif has_tails and (
-        _is_near_copy(fit) or (not is_round and (len(fit.terms) > 2 or len(fit.columns) == 2))
+        _is_near_copy(fit) or is_mixed or (not is_round and (len(fit.terms) > 2 or len(fit.columns) == 2))
     ):
         yield "it misses some rows by far, as a strong correlation does; check it on new rows"
+
+
+def _is_flexible(fit: Fit) -> bool:
+    """Whether its columns recur in many terms, as in a series. A quadric is a shape of its own."""
+    return (
+        fit.degree > 2
+        and len(fit.terms) > 3
+        and sum(len(set(term)) for term in fit.terms) > 1.5 * len(fit.columns) + len(fit.terms) / 2
+    )
 
 
 def _has_pattern(evidence: Evidence) -> bool:

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import spatial, stats
 
+from polyideal._fitting.dependence import drift
 from polyideal._relations.short.fit import Fit
 from polyideal._relations.short.monomials import exponents_of
 
@@ -155,6 +156,21 @@ class Evidence:
         shares -= (2 * np.log(design.sample.width) + 6) / counts
         shares[design.columns] = -1
         return int(np.argmax(shares)), float(shares.max())
+
+    @property
+    def drift(self) -> float:
+        """The correlation of residuals between successive rows, if their errors are not independent."""
+        design = self.fit.design
+        order = np.argsort(design.sample.positions[design.rows[self._distinct]])
+        return drift(self._scores[order], design.X[self._distinct[order]])
+
+    @property
+    def collinearity(self) -> float:
+        """The least rank correlation between two of its columns, in size."""
+        ranks = self.fit.design.sample.ranks[np.ix_(self.fit.design.rows[self._distinct], self.fit.columns)]
+        ranks = ranks - ranks.mean(axis=0)
+        ranks /= np.linalg.norm(ranks, axis=0) + 1e-300
+        return float(np.abs(ranks.T @ ranks).min())
 
     @property
     def skew(self) -> float:

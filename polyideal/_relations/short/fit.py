@@ -35,7 +35,7 @@ class TermValues:
 
     @cached_property
     def X(self) -> np.ndarray:
-        return self.sample.X[np.ix_(self.rows, self.columns)]
+        return self.sample.X[self.rows[:, None], self.columns]
 
     @cached_property
     def units(self) -> np.ndarray:

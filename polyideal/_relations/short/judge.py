@@ -14,6 +14,7 @@ from polyideal._relations.short.monomials import exponents_of
 from polyideal._relations.short.proposals import Proposal
 from polyideal._relations.short.residuals import rounding_model
 from polyideal._relations.short.sample import Sample
+from polyideal._relations.short.shoulder import with_coarser_rounding
 from polyideal._relations.short.simplify import completed, pruned, with_least_errors, with_round_numbers
 from polyideal._relations.short.subject import subject_of
 
@@ -31,7 +32,9 @@ class ShortLaw:
 def simplest_fit(sample: Sample, proposal: Proposal) -> Fit | None:
     """Fit a proposal robustly and drop its needless terms. None if it is nowhere near a law."""
     design = TermValues.of(sample, proposal.terms, thresholds.laws.screen_rows)
-    weights = proposal.weights[design.rows]
+    weights = proposal.close[design.rows].astype(float)
+    if len(proposal.terms) > 2 * thresholds.laws.max_found_terms:
+        return None
     if len(design.columns) < 2 or np.count_nonzero(weights) < len(design.terms) + 2:
         return None
     fit = pruned(first_fit(design, weights).converged(), thresholds.laws.screen_rows)
@@ -42,7 +45,7 @@ def simplest_fit(sample: Sample, proposal: Proposal) -> Fit | None:
     ):
         # x^2 = y^2 is x = y, unless the signs differ from row to row.
         terms = tuple(term[::root] for term in fit.terms)
-        return simplest_fit(sample, Proposal(terms, proposal.weights))
+        return simplest_fit(sample, Proposal(terms, proposal.close))
     return fit
 
 
@@ -62,6 +65,8 @@ def judged(fit: Fit) -> ShortLaw | None:
     fit, is_round = _final_form(fit, subject)
     if fit.holds.sum() < limits.min_rows or not _fits_known_noise(fit):
         return None
+    subject = subject_of(fit)
+    fit = with_coarser_rounding(fit, subject)
     evidence = Evidence(fit)
     if not _says_enough(evidence, is_round):
         return None
@@ -71,7 +76,7 @@ def judged(fit: Fit) -> ShortLaw | None:
         return None
     if fit.design.sample.noise is not None and fit.errors.is_noisy:
         fit = replace(fit, errors=_known_errors(fit))
-    return ShortLaw(fit, subject_of(fit), computed, is_round, evidence.thickness, tuple(doubts))
+    return ShortLaw(fit, subject, computed, is_round, evidence.thickness, tuple(doubts))
 
 
 def with_all_rows(law: ShortLaw, rows: np.ndarray) -> ShortLaw:
@@ -87,27 +92,36 @@ def with_all_rows(law: ShortLaw, rows: np.ndarray) -> ShortLaw:
 def _final_form(fit: Fit, subject: int | None) -> tuple[Fit, bool]:
     """The fit with its least errors, and whether its coefficients are round numbers.
 
-    They are fixed at those only if rounding then explains the residuals. With noise they stay estimates.
+    They are fixed at those where the rows support that. Under Gaussian noise they stay estimates.
     """
-    pivots = sorted(range(len(fit.terms)), key=lambda place: subject not in fit.terms[place])
-    plain, is_round = with_least_errors(fit.about(pivots[0])), False
-    best = plain
+    pivots = sorted(
+        (place for place, term in enumerate(fit.terms) if term),
+        key=lambda place: subject not in fit.terms[place],
+    )
+    plain = best = with_least_errors(fit.about(pivots[0]))
+    is_round = False
     # Which numbers look round depends on the term that has the coefficient 1.
-    for pivot in [pivot for pivot in pivots if fit.terms[pivot]][:3]:
-        rounded = with_round_numbers(fit.about(pivot))
+    for pivot in pivots[:3]:
+        rounded = with_least_errors(with_round_numbers(fit.about(pivot)))
         slopes = [value for term, value in zip(fit.terms, rounded.exact, strict=True) if term]
-        all_round = None not in rounded.exact or (None not in slopes and fit.degree == 1)
-        if pivot != pivots[0] and not all_round:
-            continue
-        rounded = with_least_errors(rounded)
-        if not rounded.errors.is_noisy and (
-            plain.errors.is_noisy or rounded.holds.sum() >= 0.98 * plain.holds.sum()
-        ):
-            best = rounded
+        all_round = None not in slopes and (None not in rounded.exact or fit.degree == 1)
+        if (all_round or pivot == pivots[0]) and _fits_as_well(rounded, plain):
             if all_round:
                 return rounded, True
-        is_round |= all_round and plain.errors.is_noisy and pivot == pivots[0]
+            best = plain if rounded.errors.is_noisy else rounded
+        is_round |= all_round and plain.errors.is_noisy and (pivot == pivots[0] or len(slopes) > 2)
     return best, is_round and best is plain
+
+
+def _fits_as_well(rounded: Fit, plain: Fit) -> bool:
+    limits = thresholds.laws
+    if not rounded.errors.is_noisy:
+        return plain.errors.is_noisy or rounded.holds.sum() >= limits.rounding_share * plain.holds.sum()
+    # Heavy tails show errors of several kinds, under which the standard errors say too little.
+    if not plain.errors.is_noisy or np.isinf(plain.errors.degrees_of_freedom):
+        return False
+    squares = [np.minimum(each.scores**2, 9).sum() for each in (rounded, plain)]
+    return bool(squares[0] < (1 + limits.term_gain) * squares[1])
 
 
 def _known_errors(fit: Fit) -> ErrorModel:
@@ -159,10 +173,14 @@ def _says_enough(evidence: Evidence, is_round: bool) -> bool:
         is_rounded = not fit.errors.is_noisy and is_round and evidence.thickness < 2 * limits.max_thickness
         if evidence.share < limits.coarse_share or not (is_exact or is_rounded):
             return False
-    small = is_exact and all(
-        _is_small(value)
-        for term, value in zip(fit.terms, fit.exact or [None] * len(fit.terms), strict=True)
-        if term
+    small = (
+        is_exact
+        and (fit.degree == 1 or len(fit.terms) == 2 < len(fit.columns))
+        and all(
+            _is_small(value)
+            for term, value in zip(fit.terms, fit.exact or [None] * len(fit.terms), strict=True)
+            if term
+        )
     )
     if small:
         # Such a law fits nothing, so every row is a test of it, even one that repeats a setting.

@@ -63,7 +63,7 @@ class Sample:
 
     def setting_codes(self, rows: np.ndarray, columns: Sequence[int]) -> np.ndarray:
         """One number per row, which is the same for rows that agree in these columns."""
-        return self._codes[np.ix_(rows, columns)].sum(axis=1)
+        return self._codes[rows[:, None], columns].sum(axis=1)
 
 
 def _cell_codes(rows: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The search for short laws: screen each column, judge what is proposed, and keep the fewest laws."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import permutations
 
 import numpy as np
@@ -8,12 +8,14 @@ import numpy as np
 from polyideal._fitting.thresholds import thresholds
 from polyideal._progress import Progress
 from polyideal._relations.short.judge import ShortLaw, judged, simplest_fit, with_all_rows
-from polyideal._relations.short.monomials import Monomial
-from polyideal._relations.short.proposals import Proposal, Screen
+from polyideal._relations.short.longer import longer_terms
+from polyideal._relations.short.monomials import Monomial, columns_of
+from polyideal._relations.short.pairs import PairScreen
+from polyideal._relations.short.proposals import Allowed, Proposal, Screen
 from polyideal._relations.short.sample import Sample
 from polyideal._relations.short.selection import fewest_laws
 
-_View = Callable[[int, np.ndarray], Iterable[Proposal]]
+_ROUNDS = 3  # a chain of derived columns is seldom longer
 
 
 def find_short_laws(
@@ -23,88 +25,112 @@ def find_short_laws(
     if len(rows) < thresholds.laws.min_rows or len(names) < 2:
         return []
     some = np.sort(np.random.default_rng(0).permutation(len(rows))[: thresholds.laws.sampled_rows])
-    laws = _search(Sample(rows[some], names, noise), max_degree, progress)
-    return [with_all_rows(law, rows) for law in laws]
-
-
-def _search(sample: Sample, max_degree: int, progress: Progress) -> list[ShortLaw]:
-    search, screen = _Search(sample, max_degree), Screen(sample)
-    views = {"Sums": screen.sums, "Products": screen.products, "Products in sums": screen.products_in_sums}
-    everything = set(range(sample.width))
-    for label, view in views.items():
-        progress.stage(label, sample.width)
-        for target in range(sample.width):
-            if view != screen.products_in_sums or target not in search.derived():
-                search.try_view(view, target, everything - search.derived(among_laws_of=target))
+    search = _Search(Sample(rows[some], names, noise), max_degree)
+    for label, step in {
+        "Sums and products": search.plain_laws,
+        "Products in sums": search.mixed_laws,
+    }.items():
+        progress.stage(label, len(names))
+        for target in range(len(names)):
+            step(target, search.others(target) - search.derived(among_laws_of=target))
             progress.advance()
-
-    # A derived column can stand in for its inputs, and so hide a law or lengthen it. Look again without it.
-    for _ in range(3):
-        derived, before = search.derived(), list(search.chosen)
-        for view, target in list(search.fruitful):
-            if target not in derived:
-                search.try_view(view, target, everything - derived)
-        for law, other in permutations(before, 2):
-            own, others = set(law.fit.columns), set(other.fit.columns)
-            shared, targets = own & others, sorted(own - others, key=lambda column: column != law.subject)
-            if targets and other.computed and (other.subject in shared or len(shared) > 1):
-                for removed in ({other.subject} & shared, shared):
-                    any(
-                        search.try_view(view, targets[0], (own | others) - removed)
-                        for view in views.values()
-                        if removed
-                    )
-        if search.chosen == before:
-            break
-    return search.chosen
+        # A derived column can stand in for its inputs, and so hide another law or make it longer.
+        for _ in range(_ROUNDS):
+            before = search.chosen
+            for target in range(len(names)):
+                if search.was_misled(target):
+                    step(target, search.others(target) - search.derived())
+            search.shorten()
+            if search.chosen == before:
+                break
+    return [with_all_rows(law, rows) for law in search.chosen]
 
 
 class _Search:
     """The laws found so far, and what was already tried."""
 
     def __init__(self, sample: Sample, max_degree: int) -> None:
-        self._sample, self._max_degree = sample, max_degree
-        self.found: list[ShortLaw] = []
+        self._sample, self._screen, self._max_degree = sample, Screen(sample), max_degree
         self.chosen: list[ShortLaw] = []
-        self.fruitful: dict[tuple[_View, int], None] = {}  # the screens that led to a law, in order
-        self._screened: dict[tuple[_View, int, frozenset[int]], bool] = {}
-        self._laws: dict[frozenset[Monomial], ShortLaw | None] = {}
+        self._found: list[ShortLaw] = []
+        self._judged: dict[frozenset[Monomial], ShortLaw | None] = {}
+        self._paired: set[tuple[int, Allowed]] = set()
+        self._relied_on: dict[int, set[int]] = {}  # for each target, the columns of its latest close fits
+
+    def others(self, target: int) -> Allowed:
+        return frozenset(range(self._sample.width)) - {target}
 
     def derived(self, among_laws_of: int | None = None) -> set[int]:
-        """The columns that were computed from others, or only those whose laws use one column."""
-        return {
-            law.subject
-            for law in self.chosen
-            if law.subject is not None
-            and law.computed
-            and not law.doubts
-            and among_laws_of in (None, *law.fit.columns)
-        }
+        """The subjects of the laws without doubt, or of those that use one column."""
+        laws = (law for law in self.chosen if not law.doubts and among_laws_of in (None, *law.fit.columns))
+        return {law.subject for law in laws if law.subject is not None}
 
-    def try_view(self, view: _View, target: int, columns: set[int]) -> bool:
-        """Judge what a screen proposes for the target. True if it was computed from these columns."""
-        key = (view, target, frozenset(columns - {target}))
-        if key not in self._screened:
-            allowed = np.isin(np.arange(self._sample.width), list(key[2]))
-            self._screened[key] = False
-            for proposal in view(target, allowed) if allowed.any() else ():
-                if (law := self._law_of(proposal)) is not None:
-                    self.fruitful[view, target] = None
-                    self._screened[key] |= law.computed and not law.doubts
-        return self._screened[key]
+    def was_misled(self, target: int) -> bool:
+        """Whether the fits of a column that no law explains yet came close with the help of a derived one."""
+        derived = self.derived()
+        return target not in derived and bool(derived & self._relied_on.get(target, set()))
+
+    def plain_laws(self, target: int, allowed: Allowed) -> bool:
+        """Try the target as a sum and as a product. True if that gives a law without doubt."""
+        fits = self._screen.fits(target, allowed)
+        close = (fit for fit in fits if fit.scale < thresholds.laws.hopeful_scale)
+        self._relied_on[target] = {column for fit in close for column in fit.support}
+        return self._judge([*self._screen.sums(target, allowed), *self._screen.products(target, allowed)])
+
+    def mixed_laws(self, target: int, allowed: Allowed) -> None:
+        if target not in self.derived():
+            self._all_forms(target, allowed)
+
+    def shorten(self) -> None:
+        """Look for simpler laws in the columns of one law, and in those that two laws do not share."""
+        for law in self.chosen:
+            # The mean of two close columns is nearly their geometric mean, so a root may stand for a sum.
+            if (
+                len(law.fit.terms) == 2
+                and len(law.fit.columns) > 2
+                and max(map(len, map(set, law.fit.terms))) > 1
+                and any(len(set(term)) < len(term) for term in law.fit.terms)
+            ):
+                for target in law.fit.columns:
+                    self.plain_laws(target, frozenset(law.fit.columns) - {target})
+        for law, other in permutations(self.chosen, 2):
+            own, others = frozenset(law.fit.columns), frozenset(other.fit.columns)
+            shared, targets = own & others, sorted(own - others, key=lambda column: column != law.subject)
+            if targets and not other.doubts and (other.subject in shared or len(shared) > 1):
+                for removed in filter(None, (shared & {other.subject}, shared)):
+                    allowed = (own | others) - removed - {targets[0]}
+                    if (
+                        not self.plain_laws(targets[0], allowed)
+                        and law.fit.degree > 1
+                        and len(law.fit.terms) > 2
+                    ):
+                        self._all_forms(targets[0], allowed)
+
+    def _all_forms(self, target: int, allowed: Allowed) -> None:
+        if not allowed or (target, allowed) in self._paired:
+            return
+        self._paired.add((target, allowed))
+        self.plain_laws(target, allowed)
+        for proposal in PairScreen(self._screen, target, allowed).proposals():
+            self._relied_on[target].update(columns_of(proposal.terms))
+            if self._judge([proposal]):
+                return
+        any(self._judge([proposal]) for proposal in longer_terms(self._screen, target, allowed))
+
+    def _judge(self, proposals: Iterable[Proposal]) -> bool:
+        """Record the laws among the proposals. True if one of them is without doubt."""
+        laws = [self._law_of(proposal) for proposal in proposals]
+        return any(law and not law.doubts for law in laws)
 
     def _law_of(self, proposal: Proposal) -> ShortLaw | None:
         proposed = frozenset(proposal.terms)
-        if proposed not in self._laws:
+        if proposed not in self._judged:
             fit = simplest_fit(self._sample, proposal)
             simplest = frozenset(fit.terms if fit else proposed)
-            if fit and simplest not in self._laws and fit.degree <= self._max_degree:
-                self._laws[simplest] = self._recorded(judged(fit))
-            self._laws[proposed] = self._laws.get(simplest)
-        return self._laws[proposed]
-
-    def _recorded(self, law: ShortLaw | None) -> ShortLaw | None:
-        if law and all(set(law.fit.terms) != set(other.fit.terms) for other in self.found):
-            self.found.append(law)
-            self.chosen = fewest_laws(self.found)
-        return law
+            if fit and simplest not in self._judged and fit.degree <= self._max_degree:
+                self._judged[simplest] = law = judged(fit)
+                if law and all(set(law.fit.terms) != set(other.fit.terms) for other in self._found):
+                    self._found.append(law)
+                    self.chosen = fewest_laws(self._found)
+            self._judged[proposed] = self._judged.get(simplest)
+        return self._judged[proposed]

@@ -12,7 +12,7 @@ from polyideal._relations.short.sample import Sample
 
 def fewest_laws(laws: Sequence[ShortLaw]) -> list[ShortLaw]:
     """Take the surest and shortest law first, and then each one that does not follow from those taken."""
-    derived = {law.subject for law in laws if law.computed}
+    derived = {law.subject for law in laws if not law.doubts}
 
     def rank(law: ShortLaw) -> tuple[object, ...]:
         fit = law.fit
@@ -20,7 +20,7 @@ def fewest_laws(laws: Sequence[ShortLaw]) -> list[ShortLaw]:
         uses = len(derived.intersection(fit.columns))
         return (
             bool(law.doubts),
-            not law.computed,
+            fit.errors.is_noisy or not law.computed,
             fit.errors.kind != "exact",
             size,
             -round(fit.holds.mean(), 1),

@@ -31,11 +31,12 @@ def _needed_terms(fit: Fit) -> tuple[list[int], np.ndarray]:
     """Backward elimination under the fit's weights. The first term stays."""
     values = fit.design.values * fit.row_scales[:, None]
     norms = column_norms(values)
-    factor, rows = np.linalg.qr(values / norms, mode="r"), fit.weights.sum()
-    floor = (0.5 / norms[0]) ** 2 * rows  # the residual that the errors allow, however exact the data are
+    factor, rows = np.asarray(np.linalg.qr(values / norms, mode="r")), fit.weights.sum()
+    # However exact the rows are, their error model and this arithmetic leave a residual.
+    floor = max((0.5 / norms[0]) ** 2 * rows, 1e-25)
     kept = [0]
     for place in sorted(range(1, len(fit.terms)), key=lambda place: len(fit.terms[place])):
-        triangle = np.linalg.qr(factor[:, [*kept[1:], place]], mode="r")
+        triangle = np.asarray(np.linalg.qr(factor[:, [*kept[1:], place]], mode="r"))
         if len(kept) < len(factor) and abs(triangle[-1, -1]) > 1e-11 and not _fits_single_rows(fit, place):
             kept.append(place)
     while len(kept) > 1:
@@ -65,7 +66,7 @@ def _fits_single_rows(fit: Fit, place: int) -> bool:
     """Whether a term is zero on all but a row or two, which any coefficient could have been made to fit."""
     nonzero = np.count_nonzero(fit.design.values[fit.weights > 0, place])
     size = abs(fit.coefficients[place] / fit.coefficients[fit.pivot] * fit.term_units[place])
-    return nonzero == 0 or (nonzero < 3 and abs(size - 1) > 1e-6)
+    return bool(nonzero == 0 or (nonzero < 3 and abs(size - 1) > 1e-6))
 
 
 def completed(fit: Fit) -> Fit:
@@ -93,7 +94,7 @@ def _corrections(fit: Fit) -> Iterator[tuple[int, int, float]]:
         slope = -np.quantile((misses / values)[~holds[rows]], 0.5, method="lower")
         mended = np.count_nonzero(np.abs(misses + slope * values) <= tolerances[rows] + 1e-9 * np.abs(misses))
         if 2 * mended >= len(values) and (column,) not in fit.terms:
-            yield mended - int(holds[rows].sum()), column, float(slope)
+            yield int(mended - holds[rows].sum()), column, float(slope)
 
 
 def with_least_errors(fit: Fit) -> Fit:

@@ -34,11 +34,19 @@ def subject_of(fit: Fit) -> int | None:
 
 
 def _signs_of_derivation(fit: Fit) -> np.ndarray:
-    """A computed column is the only one whose rounding shows, or it has far more digits than the others."""
+    """A computed column is the only one whose errors show, or it has far more digits than the others."""
     errors, precision = fit.errors, fit.residuals.precision
     rounded = (errors.steps > 0) | (errors.digits < FLOAT_DIGITS)
     if not errors.is_noisy and rounded.sum() == 1:
         return 3.0 * rounded
+    noisy = (errors.additive > 0) | (errors.relative > 0)
+    if (
+        errors.kind == "relative"
+        and noisy.sum() == 1
+        and len(fit.terms) > 2
+        and np.isinf(errors.degrees_of_freedom)
+    ):
+        return 3.0 * noisy
     resolutions = np.median(precision.rounding(fit.design.X), axis=0) / (fit.residuals.spreads + 1e-300)
     long = resolutions < 1e-5
     # A ratio varies far less than the sizes that it is a ratio of.

@@ -1,0 +1,67 @@
+"""Run the search for exact laws, and make one answer of its laws and the short ones."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from polyideal._data.table import Table
+from polyideal._fitting.thresholds import thresholds
+from polyideal._relations.conversion import Subtable
+from polyideal._relations.exact import find_exact_laws
+from polyideal._relations.merge import Answer, subjects_of
+from polyideal._results.law import Law
+
+
+def exact_answer(table: Table, searched: Subtable, max_degree: int | None) -> Answer:
+    """The laws that hold on every row. The answer is final if they leave nothing for a noisy law to say."""
+    summary, limits = table.points.summary, thresholds.laws
+    is_complete = summary.present[list(searched.positions)] == summary.rows
+    complete = searched.select(np.flatnonzero(is_complete).tolist())
+    if table.points.distributed or not 2 <= len(complete.positions) <= limits.max_exact_columns:
+        return Answer([], 0)
+    found = find_exact_laws([table.original(position) for position in complete.positions], max_degree)
+    laws, pinned = complete.exact_laws(found, summary), found.variables - found.dimension
+    if len(laws) == pinned:
+        laws = [replace(law, _subject=_lone_column(law)) for law in laws]
+
+    degree = max((law._degree for law in laws), default=0)
+    if all(found.proved):
+        # Whole numbers that are mostly tied by such laws come from a program, and not from measurements.
+        is_final = degree > 1 and (
+            found.settled or (found.variables < 2 * len(found.columns) and _are_whole(table, complete))
+        )
+        is_final &= found.variables <= limits.narrow_columns + 1
+    else:
+        # Within its reach, the search by degree gives the generators of lowest degree, as textbooks do.
+        is_final = found.settled and (degree > limits.default_degree or max_degree is not None)
+    is_final &= bool(is_complete.all())
+    return Answer(laws, pinned, is_final=is_final, degree=found.degree * is_final)
+
+
+def with_short_laws(exact: Answer, short: list[Law]) -> Answer:
+    """The short laws are preferred where they say as much, since they are chosen to be few and readable."""
+    used = {position for law in exact.laws for position in law._positions}
+    inside = [law for law in short if set(law._positions) <= used]
+    outside = [law for law in short if law not in inside]
+    sure = [law for law in inside if not law.doubts and law._error.kind == "exact"]
+    if exact.pinned > len(sure) and (len(sure) == len(inside) or not sure):
+        return Answer(outside + exact.laws, len(outside) + exact.pinned)
+    added = [law for law in exact.laws if not subjects_of(inside) & set(law._positions)]
+    return Answer(short + added, len(short) + min(len(added), exact.pinned))
+
+
+def _lone_column(law: Law) -> int | None:
+    """A column that occurs only as a term of its own. A total is preferred to its parts, then the last."""
+    coefficients = law._fitted.coefficients
+    choices = []
+    for position in law._positions:
+        own, *others = (term for term in coefficients if term[position])
+        if not others and sum(own) == 1:
+            same_sign = sum((value > 0) == (coefficients[own] > 0) for value in coefficients.values())
+            choices.append((-same_sign, position))
+    return max(choices)[1] if choices else None
+
+
+def _are_whole(table: Table, searched: Subtable) -> bool:
+    cells = table.points.select(list(searched.positions)).sample(thresholds.laws.judged_rows)
+    return bool(np.all(cells == np.rint(cells)))

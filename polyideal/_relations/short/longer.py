@@ -1,0 +1,71 @@
+"""Hand a few columns that determine a target to the search on the lattice of exponents.
+
+The screens try products of two columns only. A law with longer terms, such as y = a*b/c + d*e^2, shows
+there as a rough fit that names the columns but not the form. The lattice search is slow, so it is called
+only where a quadratic in those columns fits far better, which means that the rest is not noise.
+"""
+
+from collections.abc import Iterator
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from polyideal._algebra.expressions import as_polynomial
+from polyideal._fitting import generation
+from polyideal._fitting.stepwise import SparseFit
+from polyideal._fitting.thresholds import thresholds
+from polyideal._relations.short.proposals import Allowed, Proposal, Screen
+
+_MOST_COLUMNS = 7
+_FORMS = generation.Forms(max_terms=6)
+_STEPS = 40  # of the lattice search, which then takes about a tenth of a second
+_REFITS = 8
+
+
+def longer_terms(screen: Screen, target: int, allowed: Allowed) -> Iterator[Proposal]:
+    """Propose sums of any monomials in the columns that the target's plain fits chose."""
+    sample, limits, tried = screen.sample, thresholds.laws, []
+    for logarithms in (True, False):
+        fit = screen.fit(target, allowed, logarithms=logarithms)
+        if not fit or not 1e-6 < fit.scale < limits.hopeful_scale or set(fit.support) in tried:
+            continue
+        columns = fit.support[:_MOST_COLUMNS]
+        rows = sample.fitting_rows([target, *columns], sample.count)
+        rows = rows[np.isfinite(fit.residuals[rows])][: limits.screen_rows]
+        if len(rows) < (len(columns) + 2) ** 2 or sample.levels[target] < 2 * limits.rows_per_term:
+            continue
+        cells = sample.scaled[np.ix_(rows, [target, *columns])]
+        fitted = _curved_rows(np.log(np.abs(cells)) if logarithms else cells, fit, rows)
+        if fitted is None:
+            continue
+        tried.append(set(fit.support))
+        y, X = cells[fitted, 0], cells[fitted, 1:]
+        weights = 1 / np.hypot(y, 0.3 * np.median(np.abs(y)) + 1e-300) if logarithms else None
+        for found in generation.search(generation.Problem(X, y, weights), _FORMS, steps=_STEPS, keep=1):
+            if monomials := as_polynomial(found.expression, len(columns)):
+                terms = [dict(zip(columns, map(int, term), strict=True)) for term in monomials]
+                yield Proposal.of([{target: 1}, *terms], np.isin(np.arange(sample.count), rows[fitted]))
+
+
+def _curved_rows(cells: np.ndarray, linear: SparseFit, rows: np.ndarray) -> np.ndarray | None:
+    """A mask of the rows on which the first column is a quadratic in the others, if that beats `linear`."""
+    low, middle, high = np.quantile(cells[:, 1:], [0.1, 0.5, 0.9], axis=0)
+    factors = np.column_stack(
+        [np.ones(len(cells)), (cells[:, 1:] - middle) / np.where(high > low, high - low, 1)]
+    )
+    first, second = np.array(list(combinations_with_replacement(range(factors.shape[1]), 2))).T
+    design, y = factors[:, first] * factors[:, second], cells[:, 0] / linear.spread
+    residuals, scale = np.abs(linear.residuals[rows]), linear.scale
+    # Far rows start with little weight, since a quadratic could bend to meet each of them.
+    reach = 1 / (1 + np.sum(factors[:, 1:] ** 2, axis=1)) ** 2
+    for refit in range(_REFITS):
+        weighted = (
+            design.T * (reach if refit < _REFITS / 2 else 1) / (1 + (residuals / (2.5 * scale)) ** 2) ** 2
+        )
+        residuals = np.abs(y - design @ np.linalg.lstsq(weighted @ design, weighted @ y)[0])
+        scale = np.quantile(residuals, 0.55) / 0.755 + 1e-12
+    fair_scale = scale / (1 - len(first) / len(y))
+    is_better = fair_scale < min(
+        thresholds.laws.max_screen_scale, linear.scale / thresholds.laws.product_gain
+    )
+    return residuals < 3 * fair_scale if is_better else None
