@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 from flint import fmpz_mat
 
-from polyideal._algebra.exact.points import RationalPoints
+from polyideal._algebra.exact.points import Point, RationalPoints
 from polyideal._algebra.terms import Term
 from polyideal._certificates.outcome import FAILED, PASSED, Outcome
 
@@ -33,6 +33,16 @@ def check_independence(points: RationalPoints, inside: Sequence[Term]) -> Outcom
             return Outcome(FAILED, None, message, (next(iter(witness)),), witness)
         rows = np.append(rows, missed[: len(inside)])
     return Outcome(PASSED, None, "the terms of O are linearly independent on the points")
+
+
+def check_count_and_box(points: RationalPoints, rows: int, corners: tuple[Point, ...]) -> Outcome:
+    """The generalization bound rests on these stored figures."""
+    if (len(points), points.box()) == (rows, corners):
+        return Outcome(PASSED, None, "the number of points and their box are as the ideal states")
+    message = (
+        "the number of points or their box is not as the ideal states; it was edited, or has other points"
+    )
+    return Outcome(FAILED, None, message)
 
 
 def _first_dependence(points: RationalPoints, terms: Sequence[Term]) -> dict[Term, Fraction] | None:

@@ -1,7 +1,7 @@
 """The result of the Buchberger-Möller algorithm."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, Self
@@ -17,7 +17,7 @@ from polyideal._algebra.orders import TermOrder, resolve_order
 from polyideal._algebra.quotient import Quotient
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term
-from polyideal._certificates.rational import check_independence, check_vanishing
+from polyideal._certificates.rational import check_count_and_box, check_independence, check_vanishing
 from polyideal._checks import check_integer
 from polyideal._data.columns import Columns
 from polyideal._data.rationals import read_rationals
@@ -25,7 +25,7 @@ from polyideal._oracles.validation import Rules
 from polyideal._results import files
 from polyideal._results.ideal import Ideal
 from polyideal._results.matrices import MultiplicationMatrices
-from polyideal._results.verification import Verification
+from polyideal._results.verification import Check, Verification
 from polyideal._terms.polynomials import Polynomials
 
 
@@ -70,7 +70,9 @@ class ExactIdeal(Ideal):
         searched = sorted((term for term in self._inside if self._was_searched([term])), key=self._order.key)
         vanishing = check_vanishing(points, self._generators, self._leading)
         independence = check_independence(points, searched)
-        return self._report(vanishing, independence, self._generators, len(points), "rational arithmetic")
+        report = self._report(vanishing, independence, self._generators, len(points), "rational arithmetic")
+        stored = check_count_and_box(points, self._rows, self._corners)
+        return replace(report, stored_figures=Check(stored.status, None, stored.message))
 
     def rationalize(self) -> Self:
         return self

@@ -222,6 +222,7 @@ def test_bad_points(points, cause):
 def test_verify_can_fail():
     ideal = exact_ideal(SIX)
     assert ideal.verify([*SIX, (1, 1)]).vanishing.status == "failed"
+    assert replace(ideal, _rows=6000).verify(SIX).stored_figures.status == "failed"
     witness = ideal.verify(SIX[:5]).maximality.witness
     assert not witness.is_zero and all(witness(*point) == 0 for point in SIX[:5])
     first = {**ideal._generators[0], (0, 0): Fraction(-100) + Fraction(1, 10**40)}
