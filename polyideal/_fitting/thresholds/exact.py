@@ -19,6 +19,9 @@ class Exact:
     # Any smooth curve is that close to some polynomial, but then one with a term less is nearly as close. A
     # law must be this many times closer to the points than any combination of fewer of its terms.
     gap: float = 1e5
+    # On a very short arc each term brings an approximation that much closer. So coefficients that are not
+    # simple fractions must also be determined to this relative error, which a short arc does not allow.
+    float_coefficient_error: float = 1e-9
     # Terms are dropped from a law while its residual grows by less than this factor.
     pruning_growth: float = 4.0
     # Indicator columns that add up to 1 have no spare point, so they need this many rows for each column.

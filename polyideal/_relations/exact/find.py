@@ -144,16 +144,16 @@ def _as_rational(column: np.ndarray, floats: np.ndarray) -> np.ndarray | None:
 
 
 def _scaling_and_order(X: np.ndarray) -> tuple[Scaling, TermOrder]:
-    """Each column's median size, and an order of the columns that does not depend on how the user gave them.
+    """Each column's size without its long tail, and an order that does not depend on the table's layout.
 
     A column with few values, or one that grows slowly, is likely an input, and becomes a small variable. Its
     high powers then come early in their degree, and the other columns are written in terms of it.
     """
     sizes = np.abs(X[:: len(X) // _TRIAL_ROWS + 1]).T
-    scale = np.array([np.median(column[column > 0]) if column.any() else 1.0 for column in sizes])
-    growth = np.round(np.log(np.maximum(sizes.max(axis=1), scale)) - np.log(scale), 9)
+    scale = np.array([np.quantile(column[column > 0], 0.9) if column.any() else 1.0 for column in sizes])
+    evenness = np.round(np.mean(sizes / np.maximum(sizes.max(axis=1), scale)[:, None], axis=1), 9)
     values = [len(np.unique(column)) for column in X.T]
-    ranking = np.lexsort((-growth, np.negative(values)))
+    ranking = np.lexsort((evenness, np.negative(values)))
     return Scaling(np.zeros(len(scale)), scale), TermOrder("grlex", tuple(ranking.tolist()))
 
 
@@ -177,6 +177,8 @@ def _in_user_units(law: Estimate, X: np.ndarray, scaling: Scaling) -> _Law | Non
     if None not in fractions and holds(Estimate(law.terms, rounded.coefficients / units, errors), X, scaling):
         polynomial: dict[Term, Any] = dict(zip(law.terms, fractions, strict=True))
         return None if lists_cases(polynomial) else _Law(polynomial, {}, False)
+    if np.linalg.norm(errors) > thresholds.exact.float_coefficient_error * np.linalg.norm(ratios):
+        return None
     coefficients, deviations = user.coefficients.tolist(), user.standard_errors.tolist()
     return _Law(
         dict(zip(law.terms, coefficients, strict=True)), dict(zip(law.terms, deviations, strict=True)), False

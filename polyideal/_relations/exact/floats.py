@@ -14,17 +14,22 @@ from polyideal._data.points import chunk_rows, chunks
 from polyideal._fitting.estimate import Estimate
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.exact.evidence import Levels, RowBasis
+from polyideal._terms.gradients import Gradients
+from polyideal._terms.polynomials import Polynomials
 from polyideal._terms.term_table import term_matrix
 
 _EPSILON = float(np.finfo(float).eps)
 _SPARE_ROWS = 300  # in the sample, beyond one for each term
 _LEVEL_DIGITS = 9  # values that agree to so many digits count as one
+_RESOLVED = _EPSILON / 2  # a relative residual above this still adds a direction to the QR factor
+_SAME_DIRECTION = 1e-6  # the angle between normals that are equal but for rounding
 _INDEPENDENT = 1e-8  # the least pivot of an orthonormal basis on some of its rows that is not just rounding
 
 
 class _Fit(NamedTuple):
-    """The least-squares fit of one column by those at `support`. All the columns have length 1."""
+    """The least-squares fit of the column at `place` by those at `support`. All the columns have length 1."""
 
+    place: int
     support: np.ndarray
     coefficients: np.ndarray
     triangle: np.ndarray  # the QR factor of the support
@@ -47,24 +52,20 @@ def float_laws(
     laws: list[Estimate] = []
     for degree in range(1, max_degree + 1):
         border = sorted((from_word(word, variables) for word in successors(layer, variables)), key=order.key)
-        if len(inside) + len(border) > most_terms:
-            return laws, degree - 1
         terms = inside + border
+        if len(terms) > most_terms:
+            return laws, degree - 1
         rows = distinct[: len(terms) + _SPARE_ROWS]
         values, lengths = _unit_columns(X[rows], terms, scaling)
-        factor = _triangle(values)
-        kept, dependent = _split(factor, len(inside))
-        levels = Levels(rounded[rows]) if dependent else None
-        for place, fit in dependent:
-            if len(fit.support) == len(rows):  # the points have run out
-                return laws, degree - 1
-            candidates, fit = len(fit.support), _pruned(factor, place, fit)
-            if not _stands_out(fit):  # from here on, rounding cannot tell laws from approximations
-                return laws, degree - 1
-            law = _estimate(fit, place, terms, lengths)
-            row_basis = _row_basis(values[:, fit.support])
-            if levels and levels.confirm(law.terms, candidates, row_basis) and holds(law, X, scaling):
+        kept, fits = _split(_triangle(values), len(inside))
+        levels = Levels(rounded[rows]) if fits else None
+        for fit in fits:
+            law, row_basis = _estimate(fit, terms, lengths), _row_basis(values[:, fit.support])
+            confirmed = levels and levels.confirm(law.terms, len(kept), row_basis)
+            if confirmed and not _is_union_of_planes(law, X[rows], scaling) and holds(law, X, scaling):
                 laws.append(law)
+        if len(kept) + len(fits) < len(terms):
+            return laws, degree - 1
         layer = [to_word(terms[place]) for place in kept[len(inside) :]]
         inside = [terms[place] for place in kept]
         if not layer:
@@ -82,6 +83,18 @@ def holds(law: Estimate, X: np.ndarray, scaling: Scaling) -> bool:
     return True
 
 
+def _is_union_of_planes(law: Estimate, X: np.ndarray, scaling: Scaling) -> bool:
+    """Whether it is a product of linear factors, which lists cases. Its normals then have few directions."""
+    degree = max(map(sum, law.terms))
+    gradients = Gradients(Polynomials.of(law.terms, law.coefficients[None], scaling)).at(X)[1][:, 0]
+    lengths = np.linalg.norm(gradients, axis=1)
+    regular = lengths > _SAME_DIRECTION * np.median(lengths)
+    normals = gradients[regular] / lengths[regular, None]
+    for _ in range(degree):
+        normals = normals[(1 - np.abs(normals @ normals[:1].T) > _SAME_DIRECTION**2).all(axis=1)]
+    return degree > 1 and not len(normals)
+
+
 def _unit_columns(X: np.ndarray, terms: Sequence[Term], scaling: Scaling) -> tuple[np.ndarray, np.ndarray]:
     """The values of the terms, with columns of length 1, and the lengths by which they were divided.
 
@@ -95,8 +108,11 @@ def _unit_columns(X: np.ndarray, terms: Sequence[Term], scaling: Scaling) -> tup
     return values / lengths, lengths
 
 
-def _split(factor: np.ndarray, known: int) -> tuple[list[int], list[tuple[int, _Fit]]]:
-    """The columns that are independent of those before, and a fit of each other. The first `known` are."""
+def _split(factor: np.ndarray, known: int) -> tuple[list[int], list[_Fit]]:
+    """The columns that are independent of those before, and a fit of each other. The first `known` are.
+
+    It stops early if the points run out, or if rounding no longer tells the columns apart.
+    """
     size = len(factor)
     basis, triangle = np.eye(size), np.zeros((size, size), order="F")
     triangle[:known, :known] = factor[:known, :known]
@@ -108,16 +124,17 @@ def _split(factor: np.ndarray, known: int) -> tuple[list[int], list[tuple[int, _
             step = basis[:rank] @ rest
             projection, rest = projection + step, rest - step @ basis[:rank]
         coefficients = linalg.solve_triangular(triangle[:rank, :rank], projection, check_finite=False)
-        fit = _Fit(np.array(kept), coefficients, triangle[:rank, :rank], float(np.linalg.norm(rest)))
-        if fit.relative_residual <= thresholds.exact.rounding or rank == size:
-            dependent.append((place, fit))
-        else:
-            basis[rank], triangle[:rank, rank], triangle[rank, rank] = (
-                rest / fit.residual,
-                projection,
-                fit.residual,
-            )
+        fit = _Fit(place, np.array(kept), coefficients, triangle[:rank, :rank], float(np.linalg.norm(rest)))
+        if rank == size:
+            break
+        if fit.relative_residual <= thresholds.exact.rounding and _stands_out(short := _pruned(factor, fit)):
+            dependent.append(short)
+        elif fit.relative_residual > _RESOLVED:
+            basis[rank], triangle[:rank, rank] = rest / fit.residual, projection
+            triangle[rank, rank] = fit.residual
             kept.append(place)
+        else:
+            break
     return kept, dependent
 
 
@@ -125,10 +142,10 @@ def _fit(factor: np.ndarray, place: int, support: np.ndarray) -> _Fit:
     joint = _triangle(factor[:, [*support, place]])
     triangle = joint[:-1, :-1]
     coefficients = linalg.solve_triangular(triangle, joint[:-1, -1]) if len(support) else np.zeros(0)
-    return _Fit(support, coefficients, triangle, float(abs(joint[-1, -1])))
+    return _Fit(place, support, coefficients, triangle, float(abs(joint[-1, -1])))
 
 
-def _pruned(factor: np.ndarray, place: int, fit: _Fit) -> _Fit:
+def _pruned(factor: np.ndarray, fit: _Fit) -> _Fit:
     """Drop the needless terms: all that seem so at once, or failing that the weaker half of them."""
     allowed = thresholds.exact.pruning_growth * max(fit.relative_residual, _EPSILON)
     while len(fit.support):
@@ -138,7 +155,7 @@ def _pruned(factor: np.ndarray, place: int, fit: _Fit) -> _Fit:
         count = int(np.sum(costs <= allowed * np.hypot(1, np.linalg.norm(fit.coefficients))))
         while (
             count
-            and (fewer := _fit(factor, place, fit.support[np.sort(weakest[count:])])).relative_residual
+            and (fewer := _fit(factor, fit.place, fit.support[np.sort(weakest[count:])])).relative_residual
             > allowed
         ):
             count //= 2
@@ -165,12 +182,14 @@ def _row_basis(values: np.ndarray) -> RowBasis:
     return row_basis
 
 
-def _estimate(fit: _Fit, place: int, terms: Sequence[Term], lengths: np.ndarray) -> Estimate:
+def _estimate(fit: _Fit, terms: Sequence[Term], lengths: np.ndarray) -> Estimate:
     """Rounding errors need not average out over the rows, so the whole residual counts as the error."""
-    places = [place, *fit.support]
+    places = [fit.place, *fit.support]
     error = max(fit.residual, _EPSILON * float(np.linalg.norm(fit.coefficients)))
     errors = np.vstack([np.zeros(len(fit.support)), error * _inverse(fit.triangle)])
-    matrix = np.column_stack([np.r_[1, -fit.coefficients], errors]) * (lengths[place] / lengths[places, None])
+    matrix = np.column_stack([np.r_[1, -fit.coefficients], errors]) * (
+        lengths[fit.place] / lengths[places, None]
+    )
     return Estimate.of_matrix([terms[place] for place in places], matrix)
 
 

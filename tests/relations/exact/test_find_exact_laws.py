@@ -31,8 +31,9 @@ def test_products_give_two_binomials_and_not_the_cubic_that_follows():
     assert len(found) == 2 and set(found) <= {x * w - y * v, x * w - z * u, y * v - z * u}
 
 
-def test_ennepers_surface():
-    u, v = np.random.default_rng(0).uniform(-1, 1, (2, 3000))
+@pytest.mark.parametrize("patch", [(-1, 1), (-0.7, 0.7)])
+def test_ennepers_surface(patch):
+    u, v = np.random.default_rng(0).uniform(*patch, (2, 3000))
 
     def surface(u, v):
         return u - u**3 / 3 + u * v**2, v**3 / 3 - v - u**2 * v, u**2 - v**2
@@ -74,7 +75,7 @@ def test_one_wrong_row_among_many_breaks_the_law(kind):
 
 
 @pytest.mark.parametrize("curve", [np.sin, np.exp, np.log1p, np.arctan])
-@pytest.mark.parametrize("length", [0.3, 6])
+@pytest.mark.parametrize("length", [0.005, 0.3, 6])
 def test_a_transcendental_curve_has_none(curve, length):
     s = np.linspace(0, length, 300)
     assert laws(s, curve(s)) == []
@@ -90,8 +91,14 @@ def test_few_values_give_no_law_of_their_own(unit):
     assert laws(level * unit, other, slopes * other) == []
 
 
-def test_a_count_that_restarts_is_no_law():
-    assert laws(np.arange(200), np.arange(200) % 50) == []
+@pytest.mark.parametrize("step", [1, np.pi / 100])
+def test_a_count_that_restarts_is_no_law(step):
+    assert laws(np.arange(200) * step, np.arange(200) % 50 * step) == []
+
+
+def test_a_law_that_holds_in_one_case_is_not_multiplied_by_the_other():
+    s = np.linspace(0.1, 2, 200)
+    assert laws(s, np.where(np.arange(200) % 2, s**2, 1.0)) == []
 
 
 def test_a_few_lines_whose_labels_are_hidden_are_no_law():
