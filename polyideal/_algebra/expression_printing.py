@@ -48,7 +48,7 @@ class _Printer:
         notation = self.notation
         top, bottom = (size, 1) if isinstance(size, float) else size.as_integer_ratio()
         above, below = ([text] if (text := self.number(part)) != "1" else [] for part in (top, bottom))
-        for base, exponent in sorted(powers, key=lambda power: power[0] != PI):
+        for base, exponent in sorted(_under_one_root(powers), key=lambda power: power[0] != PI):
             (above if exponent > 0 else below).append(self.power(base, magnitude(exponent)))
         if not below:
             return notation.times.join(above) or "1"
@@ -77,6 +77,18 @@ class _Printer:
         if isinstance(exponent, Fraction):
             return notation.power(text, notation.fractional_exponent(*exponent.as_integer_ratio()))
         return notation.power(text, self.number(exponent))
+
+
+def _under_one_root(powers: Sequence[Power]) -> Sequence[Power]:
+    """The square roots of several columns as one root, such as sqrt(L/g)."""
+    roots = [
+        (b, e) for b, e in powers if not isinstance(b, Call) and isinstance(e, Fraction) and abs(2 * e) == 1
+    ]
+    if len(roots) < 2:
+        return powers
+    sign = 1 if any(exponent > 0 for _, exponent in roots) else -1
+    inside = Product(1, tuple((base, int(2 * sign * exponent)) for base, exponent in roots))
+    return [*(power for power in powers if power not in roots), (Call("", Sum((inside,))), Fraction(sign, 2))]
 
 
 def factored(expression: Sum) -> Sum:

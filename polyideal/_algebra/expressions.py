@@ -109,6 +109,17 @@ def variables(expression: Sum) -> tuple[int, ...]:
     return tuple(sorted({base for base, _ in all_powers(expression) if not isinstance(base, Call)}))
 
 
+def length(expression: Sum) -> int:
+    """The number of columns, constants, exponents and functions that are written out."""
+    total = 0
+    for coefficient, powers in expression.terms:
+        total += not powers or isinstance(coefficient, float) or coefficient not in (1, -1)
+        for base, exponent in powers:
+            total += exponent not in (1, -1)
+            total += length(base.argument) + bool(base.function) if isinstance(base, Call) else 1
+    return total
+
+
 def renumbered(expression: Sum, positions: Mapping[int, int] | Sequence[int]) -> Sum:
     """The same expression for a table in which column i has moved to `positions[i]`."""
 
@@ -238,12 +249,19 @@ def to_sympy(expression: Sum, names: Sequence[str]) -> sympy.Expr:
             return columns[value]
         if value == PI:
             return sympy.pi
+        match value:
+            # SymPy would open the bracket of exp(k*(x - m)), and turn exp(-k*m) into one huge number.
+            case Call("exp", Sum((Product(rate, ((Call("", inside), 1),)),))):
+                return sympy.exp(sympy.Mul(number(rate), node(inside), evaluate=False), evaluate=False)
         name = "Abs" if value.function == "abs" else value.function
         return getattr(sympy, name)(node(value.argument)) if name else node(value.argument)
 
+    def power(value: int | Call, exponent: Number) -> sympy.Expr:
+        return base(value) if exponent == 1 else base(value) ** number(exponent)
+
     def node(value: Sum) -> sympy.Expr:
         return sympy.Add(
-            *(sympy.Mul(number(c), *(base(b) ** number(e) for b, e in powers)) for c, powers in value.terms)
+            *(sympy.Mul(number(c), *(power(b, e) for b, e in powers)) for c, powers in value.terms)
         )
 
     return node(expression)

@@ -66,23 +66,27 @@ def _families(u: np.ndarray) -> Iterator[Family]:
     yield Family(binomial(4), rates[1:-2] ** 4, "", (-1,), -1)
     yield Family(binomial(1), -below_one / top, "", roots, -1)
     yield Family(binomial(2), -below_one / top**2, "", roots)
-    decays = np.array([-30, -12, -5, -2, -0.7, 0.7, 2, 5])
+    decays = np.array([-100, -35, -12, -5, -2, -0.7, 0.7, 2, 5])
     yield Family(function_of("exp"), decays / span, "exp", (1,), 1)
-    yield Family(function_of("exp", 2), decays[:6] / top**2, "exp", (1,), 1)
+    yield Family(function_of("exp", 2), decays[:7] / top**2, "exp", (1,), 1)
     yield Family(lambda u, c: _call("", Product(1), _exponential(u, -c, -1.0)), rates, "exp", (-1, 1, 2))
+    yield Family(
+        lambda u, c: _call("", Product(1), _exponential(raised(u, 2), -c, -1.0)), rates[1:-2] ** 2, "exp"
+    )
     yield Family(lambda u, c: _call("", Product(-1), _exponential(u, c)), rates, "exp", (-1, 1))
     yield Family(
         lambda u, c: _call("", _exponential(u, c, 1), _exponential(u, -c)), rates[2:-1], "exp", (-1, 1)
     )
     yield Family(
         lambda u, centre, c: _call("", Product(1), _exponential(u, c, np.exp(-c * centre))),
-        list(product(centres[::2], np.array([-15, -5, 5, 15]) / span)),
+        list(product(centres, np.array([-40, -10, 10, 40]) / span)),
         "exp",
         (-1, 1),
         -1,
     )
     yield Family(function_of("tanh"), rates, "tanh", (1,), 1)
     yield Family(lambda u, c: _call("log", Product(1), Product(c, u)), rates[::2], "log", (1,), 1)
+    yield Family(lambda u, c: _call("log", Product(1), Product(-c, u)), below_one[2:] / top, "log", (1,), 1)
     yield Family(function_of("log"), np.array([1.1, 2, 6, 50]) / sizes[0], "log", (-1, 1))
     for name, quarter_turns in (("sin", 2), ("cos", 1)):
         angles = below_one[2:] * quarter_turns * np.pi / 2
@@ -126,6 +130,8 @@ class Argument:
         members, blocks = [], []
         for place, family in enumerate(self.families):
             grid = np.reshape(family.grid, (len(family.grid), -1))
+            if grid.shape[1] == 1:  # a constant of exactly 1 or -1 is common, and replaces a near one
+                grid = np.where(np.abs(np.log(np.abs(grid) + 1e-300)) < 0.25, np.sign(grid), grid)
             # Constants in the shape of a column broadcast against the rows, so one tree gives the whole grid.
             whole = family.build(((0, 1),), *grid.T[:, :, None])
             blocks.append(evaluate(sum_of(Product(1, ((whole, 1),))), self.values[:, None]))

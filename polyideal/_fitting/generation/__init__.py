@@ -7,6 +7,7 @@ from polyideal._fitting.generation.finalists import (
     covariance,
     error_factor,
     fit_constants,
+    same_function,
     with_unit_constants,
 )
 from polyideal._fitting.generation.problem import Fit, Forms, Problem
@@ -20,6 +21,7 @@ __all__ = [
     "covariance",
     "error_factor",
     "fit_constants",
+    "same_function",
     "search",
     "with_unit_constants",
 ]

@@ -14,7 +14,8 @@ _COSTS = thresholds.formulas
 @cache
 def simple_exponent_cost(numerator: int, denominator: int) -> float:
     kind = {1: 0.0, 2: _COSTS.half_cost}.get(denominator, _COSTS.fraction_cost)
-    return kind + _COSTS.exponent_unit_cost * max(abs(numerator) / denominator - 1, 0)
+    kind += _COSTS.division_cost * (numerator < 0)
+    return kind + _COSTS.exponent_size_cost * math.log(max(abs(numerator) / denominator, 1))
 
 
 class Costs:

@@ -5,13 +5,33 @@ from fractions import Fraction
 
 import numpy as np
 
-from polyideal._algebra.expressions import Call, Number, Product, Sum, evaluate, reduced, sum_of
+from polyideal._algebra.expressions import (
+    FUNCTIONS,
+    Call,
+    Number,
+    Product,
+    Sum,
+    constants,
+    evaluate,
+    form,
+    reduced,
+    sum_of,
+)
 from polyideal._fitting.generation.editing import replaced, terms_at
 from polyideal._fitting.generation.least_squares import Solution
 from polyideal._fitting.generation.program import TermNode
 from polyideal._fitting.generation.proposals import Neighbourhood, Proposal, simple_argument
-from polyideal._terms.families import raised
+from polyideal._terms.families import Powers, raised
 
+_MAX_EXCHANGED = 4  # terms in a sum; a longer one is first shortened
+# For each function that may enclose the whole: the function that allows it, and its largest arguments to try.
+_OUTER_FUNCTIONS = {
+    "asin": ("sin", (0.6, 0.8, 0.95)),
+    "atanh": ("tanh", (0.6, 0.9)),
+    "sin": ("sin", (0.8, 1.4)),
+    "tanh": ("tanh", (0.8, 1.6, 3.0)),
+}
+_OUTER_GAIN = 0.3  # the share of the squares that an outer function must remove
 _HALF = Fraction(1, 2)
 _BRACKET_EXPONENTS: tuple[Number, ...] = (-3, -2, -3 * _HALF, -1, -_HALF, _HALF, 1, 3 * _HALF, 2, 3)
 
@@ -32,14 +52,20 @@ def without(solution: Solution, term: TermNode) -> Sum:
 
 
 def shortened(around: Neighbourhood) -> Iterator[Sum]:
-    """Without a weak term, without the first term of a bracket, or with a monomial in place of a factor."""
+    """Without a weak term or the first of a bracket; with a monomial or its argument for a function."""
     for _, term in weakest_terms(around.solution)[:3]:
         yield without(around.solution, term)
     for term in around.solution.program.terms:
-        if term.slot is None and len(term.parent.terms) > 2:
+        if term.slot is None and len(term.parent.terms) > 1:
             yield without(around.solution, term)
         for position in _call_positions(term):
             yield _without_factor(around, term, position)
+            site = around.site_of(term)
+            call, exponent = site.term.powers[position]
+            if isinstance(call, Call) and call.function in _OUTER_FUNCTIONS:  # each is near its argument at 0
+                powers = list(site.term.powers)
+                powers[position] = Call("", call.argument), exponent
+                yield site.put(Product(site.term.coefficient, tuple(powers)))
 
 
 def other_exponents(around: Neighbourhood) -> Iterator[Sum]:
@@ -68,6 +94,44 @@ def other_exponents(around: Neighbourhood) -> Iterator[Sum]:
                     yield site.put(Product(site.term.coefficient * size, (*kept, *powers, new)))
 
 
+def in_outer_functions(around: Neighbourhood) -> Iterator[Sum]:
+    """The whole expression f inside the function g for which g(c f) / c best lowers the residual, if any."""
+    values, model = around.solution.program.root.value, around.fixed
+    members = [
+        (name, largest / np.abs(values).max())
+        for name, (needs, arguments) in _OUTER_FUNCTIONS.items()
+        if needs in around.forms.functions
+        for largest in arguments
+    ]
+    if not (members and np.ndim(values)):
+        return
+    bends = np.array([FUNCTIONS[name].value(scale * values) / scale - values for name, scale in members])
+    gains, sizes = model.gains(bends, bends**2, 1.0)
+    gains = np.where((sizes > 0.5) & (sizes < 3), gains, 0.0)
+    for best in np.argsort(-gains)[: min(np.count_nonzero(gains > _OUTER_GAIN * model.squares), 2)]:
+        name, scale = members[best]
+        inside = Sum(tuple(Product(float(c * scale), powers) for c, powers in around.expression.terms))
+        yield sum_of(Product(float(1 / scale), ((Call(name, inside), 1),)))
+
+
+def with_shared_factor(around: Neighbourhood) -> Iterator[Sum]:
+    """With a factor of one term on the whole sum, in place of the functions and brackets of all the terms."""
+    terms, X = around.expression.terms, around.problem.X
+    factors = [power for term in terms for power in term.powers if isinstance(power[0], Call)]
+    if len(terms) < 2 or not around.forms.brackets:
+        return
+    for factor in factors[:3]:
+        shared, plain = evaluate(sum_of(Product(1, (factor,))), X), []
+        for term in terms:
+            calls = tuple(power for power in term.powers if isinstance(power[0], Call))
+            ratio = evaluate(sum_of(Product(1, calls)), X) / shared
+            size, powers = around.nearest_monomial(ratio, evaluate(sum_of(term), X))
+            plain.append(
+                Product(term.coefficient * size, (*(p for p in term.powers if p not in calls), *powers))
+            )
+        yield sum_of(Product(1.0, ((Call("", Sum(tuple(plain))), 1), factor)))
+
+
 def other_factors(around: Neighbourhood) -> Iterator[Proposal]:
     """With a member of another family in place of a factor, on the argument that the fit has found."""
     for term in around.solution.program.terms:
@@ -87,7 +151,26 @@ def other_factors(around: Neighbourhood) -> Iterator[Proposal]:
                     yield from (move._replace(kind="exchange") for move in other.factors(site, argument))
 
 
-def _arguments_in(call: int | Call) -> list:
+def other_terms(around: Neighbourhood) -> Iterator[Proposal]:
+    """With a member of a family in place of a term of the outer sum, or of all but the strongest term."""
+    terms = [term for _, term in weakest_terms(around.solution) if not term.parent.path]
+    if not 1 < len(terms) <= _MAX_EXCHANGED:
+        return
+    rests = [without(around.solution, term) for term in terms if term.source.powers]
+    rests += [
+        sum_of(term)
+        for term in around.expression.terms
+        if len(terms) > 2 and len(constants(sum_of(term))) > 1
+    ]
+    for rest in rests:
+        rest = Solution(around.problem, rest, 3).expression
+        if Solution(around.problem, rest, 0).squares < np.inf:
+            other = Neighbourhood(around.candidates, rest, around.columns)
+            for move in other.new_terms(other.solution.program.root, few=True):
+                yield move._replace(kind="term exchange", variety=(form(rest), move.variety))
+
+
+def _arguments_in(call: int | Call) -> list[Powers]:
     found = []
     for term in call.argument.terms if isinstance(call, Call) else ():
         found.append(simple_argument(term))

@@ -32,6 +32,16 @@ class Lattice:
         self.squares = self.values**2
         self.costs = np.array([self._cost(step, costs) for step in self.steps])
 
+    @cached_property
+    def groups(self) -> list[np.ndarray]:
+        """The positions of all the steps, and of the squared differences, from which distances are made."""
+        squares = [
+            i
+            for i, step in enumerate(self.steps)
+            if step and isinstance(step[0][0], Call) and step[0][1] == 2
+        ]
+        return [np.arange(len(self.steps)), *([np.array(squares)] if len(squares) > 1 else [])]
+
     @staticmethod
     def _cost(step: Powers, costs: Costs) -> float:
         if step and isinstance(step[0][0], Call):

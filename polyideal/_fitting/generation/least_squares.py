@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from polyideal._algebra.expressions import Sum
+from polyideal._algebra.expressions import Sum, evaluate
 from polyideal._fitting.generation.problem import Problem
 from polyideal._fitting.generation.program import Program
 
@@ -54,6 +54,17 @@ class Solution:
         return np.linalg.inv(gram + 100 * _RIDGE * np.eye(len(gram))) / np.outer(lengths, lengths)
 
     @property
+    def is_defined(self) -> bool:
+        """Whether the expression, as it is written, is finite on every row.
+
+        With a fitted exponent the fit alone does not show that: it takes a zero for a tiny number, and it
+        keeps the size of a term apart from the units of its columns.
+        """
+        if self.squares == np.inf or not any(term.columns for term in self.program.terms):
+            return self.squares < np.inf
+        return bool(np.isfinite(evaluate(self.expression, self.problem.X)).all())
+
+    @property
     def variance(self) -> float:
         return max(self.squares, self.problem.floor) / max(self.problem.count - len(self.constants), 1)
 
@@ -95,7 +106,7 @@ class Solution:
                 gram, lengths = _unit_gram(jacobian)
                 slope = jacobian @ best.residual / lengths
             step = _solve(gram, slope, _RIDGE + damping * nonlinear) / lengths
-            trial = self._try(best.constants + step)
+            trial = self._try(self.program.moved(best.constants, step))
             gain = (best.squares - trial.squares) * self.problem.count / max(best.squares, 1e-300)
             stale = gain > 0
             if stale:

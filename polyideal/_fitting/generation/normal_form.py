@@ -107,21 +107,27 @@ class _Factors:
         )
 
     def finish(self) -> Product:
-        for base, exponent in list(self.powers.items()):
-            if isinstance(base, Call) and base.function in ("", "abs") and exponent:
-                del self.powers[base]
-                self._store(Call(base.function, self._balanced(base, exponent)), exponent)
+        # Several brackets are first cleared of negative exponents, since what they give up may cancel.
+        for clear in (True, False)[len(self._brackets()) < 2 :]:
+            for base in self._brackets():
+                exponent = self.powers.pop(base)
+                self._store(Call(base.function, self._balanced(base, exponent, clear)), exponent)
         if self.exponential:
             self.powers[Call("exp", normal_form(Sum(tuple(self.exponential)), self.problem))] = 1
         powers = [power for power in self.powers.items() if power[1]]
         return Product(self.coefficient, tuple(sorted(powers, key=_power_order)))
 
-    def _balanced(self, bracket: Call, exponent: Number) -> Sum:
+    def _brackets(self) -> list[Call]:
+        return [b for b, e in self.powers.items() if isinstance(b, Call) and b.function in ("", "abs") and e]
+
+    def _balanced(self, bracket: Call, exponent: Number, clear: bool) -> Sum:
         """Move powers of columns and a scale out of a bracket, so that the product is shortest."""
         terms = [(coefficient, dict(powers)) for coefficient, powers in bracket.argument.terms]
         for column in {base for _, powers in terms for base in powers if not isinstance(base, Call)}:
             inside = [powers.get(column, 0) for _, powers in terms]
             shift = self._shift(column, inside, exponent, signed=_is_whole(exponent) and not bracket.function)
+            if clear and self.problem.positive[column] and not isinstance(exponent, float):
+                shift = min(inside)
             if shift:
                 self._store(column, shift * exponent)
                 for (_, powers), power in zip(terms, inside, strict=True):

@@ -20,6 +20,7 @@ class Forms:
     functions: tuple[str, ...] = ()
     fractional: bool = False  # simple fractions and fitted numbers as exponents
     brackets: bool = False  # powers of sums, and so quotients and roots
+    families: bool = True  # False leaves out the functions and brackets that have fitted constants
     max_terms: int = 8  # in any one sum
 
 
@@ -65,8 +66,11 @@ class Problem:
         return values * self.weights
 
     def deviance(self, squares: Any, count: float | None = None) -> Any:
-        """Twice the negative log-likelihood, up to a constant, as if there were `count` targets."""
-        return (count or self.count) * np.log(np.maximum(squares, self.floor))
+        """Twice the negative log-likelihood, up to a constant, as if there were at most `count` targets."""
+        return min(count or self.count, self.count) * np.log(np.maximum(squares, self.floor))
+
+    def score(self, squares: Any, cost: Any, count: float | None = None) -> Any:
+        return self.deviance(squares, count) + cost
 
     @cached_property
     def logarithms(self) -> tuple[np.ndarray, np.ndarray]:

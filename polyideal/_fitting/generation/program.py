@@ -24,11 +24,29 @@ class Program:
         self.terms: list[TermNode] = []  # of all sums, the outer ones first
         self.root = SumNode(self, expression, ())
         self.start = np.array(self.initial)
+        # These multiply an exponential, so that their logarithms move in line with its argument.
+        self.logarithmic = np.array(
+            [
+                t.slot
+                for t in self.terms
+                if t.slot is not None and any(call.name == "exp" for call in t.calls)
+            ],
+            dtype=int,
+        )
         self.linear = [term for term in self.root.terms if term.slot is not None]
 
     def slot(self, value: float) -> int:
         self.initial.append(value)
         return len(self.initial) - 1
+
+    def moved(self, constants: np.ndarray, step: np.ndarray) -> np.ndarray:
+        """The constants after a step that the linear model gives."""
+        new, slots = constants + step, self.logarithmic
+        if len(slots):
+            new[slots] = constants[slots] * np.exp(
+                np.clip(step[slots] / (constants[slots] + 1e-300), -30, 30)
+            )
+        return new
 
     def jacobian(self, constants: np.ndarray) -> np.ndarray:
         """The (constants, rows) derivatives, after `root.forward` has run at these constants."""

@@ -79,20 +79,22 @@ class Neighbourhood:
         for node in self.sums:
             if len(node.terms) < self.forms.max_terms:
                 yield from self._lattice_terms(node)
-        if not (self.forms.brackets or self.forms.functions):
+        if not self.forms.families or not (self.forms.brackets or self.forms.functions):
             return
         for node in self.sums:
             if len(node.path) < _MAX_DEPTH and len(node.terms) < self.forms.max_terms:
-                response = self._ones * node.outer
-                for argument in self._arguments(response, few=bool(node.path)):
-                    yield from self._function_terms(node, argument)
-                    yield from self._waves(
-                        Site(response, Product(1.0), self._adding(node)), argument, new=True
-                    )
+                yield from self.new_terms(node, few=bool(node.path))
         for site, depth in self.sites():
             for argument in self._arguments(site.response, few=depth > 0):
                 yield from self.factors(site, argument)
                 yield from self._waves(site, argument, new=False)
+
+    def new_terms(self, node: SumNode, few: bool) -> Iterator[Proposal]:
+        """Members of families, and waves, as further terms of a sum."""
+        response = self._ones * node.outer
+        for argument in self._arguments(response, few):
+            yield from self._function_terms(node, argument)
+            yield from self._waves(Site(response, Product(1.0), self._adding(node)), argument, new=True)
 
     def _adding(self, node: SumNode) -> Callable[..., Sum]:
         share = _NESTED_SHARE if node.path else 1.0
@@ -139,6 +141,8 @@ class Neighbourhood:
         chosen = [*self._by_bins(response)[:count], *self._by_curvature(response), *self._in_use]
         if len(self.columns) <= 2:
             chosen += [((column, 1),) for column in self.columns]
+        if len(self.columns) == 1 and "log" in self.forms.functions and not few:
+            chosen.append(((Call("log", sum_of(Product(1, chosen[-1]))), 1),))
         arguments = map(self.candidates.argument, dict.fromkeys(chosen))
         return [argument for argument in arguments if argument.usable]
 
@@ -167,13 +171,7 @@ class Neighbourhood:
         spreads = logarithms.std(axis=1) + 1e-300
         values, vectors = np.linalg.eigh((hessian + hessian.T) * np.outer(spreads, spreads))
         direction = vectors[:, np.argmax(np.abs(values))] / spreads
-        direction /= direction[np.argmax(np.abs(direction))]
-        found: list[Powers] = []
-        for exponents in (np.round(direction * 1.2), np.round(direction * 2)):
-            whole = exponents.astype(int) // np.gcd.reduce(exponents.astype(int))
-            whole *= np.sign(whole[whole != 0][0])
-            found.append(tuple((c, e) for c, e in zip(columns, whole.tolist(), strict=True) if e))
-        return found
+        return [_whole_direction(columns, direction, largest) for largest in (1.2, 2)]
 
     @cached_property
     def _in_use(self) -> list[Powers]:
@@ -206,6 +204,7 @@ class Neighbourhood:
                 call = argument.member(place, constants)
                 if self._allows(call):
                     cost = self.costs.of(sum_of(Product(1, ((call, exponent),))))
+                    cost -= self.costs.constant * (constants in ((1.0,), (-1.0,)))
                     build = partial(self._multiplied, site, call, exponent)
                     left = max(model.squares - gains[row], 1e-3 * model.squares)
                     yield Proposal("factor", left, cost, build, (place, exponent))
@@ -214,7 +213,7 @@ class Neighbourhood:
         factor = evaluate(sum_of(Product(1, ((call, exponent),))), self.problem.X)
         size, powers = self.nearest_monomial(factor, site.response)
         powers = site.term.powers + raised(powers, -1) + ((call, exponent),)
-        return site.put(Product(site.term.coefficient / size, powers))
+        return site.put(Product(float(np.divide(float(site.term.coefficient), float(size))), powers))
 
     def nearest_monomial(self, values: np.ndarray, response: np.ndarray) -> Product:
         """The product of real powers that is closest to `values` on the rows that `response` stresses."""
@@ -283,13 +282,17 @@ class Neighbourhood:
 
 def simple_argument(term: Product) -> Powers:
     """The term's monomial with whole exponents, turned and reduced as the lattice writes its arguments."""
-    if any(isinstance(base, Call) or not -9 < exponent < 9 for base, exponent in term.powers):
+    exponents = np.array([float(exponent) for _, exponent in term.powers])
+    if any(isinstance(base, Call) for base, _ in term.powers) or not 0 < np.abs(exponents).sum() < np.inf:
         return ()
-    powers = [(base, round(exponent)) for base, exponent in term.powers if round(exponent)]
-    if not powers:
-        return ()
-    divisor = int(np.gcd.reduce([exponent for _, exponent in powers]) * np.sign(powers[0][1]))
-    return tuple((base, exponent // divisor) for base, exponent in powers)
+    return _whole_direction([base for base, _ in term.powers], exponents, 2)
+
+
+def _whole_direction(bases: Sequence[int | Call], exponents: np.ndarray, largest: float) -> Powers:
+    """Round the exponents with the largest scaled to `largest`, and divide out their common factor."""
+    whole = np.round(exponents * largest / np.abs(exponents).max()).astype(int)
+    whole //= np.gcd.reduce(whole) * np.sign(whole[whole != 0][0])
+    return tuple((base, exponent) for base, exponent in zip(bases, whole.tolist(), strict=True) if exponent)
 
 
 def _nearest(estimate: float, exponents: Sequence[Number], fractional: bool) -> Number | None:

@@ -5,12 +5,12 @@ from fractions import Fraction
 
 import numpy as np
 
-from polyideal._algebra.expressions import Call, Number, Power, Product, Sum, reduced
+from polyideal._algebra.expressions import Call, Number, Power, Product, Sum, all_powers, reduced
 from polyideal._fitting.generation.costs import Costs
 from polyideal._fitting.generation.least_squares import Solution
 from polyideal._fitting.generation.problem import Problem
 
-WHOLE: tuple[Number, ...] = tuple(range(-8, 9))
+WHOLE: tuple[Number, ...] = tuple(range(-12, 13))
 HALVES = (*WHOLE, *(Fraction(top, 2) for top in range(-7, 8, 2)))
 SIMPLE = (
     *HALVES,
@@ -44,6 +44,28 @@ def relaxed(expression: Sum, problem: Problem, columns: Collection[int], functio
                     exponents[column] = float(exponent)
         terms.append(Product(coefficient if is_scale else float(coefficient), (*exponents.items(), *calls)))
     return Sum(tuple(terms))
+
+
+def has_real_exponent(expression: Sum) -> bool:
+    return any(isinstance(exponent, float) for _, exponent in all_powers(expression))
+
+
+def nearest_halves(expression: Sum) -> tuple[Sum, float]:
+    """With each fitted exponent at the nearest multiple of a half, and the largest change that this makes."""
+    terms, largest = [], 0.0
+    for coefficient, powers in expression.terms:
+        new: list[Power] = []
+        for base, exponent in powers:
+            if isinstance(base, Call):
+                inner, change = nearest_halves(base.argument)
+                base, largest = Call(base.function, inner), max(largest, change)
+            if isinstance(exponent, float):
+                halves = round(2 * exponent) if abs(exponent) < 100 else 0
+                largest = max(largest, abs(exponent - halves / 2))
+                exponent = Fraction(halves, 2) if halves % 2 else halves // 2
+            new += [(base, exponent)] if exponent else []
+        terms.append(Product(coefficient, tuple(new)))
+    return Sum(tuple(terms)), largest
 
 
 def rounded(

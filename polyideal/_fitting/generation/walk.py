@@ -6,219 +6,235 @@ from itertools import cycle
 
 import numpy as np
 
-from polyideal._algebra.expressions import (
-    Sum,
-    all_powers,
-    evaluate,
-    form,
-    variables,
-)
+from polyideal._algebra.expressions import Product, Sum, evaluate, form, sum_of, variables
 from polyideal._fitting.generation import exchanges
-from polyideal._fitting.generation.costs import Costs
+from polyideal._fitting.generation.archive import Archive
 from polyideal._fitting.generation.least_squares import Solution
+from polyideal._fitting.generation.linearization import Linearization
 from polyideal._fitting.generation.normal_form import normal_form
 from polyideal._fitting.generation.problem import Fit, Forms, Problem
 from polyideal._fitting.generation.proposals import Candidates, Neighbourhood, Proposal
-from polyideal._fitting.generation.rounding import HALVES, SIMPLE, WHOLE, relaxed, rounded
-from polyideal._fitting.generation.starts import envelopes, linear_starts
+from polyideal._fitting.generation.rounding import (
+    HALVES,
+    SIMPLE,
+    WHOLE,
+    has_real_exponent,
+    nearest_halves,
+    relaxed,
+    rounded,
+)
+from polyideal._fitting.generation.starts import anchors, envelopes, linear_starts, single_factors
+from polyideal._terms.families import Powers
 
 # Far from the truth, any added part lowers the deviance of hundreds of rows by more than it costs. So
-# expressions are ranked in turn as if there were only this many rows, which favours short ones, and by all.
-_COUNTS = (8, 20, 4, None, 12, 50)
+# expressions are ranked in turn as if there were only so many rows, which favours short ones; None is all.
+_COUNTS = (8, 20, 12, 60, 5, 30, 12, None)
+_FINISHING_COUNTS = (40, None, 12, 40, 100)  # the best move by each is fitted to the end, and rounded
 _PROPOSAL_COUNT = 40  # the rows as which moves are ranked, and exponents are rounded by force
-_TRIED = {"term": 4, "relaxed term": 3, "function term": 3, "factor": 8, "wave": 4, "exchange": 4}
+_TRIED = {
+    "term": 3,
+    "relaxed term": 2,
+    "function term": 3,
+    "factor": 7,
+    "wave": 3,
+    "exchange": 6,
+    "term exchange": 3,
+}
 _PER_VARIETY = 2
-_FINISHED = 4  # moves of one expression that are fitted to the end and rounded
-_SHORT_FIT, _LONG_FIT = 5, 25  # iterations
-_MAX_ATTEMPTS = 3  # fits of one form, from different constants
+_OTHER_SIGN = 0.1  # with so many targets of the other sign, the rounded envelope is expanded too
+_LEAST_GAIN = 12.0  # in chi-square
+_NEARLY_SIMPLE = 0.12  # exponents this near to halves are tried at those at once
+_SHORT_FIT, _LONG_FIT = 4, 20  # iterations
+_EXPANSION_STEPS = 5  # that the scoring of all moves counts for
+_MAX_ATTEMPTS = 3  # long fits of one form, from different constants
 _MAX_FREE_COLUMNS = 10  # with more, only the columns in use get continuous exponents
 
 
 class Search:
-    """Holds the best fit of each form that was tried. A step is one fit of constants."""
+    """Holds the best fit of each form that was tried. A step is one fit of constants.
+
+    Without `fresh`, it leaves out the starts that take longer, as when it continues another search.
+    """
 
     def __init__(
         self, problem: Problem, forms: Forms, starts: Iterable[Sum] = (), fresh: bool = True
     ) -> None:
         self.problem, self.forms, self.steps = problem, forms, 0
-        self.fits: dict[Sum, Fit] = {}
-        self.expanded: set[Sum] = set()
+        self._candidates = Candidates(problem, forms)
+        self.costs = self._candidates.costs
+        self._archive = Archive(problem, forms, self.costs)
         self._attempts: Counter[Sum] = Counter()
         self._counts = cycle(_COUNTS)
         self._waiting: list[Sum] = []  # expanded before all others, however badly they fit
         with np.errstate(all="ignore"):
-            self._candidates = Candidates(problem, forms)
-            self.costs = self._candidates.costs
             for start in linear_starts(problem):
-                self._pruned(self._fit(start, 1))
-            for start in envelopes(problem, forms) if fresh else ():
-                self._waiting.append(normal_form(start, problem))
-                self._finish(self._begin(start))
+                self._prune(self._fit(start, 1))
+            if fresh:
+                products = [normal_form(start, problem) for start in envelopes(problem)]
+                for start in products[:1]:
+                    self._finish(self._begin(start))
+                changes_sign = np.mean(problem.target * np.median(problem.target) < 0) > _OTHER_SIGN
+                self._waiting = products if changes_sign else products[1:]
+                for anchor in anchors(problem):
+                    for steps in self._candidates.lattice.groups:
+                        self._add_greedily(anchor, steps)
+                if problem.X.shape[1] == 1 and forms.families and forms.brackets and forms.fractional:
+                    self.add(
+                        single_factors(problem, self._candidates), relax=False, iterations=2 * _SHORT_FIT
+                    )
         self.add(starts)
 
-    def add(self, starts: Iterable[Sum], relax: bool = True) -> None:
-        """Fit these expressions as they are, and with `relax` try other exponents for them too."""
-        with np.errstate(all="ignore"):
-            for start in starts:
-                solution = self._fit(start, _LONG_FIT)
-                if relax and solution.squares < np.inf:
-                    self._finish(self._begin(solution.expression))
+    @property
+    def fits(self) -> dict[Sum, Fit]:
+        return self._archive.fits
+
+    @property
+    def expanded(self) -> set[Sum]:
+        """The forms whose moves have been tried."""
+        return self._archive.expanded
 
     @property
     def best(self) -> Fit:
         return min(self.fits.values(), key=lambda fit: fit.score)
 
     def ranked(self, count: int | None = None) -> list[Fit]:
-        """All fits, the best first. With `count`, as if there were only that many rows."""
-        return sorted(self.fits.values(), key=lambda fit: self._rank(fit.squares, fit.cost, count))
+        """All fits, the best first. With `count`, as if there were at most that many rows."""
+        return sorted(self.fits.values(), key=lambda fit: self.problem.score(fit.squares, fit.cost, count))
 
-    @property
-    def exact(self) -> bool:
-        """Whether the best fit is down to the known noise or to rounding, and no move improves it."""
-        return self.best.squares <= self.problem.floor and form(self.best.expression) in self.expanded
+    def add(self, starts: Iterable[Sum], relax: bool = True, iterations: int = _LONG_FIT) -> None:
+        """Fit these expressions as they are, and with `relax` try other exponents for them too."""
+        with np.errstate(all="ignore"):
+            for start in starts:
+                solution = self._fit(start, iterations)
+                if relax and solution.squares < np.inf:
+                    self._finish(self._begin(solution.expression))
+
+    def resume(self, earlier: "Search") -> None:
+        """Leave out the expansions that a search on other rows has made, but for that of the present best."""
+        self._archive.expanded = earlier.expanded - {form(fit.expression) for fit in self.ranked()[:1]}
+        self._waiting, self._counts = earlier._waiting, earlier._counts
 
     def run(self, steps: int) -> None:
-        """Expand the most promising expressions until about `steps` more steps are taken."""
+        """Expand the most promising expressions for about `steps` steps, or until one fits exactly."""
         limit = self.steps + steps
-        with np.errstate(all="ignore"):
-            while self.steps < limit and not self.exact and (expression := self._next()):
-                self.expanded.add(form(expression))
-                self.steps += 1
-                self._expand(expression)
+        while self.steps < limit and (expression := self._next()):
+            self.expand(expression)
 
-    def _rank(self, squares: float, cost: float, count: int | None) -> float:
-        rows = self.problem.count
-        return float(self.problem.deviance(squares, min(count or rows, rows))) + cost
+    def expand(self, expression: Sum) -> None:
+        """Try the most promising changes to one expression."""
+        self.expanded.add(form(expression))
+        self.steps += _EXPANSION_STEPS
+        with np.errstate(all="ignore"):
+            if not Solution(self.problem, expression, 0).squares < np.inf:
+                return
+            around = Neighbourhood(self._candidates, expression, self._columns(expression))
+            begun = [each for each in map(self._begin, self._changes(around)) if each.squares < np.inf]
+            costs = {each: self.costs.of(nearest_halves(each.expression)[0]) for each in begun}
+            for count in _FINISHING_COUNTS[: len(begun)]:
+                best = min(costs, key=lambda each: self.problem.score(each.squares, costs[each], count))
+                del costs[best]
+                self._finish(best)
 
     def _next(self) -> Sum | None:
-        if self.best.squares <= self.problem.floor:
-            return self.best.expression
+        if self.fits and self.best.squares <= self.problem.floor:
+            return None if form(self.best.expression) in self.expanded else self.best.expression
         while self._waiting:
             if form(start := self._waiting.pop()) not in self.expanded:
                 return start
-        fits, count = [fit for key, fit in self.fits.items() if key not in self.expanded], next(self._counts)
-        return (
-            min(fits, key=lambda fit: self._rank(fit.squares, fit.cost, count)).expression if fits else None
-        )
+        return self._archive.most_promising(next(self._counts))
 
     def _columns(self, expression: Sum) -> tuple[int, ...]:
         count = self.problem.X.shape[1]
         return tuple(range(count)) if count <= _MAX_FREE_COLUMNS else variables(expression)
 
-    def _expand(self, expression: Sum) -> None:
-        if not Solution(self.problem, expression, 0).squares < np.inf:
-            return
-        around = Neighbourhood(self._candidates, expression, self._columns(expression))
-        cost = self.costs.of(expression)
-        begun = [(self._begin(shorter), cost - 20) for shorter in exchanges.shortened(around)]
-        begun += [(self._begin(other), cost) for other in exchanges.other_exponents(around)]
-        moves = [*exchanges.other_factors(around)]
-        if around.solution.squares > self.problem.floor:
-            moves += around.all_moves()
-        for move in self._chosen(moves):
-            begun.append((self._begin(move.build()), cost + move.cost * (move.kind != "exchange")))
-        begun.sort(key=lambda pair: self._rank(pair[0].squares, pair[1], _PROPOSAL_COUNT))
-        for solution, _ in begun[:_FINISHED]:
-            self._finish(solution)
-        begun = sorted(begun[_FINISHED:], key=lambda pair: pair[0].squares)
-        for solution, _ in begun[:2]:
-            self._round(solution, real=False)
+    def _add_greedily(self, anchor: Powers, steps: np.ndarray) -> None:
+        """Conditional gradients on some `steps` from one monomial: add the best, refit all, and repeat."""
+        lattice, solution = self._candidates.lattice, self._fit(sum_of(Product(1.0, anchor)), 1)
+        values = evaluate(sum_of(Product(1, anchor)), self.problem.X)
+        columns, squares = lattice.values[steps], lattice.squares[steps]
+        for _ in range(min(self.forms.max_terms + 2, self.problem.count // 4)):
+            if not self.problem.floor < solution.squares < np.inf:
+                break
+            model = Linearization(solution)
+            gains, sizes = model.gains(columns, squares, values)
+            left = np.maximum(model.squares - gains, 1e-6 * model.squares)
+            step = int(np.argmin(self.problem.score(left, lattice.costs[steps], 2 * _PROPOSAL_COUNT)))
+            if not self.problem.count * np.log(model.squares / left[step]) > _LEAST_GAIN:
+                break
+            term = Product(float(sizes[step]), anchor + lattice.steps[steps[step]])
+            solution = self._fit(sum_of(*solution.expression.terms, term), _SHORT_FIT)
+        self._prune(solution)
 
-    def _chosen(self, moves: list[Proposal]) -> Iterator[Proposal]:
-        """The most promising moves of each kind."""
-        kinds: Counter[object] = Counter()
-        for move in sorted(moves, key=lambda move: self._rank(move.squares, move.cost, _PROPOSAL_COUNT)):
-            if kinds[move.kind] < _TRIED[move.kind] and kinds[move.kind, move.variety] < _PER_VARIETY:
-                kinds.update([move.kind, (move.kind, move.variety)])
-                yield move
+    def _changes(self, around: Neighbourhood) -> Iterator[Sum]:
+        yield from exchanges.shortened(around)
+        yield from exchanges.other_exponents(around)
+        moves: list[Proposal] = []
+        if self.forms.families:
+            yield from exchanges.with_shared_factor(around)
+            yield from exchanges.in_outer_functions(around)
+            moves += [*exchanges.other_factors(around), *exchanges.other_terms(around)]
+        if around.solution.squares > self.problem.floor:
+            # A move whose gain is that of noise leads nowhere, unless there are too few rows to tell.
+            rows = self.problem.count
+            least = (
+                around.solution.squares * np.exp(-_LEAST_GAIN / rows) if rows > _PROPOSAL_COUNT else np.inf
+            )
+            moves += (move for move in around.all_moves() if move.squares < least)
+        tried: Counter[object] = Counter()
+        for move in sorted(
+            moves, key=lambda move: self.problem.score(move.squares, move.cost, _PROPOSAL_COUNT)
+        ):
+            if tried[move.kind] < _TRIED[move.kind] and tried[move.kind, move.variety] < _PER_VARIETY:
+                tried.update([move.kind, (move.kind, move.variety)])
+                yield move.build()
 
     def _begin(self, expression: Sum) -> Solution:
         """A few iterations with the exponents as they are, and a few more with all of them free."""
-        expression = normal_form(expression, self.problem)
-        if not _has_real_exponent(expression):
-            solution = self._fit(expression, _SHORT_FIT)
-            if solution.squares <= self.problem.floor or solution.squares == np.inf:
-                return solution
-            expression = solution.expression
+        is_simple = not has_real_exponent(expression)
+        solution = self._fit(expression, _SHORT_FIT, keep=is_simple)
+        if solution.squares == np.inf or is_simple and solution.squares <= self.problem.floor:
+            return solution
+        simple, change = nearest_halves(solution.expression)
+        if 0 < change < _NEARLY_SIMPLE:
+            self._fit(simple, _SHORT_FIT)
         self.steps += 1
-        return Solution(
-            self.problem, relaxed(expression, self.problem, self._columns(expression)), _SHORT_FIT
-        )
+        return Solution(self.problem, self._relaxed(solution.expression), _SHORT_FIT)
+
+    def _relaxed(self, expression: Sum) -> Sum:
+        return relaxed(expression, self.problem, self._columns(expression))
 
     def _finish(self, solution: Solution) -> None:
-        if solution.squares < np.inf:
-            if not solution.converged:
-                self.steps += 1
-                solution = Solution(self.problem, solution.expression, _LONG_FIT)
-            self._round(solution, real=self.forms.fractional)
-
-    def _round(self, solution: Solution, real: bool) -> None:
-        """Round all exponents to whole numbers or halves; with `real`, also only those that fit."""
-        if not 0 < len(solution.constants) < self.problem.count or solution.squares == np.inf:
-            return
-        balanced = normal_form(solution.expression, self.problem)
-        solution = Solution(self.problem, relaxed(balanced, self.problem, self._columns(balanced)), 0)
-        if solution.squares == np.inf:
+        """Fit to the end. Then round all the exponents to halves, and also only those that fit."""
+        if solution.squares < np.inf and not solution.converged:
+            self.steps += 1
+            solution = Solution(self.problem, solution.expression, _LONG_FIT)
+        solution = Solution(self.problem, self._relaxed(normal_form(solution.expression, self.problem)), 0)
+        if solution.squares == np.inf or not 0 < len(solution.constants) < self.problem.count:
             return
         coarse = solution.variance * max(self.problem.count / _PROPOSAL_COUNT, 1)
-        ways = [(HALVES if self.forms.fractional else WHOLE, coarse, False)]
-        ways += [(SIMPLE, solution.variance, True)] if real else []
+        ways = [(HALVES, coarse, False), (SIMPLE, solution.variance, True)]
         done = set()
-        for allowed, variance, keep_real in ways:
-            starts = [
-                normal_form(s, self.problem)
-                for s in rounded(solution, self.costs, allowed, variance, keep_real)
-            ]
-            key = form(starts[0])
+        for allowed, variance, keep_real in ways if self.forms.fractional else [(WHOLE, coarse, False)]:
+            starts = rounded(solution, self.costs, allowed, variance, keep_real)
+            key = form(normal_form(starts[0], self.problem))
             if key not in done and self._attempts[key] < _MAX_ATTEMPTS:
                 done.add(key)
+                self._attempts[key] += 1
                 start = min(starts, key=lambda start: Solution(self.problem, start, 0).squares)
-                self._pruned(self._fit(start, _LONG_FIT))
+                self._prune(self._fit(start, _LONG_FIT))
 
-    def _pruned(self, solution: Solution) -> None:
+    def _prune(self, solution: Solution) -> None:
         """Drop the weakest term while it gains less than it costs, or while there are too many."""
         while solution.squares < np.inf and (weakest := exchanges.weakest_terms(solution)):
             loss, term = weakest[0]
-            fits = len(solution.expression.terms) <= self.forms.max_terms
-            if fits and not loss / solution.variance < self.costs.of_term(term.source):
+            short = len(solution.expression.terms) <= self.forms.max_terms
+            if short and not loss / solution.variance < self.costs.of_term(term.source):
                 break
             solution = self._fit(exchanges.without(solution, term), _LONG_FIT)
 
-    def _fit(self, expression: Sum, iterations: int) -> Solution:
-        """Fit the constants of an expression in normal form, and keep the result if it is allowed."""
+    def _fit(self, expression: Sum, iterations: int, keep: bool = True) -> Solution:
         self.steps += 1
         solution = Solution(self.problem, normal_form(expression, self.problem), iterations)
-        if solution.squares < np.inf and self._allowed(solution):
-            fit = scored(solution, self.costs)
-            key = form(fit.expression)
-            self._attempts[key] += iterations == _LONG_FIT
-            known = self.fits.get(key)
-            if known is None or fit.squares < known.squares:
-                self.fits[key] = fit
-                if known is not None and fit.squares < 0.5 * known.squares:
-                    self.expanded.discard(key)
+        if keep and solution.squares < np.inf:
+            self._archive.add(solution)
         return solution
-
-    def _allowed(self, solution: Solution) -> bool:
-        expression = solution.expression
-        if len(expression.terms) > self.forms.max_terms or len(solution.constants) > max(
-            self.problem.count - 2, 1
-        ):
-            return False
-        if not self.forms.fractional and any(not isinstance(e, int) for _, e in all_powers(expression)):
-            return False
-        if not _has_real_exponent(expression):
-            return True
-        # The fit takes a zero for a tiny number, and keeps a term's size apart from its units.
-        return bool(np.isfinite(evaluate(expression, self.problem.X)).all())
-
-
-def scored(solution: Solution, costs: Costs) -> Fit:
-    problem = solution.problem
-    # With few rows to spare, a constant removes more than its share of the residual by chance.
-    cost = costs.of(solution.expression) * problem.count / max(problem.count - len(solution.constants), 1)
-    return Fit(solution.expression, solution.squares, cost, float(problem.deviance(solution.squares)) + cost)
-
-
-def _has_real_exponent(expression: Sum) -> bool:
-    return any(isinstance(exponent, float) for _, exponent in all_powers(expression))

@@ -1,0 +1,71 @@
+"""The best fit of each form that a search has tried, and the choice of the next one to expand."""
+
+import numpy as np
+
+from polyideal._algebra.expressions import Sum, all_powers, form
+from polyideal._fitting.generation.costs import Costs
+from polyideal._fitting.generation.least_squares import Solution
+from polyideal._fitting.generation.problem import Fit, Forms, Problem
+
+_NEAR_UNIT, _UNIT_DISCOUNT = 0.03, 0.7  # an inner constant this near to 1 is spared this share of its cost
+_FEW_ROWS = 60  # on which a constant lands near 1 by chance too often for that
+_DOMINATED = 25.0  # the penalty per logarithm of the factor by which a fit is worse than one no longer
+_PADDED = 2.0  # the penalty per unit of cost by which a fit is longer than one as close
+_AS_CLOSE = 0.04  # in the logarithm of the squares
+
+
+def scored(solution: Solution, costs: Costs, discount: float = 0.0) -> Fit:
+    problem = solution.problem
+    # With few rows to spare, a constant removes more than its share of the residual by chance.
+    inflation = problem.count / max(problem.count - len(solution.constants), 1)
+    cost = (costs.of(solution.expression) - discount) * inflation
+    return Fit(solution.expression, solution.squares, cost, float(problem.score(solution.squares, cost)))
+
+
+class Archive:
+    def __init__(self, problem: Problem, forms: Forms, costs: Costs) -> None:
+        self.problem, self.forms, self.costs = problem, forms, costs
+        self.fits: dict[Sum, Fit] = {}
+        self.expanded: set[Sum] = set()
+
+    def add(self, solution: Solution) -> None:
+        """Keep a solution if its form is allowed, and it is the best of that form."""
+        key = form(solution.expression)
+        known = self.fits.get(key)
+        if (known is None or solution.squares < known.squares) and self._allows(solution):
+            inner = [
+                t.slot
+                for t in solution.program.terms
+                if t.slot is not None and t.parent.path and not t.columns
+            ]
+            units = np.count_nonzero(np.abs(np.abs(solution.constants[inner]) - 1) < _NEAR_UNIT)
+            units *= self.problem.count > _FEW_ROWS
+            self.fits[key] = scored(solution, self.costs, _UNIT_DISCOUNT * self.costs.constant * int(units))
+            if known is not None and solution.squares < known.squares / 2:
+                self.expanded.discard(key)
+
+    def _allows(self, solution: Solution) -> bool:
+        expression = solution.expression
+        if len(expression.terms) > self.forms.max_terms or len(solution.constants) > max(
+            self.problem.count - 2, 1
+        ):
+            return False
+        if not self.forms.fractional and any(not isinstance(e, int) for _, e in all_powers(expression)):
+            return False
+        return solution.is_defined
+
+    def most_promising(self, count: int | None) -> Sum | None:
+        """The best unexpanded one, as if on `count` rows, with a penalty for lying behind the front."""
+        keys = sorted(self.fits, key=lambda key: self.fits[key].cost)
+        waiting = [place for place, key in enumerate(keys) if key not in self.expanded]
+        if not waiting:
+            return None
+        squares, costs = np.transpose([(self.fits[key].squares, self.fits[key].cost) for key in keys])
+        errors = np.log(np.maximum(squares, self.problem.floor))
+        front = np.minimum.accumulate(errors)
+        shortest = costs[np.searchsorted(-front, -(errors + _AS_CLOSE))]
+        penalties = _DOMINATED * (errors - front) + _PADDED * (costs - shortest) * (
+            errors - front < _AS_CLOSE
+        )
+        scores = self.problem.score(squares, costs + penalties, count)
+        return self.fits[keys[waiting[int(np.argmin(scores[waiting]))]]].expression

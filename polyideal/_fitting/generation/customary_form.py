@@ -1,0 +1,86 @@
+"""Rewrite a found expression as a person would write it."""
+
+import math
+
+from polyideal._algebra.expression_printing import factored
+from polyideal._algebra.expressions import Call, Number, Power, Product, Sum, reduced, sum_of
+from polyideal._terms.families import raised
+
+_FAR_FROM_ONE = 2.0  # in the logarithm
+
+
+def as_written(expression: Sum) -> Sum:
+    """An equal expression with as many constants, in the customary form and with common factors taken out."""
+    return factored(_customary(expression))
+
+
+def _customary(expression: Sum) -> Sum:
+    return Sum(tuple(map(_customary_product, expression.terms)))
+
+
+def _customary_product(term: Product) -> Product:
+    coefficient, powers = term.coefficient, list[Power]()
+    for base, exponent in term.powers:
+        if isinstance(base, Call):
+            terms = _customary(base.argument).terms
+            if not base.function and exponent in (-1, -2) and _is_reciprocal_shift(terms):
+                # 1 + K/x becomes (K + x)/x.
+                inverse = raised(terms[1].powers, -1)
+                powers += raised(inverse, -exponent)
+                terms = (Product(terms[1].coefficient), Product(terms[0].coefficient, inverse))
+            elif not base.function and isinstance(coefficient, float) and _is_shift(terms):
+                # 1 + c*x becomes K + x, as in Michaelis and Menten's law.
+                size = abs(float(terms[1].coefficient))
+                coefficient *= size ** float(exponent)
+                terms = (
+                    Product(terms[0].coefficient / size),
+                    Product(round(terms[1][0] / size), terms[1][1]),
+                )
+            elif not base.function and len(terms) == 2 and not terms[0].powers:
+                terms = (terms[0], _with_midpoint(terms[1]))
+            if coefficient < 0 and exponent in (1, -1) and (turned := _negated(base.function, terms)):
+                coefficient, terms = -coefficient, turned
+            base = Call(base.function, Sum(terms))
+        powers.append((base, exponent))
+    merged: dict[int | Call, Number] = {}
+    for base, exponent in sorted(powers, key=lambda power: isinstance(power[0], Call)):
+        merged[base] = reduced(merged.get(base, 0) + exponent)
+    return Product(coefficient, tuple(power for power in merged.items() if power[1]))
+
+
+def _with_midpoint(term: Product) -> Product:
+    """c*exp(k*x) as exp(k*(x - m)), as in a logistic curve, if c is far from 1."""
+    size = term.coefficient
+    match term.powers:
+        case ((Call("exp", Sum((Product(float() as rate, ((int(), 1),) as column),))), 1),):
+            if isinstance(size, float) and size and rate and abs(math.log(abs(size))) > _FAR_FROM_ONE:
+                shifted = Call("", sum_of(Product(1, column), Product(math.log(abs(size)) / rate)))
+                exponential = Call("exp", sum_of(Product(rate, ((shifted, 1),))))
+                return Product(1 if size > 0 else -1, ((exponential, 1),))
+    return term
+
+
+def _is_reciprocal_shift(terms: tuple[Product, ...]) -> bool:
+    """As `_is_shift`, for a negative power that is exact: a fitted one would have to be written twice."""
+    if len(terms) != 2 or any(isinstance(exponent, float) for _, exponent in terms[1].powers):
+        return False
+    return _is_shift((terms[0], Product(terms[1].coefficient, raised(terms[1].powers, -1))))
+
+
+def _is_shift(terms: tuple[Product, ...]) -> bool:
+    """Whether this is 1 plus a fitted multiple of a positive power of one column."""
+    if len(terms) != 2 or terms[0].powers or isinstance(terms[0].coefficient, float):
+        return False
+    coefficient, powers = terms[1]
+    is_column = len(powers) == 1 and not isinstance(powers[0][0], Call) and powers[0][1] > 0
+    return isinstance(coefficient, float) and coefficient != 0 and is_column
+
+
+def _negated(function: str, terms: tuple[Product, ...]) -> tuple[Product, ...] | None:
+    """The argument at which a difference, or the logarithm of a ratio, has the opposite sign."""
+    if not function and min(c for c, _ in terms) < 0:
+        return tuple(Product(-c, powers) for c, powers in terms)
+    if function == "log" and len(terms) == 1 and min(e for _, e in terms[0].powers) < 0:
+        coefficient, powers = terms[0]
+        return (Product(coefficient if coefficient in (1, -1) else 1 / coefficient, raised(powers, -1)),)
+    return None

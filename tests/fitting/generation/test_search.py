@@ -1,0 +1,102 @@
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import curve_fit
+
+from polyideal._algebra.expressions import Call, Product, Sum, as_polynomial, constants, evaluate, sum_of
+from polyideal._fitting.generation import Forms, Problem, covariance, fit_constants, same_function, search
+from polyideal._fitting.generation.customary_form import as_written
+from polyideal._fitting.generation.least_squares import Solution
+from polyideal._fitting.generation.linearization import Linearization
+from polyideal._fitting.generation.normal_form import normal_form
+
+RNG = np.random.default_rng(0)
+X = RNG.uniform([1, 1, 1, -2, 0], [5, 5, 5, 2, 3], (200, 5))
+X[:40, 4] = 0
+NOISE = RNG.normal(size=200)
+a, b, c, signed, zeros = X.T
+
+
+def exponential(size, rate):
+    return Product(size, ((Call("exp", sum_of(Product(rate, ((0, 1),)))), 1),))
+
+
+@pytest.mark.parametrize(
+    ("y", "terms"),
+    [
+        (a * b / c + b * signed**2, {(1, 1, -1, 0, 0), (0, 1, 0, 2, 0)}),
+        (a * zeros - signed + 3, {(1, 0, 0, 0, 1), (0, 0, 0, 1, 0), (0, 0, 0, 0, 0)}),
+    ],
+)
+def test_a_flat_search_finds_whole_exponents(y, terms):
+    best = search(Problem(X, y + 0.02 * NOISE), Forms(), steps=40)[0]
+    assert set(as_polynomial(best.expression, 5)) == terms
+
+
+def test_the_target_may_be_a_linear_map_of_the_values():
+    averages = np.kron(np.eye(100), [0.5, 0.5])
+    problem = Problem(X[:, :2], averages @ (-np.sin(a) - 0.2 * b) + 1e-3 * NOISE[:100], transform=averages)
+    best = search(problem, Forms(("sin", "cos"), brackets=True), steps=150)[0]
+    assert sorted(constants(best.expression)) == pytest.approx([-1, -0.2], rel=0.01)
+
+
+def test_constants_and_their_covariance_agree_with_scipy():
+    y = 3 * np.exp(-0.7 * a) + 0.5 * b**1.3 + 0.01 * NOISE
+    wanted, spread = curve_fit(
+        lambda _, p, q, r, s: p * np.exp(q * a) + r * b**s, None, y, [3, -0.7, 0.5, 1.3]
+    )
+    problem = Problem(X, y)
+    fit = fit_constants(problem, sum_of(exponential(1.0, -0.3), Product(1.0, ((1, 1.0),))))
+    np.testing.assert_allclose(constants(fit.expression), wanted, rtol=1e-4)
+    np.testing.assert_allclose(covariance(problem, fit.expression), spread, rtol=1e-2)
+
+
+def test_an_exponential_far_from_the_origin_is_fitted_in_few_iterations():
+    years = np.linspace(1800, 2000, 30)[:, None]
+    logistic = lambda m, k: Call("", sum_of(Product(1), exponential(np.exp(-k * m), k)))  # noqa: E731
+    y = evaluate(sum_of(Product(300.0, ((logistic(1930, -0.03), -1),))), years)
+    fit = fit_constants(Problem(years, y), sum_of(Product(1.0, ((logistic(1900, -0.05), -1),))), 12)
+    assert constants(fit.expression)[::2] == pytest.approx([300, -0.03])
+
+
+def test_a_predicted_gain_is_that_of_least_squares():
+    y, column = a * b + NOISE, (b * c)[None]
+    model = Linearization(Solution(Problem(X, y), sum_of(Product(1.0), Product(1.0, ((0, 1),))), 1))
+    gain, size = model.gains(column, column**2, 1.0)
+    wanted, squares = np.linalg.lstsq(np.column_stack([column[0], a, a**0]), y)[:2]
+    assert (size[0], model.squares - gain[0]) == pytest.approx((wanted[0], squares[0]))
+
+
+def test_an_identity_gives_the_same_function_and_a_near_miss_does_not():
+    def wave(name, exponent):
+        return Product(1.0, ((Call(name, sum_of(Product(2.0 / exponent, ((0, 1),)))), exponent),))
+
+    problem = Problem(X, a)
+    assert same_function(problem, sum_of(wave("sin", 2)), sum_of(Product(1.0), wave("cos", 1)))
+    assert not same_function(problem, sum_of(wave("sin", 2)), sum_of(Product(1.0), wave("sin", 1)))
+
+
+def sums(bases):
+    exponents = st.sampled_from([1, 1, -1, 2, -2, Fraction(1, 2), Fraction(-3, 2), 0.7])
+    powers = st.lists(st.tuples(bases, exponents), max_size=3).map(tuple)
+    terms = st.builds(Product, st.sampled_from([1, -1, 0.3, -0.6, 2.5, 20.0]), powers)
+    return st.lists(terms, min_size=1, max_size=3).map(lambda terms: Sum(tuple(terms)))
+
+
+COLUMNS = st.integers(0, 3)
+CALLS = st.builds(
+    Call, st.sampled_from(["", "", "", "sin", "cos", "exp", "tanh", "abs", "log"]), sums(COLUMNS)
+)
+
+
+@given(sums(COLUMNS | CALLS))
+def test_rewriting_keeps_the_values(expression):
+    before = evaluate(expression, X)
+    if np.abs(before).max() < 1e6:
+        with np.errstate(all="ignore"):
+            normal = normal_form(expression, Problem(X, a))
+        for rewritten in (normal, as_written(normal)):
+            np.testing.assert_allclose(evaluate(rewritten, X), before, rtol=1e-5, atol=1e-6)
