@@ -1,0 +1,70 @@
+"""The formulas that trade length for error, as a list, a table and a plot."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Protocol
+
+from polyideal._algebra.expressions import Sum, length
+from polyideal._algebra.notation import TEXT, Notation
+from polyideal._algebra.printing import count_of, format_number
+from polyideal._results.report import Report
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+
+class _Formula(Protocol):
+    @property
+    def rmse(self) -> float: ...
+    @property
+    def _tree(self) -> Sum: ...
+    @property
+    def expression(self) -> Any: ...
+    def _right_side(self, notation: Notation) -> str: ...
+
+
+class Alternatives(Report, Sequence[Any]):
+    """A sequence of formulas, the likeliest first. Its printed table and its plot show the chosen one too.
+
+    The length of a formula is the number of its columns, constants, exponents and functions.
+    """
+
+    def __init__(self, chosen: _Formula, others: Sequence[_Formula]) -> None:
+        self._chosen, self._others = chosen, others
+
+    def __len__(self) -> int:
+        return len(self._others)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._others[index]
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row for each alternative, with its `length`, `rmse` and SymPy `expression`."""
+        import pandas as pd
+
+        rows = [(length(other._tree), other.rmse, other.expression) for other in self._others]
+        return pd.DataFrame(rows, columns=["length", "rmse", "expression"])
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the error of each formula against its length."""
+        from polyideal._plots.formulas import plot_alternatives
+
+        formulas = [self._chosen, *self._others]
+        return plot_alternatives([(length(f._tree), f.rmse, f._right_side(TEXT)) for f in formulas], ax)
+
+    def _heading(self) -> str:
+        return f"The chosen formula and {count_of(len(self), 'alternative')}"
+
+    def _table(self) -> Sequence[Sequence[str]]:
+        rows = [
+            (
+                str(label),
+                str(length(formula._tree)),
+                format_number(formula.rmse, 3),
+                formula._right_side(TEXT),
+            )
+            for label, formula in [("chosen", self._chosen), *enumerate(self._others)]
+        ]
+        return [("", "length", "rmse", "formula"), *rows]
