@@ -128,7 +128,8 @@ class _Assembly:
         doubts, notes, runner_up = self._too_few_rows(), [], None
         if shapes and dense and answer.shapes_stand:
             doubts = doubts or ([] if shapes.laws else list(shapes.doubts))
-            notes = list(shapes.notes)
+            # With no relation, the sentence on what was searched says all that the notes would.
+            notes = list(shapes.notes) if shapes.laws else []
             if constants := [
                 TEXT.name(names[p]) for p in np.array(dense.positions)[shapes.constant_within_noise]
             ]:

@@ -28,7 +28,7 @@ def merged(
     known: Answer, table: Subtable, rows: np.ndarray, noise: np.ndarray | None, max_degree: int | None
 ) -> Answer:
     """Add the dense relations among the columns of `table` to the laws that are known."""
-    short = known.laws
+    short, columns = known.laws, len(table.positions)
     table = _dense_columns(table, rows, short)
     if len(table.positions) < (1 if noise is not None else 2):
         return known
@@ -41,7 +41,7 @@ def merged(
     inside = [law for law in short if set(law._positions) <= set(table.positions)]
     outside = [law for law in short if law not in inside]
 
-    if _dense_answer_stands(dense, pinned, inside, len(table.positions)):
+    if _dense_answer_stands(dense, pinned, inside, columns):
         laws = [_better_form(law, inside, alone=len(dense) == 1) for law in dense]
         return Answer(
             outside + laws,
@@ -52,7 +52,11 @@ def merged(
         )
     # A law that follows from the short ones uses a column that one of them is solved for.
     subjects = subjects_of(inside)
-    added = [law for law in dense if not subjects & set(law._positions) and not law.doubts]
+    added = [
+        law
+        for law in dense
+        if not subjects & set(law._positions) and not law.doubts and _are_presentable([law], columns)
+    ]
     if not short and not added:
         return Answer([], 0, _as_runner_up(shapes), table, shapes_stand=True)
     return Answer(short + added, known.pinned + min(len(added), pinned), shapes, table)
@@ -100,8 +104,8 @@ def _dense_answer_stands(dense: list[Law], pinned: int, short: list[Law], column
     """Whether the dense relations say all that the short laws among their columns say, and no less simply."""
     sure = [law for law in short if not law.doubts]
     if not short:
-        return all(is_presentable(law, columns) for law in dense)
-    if not dense or pinned < len(sure) or not all(is_presentable(law, columns) for law in dense):
+        return _are_presentable(dense, columns)
+    if not dense or pinned < len(sure) or not _are_presentable(dense, columns):
         return False
     terms = {law._fitted.terms for law in dense}
     if all(law._fitted.terms in terms for law in short) and len(dense) == pinned:
@@ -119,7 +123,7 @@ def _dense_answer_stands(dense: list[Law], pinned: int, short: list[Law], column
     if pinned > len(sure):
         return True
     # A curve or surface may need more equations than it has dimensions missing, as the twisted cubic does.
-    fills_table = len({position for law in dense for position in law._positions}) == columns
+    fills_table = _count_columns(dense) == columns
     return (
         fills_table
         and len(dense) > pinned
@@ -139,17 +143,29 @@ def _better_form(law: Law, short: list[Law], *, alone: bool) -> Law:
     return law
 
 
-def is_presentable(law: Law, columns: int) -> bool:
-    """Whether a dense relation among so many columns is worth reading.
+def _are_presentable(laws: list[Law], columns: int) -> bool:
+    """Whether dense relations among so many columns are worth reading.
 
-    Many correlated columns always lie near some polynomial. So a doubtful one must be short and thin.
+    Many correlated columns always lie near some polynomial. So a long or doubtful one is shown only where
+    it describes a few columns or the whole table, and a doubtful one must be short and thin besides.
     """
-    if not law.doubts or columns <= 3 or len(law._positions) == 1:
-        return True
-    thickness = np.median((law._error.additive / law._scaling.scale)[law._positions])
-    return len(law._fitted.terms) <= thresholds.laws.max_found_terms and bool(
-        thickness < thresholds.laws.fine_thickness * 2
-    )
+    limits = thresholds.laws
+    fills_table = _count_columns(laws) == columns
+
+    def is_presentable(law: Law) -> bool:
+        is_short = len(law._fitted.terms) <= limits.max_found_terms
+        if not law.doubts:
+            return is_short or fills_table or len(law._positions) <= 3
+        thickness = np.median((law._error.additive / law._scaling.scale)[law._positions])
+        return len(law._positions) == 1 or (
+            fills_table and is_short and thickness < 2 * limits.fine_thickness
+        )
+
+    return columns <= 3 or all(map(is_presentable, laws))
+
+
+def _count_columns(laws: list[Law]) -> int:
+    return len({position for law in laws for position in law._positions})
 
 
 def _as_runner_up(shapes: Shapes) -> Shapes:

@@ -63,7 +63,5 @@ def test_scale(capsys):
 def test_the_demo(capsys, tmp_path):
     demo.main(tmp_path / "demo.png")
     out = capsys.readouterr().out
-    assert (
-        "total - LDL - HDL - 0.2*TG ≈ 0" in out and "x^4 - x^2 + y^2 ≈ 0" in out and "Verified on 150" in out
-    )
+    assert "total = LDL + HDL + TG/5" in out and "x^4 - x^2 + y^2 ≈ 0" in out and "Verified on 150" in out
     assert (tmp_path / "demo.png").read_bytes().startswith(b"\x89PNG")

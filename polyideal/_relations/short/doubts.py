@@ -50,7 +50,7 @@ def _is_regression(evidence: Evidence, is_round: bool, doubts: int) -> bool:
     if _has_pattern(evidence) and evidence.misfit > limits.max_explained:
         return not (is_round and evidence.thickness < limits.fine_thickness / 3)
     # Many combinations of near copies, such as one figure in several years, come close to zero.
-    if len(fit.columns) > 2 and evidence.collinearity > limits.max_collinearity and (doubts or not is_round):
+    if _has_near_copies(evidence) and (doubts > 1 or not is_round):
         return True
     if _is_flexible(fit) and not is_round and len(fit.terms) > 8:
         return True
@@ -97,13 +97,13 @@ def _about_residuals(evidence: Evidence, is_round: bool) -> Iterator[str]:
         yield "its larger misses lie on one side, so a term may be missing; see them with plot()"
 
     has_tails = np.isfinite(fit.errors.degrees_of_freedom)
-    is_mixed = evidence.share < limits.clear_share or (
-        len(fit.columns) > 2 and evidence.collinearity > limits.max_collinearity
-    )
+    is_mixed = evidence.share < limits.clear_share and not is_round
     is_convincing = is_round or (not has_tails and len(fit.columns) > 2)
     widest = limits.wide_thickness if is_convincing else limits.narrow_thickness
     if evidence.thickness > widest or evidence.jump < limits.clear_jump:
         yield "its scatter is so wide that it may be only a strong correlation; check it on new rows"
+    elif _has_near_copies(evidence):
+        yield "its columns are near copies of each other, and some combination of those always comes close"
     elif has_tails and (
         _is_near_copy(fit) or is_mixed or (not is_round and (len(fit.terms) > 2 or len(fit.columns) == 2))
     ):
@@ -117,6 +117,10 @@ def _is_flexible(fit: Fit) -> bool:
         and len(fit.terms) > 3
         and sum(len(set(term)) for term in fit.terms) > 1.5 * len(fit.columns) + len(fit.terms) / 2
     )
+
+
+def _has_near_copies(evidence: Evidence) -> bool:
+    return len(evidence.fit.columns) > 2 and evidence.collinearity > thresholds.laws.max_collinearity
 
 
 def _has_pattern(evidence: Evidence) -> bool:

@@ -156,10 +156,22 @@ def _is_computed(evidence: Evidence, subject: int | None, is_round: bool) -> boo
     uses_counts = any(
         step >= 1 and column != subject for column, step in zip(fit.columns, rounding.steps, strict=True)
     )
+    # Among near copies, such as one figure in several years, some combination always lies within rounding.
+    if (
+        len(fit.columns) > 2
+        and evidence.collinearity > limits.max_collinearity
+        and (fit.errors.is_noisy or not is_round)
+    ):
+        return False
     if is_round:
         widest = limits.fine_thickness if fit.errors.is_noisy else limits.narrow_thickness
         return not uses_counts or evidence.thickness < widest
-    return is_plain and not uses_counts and evidence.thickness < limits.fine_thickness
+    return (
+        is_plain
+        and not fit.errors.is_noisy
+        and not uses_counts
+        and evidence.thickness < limits.fine_thickness
+    )
 
 
 def _says_enough(evidence: Evidence, is_round: bool) -> bool:
@@ -170,7 +182,7 @@ def _says_enough(evidence: Evidence, is_round: bool) -> bool:
         return False
     if evidence.thickness > limits.max_thickness:
         # Columns of few values often agree by chance, so a law among them must leave no room for that.
-        is_rounded = not fit.errors.is_noisy and is_round and evidence.thickness < 2 * limits.max_thickness
+        is_rounded = not fit.errors.is_noisy and is_round and evidence.thickness < _widest_rounding(fit)
         if evidence.share < limits.coarse_share or not (is_exact or is_rounded):
             return False
     small = (
@@ -196,6 +208,11 @@ def _says_enough(evidence: Evidence, is_round: bool) -> bool:
     naming = np.log(fit.design.sample.width)
     cost = limits.base_cost + sum(len(term) * (naming + 0.5) + 1 for term in fit.terms)
     return bool(information.max() > cost and information.min() > naming + 3)
+
+
+def _widest_rounding(fit: Fit) -> float:
+    """The largest thickness of a law with round numbers. The rounding of one column alone is a sharp test."""
+    return thresholds.laws.max_thickness * (4 if np.count_nonzero(fit.errors.steps) == 1 else 2)
 
 
 def _is_small(value: Fraction | None) -> bool:

@@ -33,12 +33,12 @@ class Screen:
 
     def sums(self, target: int, allowed: Allowed) -> Iterator[Proposal]:
         fit = self.fit(target, allowed)
-        if fit and fit.scale <= thresholds.laws.max_screen_scale:
+        if fit and fit.scale <= self.largest_scale(target):
             yield Proposal.of([{target: 1}, {}, *({column: 1} for column in fit.support)], fit.close)
 
     def products(self, target: int, allowed: Allowed) -> Iterator[Proposal]:
         fit = self.fit(target, allowed, logarithms=True)
-        if not fit or fit.scale > thresholds.laws.max_screen_scale:
+        if not fit or fit.scale > self.largest_scale(target):
             return
         tolerance = thresholds.laws.exponent_tolerance
         powers = dict(zip(fit.support, fit.coefficients.tolist(), strict=True))
@@ -77,6 +77,13 @@ class Screen:
     def fits(self, target: int, allowed: Allowed) -> list[SparseFit]:
         """The fits of the logarithms and of the columns themselves, where there are any."""
         return [fit for flag in (True, False) if (fit := self.fit(target, allowed, logarithms=flag))]
+
+    def largest_scale(self, target: int) -> float:
+        """The largest residual of a fit worth proposing. A coarsely rounded target leaves a larger one."""
+        step = self.sample.precision.steps[target] / self.sample.units[target]
+        rounding = step / np.sqrt(12) / self.columns.spread[target]
+        limit = thresholds.laws.max_screen_scale
+        return float(np.clip(1.5 * rounding, limit, 3 * limit)) if self.sample.levels[target] > 4 else limit
 
     @cached_property
     def columns(self) -> Features:
