@@ -14,7 +14,7 @@ from polyideal._fitting.errors import ErrorModel
 from polyideal._fitting.estimate import Estimate
 from polyideal._relations.exact import ExactLaws
 from polyideal._relations.shapes import Shapes
-from polyideal._relations.short.judge import ShortLaw
+from polyideal._relations.short.acceptance import ShortLaw
 from polyideal._relations.short.monomials import exponents_of
 from polyideal._results.fitted import FittedPolynomial
 from polyideal._results.law import Law
@@ -57,7 +57,7 @@ class Subtable:
             Fraction(1) if place == fit.pivot else None for place in range(len(terms))
         )
         scale = fit.design.units
-        subject = None if law.subject is None else fit.columns.index(law.subject)
+        subject = None if law.solved_for is None else fit.columns.index(law.solved_for)
         fitted = FittedPolynomial.unshifted(estimate, rationals, scale)
         return self.select(fit.columns).law(
             fitted, Scaling(0 * scale, scale), fit.errors, subject, law.doubts

@@ -63,5 +63,5 @@ def _lone_column(law: Law) -> int | None:
 
 
 def _are_whole(table: Table, searched: Subtable) -> bool:
-    cells = table.points.select(list(searched.positions)).sample(thresholds.laws.judged_rows)
+    cells = table.points.select(list(searched.positions)).sample(thresholds.laws.tested_rows)
     return bool(np.all(cells == np.rint(cells)))

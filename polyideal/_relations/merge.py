@@ -87,7 +87,7 @@ def _dense_columns(table: Subtable, rows: np.ndarray, short: list[Law]) -> Subta
 
 
 def _has_common_value(column: np.ndarray) -> bool:
-    values = column[~np.isnan(column)][: thresholds.laws.judged_rows]
+    values = column[~np.isnan(column)][: thresholds.laws.tested_rows]
     counts = np.unique(values, return_counts=True)[1]
     return bool(counts.max(initial=0) > max(2, thresholds.laws.common_value_share * len(values)))
 

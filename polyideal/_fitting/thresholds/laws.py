@@ -26,8 +26,8 @@ class Laws:
     sampled_rows: int = 6000
     # The screen fits so many. A part of a sum of eight equal parts then shows with a chi-square over 50.
     screen_rows: int = 400
-    # A proposal is judged on so many, which measure its noise to 2%.
-    judged_rows: int = 1000
+    # A proposal is tested on so many, which measure its noise to 2%.
+    tested_rows: int = 1000
     # Fewer rows than this agree with some short law by chance.
     min_rows: int = 5
     # The screen takes so many terms, which leaves room for some that stand in for others on the way.

@@ -59,7 +59,7 @@ class Sample:
         ordered = codes[order]
         first, last = np.searchsorted(ordered, ordered), np.searchsorted(ordered, ordered, side="right")
         kept = (np.arange(len(rows)) - first) ** 2 < last - first
-        return rows[np.sort(order[kept])][: most or thresholds.laws.judged_rows]
+        return rows[np.sort(order[kept])][: most or thresholds.laws.tested_rows]
 
     def setting_codes(self, rows: np.ndarray, columns: Sequence[int]) -> np.ndarray:
         """One number per row, which is the same for rows that agree in these columns."""

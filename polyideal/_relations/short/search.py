@@ -1,4 +1,4 @@
-"""The search for short laws: screen each column, judge what is proposed, and keep the fewest laws."""
+"""The search for short laws: screen each column, test what is proposed, and keep the fewest laws."""
 
 from collections.abc import Iterable, Sequence
 from itertools import permutations
@@ -7,7 +7,7 @@ import numpy as np
 
 from polyideal._fitting.thresholds import thresholds
 from polyideal._progress import Progress
-from polyideal._relations.short.judge import ShortLaw, judged, simplest_fit, with_all_rows
+from polyideal._relations.short.acceptance import ShortLaw, accepted_law, simplest_fit, with_all_rows
 from polyideal._relations.short.longer import longer_terms
 from polyideal._relations.short.monomials import Monomial, columns_of
 from polyideal._relations.short.pairs import PairScreen
@@ -53,7 +53,7 @@ class _Search:
         self._sample, self._screen, self._max_degree = sample, Screen(sample), max_degree
         self.chosen: list[ShortLaw] = []
         self._found: list[ShortLaw] = []
-        self._judged: dict[frozenset[Monomial], ShortLaw | None] = {}
+        self._tested: dict[frozenset[Monomial], ShortLaw | None] = {}
         self._paired: set[tuple[int, Allowed]] = set()
         self._relied_on: dict[int, set[int]] = {}  # for each target, the columns of its latest close fits
 
@@ -61,9 +61,9 @@ class _Search:
         return frozenset(range(self._sample.width)) - {target}
 
     def derived(self, among_laws_of: int | None = None) -> set[int]:
-        """The subjects of the laws without doubt, or of those that use one column."""
+        """The columns that the laws without doubt are solved for; optionally of the laws that use one column."""
         laws = (law for law in self.chosen if not law.doubts and among_laws_of in (None, *law.fit.columns))
-        return {law.subject for law in laws if law.subject is not None}
+        return {law.solved_for for law in laws if law.solved_for is not None}
 
     def was_misled(self, target: int) -> bool:
         """Whether the fits of a column that no law explains yet came close with the help of a derived one."""
@@ -75,7 +75,7 @@ class _Search:
         fits = self._screen.fits(target, allowed)
         close = (fit for fit in fits if fit.scale < thresholds.laws.hopeful_scale)
         self._relied_on[target] = {column for fit in close for column in fit.support}
-        return self._judge([*self._screen.sums(target, allowed), *self._screen.products(target, allowed)])
+        return self._test([*self._screen.sums(target, allowed), *self._screen.products(target, allowed)])
 
     def mixed_laws(self, target: int, allowed: Allowed) -> None:
         if target not in self.derived():
@@ -95,9 +95,9 @@ class _Search:
                     self.plain_laws(target, frozenset(law.fit.columns) - {target})
         for law, other in permutations(self.chosen, 2):
             own, others = frozenset(law.fit.columns), frozenset(other.fit.columns)
-            shared, targets = own & others, sorted(own - others, key=lambda column: column != law.subject)
-            if targets and not other.doubts and (other.subject in shared or len(shared) > 1):
-                for removed in filter(None, (shared & {other.subject}, shared)):
+            shared, targets = own & others, sorted(own - others, key=lambda column: column != law.solved_for)
+            if targets and not other.doubts and (other.solved_for in shared or len(shared) > 1):
+                for removed in filter(None, (shared & {other.solved_for}, shared)):
                     allowed = (own | others) - removed - {targets[0]}
                     if (
                         not self.plain_laws(targets[0], allowed)
@@ -113,24 +113,24 @@ class _Search:
         self.plain_laws(target, allowed)
         for proposal in PairScreen(self._screen, target, allowed).proposals():
             self._relied_on[target].update(columns_of(proposal.terms))
-            if self._judge([proposal]):
+            if self._test([proposal]):
                 return
-        any(self._judge([proposal]) for proposal in longer_terms(self._screen, target, allowed))
+        any(self._test([proposal]) for proposal in longer_terms(self._screen, target, allowed))
 
-    def _judge(self, proposals: Iterable[Proposal]) -> bool:
+    def _test(self, proposals: Iterable[Proposal]) -> bool:
         """Record the laws among the proposals. True if one of them is without doubt."""
         laws = [self._law_of(proposal) for proposal in proposals]
         return any(law and not law.doubts for law in laws)
 
     def _law_of(self, proposal: Proposal) -> ShortLaw | None:
         proposed = frozenset(proposal.terms)
-        if proposed not in self._judged:
+        if proposed not in self._tested:
             fit = simplest_fit(self._sample, proposal)
             simplest = frozenset(fit.terms if fit else proposed)
-            if fit and simplest not in self._judged and fit.degree <= self._max_degree:
-                self._judged[simplest] = law = judged(fit)
+            if fit and simplest not in self._tested and fit.degree <= self._max_degree:
+                self._tested[simplest] = law = accepted_law(fit)
                 if law and all(set(law.fit.terms) != set(other.fit.terms) for other in self._found):
                     self._found.append(law)
                     self.chosen = fewest_laws(self._found)
-            self._judged[proposed] = self._judged.get(simplest)
-        return self._judged[proposed]
+            self._tested[proposed] = self._tested.get(simplest)
+        return self._tested[proposed]

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import linalg
 
-from polyideal._relations.short.judge import ShortLaw
+from polyideal._relations.short.acceptance import ShortLaw
 from polyideal._relations.short.monomials import exponents_of
 from polyideal._relations.short.sample import Sample
 
 
 def fewest_laws(laws: Sequence[ShortLaw]) -> list[ShortLaw]:
     """Take the surest and shortest law first, and then each one that does not follow from those taken."""
-    derived = {law.subject for law in laws if not law.doubts}
+    derived = {law.solved_for for law in laws if not law.doubts}
 
     def rank(law: ShortLaw) -> tuple[object, ...]:
         fit = law.fit
@@ -62,7 +62,7 @@ def _restates(law: ShortLaw, chosen: ShortLaw) -> bool:
     return (
         not (law.computed and law.is_round)
         and chosen.computed
-        and chosen.subject in shared
+        and chosen.solved_for in shared
         and len(shared) > 1
     )
 

@@ -13,7 +13,7 @@ from polyideal._relations.short.evidence import Evidence
 from polyideal._relations.short.fit import Fit
 
 
-def with_coarser_rounding(fit: Fit, subject: int | None) -> Fit:
+def with_coarser_rounding(fit: Fit, solved_for: int | None) -> Fit:
     """The fit with a larger step in one column, if that explains most of its exceptions by no chance."""
     limits, residuals, broken = thresholds.laws, fit.residuals, ~fit.holds
     # Whole numbers that add up exactly on nearly all rows are not rounded, so a miss by one is an error.
@@ -40,7 +40,7 @@ def with_coarser_rounding(fit: Fit, subject: int | None) -> Fit:
             choices.append(
                 (
                     -np.sum(steps <= step),
-                    fit.columns[place] != subject,
+                    fit.columns[place] != solved_for,
                     step / residuals.spreads[place],
                     place,
                     step,

@@ -7,7 +7,7 @@ from polyideal._relations.short.fit import Fit
 from polyideal._relations.short.monomials import exponents_of
 
 
-def subject_of(fit: Fit) -> int | None:
+def derived_column(fit: Fit) -> int | None:
     """The column's position in the sample, or None if the law cannot be solved for any.
 
     The choice changes how the law is printed, and which columns the search takes as derived.

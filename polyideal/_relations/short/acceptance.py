@@ -7,6 +7,8 @@ import numpy as np
 
 from polyideal._fitting.errors import ErrorModel
 from polyideal._fitting.thresholds import thresholds
+from polyideal._relations.short.coarse_rounding import with_coarser_rounding
+from polyideal._relations.short.derived_column import derived_column
 from polyideal._relations.short.doubts import doubts_about
 from polyideal._relations.short.evidence import Evidence
 from polyideal._relations.short.fit import Fit, TermValues, first_fit
@@ -14,15 +16,13 @@ from polyideal._relations.short.monomials import exponents_of
 from polyideal._relations.short.proposals import Proposal
 from polyideal._relations.short.residuals import rounding_model
 from polyideal._relations.short.sample import Sample
-from polyideal._relations.short.shoulder import with_coarser_rounding
 from polyideal._relations.short.simplify import completed, pruned, with_least_errors, with_round_numbers
-from polyideal._relations.short.subject import subject_of
 
 
 @dataclass(frozen=True, eq=False)
 class ShortLaw:
     fit: Fit
-    subject: int | None  # the column that it is solved for
+    solved_for: int | None  # the column that it is solved for
     computed: bool  # whether one column was evidently computed from the others
     is_round: bool  # whether its coefficients are round numbers
     thickness: float
@@ -49,7 +49,7 @@ def simplest_fit(sample: Sample, proposal: Proposal) -> Fit | None:
     return fit
 
 
-def judged(fit: Fit) -> ShortLaw | None:
+def accepted_law(fit: Fit) -> ShortLaw | None:
     """The law that a simplest fit stands for, or None if it is no law."""
     limits = thresholds.laws
     if fit.holds.sum() < limits.min_rows or len(fit.terms) > limits.max_found_terms:
@@ -61,42 +61,42 @@ def judged(fit: Fit) -> ShortLaw | None:
         fit = fit.on(design, fit.coefficients).converged()
     if not fit.holds.all():
         fit = completed(fit)
-    subject = subject_of(with_least_errors(fit))
-    fit, is_round = _final_form(fit, subject)
+    solved_for = derived_column(with_least_errors(fit))
+    fit, is_round = _final_form(fit, solved_for)
     if fit.holds.sum() < limits.min_rows or not _fits_known_noise(fit):
         return None
-    subject = subject_of(fit)
-    fit = with_coarser_rounding(fit, subject)
+    solved_for = derived_column(fit)
+    fit = with_coarser_rounding(fit, solved_for)
     evidence = Evidence(fit)
     if not _says_enough(evidence, is_round):
         return None
-    computed = _is_computed(evidence, subject, is_round)
+    computed = _is_computed(evidence, solved_for, is_round)
     doubts = doubts_about(evidence, computed=computed, is_round=is_round)
     if doubts is None:
         return None
     if fit.design.sample.noise is not None and fit.errors.is_noisy:
         fit = replace(fit, errors=_known_errors(fit))
-    return ShortLaw(fit, subject, computed, is_round, evidence.thickness, tuple(doubts))
+    return ShortLaw(fit, solved_for, computed, is_round, evidence.thickness, tuple(doubts))
 
 
 def with_all_rows(law: ShortLaw, rows: np.ndarray) -> ShortLaw:
     """Refit the coefficients that are not round on the rows of which the search saw a sample."""
     fit, sample = law.fit, law.fit.design.sample
-    if not len(fit.free) or len(fit.design.rows) < thresholds.laws.judged_rows:
+    if not len(fit.free) or len(fit.design.rows) < thresholds.laws.tested_rows:
         return law
     complete = np.flatnonzero(~np.isnan(rows[:, fit.columns]).any(axis=1))
     design = TermValues(sample.with_rows(rows), fit.terms, complete)
     return replace(law, fit=replace(fit, design=design).stepped().stepped())
 
 
-def _final_form(fit: Fit, subject: int | None) -> tuple[Fit, bool]:
+def _final_form(fit: Fit, solved_for: int | None) -> tuple[Fit, bool]:
     """The fit with its least errors, and whether its coefficients are round numbers.
 
     They are fixed at those where the rows support that. Under Gaussian noise they stay estimates.
     """
     pivots = sorted(
         (place for place, term in enumerate(fit.terms) if term),
-        key=lambda place: subject not in fit.terms[place],
+        key=lambda place: solved_for not in fit.terms[place],
     )
     plain = best = with_least_errors(fit.about(pivots[0]))
     is_round = False
@@ -140,7 +140,7 @@ def _fits_known_noise(fit: Fit) -> bool:
     return bool(np.median(np.abs(fit.residuals.values / deviations)[fit.holds]) <= 1.5)
 
 
-def _is_computed(evidence: Evidence, subject: int | None, is_round: bool) -> bool:
+def _is_computed(evidence: Evidence, solved_for: int | None, is_round: bool) -> bool:
     """Whether the residuals are so small, or so like rounding, that no measurement would give them."""
     fit, limits = evidence.fit, thresholds.laws
     is_plain = len(fit.terms) <= len(fit.columns) + 1
@@ -154,7 +154,7 @@ def _is_computed(evidence: Evidence, subject: int | None, is_round: bool) -> boo
         return False
     # Whole numbers may be rounded, or may be counts, whose "rounding" would excuse a rough law.
     uses_counts = any(
-        step >= 1 and column != subject for column, step in zip(fit.columns, rounding.steps, strict=True)
+        step >= 1 and column != solved_for for column, step in zip(fit.columns, rounding.steps, strict=True)
     )
     # Among near copies, such as one figure in several years, some combination always lies within rounding.
     if (
@@ -197,7 +197,7 @@ def _says_enough(evidence: Evidence, is_round: bool) -> bool:
     if small:
         # Such a law fits nothing, so every row is a test of it, even one that repeats a setting.
         design = fit.design
-        all_rows = design.sample.complete_rows(design.columns)[: 4 * limits.judged_rows]
+        all_rows = design.sample.complete_rows(design.columns)[: 4 * limits.tested_rows]
         evidence = Evidence(replace(fit, design=TermValues(design.sample, fit.terms, all_rows)))
         counts = np.ones(len(all_rows))
     else:
