@@ -72,8 +72,8 @@ def _on_rows(law: Law, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.nda
 
 def _on_cells(law: Law, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     with np.errstate(over="ignore", invalid="ignore"):
-        values, gradients = law._residuals(cells)
-        holds = np.abs(values) <= law._error.select(law._positions).tolerances(cells, gradients)
+        values, gradients = law._equation.at(cells)
+        holds = np.abs(values) <= law._equation.error.tolerances(cells, gradients)
     return cells, values, gradients, holds & np.isfinite(values)
 
 

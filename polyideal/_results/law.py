@@ -11,28 +11,31 @@ import numpy as np
 
 from polyideal._algebra.notation import HTML, LATEX, TEXT, Notation
 from polyideal._algebra.printing import DIGITS, count_of, format_number, format_polynomial
+from polyideal._algebra.rewriting import branches
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.solved_form import can_solve_for, format_solved
-from polyideal._algebra.symbolic import to_poly
+from polyideal._algebra.symbolic import symbols, to_poly
 from polyideal._algebra.terms import Term
 from polyideal._checks import check_integer
 from polyideal._data.columns import Columns
+from polyideal._data.table import Table, read_table
 from polyideal._fitting.errors import COLUMN_FIELDS, ErrorModel
 from polyideal._fitting.round_numbers import round_number
+from polyideal._repair.equations import NoisyEquation
 from polyideal._results import files
 from polyideal._results.fitted import FittedPolynomial, as_polynomials
-from polyideal._results.law_methods import LawMethods
-from polyideal._terms.gradients import Gradients
 from polyideal._terms.polynomials import Polynomials
 
 if TYPE_CHECKING:
     import sympy
 
+    from polyideal._plots.laws import Sides
+
 _LISTED_ERRORS = 4  # of more standard errors, only the largest is printed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Law(LawMethods):
+class Law:
     """An equation that the rows of a table obey. `relations.laws` holds one for each generator.
 
     Attributes:
@@ -72,6 +75,23 @@ class Law(LawMethods):
         """The standard error of each coefficient of `polynomial`, by the exponents of its term."""
         return dict(zip(self._fitted.terms, self._fitted.standard_errors.tolist(), strict=True))
 
+    def solve_for(self, column: str | sympy.Symbol) -> tuple[sympy.Expr, ...]:
+        """SymPy expressions for a column, which is given by name or symbol: one for each branch."""
+        if str(column) not in self.columns:
+            raise ValueError(f"The law has no column {str(column)!r}; it uses {', '.join(self.columns)}.")
+        printed = self._rounded
+        polynomial = to_poly(printed.coefficients, self._columns.names, exact=None not in printed.rationals)
+        return branches(polynomial, symbols([str(column)])[0])
+
+    def plot(self, X: Any, ax: Any = None) -> np.ndarray:
+        """Draw one side of the law against the other, and the residuals, with the breaking rows marked.
+
+        `ax` is a pair of axes, or one axes for the first picture alone.
+        """
+        from polyideal._plots.laws import plot_sides
+
+        return plot_sides([self._sides(read_table(X, like=self._columns))], ax)[0]
+
     def __repr__(self) -> str:
         return "\n    ".join([self._text(TEXT), *self._details()])
 
@@ -97,16 +117,24 @@ class Law(LawMethods):
         return as_polynomials([self._fitted], self._scaling).on_columns(self._positions)
 
     @cached_property
-    def _gradients(self) -> Gradients:
-        return Gradients(self._polynomials.normalized())
+    def _equation(self) -> NoisyEquation:
+        own, scaled = self._fitted.positions, self._fitted.scaled
+        size = np.abs(scaled.coefficients[np.any(scaled.terms, axis=1)]).max()  # so that no square overflows
+        polynomial, uncertainty = (
+            Polynomials.of(scaled.terms, rows / size, self._scaling).on_columns(own)
+            for rows in (scaled.coefficients[None], scaled.error_factor.T)
+        )
+        # Dividing g by its slope in the subject gives the subject's miss only if g is linear in it.
+        subject = None
+        if self._subject is not None and max(term[self._subject] for term in scaled.terms) == 1:
+            subject = own.index(self._subject)
+        return NoisyEquation(np.array(own), polynomial, uncertainty, self._error.select(own), subject)
 
-    def _residuals(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The values and gradients of a multiple of the polynomial that is safe from overflow.
+    def _sides(self, table: Table) -> Sides:
+        from polyideal._results.law_sides import law_sides
 
-        `cells` holds the columns at `_positions`.
-        """
-        values, gradients = self._gradients.at(cells)
-        return values[:, 0], gradients[:, 0] / self._polynomials.scaling.scale
+        printed, names = self._rounded.coefficients, self._columns.names
+        return law_sides(self._equation, printed, self._subject, names, self._digits, table.points)
 
     @property
     def _is_trivial(self) -> bool:

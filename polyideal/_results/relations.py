@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -14,15 +14,11 @@ from polyideal._algebra.printing import count_of, format_number
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term
 from polyideal._checks import check_integer
-from polyideal._data.columns import Columns
-from polyideal._data.points import Points
-from polyideal._data.table import read_table
 from polyideal._results import files
 from polyideal._results.base import Result
 from polyideal._results.law import Law
+from polyideal._results.law_set import LawSet
 from polyideal._results.migration import relations_from_version_1
-from polyideal._results.relations_methods import RelationsMethods
-from polyideal._terms.polynomials import Polynomials
 
 if TYPE_CHECKING:
     import sympy
@@ -32,16 +28,13 @@ _LISTED = 8  # values in a remark; of more, it gives the range
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Relations(RelationsMethods, Result):
+class Relations(LawSet, Result):
     """The laws that the rows of a table obey up to their rounding or noise, in ascending degree."""
 
     _kind = "relations"
     _noun = "relation"
 
-    laws: tuple[Law, ...]
-    dimension: int  # of the largest part of the set that the relations define
     runner_up: Relations | None  # the next best answer, where this one is doubtful
-    _columns: Columns
     _noise: np.ndarray
     _noise_given: bool
     _degree: int  # every polynomial up to this degree was tried, in all columns; 0 if in only some
@@ -53,9 +46,6 @@ class Relations(RelationsMethods, Result):
     _left_out_columns: tuple[str, ...]
     _two_valued: tuple[str, ...]
     _rows: int
-    _box: np.ndarray  # each column's least and greatest value; 0 for an empty column
-    _bulk: np.ndarray  # the same without the outer hundredths of the rows that obey the laws
-    _last_digits: np.ndarray  # the step of each column's last digit, or 0
 
     @property
     def generators(self) -> tuple[sympy.Poly, ...]:
@@ -87,10 +77,6 @@ class Relations(RelationsMethods, Result):
         """Whether there is a doubt about any law, or about finding none. Printing says why."""
         return bool(self._doubts) or any(law.doubts for law in self.laws)
 
-    def evaluate(self, X: Any) -> Any:
-        """The values of the generators, one row per row of `X`; NaN where a cell is missing."""
-        return self._points(X).map(partial(_values, self.laws), len(self.laws))
-
     def rationalize(self) -> Self:
         """A copy whose generators have round coefficients, where their errors rule out coincidence."""
         runner_up = self.runner_up and self.runner_up.rationalize()
@@ -101,29 +87,6 @@ class Relations(RelationsMethods, Result):
         from polyideal._plots.distances import plot_distances
 
         return plot_distances(self._spectra, self._kept, ax)
-
-    def _points(self, X: Any) -> Points:
-        """The fitted columns of a table, which must have all those that the laws use."""
-        table = read_table(X, like=self._columns)
-        needed = {position for law in self.laws for position in law._positions}
-        if absent := sorted(needed.intersection(table.absent)):
-            raise ValueError(f"The column {self._columns.names[absent[0]]!r} is missing from the table.")
-        return table.points
-
-    @cached_property
-    def _polynomials(self) -> Polynomials:
-        """All the laws, in standard units that they share."""
-        scaling = Scaling.of_box("minmax", *self._box)
-        inverse = Scaling(-scaling.shift / scaling.scale, 1 / scaling.scale)
-        expansions = [inverse.to_user_units(law._fitted.coefficients) for law in self.laws]
-        terms = sorted({term for expansion in expansions for term in expansion})
-        return Polynomials.of(
-            terms,
-            np.array([[float(each.get(term, 0)) for term in terms] for each in expansions]).reshape(
-                len(expansions), len(terms)
-            ),
-            scaling,
-        )
 
     @cached_property
     def _shown(self) -> list[Law]:
@@ -281,13 +244,6 @@ class Relations(RelationsMethods, Result):
             _bulk=files.read_floats(document["bulk"], 2, count),
             _last_digits=files.read_floats(document["last_digits"], count),
         )
-
-
-def _values(laws: Sequence[Law], block: np.ndarray) -> np.ndarray:
-    values = np.empty((len(laws), len(block)))
-    for row, law in zip(values, laws, strict=True):
-        row[:] = law._polynomials.values(block[:, law._positions])[:, 0]
-    return values.T
 
 
 def _names(names: Sequence[str]) -> str:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import dataclass
 from fractions import Fraction
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,10 +15,11 @@ from polyideal._algebra.notation import TEXT
 from polyideal._algebra.orders import resolve_order
 from polyideal._algebra.printing import count_of
 from polyideal._algebra.rewriting import rewrite
+from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.symbolic import from_poly, to_poly
 from polyideal._checks import ConvergenceWarning
 from polyideal._data.columns import Columns
-from polyideal._data.points import chunks
+from polyideal._data.points import Points, chunks
 from polyideal._data.table import Table, read_table
 from polyideal._repair.equations import ColumnRanges, NoisyEquation
 from polyideal._repair.filling import fill_rows
@@ -25,6 +27,7 @@ from polyideal._repair.nearest import distances_from, project_rows
 from polyideal._repair.screening import screen
 from polyideal._results.law import Law
 from polyideal._results.row_check import RowCheck
+from polyideal._terms.polynomials import Polynomials
 
 if TYPE_CHECKING:
     import sympy
@@ -35,18 +38,23 @@ _LISTED_ROWS = 5
 _SHOWN_TERMS = 8
 
 
-class RelationsMethods:
-    """A part of `Relations`, whose fields these are.
+@dataclass(frozen=True, eq=False, repr=False)
+class LawSet:
+    """Laws, with what the fitted table showed of its columns. `Relations` adds the account of the search.
 
     Each method matches a table's columns by name. A law whose column the table lacks is skipped and named.
     """
 
     laws: tuple[Law, ...]
-    dimension: int
+    dimension: int  # of the largest part of the set that the laws define
     _columns: Columns
-    _box: np.ndarray
-    _bulk: np.ndarray
-    _last_digits: np.ndarray
+    _box: np.ndarray  # each column's least and greatest value; 0 for an empty column
+    _bulk: np.ndarray  # the same without the outer hundredths of the rows that obey the laws
+    _last_digits: np.ndarray  # the step of each column's last digit, or 0
+
+    def evaluate(self, X: Any) -> Any:
+        """The values of the generators, one row per row of `X`; NaN where a cell is missing."""
+        return self._points(X).map(partial(_values, self.laws), len(self.laws))
 
     def distances(self, X: Any) -> Any:
         """The (rows, laws) signed orthogonal distances in the user's units, lazy for Dask.
@@ -106,7 +114,7 @@ class RelationsMethods:
         left = rewrite(given, equations, resolve_order("grlex", range(len(names))), exact and rational)
         return to_poly(left, names, exact=exact and rational)
 
-    def plot(self: Any, X: Any, ax: Any = None) -> Any:
+    def plot(self, X: Any, ax: Any = None) -> Any:
         """Draw the laws with the rows of `X`, and return the axes.
 
         In two or three columns, this draws the zero sets over the points. Otherwise it draws the first four
@@ -125,6 +133,29 @@ class RelationsMethods:
         laws = [law for law in laws if not law._is_trivial] or laws
         count = _DRAWN_LAWS if ax is None else len(np.atleast_2d(np.array(ax, dtype=object)))
         return plot_sides([law._sides(table) for law in laws[:count]], ax)
+
+    @cached_property
+    def _polynomials(self) -> Polynomials:
+        """All the laws, in standard units that they share."""
+        scaling = Scaling.of_box("minmax", *self._box)
+        inverse = Scaling(-scaling.shift / scaling.scale, 1 / scaling.scale)
+        expansions = [inverse.to_user_units(law._fitted.coefficients) for law in self.laws]
+        terms = sorted({term for expansion in expansions for term in expansion})
+        return Polynomials.of(
+            terms,
+            np.array([[float(each.get(term, 0)) for term in terms] for each in expansions]).reshape(
+                len(expansions), len(terms)
+            ),
+            scaling,
+        )
+
+    def _points(self, X: Any) -> Points:
+        """The fitted columns of a table, which must have all those that the laws use."""
+        table = read_table(X, like=self._columns)
+        needed = {position for law in self.laws for position in law._positions}
+        if absent := sorted(needed.intersection(table.absent)):
+            raise ValueError(f"The column {self._columns.names[absent[0]]!r} is missing from the table.")
+        return table.points
 
     @property
     def _ranges(self) -> ColumnRanges:
@@ -157,6 +188,13 @@ class RelationsMethods:
 
 def _equations(laws: Sequence[Law]) -> list[NoisyEquation]:
     return [law._equation for law in laws]
+
+
+def _values(laws: Sequence[Law], block: np.ndarray) -> np.ndarray:
+    values = np.empty((len(laws), len(block)))
+    for row, law in zip(values, laws, strict=True):
+        row[:] = law._polynomials.values(block[:, law._positions])[:, 0]
+    return values.T
 
 
 def _filled(equations: list[NoisyEquation], ranges: ColumnRanges, block: np.ndarray) -> np.ndarray:
