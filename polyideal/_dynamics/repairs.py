@@ -75,7 +75,7 @@ def repair(runs: Sequence[Run], names: Sequence[str]) -> Repaired:
 
 
 def _listed(names: Sequence[str], cells: np.ndarray) -> str:
-    return ", ".join(map(TEXT.name, compress(names, cells.any(axis=0))))
+    return ", ".join(map(TEXT.name, compress(names, map(np.any, cells.T))))
 
 
 def _examine(t: np.ndarray, column: np.ndarray, pieces: Sequence[slice]) -> _Signal:

@@ -1,0 +1,160 @@
+"""The quantities that a set of trajectories conserves."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from polyideal._algebra import expressions
+from polyideal._algebra.expression_printing import format_expression
+from polyideal._algebra.notation import TEXT, Notation
+from polyideal._algebra.printing import count_of, format_number
+from polyideal._data.columns import Columns
+from polyideal._data.table import read_table
+from polyideal._results import files
+from polyideal._results.base import Result
+
+if TYPE_CHECKING:
+    import sympy
+    from matplotlib.axes import Axes
+
+
+def change_along(values: np.ndarray) -> float:
+    """The mean of the last quarter of the finite values, less that of the first."""
+    values = values[np.isfinite(values)]
+    quarter = max(len(values) // 4, 1)
+    return float(values[-quarter:].mean() - values[:quarter].mean())
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ConservedQuantities(Result):
+    """The quantities that `conserved_quantities` found. Any function of them is conserved too.
+
+    Attributes:
+        values: The (trajectories, quantities) mean of each quantity on each trajectory.
+        drift: In the same shape, its mean on the trajectory's last quarter less that on the first.
+        notes: The reasons to doubt the answer, as sentences. There are none if it is good.
+    """
+
+    _kind = "conserved quantities"
+    _columns: Columns
+    _expressions: tuple[expressions.Sum, ...]
+    _errors: tuple[np.ndarray, ...]  # for each quantity, the standard error of each term's coefficient
+    _digits: int
+    _samples: int
+    _reports: tuple[str, ...]  # what was done to the data, and what was searched; these are no doubts
+    values: np.ndarray
+    drift: np.ndarray
+    notes: tuple[str, ...]
+
+    @cached_property
+    def expressions(self) -> tuple[sympy.Expr, ...]:
+        """The quantities in `variables`, in the user's units. One coefficient of each is exactly 1."""
+        return tuple(expressions.to_sympy(each, self._columns.names) for each in self._expressions)
+
+    @property
+    def standard_errors(self) -> tuple[dict[sympy.Expr, float], ...]:
+        """For each quantity, the error of each term's coefficient, if its terms are right."""
+
+        def bare(term: expressions.Product) -> sympy.Expr:
+            return expressions.to_sympy(expressions.sum_of(term._replace(coefficient=1)), self._columns.names)
+
+        pairs = zip(self._expressions, self._errors, strict=True)
+        return tuple(dict(zip(map(bare, each.terms), errors.tolist(), strict=True)) for each, errors in pairs)
+
+    def evaluate(self, X: Any) -> np.ndarray:
+        """The (rows, quantities) values at the states `X`, with NaN where a needed cell is missing."""
+        table = read_table(X, like=self._columns)
+        for position in table.absent:
+            raise ValueError(f"The column {self._columns.names[position]!r} is missing.")
+
+        def values(rows: np.ndarray) -> np.ndarray:
+            return np.column_stack(
+                [rows[:, :0], *(expressions.evaluate(each, rows) for each in self._expressions)]
+            )
+
+        return table.points.map(values, len(self._expressions))
+
+    def plot(self, trajectories: Any = None, ax: Sequence[Axes] | None = None) -> list[Axes]:
+        """Draw each quantity along `trajectories`, or without them its `values` and `drift`."""
+        from polyideal._plots.conserved import plot_along, plot_values
+
+        if not self._expressions:
+            raise ValueError("There is no conserved quantity to plot.")
+        titles = self._equations(TEXT, shorten=False)
+        if trajectories is None:
+            return plot_values(self.values, self.drift, titles, ax)
+        several = (
+            np.ndim(trajectories[0]) == 2
+            if isinstance(trajectories, list | tuple) and trajectories
+            else np.ndim(trajectories) == 3
+        )
+        return plot_along(
+            [self.evaluate(X) for X in (trajectories if several else [trajectories])], titles, ax
+        )
+
+    def _heading(self) -> str:
+        def counted(count: int, stem: str) -> str:
+            return f"{count:,} {stem}{'y' if count == 1 else 'ies'}"
+
+        what = counted(self._count(), "conserved quantit") if self._expressions else "No conserved quantity"
+        return f"{what} in {counted(len(self.values), 'trajector')} ({count_of(self._samples, 'sample')})"
+
+    def _count(self) -> int:
+        return len(self._expressions)
+
+    def _equation(self, index: int, notation: Notation, *, most: int | None) -> str:
+        right = format_expression(self._expressions[index], self._columns.names, notation, self._digits)
+        return f"{notation.name(f'Q{index + 1}')} = {right}"
+
+    def _remarks(self) -> Sequence[str]:
+        lines = []
+        for number, (values, drift) in enumerate(zip(self.values.T, self.drift.T, strict=True), 1):
+            low, high = (format_number(value, self._digits) for value in (values.min(), values.max()))
+            span = f"is {low}" if low == high else f"ranges from {low} to {high}"
+            # A drift below the last printed digit of the values would show only rounding error.
+            largest = float(np.abs(drift).max())
+            visible = largest > 10.0**-self._digits * np.abs(values).max()
+            change = (
+                f"drifts by up to {format_number(largest, 2)} along a trajectory"
+                if visible
+                else "does not drift"
+            )
+            lines.append(f"Q{number} {span}, and {change}.")
+        return [*lines, *self._reports, *self.notes]
+
+    def _to_document(self) -> dict[str, Any]:
+        return {
+            "states": files.dump_columns(self._columns),
+            "expressions": list(map(expressions.to_json, self._expressions)),
+            "errors": [errors.tolist() for errors in self._errors],
+            "values": self.values.tolist(),
+            "drift": self.drift.tolist(),
+            "digits": self._digits,
+            "samples": self._samples,
+            "remarks": self._reports,
+            "notes": self.notes,
+        }
+
+    @classmethod
+    def _from_document(cls, document: dict[str, Any]) -> Self:
+        columns = files.read_columns(document["states"])
+        sums = tuple(expressions.from_json(each, len(columns.names)) for each in document["expressions"])
+        pairs = zip(document["errors"], sums, strict=True)
+        errors = tuple(files.read_floats(own, len(each.terms)) for own, each in pairs)
+        shape = len(document["values"]), len(sums)
+        values, drift = (files.read_floats(document[key], *shape) for key in ("values", "drift"))
+        digits, samples = (
+            int(files.read_integers(document["digits"], 18)),
+            int(files.read_integers(document["samples"], 2**53)),
+        )
+        if not (digits and len(values)):
+            raise ValueError("it has no digits or no trajectories")
+        remarks, notes = document["remarks"], document["notes"]
+        if not all(isinstance(line, str) for line in [] + remarks + notes):
+            raise ValueError("the remarks and notes are not lists of texts")
+        return cls(columns, sums, errors, digits, samples, tuple(remarks), values, drift, tuple(notes))

@@ -1,0 +1,208 @@
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+import sympy
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from paper_experiments.conserved import is_exact
+from paper_experiments.orbits import DEVELOPED
+from polyideal import conserved_quantities
+
+T = np.linspace(0, 12, 200)
+
+
+@cache
+def orbits(name, noise=0.01, count=5, samples=200, tolerance=1e-9):
+    return DEVELOPED[name].orbits(np.random.default_rng(count), count, samples, noise, tolerance)
+
+
+def find(name, trajectories=None, **options):
+    system = DEVELOPED[name]
+    options = {"functions": system.functions, "names": system.states.split(), "max_degree": 4, **options}
+    return conserved_quantities(orbits(name) if trajectories is None else trajectories, **options)
+
+
+def are_exact(name, found):
+    system = DEVELOPED[name]
+    points = np.random.default_rng(0).uniform(system.low, system.high, (20, len(system.low)))
+    plain = dict(zip(found.variables, system.symbols, strict=True))
+    return [is_exact(system, each.xreplace(plain), points) for each in found.expressions]
+
+
+def circles(radii, noise=0.01):
+    rng = np.random.default_rng(0)
+    return [r * np.c_[np.cos(T + r), np.sin(T + r)] + noise * rng.normal(size=(len(T), 2)) for r in radii]
+
+
+@pytest.mark.parametrize(
+    ("name", "count"),
+    [
+        ("Duffing", 1),
+        ("Double well", 1),
+        ("Pendulum", 1),
+        ("Lotka-Volterra", 1),
+        ("Rigid body", 2),
+        ("SIR", 2),
+    ],
+)
+def test_noisy_orbits_give_all_their_quantities(name, count):
+    found = find(name)
+    assert are_exact(name, found) == [True] * count and found.notes == ()
+    assert found.values.shape == found.drift.shape == (5, count)
+
+
+def test_keplers_three_quantities_are_short_and_independent():
+    found = find("Kepler", orbits("Kepler", 0.05, 4, 500), functions=["sqrt"], max_degree=3)
+    x, y, u, v = found.variables
+    assert are_exact("Kepler", found) == [True] * 3 and [len(each.args) for each in found.expressions] == [
+        2,
+        3,
+        3,
+    ]
+    assert found.expressions[0].coeff(x * v) == 1
+    assert found.expressions[1].coeff(1 / sympy.sqrt(x**2 + y**2)) == pytest.approx(-2, abs=0.05)
+    assert sympy.Matrix(found.expressions).jacobian([x, y, u, v]).subs({x: 1, y: 2, u: 3, v: 5}).rank() == 3
+
+
+def test_a_polynomial_that_bends_itself_to_two_ellipses_is_not_listed():
+    found = find("Kepler", orbits("Kepler", count=2), functions=["abs"], max_degree=2)
+    assert are_exact("Kepler", found) == [True] and found.notes == ()
+
+
+@pytest.mark.parametrize("name", ["Damped oscillator", "Damped pendulum", "Van der Pol"])
+def test_a_dissipative_system_has_none(name):
+    found = find(name)
+    assert found.expressions == () and found.notes == () and found.values.shape == (5, 0)
+    assert str(found).startswith("No conserved quantity in 5 trajectories")
+
+
+def test_short_arcs_are_fitted_by_chance_and_the_note_says_so():
+    found = find("Damped, half a turn", orbits("Damped, half a turn", 0.05, 4, 500), max_degree=6)
+    assert found.expressions == () and "could fit by chance" in found.notes[0]
+
+
+@pytest.mark.parametrize("kind", ["normal", "walk"])
+def test_noise_conserves_nothing(kind):
+    steps = np.random.default_rng(0).normal(size=(4, 150, 2))
+    assert (
+        conserved_quantities(steps if kind == "normal" else steps.cumsum(axis=1), max_degree=4).expressions
+        == ()
+    )
+
+
+def test_a_series_in_place_of_a_cosine_has_a_note_that_names_functions():
+    assert any('functions="auto" finds v^2 - 19.6' in note for note in find("Pendulum", functions=None).notes)
+
+
+def test_one_trajectory_says_what_cannot_be_told():
+    found = conserved_quantities(circles([2])[0], max_degree=2)
+    assert found.values == pytest.approx(np.array([[4]]), rel=0.01)
+    assert "cannot be told from the shape of this one orbit" in found.notes[0]
+
+
+def test_a_relation_with_one_value_is_no_conserved_quantity():
+    found = conserved_quantities(circles([1, 1, 1]), max_degree=2)
+    assert found.expressions == () and "has the same value on all the trajectories" in str(found)
+
+
+def test_a_solvers_drift_adds_no_term_and_is_named():
+    found = find("Duffing", orbits("Duffing", 0, 3, 500, 1e-3))
+    assert are_exact("Duffing", found) == [True] and "only nearly conserved" in found.notes[0]
+
+
+def test_values_and_drift():
+    fading = [X * np.exp(-0.0005 * T)[:, None] for X in circles([1, 2, 3], 0)]
+    found = conserved_quantities(fading, max_degree=2)
+    assert found.values[:, 0] == pytest.approx(np.array([1, 4, 9]) * np.exp(-0.006), rel=1e-3)
+    assert found.drift[:, 0] == pytest.approx(-0.009 * found.values[:, 0], rel=0.05)
+
+
+@pytest.mark.parametrize("name", ["Duffing", "Lotka-Volterra"])
+def test_samples_too_far_apart_to_measure_the_noise(name):
+    assert are_exact(name, find(name, orbits(name, 0.002, 12, 25))) == [True]
+
+
+def test_the_two_sides_of_collisions_give_momentum():
+    rng = np.random.default_rng(0)
+    before, kicks = rng.normal(size=(40, 2)), rng.normal(size=(40, 1))
+    pairs = np.stack([before, before + kicks * [3, -1]], axis=1) + 0.005 * rng.normal(size=(40, 2, 2))
+    found = conserved_quantities(pairs, max_degree=2, names=["u", "v"])
+    assert [float(each.coeff(found.variables[1])) for each in found.expressions] == pytest.approx(
+        [3], rel=0.01
+    )
+
+
+def test_a_parameter_beside_the_states():
+    runs = [
+        np.c_[r * np.cos(T * k**0.5), r * k**0.5 * np.sin(T * k**0.5), np.full(len(T), k)]
+        for r, k in [(1, 1), (2, 2), (1, 3), (3, 0.5)]
+    ]
+    assert "Q1 = k\n  Q2 = v^2 + x^2*k\n" in str(
+        conserved_quantities(runs, max_degree=3, names=["x", "v", "k"])
+    )
+
+
+def test_frames_with_row_numbers_missing_cells_and_spikes():
+    frames = [pd.DataFrame(X, columns=["x", "v"], copy=True) for X in orbits("Duffing")]
+    frames[0].loc[[5, 50], "x"], frames[1].loc[[20, 90], "v"] = np.nan, 40
+    found = find("Duffing", [frame.assign(rownames=np.arange(200) + 1) for frame in frames], names=None)
+    assert are_exact("Duffing", found) == [True] and found.notes == ()
+    assert all(
+        words in str(found) for words in ("rownames (row numbers)", "2 spikes, in v", "2 rows with missing")
+    )
+
+
+def test_standard_errors_match_the_scatter_between_samples():
+    clean, rng, scores = circles([1, 1.5, 2], 0), np.random.default_rng(1), []
+    for _ in range(12):
+        found = conserved_quantities(
+            [X + 0.05 * rng.normal(size=X.shape) for X in clean], functions=["abs"], max_degree=2
+        )
+        term = found.variables[1] ** 2
+        scores.append((float(found.expressions[0].coeff(term)) - 1) / found.standard_errors[0][term])
+    assert 0.5 < np.sqrt(np.mean(np.square(scores))) < 1.7
+
+
+@settings(max_examples=5)
+@given(st.permutations(range(5)), st.booleans(), st.lists(st.integers(-30, 30), min_size=2, max_size=2))
+def test_order_units_jitter_and_an_unrelated_state_change_nothing(order, swap, powers):
+    rng, units, columns = (
+        np.random.default_rng(0),
+        np.r_[10.0 ** np.array(powers), 1],
+        [2, 1, 0] if swap else [0, 1, 2],
+    )
+    runs = [
+        np.c_[X, rng.normal(size=len(X))] * units * (1 + 1e-15 * rng.normal(size=(len(X), 3)))
+        for X in orbits("Duffing")
+    ]
+    found = conserved_quantities(
+        [runs[k][:, columns] for k in order],
+        functions=["abs"],
+        max_degree=4,
+        names=np.array(["x", "v", "w"])[columns],
+    )
+    assert (
+        sorted(map(str, found.standard_errors[0])) == ["v**2", "x**2", "x**4"] and len(found.expressions) == 1
+    )
+    ratios = found.values[:, 0] / units[1] ** 2 / find("Duffing").values[order, 0]
+    assert ratios == pytest.approx(np.ones(5), rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("trajectories", "options", "message"),
+    [
+        ([np.ones((30, 2)), np.ones((30, 3))], {}, "Trajectory 1 .* Expected 2 columns"),
+        ([np.ones((30, 2)), np.ones((1, 2))], {}, "Trajectory 1 .* under 2 complete rows"),
+        ([np.ones((3, 2))] * 2, {}, "too few samples: 6"),
+        ([np.ones((50, 31))], {}, "31 states, and the limit is 30"),
+        (circles([1, 2]), {"functions": ["gamma"]}, "'gamma' is not known"),
+        (circles([1, 2]), {"max_degree": 0}, "max_degree must be at least 1"),
+        ([X * 1e200 for X in circles([1, 2])], {"max_degree": 2}, "rescale the states"),
+    ],
+)
+def test_bad_input_names_the_cause(trajectories, options, message):
+    with pytest.raises(ValueError, match=message):
+        conserved_quantities(trajectories, **options)
