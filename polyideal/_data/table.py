@@ -233,6 +233,7 @@ def _describe(headings: Sequence[str], kinds: Sequence[str], places: Iterable[in
 def _match(like: Columns, width: int, labels: list[str] | None, numeric: list[int]) -> Sequence[int | None]:
     """Where each column of `like` stands: by name if the table has one of the names, or else by position."""
     if labels and tuple(labels) != like.labels:
+        labels = _respelled(labels, {*like.names, *(like.labels or ())})
         wanted = max(like.labels or like.names, like.names, key=lambda names: len(set(names) & set(labels)))
         if found := [name for name in wanted if name in labels]:
             places = dict(zip(found, Columns(tuple(found)).locate(width, labels), strict=True))
@@ -240,6 +241,17 @@ def _match(like: Columns, width: int, labels: list[str] | None, numeric: list[in
     if len(numeric) == len(like.names) < width:
         return [numeric[i] for i in like.locate(len(numeric), labels and [labels[i] for i in numeric])]
     return like.locate(width, labels)
+
+
+def _respelled(labels: list[str], names: set[str]) -> list[str]:
+    """Give a label the spelling of the one absent name from which it differs only in letter case."""
+    absent = names.difference(labels)
+
+    def spelling(label: str) -> str:
+        alike = [name for name in absent if name.casefold() == label.strip().casefold()]
+        return alike[0] if len(alike) == 1 and label not in names else label
+
+    return list(map(spelling, labels))
 
 
 def _points(frame: Frame, places: Sequence[int | None], columns: Columns) -> ColumnPoints:

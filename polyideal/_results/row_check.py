@@ -122,7 +122,8 @@ class RowCheck(Report):
             return f"There is no law to check {rows} against"
         laws = "the law" if len(self._laws) == 1 else "a law"
         if self.ok:
-            return f"None of {rows} breaks {laws}"
+            alone = self._screening.rows == 1
+            return f"The row does not break {laws}" if alone else f"None of {rows} breaks {laws}"
         return f"{count:,} of {rows} {'breaks' if count == 1 else 'break'} {laws}"
 
     def _table(self) -> list[list[str]]:

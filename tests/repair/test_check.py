@@ -131,3 +131,13 @@ def test_heavy_tails_widen_the_limit_but_excuse_no_gross_error():
     relations = find_relations(X)
     X[7, 2] += 1
     assert 7 in (rows := relations.check(X).rows) and len(rows) <= 3
+
+
+def test_columns_are_matched_in_any_letter_case(order_laws, orders):
+    column = order_laws.laws[0].columns[0]
+    wrong = orders.copy()
+    wrong.loc[wrong.index[4], column] *= 10
+    report = order_laws.check(wrong.rename(columns=str.upper))
+    assert report.rows.tolist() == [4] and "Skipped" not in repr(report)
+    with pytest.raises(ValueError, match="is repeated"):
+        order_laws.check(wrong.rename(columns=str.upper).assign(**{column.title(): 1.0}))
