@@ -19,6 +19,8 @@ _RANK = 1e-14
 class Adjusted(NamedTuple):
     """The normal equations A'y - cross = (A'A - excess) x, weighted by the inverse of their covariance A'A.
 
+    `excess` is what the noise adds to A'A on average, and `cross` is what it adds to A'y.
+
     The adjusted matrix may be indefinite, so it cannot serve as a loss. The misfit of these equations can:
     it is a generalized method of moments, and is ordinary least squares where there is no noise.
     """
@@ -26,7 +28,7 @@ class Adjusted(NamedTuple):
     basis: np.ndarray  # of the span of A, orthonormal
     weights: np.ndarray  # maps A'y to that basis
     capped: np.ndarray  # the same, shrunk in the directions that vary less than their noise should
-    matrix: np.ndarray  # on plain terms
+    matrix: np.ndarray  # the weighted A'A - excess, with a column for each plain term
 
     @classmethod
     def of(cls, library: Library, A: np.ndarray, excess: np.ndarray) -> "Adjusted":
@@ -38,7 +40,8 @@ class Adjusted(NamedTuple):
         if not excess.any():
             return cls(left, weights, weights, factor @ library.plain)
         # A direction may vary far less than its noise should, by chance or because the noise was overstated.
-        # Its correction is capped: first along the axes, which tames the sizes, and then in every direction.
+        # Its correction is capped. A first cap along the singular vectors keeps the matrix well scaled for
+        # the eigendecomposition, which then caps every direction.
         capped = weights * _caps(np.sum(weights @ excess * weights, axis=1))[:, None]
         shares, directions = np.linalg.eigh(capped @ excess @ capped.T)
         capped = directions * _caps(shares) @ directions.T @ capped

@@ -19,7 +19,9 @@ from polyideal._terms.term_table import term_matrix
 
 MOST_TERMS, MOST_VARIABLES = 50, 10  # for moment matrices; within these they add little to the time of a fit
 _MOMENT_ROWS = 4096
-_LINEAR_FORMS = 16  # are tried, since one that is nearly equal at two points confuses them
+# So many random combinations of the variables are tried. One with nearly equal values at two of the points
+# cannot tell those apart.
+_LINEAR_FORMS = 16
 _NEWTON_STEPS = 5
 
 

@@ -28,8 +28,9 @@ def taubin_distance(values: np.ndarray, gradients: np.ndarray) -> np.ndarray:
 def thickness(values: np.ndarray, gradients: np.ndarray) -> np.ndarray:
     """The width of the band that holds 95% of the points, as a standard deviation, for each polynomial.
 
-    For a true relation this is its distance. A zero set that winds through a solid cloud is close too,
-    but its gradient vanishes between the sheets, where |g| / |grad g| has a long tail.
+    For a true relation with Gaussian noise this equals Taubin's distance. A zero set that folds many times
+    through a solid cloud has a small Taubin distance too. But its gradient vanishes between the folds, where
+    |g| / |grad g| is large, so its thickness is much greater.
     """
     return np.quantile(np.abs(signed_distances(values, gradients)), 0.95, axis=0) / 1.96
 

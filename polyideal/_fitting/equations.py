@@ -1,4 +1,7 @@
-"""CGL for equations: the fewest terms that explain each target, from libraries of growing degree."""
+"""Explicit equations: the fewest terms that explain each target, from libraries of growing degree.
+
+This is the method that docs/regression.md calls CGL.
+"""
 
 from collections.abc import Collection, Iterator
 from typing import NamedTuple, Protocol
@@ -51,7 +54,7 @@ class Equation(NamedTuple):
         return self.margin >= thresholds.dynamics.decisive_margin
 
     def is_settled(self, searched_degree: int) -> bool:
-        """Whether so many degrees have added nothing that higher ones are not worth a try."""
+        """Whether the search can stop, because the last few degrees up to `searched_degree` added no term."""
         least = 1 if self.unexplained < thresholds.dynamics.unexplained_to_look_further else 2
         return max(self.degree, least) + thresholds.dynamics.look_ahead_degrees <= searched_degree
 
@@ -73,7 +76,7 @@ class Stage(NamedTuple):
 
     @property
     def degree(self) -> int:
-        """The highest in use."""
+        """The highest degree of a term in the equations."""
         return max(equation.degree for equation in self.equations)
 
     @property
@@ -120,7 +123,10 @@ def _select(form: Form, library: Library, target: int, last: Equation, allowed: 
 def _significant(
     form: Form, library: Library, target: int, problem: Regression, support: Support, costs: np.ndarray
 ) -> tuple[Support, Estimate]:
-    """Drop the terms that seem to pay their cost only because the errors are larger where they are."""
+    """Drop each term whose squared t statistic is below its cost, by the form's own standard errors.
+
+    The search takes all rows to have one variance, and so overrates a term that is large on the noisy rows.
+    """
     while True:
         estimate = form.estimate(library, target, problem, support)
         evidence = (estimate.coefficients / estimate.standard_errors) ** 2 / costs[list(support)]

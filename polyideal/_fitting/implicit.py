@@ -33,6 +33,7 @@ class ImplicitFit:
         free = basis @ np.linalg.qr(scale_direction[:, None], "complete")[0][:, 1:]
         level = 0.0  # this relation's noise variance over the estimated one, which is 0 if it is exact
         for _ in range(_MOST_STEPS):
+            # The Hermite forms of the polynomial and of the free directions, for the noise at this level.
             form, directions = (p + level * (self._to_hermite @ p) for p in (polynomial, free))
             residuals, from_noise = design.values @ form, self._noise_moments @ form
             previous, level = level, min(np.mean(residuals**2) / max(form @ from_noise, 1e-300), 1e2)

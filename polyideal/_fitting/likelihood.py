@@ -1,4 +1,4 @@
-"""A reduced regression, and how much evidence a fall in its residual is."""
+"""A least-squares problem in compressed form, and the deviance by which its fits are compared."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,9 +17,10 @@ RESOLUTION = 1e-7  # a residual below this share of the target counts as zero, s
 
 @dataclass(frozen=True, eq=False)
 class Regression:
-    """Least squares on `rows` observations, reduced: the sum of squares is |y - A x|^2 + rest.
+    """Least squares on `rows` observations, whose sum of squares is |y - A x|^2 + rest.
 
-    The first column of `A` is the constant term.
+    `A` and `y` may have far fewer rows than that, as they do after a QR factorization. `rest` is the part of
+    the sum that no coefficients can lower. With `random`, the first column of `A` must be the constant.
     """
 
     A: np.ndarray
@@ -36,6 +37,7 @@ class Regression:
 
     @cached_property
     def unit(self) -> np.ndarray:
+        """`A` with its columns scaled to length 1."""
         return self.A / self.norms
 
     def deviance(self, squares: np.ndarray | float) -> np.ndarray:
@@ -44,7 +46,12 @@ class Regression:
 
     @cached_property
     def _deviances(self) -> tuple[np.ndarray, np.ndarray]:
-        """The integral of d(sum of squares) / variance, with the variance that each sum implies."""
+        """A table of sums of squares S and their deviances, which are the integral of dS / variance(S).
+
+        With the usual variance(S) = S / rows, the deviance is rows * log(S). A larger variance makes a fall
+        in S count for less. It is used where S is below the least variance, and where S is too large for
+        random errors, since any term can absorb part of a systematic one.
+        """
         limits = thresholds.dynamics
         total, least = self.y @ self.y + self.rest, self.rows * self.variance
         sums = np.r_[0, np.geomspace(least, 2 * max(total, least), 1000)]

@@ -1,4 +1,8 @@
-"""Each column's noise, from how the scatter about the relations changes with their direction."""
+"""Estimate each column's noise from the residuals of some relations.
+
+A column's noise adds most to a residual where the relation is steep in that column. So the columns can be
+told apart wherever the gradient changes its direction from point to point.
+"""
 
 from typing import NamedTuple
 
@@ -7,12 +11,11 @@ from scipy import stats
 
 from polyideal._fitting.thresholds import thresholds
 
-_PRIOR = (
-    1.5  # spread of the columns' log variances, in standard units, where the points cannot tell them apart
-)
-_SUREST = 0.03
-_MOST_VALUES = 150_000
-_POOLING_LEVEL = 1e-3
+# The prior deviation of the columns' log variances. It decides where the points cannot tell them apart.
+_PRIOR_DEVIATION = 1.5
+_LEAST_UNCERTAINTY = 0.03  # no variance is taken to be known better than to this share
+_MOST_VALUES = 150_000  # entries of the gradients that are used, which bounds the time
+_POOLING_LEVEL = 1e-3  # of the test that all columns have the same noise in the user's units
 
 
 class Noise(NamedTuple):
@@ -34,16 +37,16 @@ def estimate_noise(
     energy = np.mean(values**2, axis=0) + 1e-36 * np.mean(gradients**2, axis=(0, 2))
     squares, slopes = (values**2 / energy).ravel(), (gradients**2 / energy[:, None]).reshape(-1, variables)
     if known is not None and (slopes @ known).any():
-        return Noise(known**2 / np.mean(slopes @ known**2), np.full(variables, _SUREST))
+        return Noise(known**2 / np.mean(slopes @ known**2), np.full(variables, _LEAST_UNCERTAINTY))
     shares = np.mean(gradients**2, axis=0)
     used = (shares > 0.01 * shares.max(axis=1, keepdims=True)).any(axis=0)
     centering = np.eye(variables) - np.outer(np.ones(variables), used / used.sum())
-    prior = centering.T @ centering / _PRIOR**2
+    prior = centering.T @ centering / _PRIOR_DEVIATION**2
     floor = 0.2  # keeps singular points, where the first-order formula fails, from deciding the fit
 
     def loss(logs: np.ndarray, weight: float) -> float:
         expected = slopes @ np.exp(logs) + floor
-        offsets = (centering @ logs)[used] / _PRIOR
+        offsets = (centering @ logs)[used] / _PRIOR_DEVIATION
         return weight * np.sum(np.log(expected) + (squares + floor) / expected) + offsets @ offsets / 2
 
     logs = np.full(variables, -np.log(slopes.sum(axis=1).mean()))
@@ -59,16 +62,17 @@ def estimate_noise(
         logs += np.clip(step, -1, 1)
         if np.abs(step).max() < 0.02:
             break
-    uncertainty = np.sqrt(np.diag(np.linalg.inv(information)).clip(_SUREST**2, 1))
+    uncertainty = np.sqrt(np.diag(np.linalg.inv(information)).clip(_LEAST_UNCERTAINTY**2, 1))
 
+    # Columns often share one noise level in the user's units. That is assumed unless a test rejects it.
     pooled = -2 * np.log(scale / scale[used].min())
     pooled[~used] = np.minimum(pooled[~used], pooled[used].max())
     pooled -= np.log(np.mean(slopes @ np.exp(pooled)))
     if 2 * (loss(pooled, weight) - loss(logs, weight)) < stats.chi2.isf(
         _POOLING_LEVEL, max(used.sum() - 1, 1)
     ):
-        # Pooling is as good as tested for a column whose own estimate is sharp, and a guess for the others.
-        return Noise(np.exp(pooled), np.where(uncertainty < 0.25, _SUREST, uncertainty))
+        # The test confirms the shared level only for columns whose own estimates were precise.
+        return Noise(np.exp(pooled), np.where(uncertainty < 0.25, _LEAST_UNCERTAINTY, uncertainty))
     return Noise(np.exp(logs), uncertainty)
 
 

@@ -18,7 +18,10 @@ _NOISE_POINTS = 20_000
 
 
 class PointForm:
-    """Y = f(X - errors) + other errors, where `noise` is the deviation of the first in each column."""
+    """The `Form` for targets Y = f(X) in which both X and Y may be measured with errors.
+
+    `noise` is the deviation of the error in each column of X. The errors of Y are not given.
+    """
 
     reweights = False
 
@@ -53,7 +56,10 @@ class PointForm:
         return adjusted.problem(y, np.zeros(len(library)), self.samples, RESOLUTION**2, random)
 
     def estimate(self, library: Library, target: int, problem: Regression, support: Support) -> Estimate:
-        """With White's sandwich covariance, but errors no less than the usual ones, for few points' sake."""
+        """The fit with White's sandwich covariance, which allows for rows of unequal noise.
+
+        That covariance is too small on few points, so no standard error may fall below the ordinary one.
+        """
         usual = problem.estimate(support, library.terms)
         residual = self.residual(library, target, problem.refit(support))
         influence = self._unbiased(library, problem.influence(support) @ self._adjusted.weights)
@@ -69,6 +75,7 @@ class PointForm:
         return self.targets[:, target] - self._unbiased(library, (library.plain @ coefficients)[None])[:, 0]
 
     def _unbiased(self, library: Library, centred: np.ndarray) -> np.ndarray:
+        """The values on the points of the Hermite forms of some polynomials, each a row of `centred`."""
         return Polynomials.of(library.terms, centred @ self._hermite.T, self.scaling).values(self.points)
 
     def misfit(self, library: Library, target: int, coefficients: np.ndarray) -> tuple[float, float]:
@@ -101,7 +108,10 @@ class PointForm:
         return np.sqrt(variances[:columns]) * self.scaling.scale[:columns]
 
     def noise_share(self, library: Library, coefficients: np.ndarray, noise: np.ndarray) -> float:
-        """The largest share of `noise`, in the first variables, that the residuals allow."""
+        """The largest factor, at most 1, by which `noise` can be scaled and not exceed the residuals seen.
+
+        `noise` holds the deviations of the first `len(noise)` variables.
+        """
         share = 1.0
         for target, equation in enumerate(coefficients):
             slopes = library.with_gradient(equation, self.points)[1][:, : len(noise)]

@@ -64,15 +64,17 @@ class Pruner:
     def basis(self, dropped: np.ndarray) -> np.ndarray:
         """An orthonormal basis of the polynomials that lack the `dropped` terms."""
         present = self.divisors(~dropped)
-        rows = self._readers(dropped, dropped & present)[:, present]
+        rows = self._coefficient_rows(dropped, dropped & present)[:, present]
         return np.eye(len(dropped))[:, present] @ np.linalg.qr(rows.T, "complete")[0][:, len(rows) :]
 
     @cached_property
     def _divides(self) -> np.ndarray:
         return np.array([(term <= self.exponents).all(axis=1) for term in self.exponents])
 
-    def _readers(self, dropped: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-        """Unit rows that read the `wanted` terms' coefficients, given that the `dropped` ones are zero.
+    def _coefficient_rows(self, dropped: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        """Rows that map a polynomial in standard units to the coefficients of the `wanted` plain terms.
+
+        Each is scaled to length 1, and assumes that the `dropped` terms are zero.
 
         A term whose multiples are all dropped is zero in standard units too. Leaving such terms out keeps the
         rows far from parallel, however distant the origin is.
@@ -89,10 +91,10 @@ class Pruner:
         dropped, count = np.zeros(len(relation), dtype=bool), others.shape[1]
         if not count:
             return relation, dropped
-        readers, others = self._readers(dropped, ~dropped), np.linalg.qr(others)[0]
+        rows, others = self._coefficient_rows(dropped, ~dropped), np.linalg.qr(others)[0]
         relation = relation - others @ (others.T @ relation)
         relation = relation / np.linalg.norm(relation)
-        own, added = readers @ relation, readers @ others
+        own, added = rows @ relation, rows @ others
         # A coefficient under `small` counts as zero. Among many terms even the large ones are small.
         small = np.clip(error, 0.01 if count < _MOST_FOR_STARTS else 0.001, 0.03)
         combinations, weights = _log_sparse(own, added, small)
@@ -114,20 +116,23 @@ class Pruner:
         for has_column in (self.exponents > 0).T:
             size = int((has_column & ~dropped).sum())
             if 0 < size < (~dropped).sum() - 1:
-                absent = estimate.constraint(self._readers(dropped | has_column, has_column & ~dropped))
+                absent = estimate.constraint(
+                    self._coefficient_rows(dropped | has_column, has_column & ~dropped)
+                )
                 if absent.chi_square < size * special.fdtri(size, freedom, 1 - limits.pruning_level):
                     estimate, dropped = estimate.given(absent), dropped | has_column
         level = self._level if freedom > limits.few_rows else limits.pruning_level
         critical = -special.stdtrit(freedom, level / 2)
-        # One sweep is safest far from the origin. Three sweeps with rising limits spare a weak term of the
-        # top degree until the false terms that resemble it are gone.
+        # Several orders of dropping terms are tried, and the first is kept unless another is clearly better.
+        # One sweep is the most reliable far from the origin. Three sweeps with rising limits spare a weak
+        # term of the top degree until the false terms that resemble it are gone.
         plain = self._sweep(estimate, dropped, [critical])
         others = [self._sweep(estimate, dropped, [critical / 4, critical / 2, critical])]
         # A few terms of the top degree can stand in for each other, so each is also tried alone.
         top = ~dropped & (self.design.library.degrees == self.design.library.degree)
         for term in np.flatnonzero(top) if 1 < top.sum() <= _MOST_TRIED_ALONE else ():
             rest = top & (np.arange(len(top)) != term)
-            alone = estimate.constraint(self._readers(dropped, rest))
+            alone = estimate.constraint(self._coefficient_rows(dropped, rest))
             if alone.chi_square < plain.cost:
                 sweep = self._sweep(estimate.given(alone), dropped | rest, [critical])
                 others.append(sweep._replace(cost=sweep.cost + alone.chi_square))
@@ -143,9 +148,9 @@ class Pruner:
         cost, degrees, dropped = 0.0, self.design.library.degrees, dropped.copy()
         for limit, degree in product(limits, range(degrees.max(), -1, -1)):
             tested = ~dropped & (degrees == degree)
-            readers, most = self._readers(dropped, tested), int((~dropped).sum()) - 1
+            rows, most = self._coefficient_rows(dropped, tested), int((~dropped).sum()) - 1
             places, constraint = _backward_elimination(
-                readers @ estimate.coefficients, readers @ estimate.error_factor, limit, most
+                rows @ estimate.coefficients, rows @ estimate.error_factor, limit, most
             )
             dropped[np.flatnonzero(tested)[places]] = True
             estimate, cost = estimate.given(constraint), cost + constraint.chi_square

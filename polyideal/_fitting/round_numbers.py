@@ -8,7 +8,9 @@ from polyideal._fitting.thresholds import thresholds
 
 
 def round_number(value: float, error: float) -> Fraction | None:
-    """A simple fraction, the inverse of a whole number, or a short decimal, if `value` is that by no chance.
+    """A simple fraction, the inverse of a whole number, or a short decimal, that lies within the error.
+
+    The result is None unless such a number is unlikely to lie so near `value` by chance.
 
     >>> [str(round_number(value, 2e-5 * value)) for value in (0.16667, 9999.5, 0.0025401, 133408.0)]
     ['1/6', '10000', '127/50000', 'None']

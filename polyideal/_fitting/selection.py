@@ -26,9 +26,9 @@ class Choice(NamedTuple):
 def proposals(problem: Regression, allowed: np.ndarray, most: int) -> list[Support]:
     """The supports that Frank-Wolfe reaches on the `allowed` columns, in L1 balls of several radii.
 
-    Each run stops at the residual that the true terms should leave, and keeps its `most` largest terms.
-    It goes on where no single term pays its cost, so it finds terms that help only together, such as those
-    of (a - b)^3 for correlated a and b. Exchanges alone do not.
+    Each run stops at the residual that the noise should leave, and keeps its `most` largest terms.
+    Frank-Wolfe adds terms even where no single one is worth its cost. So it finds terms that help only
+    together, such as those of (a - b)^3 for correlated a and b, which the exchanges in `search` would miss.
     """
     size = np.linalg.norm(problem.y)
     if not size:
@@ -104,14 +104,22 @@ class _Fit:
 
     @cached_property
     def _others(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each column in the basis q, the square of what is left of it, and its product with the residual."""
+        """What adding each column needs to know about it.
+
+        These are its coordinates in the support's orthonormal basis q, the squared length of its part outside
+        the span of q, and the product of that part with the residual.
+        """
         inside = self.q.T @ self.problem.unit
         outside = self.problem.unit - self.q @ inside
         return inside, np.einsum("ij,ij->j", outside, outside), self.residual @ outside
 
     @cached_property
     def _without(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Per term: the unit vector that leaves the span with it, y's part along that, and the cost left."""
+        """What dropping each term of the support would change.
+
+        These are the unit vector that the span would lose, in the basis q, the component of y along that
+        vector, whose square the residual would gain, and the cost of the remaining terms.
+        """
         duals = lapack.dtrtri(self.r)[0] if self.support else self.r
         duals = duals / np.linalg.norm(duals, axis=1, keepdims=True)
         return duals, duals @ (self.problem.y @ self.q), self.cost - self.costs[list(self.support)]
@@ -141,7 +149,10 @@ class _Fit:
     def _after(
         self, squares: np.ndarray, gains: np.ndarray, lengths: np.ndarray, cost: np.ndarray, change: int
     ) -> np.ndarray:
-        """The scores after one more term. Where digits cancel they err low, so that the term is tried."""
+        """The score after adding each column, where `change` is the net change in the number of terms.
+
+        Where rounding makes a score uncertain it errs on the low side, so that the support is still tried.
+        """
         left = squares * (1 - 1e-12) - gains**2 / np.maximum(lengths, _DEPENDENT**2)
         scores = np.where(lengths > _DEPENDENT**2, self._score(left, cost, change), np.inf)
         scores[..., list(self.support)] = np.inf

@@ -1,4 +1,8 @@
-"""Polynomials sorted by the points' distance from their zero sets: rmse(g) / rms(|grad g|), after Taubin."""
+"""A basis of polynomials, sorted by how far the points lie from their zero sets.
+
+The distance is Taubin's, rmse(g) / rms(|grad g|). Its square is a ratio of two quadratic forms in the
+coefficients of g, so one generalized eigenproblem gives the nearest polynomial, the next nearest, and so on.
+"""
 
 from typing import NamedTuple
 
@@ -26,6 +30,7 @@ def spectrum(design: Design, basis: np.ndarray | None = None) -> Spectrum:
     if basis is not None:
         values, both = basis.T @ values @ basis, basis.T @ both @ basis
     both = both + 1e-12 * np.diag(np.diag(both) + 1e-6)
+    # For a polynomial at the distance d, the eigenvalue is d^2 / (1 + d^2).
     shares, vectors = linalg.eigh(values, both, check_finite=False)
     shares = np.clip(shares, 0, 1 - 1e-12)
     if basis is not None:

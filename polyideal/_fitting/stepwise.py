@@ -11,7 +11,7 @@ import numpy as np
 from polyideal._fitting.thresholds import thresholds
 
 _EXACT = 1e-7  # of the target's spread; the normal equations resolve no smaller residual
-_FENCE_ROWS = 200
+_QUARTILE_ROWS = 200
 _MOST_REFITS = 15
 
 
@@ -20,7 +20,7 @@ class Features:
 
     def __init__(self, values: np.ndarray) -> None:
         present = np.isfinite(values)
-        low, high = _quartiles(np.where(present, values, np.nan)[:_FENCE_ROWS])
+        low, high = _quartiles(np.where(present, values, np.nan)[:_QUARTILE_ROWS])
         reach = np.where(high > low, thresholds.laws.gross_value * (high - low), np.inf)
         clipped = np.where(present, np.clip(values, low - reach, high + reach), 0.0)
         counts = np.maximum(present.sum(axis=0), 1)
@@ -51,8 +51,9 @@ class SparseFit(NamedTuple):
 def stepwise(target: np.ndarray, features: Features, allowed: np.ndarray, most: int) -> SparseFit | None:
     """Explain `target` by a constant and at most `most` of the `allowed` features. None if none helps.
 
-    The path starts with mild weights, under which a feature that is mostly zero can still show its worth.
-    When that stalls, it goes on with weights that ignore up to two fifths of the rows.
+    The first steps lower the weights of rows with large residuals only mildly, since those may be the few
+    rows on which a feature is not zero. When no further feature helps, the steps go on with strict weights,
+    which ignore up to two fifths of the rows.
     """
     y = Features(target[:, None])
     allowed = allowed & features.varies
@@ -115,7 +116,10 @@ class _Path:
             self.drop_needless()
 
     def _add_best(self) -> bool:
-        """Add the feature that lowers the weighted residual most, if it does so by enough."""
+        """Add the feature that lowers the weighted residual most. Return False if none lowers it enough.
+
+        A feature that would leave too few usable rows is ruled out and not added, and the result is True.
+        """
         if np.abs(self._residuals).max() < 10 * _EXACT:
             return False
         shares, counts = self._shares()
@@ -210,20 +214,20 @@ class _Path:
         inner = grams[:, :size, :size] + 1e-12 * self._weights.sum() * np.eye(size)
         if self._present is None:
             projections = np.linalg.solve(inner[0], products[:size]).T
-            drift = np.linalg.solve(inner, grams[:, :size, size:])[..., 0]
+            residual_projections = np.linalg.solve(inner, grams[:, :size, size:])[..., 0]
         else:
             solved = np.linalg.solve(inner, np.stack([products[:size].T, grams[:, :size, size]], axis=2))
-            projections, drift = solved[..., 0], solved[..., 1]
+            projections, residual_projections = solved[..., 0], solved[..., 1]
         new = norms - np.sum(projections * products[:size].T, axis=1)
         match = products[size] - np.sum(projections * grams[:, :size, size], axis=1)
-        rest = grams[:, size, size] - np.sum(drift * grams[:, :size, size], axis=1)
+        rest = grams[:, size, size] - np.sum(residual_projections * grams[:, :size, size], axis=1)
         valid = (new > 1e-10 * norms) & (rest > 0)
         shares = np.divide(match**2, new * rest, out=np.zeros(len(norms)), where=valid & (new * rest > 0))
         return np.minimum(shares, 1 - 1e-9), counts
 
 
 def _quartiles(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Those of each column's distinct values, so that a column of mostly zeros keeps a width."""
+    """The quartiles of each column's distinct values, which differ even in a column of mostly zeros."""
     ordered = np.sort(values, axis=0)
     ranks = np.cumsum(np.diff(ordered, axis=0, prepend=ordered[:1]) > 0, axis=0)
     quarter, columns = ranks[-1] // 4, np.arange(values.shape[1])

@@ -1,4 +1,4 @@
-"""What the template needs to know about the columns: their ranking, and offsets that hide them."""
+"""Rank the columns as variables, and warn of columns that a large offset makes look constant."""
 
 from collections.abc import Iterable, Sequence
 from numbers import Integral
@@ -39,6 +39,7 @@ def rank_variables(variable_order: str | Sequence[str | int] | None, points: Poi
 def offset_warning(points: Points, ideal: ApproximateIdeal) -> str | None:
     """A warning about the columns that count as constant only because they lie far from zero."""
     _, low, high, _ = points.summary
+    # A column is far from zero if its largest size exceeds its range. Halving both avoids an overflow.
     far = np.flatnonzero((low < high) & (np.maximum(low, -high) / 2 > high / 2 - low / 2))
     if not len(far):
         return None
@@ -47,7 +48,8 @@ def offset_warning(points: Points, ideal: ApproximateIdeal) -> str | None:
     if not len(far):
         return None
     covariance, means = _covariance(points, far)
-    own = np.sqrt(np.maximum(covariance.diagonal(), 0))  # the rmse of x - mean, had the column been shifted
+    # The rmse of x - mean is `own` with the column mapped onto [0, 1], and `seen` as the fit scaled it.
+    own = np.sqrt(np.maximum(covariance.diagonal(), 0))
     scale = ideal._polynomials.scaling.scale[far]
     seen = own * (high - low)[far] / scale
     if ideal._rules.normalization == "unit":

@@ -36,9 +36,10 @@ def convergence_warnings(ideal: ApproximateIdeal, solver: PanelSolver) -> Iterat
 def _first_decided_by_rounding(ideal: ApproximateIdeal, factor: Factor) -> str | None:
     """The first leading term that would have vanished to rounding on points in general position too.
 
-    A term's relative loss is the rmse of its least-squares fit over the size of that fit. Where no relation
-    holds, it shrinks with each factor by about the relative loss of that variable, and often by a hundred
-    times more. A leading term is in doubt if that alone takes it down to rounding.
+    A term's relative loss is the rmse of its least-squares fit by the earlier terms, divided by the summed
+    sizes of the terms in that fit. Where no relation holds, the relative loss of x * t is about that of x
+    times that of t, and can be a hundred times smaller. So if that product is within a hundred times the
+    rounding error, x * t may vanish for that reason alone.
     """
     with np.errstate(all="ignore"):
         inverse = solve_lower(factor.lower, np.eye(len(factor.lower)))

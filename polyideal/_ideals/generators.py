@@ -1,4 +1,4 @@
-"""The generators G while the template collects them."""
+"""Collect the generators that the template finds, and assemble them into one sparse matrix."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,8 @@
-"""Invariants, the first step of CGIED: CGAVI on the inputs, and its generators as short equations."""
+"""Invariants: short polynomial equations that the inputs of a regression obey, such as S + I + R = 1.
+
+They make different right-hand sides equal on the data, so they are found before the terms are selected. This
+is the first step of CGIED, which docs/regression.md defines.
+"""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -20,9 +24,10 @@ from polyideal._terms.polynomials import Polynomials
 
 
 def leading_terms(X: np.ndarray, psi: float, max_degree: int, order: str | list[int]) -> tuple[Term, ...]:
-    """Those of CGAVI on the standardized columns, up to the degree at which the points can tell.
+    """The leading terms that CGAVI finds on the standardized columns.
 
-    Any polynomial space with more terms than points holds relations, so its size is kept under half of them.
+    With more terms than points some polynomial always vanishes, so the degree is lowered until there are at
+    most half as many terms as points.
     """
     rows, variables = X.shape
     if rows <= variables + 2:
@@ -36,6 +41,8 @@ def leading_terms(X: np.ndarray, psi: float, max_degree: int, order: str | list[
 
 
 class Generator(NamedTuple):
+    """A candidate for an invariant."""
+
     leading: Term
     library: Library
     coefficients: np.ndarray  # of its plain terms
@@ -43,7 +50,8 @@ class Generator(NamedTuple):
     def distance(self, X: np.ndarray, units: np.ndarray | float) -> float:
         """Taubin's distance from the points to the zero set, in `units` of the standardized columns.
 
-        The square of a small quantity vanishes easily, but is no nearer to the points than that quantity.
+        The rmse would mislead here. If g is small then g^2 has a far smaller rmse, though its zero set is no
+        nearer to the points.
         """
         values, slopes = self.library.with_gradient(self.coefficients, X)
         return float(taubin_distance(values, slopes * units))
@@ -60,8 +68,9 @@ def invariants(
     `tolerances` maps each leading term to its generator's largest distance from the standardized points.
     A generator must also score at most 1 in `further_test`.
 
-    CGAVI stops as soon as a generator vanishes, and works on centred terms. Refitting each leading term on
-    O, without the bias of `noise`, gives the digits and the short form in plain terms.
+    CGAVI's own coefficients are rough, since it stops as soon as a generator vanishes, and they are dense in
+    plain terms. So each leading term is fitted again with the terms of O, without the bias of `noise`, and
+    the fewest plain terms are selected.
     """
 
     def miss(generator: Generator) -> float:

@@ -44,12 +44,13 @@ class OracleComparison:
     def solve(self, A: np.ndarray, y: np.ndarray, psi: float, terms: Sequence[Term] = ()) -> Solution:
         problem = Problem.of(A, y, terms)
         answers = {name: _solve_and_measure(*entry, problem, psi) for name, entry in self.oracles.items()}
-        # The true optimum is found once for each pair of a normalization and a radius.
+        # The true optimum is found once for each pair of a normalization and a radius, which is `rules[1:]`.
         admitted = {rules[1:]: rules for _, rules in self.oracles.values()}
         optima = {
             key: _solve_and_measure(rules.exact_solver(), rules, problem, None)
             for key, rules in admitted.items()
         }
+        # These are the least-squares optima with the L1 ball and without it.
         in_ball, free = optima["monic", self.radius], optima["monic", math.inf]
         chain = dict(_inequality_faults(problem, answers, free, in_ball, self.radius))
 

@@ -1,4 +1,7 @@
-"""Putting border terms to an oracle, a panel at a time, so that many terms share a pass over the points."""
+"""Give the border terms to an oracle, a panel at a time.
+
+A panel is a run of consecutive border terms whose inner products come from one pass over the points.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -38,7 +41,7 @@ _PANEL, _CLUSTER_PANEL = 256, 2048
 
 @dataclass(eq=False)
 class PanelSolver:
-    """An oracle, with the points and the factor of O that it works on during one fit."""
+    """An oracle during one fit, with the points and the triangular factor of the values of O on them."""
 
     points: Points
     scaling: Scaling
@@ -86,7 +89,10 @@ class PanelSolver:
         return solutions
 
     def _record(self, panel: Panel, degree: int, solutions: Sequence[Solution]) -> Iterator[Record]:
-        """The steps of a decided panel. Frank-Wolfe runs again for its iterates, so the fit is unchanged."""
+        """The steps of a decided panel, for a traced fit.
+
+        The iterates of Frank-Wolfe come from a second run, so that tracing cannot change the fit.
+        """
         for problem, solution in zip(panel.problems(solutions), solutions, strict=True):
             traced = solution
             if is_built_in(self.oracle) and isinstance(self.oracle, FrankWolfe):

@@ -99,7 +99,10 @@ def fit_ideal(
     progress: bool | str = "auto",
     trace: bool = False,
 ) -> tuple[ApproximateIdeal, list[Warning]]:
-    """Do the work of `vanishing_ideal`, and return its warnings. Filtering them would affect all threads."""
+    """Do the work of `vanishing_ideal`, but return the warnings and do not issue them.
+
+    A caller can then ignore some without a warnings filter, which would act on all threads.
+    """
     psi = check_number("psi", psi)
     oracle, rules = resolve(oracle)
     check_choice("trace", trace, (False, True))
@@ -126,7 +129,9 @@ def fit_ideal(
 
     polynomials, leading_places, rmse = generators.finish(inside, scaling)
     inside_places = np.delete(np.arange(len(polynomials.exponents)), leading_places)
-    moments = None  # `Ideal.points` needs these. It refuses a cut search, and the estimators never call it.
+    # Only `Ideal.points` needs the moments. It refuses an ideal that `max_degree` cut short, and the
+    # estimators, which pass a `Scaling`, never call it.
+    moments = None
     if not inside.is_cut and not isinstance(scale, Scaling):
         moments = moment_matrices(points, polynomials.exponents[inside_places], scaling)
     ideal = ApproximateIdeal(

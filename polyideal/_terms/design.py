@@ -1,4 +1,4 @@
-"""A design: a library's values on weighted rows, and the small matrices to which they reduce."""
+"""A design: a library's values on weighted rows, and the mean products of its terms and gradients."""
 
 from functools import cached_property
 from typing import Self
@@ -11,10 +11,16 @@ from polyideal._terms.library import Library
 
 
 class Design:
-    """The library holds all terms up to its degree, so a polynomial of lower degree is a shorter column."""
+    """A library that holds all the terms up to its degree, evaluated on points.
+
+    The terms ascend by degree, so a polynomial of lower degree may be given as a column with fewer rows.
+    """
 
     def __init__(self, library: Library, points: np.ndarray, weights: np.ndarray | None = None) -> None:
-        """`weights` multiply the values and gradients at each point. A weight of 0 leaves the point out."""
+        """`weights` multiply the values and gradients at each point.
+
+        A point of weight 0 adds nothing to the moments, but still counts among the points that they average.
+        """
         self.library, self.points, self._weights = library, points, weights
         # For each variable and each term below the top degree: the place of their product in the library,
         # and the variable's power in that product.
@@ -36,6 +42,7 @@ class Design:
         return len(self.library)
 
     def _size(self, degree: int) -> int:
+        """The number of terms up to `degree`."""
         return term_count(self.library.variables, degree)
 
     @cached_property
@@ -57,6 +64,7 @@ class Design:
         return total
 
     def padded(self, polynomials: np.ndarray) -> np.ndarray:
+        """Polynomials of a lower degree, with zero coefficients for the rest of the library's terms."""
         return np.vstack([polynomials, np.zeros((len(self) - len(polynomials), polynomials.shape[1]))])
 
     def at(self, polynomials: np.ndarray, points: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
@@ -67,7 +75,7 @@ class Design:
         return values @ polynomials, gradients.reshape(len(values), -1, self.library.variables)
 
     def multiples(self, polynomials: np.ndarray) -> np.ndarray:
-        """Shorter polynomials times every term that keeps them in this space."""
+        """The products of polynomials of a lower degree with each term, up to the degree of the library."""
         factors = self.library.terms[
             : self._size(self.library.degree - sum(self.library.terms[len(polynomials) - 1]))
         ]
@@ -94,7 +102,10 @@ class Design:
         return total
 
     def noise_slopes(self, form: np.ndarray) -> np.ndarray:
-        """To first order, what each column's noise variance adds to the products of the terms with `form`."""
+        """The derivative of `noise_products(form, variances)` in each variance, where all of them are 0.
+
+        `form` is one polynomial. The result has a row for each term and a column for each variable.
+        """
         lower, columns = self._up.shape[1], np.arange(self.library.variables)[:, None]
         first = np.zeros((self.library.variables, len(self)))
         first[:, :lower] = self._powers[..., 0] * form[self._up]

@@ -34,16 +34,14 @@ class Derivative(NamedTuple):
 
     sources: np.ndarray
     images: np.ndarray
-    factors: np.ndarray  # a column
+    factors: np.ndarray  # of shape (sources, 1), so that it multiplies rows of coefficients
 
 
 class Library:
-    """Terms that include their divisors, ascending in grlex, so a term keeps its place as the degree grows.
+    """A list of terms that holds every divisor of each of them.
 
-    A polynomial is a column of coefficients, with one row per term.
-
-    Numbers are computed on *centred* terms, the monomials of (x - shift) / scale, which are well
-    conditioned. An equation is sparse in *plain* terms, the monomials of x / scale.
+    The terms ascend in grlex, so a term keeps its place as the degree grows. A polynomial is a column of
+    coefficients, with one row per term. The package's docstring defines centred and plain terms.
     """
 
     def __init__(self, terms: Sequence[Term], scaling: Scaling) -> None:
@@ -66,7 +64,10 @@ class Library:
 
     @classmethod
     def up_to(cls, degree: int, scaling: Scaling, leading: Collection[Term] = ()) -> Self:
-        """Without the multiples of `leading`, which leaves the order ideal O of an ideal."""
+        """All the terms up to `degree` that none of `leading` divides.
+
+        If `leading` holds the leading terms of an ideal, these are the terms of its order ideal O.
+        """
         variables = len(scaling.scale)
         excluded = set(map(to_word, leading))
         layers: list[list[Word]] = [[()]]
@@ -92,7 +93,7 @@ class Library:
         return np.array([sum(term) for term in self.terms])
 
     def standard(self, leading: Collection[Term]) -> np.ndarray:
-        """The numbers of the terms that none of `leading` divides."""
+        """The places of the standard terms of an ideal: those that none of its `leading` terms divides."""
         return np.array([self.places[term] for term in self.up_to(self.degree, self.scaling, leading).terms])
 
     @property
@@ -129,14 +130,15 @@ class Library:
         return self.shifted(np.eye(len(self)), self.scaling.shift / self.scaling.scale)
 
     def hermite(self, noise: np.ndarray) -> np.ndarray:
-        """Column t holds the unbiased form of centred term t. `noise` is in scaled units."""
+        """Column t holds the Hermite form of centred term t, for `noise` in units of the scales."""
         return self.blurred(np.eye(len(self)), -(noise**2))
 
     def costs(self, samples: int) -> np.ndarray:
         """The chi-square that each term must gain, so that a false one enters about once in `samples` fits.
 
-        This is Bonferroni's bound over the terms of the same or lower degree. Each degree past 2 is also
-        taken to be e times less likely than the last, as far from the origin x^2 can pass for x.
+        This is Bonferroni's bound over the terms of the same or lower degree. Each degree past 2 costs 2
+        more. On data far from the origin a power of x is nearly proportional to the next one, and the lower
+        power should then win.
         """
         rivals = np.searchsorted(self.degrees, self.degrees, side="right")
         return 2 * (np.log(samples * rivals) + np.maximum(self.degrees - 2, 0))
@@ -169,7 +171,10 @@ class Library:
         return gradient
 
     def of_derivatives(self, values: np.ndarray, variable: int) -> np.ndarray:
-        """Given a linear map's value on each term (the last axis), return its value on their derivatives."""
+        """From the values of the terms, along the last axis, to those of their derivatives in `variable`.
+
+        The values may be those of any linear map on polynomials, such as an integral over a window.
+        """
         result = np.zeros_like(values)
         for sources, images, factors in self.derivatives[variable][:1]:
             result[..., sources] = factors[:, 0] * values[..., images]
@@ -208,7 +213,11 @@ class Library:
         return result
 
     def _series(self, weights: np.ndarray, order: int) -> Iterator[list[tuple]]:
-        """For each variable with a weight w: w^k / k! and the derivative of order k * `order`, for k >= 1."""
+        """The Taylor series of exp(w (d / dz)^order) without its first term, for each variable z.
+
+        Term k is the factor w^k / k!, followed by the fields of the `Derivative` of order k * `order`. A
+        variable whose weight w is 0 is skipped.
+        """
         for weight, orders in zip(weights, self.derivatives, strict=True):
             if weight:
                 steps = enumerate(orders[order - 1 :: order], 1)

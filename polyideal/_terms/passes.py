@@ -10,7 +10,7 @@ from polyideal._data.points import Points, chunk_rows
 from polyideal._terms.kernels import narrow_products
 from polyideal._terms.term_table import TermTable
 
-Advance = Callable[[float], None] | None
+Advance = Callable[[float], None] | None  # moves a progress bar on
 _NARROW = 96  # terms up to which plain loops beat blocked BLAS and LAPACK
 _MANY_ROWS = 5000  # on fewer, the plain loops save too little to be worth compiling
 _CHUNKS_PER_BLOCK = 16
@@ -49,7 +49,10 @@ def _add(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def triangular_factor(points: Points, table: TermTable, advance: Advance = None) -> np.ndarray:
-    """Lower triangular L whose rows have the terms' mean products, by QR: no digits are lost to squaring."""
+    """The lower triangular L for which `L @ L.T` holds the mean products of the terms.
+
+    It comes from a QR factorization of the values, so no digits are lost to squaring them.
+    """
     rows = max(chunk_rows(len(table)), min(4 * len(table), 2**24 // len(table)))
     block = max(rows, min(_CHUNKS_PER_BLOCK * rows, _BLOCK_VALUES // len(points.names)))
     upper = points.reduce(partial(_block_factor, table, rows), _stack, block, advance)
@@ -91,4 +94,5 @@ def _householder(values: np.ndarray) -> np.ndarray:
 
 
 def _stack(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The upper triangular factor of two sets of rows together, from the factor of each."""
     return lapack.dtpqrt(len(a), min(len(a), 32), a, b)[0]

@@ -53,6 +53,7 @@ class Polynomials:
         return type(self)(self.exponents[np.ix_(terms, places)], self.coefficients[:, terms], scaling)
 
     def scaled(self, index: int) -> dict[Term, float]:
+        """The non-zero coefficients of one polynomial, in the scaled variables."""
         matrix = self.coefficients
         entries = slice(matrix.indptr[index], matrix.indptr[index + 1])
         pairs = zip(matrix.indices[entries].tolist(), matrix.data[entries].tolist(), strict=True)
@@ -79,7 +80,11 @@ class Polynomials:
 
     @cached_property
     def _plan(self) -> tuple[TermTable, np.ndarray, np.ndarray, tuple[np.ndarray, ...]]:
-        """The terms in use, those that BLAS multiplies with their coefficients, and the sparse rest."""
+        """How `values` evaluates the polynomials.
+
+        The parts are the table of the terms in use, the rows of that table that many polynomials share, the
+        dense coefficients of those, and the coefficients of the other terms as a compressed-row matrix.
+        """
         uses = np.bincount(self.coefficients.indices, minlength=len(self.exponents))
         used = np.flatnonzero(uses)
         table, rows = tabulate(self.exponents[used].tolist(), self.scaling)

@@ -1,4 +1,4 @@
-"""A recipe for evaluating terms with one product each."""
+"""Evaluate many terms with one multiplication each, by building every term from an earlier one."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
