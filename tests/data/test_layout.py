@@ -45,6 +45,9 @@ LAYOUTS = {
     "the same unit twice": "a,b / Volt,Volt / " + DATA,
     "an unknown unit twice": "a,b / Torr,Torr / " + DATA,
     "units as words": "Model,DS1054 / a,b / Second,Volt / " + DATA,
+    "a known unit beside an unknown one": "a,b / Torr,Oersted / " + DATA,
+    "units with signs": "a,b / °C,%RH / " + DATA,
+    "a comment after two slashes": "a,b / " + DATA.replace("0.8", "0.8 // checked"),
     "one unit": "a,b / ,mV / " + DATA,
     "a logger's four rows": "TOA5,site,CR1000,1234,v3 / TIME,a,b / TS,Volts,Deg C / ,Avg,Avg / "
     + rows("2020-01-01 10:0{n},{},{}"),
@@ -73,6 +76,11 @@ def test_settings_above_a_table_with_no_header(read, above):
     assert read(f"{above} / {DATA}").frame.to_numpy().tolist() == POINTS
 
 
+def test_closed_settings_as_wide_as_a_table_with_no_header(read):
+    content = "Channels→2→ / Samples→300→300 / End of header→→ / " + rows("→{}→{}")
+    assert read(content, drop_bad_rows=True).frame.to_numpy().tolist() == POINTS
+
+
 @pytest.mark.parametrize(
     ("content", "row"),
     [
@@ -93,7 +101,7 @@ def test_a_bad_row_is_not_taken_for_a_header_or_a_note(read, content, row):
         read(content)
 
 
-@pytest.mark.parametrize("name", ["% fat", "# of cars", '"a, m"', '"# of cars"', "#"])
+@pytest.mark.parametrize("name", ["% fat", "% CO2", "# of cars", '"a, m"', '"# of cars"', "#"])
 @pytest.mark.parametrize("units", ["", "kg,m / "])
 def test_headings_are_kept_whole_and_can_be_picked(read, name, units):
     for header in (f"{name},y", f"y,{name}"):
@@ -123,3 +131,8 @@ def test_no_number_is_lost_among_missing_cells(tmp_path_factory, cells, labelled
     assert (frame[list("abc")] == 1.5).sum().tolist() == [
         column.count("1.5") for column in zip(*cells, strict=True)
     ]
+
+
+@pytest.mark.parametrize(("above", "header"), [("# Run 7 / ", "% fat,y"), ("", "# cars,% fat")])
+def test_other_marks_do_not_cut_a_heading(read, above, header):
+    assert list(read(f"{above}{header} / {DATA}").frame) == header.split(",")

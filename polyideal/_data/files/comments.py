@@ -1,7 +1,7 @@
 """Comments in a table, and the headings that only look like one."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -10,13 +10,15 @@ from polyideal._data.files.numbers import is_number
 
 _SPREADSHEET_ERROR = r"N/A|[A-Z/0]+[!?]|#+(?:[,;\t]|$)"  # after the # of #N/A, #DIV/0! and ####
 COMMENT_LINE = re.compile(rf'"?\s*(#(?!{_SPREADSHEET_ERROR})|%[\s%]|//)')
-_TRAILING_COMMENT = re.compile(rf"(?<!\.)#(?!{_SPREADSHEET_ERROR})")  # but not as in 1.#INF
+_TRAILING_COMMENT = re.compile(rf"(?<!\.)#(?!{_SPREADSHEET_ERROR})|//")  # but not as in 1.#INF
 
 
-def is_heading(row: Sequence[str], above: Sequence[str], below: Sequence[str], only_marked_row: bool) -> bool:
+def is_heading(row: Sequence[str], above: Sequence[str], below: Sequence[str], percent_rows: int) -> bool:
     """Whether a row that starts as a comment does is a header, whose first name starts with # or %.
 
-    >>> [is_heading([name, "y"], [], ["1", "2"], True) for name in ("% fat", "# of cars", "# x", "% x")]
+    `percent_rows` counts the file's rows that start with %. If there are several, % marks its comments.
+
+    >>> [is_heading([name, "y"], [], ["1", "2"], 1) for name in ("% fat", "# of cars", "# x", "% x")]
     [True, True, False, False]
     """
     width, first = len(row), row[0].strip()
@@ -25,17 +27,18 @@ def is_heading(row: Sequence[str], above: Sequence[str], below: Sequence[str], o
     if (
         (first == "#" and all(row))
         or first.lower().startswith(("# of ", "% of "))
-        or any(cell.startswith(first[:2]) for cell in row[1:])
+        or any(cell.startswith((first[:2], "# ", "% ")) for cell in row[1:])
     ):
         return True
-    return only_marked_row and re.match(r"% [^\W\d]{3}", first) is not None
+    return percent_rows == 1 and re.match(r"% ([^\W\d]{3}|[A-Z][A-Z\d])", first) is not None
 
 
-def cut_trailing_comments(cells: np.ndarray, marked: np.ndarray) -> np.ndarray:
+def cut_trailing_comments(cells: np.ndarray, texts: Iterable[str]) -> np.ndarray:
     """Remove from `cells` each comment that follows a row's last number, and return the rows that had one.
 
-    `marked` says which rows hold a #. Within the width of the other rows, a # belongs to a cell's text.
+    `texts` has each row as one string. Within the width of the other rows, a # or // belongs to a cell.
     """
+    marked = np.array(["#" in text or "//" in text for text in texts], dtype=bool)
     plain, cut = np.flatnonzero(~marked), []
     numeric = [row for row in plain[-100:] if any(map(is_number, cells[row]))]
     width = int(np.median(widths(cells[numeric or plain[-1:]]))) if len(plain) else 0

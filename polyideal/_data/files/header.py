@@ -8,18 +8,21 @@ from polyideal._data.files.numbers import read_numbers
 from polyideal._data.files.text import split_lines
 
 _SYMBOL = (
-    r"[kcdhmµμunpMG]?(m|g|s|Pa|Hz|N|J|Wh?|V|A|l|L|Ω|Ohm|bar|mol|eV)"
-    r"|K|h|min|rad|dBm?|rpm|pp[mb]|psi|ft|lbs?|px"
+    r"[kcdhmµμunpMG]?(m|g|s|Pa|Hz|Nm?|J|Wh?|V|Ah?|l|L|Ω|Ohm|bar|mol|eV|Torr|cal)"
+    r"|[kmµμunp][TFHS]|K|h|hr|min|rad|dB[Amc]?|rpm|bpm|pp[mbt]|psi[ag]?|atm|mmHg|ft|lb[sf]?|oz|gal|mph|px|AU"
 )
 _WORD = (
     r"(kilo|centi|milli|micro|nano)?(volt|amp|ampere|sec|second|minute|hour|meter|metre|gram|watt|ohm|newton|pascal"
-    r"|joule|hertz|kelvin|celsius|percent|radian|count|pixel)s?|deg(ree)?s? ?[CF]?|a\.u\."
+    r"|joule|hertz|kelvin|celsius|fahrenheit|tesla|gauss|farad|liter|litre|mile|knot|pound|percent|radian|count"
+    r"|pixel)s?|inch(es)?|feet|deg(ree)?s? ?[CF]?|a\.u\."
 )
-_UNIT = re.compile(rf"[(\[].*[)\]]|[-%1]?|°[CF]?|({_SYMBOL}|(?i:{_WORD}))([²³]|\^?[23])?([/*·]\S+)?|1/\S+")
+_UNIT = re.compile(
+    rf"[(\[].*[)\]]|[-1]?|%\w{{0,2}}|°\w*|({_SYMBOL}|(?i:{_WORD}))([²³]|\^?[23]|\^?-[123])?([/*·]\S+)?|1/\S+"
+)
 
 
 def is_units(row: Sequence[str], above_numbers: Sequence[str]) -> bool:
-    """Whether a row holds units alone, or mostly in its cells that stand above numbers.
+    """Whether a row holds units alone, or in at least half of its cells that stand above numbers.
 
     A single letter may as well be a name, so it counts only in the first case.
 
@@ -27,7 +30,7 @@ def is_units(row: Sequence[str], above_numbers: Sequence[str]) -> bool:
     [True, True, False]
     """
     clear = sum(len(cell) > 1 and bool(_UNIT.fullmatch(cell)) for cell in above_numbers)
-    return all(map(_UNIT.fullmatch, row)) or 2 * clear > len(above_numbers)
+    return all(map(_UNIT.fullmatch, row)) or 2 * clear >= len(above_numbers)
 
 
 def aligned(header: list[str], width: int, grid: Grid, row: int, start: int) -> list[str]:

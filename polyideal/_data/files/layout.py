@@ -169,6 +169,10 @@ def _first_row_without_header(shapes: _Shapes) -> int:
     first = int(np.argmax(shapes.matches))
     if shapes.after_gap[first] and (shapes.labelled & ~shapes.fits)[:first].all():
         return first
+    # Labelled rows are settings if a line of words closes them, and the points have no labels.
+    closed = first and shapes.is_words(first - 1) and not shapes.misfits[first - 1]
+    if closed and shapes.labelled[:first].all() and not shapes.labelled[first]:
+        return first
     for row in range(first):
         setting = shapes.labelled[row] and shapes.widths[row] != shapes.width
         if shapes.fits[row] or not (setting or shapes.is_words(row)):

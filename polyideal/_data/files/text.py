@@ -40,7 +40,7 @@ def read_text(data: bytes, encoding: str | None) -> Grid:
         breaks = np.frompyfunc(lambda cell: cell.count("\n"), 1, 1)(cells).sum(axis=1).astype(int)
         lines = lines[np.arange(len(cells)) + np.cumsum(breaks) - breaks]
         remarks.append(f"Read {len(rows) - len(cells)} line breaks as part of quoted cells.")
-    cut = cut_trailing_comments(cells, np.array(["#" in rows[line] for line in lines], dtype=bool))
+    cut = cut_trailing_comments(cells, (rows[line] for line in lines))
     comments = dict(sorted({**comments, **dict.fromkeys(lines[cut].tolist(), "")}.items()))
     filled = widths(cells) > 0
     return Grid(cells[filled], read_numbers(cells[filled]), lines[filled], comments, separator, remarks)
@@ -101,7 +101,7 @@ def _find_separator(lines: list[str]) -> str:
         except ValueError:
             return -1, False
         weights = np.array([1 if re.search(r"[^\W\d]{2}", " ".join(row)) else _PLAIN_WEIGHT for row in cells])
-        cut_trailing_comments(cells, np.array(["#" in "".join(row) for row in cells], dtype=bool))
+        cut_trailing_comments(cells, map("".join, cells))
         numeric, row_widths = read_numbers(cells).numeric, widths(cells)
         usual = usual_width(row_widths, weights * numeric.sum(axis=1))
         regular = row_widths == usual if separator == SPACES else row_widths <= usual
@@ -119,10 +119,11 @@ def _marked_heading(rows: dict[int, str], marked: dict[int, str], separator: str
         start = line[: csv.field_size_limit()].rstrip(delimiter)
         return next(csv.reader([start], delimiter=delimiter, skipinitialspace=True))
 
+    percent_rows = sum(line.lstrip('" ').startswith("%") for line in marked.values())
     for number, line in list(marked.items())[:_MARKED_LINES]:
         place = bisect(numbers, number)
         above, below = (cells(rows[numbers[i]]) if 0 <= i < len(numbers) else [] for i in (place - 1, place))
         bare = separator == SPACES and not line.startswith('"')  # spaces would cut such a name in two
-        if not bare and is_heading(cells(line), above, below, len(marked) == 1):
+        if not bare and is_heading(cells(line), above, below, percent_rows):
             return number
     return None

@@ -30,10 +30,11 @@ def read_workbook(data: bytes) -> Grid:
         line: ["" if value is None else str(value).strip() for value in row] for line, row in rows.items()
     }
     marked = [line for line, row in texts.items() if COMMENT_LINE.match(row[0])]
+    percent_rows = sum(texts[line][0].startswith("%") for line in marked)
     comments = {
         line: COMMENT_LINE.sub("", texts[line][0], count=1)
         for line in marked
-        if not is_heading(texts[line], texts.get(line - 1, []), texts.get(line + 1, []), len(marked) == 1)
+        if not is_heading(texts[line], texts.get(line - 1, []), texts.get(line + 1, []), percent_rows)
     }
     lines = [line for line, row in texts.items() if line not in comments and any(row)]
     cells = np.full((len(lines), max(map(len, rows.values()))), "", dtype=object)
