@@ -30,7 +30,7 @@ def balance(form: Form, stage: Stage, states: np.ndarray, leading: tuple[Term, .
                 min(equation.margin for equation in others),
                 *form.misfit(library, target, problem.refit(support)),
             )
-    return Stage(library, equations)
+    return stage._replace(equations=equations)
 
 
 def _tied_states(states: np.ndarray, leading: tuple[Term, ...]) -> Iterator[list[int]]:

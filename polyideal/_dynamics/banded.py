@@ -24,7 +24,8 @@ class Covariance:
         self.factor = cholesky_banded(lifted, lower=True, check_finite=False)
 
     def whiten(self, values: np.ndarray) -> np.ndarray:
-        return lapack.dtbtrs(self.factor, values, uplo="L")[0]
+        # SciPy's wrapper writes out of bounds if there are no columns.
+        return lapack.dtbtrs(self.factor, values, uplo="L")[0] if values.size else values
 
     def solve(self, values: np.ndarray) -> np.ndarray:
         return cho_solve_banded((self.factor, True), values, check_finite=False)

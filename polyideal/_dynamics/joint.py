@@ -1,13 +1,13 @@
 """A last fit of all first-order equations at once: they share the noise, so each sharpens the others."""
 
 import numpy as np
-from scipy import sparse
 from scipy.linalg import block_diag
 
-from polyideal._dynamics.banded import Covariance, bands
+from polyideal._dynamics.banded import Covariance
 from polyideal._dynamics.weak import WeakForm
 from polyideal._fitting.equations import Stage
 from polyideal._fitting.estimate import Estimate
+from polyideal._fitting.likelihood import error_variance
 
 _MOST_STATES = 12  # the work grows with the cube of their number
 _ROUNDS = 2
@@ -19,7 +19,7 @@ def refit_jointly(form: WeakForm, stage: Stage) -> Stage:
     Each round moves the states, by the likeliest noise, onto a solution of the equations. Terms of the moved
     states no longer correlate with the residual, and serve as instruments.
     """
-    library, equations = stage
+    library, equations, propagation = stage.library, stage.equations, form.propagation
     count, windows = len(equations), len(form.targets)
     supports = [list(equation.support(library)) for equation in equations]
     if form.track.order > 1 or not 1 < count <= _MOST_STATES or not any(supports):
@@ -31,29 +31,26 @@ def refit_jointly(form: WeakForm, stage: Stage) -> Stage:
 
     A, y = design(form.columns(library)), form.targets.ravel()
     coefficients = stage.coefficients
-    used = coefficients != 0
+    used, group = coefficients != 0, list(range(count))
     for _ in range(_ROUNDS):
         models = [form.error_model(library, i, row) for i, row in enumerate(coefficients)]
-        blocks = [[form.response(i, j, model.slopes) for j in range(count)] for i, model in enumerate(models)]
-        response = sparse.block_array(blocks, format="csr")[by_window]
-        rest = [
-            form.averaged(form.fit_misfit(i, model)[0] + model.scatter) + sparse.diags_array(model.quadrature)
-            for i, model in enumerate(models)
-        ]
-        covariance = Covariance(
-            bands(response @ response.T + sparse.block_diag(rest, "csr")[by_window][:, by_window])
+        slopes = np.stack([model.slopes for model in models], axis=1)
+        per_sample = np.transpose(
+            [form.fit_misfit(i, model)[0] + model.scatter for i, model in enumerate(models)]
         )
-        noise = (response.T @ covariance.solve(y - A @ coefficients[used])).reshape(count, -1).T
+        per_window = np.transpose([model.quadrature for model in models])
+        covariance = Covariance(propagation.covariance(group, slopes, per_sample, per_window))
+        noise = propagation.likeliest_noise(group, slopes, covariance.solve(y - A @ coefficients[used]))
         moved = form.track.points.copy()
-        moved[:, :count] -= noise * form.track.noise
-        instruments = np.linalg.qr(covariance.whiten(design(form.averages(library, moved))))[0]
+        moved[:, :count] -= noise * form.track.noise / form.track.roughness
+        instruments = np.linalg.qr(covariance.whiten(design(form.averages(library.terms, moved))))[0]
         influence = np.linalg.inv(instruments.T @ covariance.whiten(A))
         coefficients[used] = influence @ (covariance.whiten(y) @ instruments)
         variance = np.sum(covariance.whiten(y - A @ coefficients[used]) ** 2) / (len(y) - used.sum())
-    factor = np.sqrt(max(variance, 1)) * influence
+    factor = np.sqrt(error_variance(1, variance)) * influence
     factors = np.split(factor, np.cumsum([len(support) for support in supports])[:-1])
     refitted = [
         old._replace(estimate=Estimate(old.estimate.terms, row[support], errors))
         for old, row, support, errors in zip(equations, coefficients, supports, factors, strict=True)
     ]
-    return Stage(library, refitted)
+    return stage._replace(equations=refitted)

@@ -1,51 +1,95 @@
 """The reasons to doubt a fit, as sentences."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from polyideal._algebra.notation import TEXT
+from polyideal._algebra.expressions import Sum
+from polyideal._dynamics.finalists import degree
 from polyideal._dynamics.fitting import Fit
+from polyideal._dynamics.review import Review
 from polyideal._fitting.equations import MOST_TERMS
 from polyideal._fitting.thresholds import thresholds
-from polyideal._terms.library import MAX_TERMS
+
+_UNSETTLED = "The data are too few, noisy or alike to settle the terms of"
+_TRY_FUNCTIONS = 'try functions="auto"'
 
 
-def write_notes(fit: Fit, names: Sequence[str], order: int, max_degree: int) -> tuple[str, ...]:
-    rates = [TEXT.name(name) + "'" * order for name in names]
+def write_notes(
+    fit: Fit,
+    review: Review,
+    left_sides: Sequence[str],
+    write: Callable[[Sum], str],
+    max_degree: int,
+    had_functions: bool,
+) -> tuple[str, ...]:
+    """`write` gives the text of a right-hand side."""
     notes = []
-    for sentence, faults in _checks(fit, max_degree):
-        if which := [rate for rate, fault in zip(rates, faults, strict=True) if fault]:
+    checks = [*_misfits(fit, review, had_functions), *_limits(fit, review, max_degree), *_vagueness(review)]
+    for sentence, faults in checks:
+        if which := [left for left, fault in zip(left_sides, faults, strict=True) if fault]:
             notes.append(sentence.replace("...", ", ".join(which)))
+    for left, finding in zip(left_sides, review.findings, strict=True):
+        if finding.rival is None:
+            continue
+        rival = write(finding.rival)
+        hint = "" if had_functions or degree(finding.rival) is not None else f"; {_TRY_FUNCTIONS}"
+        if finding.rival_is_better:
+            notes.append(f"{left} is probably no polynomial, as {rival} explains it better{hint}.")
+        else:
+            notes.append(f"{_UNSETTLED} {left}: {rival} fits about as well{hint}.")
     return tuple(notes)
 
 
-def _checks(fit: Fit, max_degree: int) -> Iterator[tuple[str, Any]]:
-    """Sentences, each with the equations of which it is true."""
-    limits, stage, (library, equations) = thresholds.dynamics, fit.stage, fit.stage
-    unexplained = np.minimum([equation.unexplained for equation in equations], 1)
+def _misfits(fit: Fit, review: Review, had_functions: bool) -> Iterator[tuple[str, Any]]:
+    """Sentences, each with the equations of which it is true. Those stand in place of the dots."""
+    limits, findings = thresholds.dynamics, review.findings
+    unexplained = np.minimum([finding.equation.unexplained for finding in findings], 1)
     poor = unexplained > limits.poor_fit
     yield (
         f"The fit of ... is poor: the terms and the states' noise leave {unexplained.max():.0%} unexplained.",
         poor,
     )
-    if fit.beyond:
-        higher = fit.beyond.coefficients[:, fit.beyond.library.degrees > max_degree].any(axis=1)
-        yield f"max_degree = {max_degree} limits ...: terms of degree {fit.beyond.degree} fit better.", higher
-    if library.degree < max_degree:
-        cut = poor & ~np.array([equation.is_settled(library.degree) for equation in equations])
+    answered = had_functions or any(finding.rival_is_better for finding in findings)
+    yield (
+        "The terms of ... are probably not the true ones: fitted without a stretch of the data, they "
+        f"predict it worse than the noise explains{'' if answered else '; ' + _TRY_FUNCTIONS}.",
+        [finding.mispredicts for finding in findings],
+    )
+    shares = fit.noise / fit.form.scaling.scale[: len(findings)]
+    if not answered:
+        # On exact data a true polynomial leaves nothing, so it is not mistaken for a series.
         yield (
-            f"The limit of {MAX_TERMS:,} candidates ended the search for ... at degree {library.degree}.",
-            cut,
+            f"The polynomial for ... looks like the series of another function; {_TRY_FUNCTIONS}.",
+            [
+                each.series_length >= limits.series_terms and each.equation.residual > limits.solver_error
+                for each in findings
+            ],
         )
-    full = np.count_nonzero(stage.coefficients, axis=1) >= MOST_TERMS
+    yield "The changes behind ... look mostly like noise.", shares > limits.mostly_noise
+    yield (
+        "The samples are too far apart to follow ... closely.",
+        [finding.coarseness > limits.coarse_sampling for finding in findings],
+    )
+
+
+def _limits(fit: Fit, review: Review, max_degree: int) -> Iterator[tuple[str, Any]]:
+    if review.expressions is not None:
+        return
+    if fit.beyond:
+        higher = [equation.degree > max_degree for equation in fit.beyond.equations]
+        yield f"max_degree = {max_degree} limits ...: terms of degree {fit.beyond.degree} fit better.", higher
+    full = [len(equation.estimate.terms) >= MOST_TERMS for equation in fit.stage.equations]
     yield f"The limit of {MOST_TERMS} terms in an equation cut ... short.", full
-    noisy = fit.noise > limits.mostly_noise * library.scaling.scale[: len(equations)]
-    yield "The changes behind ... look mostly like noise.", noisy
-    yield "The samples are too far apart to follow ... closely.", fit.coarseness > limits.coarse_sampling
-    unsure = [not equation.is_decisive for equation in equations]
-    yield "The data are too few, noisy or alike to settle the terms of ...: others fit about as well.", unsure
-    share, estimates = limits.uncertain_coefficient, [equation.estimate for equation in equations]
+
+
+def _vagueness(review: Review) -> Iterator[tuple[str, Any]]:
+    unsure = [not finding.equation.is_decisive and finding.rival is None for finding in review.findings]
+    yield f"{_UNSETTLED} ...: others fit about as well.", unsure
+    share, estimates = (
+        thresholds.dynamics.uncertain_coefficient,
+        [each.equation.estimate for each in review.findings],
+    )
     vague = [np.any(each.standard_errors > share * np.abs(each.coefficients)) for each in estimates]
     yield f"A coefficient of ... is uncertain by more than {share:.0%}; see standard_errors.", vague

@@ -1,5 +1,6 @@
 """The vanishing ideal of the states, and which of its generators the equations of motion preserve."""
 
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 
@@ -12,6 +13,7 @@ from polyideal._ideals.invariants import Generator, invariants, leading_terms
 from polyideal._terms.polynomials import Polynomials
 
 _HIGHEST_DEGREE = 4
+_MOST_GENERATORS = 40  # of one degree above 1; more of them only trace the curve of the trajectory
 _PROBES = 500
 
 
@@ -35,26 +37,39 @@ def state_invariants(
     """
     limits, shares = thresholds.dynamics, _noise_shares(states, noise)
     # Affine combinations of the points leave the curve, but still obey its linear relations.
-    a, b, c = smoothed[np.random.default_rng(0).integers(len(states), size=(3, _PROBES))]
+    a, b, c = smoothed[np.random.default_rng(0).integers(len(smoothed), size=(3, _PROBES))]
     probes = a + (b - c) / 2
     velocities = None if rates is None else rates(probes)
+    if velocities is not None:
+        defined = np.isfinite(velocities).all(axis=1)
+        probes, velocities = probes[defined], velocities[defined]
     drift = partial(
         _drift, probes[:, : len(noise)], velocities, max(limits.invariant_drift, shares.max() / 2)
     )
+    counts = Counter(map(sum, leading))
+    leading = tuple(term for term in leading if sum(term) == 1 or counts[sum(term)] <= _MOST_GENERATORS)
     if shares.max() >= limits.invariant_max_psi:
         leading = ()
     return invariants(states, dict.fromkeys(leading, limits.invariant_distance * shares), noise, drift)
 
 
 def _drift(probes: np.ndarray, velocities: np.ndarray | None, allowed: float, generator: Generator) -> float:
-    """The generator's net rate of change over the sizes of its parts, as a multiple of `allowed`."""
+    """How far the equations lead off the generator's zero set, as a multiple of the share `allowed`.
+
+    The net rate of change g' is compared with the sizes of its parts. The zero set is preserved if g' = 0,
+    and also if g' = k g for a constant k (Darboux). That is easier to meet, so it must hold more closely.
+    """
     if sum(generator.leading) == 1:
         return 0.0
     if velocities is None or not velocities.any():
         return np.inf
-    gradient = generator.library.with_gradient(generator.coefficients, probes)[1]
-    changes = gradient * velocities / generator.library.scaling.scale
-    return float(np.linalg.norm(changes.sum(axis=1)) / (np.linalg.norm(changes) or 1.0) / allowed)
+    scaling = generator.library.scaling
+    values, gradient = generator.library.with_gradient(generator.coefficients, probes)
+    changes = gradient * (velocities / scaling.scale)
+    net = changes.sum(axis=1)
+    left = net - values * (values @ net) / (values @ values or 1.0)
+    miss = min(np.linalg.norm(net), np.linalg.norm(left) * thresholds.dynamics.darboux_strictness)
+    return float(miss / (np.linalg.norm(changes) or 1.0) / allowed)
 
 
 def _noise_shares(states: np.ndarray, noise: np.ndarray) -> np.ndarray:

@@ -22,6 +22,7 @@ class Track:
     smoothed: np.ndarray  # the same with smooth states
     noise: np.ndarray  # of the states, as given or else as estimated
     roughness: np.ndarray  # the larger of the given and the estimated noise, in deviations of the states
+    smoothing: np.ndarray  # for each state, the samples between the knots of its smooth copy
     stride: float  # samples in the shortest main feature
 
 
@@ -34,7 +35,7 @@ def make_track(series: Series, order: int, noise: np.ndarray | None) -> Track:
     scaled = scaling.apply(states)
     seen = estimate_noise(ticks, scaled, pieces)
     noise = seen * scaling.scale if noise is None else noise
-    roughness = np.maximum(np.maximum(seen, noise / scaling.scale), _LEAST_NOISE)
+    roughness = np.maximum(seen, np.maximum(noise, series.least_noise) / scaling.scale).clip(_LEAST_NOISE)
     scales = time_scales(ticks, scaled, pieces, roughness)
     curves = smooth(ticks, scaled, pieces, scales.smoothing, [0]) * scaling.scale + scaling.shift
     # A curve through every noisy sample has wild slopes where two times are close.
@@ -42,4 +43,15 @@ def make_track(series: Series, order: int, noise: np.ndarray | None) -> Track:
     rates = smooth(ticks, scaled, pieces, strides, range(1, order))
     rates *= np.tile(scaling.scale, order - 1) / np.repeat(step ** np.arange(1, order), count)
     points, smoothed = (np.hstack([first, rates, series.controls]) for first in (states, curves))
-    return Track(ticks, step, pieces, order, points, smoothed, noise, roughness, scales.features.min())
+    return Track(
+        ticks,
+        step,
+        pieces,
+        order,
+        points,
+        smoothed,
+        noise,
+        roughness,
+        scales.smoothing,
+        scales.features.min(),
+    )

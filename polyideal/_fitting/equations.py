@@ -3,7 +3,7 @@
 This is the method that docs/regression.md calls CGL.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -35,13 +35,21 @@ class Form(Protocol):
     def estimate(self, library: Library, target: int, problem: Regression, support: Support) -> Estimate:
         """The coefficients of the terms of `support`, and their covariance."""
 
+    def weighted(
+        self, library: Library, target: int, coefficients: np.ndarray, others: Sequence[Term]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The centred terms of the library and `others` as columns, and the target, without any correction.
+
+        The rows are weighted so that their errors have a variance of at least 1.
+        """
+
     def misfit(self, library: Library, target: int, coefficients: np.ndarray) -> tuple[float, float]:
         """The residual, and its part that the noise does not explain, as shares of the target."""
 
 
 class Equation(NamedTuple):
     estimate: Estimate  # of the coefficients of plain terms
-    margin: float  # twice the log odds against the best set of terms that lacks one of these
+    margin: float  # twice the log odds against the best other set of terms
     residual: float  # as a share of the target
     unexplained: float  # the part of the residual that is not noise
 
@@ -69,10 +77,11 @@ class Equation(NamedTuple):
 
 
 class Stage(NamedTuple):
-    """The best equations up to the degree of a library."""
+    """The best equations up to some degree."""
 
-    library: Library
+    library: Library  # holds their terms
     equations: list[Equation]
+    searched: int  # the degree
 
     @property
     def degree(self) -> int:
@@ -92,19 +101,22 @@ def stages(form: Form, leading: Collection[Term] = (), *, exchange: bool = False
     """
     equations = [Equation(Estimate((), np.zeros(0), np.zeros((0, 0))), 0.0, 1.0, 1.0)] * len(form.units)
     for library in Library.growing(form.scaling, () if exchange else leading):
-        allowed = library.standard(leading)
+        allowed, costs = library.standard(leading), library.costs(form.samples)
         equations = [
-            last if last.is_settled(library.degree - 1) else _select(form, library, target, last, allowed)
+            last
+            if last.is_settled(library.degree - 1)
+            else select(form, library, target, last, allowed, costs)
             for target, last in enumerate(equations)
         ]
-        yield Stage(library, equations)
+        yield Stage(library, equations, library.degree)
         if all(equation.is_settled(library.degree) for equation in equations):
             return
 
 
-def _select(form: Form, library: Library, target: int, last: Equation, allowed: np.ndarray) -> Equation:
+def select(
+    form: Form, library: Library, target: int, last: Equation, allowed: np.ndarray, costs: np.ndarray
+) -> Equation:
     """Select terms and weigh the data by turns, starting from the equation of the last degree."""
-    costs = library.costs(form.samples)
     width = _BEAM_WIDTH if len(library) <= _LARGEST_BEAM_LIBRARY else 1
     coefficients, support = last.coefficients(library), last.support(library)
     for _ in range(_REWEIGHTINGS if form.reweights else 1):
@@ -115,7 +127,9 @@ def _select(form: Form, library: Library, target: int, last: Equation, allowed: 
         coefficients = problem.refit(support)
         if support == before:
             break
-    rivals = (choice.score for choice in choices if not set(choice.support) >= set(support))
+    # If terms were dropped as not significant, the sets that only add terms are no rivals.
+    dropped = support != choices[0].support
+    rivals = (score for score, other in choices[1:] if not (dropped and set(other) >= set(support)))
     margin = next(rivals, np.inf) - choices[0].score
     return Equation(estimate, margin, *form.misfit(library, target, coefficients))
 

@@ -15,6 +15,17 @@ Support = tuple[int, ...]
 RESOLUTION = 1e-7  # a residual below this share of the target counts as zero, so single precision is exact
 
 
+def by_chance(rows: float) -> float:
+    """The largest chi-square that random errors reach. What exceeds it is a systematic error."""
+    limits = thresholds.dynamics
+    return limits.variance_allowance * rows + limits.chi_square_sigmas * np.sqrt(2 * rows)
+
+
+def error_variance(known: float, seen: float) -> float:
+    """The variance for standard errors. Few residuals can be small by luck, but not far too small."""
+    return max(seen, min(known, thresholds.dynamics.max_overstatement * seen), 1e-20 * known)
+
+
 @dataclass(frozen=True, eq=False)
 class Regression:
     """Least squares on `rows` observations, whose sum of squares is |y - A x|^2 + rest.
@@ -56,11 +67,9 @@ class Regression:
         total, least = self.y @ self.y + self.rest, self.rows * self.variance
         sums = np.r_[0, np.geomspace(least, 2 * max(total, least), 1000)]
         middles = (sums[1:] + sums[:-1]) / 2
-        # What exceeds the largest chi-square that random errors can reach is a systematic error.
-        by_chance = limits.variance_allowance * self.rows + limits.chi_square_sigmas * np.sqrt(2 * self.rows)
         varying = total - (self.y @ self.unit[:, 0]) ** 2
         systematic = np.minimum(
-            (middles - by_chance * self.random) / limits.systematic_rows,
+            (middles - by_chance(self.rows) * self.random) / limits.systematic_rows,
             limits.substantial_variance * varying,
         )
         variances = np.maximum(np.maximum(middles / self.rows, self.variance), systematic)
@@ -81,6 +90,6 @@ class Regression:
         influence = self.influence(support)
         coefficients = influence @ self.y
         squares = np.sum((self.y - self.A[:, list(support)] @ coefficients) ** 2) + self.rest
-        deviation = np.sqrt(max(self.variance, squares / (self.rows - len(support))))
+        deviation = np.sqrt(error_variance(self.variance, squares / (self.rows - len(support))))
         names = tuple(terms[place] for place in support)
         return Estimate(names, coefficients, deviation * square_factor(influence))

@@ -1,10 +1,12 @@
 """Regression on targets that are known at each point, whose variables may be noisy."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from polyideal._algebra.scaling import Scaling
+from polyideal._algebra.terms import Term
 from polyideal._fitting.adjusted import Adjusted
 from polyideal._fitting.estimate import Estimate, square_factor
 from polyideal._fitting.likelihood import RESOLUTION, Regression, Support
@@ -12,25 +14,34 @@ from polyideal._fitting.noise import estimate_noise
 from polyideal._fitting.thresholds import thresholds
 from polyideal._terms.library import Library
 from polyideal._terms.polynomials import Polynomials
+from polyideal._terms.term_table import term_matrix
 
 _MEDIAN_SQUARE = 0.455  # of a standard normal
-_NOISE_POINTS = 20_000
+_NOISE_POINTS, _PRICING_POINTS = 20_000, 10_000  # rows that are used at the most, which bounds the memory
 
 
 class PointForm:
     """The `Form` for targets Y = f(X) in which both X and Y may be measured with errors.
 
-    `noise` is the deviation of the error in each column of X. The errors of Y are not given.
+    `noise` is the deviation of the errors in each column of X, and `target_noise` is what is known of the
+    other errors in each column of Y.
     """
 
     reweights = False
 
-    def __init__(self, X: np.ndarray, Y: np.ndarray, noise: np.ndarray | None = None) -> None:
+    def __init__(
+        self,
+        X: np.ndarray,
+        Y: np.ndarray,
+        noise: np.ndarray | None = None,
+        target_noise: np.ndarray | float = 0.0,
+    ) -> None:
         self.points, self.samples, self.scaling = X, len(X), Scaling.standard(X)
         sizes = np.abs(Y).max(axis=0)
         self.units = np.where(sizes > 0, sizes, 1.0)
         self.targets = Y / self.units
         self.noise = np.zeros(X.shape[1]) if noise is None else noise
+        self.target_noise = target_noise / self.units
         self._library: Library | None = None
 
     def _prepare(self, library: Library) -> None:
@@ -45,14 +56,8 @@ class PointForm:
     def problem(self, library: Library, target: int, coefficients: np.ndarray) -> Regression:
         self._prepare(library)
         y, adjusted = self._reduced[:, target], self._adjusted
-        # Errors that change little from one row to the next are not random (von Neumann's ratio).
-        left = (
-            self.targets[:, target]
-            - self._unbiased(library, (y @ adjusted.basis @ adjusted.weights)[None])[:, 0]
-        )
-        jitter = np.median(np.diff(left) ** 2) / 2 / _MEDIAN_SQUARE
-        whole = np.median(left**2) / _MEDIAN_SQUARE
-        random = jitter if jitter < thresholds.dynamics.max_von_neumann_ratio * whole else np.inf
+        whole = self._unbiased(library, (y @ adjusted.basis @ adjusted.weights)[None])[:, 0]
+        random = random_variance(self.targets[:, target] - whole)
         return adjusted.problem(y, np.zeros(len(library)), self.samples, RESOLUTION**2, random)
 
     def estimate(self, library: Library, target: int, problem: Regression, support: Support) -> Estimate:
@@ -70,6 +75,13 @@ class PointForm:
         widening = np.maximum(usual.standard_errors / sizes, 1)
         return replace(usual, error_factor=sandwich.error_factor * widening[:, None])
 
+    def weighted(
+        self, library: Library, target: int, coefficients: np.ndarray, others: Sequence[Term]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        rows = slice(None, None, -(-self.samples // _PRICING_POINTS))
+        columns = term_matrix(self.points[rows], [*library.terms, *others], self.scaling)
+        return columns / RESOLUTION, self.targets[rows, target] / RESOLUTION
+
     def residual(self, library: Library, target: int, coefficients: np.ndarray) -> np.ndarray:
         self._prepare(library)
         return self.targets[:, target] - self._unbiased(library, (library.plain @ coefficients)[None])[:, 0]
@@ -81,31 +93,25 @@ class PointForm:
     def misfit(self, library: Library, target: int, coefficients: np.ndarray) -> tuple[float, float]:
         squares = self.residual(library, target, coefficients) ** 2
         slopes = library.with_gradient(coefficients, self.points)[1]
-        excess = squares - slopes**2 @ (self.noise / self.scaling.scale) ** 2
+        excess = squares - slopes**2 @ (self.noise / self.scaling.scale) ** 2 - self.target_noise[target] ** 2
         chance = thresholds.dynamics.excess_sigmas * excess.std() / np.sqrt(self.samples)
         unexplained = max(0, excess.mean() - chance)
         size = max(self.targets[:, target].var(), RESOLUTION**2)
         return np.sqrt(squares.mean() / size), np.sqrt(unexplained / size)
 
-    def implied_noise(self, library: Library, coefficients: np.ndarray, columns: int) -> np.ndarray:
-        """The noise of the first `columns` variables, from how the residuals grow with the gradients.
+    def residuals_and_slopes(
+        self, library: Library, coefficients: np.ndarray, rows: slice
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Residuals (rows, equations), and gradients (rows, equations, variables) in the scaled variables."""
+        residuals = [self.residual(library, target, each)[rows] for target, each in enumerate(coefficients)]
+        slopes = [library.with_gradient(each, self.points[rows])[1] for each in coefficients]
+        return np.stack(residuals, axis=1), np.stack(slopes, axis=1)
 
-        Each equation is a relation between the variables and its target, which has noise of its own. The
-        answer is zero unless it is far likelier than noise in the targets alone, as it never is for linear
-        equations.
-        """
-        rows, count = slice(None, None, -(-self.samples // _NOISE_POINTS)), len(coefficients)
-        residuals = np.transpose([self.residual(library, *each)[rows] for each in enumerate(coefficients)])
-        slopes = [library.with_gradient(each, self.points[rows])[1][:, :columns] for each in coefficients]
-        own = np.broadcast_to(np.eye(count), (len(residuals), count, count))
-        gradients = np.concatenate([np.stack(slopes, axis=1), own], axis=2)
-        variances = estimate_noise(residuals, gradients, np.ones(columns + count)).variances
-        squares = residuals**2 + RESOLUTION**2
-        expected = gradients**2 @ variances + RESOLUTION**2
-        gain = np.sum(1 - np.log(expected / squares.mean(axis=0)) - squares / expected)
-        if gain <= 2 * (columns + np.log(squares.size)):
-            return np.zeros(columns)
-        return np.sqrt(variances[:columns]) * self.scaling.scale[:columns]
+    def implied_noise(self, library: Library, coefficients: np.ndarray, columns: int) -> np.ndarray:
+        """The noise of the first `columns` variables, in their units."""
+        rows = slice(None, None, -(-self.samples // _NOISE_POINTS))
+        residuals, slopes = self.residuals_and_slopes(library, coefficients, rows)
+        return noise_in_variables(residuals, slopes[:, :, :columns]) * self.scaling.scale[:columns]
 
     def noise_share(self, library: Library, coefficients: np.ndarray, noise: np.ndarray) -> float:
         """The largest factor, at most 1, by which `noise` can be scaled and not exceed the residuals seen.
@@ -120,3 +126,27 @@ class PointForm:
                 seen = np.linalg.norm(self.residual(library, target, equation))
                 share = min(share, thresholds.dynamics.variance_allowance * seen / caused)
         return share
+
+
+def random_variance(residual: np.ndarray) -> float:
+    """A bound on the variance of the random errors, which is infinite unless the residual is smooth.
+
+    Errors that change little from one row to the next are not random (von Neumann's ratio).
+    """
+    jitter, whole = np.median(np.diff(residual) ** 2) / 2, np.median(residual**2)
+    return jitter / _MEDIAN_SQUARE if jitter < thresholds.dynamics.max_von_neumann_ratio * whole else np.inf
+
+
+def noise_in_variables(residuals: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+    """Each variable's noise, from how the (rows, equations) residuals grow with their slopes in it.
+
+    Each equation is a relation between the variables and its target, which has noise of its own. The answer
+    is zero unless it is far likelier than noise in the targets alone, as it never is for constant slopes.
+    """
+    rows, count, columns = slopes.shape
+    gradients = np.concatenate([slopes, np.broadcast_to(np.eye(count), (rows, count, count))], axis=2)
+    variances = estimate_noise(residuals, gradients, np.ones(columns + count)).variances
+    squares = residuals**2 + RESOLUTION**2
+    expected = gradients**2 @ variances + RESOLUTION**2
+    gain = np.sum(1 - np.log(expected / squares.mean(axis=0)) - squares / expected)
+    return np.sqrt(variances[:columns]) * (gain > 2 * (columns + np.log(squares.size)))

@@ -22,6 +22,8 @@ from polyideal._ideals.template import vanishing_ideal
 from polyideal._terms.library import MAX_TERMS, Library
 from polyideal._terms.polynomials import Polynomials
 
+_MOST_DIGITS = 280
+
 
 def leading_terms(X: np.ndarray, psi: float, max_degree: int, order: str | list[int]) -> tuple[Term, ...]:
     """The leading terms that CGAVI finds on the standardized columns.
@@ -97,6 +99,17 @@ def invariants(
         best = search(problem, costs[others], proposals(problem, everything, most), most, 1)[0]
         row[others] = -problem.refit(best.support)
         if miss(Generator(term, library, row)) <= 1:
-            first = np.flatnonzero(row)[-1]
-            rows.append(row * np.prod(scaling.scale ** library.terms[first]) / row[first])
+            rows.append(_monic(row, library))
     return Polynomials.of(library.terms, np.reshape(rows, (-1, len(library))), library.plain_scaling)
+
+
+def _monic(row: np.ndarray, library: Library) -> np.ndarray:
+    """Scale the coefficients so that, in the user's units, that of the term printed first is 1.
+
+    In extreme units the others would then pass the range of floats, and the last one is made -1 instead.
+    """
+    last, first = np.flatnonzero(row)[[0, -1]]
+    scale, term = library.scaling.scale, library.terms[first]
+    if abs(np.log10(scale) @ term) > _MOST_DIGITS:
+        return -row / row[last]
+    return row * np.prod(scale**term) / row[first]

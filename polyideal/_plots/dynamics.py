@@ -15,11 +15,12 @@ def plot_simulation(
     t: np.ndarray,
     data: np.ndarray,
     solution: np.ndarray,
-    names: Sequence[str],
-    blow_up: float | None,
+    labels: Sequence[str],
+    legend: str,
     ax: Axes | Sequence[Axes] | None,
 ) -> list[Axes]:
-    """One axes per state, since states differ in units. `solution` is cut short if it blows up."""
+    """One axes per state, since states differ in units. `labels` name the states, and then the time."""
+    *names, time_label = labels
     if ax is None:
         if len(names) > _MOST_STATES:
             raise ValueError(
@@ -33,10 +34,12 @@ def plot_simulation(
     size = float(np.clip(100 / np.sqrt(len(t)) / 2, 1.5, 7))
     for panel, name, seen, simulated in zip(panels, names, data.T, solution.T, strict=True):
         (dots,) = panel.plot(t, seen, ".", color=GREY, markersize=size)
-        (line,) = panel.plot(t[: len(simulated)], simulated, color="C3", linewidth=1.2)
-        if np.ptp(simulated) > 3 * np.ptp(seen) > 0:  # a runaway would flatten the data
-            panel.set_ylim(seen.min() - np.ptp(seen) / 2, seen.max() + np.ptp(seen) / 2)
-        label_axes(panel, ["t" if panel is panels[-1] else "", name])
-    label = "simulation" if blow_up is None else f"simulation, which blows up near t = {blow_up:.4g}"
-    legend_above(panels[0], [dots, line], ["data", label], columns=2)
+        (line,) = panel.plot(t, simulated, color="C3", linewidth=1.2)
+        low, high = np.nanmin(seen), np.nanmax(seen)
+        if np.any(np.abs(simulated - (low + high) / 2) > 2 * (high - low)) and high > low:
+            panel.set_ylim(
+                low - (high - low) / 2, high + (high - low) / 2
+            )  # a runaway would flatten the data
+        label_axes(panel, [time_label if panel is panels[-1] else "", name])
+    legend_above(panels[0], [dots, line], ["data", legend], columns=2)
     return panels

@@ -1,10 +1,12 @@
-"""A system of polynomial differential equations that was fitted to data."""
+"""A system of differential or difference equations that was fitted to data."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -12,28 +14,48 @@ import numpy as np
 from polyideal._algebra.notation import Notation
 from polyideal._algebra.printing import count_of, format_number, format_polynomial
 from polyideal._algebra.symbolic import to_poly
-from polyideal._algebra.terms import Term
+from polyideal._checks import check_integer
 from polyideal._data.columns import Columns
 from polyideal._data.inputs import as_table, read_array
+from polyideal._data.table import read_table
+from polyideal._data.times import Times, read_times
 from polyideal._results import files
 from polyideal._results.base import Result
-from polyideal._results.simulation import BlowUpError, fit_start, integrate, read_times
+from polyideal._results.right_hand_sides import ExpressionRates, PolynomialRates
+from polyideal._results.simulation import integrate, iterate, solution_near
 from polyideal._terms.polynomials import Polynomials
 
 if TYPE_CHECKING:
     import sympy
     from matplotlib.axes import Axes
 
+MAX_LAGS = 12
 
-def variable_columns(states: Columns, orders: int, controls: Columns | None) -> Columns:
-    """The states, their derivatives below `orders`, and the controls."""
+
+def variable_columns(states: Columns, orders: int, controls: Columns | None, discrete: bool) -> Columns:
+    """The states, their derivatives below `orders` or for a map their earlier values, and the controls."""
+    suffixes = [f"[n-{order}]" if discrete and order else "'" * order for order in range(orders)]
 
     def listed(own: Sequence[str], others: Sequence[str]) -> list[str]:
-        return [name + "'" * order for order in range(orders) for name in own] + list(others)
+        return [name + suffix for suffix in suffixes for name in own] + list(others)
 
     names = listed(states.names, controls.names if controls else ())
     labels = listed(states.labels or states.names, (controls.labels or controls.names) if controls else ())
     return Columns.of(len(names), names, labels)
+
+
+def left_side(name: str, order: int, discrete: bool, notation: Notation) -> str:
+    return notation.name(name) + ("[n+1]" if discrete else notation.prime * order)
+
+
+def with_steps(notation: Notation, states: Columns, lags: int, controls: Columns | None) -> Notation:
+    """A notation that writes the variables of a map as x[n], x[n-1], ..., where x is written as before."""
+    steps = ["[n]", *(f"[n{notation.minus}{lag}]" for lag in range(1, lags))]
+    texts = [notation.name(name) + step for step in steps for name in states.names]
+    texts += [notation.name(name) + "[n]" for name in (controls.names if controls else ())]
+    indexed: Any = copy(notation)
+    indexed.name = dict(zip(variable_columns(states, lags, controls, True).names, texts, strict=True)).get
+    return indexed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,50 +63,62 @@ class Dynamics(Result):
     """The equations that `identify_dynamics` found.
 
     `variables` holds the states, then their derivatives below `ode_order` (named x', x'', ...) if the fit had
-    times, then the controls.
+    times, then the controls. A map has earlier values (named x[n-1], x[n-2], ...) in place of derivatives.
 
     Attributes:
-        ode_order: Of the derivatives that the equations give.
+        ode_order: Of the derivatives that the equations give, or the number of lags of a map.
+        discrete: Whether the equations are a map, and give the next states.
+        time_unit: "second" if the times were dates, clock times or durations, and otherwise None.
         noise: The deviation of each state's noise, as given or as estimated.
-        residuals: For each equation, the size of its residual as a share of the derivative's.
+        residuals: For each equation, the size of its residual as a share of its left side's.
         notes: The reasons to doubt the fit, as sentences. There are none if it is good.
     """
 
     _kind = "dynamics"
     _states: Columns
     _controls: Columns | None
-    _rates: Polynomials
-    _errors: Polynomials  # its coefficients are the standard errors of those of `_rates`
+    _rates: PolynomialRates | ExpressionRates
     _invariants: Polynomials  # in the states
     _digits: int
     _samples: int
+    _data_remarks: tuple[str, ...]  # what was done to the data
     ode_order: int
+    discrete: bool
+    time_unit: str | None
     noise: np.ndarray
     residuals: np.ndarray
     notes: tuple[str, ...]
 
     @cached_property
     def _orders(self) -> int:
-        """How many derivatives of each state, from the zeroth on, are variables."""
+        """How many derivatives or lags of each state, from the zeroth on, are variables."""
         controls = len(self._controls.names) if self._controls else 0
-        return (self._rates.exponents.shape[1] - controls) // len(self._rates)
+        return (len(self._rates.scale) - controls) // len(self._rates)
 
     @cached_property
     def _columns(self) -> Columns:  # type: ignore[override]
-        return variable_columns(self._states, self._orders, self._controls)
+        return variable_columns(self._states, self._orders, self._controls, self.discrete)
 
     @cached_property
-    def equations(self) -> tuple[sympy.Poly, ...]:
-        """One right-hand side per state, in `variables` and in the user's units."""
-        return tuple(
-            to_poly(self._rates.in_user_units(i), self._columns.names) for i in range(len(self._rates))
-        )
+    def equations(self) -> tuple[sympy.Poly | sympy.Expr, ...]:
+        """One right-hand side per state, in `variables` and in the user's units.
+
+        A polynomial is a `sympy.Poly`. Only a fit with `functions` can have other expressions.
+        """
+        return tuple(self._rates.equation(i, self._columns.names) for i in range(len(self._rates)))
 
     @property
-    def standard_errors(self) -> tuple[dict[Term, float], ...]:
-        """For each equation, its coefficients' errors by exponent tuple, if its terms are right."""
-        errors = map(self._errors.in_user_units, range(len(self._errors)))
-        return tuple({term: float(error) for term, error in each.items()} for each in errors)
+    def expressions(self) -> tuple[sympy.Expr, ...]:
+        """The right-hand sides as plain SymPy expressions, whatever their kind."""
+        return tuple(equation.as_expr() for equation in self.equations)
+
+    @property
+    def standard_errors(self) -> tuple[dict[Any, float], ...]:
+        """For each equation, the errors of its constants, if its terms are right.
+
+        Those of a polynomial are keyed by exponent tuple, and the others by the constant's value.
+        """
+        return tuple(map(self._rates.standard_errors, range(len(self._rates))))
 
     @cached_property
     def invariants(self) -> tuple[sympy.Poly, ...]:
@@ -95,14 +129,14 @@ class Dynamics(Result):
     def predict(self, X: Any, controls: Any = None) -> np.ndarray:
         """The (points, states) right-hand sides. `X` holds the `variables`, less the `controls` if given.
 
-        The derivatives may be left out where no equation has them.
+        The derivatives or earlier values may be left out where no equation has them.
         """
         count, width = len(self._rates), as_table(X)[0].shape[1]
         if controls is None and self._controls and width >= len(self._columns.names):
             return self._rates.values(read_array(X, like=self._columns)[0])
-        unused = not self._rates.exponents[:, count : count * self._orders].any()
+        unused = not self._rates.used[count : count * self._orders].any()
         orders = 1 if unused and width == count else self._orders
-        points = read_array(X, like=variable_columns(self._states, orders, None))[0]
+        points = read_array(X, like=variable_columns(self._states, orders, None, self.discrete))[0]
         zeros = np.zeros((len(points), count * (self._orders - orders)))
         return self._rates.values(np.hstack([points, zeros, self._read_controls(controls, len(points))]))
 
@@ -110,16 +144,17 @@ class Dynamics(Result):
         """Solve from `x0` at `t[0]`. Each row of the result is laid out like `x0`.
 
         Args:
-            x0: The states, followed by their derivatives below `ode_order`.
-            t: Rising times.
+            x0: The states, followed by their derivatives below `ode_order`, or by their earlier values.
+            t: Rising times. A map takes one step from each to the next, and `t` may be the number of rows.
             controls: A function of time, or one row per time, between which they change linearly.
 
         Raises:
             BlowUpError: If the solution grows without bound.
+            ArithmeticError: If it reaches a point where an equation is undefined.
         """
-        times = read_times(t)
+        times = self._read_times(t).values
         row = x0.to_frame().T if hasattr(x0, "to_frame") else x0 if np.ndim(x0) == 2 else [np.ravel(x0)]
-        unknowns = variable_columns(self._states, self.ode_order, None)
+        unknowns = variable_columns(self._states, self.ode_order, None, self.discrete)
         if np.size(x0) < len(unknowns.names):
             raise ValueError(
                 f"x0 must hold {', '.join(unknowns.names)}, but has {count_of(np.size(x0), 'value')}."
@@ -129,27 +164,49 @@ class Dynamics(Result):
             raise ValueError(f"x0 must be one point, not {len(start)}.")
         return self._solver(times, controls)(start[0], times)
 
-    def plot(self, X: Any, t: Any, controls: Any = None, ax: Sequence[Axes] | None = None) -> list[Axes]:
-        """Draw one trajectory, on one axes per state, and a simulation fitted to its first rows."""
+    def plot(
+        self, X: Any, t: Any = None, controls: Any = None, ax: Sequence[Axes] | None = None
+    ) -> list[Axes]:
+        """Draw one trajectory, on one axes per state, and a simulation fitted to its first rows.
+
+        For a map, each state is predicted from the rows before it instead, and `t` may be left out.
+        """
         from polyideal._plots.dynamics import plot_simulation
 
-        states, times = read_array(X, like=self._states)[0], read_times(t)
-        if len(times) != len(states):
-            raise ValueError(f"t has {len(times)} times for the {len(states)} rows of X.")
-        if len(times) <= self.ode_order:
-            raise ValueError(f"A plot needs at least {self.ode_order + 1} samples, not {len(times)}.")
-        solve = self._solver(times, controls)
-        start = fit_start(solve, states, times, self.ode_order)
-        try:
-            solution, blow_up = solve(start, times), None
-        except BlowUpError as error:
-            solution, blow_up = (
-                solve(start, times[: max(1, np.searchsorted(times, error.time) - 1)]),
-                error.time,
+        table = read_table(X, like=self._states)
+        for position in table.absent[:1]:
+            raise ValueError(f"The column {self._states.names[position]!r} is missing.")
+        states = np.asarray(table.points.map(np.asarray, len(self._rates)))
+        numbered = self.discrete and t is None
+        times = self._read_times(len(states) if numbered else t)
+        if len(times.values) != len(states):
+            raise ValueError(f"t has {len(times.values)} times for the {len(states)} rows of X.")
+        if (complete := int(np.isfinite(states).all(axis=1).sum())) <= self.ode_order:
+            raise ValueError(f"A plot needs at least {self.ode_order + 1} samples, not {complete}.")
+        if self.discrete:
+            curves, label = self._one_step_ahead(states, times.values, controls), "prediction one step ahead"
+        else:
+            curves, label = solution_near(
+                self._solver(times.values, controls), states, times.values, self.ode_order
             )
-        return plot_simulation(
-            times, states, solution[:, : len(self._rates)], self._states.names, blow_up, ax
-        )
+        axis = "step" if numbered else times.label
+        return plot_simulation(times.values, states, curves, [*self._states.names, axis], label, ax)
+
+    def _one_step_ahead(self, states: np.ndarray, times: np.ndarray, controls: Any) -> np.ndarray:
+        rows, inputs = np.arange(self.ode_order - 1, len(states) - 1), self._inputs(times, controls)
+        past = [states[rows - lag] for lag in range(self.ode_order)]
+        points = np.hstack([*past, np.array([np.ravel(inputs(time)) for time in times[rows]])])
+        return np.vstack([np.full_like(states[: self.ode_order], np.nan), self._rates.values(points)])
+
+    def _read_times(self, t: Any) -> Times:
+        if self.discrete and isinstance(t, Integral):
+            return Times(np.arange(check_integer("t", t), dtype=float))
+        times = read_times(t)
+        if times.origin is not None and self.time_unit is None and not self.discrete:
+            raise ValueError(
+                "This model was fitted on plain numbers as times; give t as numbers in the same unit."
+            )
+        return times
 
     def _read_controls(self, controls: Any, rows: int) -> np.ndarray:
         if self._controls is None:
@@ -163,28 +220,33 @@ class Dynamics(Result):
             raise ValueError(f"controls must have {count_of(rows, 'row')}, not {len(values)}.")
         return values
 
-    def _solver(self, times: np.ndarray, controls: Any) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
-        """A function from a start, and some first part of `times`, to the solution."""
-        count, exponents = len(self._rates), self._rates.exponents
-        coefficients, scaling = self._rates.coefficients.toarray(), self._rates.scaling
-        known = count * self._orders
+    def _inputs(self, times: np.ndarray, controls: Any) -> Callable[[float], Any]:
+        """The controls as a function of time."""
         if callable(controls):
             self._read_controls([np.ravel(controls(times[0]))], 1)
-            inputs = controls
-        else:
-            table = self._read_controls(controls, len(times)).T.copy()
+            return controls
+        table = self._read_controls(controls, len(times)).T.copy()
+        return lambda time: [np.interp(time, times, column) for column in table]
 
-            def inputs(time: float) -> list[float]:
-                return [np.interp(time, times, column) for column in table]
+    def _solver(self, times: np.ndarray, controls: Any) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
+        """A function from a start, and some stretch of `times`, to the solution."""
+        count, inputs, function = (
+            len(self._rates),
+            self._inputs(times, controls),
+            self._rates.point_function(),
+        )
+        known = count * self._orders
 
-        def rates(time: float, x: np.ndarray) -> np.ndarray:
-            z = scaling.apply(np.append(x[:known], inputs(time)))
-            return np.concatenate([x[count:], coefficients @ np.prod(z**exponents, axis=1)])
+        def rule(time: float, x: np.ndarray) -> np.ndarray:
+            values = function(np.append(x[:known], inputs(time)))
+            return np.concatenate([values, x[:-count]] if self.discrete else [x[count:], values])
 
-        sizes = np.resize(scaling.scale[:known], count * self.ode_order)
+        sizes = np.resize(self._rates.scale[:known], count * self.ode_order)
+        if self.discrete:
+            return lambda start, t: iterate(rule, start, t, sizes)
         # A longer step could pass over a pulse in the controls.
         step = np.median(np.diff(times)) if self._controls and len(times) > 1 else np.inf
-        return lambda start, t: integrate(rates, start, t, sizes, step)
+        return lambda start, t: integrate(rule, start, t, sizes, step)
 
     def _heading(self) -> str:
         what = count_of(len(self._rates), "equation")
@@ -196,23 +258,26 @@ class Dynamics(Result):
         return len(self._rates) + len(self._invariants)
 
     def _equation(self, index: int, notation: Notation, *, most: int | None) -> str:
-        style: dict[str, Any] = {"digits": self._digits, "notation": notation, "most": most}
         if index >= len(self._rates):
             generator = self._invariants.in_user_units(index - len(self._rates))
-            return format_polynomial(generator, self._states.names, **style) + (
-                f" {notation.approximately} 0"
+            text = format_polynomial(
+                generator, self._states.names, digits=self._digits, notation=notation, most=most
             )
-        name = self._states.names[index]
-        left = notation.name(name) + notation.prime * self.ode_order
-        return f"{left} = {format_polynomial(self._rates.in_user_units(index), self._columns.names, **style)}"
+            return f"{text} {notation.approximately} 0"
+        left = left_side(self._states.names[index], self.ode_order, self.discrete, notation)
+        if self.discrete:
+            notation = with_steps(notation, self._states, self.ode_order, self._controls)
+        return f"{left} = {self._rates.text(index, self._columns.names, notation, self._digits, most)}"
 
     def _remarks(self) -> Sequence[str]:
-        shares = self.noise / self._rates.scaling.scale[: len(self.noise)]
+        shares = self.noise / self._rates.scale[: len(self.noise)]
         noise, residual = (
             format_number(round(100 * float(each.max()), 2), 2) for each in (shares, self.residuals)
         )
+        target = "it" if self.discrete else "a derivative"
         return [
-            f"Noise is up to {noise}% of a state's spread, and residuals up to {residual}% of a derivative.",
+            f"Noise is up to {noise}% of a state's spread, and residuals up to {residual}% of {target}.",
+            *self._data_remarks,
             *self.notes,
         ]
 
@@ -221,43 +286,53 @@ class Dynamics(Result):
             "states": files.dump_columns(self._states),
             "controls": self._controls and files.dump_columns(self._controls),
             "ode_order": self.ode_order,
-            "rates": files.dump_polynomials(self._rates),
-            "errors": files.dump_polynomials(self._errors),
+            "discrete": self.discrete,
+            "time_unit": self.time_unit,
+            **self._rates.to_document(),
             "invariants": files.dump_polynomials(self._invariants),
             "digits": self._digits,
             "samples": self._samples,
             "noise": self.noise.tolist(),
             "residuals": self.residuals.tolist(),
+            "remarks": self._data_remarks,
             "notes": self.notes,
         }
 
     @classmethod
     def _from_document(cls, document: dict[str, Any]) -> Self:
-        states = files.read_columns(document["states"])
+        if document["version"] == 1:
+            document = document | {"discrete": False, "time_unit": None, "remarks": []}
+        states, discrete = files.read_columns(document["states"]), document["discrete"]
         controls = None if document["controls"] is None else files.read_columns(document["controls"])
-        limits = {"ode_order": 10, "digits": 18, "samples": 2**53}
+        limits = {"ode_order": MAX_LAGS + 1, "digits": 18, "samples": 2**53}
         order, digits, samples = (
             int(files.read_integers(document[key], below)) for key, below in limits.items()
         )
-        count, width, notes = len(states.names), len(document["rates"]["scale"]), document["notes"]
-        rates, errors = (files.read_polynomials(document[key], width) for key in ("rates", "errors"))
-        widths = [len(variable_columns(states, orders, controls).names) for orders in (1, order)]
-        if not (order and digits and width in widths and len(rates) == len(errors) == count):
+        if not isinstance(discrete, bool) or document["time_unit"] not in (None, "second"):
+            raise ValueError("the kind of time is not known")
+        count = len(states.names)
+        rates = (ExpressionRates if "expressions" in document else PolynomialRates).from_document(document)
+        allowed = [order] if discrete else [1, order]
+        widths = [len(variable_columns(states, orders, controls, discrete).names) for orders in allowed]
+        if not (order and digits and len(rates.scale) in widths and len(rates) == count):
             raise ValueError("the equations do not match the states")
-        if not isinstance(notes, list) or not all(isinstance(note, str) for note in notes):
-            raise ValueError("the notes are not a list of texts")
-        invariants = files.read_polynomials(document["invariants"], count)
-        noise, residuals = (files.read_floats(document[key], count) for key in ("noise", "residuals"))
+        for key in ("remarks", "notes"):
+            if not isinstance(document[key], list) or not all(
+                isinstance(text, str) for text in document[key]
+            ):
+                raise ValueError(f"the {key} are not a list of texts")
         return cls(
-            states,
-            controls,
-            rates,
-            errors,
-            invariants,
-            digits,
-            samples,
-            order,
-            noise,
-            residuals,
-            tuple(notes),
+            _states=states,
+            _controls=controls,
+            _rates=rates,
+            _invariants=files.read_polynomials(document["invariants"], count),
+            _digits=digits,
+            _samples=samples,
+            _data_remarks=tuple(document["remarks"]),
+            ode_order=order,
+            discrete=discrete,
+            time_unit=document["time_unit"],
+            noise=files.read_floats(document["noise"], count),
+            residuals=files.read_floats(document["residuals"], count),
+            notes=tuple(document["notes"]),
         )

@@ -1,16 +1,14 @@
-"""Solving a fitted differential equation, with an error that says when its solution ceases to exist."""
+"""Solving fitted equations, with an error that says when their solution ceases to exist."""
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-
-from polyideal._data.inputs import read_array
 
 _TOLERANCE = 1e-9
 _FARTHEST = 1e40  # times the states' spread
 _FASTEST = 1e7  # growth rate times the time passed; for (T - t)^-1 it is reached at t = (1 - 1e-7) T
+_SPIKE = 0.05  # a sample that is this share of a state's range off pulls less on the fitted start
 _MOST_STEPS = 50_000  # between two requested times
 
 
@@ -25,18 +23,25 @@ class BlowUpError(ArithmeticError):
         return f"The solution blows up near t = {self.time:.6g}; stop before then, or start nearer the data."
 
 
-def read_times(t: Any) -> np.ndarray:
-    """Finite, strictly rising times."""
-    if np.ndim(t) != 1:
-        raise ValueError(f"t must be a sequence of times, not of shape {np.shape(t)}.")
-    times = read_array(t, ["t"])[0][:, 0]
-    for row in np.flatnonzero(np.diff(times) <= 0)[:1] + 1:
-        fault = "repeats" if times[row] == times[row - 1] else f"runs backwards from {times[row - 1]:.15g} to"
-        raise ValueError(
-            f"The time {fault} {times[row]:.15g} in row {row} (counted from 0); times must rise, so sort "
-            "the rows or give separate trajectories."
-        )
-    return times
+def _undefined_at(time: float) -> ArithmeticError:
+    return ArithmeticError(
+        f"The equations are undefined at the state reached near t = {time:.6g}; stop before then."
+    )
+
+
+def iterate(
+    rule: Callable[[float, np.ndarray], np.ndarray], start: np.ndarray, t: np.ndarray, sizes: np.ndarray
+) -> np.ndarray:
+    """The orbit of a map, with a step from each time to the next. `sizes` are typical of the states."""
+    orbit = np.tile(start, (len(t), 1))
+    for row in range(1, len(t)):
+        with np.errstate(over="ignore", invalid="ignore"):
+            orbit[row] = rule(t[row - 1], orbit[row - 1])
+        if np.isnan(orbit[row]).any():
+            raise _undefined_at(t[row - 1])
+        if np.abs(orbit[row] / sizes).max() > _FARTHEST:
+            raise BlowUpError(float(t[row]))
+    return orbit
 
 
 def integrate(
@@ -63,6 +68,8 @@ def integrate(
             solver.step()
         size, steps = np.abs(solver.y).max(), steps + 1
         stuck = solver.status == "failed" or steps > _MOST_STEPS
+        if np.isnan(size) and last <= far:
+            raise _undefined_at(t[0] + solver.t)
         racing = size > far and (stuck or (size - last) * solver.t > _FASTEST * size * solver.step_size)
         if racing or not size < _FARTHEST:
             raise BlowUpError(float(t[0] + solver.t))
@@ -77,7 +84,23 @@ def integrate(
     return solution
 
 
-def fit_start(
+def solution_near(
+    solve: Callable[[np.ndarray, np.ndarray], np.ndarray], states: np.ndarray, t: np.ndarray, order: int
+) -> tuple[np.ndarray, str]:
+    """The simulated states from the first complete row on, NaN where there are none, and words for them."""
+    complete = np.flatnonzero(np.isfinite(states).all(axis=1))
+    start, first = _fit_start(solve, states[complete], t[complete], order), complete[0]
+    try:
+        solution, label = solve(start, t[first:]), "simulation"
+    except BlowUpError as error:
+        solution = solve(start, t[first : max(first + 1, np.searchsorted(t, error.time) - 1)])
+        label = f"simulation, which blows up near t = {error.time:.4g}"
+    curves = np.full_like(states, np.nan)
+    curves[first : first + len(solution)] = solution[:, : states.shape[1]]
+    return curves, label
+
+
+def _fit_start(
     solve: Callable[[np.ndarray, np.ndarray], np.ndarray], states: np.ndarray, t: np.ndarray, order: int
 ) -> np.ndarray:
     """The start whose solution is nearest the first samples. One noisy sample would soon lead it astray."""
@@ -94,6 +117,9 @@ def fit_start(
         return ((solve(guess + (change - 1) * sizes, t[:rows])[:, :count] - states[:rows]) / spread).ravel()
 
     try:
-        return guess + (least_squares(misses, np.ones(len(guess)), diff_step=1e-5, max_nfev=8).x - 1) * sizes
-    except BlowUpError:
+        fit = least_squares(
+            misses, np.ones(len(guess)), loss="soft_l1", f_scale=_SPIKE, diff_step=1e-5, max_nfev=8
+        )
+        return guess + (fit.x - 1) * sizes
+    except ArithmeticError:
         return guess

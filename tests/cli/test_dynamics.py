@@ -22,6 +22,17 @@ def test_controls_trajectories_and_saving(run, table, tmp_path):
     assert run("show", tmp_path / "m.json")[1] == out
 
 
+def test_functions_and_maps(run, tmp_path):
+    pd.DataFrame({"t": T, "h": (2 - T / 5) ** 2}).to_csv(tmp_path / "tank.csv", index=False)
+    assert (
+        "h' = -0.4*sqrt(h)\n"
+        in run("dynamics", tmp_path / "tank.csv", "--time", "t", "--functions", "sqrt,exp")[1]
+    )
+    pd.DataFrame({"x": 2 + (-0.9) ** np.arange(30)}).to_csv(tmp_path / "map.csv", index=False)
+    assert "x[n+1] = -0.9*x[n] + 3.8\n" in run("dynamics", tmp_path / "map.csv", "--discrete")[1]
+    assert "--time" in run("dynamics", tmp_path / "map.csv")[2]
+
+
 def test_second_order_with_columns_by_number(run, table):
     status, out, _ = run("dynamics", table, "--time", 3, "--trajectory", 2, "--columns", 6, "--ode-order", 2)
     assert status == 0 and "y'' = -y\n" in out

@@ -5,6 +5,7 @@ import sympy
 from scipy.integrate import solve_ivp
 
 from paper_experiments import fput
+from paper_experiments.maps_and_rings import duffing_ring
 from paper_experiments.systems import STANDARD, System, recovered, terms_of, with_noise
 from polyideal import identify_dynamics
 
@@ -208,6 +209,48 @@ def test_too_little_data_says_so():
     assert "too far apart" in str(identify_dynamics(X, t))
     t = np.linspace(0, 0.5, 15)
     assert "too few" in str(identify_dynamics(with_noise(np.exp(t), 0.05, 0), t))
+
+
+def test_a_weak_term_of_exact_data_brings_no_note():
+    t = np.linspace(0, 20, 1000)
+    model = identify_dynamics(np.exp(-1e-4 * t)[:, None] * np.c_[np.cos(2 * t), np.sin(2 * t)], t)
+    assert recovered(found(model), [{(1, 0): -1e-4, (0, 1): -2}, {(1, 0): 2, (0, 1): -1e-4}], 1e-4)
+    assert model.notes == ()
+
+
+def test_an_invariant_that_is_zero_on_the_data_and_decays_elsewhere():
+    t = np.linspace(0, 10, 200)
+    a, b = np.exp(-0.5 * t), 2 * np.exp(-0.2 * t)
+    model = identify_dynamics(np.c_[a, b, a * b], t, names=list("abc"))
+    assert "a*b - c ≈ 0" in str(model) and len(model.invariants) == 1 and model.notes == ()
+
+
+@pytest.mark.parametrize(("size", "text"), [(1e160, "1e-320"), (1e-300, "1e+600")])
+def test_units_whose_squares_are_no_floats(size, text):
+    t = np.linspace(0, 10, 100)
+    X = size * np.c_[np.cos(t), np.sin(t)]
+    assert f"x' = -y\n  y' = x\n  {text}*x^2 + {text}*y^2 - 1 ≈ 0" in str(
+        identify_dynamics(X, t, names=["x", "y"])
+    )
+    with pytest.raises(ValueError, match="change their units"):
+        identify_dynamics(X, t, functions="auto")
+
+
+def test_limits_are_checked_before_any_fit(monkeypatch):
+    monkeypatch.setattr("polyideal._dynamics.identify.fit_series", None)
+    X = np.random.default_rng(0).standard_normal((12, 1500))
+    with pytest.raises(ValueError, match="1,500 variables, and the limit is 200"):
+        identify_dynamics(X, 0.1)
+    with pytest.raises(ValueError, match="ode_order = 3 there are 300 variables"):
+        identify_dynamics(X[:, :100], 0.1, ode_order=3)
+    with pytest.raises(ValueError, match=r"noise of 'x1' is given as 1e\+300"):
+        identify_dynamics(X[:, 0], 0.1, noise=1e300)
+
+
+def test_cubic_terms_are_found_among_more_variables_than_a_library_holds():
+    system = System(duffing_ring, tuple(np.random.default_rng(0).standard_normal(24)), 20)
+    X, t = sampled(system, 400)
+    assert recovered(found(identify_dynamics(with_noise(X, 0.01, 0), t)), system.equations)
 
 
 def test_a_measured_oscillator(data):

@@ -1,6 +1,7 @@
 import pytest
+import sympy
 
-from paper_experiments import fput, recovery, regression
+from paper_experiments import fput, maps_and_rings, odebench, recovery, regression
 from paper_experiments.systems import recovered
 
 
@@ -25,7 +26,34 @@ def test_quick_recovery(capsys):
     pytest.importorskip("pysindy")
     recovery.main(["--quick"])
     out = capsys.readouterr().out
-    assert all(f"| {method} | 1 |" in out for method in recovery.METHODS)
+    assert all(f"| {method} | 1 of 1 |" in out for method in recovery.METHODS)
+
+
+@pytest.mark.parametrize(
+    ("found", "expected"),
+    [
+        ("0.22 - 0.9*sin(1.01*x_0)", True),
+        ("0.4 - sin(x_0)", False),
+        ("0.2 - sin(x_0) + 1e-9*x_0", False),
+        ("0.2 - 1.0*x_0", False),
+    ],
+)
+def test_the_rule_of_odebench(found, expected):
+    system = odebench.Benchmark("", ["0.2 - sin(x_0)"], [[-2], [2]])
+    assert system.recovers(0, sympy.parse_expr(found)) == expected
+
+
+def test_quick_odebench(capsys, data):
+    pytest.importorskip("pysindy")
+    odebench.main(["--quick"])
+    out = capsys.readouterr().out
+    assert "| polyideal, auto | 1% | 1 |" in out and "| polyideal, defaults | 1% | 0 | 0 | 0 | 0 |" in out
+
+
+def test_quick_maps_and_rings(capsys):
+    maps_and_rings.main(["--quick"])
+    out = capsys.readouterr().out
+    assert "| Hénon | 1 |" in out and "| Duffing oscillators | 4 |" in out
 
 
 def test_quick_regression(capsys, data):

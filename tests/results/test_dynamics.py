@@ -34,6 +34,58 @@ def explosive():
     return identify_dynamics(1 / (1 - T / 12), T / 12)
 
 
+@pytest.fixture(scope="module")
+def tank():
+    return identify_dynamics((2 - T / 6) ** 2, T, functions=["sqrt"], names=["<h>"])  # h' = -sqrt(h) / 3
+
+
+@pytest.fixture(scope="module")
+def delayed():
+    pushes, x = np.random.default_rng(0).uniform(-1, 1, 60), [0.0, 0.1]
+    for push in pushes[1:-1]:
+        x.append(0.5 * x[-1] - 0.25 * x[-2] ** 2 + push)
+    return identify_dynamics(x, controls=pushes, discrete=True, ode_order=2, names=["x", "u"])
+
+
+def test_a_model_with_a_function_prints_predicts_and_simulates(tank):
+    assert "`<h>`' = -0.3333*sqrt(`<h>`)" in str(tank) and r"\sqrt" in tank.to_latex()
+    assert "<h>" not in tank._repr_html_() and tank.equations == tank.expressions
+    np.testing.assert_allclose(tank.predict([[9], [-1]]), [[-1], [np.nan]], rtol=1e-6)
+    np.testing.assert_allclose(tank.simulate([9], [0, 6])[1], 4, rtol=1e-6)
+    with pytest.raises(ArithmeticError, match="undefined"):
+        tank.simulate([-1], [0, 1])
+
+
+def test_a_map_prints_predicts_and_iterates(delayed):
+    assert "x[n+1] = -0.25*x[n-1]^2 + 0.5*x[n] + u[n]\n" in str(delayed)
+    np.testing.assert_allclose(delayed.predict([[4, 2]], controls=[3]), [[4]])
+    for steps in (3, [2000, 2010, 2020]):
+        np.testing.assert_allclose(delayed.simulate([4, 2], steps, [3, 0, 0]), [[4, 2], [4, 4], [-2, 4]])
+    with pytest.raises(BlowUpError):
+        delayed.simulate([100, 100], 50, np.zeros(50))
+
+
+def test_plots_of_a_map_and_of_a_log_with_missing_cells(tank, delayed):
+    pushes = np.cos(np.arange(20))
+    x = delayed.simulate([0, 0], 20, pushes)[:, 0]
+    (ax,) = delayed.plot(x, controls=pushes)
+    np.testing.assert_allclose(ax.lines[1].get_ydata(), np.r_[np.nan, np.nan, x[2:]], atol=1e-9)
+    levels = (2 - T / 6) ** 2
+    (ax,) = tank.plot(np.where(np.arange(120) % 7, levels, np.nan), T)
+    np.testing.assert_allclose(ax.lines[1].get_ydata(), np.r_[np.nan, levels[1:]], atol=1e-4)
+    plt.close("all")
+
+
+def test_clock_times_need_a_model_whose_rates_are_per_second(spring, tmp_path):
+    clock = pd.date_range("2020-01-01 23:59", periods=60, freq="2s")
+    identify_dynamics(np.exp(-np.arange(60) / 25), clock).save(tmp_path / "model.json")
+    model = load(tmp_path / "model.json")
+    assert model.time_unit == "second" and "per second" in str(model) and model.notes == ()
+    assert model.simulate([1], ["23:59:30", "00:00:20"])[1, 0] == pytest.approx(np.exp(-1))
+    with pytest.raises(ValueError, match="plain numbers"):
+        spring.simulate([1, 0], clock)
+
+
 def test_text_latex_and_html(rotation, spring):
     assert "x'' = -4*x\n" in str(spring) and r"x'' = -4\,x" in spring.to_latex()
     assert "`<b>`' = `$a_$`\n  `$a_$`^2 + `<b>`^2 - 1 ≈ 0" in str(rotation)
@@ -91,19 +143,26 @@ def test_the_plot_follows_noisy_data(rotation, spring, explosive):
     plt.close("all")
 
 
-@pytest.mark.parametrize("name", ["rotation", "forced", "spring"])
+@pytest.mark.parametrize("name", ["rotation", "forced", "spring", "tank", "delayed"])
 def test_saving_keeps_every_bit(name, request, tmp_path):
     model = request.getfixturevalue(name)
     model.save(tmp_path / "model.json")
     again = load(tmp_path / "model.json")
-    for field in ("equations", "invariants", "standard_errors", "variables", "ode_order"):
+    for field in ("equations", "invariants", "standard_errors", "variables", "ode_order", "discrete"):
         assert getattr(again, field) == getattr(model, field)
     assert str(again) == str(model)
 
 
 @pytest.mark.parametrize(
     ("field", "value"),
-    [("ode_order", 0), ("controls", None), ("notes", "text"), ("noise", [1, 2]), ("rates", {})],
+    [
+        ("ode_order", 0),
+        ("controls", None),
+        ("notes", "text"),
+        ("noise", [1, 2]),
+        ("rates", {}),
+        ("discrete", 1),
+    ],
 )
 def test_a_damaged_file_is_refused(forced, tmp_path, field, value):
     path = tmp_path / "model.json"
@@ -111,6 +170,23 @@ def test_a_damaged_file_is_refused(forced, tmp_path, field, value):
     path.write_text(json.dumps(json.loads(path.read_text()) | {field: value}))
     with pytest.raises(ValueError, match="damaged"):
         load(path)
+
+
+@pytest.mark.parametrize(("field", "value"), [("errors", [[]]), ("expressions", []), ("scale", [0])])
+def test_a_damaged_file_of_expressions_is_refused(tank, tmp_path, field, value):
+    path = tmp_path / "model.json"
+    tank.save(path)
+    path.write_text(json.dumps(json.loads(path.read_text()) | {field: value}))
+    with pytest.raises(ValueError, match="damaged"):
+        load(path)
+
+
+def test_files_of_version_2_open():
+    pendulum, henon = (
+        load(Path(__file__).parents[1] / f"saved/v2/dynamics_{k}.json") for k in ("functions", "map")
+    )
+    np.testing.assert_allclose(pendulum.predict([[np.pi / 2, 3]]), [[3, -4]], rtol=1e-6)
+    np.testing.assert_allclose(henon.simulate([1, 2], 2), [[1, 2], [0.2, 1]], rtol=1e-6)
 
 
 def test_a_file_of_version_1_opens():

@@ -20,6 +20,8 @@ class Dynamics:
     substantial_variance: float = 0.02**2 / 25
     # An estimated variance may be this factor too low.
     variance_allowance: float = 1.1
+    # Standard errors assume the known variance, but no more than this many times that of the residuals.
+    max_overstatement: float = 10
     # A sum of squares this many standard deviations above its mean is not chance.
     chi_square_sigmas: float = 4
     # Squared residuals exceed what the noise explains when they do so by this many standard errors.
@@ -40,6 +42,22 @@ class Dynamics:
     # A control whose jumps are this share of its deviation needs wide windows, which average the jumps out.
     rough_control: float = 0.1
 
+    # Functions.
+
+    # An error below this share of the derivative is no evidence for one form against another.
+    exact_error: float = 1e-6
+    # Costs are in units of chi-square. A constant costs this much more than in a formula, since the errors of
+    # the windows are only approximately known.
+    extra_constant_cost: float = 3
+    # A feature that rate laws rarely have, such as a function of a function, is 30 times less likely.
+    rare_form_cost: float = 7
+    # A function that the system already has is 20 times likelier, as a process often changes two states.
+    repeated_form_discount: float = 6
+    # Functions must beat a polynomial by odds of 7 to 1, since so many more of them are tried.
+    polynomial_preference: float = 4
+    # A state may be truly positive if it falls below zero by no more than this many times its noise.
+    positive_sigmas: float = 3
+
     # Invariants. The shares are of a state's standard deviation.
 
     # A solver that made the data may let an invariant drift by this share.
@@ -52,6 +70,9 @@ class Dynamics:
     invariant_distance: float = 1.25
     # The equations conserve a quantity whose net change is at most this share of what each state adds to it.
     invariant_drift: float = 0.02
+    # A quantity that grows or decays in proportion to itself must do so this many times more closely, since a
+    # polynomial that only approximates a conserved quantity nearly does so too.
+    darboux_strictness: float = 10
     # A generator that misses its tolerance by this factor with all the terms will not meet it with few.
     invariant_hopeless_factor: float = 3
     # A linear invariant ties equations only if it holds to this share. A correlation can pass a looser test.
@@ -63,6 +84,10 @@ class Dynamics:
 
     # A fit is poor if it leaves this share of a derivative, beyond the noise.
     poor_fit: float = 0.05
+    # The chance that true terms are said to predict a stretch badly. Common notes would be ignored.
+    misprediction_level: float = 1e-4
+    # This many powers of one variable look like a series. True equations seldom have more than two.
+    series_terms: int = 3
     # The samples are too far apart if this share of a derivative depends on how they are interpolated.
     coarse_sampling: float = 0.02
     # A state looks like noise if the noise is this share of its deviation.

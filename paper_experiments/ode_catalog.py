@@ -1,0 +1,45 @@
+"""Systems that are not polynomial, written down before the search and not used to develop it.
+
+Each has its right-hand sides and two starts, and is solved on [0, 10] like those of ODEBench.
+"""
+
+HELD_OUT: dict[str, tuple[list[str], list[list[float]]]] = {
+    "chemostat": (
+        ["2.5 - 0.5*x_0 - 2.4*x_0*x_1/(0.8 + x_0)", "1.3*x_0*x_1/(0.8 + x_0) - 0.5*x_1"],
+        [[5, 0.1], [0.2, 3.5]],
+    ),
+    "Rosenzweig-MacArthur": (
+        ["2*x_0 - 0.4*x_0**2 - 3*x_0*x_1/(1.2 + x_0)", "2*x_0*x_1/(1.2 + x_0) - 0.9*x_1"],
+        [[3, 0.4], [0.8, 1.4]],
+    ),
+    "toggle switch": (["3.2/(1 + x_1**2) - 0.8*x_0", "2.6/(1 + x_0**2) - 0.7*x_1"], [[0.1, 0.6], [5, 3]]),
+    "repressilator": (
+        ["9/(1 + x_2**3) - 1.5*x_0", "9/(1 + x_0**3) - 1.5*x_1", "9/(1 + x_1**3) - 1.5*x_2"],
+        [[0.2, 1, 3], [4, 0.5, 0.1]],
+    ),
+    "Gompertz tumour": (["-0.6*x_0*log(x_0/40)"], [[0.5], [95]]),
+    "three coupled phases": (
+        [
+            "1.1 + 0.6*sin(x_1 - x_0)",
+            "2.3 + 0.6*sin(x_0 - x_1) + 0.5*sin(x_2 - x_1)",
+            "0.4 + 0.5*sin(x_1 - x_2)",
+        ],
+        [[0, 2, 1], [3, 0.5, -1]],
+    ),
+    "radial orbit": (["x_1", "2.6/x_0**3 - 4/x_0**2"], [[1.3, 0], [0.5, 0.4]]),
+    "draining tank": (["0.5 - 0.9*sqrt(x_0)"], [[9], [0.02]]),
+    "two neurons": (["-x_0 + 2.2*tanh(x_1)", "-0.6*x_1 - 1.8*tanh(x_0)"], [[3, 2.5], [-4, 1]]),
+    "spring with drag": (["x_1", "-3*x_0 - 0.35*x_1*Abs(x_1)"], [[2, 0], [-0.5, 3]]),
+    "Thomas": (
+        ["3*sin(x_1) - 0.55*x_0", "3*sin(x_2) - 0.55*x_1", "3*sin(x_0) - 0.55*x_2"],
+        [[1, 0, -1], [-3, 2, 0.5]],
+    ),
+    "Toda oscillator": (["x_1", "2*exp(-1.4*x_0) - 2 - 0.1*x_1"], [[2, 0], [-0.8, 1]]),
+    "saturable elimination": (["-0.9*x_0", "0.9*x_0 - 2.2*x_1/(1.5 + x_1)"], [[12, 0], [4, 1]]),
+    "firing rate": (["-x_0 + 3/(1 + exp(4 - 2.5*x_0))"], [[1.75], [1.55]]),
+    "pendulum on a scale": (["x_1", "-2*sin(1.7*x_0) - 0.15*x_1"], [[1.6, 0], [-0.4, 1.5]]),
+    "Ricker predation": (
+        ["1.8*x_0*exp(-0.4*x_0) - 0.5*x_0*x_1", "0.3*x_0*x_1 - 0.6*x_1"],
+        [[6, 0.3], [0.5, 2]],
+    ),
+}

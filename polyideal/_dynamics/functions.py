@@ -1,0 +1,127 @@
+"""Right-hand sides with functions: a search proposes finalists, and their fits to the whole data decide."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from polyideal._algebra.expressions import Sum, constants, form, renumbered, sum_of
+from polyideal._dynamics.adjustment import Linearization, Model, UndefinedError, adjusted
+from polyideal._dynamics.costs import RateLawCosts
+from polyideal._dynamics.finalists import Effort, degree, finalists
+from polyideal._dynamics.observations import Observations
+from polyideal._dynamics.reduction import reduced_problem
+from polyideal._fitting.generation.finalists import same_function
+from polyideal._fitting.thresholds import thresholds
+
+_MOST_ROUNDS = 3
+_SHORT = 32  # the cost of about two terms; the starts hold every expression that is cheaper
+_INCUMBENCY = 0.1  # a chi-square that keeps the current expression against one that only rewrites it
+
+
+class Comparison(NamedTuple):
+    """The outcome for one equation."""
+
+    best: Linearization
+    gain: float  # twice the log odds of the best expression against the one that the model had
+    runner_up: Sum | None
+    margin: float  # the same against the runner-up
+
+
+def fit_functions(
+    data: Observations, model: Model, effort: Effort, targets: Sequence[int]
+) -> tuple[Model, dict[int, Comparison]]:
+    """Improve one equation at a time. Each change sharpens the others, and lends them its terms."""
+    comparisons: dict[int, Comparison] = {}
+    pending = set(targets)
+    for _ in range(_MOST_ROUNDS):
+        for target in targets:
+            if target in pending:
+                pending.remove(target)
+                before, searched = model.expressions[target], target in comparisons
+                comparisons[target] = compare(data, model, target, effort, searched)
+                model = comparisons[target].best.model
+                if form(model.expressions[target]) != form(before):
+                    pending.update(data.group(target))
+    return model, comparisons
+
+
+def compare(
+    data: Observations, model: Model, target: int, effort: Effort, searched: bool = False
+) -> Comparison:
+    """Fit the current right-hand side and its rivals to the data, and rank them by deviance plus cost.
+
+    If it explains the data, and is short or was `searched` for before, only the starts are its rivals.
+    """
+    current = adjusted(data, model, target)
+    problem, rivals = reduced_problem(current, target), [current]
+    cost = RateLawCosts(problem, (each for place, each in enumerate(model.expressions) if place != target))
+    if (searched or cost(model.expressions[target]) < _SHORT) and current.explains(target):
+        effort = replace(effort, steps=0)
+
+    def enter(expression: Sum) -> None:
+        if all(form(expression) != form(rival.model.expressions[target]) for rival in rivals):
+            with suppress(UndefinedError, np.linalg.LinAlgError), np.errstate(all="ignore"):
+                rivals.append(
+                    adjusted(data, current.model.replaced(target, expression), target, current.quadrature)
+                )
+
+    for expression in finalists(
+        problem, [current.model.expressions[target], *_borrowed(model, target)], cost, effort
+    ):
+        enter(expression)
+    # The search saw only some of the samples, so a term may have paid its cost only there.
+    enter(_without_weakest_term(rivals[int(np.argmin(_scores(rivals, target, cost)))], target))
+
+    scores, expressions = _scores(rivals, target, cost), [rival.model.expressions[target] for rival in rivals]
+    best, *rest = np.argsort(scores, kind="stable").tolist()
+    for place in rest:
+        if not (
+            same_function(problem, expressions[best], expressions[place])
+            and same_function(problem, expressions[place], expressions[best])
+        ):
+            return Comparison(
+                rivals[best], scores[0] - scores[best], expressions[place], scores[place] - scores[best]
+            )
+    return Comparison(rivals[best], scores[0] - scores[best], None, np.inf)
+
+
+def _scores(rivals: Sequence[Linearization], target: int, cost: RateLawCosts) -> np.ndarray:
+    misfits = min((rival.random_misfits(target) for rival in rivals), key=lambda each: each[target])
+    squares = [rival.squares(rival.covariance(misfits)) for rival in rivals]
+    closest = rivals[int(np.argmin(squares))]
+    scores = closest.deviances(target, closest.covariance(misfits), squares)
+    for place, rival in enumerate(rivals):
+        expression = rival.model.expressions[target]
+        preference = thresholds.dynamics.polynomial_preference * (degree(expression) is not None)
+        scores[place] += cost(expression) - preference - _INCUMBENCY * (place == 0)
+    return scores
+
+
+def _without_weakest_term(local: Linearization, target: int) -> Sum:
+    terms, estimate = local.model.expressions[target].terms, local.estimate(target)
+    if len(terms) < 2 or not all(isinstance(term.coefficient, float) for term in terms):
+        return Sum(terms)
+    coefficients = np.cumsum([0, *(len(constants(sum_of(term))) for term in terms[:-1])])
+    weakest = np.argmin(np.abs(estimate.coefficients / (estimate.standard_errors + 1e-300))[coefficients])
+    return Sum(terms[:weakest] + terms[weakest + 1 :])
+
+
+def _borrowed(model: Model, target: int) -> Iterator[Sum]:
+    """Nearby right-hand sides as they are, and with the states renamed as symmetry would have it."""
+    count, columns = len(model.expressions), model.states.shape[1]
+    for other in range(max(target - 3, 0), min(target + 4, count)):
+        expression = model.expressions[other]
+        if other != target and degree(expression) is None:
+            swapped, rotated = np.arange(columns), np.arange(columns)
+            swapped[[other, target]], rotated[:count] = (
+                (target, other),
+                np.roll(rotated[:count], other - target),
+            )
+            yield from (
+                expression,
+                renumbered(expression, swapped.tolist()),
+                renumbered(expression, rotated.tolist()),
+            )

@@ -1,0 +1,77 @@
+"""One equation's likelihood on a few hundred samples, which is small enough for the search of formulas.
+
+The search needs only how a candidate differs from the current right-hand side. Along a trajectory that
+difference is smooth, so it is interpolated from a few *nodes*. The residual still comes from all samples.
+"""
+
+import numpy as np
+from scipy import sparse
+from scipy.interpolate import make_interp_spline
+from scipy.linalg import orth
+
+from polyideal._algebra.expressions import evaluate
+from polyideal._dynamics.adjustment import Linearization
+from polyideal._dynamics.observations import Observations
+from polyideal._fitting.generation import Problem
+
+_LEAST_NODES, _MOST_NODES = 150, 400
+_LEAST_NODES_IN_PIECE, _SHORTEST_EXCERPT = 6, 50
+_NODE_SPACING = 0.7  # along the trajectory, in deviations of the variables and of the right-hand side
+_MOST_POINTS = 600
+
+
+def reduced_problem(local: Linearization, target: int) -> Problem:
+    """The regression of one equation, with the constants of the group's others left free."""
+    data, own, states = local.data, local.group.index(target), local.model.states
+    covariance = local.covariance(local.model.misfits)
+    residual = covariance.whiten(local.residual.ravel())
+    values = evaluate(local.expressions[own], states)
+    if data.ticks is None:
+        rows = np.sort(np.random.default_rng(0).permutation(len(states))[:_MOST_POINTS])
+        weights = covariance.whiten(np.ones(len(states)))[rows] / data.units[target]
+        return Problem(states[rows], values[rows] + residual[rows] / weights, weights)
+
+    path = np.column_stack([states / data.scale, values / (values.std() or 1)])
+    nodes, interpolation = _nodes(data, data.ticks, path / max(np.sqrt(path.shape[1]) / 2, 1))
+    # Whitening looks only backwards in time, so the leading part of a piece can stand on its own.
+    covered = abs(data.average) @ (np.diff(interpolation.indptr) == 0) == 0
+    rows = np.repeat(covered, len(local.group))
+    averages = (data.average @ interpolation).toarray() / data.units[target]
+    transform = covariance.whiten(local.in_equation(target, averages))[rows]
+    others = [each[:, :0] if place == own else each for place, each in enumerate(local.derivatives)]
+    free = covariance.whiten(local.design(others))[rows]
+    free = orth(free / (np.linalg.norm(free, axis=0) + 1e-300))
+    both = np.column_stack([transform, residual[rows]])
+    factor = np.linalg.qr(both - free @ (free.T @ both), mode="r")[: len(nodes)]
+    transform, residual = np.ascontiguousarray(factor[:, :-1]), factor[:, -1]
+    # The floor is kept well below what the whole data resolve, so that it hides no finalist.
+    floor = local.resolution(target, covariance) / 100
+    return Problem(states[nodes], residual + transform @ values[nodes], None, transform, floor)
+
+
+def _nodes(data: Observations, ticks: np.ndarray, path: np.ndarray) -> tuple[np.ndarray, sparse.csr_array]:
+    """Samples spaced evenly along `path`, and the (samples, nodes) matrix of cubic interpolation in time.
+
+    If the path needs too many nodes, they cover only the leading part of some pieces.
+    """
+    steps = [
+        np.linalg.norm(np.diff(path[piece], axis=0, prepend=path[piece][:1]), axis=1) for piece in data.pieces
+    ]
+    length = sum(each.sum() for each in steps) / _NODE_SPACING
+    # Slow stretches get nodes too, so that none lasts long enough to bend the interpolation.
+    idle = max(_LEAST_NODES - length, _LEAST_NODES / 3) / len(path)
+    share = max(_MOST_NODES // len(data.pieces), _SHORTEST_EXCERPT)
+    nodes, blocks = [], []
+    for piece, step in zip(data.pieces, steps, strict=True):
+        progress = np.cumsum(np.minimum(step / _NODE_SPACING + idle, 1))
+        progress = progress[: np.searchsorted(progress, share, side="right")]
+        block = np.zeros((len(step), 0))
+        if len(nodes) < _MOST_NODES:
+            marks = np.linspace(progress[0], progress[-1], max(round(progress[-1]), _LEAST_NODES_IN_PIECE))
+            chosen = np.unique(np.rint(np.interp(marks, progress, np.arange(len(progress)))).astype(int))
+            times, block = ticks[piece][: len(progress)], np.zeros((len(step), len(chosen)))
+            spline = make_interp_spline(times[chosen], np.eye(len(chosen)), min(3, len(chosen) - 1))
+            block[: len(times)] = spline(times)
+            nodes += (piece.start + chosen).tolist()
+        blocks.append(sparse.csr_array(np.where(np.abs(block) > 1e-10, block, 0)))
+    return np.array(nodes), sparse.block_diag(blocks, format="csr")

@@ -1,0 +1,117 @@
+import numpy as np
+import pytest
+import sympy
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.optimize import least_squares
+
+from paper_experiments.odebench import TIMES, Benchmark
+from paper_experiments.systems import STANDARD, System, with_noise
+from polyideal import identify_dynamics
+
+PENDULUM = Benchmark("pendulum", ["x_1", "-4*sin(x_0)"], [[2, 0]])
+UPTAKE = Benchmark("uptake", ["1.5 - 2.5*x_0/(0.7 + x_0)"], [[6], [0.01]])
+x, v = PENDULUM.symbols
+
+
+def fit(system, noise=0.01, **arguments):
+    return identify_dynamics(system.sample(noise), TIMES, names=map(str, system.symbols), **arguments)
+
+
+def is_recovered(system, model):
+    return all(system.recovers(state, found) for state, found in enumerate(model.expressions))
+
+
+@pytest.mark.parametrize(
+    ("equations", "starts", "noise"),
+    [
+        (PENDULUM.equations, PENDULUM.starts, 0.02),
+        (["0.9*x_0**0.75 - 0.5*x_0"], [[0.1], [25]], 0),
+        (["0.5*x_0 - 0.2*x_0*log(x_0)"], [[0.3], [40]], 0),
+        (["2.4*x_0**3/(8 + x_0**3) - 0.5*x_0"], [[1.7], [1.3]], 0),
+    ],
+)
+def test_equations_with_functions_are_recovered_with_no_note(equations, starts, noise):
+    system = Benchmark("", equations, starts)
+    model = fit(system, noise, functions="auto")
+    assert is_recovered(system, model) and model.notes == ()
+
+
+def test_constants_and_errors_agree_with_shooting():
+    runs, model = UPTAKE.sample(0.01), fit(UPTAKE, functions="auto")
+    assert is_recovered(UPTAKE, model)
+
+    def misses(p):
+        system = System(lambda x: [p[0] - p[1] * x / (p[2] + x)], (), 10)
+        return np.concatenate([system.solve(TIMES, [s]) - run for s, run in zip(p[3:], runs, strict=True)])[
+            :, 0
+        ]
+
+    shot = least_squares(misses, [1.5, 2.5, 0.7, 6, 0.01], diff_step=1e-6, x_scale="jac", max_nfev=4)
+    errors = np.sqrt(np.diag(np.linalg.inv(shot.jac.T @ shot.jac)) * np.mean(shot.fun**2))
+    (pole,) = sympy.solve(sympy.denom(sympy.together(model.expressions[0])))
+    assert -float(pole) == pytest.approx(shot.x[2], abs=0.3 * errors[2])
+    shares = [error / abs(value) for value, error in model.standard_errors[0].items()]
+    assert any(share == pytest.approx(errors[2] / shot.x[2], rel=0.15) for share in shares)
+
+
+@settings(max_examples=2, deadline=None, derandomize=True, database=None)
+@given(st.integers(0, 1000), st.floats(0.01, 100))
+def test_the_order_of_columns_their_units_and_rounding_change_no_form(seed, unit):
+    (X,) = PENDULUM.sample(0.01)
+    X = X[::2] * (1 + 1e-15 * np.random.default_rng(seed).standard_normal((250, 2)))
+    model = identify_dynamics(X[:, ::-1] * [unit, 1], TIMES[::2], names=["x_1", "x_0"], functions=["sin"])
+    assert float(model.expressions[0] / sympy.sin(x)) == pytest.approx(-4 * unit, rel=0.01)
+    assert float(model.expressions[1] / v) == pytest.approx(1 / unit, rel=0.01)
+
+
+def test_a_list_allows_only_its_functions():
+    model = fit(Benchmark("", ["0.2 - sin(x_0)"], [[-2.7], [1.7]]), functions=["exp"])
+    assert not model.expressions[0].has(sympy.sin, sympy.cos)
+    with pytest.raises(ValueError, match="'sine' is not known"):
+        fit(PENDULUM, functions=["sine"])
+
+
+def test_a_polynomial_system_stays_polynomial():
+    t = np.linspace(0, 30, 400)
+    X = with_noise(STANDARD["Duffing"].solve(t), 0.05, 0)
+    assert identify_dynamics(X, t, functions="auto").equations == identify_dynamics(X, t).equations
+
+
+def test_second_order_with_a_control():
+    t = np.linspace(0, 15, 400)
+    angle = System(lambda x, v, s: (v, -2 * np.sin(x) + 0.5 * np.cos(s), 1), (1.5, 0, 0), 15).solve(t)[:, 0]
+    model = identify_dynamics(angle, t, ode_order=2, controls=np.cos(t), functions="auto", names=["x", "u"])
+    assert "x'' = 0.5*u - 2*sin(x)\n" in str(model)
+
+
+def test_given_derivatives():
+    X = np.random.default_rng(0).uniform(0.1, 5, (300, 1))
+    rates = with_noise(3 * np.exp(-1.5 * X) - 0.4 * X, 0.01, 0)
+    (found,) = identify_dynamics(X, derivatives=rates, functions="auto", names=["x_0"]).expressions
+    assert Benchmark("", ["3*exp(-1.5*x_0) - 0.4*x_0"], [[0.1], [5]]).recovers(0, found)
+
+
+@pytest.mark.parametrize("noise", [0, 0.05])
+def test_by_default_a_pendulum_stays_polynomial_and_a_note_names_functions(noise):
+    model = fit(PENDULUM, noise)
+    assert all(equation.is_Poly for equation in model.equations)
+    assert any("sin(x_0)" in note and 'functions="auto"' in note for note in model.notes)
+
+
+def test_a_close_approximation_is_found_out_on_other_stretches():
+    model = fit(Benchmark("", ["0.4*x_0 - 0.004*x_0**2 - 0.24*x_0/(x_0 + 50)"], [[21], [44]]), 0)
+    assert model.residuals[0] < 1e-3 and any("stretch" in note for note in model.notes)
+
+
+def test_a_polynomial_that_looks_like_a_series_says_so_unless_it_is_exact():
+    quintic = Benchmark("", ["0.1*x_0 + 0.04*x_0**3 - 0.001*x_0**5"], [[0.94], [1.65]])
+    assert fit(quintic, 0).notes == ()
+    assert "series" in " ".join(fit(quintic, 0.002).notes)
+
+
+def test_a_weak_constant_is_found_or_doubted():
+    harvest = Benchmark("", ["0.4*x_0 - 0.004*x_0**2 - 0.3"], [[14.3], [34.2]])
+    for seed in range(4):
+        model = identify_dynamics(harvest.sample(0.01, seed), TIMES, names=["x_0"])
+        assert is_recovered(harvest, model) or model.notes
