@@ -23,7 +23,7 @@ def balance(form: Form, stage: Stage, states: np.ndarray, leading: tuple[Term, .
         support = tuple(sorted({place for equation in others for place in equation.support(library)}))
         if own.is_decisive and not own.unexplained:
             continue
-        if all(equation.is_decisive for equation in others) and 0 < len(support) < len(own.estimate.terms):
+        if 0 < len(support) < len(own.estimate.terms):
             problem = form.problem(library, target, own.coefficients(library))
             equations[target] = Equation(
                 form.estimate(library, target, problem, support),

@@ -62,7 +62,8 @@ def compare(
         effort = replace(effort, steps=0)
 
     def enter(expression: Sum) -> None:
-        if all(form(expression) != form(rival.model.expressions[target]) for rival in rivals):
+        is_new = all(form(expression) != form(rival.model.expressions[target]) for rival in rivals)
+        if is_new and (degree(expression) or 0) <= effort.max_degree:
             with suppress(UndefinedError, np.linalg.LinAlgError), np.errstate(all="ignore"):
                 rivals.append(
                     adjusted(data, current.model.replaced(target, expression), target, current.quadrature)
@@ -73,9 +74,12 @@ def compare(
     ):
         enter(expression)
     # The search saw only some of the samples, so a term may have paid its cost only there.
-    enter(_without_weakest_term(rivals[int(np.argmin(_scores(rivals, target, cost)))], target))
+    shortened = -1
+    while (leading := int(np.argmin(scores := _scores(rivals, target, cost)))) > shortened:
+        enter(_without_weakest_term(rivals[leading], target))
+        shortened = leading
 
-    scores, expressions = _scores(rivals, target, cost), [rival.model.expressions[target] for rival in rivals]
+    expressions = [rival.model.expressions[target] for rival in rivals]
     best, *rest = np.argsort(scores, kind="stable").tolist()
     for place in rest:
         if not (

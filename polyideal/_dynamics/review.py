@@ -123,8 +123,9 @@ def _with_rival(finding: Finding, outcome: Comparison, kept: Sum, target: int) -
         return finding._replace(rival=_customary(best), rival_is_better=is_better)
     if outcome.runner_up is not None and outcome.margin < limits.decisive_margin:
         return finding._replace(rival=_customary(outcome.runner_up))
-    if finding.equation.residual < limits.solver_error:
-        # The selection of polynomials allowed for a solver's error, which these data turn out not to have.
+    if finding.equation.residual < limits.solver_error or outcome.best.data.ticks is None:
+        # This margin is the sharper one. The selection of polynomials allowed for a solver's error that these
+        # data do not have, or it gave all points of a map the same weight.
         return finding._replace(equation=finding.equation._replace(margin=outcome.margin))
     return finding
 

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property
-from itertools import combinations, combinations_with_replacement, pairwise, product
+from itertools import combinations, combinations_with_replacement, product
 from math import comb
 from typing import Any, NamedTuple
 
@@ -101,8 +101,9 @@ class _FineArgument(Argument):
 def _refined(grid: np.ndarray) -> Any:
     if grid.ndim > 1:
         return grid
-    between = [np.geomspace(a, b, 4)[1:-1] for a, b in pairwise(grid) if a * b > 0]
-    return np.concatenate([grid, *between])
+    same_sign = grid[:-1] * grid[1:] > 0
+    low, high = grid[:-1][same_sign, None], grid[1:][same_sign, None]
+    return np.concatenate([grid, (low * (high / low) ** [1 / 3, 2 / 3]).ravel()])
 
 
 class _Member(NamedTuple):
