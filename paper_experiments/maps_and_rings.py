@@ -50,7 +50,9 @@ def rings(states: int, samples: int) -> str:
         model = identify_dynamics(X, t)
         seconds = time.process_time() - started
         pairs = zip(model.equations, system.equations, strict=True)
-        rows.append([name, sum(recovered([terms_of(found)], [true]) for found, true in pairs), f"{seconds:.1f}"])
+        rows.append(
+            [name, sum(recovered([terms_of(found)], [true]) for found, true in pairs), f"{seconds:.1f}"]
+        )
     return markdown_table(["Ring, at 1% noise", f"Equations recovered, of {states}", "CPU seconds"], rows)
 
 
