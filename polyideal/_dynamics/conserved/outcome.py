@@ -71,4 +71,5 @@ def _is_short(quantity: Quantity) -> bool:
 
 def _is_worth_a_doubt(quantity: Quantity, outcome: Outcome) -> bool:
     """Whether to list a doubtful sum with a note. A long one, or a second one, is more likely chance."""
-    return _is_short(quantity) and all(each.quantity.is_linear for each in outcome.found)
+    likely = _is_short(quantity) and quantity.is_within_noise
+    return likely and all(each.quantity.is_linear for each in outcome.found)

@@ -55,7 +55,10 @@ class Quantity:
         variances = np.sum((self.gradient * blocks.errors) ** 2, axis=1)
         # Where the gradient vanishes, noise of the second order remains.
         floor = thresholds.series.least_variance_share * np.median(variances * blocks.sizes) / blocks.sizes
-        return (np.maximum(variances, floor) + 1e-12 * variances.max() + 1e-200) ** -0.5
+        raised = np.maximum(variances, floor) + 1e-12 * variances.max() + 1e-200
+        # Noise must leave the same sum of squares whatever the floor does. Otherwise a function of a quantity
+        # would seem better than the quantity itself, if it is flat on one trajectory.
+        return (raised * (np.mean(variances / raised) or 1.0)) ** -0.5
 
     @cached_property
     def design(self) -> np.ndarray:

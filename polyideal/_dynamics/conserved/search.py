@@ -6,6 +6,7 @@ shared selection finds few terms whose sum changes little while its gradient agr
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
@@ -21,6 +22,13 @@ _SEEDS, _FINALISTS, _BEAM = 2, 2, 2
 _MOST_FUNCTIONS_RETRIED = 6
 _RIDGE = 0.01  # of each term's own noise; it steers the eigenvectors away from long sums that nearly cancel
 _SCREENING_ROWS = 80  # the first selection counts the blocks as this many, and so takes only the main terms
+
+
+class Seed(NamedTuple):
+    """Where a selection starts."""
+
+    direction: np.ndarray  # the coefficients of a sum whose gradient the selected sum must partly share
+    support: Support
 
 
 class Search:
@@ -44,7 +52,7 @@ class Search:
     def _best_among(self, allowed: np.ndarray, best: Quantity | None) -> Quantity | None:
         """The best sum of the `allowed` terms, if that is better than the `best` so far."""
         weights, changes = self._even_weights, self._even_changes
-        for direction, start in self._seeds(changes, weights, allowed):
+        for direction, start in self._seeds(allowed):
             for support in self._select(changes, weights, allowed, direction, start, _SCREENING_ROWS):
                 quantity = self._pruned(self._fit(support))
                 best = quantity if best is None or self._beats(quantity, best) else best
@@ -56,7 +64,8 @@ class Search:
         functions = [term for term in best.support if terms.has_function[term]]
         monomials = np.flatnonzero(~terms.has_function & (terms.degrees <= max(best.degree, 2)))
         for function in functions if 1 < len(functions) <= _MOST_FUNCTIONS_RETRIED else ():
-            best = self._best_among(np.r_[monomials, function], best) or best
+            allowed = np.r_[monomials, function]
+            best = self._best_among(allowed, best) or best
         return best if best is before else self._refined(best)
 
     @cached_property
@@ -72,7 +81,7 @@ class Search:
         """Another form of the same quantity, with other terms, that the data support nearly as well."""
         for other in self._fits.values():
             nested = set(other.support) >= set(best.support) or set(other.support) <= set(best.support)
-            same = _mean_sine(best, other) < thresholds.series.least_independence
+            same = _noise_mismatch(best, other) < thresholds.series.least_independence
             if same and not nested and self._margin(best, other) < thresholds.dynamics.decisive_margin:
                 return other
         return None
@@ -103,9 +112,12 @@ class Search:
             return terms.degrees <= np.where(terms.has_function, beside_function, degree)
 
         # Functions of one state mimic each other, so each family is first tried without the others.
-        families = [up_to(2, 0) & np.isin(terms.families, ["", name]) for name in np.unique(terms.families)]
-        larger = up_to(2, 0), up_to(3), up_to(4), up_to(3, 1), up_to(2, 2), up_to(4, 0), up_to(terms.degree)
-        for allowed in map(np.flatnonzero, (up_to(1), *families, *larger)):
+        def each_family(allowed: np.ndarray) -> list[np.ndarray]:
+            return [allowed & np.isin(terms.families, ["", name]) for name in np.unique(terms.families)]
+
+        small = up_to(1), up_to(2), up_to(3), *each_family(up_to(2, 0)), up_to(2, 0), up_to(4)
+        large = *each_family(up_to(2, 2)), up_to(3, 1), up_to(2, 2), up_to(4, 0)
+        for allowed in map(np.flatnonzero, (*small, *large, up_to(terms.degree))):
             if allowed.tobytes() not in seen:
                 seen.add(allowed.tobytes())
                 yield allowed
@@ -123,10 +135,9 @@ class Search:
     def _new_gradients(self) -> np.ndarray:
         return self.directions.new_part(self.terms.gradients)
 
-    def _seeds(
-        self, changes: np.ndarray, weights: np.ndarray, allowed: np.ndarray
-    ) -> Iterator[tuple[np.ndarray, Support]]:
+    def _seeds(self, allowed: np.ndarray) -> Iterator[Seed]:
         """The most nearly constant dense sums of the `allowed` terms, each with its largest terms."""
+        weights, changes = self._even_weights, self._even_changes
         own = np.einsum(
             "bst,bs->t",
             self.terms.gradients[:, :, allowed] ** 2,
@@ -142,7 +153,7 @@ class Search:
         for vector in vectors.T[::-1]:
             sizes = np.abs(vector) / np.abs(vector).max()
             largest = np.argsort(-sizes)[: min(np.count_nonzero(sizes > 0.02), MAX_QUANTITY_TERMS)]
-            yield vector / norms, tuple(sorted(largest.tolist()))
+            yield Seed(vector / norms, tuple(sorted(largest.tolist())))
 
     def _select(
         self,
@@ -251,7 +262,7 @@ class Search:
                 thresholds.series.chance_sigmas
                 * 2
                 * np.sqrt(len(better.residuals))
-                * _mean_sine(first, second)
+                * _noise_mismatch(first, second)
             )
             gain = np.sign(gain) * max(abs(gain) - chance, 0)
         costs = [
@@ -260,9 +271,11 @@ class Search:
         return float(gain + costs[1] - costs[0])
 
 
-def _mean_sine(first: Quantity, second: Quantity) -> float:
-    """The root mean square sine of the angle between two quantities' gradients, in units of the noise."""
+def _noise_mismatch(first: Quantity, second: Quantity) -> float:
+    """Half the deviation of the difference that noise causes between two quantities' squared residuals.
+
+    Where their weighted gradients are equally long, it is the sine of the angle between those.
+    """
     a, b = (each.gradient * each.terms.blocks.errors * each.weights[:, None] for each in (first, second))
-    return float(
-        np.sqrt(max(np.mean(np.sum(a * a, axis=1) * np.sum(b * b, axis=1) - np.sum(a * b, axis=1) ** 2), 0))
-    )
+    aa, bb, ab = (np.sum(x * y, axis=1) for x, y in ((a, a), (b, b), (a, b)))
+    return float(np.sqrt(max(np.mean((aa**2 + bb**2) / 2 - ab**2), 0)))
