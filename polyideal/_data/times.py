@@ -51,6 +51,8 @@ def read_times(t: Any) -> Times:
     if np.ndim(t) != 1:
         raise ValueError(f"t must be a sequence of times, not of shape {np.shape(t)}.")
     cells = np.asarray(t)
+    if cells.dtype.kind == "O" and all(hasattr(cell, "start_time") for cell in cells):  # pandas' periods
+        cells = np.array([cell.start_time for cell in cells])
     if len(cells) and (cells.dtype.kind in "mMUT" or (cells.dtype.kind == "O" and any(map(_is_time, cells)))):
         times = Times(_seconds(cells), _text(cells[0]))
     else:

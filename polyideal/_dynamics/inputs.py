@@ -31,9 +31,7 @@ class Series:
     state_columns: Columns
     control_columns: Columns | None
     time_unit: str | None  # "second", if rates were taken from dates, clock times or durations
-    least_noise: (
-        np.ndarray
-    )  # for each state, the white noise that is as harmful as its steps and filled cells
+    least_noise: np.ndarray  # per state: white noise as harmful as its quantization and interpolated cells
     remarks: tuple[str, ...]  # what was done to the data; these are no doubts
 
 

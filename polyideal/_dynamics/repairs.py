@@ -20,9 +20,7 @@ from polyideal._fitting.thresholds import thresholds
 
 class Repaired(NamedTuple):
     runs: list[Run]  # a cell that is still unknown is NaN
-    least_noise: (
-        np.ndarray
-    )  # for each state, the white noise that is as harmful as its steps and filled cells
+    least_noise: np.ndarray  # per state: white noise as harmful as its quantization and interpolated cells
     remarks: list[str]
 
 
@@ -43,9 +41,9 @@ def repair(runs: Sequence[Run], names: Sequence[str]) -> Repaired:
     states = np.vstack([run.states for run in runs])
     signals = [_examine(t, column, pieces) for column in states.T]
     spikes = np.column_stack([signal.spikes for signal in signals])
-    remarks = [f"Set aside {count_of(int(spikes.sum()), 'spike')}, in {_listed(names, spikes)}."] * bool(
-        spikes.any()
-    )
+    remarks = []
+    if spikes.any():
+        remarks.append(f"Set aside {count_of(int(spikes.sum()), 'spike')}, in {_listed(names, spikes)}.")
     if steps := [
         f"{format_number(s.step, 3)} in {TEXT.name(n)}" for n, s in zip(names, signals, strict=True) if s.step
     ]:

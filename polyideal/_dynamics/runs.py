@@ -1,6 +1,6 @@
 """Read the user's trajectories as they are, each with its times, controls, derivatives and missing cells."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -126,7 +126,7 @@ class _Reader:
 
 
 def _is_single(value: Any) -> bool:
-    return isinstance(value, str) or not isinstance(value, Collection)
+    return isinstance(value, str) or not isinstance(value, Sized)
 
 
 def _per_run(name: str, value: Any, count: int, several: bool) -> list[Any]:
