@@ -1,4 +1,4 @@
-"""Learn polynomial relations from noisy points, and verify them."""
+"""Find the laws in a table of numbers, and verify them."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
