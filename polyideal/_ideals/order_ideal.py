@@ -81,9 +81,11 @@ class OrderIdeal:
                 "radius, scale the points, or set max_degree."
             )
         self._seen.update(terms)
-        weight_of = self._weights.__getitem__
+        if terms and len(set(self._weights)) == 1:  # the usual case, in which a layer has one degree
+            self._waiting[(layer + 1) * self._weights[0]] += terms
+            return
         for term in terms:
-            self._waiting[sum(map(weight_of, term))].append(term)
+            self._waiting[sum(self._weights[variable] for variable in term)].append(term)
 
 
 def exponents_of(terms: Sequence[Word], variables: int) -> np.ndarray:

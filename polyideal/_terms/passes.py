@@ -22,14 +22,18 @@ def inner_products(points: Points, table: TermTable, known: int, advance: Advanc
     """Mean products of each term after the first `known` (rows) with every term (columns)."""
     narrow = len(table) <= _NARROW and points.summary.rows >= _MANY_ROWS
     products = _narrow_products if narrow else _products
-    total = points.reduce(partial(products, table, known), _add, chunk_rows(len(table)), advance)
+    rows = _BLOCK_VALUES // len(points.names) if narrow else chunk_rows(len(table))
+    total = points.reduce(partial(products, table, known), _add, max(rows, 1), advance)
     total /= points.summary.rows
     return total
 
 
 def _narrow_products(table: TermTable, known: int, chunk: np.ndarray) -> np.ndarray:
-    products = np.empty((len(table) - known, len(table)))
-    narrow_products(table.values(chunk), products, np.empty((3, 3)))
+    products, scaling = np.zeros((len(table) - known, len(table))), table.scaling
+    chunk = np.require(chunk, requirements=["C", "W"])  # so that the loop is compiled for one type alone
+    narrow_products(
+        chunk, scaling.shift, scaling.scale, table.parents, table.variables, products, np.empty((3, 3))
+    )
     return products
 
 
