@@ -19,7 +19,7 @@ DATA = ("seeds", "cancer", "banknote", "htru2", "spambase")
 
 
 def liblinear_path(
-    features: np.ndarray, signs: np.ndarray, penalties: Iterable[float]
+    features: np.ndarray, signs: np.ndarray, penalties: Iterable[float], *, rough: bool
 ) -> Iterator[np.ndarray]:
     """As `svm_path`, by `LinearSVC`'s primal solver at ten times its default tolerance."""
     features = features.astype(np.float64)

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from polyideal._algebra.notation import TEXT
 from polyideal._checks import check_integer, check_number
 from polyideal._estimators.features import VanishingFeatures
 from polyideal._estimators.svm_inputs import SvmInputs
-from polyideal._estimators.training_data import are_measurements, start_fit, without_gross_errors
+from polyideal._estimators.training_data import are_measurements, start_fit, validated, without_gross_errors
 from polyideal._estimators.tuning import choose, default_oracles
 from polyideal._fitting.thresholds import thresholds
 from polyideal._ideals.template import MAX_TERMS
@@ -67,7 +67,7 @@ class VanishingClassifier(ClassifierMixin, BaseEstimator):
         penalties = (
             thresholds.learning.penalties if self.C is None else [check_number("C", self.C, positive=True)]
         )
-        X, y = validate_data(self, X, y, dtype=np.float64)
+        X, y = validated(self, X, y)
         if type_of_target(y, raise_unknown=True) != "continuous" and are_measurements(y):
             raise ValueError(
                 f"y holds {len(np.unique(y))} distinct labels in {len(y)} rows, too many to be classes; to "
@@ -93,10 +93,9 @@ class VanishingClassifier(ClassifierMixin, BaseEstimator):
     def decision_function(self, X: Any) -> np.ndarray:
         """A score per row and class; for two classes one per row, which is positive for `classes_[1]`."""
         check_is_fitted(self, "ideals_")
-        X = validate_data(self, X, dtype=np.float64, reset=False)
-        coef, intercept, _ = self._weights
-        scores = np.vstack([columns @ coef.T + intercept for _, columns in self._inputs.columns(X)])
-        return scores[:, 0] if len(coef) == 1 else scores
+        X = validated(self, X, reset=False)
+        scores = self._inputs.scores(X, self._weights)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: Any) -> np.ndarray:
         """The label with the highest score."""

@@ -7,10 +7,10 @@ import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.parallel import Parallel, delayed
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from polyideal._algebra.scaling import Scaling
-from polyideal._estimators.training_data import are_measurements, start_fit, without_gross_errors
+from polyideal._estimators.training_data import are_measurements, start_fit, validated, without_gross_errors
 from polyideal._ideals.template import MAX_TERMS, vanishing_ideal
 from polyideal._oracles.protocol import Oracle
 
@@ -59,9 +59,9 @@ class VanishingFeatures(TransformerMixin, BaseEstimator):
         """Build the ideals from `X` of shape (m, n) and, if given, labels of shape (m,)."""
         start_fit(self, y)
         if y is None:
-            X = validate_data(self, X, dtype=np.float64)
+            X = validated(self, X)
         else:
-            X, y = validate_data(self, X, y, dtype=np.float64, multi_output=True)
+            X, y = validated(self, X, y, multi_output=True)
             classes = type_of_target(y, raise_unknown=True) in ("binary", "multiclass")
             y = y.ravel() if classes and not are_measurements(y) else None
         for row, column in np.argwhere(without_gross_errors(X) != X)[:1]:
@@ -93,7 +93,7 @@ class VanishingFeatures(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> np.ndarray:
         """The (m, generators) absolute values, class after class."""
         check_is_fitted(self, "ideals_")
-        X = validate_data(self, X, dtype=np.float64, reset=False)
+        X = validated(self, X, reset=False)
         with np.errstate(over="ignore", invalid="ignore"):
             values = self._values(X)
         if not np.isfinite(values).all():

@@ -5,9 +5,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from polyideal._estimators.training_data import start_fit
+from polyideal._estimators.training_data import start_fit, validated
 from polyideal._formulas import find_formula
 from polyideal._formulas.columns import MIN_ROWS
 from polyideal._formulas.exploration import MAX_STEPS
@@ -30,11 +30,10 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Fit `X` of shape (m, n) to `y` of shape (m,)."""
         start_fit(self, y)
-        X, y = validate_data(
+        X, y = validated(
             self,
             X,
             y,
-            dtype=np.float64,
             y_numeric=True,
             ensure_all_finite="allow-nan",
             ensure_min_samples=MIN_ROWS,
@@ -48,9 +47,7 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         """The values of `formula_`: NaN where it is undefined, or where a cell that it needs is missing."""
         check_is_fitted(self, "formula_")
-        return self.formula_.predict(
-            validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan", reset=False)
-        )
+        return self.formula_.predict(validated(self, X, ensure_all_finite="allow-nan", reset=False))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

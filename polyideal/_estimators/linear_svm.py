@@ -16,16 +16,28 @@ from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.extmath import randomized_svd
 
+from polyideal._compile import compiled
+
 _NEWTON_SIZE = 600  # past this many rows and columns, a Newton step costs more than it saves
+_NEWTON_WORK = 10**10  # and likewise past this many multiplications for one step of all SVMs
 _MAX_STEPS = 1000
 _TOLERANCE = 1e-4  # on a step's decrease, relative to the objective
+_ROUGH_TOLERANCE = 2e-3  # the held-out loss has settled by then, after a third of L-BFGS's steps
 _RANK = 100  # of the preconditioner
+_SAMPLE_ROWS = 2000  # the preconditioner is made from about so many rows
 _SHARE_INSIDE = 0.2  # the preconditioner's guess at the share of rows inside the margin
 
 
-def svm_path(features: np.ndarray, signs: np.ndarray, penalties: Iterable[float]) -> Iterator[np.ndarray]:
-    """Yield (p, k) weights for each C in turn, from (m, p) features and (m, k) signs of ±1."""
-    solver = _Newton(features) if min(features.shape) <= _NEWTON_SIZE else _Lbfgs(features)
+def svm_path(
+    features: np.ndarray, signs: np.ndarray, penalties: Iterable[float], *, rough: bool = False
+) -> Iterator[np.ndarray]:
+    """Yield (p, k) weights for each C in turn, from (m, p) features and (m, k) signs of ±1.
+
+    With `rough`, a large problem is solved only well enough to compare it with others on held-out points.
+    """
+    size = min(features.shape)
+    small = size <= _NEWTON_SIZE and size * features.size * signs.shape[1] <= _NEWTON_WORK
+    solver = _Newton(features) if small else _Lbfgs(features, _ROUGH_TOLERANCE if rough else _TOLERANCE)
     weights = np.zeros((features.shape[1], signs.shape[1]))
     for C in penalties:
         weights, converged = solver.solve(signs, C, weights)
@@ -85,27 +97,72 @@ def _solve_damped(gram: np.ndarray, damping: float, right_side: np.ndarray) -> n
 class _Lbfgs:
     """L-BFGS on all SVMs at once, after shrinking the few directions in which the features vary most."""
 
-    def __init__(self, features: np.ndarray) -> None:
-        self.features = features
-        _, self.singular_values, self.directions = randomized_svd(features, _RANK, n_iter=1, random_state=0)
+    def __init__(self, features: np.ndarray, tolerance: float) -> None:
+        self.features, self.tolerance = np.ascontiguousarray(features), tolerance
+        sample = np.ascontiguousarray(features[:: 1 + len(features) // _SAMPLE_ROWS])
+        _, singular_values, self.directions = randomized_svd(sample, _RANK, n_iter=1, random_state=0)
+        self.squares = singular_values[:, None].astype(np.float64) ** 2 * len(features) / len(sample)
 
     def solve(self, signs: np.ndarray, C: float, start: np.ndarray) -> tuple[np.ndarray, bool]:
         features, directions = self.features, self.directions.astype(np.float64)
-        curvature = 1 + 2 * C * _SHARE_INSIDE * self.singular_values[:, None].astype(np.float64) ** 2
+        curvature = 1 + 2 * C * _SHARE_INSIDE * self.squares
         shrinkage = np.sqrt(curvature.min() / curvature)
+        # The first step of L-BFGS has length 1. In this unit, such a step removes a fair part of the loss.
+        unit = np.sqrt(_SHARE_INSIDE * C * signs.size / curvature.min())
 
         def shrink(vectors: np.ndarray) -> np.ndarray:
             vectors = vectors.reshape(start.shape)
-            return vectors + directions.T @ ((shrinkage - 1) * (directions @ vectors))
+            return unit * (vectors + directions.T @ ((shrinkage - 1) * (directions @ vectors)))
 
         def objective_and_gradient(move: np.ndarray) -> tuple[float, np.ndarray]:
             weights = start + shrink(move)
-            slack = np.maximum(1 - signs * (features @ weights.astype(features.dtype)), 0)
-            loss_gradient = (signs * slack).T.astype(features.dtype) @ features
-            return _objective(weights, slack, C), shrink(weights - 2 * C * loss_gradient.T).ravel()
+            rows = np.ascontiguousarray(weights.T, features.dtype)
+            slack, pull = np.empty(signs.shape), np.zeros_like(rows)
+            _hinge_pass(features, signs, rows, slack, pull, np.empty((4, 2)))
+            return _objective(weights, slack, C), shrink(weights - 2 * C * pull.T).ravel()
 
-        options = {"ftol": _TOLERANCE, "maxiter": _MAX_STEPS}
+        options = {"ftol": self.tolerance, "maxiter": _MAX_STEPS}
         found = minimize(
             objective_and_gradient, np.zeros(start.size), jac=True, method="L-BFGS-B", options=options
         )
         return start + shrink(found.x), found.success
+
+
+@compiled
+def _hinge_pass(
+    features: np.ndarray,
+    signs: np.ndarray,
+    weights: np.ndarray,
+    slack: np.ndarray,
+    pull: np.ndarray,
+    tile: np.ndarray,
+) -> None:
+    """Fill in each row's `slack`, and add the rows inside the margin to `pull`, each times sign and slack.
+
+    `weights` and `pull` have a row for each SVM. This takes half the time of two BLAS products, since it
+    reads the features once and skips the rows outside the margin. The scores of four rows and two SVMs stay
+    in registers, and then go to `tile`.
+    """
+    last, svms, zero = len(features) - 1, len(weights), features.dtype.type(0)
+    for i in range(0, last + 1, 4):
+        a, b = features[i], features[min(i + 1, last)]
+        c, d = features[min(i + 2, last)], features[min(i + 3, last)]
+        for k in range(0, svms, 2):
+            u, v = weights[k], weights[min(k + 1, svms - 1)]
+            au = bu = cu = du = av = bv = cv = dv = zero
+            for j in range(len(a)):
+                au, bu, cu, du = au + a[j] * u[j], bu + b[j] * u[j], cu + c[j] * u[j], du + d[j] * u[j]
+                av, bv, cv, dv = av + a[j] * v[j], bv + b[j] * v[j], cv + c[j] * v[j], dv + d[j] * v[j]
+            tile[0, 0], tile[1, 0], tile[2, 0], tile[3, 0] = au, bu, cu, du
+            tile[0, 1], tile[1, 1], tile[2, 1], tile[3, 1] = av, bv, cv, dv
+            for svm in range(k, min(k + 2, svms)):
+                for row in range(i, min(i + 4, last + 1)):
+                    slack[row, svm] = 1 - signs[row, svm] * tile[row - i, svm - k]
+                    if slack[row, svm] > 0:
+                        size, source, target = (
+                            features.dtype.type(signs[row, svm] * slack[row, svm]),
+                            features[row],
+                            pull[svm],
+                        )
+                        for j in range(len(source)):
+                            target[j] += size * source[j]

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from polyideal._algebra.symbolic import to_poly
 from polyideal._checks import check_integer, check_number
 from polyideal._data.columns import Columns
 from polyideal._estimators.cgied import fit_cgied
 from polyideal._estimators.cgl import Fit, fit_cgl
-from polyideal._estimators.training_data import start_fit
+from polyideal._estimators.training_data import start_fit, validated
 from polyideal._terms.library import check_library
 
 if TYPE_CHECKING:
@@ -48,9 +48,7 @@ class CGLRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         start_fit(self, y)
         degree = None if self.degree is None else check_integer("degree", self.degree)
         radius = None if self.radius is None else check_number("radius", self.radius, positive=True)
-        X, y = validate_data(
-            self, X, y, dtype=np.float64, y_numeric=True, multi_output=True, ensure_min_samples=2
-        )
+        X, y = validated(self, X, y, y_numeric=True, multi_output=True, ensure_min_samples=2)
         check_library(X.shape[1], degree or 1)
         self._names = Columns.of(X.shape[1], getattr(self, "feature_names_in_", None)).names
         self._flat = y.ndim == 1
@@ -68,7 +66,7 @@ class CGLRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         """The values of `polynomial_`, of shape (m,) or (m, targets) as `y` was."""
         check_is_fitted(self, "degree_")
-        X = validate_data(self, X, dtype=np.float64, reset=False)
+        X = validated(self, X, reset=False)
         values = np.hstack([polynomial.values(X) for polynomial in self._polynomials])
         return values[:, 0] if self._flat else values
 

@@ -7,12 +7,12 @@ import numpy as np
 from sklearn.utils import gen_batches
 
 from polyideal._algebra.scaling import Scaling
-from polyideal._data.points import chunk_rows
 from polyideal._estimators.features import VanishingFeatures
 from polyideal._estimators.linear_svm import svm_path
 from polyideal._estimators.training_data import widened
 
 MAX_VALUES = 2 * 10**9  # rows times columns, at four bytes each
+_BLOCK_VALUES, _BLOCK_ROWS = 2**18, 64  # a block is transposed, which is fast only while it is in the cache
 _ROUNDING_SPREAD = 1e-9  # a column with less spread than this holds only rounding
 
 
@@ -38,11 +38,25 @@ class SvmInputs:
         self.scaling = Scaling.of_box("minmax", low, high)
         self.box = widened(low, high)
 
-    def columns(self, X: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-        """Yield the slice of each chunk of rows, and the columns on those rows."""
-        for rows in gen_batches(len(X), chunk_rows(self.generators + X.shape[1])):
-            chunk = np.clip(X[rows], *self.box)
-            yield rows, np.hstack([self.features._values(chunk), self.scaling.apply(chunk)])
+    def columns(self, X: np.ndarray) -> Iterator[tuple[slice, slice, np.ndarray]]:
+        """Yield the columns in blocks, each with the rows and the columns that it covers."""
+        polynomials = [ideal._polynomials for ideal in self.features.ideals_.values()]
+        for rows in gen_batches(
+            len(X), max(_BLOCK_ROWS, _BLOCK_VALUES // (max(map(len, polynomials)) + X.shape[1]))
+        ):
+            chunk, start = np.clip(X[rows], *self.box), 0
+            for generators in polynomials:
+                values = generators.values(chunk)
+                yield rows, slice(start, start + len(generators)), np.abs(values, out=values)
+                start += len(generators)
+            yield rows, slice(start, start + X.shape[1]), self.scaling.apply(chunk)
+
+    def scores(self, X: np.ndarray, weights: SvmWeights) -> np.ndarray:
+        """One score for each row and SVM."""
+        scores = np.tile(weights.intercept, (len(X), 1))
+        for rows, columns, block in self.columns(X):
+            scores[rows] += block @ weights.coef[:, columns].T
+        return scores
 
     def matrix(self, X: np.ndarray) -> np.ndarray:
         """All columns and a last one of ones, in single precision, which halves the time and the memory."""
@@ -52,12 +66,15 @@ class SvmInputs:
                 f"{len(X)} points with {self.generators} generators pass the limit of {MAX_VALUES:.0e} "
                 "features in all; raise psi, or use fewer points or columns."
             )
-        matrix = np.ones(shape, np.float32)
-        for rows, columns in self.columns(X):
-            matrix[rows, :-1] = columns
+        matrix = np.empty(shape, np.float32)
+        matrix[:, -1] = 1
+        for rows, columns, block in self.columns(X):
+            matrix[rows, columns] = block
         return matrix
 
-    def train(self, X: np.ndarray, labels: np.ndarray, penalties: Iterable[float]) -> Iterator[SvmWeights]:
+    def train(
+        self, X: np.ndarray, labels: np.ndarray, penalties: Iterable[float], *, rough: bool = False
+    ) -> Iterator[SvmWeights]:
         """Yield the weights for each C in turn, each class against the rest. The labels are 0, 1, 2, ..."""
         matrix = self.matrix(X)
         columns = matrix[:, :-1]
@@ -68,7 +85,7 @@ class SvmInputs:
         columns *= factor.astype(np.float32)
         classes = np.arange(labels.max() + 1)
         signs = np.where(labels[:, None] == (classes if len(classes) > 2 else 1), 1.0, -1.0)
-        for weights in svm_path(matrix, signs, penalties):
+        for weights in svm_path(matrix, signs, penalties, rough=rough):
             coef = weights[:-1].T * factor
             yield SvmWeights(coef, weights[-1] - coef @ mean, spread)
 

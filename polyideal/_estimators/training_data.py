@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
+from sklearn.utils.validation import validate_data
 
+from polyideal._data.inputs import is_lazy
 from polyideal._fitting.thresholds import thresholds
 
 
@@ -15,6 +17,21 @@ def start_fit(estimator: BaseEstimator, y: Any) -> None:
         delattr(estimator, name)
     if sparse.issparse(y):
         raise ValueError("y is a sparse matrix, which is not supported; convert it with .toarray().")
+
+
+def validated(estimator: BaseEstimator, *data: Any, **options: Any) -> Any:
+    """scikit-learn's `validate_data` for `X`, or `X` and `y`. That alone would ignore a mask."""
+    return validate_data(estimator, *map(_unmasked, data), dtype=np.float64, **options)
+
+
+def _unmasked(data: Any) -> Any:
+    """The data in memory, with NaN in the masked cells."""
+    data = data.compute() if is_lazy(data) else data
+    if not np.ma.isMaskedArray(data) or not np.ma.is_masked(data):
+        return data
+    if data.dtype.kind not in "biuf":
+        raise ValueError("The data have masked values; drop or fill those rows.")
+    return np.ma.filled(data.astype(np.float64), np.nan)
 
 
 def are_measurements(y: np.ndarray) -> bool:

@@ -133,7 +133,7 @@ def _held_out_losses(
     """For each C, a smooth error per held-out row: a count of errors is too coarse to choose by."""
     train, test = fold
     columns, own = inputs.matrix(X[test])[:, :-1], (np.arange(len(test)), labels[test])
-    for weights in inputs.train(X[train], labels[train], penalties):
+    for weights in inputs.train(X[train], labels[train], penalties, rough=True):
         scores = columns @ weights.coef.T.astype(columns.dtype) + weights.intercept
         if scores.shape[1] == 1:
             scores = np.hstack([-scores, scores])

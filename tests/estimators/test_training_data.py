@@ -30,6 +30,16 @@ def test_a_sparse_target_is_refused(kind):
         kind().fit(X, sparse.csr_array(y[:, None]))
 
 
+@pytest.mark.parametrize("kind", ESTIMATORS)
+@pytest.mark.parametrize("lazy", [False, True])
+def test_a_masked_cell_is_missing(kind, lazy):
+    masked = np.ma.masked_equal(X, X[3, 1])
+    if lazy:
+        masked = pytest.importorskip("dask.array").from_array(masked, chunks=(100, 2), asarray=False)
+    with pytest.raises(ValueError, match="NaN"):
+        kind().fit(masked, y)
+
+
 @pytest.mark.parametrize("errors", [[[9999, 9999]], [[0.5, -40]], [[1e300, 0], [-999, 0], [99, 99]]])
 def test_gross_errors_cost_no_accuracy(errors):
     model = VanishingClassifier().fit(np.vstack([X, errors]), np.r_[y, [1] * len(errors)])
