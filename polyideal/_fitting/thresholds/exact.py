@@ -16,6 +16,9 @@ class Exact:
     # A polynomial vanishes to rounding if it is this small beside its terms. That leaves some thousands of
     # units in the last place for the arithmetic that made the table.
     rounding: float = 1e-12
+    # Such a polynomial is a power of a noisy relation if the points are further than this from its zero set,
+    # in units of the columns' sizes. Its multiples would follow by the hundred, so the search ends there.
+    noisy_distance: float = 1e-7
     # Any smooth curve is that close to some polynomial, but then one with a term less is nearly as close. A
     # law must be this many times closer to the points than any combination of fewer of its terms.
     gap: float = 1e5

@@ -1,6 +1,7 @@
 """The laws of computed floats, which hold to rounding: the Buchberger-Möller algorithm with a QR factor."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from polyideal._algebra.orders import TermOrder
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term, Word, from_word, to_word
 from polyideal._data.points import chunk_rows, chunks
+from polyideal._fitting.distance import signed_distances
 from polyideal._fitting.estimate import Estimate
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.exact.evidence import Levels, RowBasis
@@ -20,6 +22,7 @@ from polyideal._terms.term_table import term_matrix
 
 _EPSILON = float(np.finfo(float).eps)
 _SPARE_ROWS = 300  # in the sample, beyond one for each term
+_DISTANCE_ROWS = 20  # enough to tell noise from rounding
 _LEVEL_DIGITS = 9  # values that agree to so many digits count as one
 _RESOLVED = _EPSILON / 2  # a relative residual above this still adds a direction to the QR factor
 _SAME_DIRECTION = 1e-6  # the angle between normals that are equal but for rounding
@@ -57,7 +60,8 @@ def float_laws(
             return laws, degree - 1
         rows = distinct[: len(terms) + _SPARE_ROWS]
         values, lengths = _unit_columns(X[rows], terms, scaling)
-        kept, fits = _split(_triangle(values), len(inside))
+        is_noise = partial(_is_noise, terms=terms, lengths=lengths, X=X[rows], scaling=scaling)
+        kept, fits = _split(_triangle(values), len(inside), is_noise)
         levels = Levels(rounded[rows]) if fits else None
         for fit in fits:
             law, row_basis = _estimate(fit, terms, lengths), _row_basis(values[:, fit.support])
@@ -81,6 +85,14 @@ def holds(law: Estimate, X: np.ndarray, scaling: Scaling) -> bool:
         if not (np.abs(values) <= thresholds.exact.rounding * sizes).all():
             return False
     return True
+
+
+def _is_noise(fit: _Fit, terms: Sequence[Term], lengths: np.ndarray, X: np.ndarray, scaling: Scaling) -> bool:
+    """Whether the fit is small only because its gradient is, as a high power of a noisy relation is."""
+    law = _estimate(fit, terms, lengths)
+    polynomial = Gradients(Polynomials.of(law.terms, law.coefficients[None], scaling))
+    distances = signed_distances(*polynomial.at(X[:_DISTANCE_ROWS]))
+    return bool(np.median(np.abs(distances)) > thresholds.exact.noisy_distance)
 
 
 def _is_union_of_planes(law: Estimate, X: np.ndarray, scaling: Scaling) -> bool:
@@ -108,12 +120,15 @@ def _unit_columns(X: np.ndarray, terms: Sequence[Term], scaling: Scaling) -> tup
     return values / lengths, lengths
 
 
-def _split(factor: np.ndarray, known: int) -> tuple[list[int], list[_Fit]]:
+def _split(factor: np.ndarray, known: int, is_noise: Callable[[_Fit], bool]) -> tuple[list[int], list[_Fit]]:
     """The columns that are independent of those before, and a fit of each other. The first `known` are.
 
     It stops early if the points run out, or if rounding no longer tells the columns apart.
     """
     size = len(factor)
+    known = max(known, _independent_columns(factor))
+    if known == factor.shape[1]:
+        return list(range(known)), []
     basis, triangle = np.eye(size), np.zeros((size, size), order="F")
     triangle[:known, :known] = factor[:known, :known]
     kept, dependent = list(range(known)), []
@@ -125,9 +140,10 @@ def _split(factor: np.ndarray, known: int) -> tuple[list[int], list[_Fit]]:
             projection, rest = projection + step, rest - step @ basis[:rank]
         coefficients = linalg.solve_triangular(triangle[:rank, :rank], projection, check_finite=False)
         fit = _Fit(place, np.array(kept), coefficients, triangle[:rank, :rank], float(np.linalg.norm(rest)))
-        if rank == size:
+        vanishes = fit.relative_residual <= thresholds.exact.rounding
+        if rank == size or (vanishes and is_noise(fit)):
             break
-        if fit.relative_residual <= thresholds.exact.rounding and _stands_out(short := _pruned(factor, fit)):
+        if vanishes and _stands_out(short := _pruned(factor, fit)):
             dependent.append(short)
         elif fit.relative_residual > _RESOLVED:
             basis[rank], triangle[:rank, rank] = rest / fit.residual, projection
@@ -136,6 +152,14 @@ def _split(factor: np.ndarray, known: int) -> tuple[list[int], list[_Fit]]:
         else:
             break
     return kept, dependent
+
+
+def _independent_columns(factor: np.ndarray) -> int:
+    """The number of columns before the first that vanishes to rounding, from one inverse of the factor."""
+    count = int(np.argmin(np.r_[np.abs(factor.diagonal()) > thresholds.exact.rounding, False]))
+    with np.errstate(over="ignore", invalid="ignore"):
+        relative_residuals = 1 / np.linalg.norm(_inverse(factor[:count, :count]), axis=0)
+    return int(np.argmin(np.r_[relative_residuals > thresholds.exact.rounding, False]))
 
 
 def _fit(factor: np.ndarray, place: int, support: np.ndarray) -> _Fit:
