@@ -40,8 +40,8 @@ def singular_script(
     generators: Sequence[Coefficients], names: Sequence[str], order: TermOrder, remarks: Sequence[str]
 ) -> str:
     comments, variables, polynomials, exact = _parts(generators, names, order, remarks)
-    weights = [f"a({', '.join(map(str, row))})" for row in order.rows]
-    ordering = ", ".join([*weights, _SINGULAR_ORDERS[order.named]])
+    weights = [f"a({', '.join(map(str, row))})" for row in order._rows]
+    ordering = ", ".join([*weights, _SINGULAR_ORDERS[order._named]])
     ring = f"ring R = {'0' if exact else f'(real, {_FLOAT_DIGITS})'}, ({variables}), ({ordering});"
     return "\n".join([*(f"// {line}" for line in comments), ring, f"ideal I =\n  {polynomials or 0};\n"])
 
@@ -50,9 +50,9 @@ def macaulay2_script(
     generators: Sequence[Coefficients], names: Sequence[str], order: TermOrder, remarks: Sequence[str]
 ) -> str:
     comments, variables, polynomials, exact = _parts(generators, names, order, remarks)
-    ordering = _MACAULAY2_ORDERS[order.named]
-    if order.rows:  # GLex is not allowed in a list, so its degree is one more row of weights
-        rows = [*order.rows, *[(1,) * len(names)] * (order.named == "grlex")]
+    ordering = _MACAULAY2_ORDERS[order._named]
+    if order._rows:  # GLex is not allowed in a list, so its degree is one more row of weights
+        rows = [*order._rows, *[(1,) * len(names)] * (order._named == "grlex")]
         weights = [f"Weights => {{{', '.join(map(str, row))}}}" for row in rows]
         ordering = f"{{{', '.join(weights)}, {ordering.replace('GLex', 'Lex')}}}"
     ring = f"R = {'QQ' if exact else 'RR'}[{variables}, MonomialOrder => {ordering}];"
@@ -74,4 +74,4 @@ def _parts(
     texts = (format_polynomial(generator, safe, key=order.key, digits=digits) for generator in generators)
     # Singular reads an exponent only after a decimal point.
     polynomials = re.sub(r"(?<![\w.])([0-9])(e[+-][0-9])", r"\1.0\2", ",\n  ".join(texts))
-    return [*remarks, *renamed], ", ".join(safe[column] for column in order.ranking), polynomials, exact
+    return [*remarks, *renamed], ", ".join(safe[column] for column in order._ranking), polynomials, exact

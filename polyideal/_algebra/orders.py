@@ -38,22 +38,22 @@ class TermOrder:
     """
 
     name: str = "grlex"
-    ranking: tuple[int, ...] = ()  # column numbers, the largest variable first; () keeps their order
-    rows: Rows = ()  # weights of the ranked variables; the weighted degrees are compared first
-    ties: str = "lex"  # the order that decides between terms whose weighted degrees are all equal
+    _ranking: tuple[int, ...] = ()  # column numbers, the largest variable first; () keeps their order
+    _rows: Rows = ()  # weights of the ranked variables; the weighted degrees are compared first
+    _ties: str = "lex"  # the order that decides between terms whose weighted degrees are all equal
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "name", getattr(self.name, "alias", self.name))  # SymPy's named orders
-        check_choice("order", self.name, _KINDS_WITH_ROWS if self.rows else ORDERS)
-        check_choice("ties", self.ties, ORDERS)
-        if sorted(self.ranking) != list(range(len(self.ranking))):
-            raise ValueError(f"variable_order must list each column once, not {list(self.ranking)}.")
-        if self.rows and self.ranking and len(self.rows[0]) != len(self.ranking):
+        check_choice("order", self.name, _KINDS_WITH_ROWS if self._rows else ORDERS)
+        check_choice("ties", self._ties, ORDERS)
+        if sorted(self._ranking) != list(range(len(self._ranking))):
+            raise ValueError(f"variable_order must list each column once, not {list(self._ranking)}.")
+        if self._rows and self._ranking and len(self._rows[0]) != len(self._ranking):
             raise ValueError(
-                f"The {self.name} order is for {len(self.rows[0])} variables, but there are "
-                f"{len(self.ranking)} columns."
+                f"The {self.name} order is for {len(self._rows[0])} variables, but there are "
+                f"{len(self._ranking)} columns."
             )
-        for variable, weights in enumerate(zip(*self.rows, strict=True)):
+        for variable, weights in enumerate(zip(*self._rows, strict=True)):
             if next(filter(None, weights), 0) < 0:
                 raise ValueError(
                     f"This is no term order: it makes variable {variable + 1} smaller than 1. The first "
@@ -114,10 +114,10 @@ class TermOrder:
         """A sort key for an exponent tuple. A (variables, terms) array gives a tuple of arrays."""
         if isinstance(term, np.ndarray):
             term = term.astype(np.int64)
-        size = len(self.rows[0]) if self.rows else len(self.ranking)
+        size = len(self._rows[0]) if self._rows else len(self._ranking)
         if size and len(term) != size:
             raise ValueError(f"The order is for {size} variables, but the term {term} has {len(term)}.")
-        return self._ranked_key([term[column] for column in self.ranking] if self.ranking else term)
+        return self._ranked_key([term[column] for column in self._ranking] if self._ranking else term)
 
     __call__ = key  # SymPy takes any such function as an order
 
@@ -148,42 +148,42 @@ class TermOrder:
         return tuple(map(write, sorted((full_border if full else corners)(inside), key=self.key)))
 
     @property
-    def named(self) -> str:
+    def _named(self) -> str:
         """The named order that decides where the rows of weights, if there are any, do not."""
-        return self.ties if self.rows else self.name
+        return self._ties if self._rows else self.name
 
     @property
-    def by_total_degree(self) -> bool:
+    def _by_total_degree(self) -> bool:
         """Whether a term of higher total degree is always the larger."""
-        if self.rows:
-            return len(set(self.rows[0])) == 1
-        return self.name in GRADED_ORDERS or len(self.ranking) == 1
+        if self._rows:
+            return len(set(self._rows[0])) == 1
+        return self.name in GRADED_ORDERS or len(self._ranking) == 1
 
-    def grading(self) -> tuple[int, ...]:
+    def _grading(self) -> tuple[int, ...]:
         """The positive weights of the ranked variables whose degree this order compares first."""
-        if self.by_total_degree:
-            return (1,) * len(self.rows[0] if self.rows else self.ranking)
-        if self.rows and min(self.rows[0]) > 0:
-            return self.rows[0]
+        if self._by_total_degree:
+            return (1,) * len(self._rows[0] if self._rows else self._ranking)
+        if self._rows and min(self._rows[0]) > 0:
+            return self._rows[0]
         raise ValueError(
             f"No positive weighted degree grades this {self.name} order: infinitely many terms come before "
             "some variable, so a search by degree would never reach it. The order must be one of 'grlex', "
             "'grevlex' and TermOrder.weighted(...); exact_ideal takes any order."
         )
 
-    def restricted(self, columns: Sequence[int]) -> Self:
+    def _restricted(self, columns: Sequence[int]) -> Self:
         """The same order on the terms in some of the columns, which are numbered anew."""
-        places = [place for place, column in enumerate(self.ranking) if column in columns]
-        ranking = tuple(columns.index(self.ranking[place]) for place in places)
-        rows = tuple(filter(any, (tuple(row[place] for place in places) for row in self.rows)))
-        return replace(self, name=self.name if rows else self.named, ranking=ranking, rows=rows)
+        places = [place for place, column in enumerate(self._ranking) if column in columns]
+        ranking = tuple(columns.index(self._ranking[place]) for place in places)
+        rows = tuple(filter(any, (tuple(row[place] for place in places) for row in self._rows)))
+        return replace(self, name=self.name if rows else self._named, _ranking=ranking, _rows=rows)
 
-    def to_document(self) -> dict[str, Any]:
-        weights = {"order_rows": self.rows, "order_ties": self.ties} if self.rows else {}
-        return {"order": self.name, "variable_order": self.ranking, **weights}
+    def _to_document(self) -> dict[str, Any]:
+        weights = {"order_rows": self._rows, "order_ties": self._ties} if self._rows else {}
+        return {"order": self.name, "variable_order": self._ranking, **weights}
 
     @classmethod
-    def from_document(cls, document: Mapping[str, Any], variables: int) -> Self:
+    def _from_document(cls, document: Mapping[str, Any], variables: int) -> Self:
         ranking = tuple(check_integer("variable_order", c, least=0) for c in document["variable_order"])
         if len(ranking) != variables:
             raise ValueError("variable_order does not list each column once")
@@ -193,26 +193,26 @@ class TermOrder:
         return cls(document["order"], ranking)
 
     def __str__(self) -> str:
-        return f"weights {', '.join(map(str, self.rows[0]))}" if self.name == "weighted" else self.name
+        return f"weights {', '.join(map(str, self._rows[0]))}" if self.name == "weighted" else self.name
 
     def __repr__(self) -> str:
         if self.name == "weighted":
-            return f"TermOrder.weighted({list(self.rows[0])}, ties={self.ties!r})"
-        if self.rows:
-            return f"TermOrder.matrix({list(map(list, self.rows))})"
+            return f"TermOrder.weighted({list(self._rows[0])}, ties={self._ties!r})"
+        if self._rows:
+            return f"TermOrder.matrix({list(map(list, self._rows))})"
         return f"TermOrder({self.name!r})"
 
     def _ranked_key(self, powers: Sequence[int]) -> tuple[int, ...]:
-        degrees = [sum(map(mul, row, powers)) for row in self.rows]
-        if self.named == "grevlex":
+        degrees = [sum(map(mul, row, powers)) for row in self._rows]
+        if self._named == "grevlex":
             return (*degrees, sum(powers), *[-power for power in reversed(powers)])
-        return (*degrees, sum(powers), *powers) if self.named == "grlex" else (*degrees, *powers)
+        return (*degrees, sum(powers), *powers) if self._named == "grlex" else (*degrees, *powers)
 
     def _square_rows(self) -> Rows:
         """The order as a square matrix: the independent rows of the linear map that its key is."""
         from flint import fmpz_mat
 
-        size = len(self.ranking)
+        size = len(self._ranking)
         columns = fmpz_mat([list(self._ranked_key(from_word((place,), size))) for place in range(size)])
         pivots = [next(i for i, value in enumerate(row) if value) for row in columns.rref()[0].tolist()]
         return tuple(tuple(int(columns[place, pivot]) for place in range(size)) for pivot in pivots)
@@ -222,11 +222,11 @@ def resolve_order(order: object, ranking: Sequence[int]) -> TermOrder:
     """The user's `order`, which is a name, a TermOrder or a SymPy order, on the columns in `ranking`."""
     name = getattr(order, "alias", None) or order
     if isinstance(order, TermOrder):
-        return replace(order, ranking=tuple(ranking))
+        return replace(order, _ranking=tuple(ranking))
     if isinstance(name, str) and name in ORDERS:
         return TermOrder(name, tuple(ranking))
     if callable(order):
-        return replace(_from_key(order, len(ranking)), ranking=tuple(ranking))
+        return replace(_from_key(order, len(ranking)), _ranking=tuple(ranking))
     raise ValueError(
         f"order must be one of {', '.join(map(repr, ORDERS))}, a TermOrder or a SymPy order, not {order!r}."
     )
@@ -252,8 +252,8 @@ def _from_key(key: Callable[[Term], Any], variables: int) -> TermOrder:
 
 
 def _block_order(block: Any) -> TermOrder:
-    if isinstance(block, TermOrder) and block.rows:
-        block = (block, len(block.rows[0]))
+    if isinstance(block, TermOrder) and block._rows:
+        block = (block, len(block._rows[0]))
     order, size = block if isinstance(block, tuple | list) and len(block) == 2 else ("grevlex", block)
     if isinstance(order, Real):
         order, size = size, order

@@ -52,7 +52,7 @@ def check_leading_terms(
 ) -> Outcome:
     """The margin is the smallest leading coefficient at 2-norm 1, less the floor that the ball promises."""
     members, repeats = set(inside), Counter(leading)
-    closed = check_closure(inside, len(order.ranking)).status == PASSED
+    closed = check_closure(inside, len(order._ranking)).status == PASSED
     keys = {term: order.key(term) for term in {*leading, *(term for g in generators for term in g)}}
     smallest = math.inf
     for lead, generator in zip(leading, generators, strict=True):

@@ -67,7 +67,7 @@ def exact_ideal(
 
 def _basis_up_to(points: RationalPoints, order: TermOrder, max_degree: int) -> Basis:
     """Only an order by total degree meets all the polynomials up to a degree, so others start from one."""
-    graded = order if order.by_total_degree else TermOrder("grevlex", order.ranking)
+    graded = order if order._by_total_degree else TermOrder("grevlex", order._ranking)
     basis = exact_basis(points, graded, max_degree)
     if basis.cut_at is not None and basis.cut_at < max_degree:
         way_out = f"set max_degree={basis.cut_at}" if basis.cut_at else "use vanishing_ideal"

@@ -119,7 +119,7 @@ def fit_ideal(
     rows, low, high, _ = points.summary
     scaling = scale if isinstance(scale, Scaling) else Scaling.of_box(scale, low, high)
     term_order = resolve_order(order, rank_variables(variable_order, points))
-    weights = [weight for _, weight in sorted(zip(term_order.ranking, term_order.grading(), strict=True))]
+    weights = [weight for _, weight in sorted(zip(term_order._ranking, term_order._grading(), strict=True))]
 
     inside = OrderIdeal(weights, max_degree, max_terms)
     records: list[Record] | None = [] if trace else None

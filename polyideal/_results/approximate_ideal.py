@@ -95,7 +95,7 @@ class ApproximateIdeal(FloatIdeal):
         name, normalization, radius = self._rules
         return {
             **files.dump_columns(self._columns),
-            **self._order.to_document(),
+            **self._order._to_document(),
             "psi": self.psi,
             "oracle": {
                 "name": name,
@@ -125,8 +125,8 @@ class ApproximateIdeal(FloatIdeal):
         )
         moments = document.get("moments")
         size = 0 if moments is None else len(moments[0])
-        order = TermOrder.from_document(document, variables)
-        order.grading()  # refuses an order that the template cannot have used
+        order = TermOrder._from_document(document, variables)
+        order._grading()  # refuses an order that the template cannot have used
         return cls(
             _columns=columns,
             _order=order,

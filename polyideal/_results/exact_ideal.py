@@ -88,7 +88,7 @@ class ExactIdeal(Ideal):
             raise ValueError("At least one variable must remain; eliminate fewer.")
         if not removed:
             return self
-        order, labels = self._order.restricted(kept), self._columns.labels
+        order, labels = self._order._restricted(kept), self._columns.labels
         if self._cut_at is None:
             projected = RationalPoints.of([[point[column] for column in kept] for point in self._zeros])
             basis = exact_basis(projected[projected.distinct_rows()], order)
@@ -102,7 +102,7 @@ class ExactIdeal(Ideal):
         """The members in the `kept` columns of a Gröbner basis in which the other columns are larger."""
         removed = [column for column in range(len(self._columns.names)) if column not in kept]
         blocks = TermOrder.block(len(removed), (order, len(kept)))
-        ranking = [*removed, *(kept[column] for column in order.ranking)]
+        ranking = [*removed, *(kept[column] for column in order._ranking)]
         free = [
             {tuple(term[column] for column in kept): value for term, value in polynomial.items()}
             for polynomial in groebner_basis(self._generators, resolve_order(blocks, ranking))
@@ -173,7 +173,7 @@ class ExactIdeal(Ideal):
     def _to_document(self) -> dict[str, Any]:
         return {
             **files.dump_columns(self._columns),
-            **self._order.to_document(),
+            **self._order._to_document(),
             "cut_at_degree": self._cut_at,
             "points": self._rows,
             "low": list(map(_dump, self._corners[0])),
@@ -205,7 +205,7 @@ class ExactIdeal(Ideal):
         if not all(value for generator in generators for value in generator.values()):
             raise ValueError("a stored coefficient is 0")
         order, rows = (
-            TermOrder.from_document(document, variables),
+            TermOrder._from_document(document, variables),
             check_integer("points", document["points"]),
         )
         cut_at = document.get("cut_at_degree")  # version 1 has no such field

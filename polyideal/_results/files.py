@@ -125,7 +125,7 @@ def read_columns(document: dict[str, Any]) -> Columns:
 
 
 def dump_order(order: TermOrder) -> dict[str, Any]:
-    return {"order": order.name, "variable_order": order.ranking}
+    return {"order": order.name, "variable_order": order._ranking}
 
 
 def read_order(document: dict[str, Any], variables: int, allowed: tuple[str, ...]) -> TermOrder:

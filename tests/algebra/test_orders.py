@@ -33,7 +33,7 @@ def test_each_kind_is_a_term_order_and_is_saved(order):
     assert sorted(shifted, key=order.key) == shifted
     ranked = resolve_order(order, (2, 0, 1))
     assert sorted(GRID, key=ranked.key) == [(b, c, a) for a, b, c in ascending]
-    assert TermOrder.from_document(json.loads(json.dumps(ranked.to_document())), 3) == ranked
+    assert TermOrder._from_document(json.loads(json.dumps(ranked._to_document())), 3) == ranked
 
 
 @pytest.mark.parametrize(
@@ -71,8 +71,8 @@ def test_it_agrees_with_sympy_and_reads_its_orders(ours, theirs):
         (lambda: resolve_order(orderings.ilex, range(2)), "smaller than 1"),
         (lambda: resolve_order(lambda m: (max(m), m), range(2)), "weighted degrees"),
         (lambda: resolve_order("deglex", range(2)), "'deglex'"),
-        (lambda: resolve_order("lex", range(2)).grading(), "exact_ideal"),
-        (lambda: TermOrder.block(1, 1).grading(), "exact_ideal"),
+        (lambda: resolve_order("lex", range(2))._grading(), "exact_ideal"),
+        (lambda: TermOrder.block(1, 1)._grading(), "exact_ideal"),
     ],
 )
 def test_refusals(make, cause):

@@ -35,14 +35,14 @@ def groebner_basis(generators: Sequence[Polynomial], order: TermOrder) -> list[P
             )
         return key(term)
 
-    ring = PolyRing(symbols(f"x:{len(order.ranking)}"), QQ, limited_key)
+    ring = PolyRing(symbols(f"x:{len(order._ranking)}"), QQ, limited_key)
     given = [ring({t: QQ(c.numerator, c.denominator) for t, c in each.items()}) for each in generators]
     return [{t: to_fraction(c) for t, c in each.items()} for each in reversed(groebner(given, ring))]
 
 
 def cut_basis(generators: Sequence[Polynomial], order: TermOrder, degree: int) -> Basis:
     """A reduced Gröbner basis with its O: the terms up to `degree`, and those that the generators need."""
-    variables = len(order.ranking)
+    variables = len(order._ranking)
     leading = tuple(max(generator, key=order.key) for generator in generators)
     leads = set(map(to_word, leading))
     words: set[Word] = set()

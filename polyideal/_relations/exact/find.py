@@ -89,7 +89,7 @@ def _search(cells: Sequence[np.ndarray], max_degree: int, most_terms: int) -> Ex
     if exact:
         points = to_rationals(list(exact.values()), list(map(str, exact)))
         inner = tuple(usable.index(place) for place in exact)
-        found, degree = rational_laws(points, order.restricted(inner), max_degree, most_terms)
+        found, degree = rational_laws(points, order._restricted(inner), max_degree, most_terms)
         laws += [
             _Law(_monic({embedded(t, inner, len(usable)): c for t, c in law.items()}), {}, True)
             for law in found

@@ -36,7 +36,7 @@ def rational_laws(
             if explained.issuperset(pair):
                 continue
             part = RationalPoints(points.numerators[:, pair], points.denominators)
-            for law in _search(part, order.restricted(pair), highest, most_terms)[0]:
+            for law in _search(part, order._restricted(pair), highest, most_terms)[0]:
                 laws.append({embedded(term, pair, points.variables): value for term, value in law.items()})
     return laws, degree
 
