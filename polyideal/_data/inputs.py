@@ -14,6 +14,7 @@ from polyideal._data.frames import PandasFrame, frame_of
 from polyideal._data.points import ArrayPoints, Points
 
 _KINDS = {"c": "complex numbers", "M": "dates", "m": "time spans", "U": "text", "S": "text", "T": "text"}
+_NOISE_RANGE = 1e120
 
 
 def read_points(X: Any, names: Iterable[object] | None = None, *, like: Columns | None = None) -> Points:
@@ -75,6 +76,19 @@ def read_noise(noise: Any, columns: Columns, noun: str) -> np.ndarray | None:
             f"give one number, or a flat list with one per {noun}."
         )
     return np.array([check_number("noise", level) for level in np.broadcast_to(given, len(names))])
+
+
+def check_noise_range(levels: np.ndarray | None, points: Points) -> None:
+    """Refuse a level so far from the size of its column that the square of their ratio is no float."""
+    if levels is None:
+        return
+    sizes = np.maximum(-points.summary.low, points.summary.high)
+    for name, level, size in zip(points.names, levels.tolist(), sizes.tolist(), strict=True):
+        if level > 0 and size > 0 and not 1 / _NOISE_RANGE <= level / size <= _NOISE_RANGE:
+            raise ValueError(
+                f"noise = {level:g} is out of all proportion to column {name!r}, whose values reach "
+                f"{size:.3g}; give it in the column's units, or use 0 for exact values."
+            )
 
 
 def is_lazy(X: Any) -> bool:

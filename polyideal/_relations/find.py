@@ -11,7 +11,7 @@ from polyideal._algebra.notation import TEXT
 from polyideal._algebra.printing import count_of
 from polyideal._checks import check_integer
 from polyideal._data.cells import warn_of_large_integers
-from polyideal._data.inputs import read_noise
+from polyideal._data.inputs import check_noise_range, read_noise
 from polyideal._data.table import Table, read_table
 from polyideal._fitting.precision import precision_of
 from polyideal._fitting.thresholds import thresholds
@@ -64,6 +64,7 @@ def find_relations(
     count = len(table.columns.names)
     _check_limits(count, max_degree)
     known = read_noise(noise, table.columns, "column")
+    check_noise_range(known, table.points)
     rows = table.points.sample(min(_SAMPLED_ROWS, _SAMPLED_CELLS // count))
     triage = set_aside_trivial(Subtable(table.columns, table.searched), rows, table.points.summary)
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from polyideal import vanishing_ideal
+from polyideal import find_relations, vanishing_ideal
 
 FRAME = pd.DataFrame({"a": [1.0, 2, 3, 4], "b": [2, 4, 6, 8], "c": [1, 4, 9, 16]})
 
@@ -87,3 +87,23 @@ def test_integers_that_floats_round_get_a_warning(convert, recwarn):
     assert not recwarn
     with pytest.warns(UserWarning, match=f"'x2' holds integers past 2\\^53, such as {2**53 + 1}"):
         vanishing_ideal(convert([[1, 2**53 + 1], [2, 0]]), 0.1)
+
+
+CIRCLE = np.exp(1j * np.arange(100)).view(float).reshape(-1, 2) + np.random.default_rng(0).normal(
+    0, 0.003, (100, 2)
+)
+
+
+@pytest.mark.parametrize("noise", [1e-300, 1e300, [1e-300, 1]])
+def test_noise_out_of_all_proportion_is_refused(noise):
+    with pytest.raises(ValueError, match="out of all proportion to column 'x1'"):
+        find_relations(CIRCLE, noise=noise)
+
+
+def test_columns_of_extreme_sizes_give_the_answer_or_a_message():
+    values = vanishing_ideal(CIRCLE * [1e-100, 1e100], 0.02, max_degree=2).evaluate(
+        [[0.6e-100, 0.8e100], [0, 0]]
+    )
+    assert abs(values[0, 0]) < 0.01 * abs(values[1, 0])
+    with pytest.raises(ValueError, match="rescale the columns"):
+        find_relations(CIRCLE * [1e-100, 1e100])
