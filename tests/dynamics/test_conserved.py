@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from paper_experiments.conserved import is_exact
-from paper_experiments.orbits import DEVELOPED
+from paper_experiments.orbits import DEVELOPED, UNSEEN
 from polyideal import conserved_quantities
 
 T = np.linspace(0, 12, 200)
@@ -206,3 +206,22 @@ def test_order_units_jitter_and_an_unrelated_state_change_nothing(order, swap, p
 def test_bad_input_names_the_cause(trajectories, options, message):
     with pytest.raises(ValueError, match=message):
         conserved_quantities(trajectories, **options)
+
+
+def test_a_function_of_a_quantity_that_is_flat_on_one_orbit_is_not_preferred():
+    system = UNSEEN["Rock-paper-scissors"]
+    found = conserved_quantities(system.orbits(np.random.default_rng(1), 6, 400, 0.02), names=list("abc"))
+    assert "Q2 = a*b*c\n" in str(found) and found.notes == ()
+
+
+def test_weak_damping_is_named_and_not_blamed_on_polynomials():
+    (note,) = conserved_quantities(
+        [X * np.exp(-T / 600)[:, None] for X in circles([1, 2, 3])], max_degree=2
+    ).notes
+    assert "only nearly conserved" in note
+
+
+@pytest.mark.filterwarnings("error")
+def test_states_at_rest():
+    found = conserved_quantities([np.full((30, 2), k) for k in (1, 2, 3)], max_degree=2)
+    assert found.values.tolist() == [[1], [2], [3]]

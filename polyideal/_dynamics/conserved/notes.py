@@ -6,7 +6,6 @@ from polyideal._algebra.expression_printing import format_expression
 from polyideal._dynamics.conserved.outcome import Outcome
 from polyideal._dynamics.conserved.quantity import Quantity
 from polyideal._dynamics.conserved.terms import MAX_MONOMIALS
-from polyideal._fitting.thresholds import thresholds
 
 
 def write_notes(outcome: Outcome, names: Sequence[str]) -> list[str]:
@@ -17,7 +16,7 @@ def write_notes(outcome: Outcome, names: Sequence[str]) -> list[str]:
             "give several trajectories with different starts."
         )
     for number, (quantity, rival, stands_out) in enumerate(outcome.found, 1):
-        if not quantity.is_within_noise and quantity.drift > thresholds.series.notable_drift:
+        if quantity.drifts_notably:
             notes.append(
                 f"Q{number} is only nearly conserved: beyond the noise, the trajectories stray from its "
                 f"level sets by {quantity.drift:.1%} of the states' spread."
@@ -50,7 +49,8 @@ def may_need_functions(outcome: Outcome) -> bool:
 
 def function_notes(with_functions: Outcome, names: Sequence[str]) -> list[str]:
     """The note for a search among polynomials, given what a search with all the functions found."""
-    found = [each.quantity for each in with_functions.found if each.stands_out and each.quantity.has_function]
+    sure = [each.quantity for each in with_functions.found if each.stands_out]
+    found = [each for each in sure if each.has_function and not each.drifts_notably]
     return [f'Polynomials are not enough: functions="auto" finds {_text(each, names)}.' for each in found[:1]]
 
 

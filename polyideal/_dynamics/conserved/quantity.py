@@ -41,10 +41,6 @@ class Quantity:
     known: Directions
 
     @cached_property
-    def cost(self) -> float:
-        return float(self.terms.costs[list(self.support)].sum())
-
-    @cached_property
     def gradient(self) -> np.ndarray:
         return self.terms.gradients[:, :, list(self.support)] @ self.coefficients
 
@@ -111,6 +107,10 @@ class Quantity:
         excess = max(self.variance - self.random_variance, 0)
         return float(np.sqrt(excess / max(np.mean(self._slopes(self.gradient) ** 2), np.finfo(float).tiny)))
 
+    @property
+    def drifts_notably(self) -> bool:
+        return not self.is_within_noise and self.drift > thresholds.series.notable_drift
+
     @cached_property
     def separation(self) -> float:
         """The spread of the quantity's values on the trajectories, as a multiple of their error."""
@@ -134,9 +134,10 @@ class Quantity:
         return float(np.sqrt(self.variance / max(slopes.mean(), np.finfo(float).tiny)))
 
     @cached_property
-    def term_changes(self) -> np.ndarray:
-        """How much each term changes along the trajectories, in the units of the residuals."""
-        return np.abs(self.coefficients) * np.linalg.norm(self.design, axis=0)
+    def main_term(self) -> int:
+        """The position of the term that changes most along the trajectories, or else of the largest."""
+        sizes = np.abs(self.coefficients)
+        return int(np.lexsort((sizes, sizes * np.linalg.norm(self.design, axis=0)))[-1])
 
     @cached_property
     def term_spread(self) -> float:
@@ -228,9 +229,9 @@ def fit_quantity(terms: Terms, support: Support, known: Directions) -> Quantity:
         weights = 1 / np.linalg.norm(blocks.errors, axis=1)
         for _ in range(_REWEIGHTINGS + 1):
             changes = blocks.centred(terms.values[:, chosen], weights)
-            coefficients = _least_ratios(changes, (noise * weights[:, None, None]).reshape(-1, len(chosen)))[
-                1
-            ]
+            _, coefficients = _least_ratios(
+                changes, (noise * weights[:, None, None]).reshape(-1, len(chosen))
+            )
             quantity = Quantity(terms, support, coefficients, known)
             weights = quantity.weights
         if quantity.independence >= thresholds.series.least_independence:
@@ -249,6 +250,5 @@ def _least_ratios(above: np.ndarray, below: np.ndarray) -> tuple[np.ndarray, np.
     left, values, right = np.linalg.svd(both / norms, full_matrices=False)
     rank = max(np.count_nonzero(values > _RANK * values[0]), 1)
     _, ratios, directions = np.linalg.svd(left[: min(above.shape), :rank])
-    return ratios[::-1], (directions[-1] / np.where(values[:rank] > 0, values[:rank], 1)) @ right[
-        :rank
-    ] / norms
+    least = directions[-1] / np.where(values[:rank] > 0, values[:rank], 1)
+    return ratios[::-1], least @ right[:rank] / norms

@@ -206,7 +206,7 @@ class Search:
         for known in self.known:
             if set(known.support) < set(support):
                 yield tuple(term for term in support if term not in known.support)
-        estimate = quantity.estimate(int(np.argmax(quantity.term_changes)))
+        estimate = quantity.estimate(quantity.main_term)
         doubts = estimate.standard_errors / (np.abs(estimate.coefficients) + np.finfo(float).tiny)
         for place in np.argsort(-doubts)[:3]:
             yield support[:place] + support[place + 1 :]
