@@ -1,38 +1,43 @@
-"""The final comparison: every contender is refitted against the target itself, on all the rows."""
+"""The final comparison: every candidate is refitted against the target itself, on all the rows."""
 
 from itertools import islice
 from typing import NamedTuple
 
-from polyideal._algebra.expressions import Sum, form
+from polyideal._algebra.expressions import Product, Sum, form
 from polyideal._fitting.generation import Fit, Forms, Problem, Search, same_function, with_unit_constants
+from polyideal._fitting.generation.costs import repeated_constants
 from polyideal._fitting.thresholds import thresholds
-from polyideal._formulas.leader import Data, Leader
+from polyideal._formulas.full_fit import Data, FullFit
 
-_POLISHED = 2  # contenders whose exponents are rounded again on all the rows
+_POLISHED = 2  # candidates whose exponents are rounded again on all the rows
 _FINALISTS = 14
+_FEW_ROWS = 60  # on which constants are equal by chance too often to earn anything
 _RIVALS, _ALTERNATIVES = 3, 6
 
 
 class Choice(NamedTuple):
-    leader: Leader
+    full: FullFit
     problem: Problem
     best: Fit
     rival: Fit | None  # a different formula that is nearly as likely
     alternatives: list[Fit]
 
 
-def choose(data: Data, forms: Forms, leader: Leader, contenders: list[Sum]) -> Choice:
-    problem = data.problem(leader.noise)
+def choose(data: Data, forms: Forms, current: FullFit, candidates: list[Sum]) -> Choice:
+    problem = data.problem(current.noise)
     search = Search(problem, forms, fresh=False)
-    search.add(contenders, relax=False, iterations=6)
-    search.add([fit.expression for fit in search.ranked()[:_POLISHED]], relax=not leader.exact)
-    closest = Leader(data, search.best.expression)
-    count = None if leader.explains or closest.explains else thresholds.formulas.approximation_rows
+    search.add(candidates, relax=False, iterations=6)
+    search.add([fit.expression for fit in search.ranked()[:_POLISHED]], relax=not current.exact)
+    closest = FullFit(data, search.best.expression)
+    count = None if current.explains or closest.explains else thresholds.formulas.approximation_rows
 
     def rank(fit: Fit) -> float:
-        return float(problem.score(fit.squares, fit.cost, count))
+        # As an inner constant of 1 costs nothing, so does an outer one that repeats another.
+        outer = Sum(tuple(Product(coefficient) for coefficient, _ in fit.expression.terms))
+        spared = search.costs.constant * repeated_constants(outer) * (problem.count > _FEW_ROWS)
+        return float(problem.score(fit.squares, fit.cost - spared, count))
 
-    ranked = search.ranked(count)
+    ranked = sorted(search.fits.values(), key=rank)
     near = [fit for fit in ranked[:_FINALISTS] if rank(fit) < rank(ranked[0]) + 3 * search.costs.constant]
     simpler = (with_unit_constants(problem, fit.expression) or fit for fit in near)
     fits = sorted({form(fit.expression): fit for fit in [*ranked[len(near) :], *simpler]}.values(), key=rank)
@@ -44,7 +49,7 @@ def choose(data: Data, forms: Forms, leader: Leader, contenders: list[Sum]) -> C
     alternatives = sorted(
         dict.fromkeys(others), key=lambda fit: (fit.cost > best.cost and fit not in rivals, rank(fit))
     )[:_ALTERNATIVES]
-    return Choice(Leader(data, best.expression), problem, best, next(iter(rivals), None), alternatives)
+    return Choice(FullFit(data, best.expression), problem, best, next(iter(rivals), None), alternatives)
 
 
 def _front(fits: list[Fit]) -> list[Fit]:

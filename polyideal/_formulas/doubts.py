@@ -10,25 +10,25 @@ from polyideal._algebra.expressions import Call, Product, Sum, all_powers, evalu
 from polyideal._algebra.printing import count_of
 from polyideal._fitting.estimate import Estimate
 from polyideal._fitting.thresholds import thresholds
-from polyideal._formulas.leader import Leader
+from polyideal._formulas.full_fit import FullFit
 
 _BOX_POINTS = 1024
 
 
-def doubts_of_fit(leader: Leader) -> Iterator[str]:
+def doubts_of_fit(fit: FullFit) -> Iterator[str]:
     """What the residuals say."""
-    limits, stray = thresholds.formulas, leader.noise.stray
-    if not variables(leader.expression) and not leader.exact:
-        if leader.explains:
+    limits, stray = thresholds.formulas, fit.noise.stray
+    if not variables(fit.expression) and not fit.exact:
+        if fit.explains:
             yield "The target seems unrelated to the columns: no formula does better than a constant."
         else:
             yield "No formula does better than a constant, though the target depends on the columns."
-    elif not leader.explains:
+    elif not fit.explains:
         yield "This is only an approximation: its residuals still depend on the columns."
-    elif not leader.exact:
+    elif not fit.exact:
         kept = ~stray
-        spread = np.std(leader.data.y[kept])
-        if np.std((leader.data.y - leader.fitted)[kept]) > limits.max_unexplained * spread:
+        spread = np.std(fit.data.y[kept])
+        if np.std((fit.data.y - fit.fitted)[kept]) > limits.max_unexplained * spread:
             yield "The noise is nearly as large as the target's spread, so the form is a guess."
     if stray.mean() > limits.max_stray_share:
         yield f"The formula fails on {stray.mean():.0%} of the rows, which may follow another law."

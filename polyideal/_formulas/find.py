@@ -1,4 +1,4 @@
-"""`find_formula`: choose the columns, search, compare the finalists, and say how far to trust the winner."""
+"""`find_formula`: choose the columns, search, compare the finalists, and say how far to trust the best."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -18,8 +18,8 @@ from polyideal._formulas import doubts
 from polyideal._formulas.choice import Choice, choose
 from polyideal._formulas.columns import MAX_SEARCHED, choose_columns
 from polyideal._formulas.exploration import MAX_STEPS, Exploration
+from polyideal._formulas.full_fit import Data, FullFit
 from polyideal._formulas.inputs import Inputs, read_inputs, require_rows
-from polyideal._formulas.leader import Data, Leader
 from polyideal._formulas.units import in_units
 from polyideal._progress import Progress
 from polyideal._results.formula import Formula
@@ -59,7 +59,7 @@ def find_formula(
         inputs = inputs._replace(X=inputs.X[order], y=inputs.y[order])
         searched, spare = choose_columns(inputs.X, inputs.y)
         choice = _search(inputs, searched, forms, budget, bar)
-        if missed := _missed_columns(inputs, searched, spare, choice.leader):
+        if missed := _missed_columns(inputs, searched, spare, choice.full):
             wider = sorted(searched + missed)
             starts = [renumbered(choice.best.expression, [wider.index(column) for column in searched])]
             searched, choice = wider, _search(inputs, wider, forms, budget // 2, bar, starts)
@@ -85,31 +85,31 @@ def _search(
     data = Data.scaled(inputs.X[:, columns][rows], inputs.y[rows])
     exploration = Exploration(data, forms, progress, starts)
     exploration.run(budget)
-    return choose(data, forms, exploration.leader, exploration.contenders(6))
+    return choose(data, forms, exploration.current, exploration.candidates(6))
 
 
-def _missed_columns(inputs: Inputs, searched: list[int], spare: list[int], leader: Leader) -> list[int]:
+def _missed_columns(inputs: Inputs, searched: list[int], spare: list[int], full: FullFit) -> list[int]:
     """Columns that were passed over, but on which the residuals depend, alone or in a pair."""
-    if leader.exact or not spare:
+    if full.exact or not spare:
         return []
     values = inputs.X[:, spare][_rows(inputs, searched)]
-    found = leader.data.tests.related_columns(values, leader.scaled, leader.fitted / leader.noise.deviations)
+    found = full.data.tests.related_columns(values, full.scaled, full.fitted / full.noise.deviations)
     return [spare[place] for place in found][: MAX_SEARCHED - len(searched)]
 
 
 def _result(inputs: Inputs, searched: list[int], choice: Choice) -> Formula:
-    data, noise, names = choice.leader.data, choice.leader.noise, inputs.columns.names
+    data, noise, names = choice.full.data, choice.full.noise, inputs.columns.names
     rows = _rows(inputs, searched)
     X, y = inputs.X[:, searched][rows], inputs.y[rows]
     problem = Problem(X, y, choice.problem.weights / data.target_unit)
 
     def formula_of(found: Sum) -> Formula:
         expression = as_written(normal_form(in_units(found, data.units, data.target_unit), problem))
-        values, leader = np.array(constants(expression)), Leader(data, found)
+        values, full = np.array(constants(expression)), FullFit(data, found)
         estimate = Estimate(tuple(range(len(values))), values, error_factor(problem, expression))
         reasons = [
-            *doubts.doubts_of_fit(leader),
-            *doubts.doubts_of_form(expression, estimate, X, leader.exact),
+            *doubts.doubts_of_fit(full),
+            *doubts.doubts_of_form(expression, estimate, X, full.exact),
         ]
         poles = list(doubts.poles(expression, X, [names[column] for column in searched]))
         errors = (y - evaluate(expression, X))[~noise.stray]
@@ -122,11 +122,11 @@ def _result(inputs: Inputs, searched: list[int], choice: Choice) -> Formula:
             _rows=len(y),
             rmse=float(np.hypot.reduce(errors) / np.sqrt(len(errors))),
             _noise=(0.0, 0.0)
-            if leader.exact
-            else (leader.noise.additive * data.target_unit, leader.noise.relative),
-            _explains=bool(leader.explains),
-            _doubts=(*reasons, *(() if leader.exact else poles)),
-            _notes=tuple(poles if leader.exact else ()),
+            if full.exact
+            else (full.noise.additive * data.target_unit, full.noise.relative),
+            _explains=bool(full.explains),
+            _doubts=(*reasons, *(() if full.exact else poles)),
+            _notes=tuple(poles if full.exact else ()),
         )
 
     formula = formula_of(choice.best.expression)
@@ -145,13 +145,13 @@ def _result(inputs: Inputs, searched: list[int], choice: Choice) -> Formula:
         notes.append(f"Left out of the fit, as far beyond the noise: {count_of(strays, 'stray row')}.")
     if missing := len(inputs.y) - len(y):
         notes.append(f"Left out for missing cells: {count_of(missing, 'row')}.")
-    runner_up = "It is an alternative, and the data favour another formula."
+    not_chosen = "It is an alternative, and the data favour another formula."
     return replace(
         formula,
         _doubts=(*formula._doubts, *rivals),
         _notes=(*notes, *inputs.notes),
         _alternatives=tuple(
-            replace(other, _doubts=(*other._doubts, runner_up))
+            replace(other, _doubts=(*other._doubts, not_chosen))
             for other in alternatives
             if np.isfinite([other.rmse, *other._error_factor.ravel()]).all()
         ),

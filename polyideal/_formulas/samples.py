@@ -5,42 +5,42 @@ from scipy import spatial
 
 from polyideal._algebra.expressions import evaluate
 from polyideal._fitting.generation import Problem
-from polyideal._formulas.leader import Leader
+from polyideal._formulas.full_fit import FullFit
 
 _SAMPLE = 320
 _CELLS_PER_COLUMN, _MIN_CELLS, _MAX_CELLS = 160, 240, 800
 
 
-def spread_rows(leader: Leader, size: int = _SAMPLE) -> np.ndarray:
-    """Evenly spaced rows, of which half are spaced by how far the leader's value stands out of the noise."""
-    rows = len(leader.fitted)
+def spread_rows(current: FullFit, size: int = _SAMPLE) -> np.ndarray:
+    """Evenly spaced rows, of which half are spaced by how far the fitted value stands out of the noise."""
+    rows = len(current.fitted)
     if rows <= 1.5 * size:
         return np.arange(rows)
-    signal = (leader.fitted / leader.noise.deviations) ** 2
-    order = np.argsort(leader.fitted, kind="stable")
+    signal = (current.fitted / current.noise.deviations) ** 2
+    order = np.argsort(current.fitted, kind="stable")
     density = np.cumsum(1 + np.minimum(signal[order] / (signal.mean() + 1e-300), 2 * rows / size))
     return np.sort(order[np.unique(np.searchsorted(density, (np.arange(size) + 0.5) * density[-1] / size))])
 
 
-def cell_means(leader: Leader) -> Problem:
+def cell_means(current: FullFit) -> Problem:
     """One row for each cell of neighbouring rows, which keeps the evidence of all of them.
 
-    A cell's target is the leader's value at its centre plus the mean residual in it. Only the leader's
+    A cell's target is the fitted value at its centre plus the mean residual in it. Only the present
     misfit is averaged, so the bias is small where this is needed: when noise hides that misfit in a sample.
     """
-    data, masses = leader.data, leader.noise.weights**2
+    data, masses = current.data, current.noise.weights**2
     size = int(np.clip(_CELLS_PER_COLUMN * data.X.shape[1], _MIN_CELLS, _MAX_CELLS))
     if len(data.y) <= 1.5 * size:
-        return data.problem(leader.noise)
+        return data.problem(current.noise)
     ranks = data.tests.ranks
-    cells = spatial.KDTree(ranks[spread_rows(leader, size)]).query(ranks)[1]
+    cells = spatial.KDTree(ranks[spread_rows(current, size)]).query(ranks)[1]
     totals = np.bincount(cells, masses)
     *centre, residuals = (
-        np.bincount(cells, masses * values) / totals for values in (*data.X.T, data.y - leader.fitted)
+        np.bincount(cells, masses * values) / totals for values in (*data.X.T, data.y - current.fitted)
     )
     # An exact zero stays one, so that no expression with a pole there can enter the search.
     X = np.column_stack(centre)
-    targets = evaluate(leader.expression, X) + residuals
+    targets = evaluate(current.expression, X) + residuals
     usable, zeros = np.isfinite(targets), np.argmin(np.abs(data.X), axis=0)
     return Problem(
         np.vstack([X[usable], data.X[zeros]]),

@@ -137,15 +137,15 @@ class Formula(Result):
             f"{format_number(100 * relative, 2)}%"
         ] * bool(relative)
         if not parts:
-            verdict = "exact to rounding"
+            quality = "exact to rounding"
         elif self._explains:
-            verdict = f"explains them down to noise of {' and '.join(parts)}"
+            quality = f"explains them down to noise of {' and '.join(parts)}"
         else:
-            verdict = f"an approximation, with errors of {' and '.join(parts)}"
+            quality = f"an approximation, with errors of {' and '.join(parts)}"
         if parts and not expressions.variables(self._tree):
             return f"No formula for {printable(self._target)} from {count_of(self._rows, 'row')}"
         kind = "Doubtful formula" if self.doubtful else "Formula"
-        return f"{kind} for {printable(self._target)} from {count_of(self._rows, 'row')}: {verdict}"
+        return f"{kind} for {printable(self._target)} from {count_of(self._rows, 'row')}: {quality}"
 
     def _count(self) -> int:
         return 1

@@ -124,6 +124,10 @@ class Argument:
     def member(self, family: int, constants: Sequence[float]) -> Call:
         return self.families[family].build(self.powers, *constants)
 
+    def term(self, family: int, constants: Sequence[float]) -> Power:
+        """The member with the exponent that it has as a new term."""
+        return self.member(family, constants), self.families[family].added or 1
+
     @cached_property
     def grids(self) -> tuple[Grid, Grid]:
         """The logarithms of the members that keep one sign, and the members as new terms."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from polyideal._algebra.expressions import Sum, form
+from polyideal._fitting.generation.best_first import Search
 from polyideal._fitting.generation.finalists import (
     covariance,
     error_factor,
@@ -11,7 +12,6 @@ from polyideal._fitting.generation.finalists import (
     with_unit_constants,
 )
 from polyideal._fitting.generation.problem import Fit, Forms, Problem
-from polyideal._fitting.generation.walk import Search
 
 __all__ = [
     "Fit",
@@ -31,8 +31,8 @@ def search(
     problem: Problem, forms: Forms, *, steps: int = 40, starts: Iterable[Sum] = (), keep: int = 8
 ) -> list[Fit]:
     """The `keep` best expressions that about `steps` fits reach from the usual starts and from `starts`."""
-    walk = Search(problem, forms, starts)
-    walk.run(steps)
-    fits = (with_unit_constants(problem, fit.expression) for fit in walk.ranked()[:keep])
+    found = Search(problem, forms, starts)
+    found.run(steps)
+    fits = (with_unit_constants(problem, fit.expression) for fit in found.ranked()[:keep])
     distinct = {form(fit.expression): fit for fit in fits if fit}
     return sorted(distinct.values(), key=lambda fit: fit.score)

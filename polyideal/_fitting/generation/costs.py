@@ -18,11 +18,29 @@ def simple_exponent_cost(numerator: int, denominator: int) -> float:
     return kind + _COSTS.exponent_size_cost * math.log(max(abs(numerator) / denominator, 1))
 
 
+def repeated_constants(expression: Sum, inner: bool = False) -> int:
+    """How many fitted coefficients have nearly the size of an earlier one in their sum, or 1 if `inner`.
+
+    Such a constant is no accident of the fit, so it adds nothing to what a formula can imitate.
+
+    >>> repeated_constants(Sum((Product(2.001, ((0, 1),)), Product(-1.999, ((1, 1),)), Product(0.4))))
+    1
+    """
+    count, sizes = 0, [1.0] * inner
+    for coefficient, powers in expression.terms:
+        if isinstance(coefficient, float):
+            count += any(math.isclose(abs(coefficient), size, rel_tol=_COSTS.same_size) for size in sizes)
+            sizes.append(abs(coefficient))
+        count += sum(repeated_constants(base.argument, True) for base, _ in powers if isinstance(base, Call))
+    return count
+
+
 class Costs:
     """The prices of an expression's parts, which grow with the problem's rows and columns."""
 
     def __init__(self, problem: Problem) -> None:
         self.constant = math.log(max(problem.count, 2)) + _COSTS.constant_cost
+        self._shared = cache(self._shared_column)
         self.column = 2 * math.log(max(problem.X.shape[1], 1)) + _COSTS.column_cost
 
     def exponent(self, exponent: Number) -> float:
@@ -45,14 +63,19 @@ class Costs:
                     total += _COSTS.function_cost if base.function else _COSTS.operation_cost
                     total += self.of(base.argument) + self.exponent(exponent)
                 else:
-                    exponents.setdefault(base, []).append(exponent)
-        return total + sum(self._shared(each, len(expression.terms)) for each in exponents.values())
+                    # All fitted exponents cost the same, so one value stands for them in the cache.
+                    exponents.setdefault(base, []).append(
+                        math.inf if isinstance(exponent, float) else exponent
+                    )
+        for each in exponents.values():
+            total += self._shared(tuple(each), len(expression.terms))
+        return total
 
     def of_term(self, term: Product) -> float:
         """What the term adds to a sum with which it shares nothing."""
         return self.of(Sum((term,))) + _COSTS.operation_cost
 
-    def _shared(self, exponents: Sequence[Number], terms: int) -> float:
+    def _shared_column(self, exponents: Sequence[Number], terms: int) -> float:
         least = sum(map(self.power, exponents))
         if len(exponents) > 1:
             for common in {exponent for exponent in exponents if not isinstance(exponent, float)}:

@@ -137,7 +137,7 @@ def other_factors(around: Neighbourhood) -> Iterator[Proposal]:
     for term in around.solution.program.terms:
         for position in _call_positions(term):
             call = terms_at(around.expression, term.parent.path)[term.place].powers[position][0]
-            arguments = [around.candidates.argument(powers) for powers in _arguments_in(call)]
+            arguments = [around.candidates.argument(powers) for powers in arguments_in(call)]
             bare = _without_factor(around, term, position)
             if not arguments or not Solution(around.problem, bare, 0).squares < np.inf:
                 continue
@@ -170,12 +170,12 @@ def other_terms(around: Neighbourhood) -> Iterator[Proposal]:
                 yield move._replace(kind="term exchange", variety=(form(rest), move.variety))
 
 
-def _arguments_in(call: int | Call) -> list[Powers]:
+def arguments_in(call: int | Call) -> list[Powers]:
     found = []
     for term in call.argument.terms if isinstance(call, Call) else ():
         found.append(simple_argument(term))
         for base, _ in term.powers:
-            found += _arguments_in(base)
+            found += arguments_in(base)
     if isinstance(call, Call) and not call.function and len(call.argument.terms) == 2:
         first, second = (term.powers for term in call.argument.terms)
         ratio: dict[int | Call, Number] = dict(second)

@@ -1,5 +1,6 @@
 """Fit the constants of one expression, by Levenberg-Marquardt steps with variable projection."""
 
+import math
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from polyideal._algebra.expressions import Sum, evaluate
 from polyideal._fitting.generation.problem import Problem
 from polyideal._fitting.generation.program import Program
 
-_RIDGE = 1e-14  # on unit columns: it keeps dependent ones solvable, and later steps remove its bias
+_RIDGE = 1e-14  # times the diagonal: it keeps dependent columns solvable, and later steps remove its bias
 _SETTLED = 0.02  # a step that gains less chi-square than this ends the fit
 _MAX_DAMPING = 1e4  # a step this short that still fails shows a minimum
 
@@ -50,8 +51,10 @@ class Solution:
     @cached_property
     def covariance(self) -> np.ndarray:
         """Of the constants, for a unit variance of the residuals."""
-        gram, lengths = _unit_gram(self.jacobian)
-        return np.linalg.inv(gram + 100 * _RIDGE * np.eye(len(gram))) / np.outer(lengths, lengths)
+        gram = self.jacobian @ self.jacobian.T
+        lengths = np.sqrt(gram.diagonal()) + 1e-150
+        unit = gram / lengths / lengths[:, None]
+        return np.linalg.inv(unit + 100 * _RIDGE * np.eye(len(gram))) / np.outer(lengths, lengths)
 
     @property
     def is_defined(self) -> bool:
@@ -71,14 +74,15 @@ class Solution:
     def _jacobian(self, constants: np.ndarray) -> np.ndarray:
         jacobian = self.program.jacobian(constants)
         # A root has no finite slope at zero, and such a row then says nothing about the constant.
-        jacobian[~np.isfinite(jacobian)] = 0.0
+        if not math.isfinite(jacobian.sum()):
+            jacobian[~np.isfinite(jacobian)] = 0.0
         return self.problem.observe(jacobian)
 
     def _try(self, constants: np.ndarray) -> Trial:
         """The residual at these constants, once the coefficients of the outer sum are solved for."""
         problem, program = self.problem, self.program
         values = program.root.forward(constants)
-        if np.ndim(values) == 0:
+        if not isinstance(values, np.ndarray):
             values = np.full(len(problem.X), values)
         residual = problem.weighted_target - problem.observe(values)
         if len(self._linear):
@@ -86,11 +90,10 @@ class Solution:
             for row, term in enumerate(program.linear):
                 columns[row] = term.value
             columns = problem.observe(columns)
-            gram, lengths = _unit_gram(columns)
-            change = _solve(gram, columns @ residual / lengths, _RIDGE) / lengths
+            change = _solve(columns.dot(columns.T), columns.dot(residual), _RIDGE)
             constants[self._linear] += change
-            residual -= change @ columns
-        squares = float(residual @ residual)
+            residual -= change.dot(columns)
+        squares = float(residual.dot(residual))
         return Trial(constants, residual, squares if squares < np.inf else np.inf)
 
     def _descend(self, best: Trial, iterations: int) -> Trial:
@@ -103,9 +106,8 @@ class Solution:
         for _ in range(iterations):
             if stale:
                 jacobian = self._jacobian(best.constants)
-                gram, lengths = _unit_gram(jacobian)
-                slope = jacobian @ best.residual / lengths
-            step = _solve(gram, slope, _RIDGE + damping * nonlinear) / lengths
+                gram, slope = jacobian.dot(jacobian.T), jacobian.dot(best.residual)
+            step = _solve(gram.copy(), slope, _RIDGE + damping * nonlinear)
             trial = self._try(self.program.moved(best.constants, step))
             gain = (best.squares - trial.squares) * self.problem.count / max(best.squares, 1e-300)
             stale = gain > 0
@@ -119,16 +121,14 @@ class Solution:
         return best
 
 
-def _unit_gram(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The inner products of the rows once each has length 1, and their lengths."""
-    gram = rows @ rows.T
-    lengths = np.sqrt(gram.diagonal()) + 1e-150
-    return gram / lengths / lengths[:, None], lengths
-
-
 def _solve(gram: np.ndarray, right: np.ndarray, ridge: float | np.ndarray) -> np.ndarray:
-    """Solve with `ridge` on the diagonal. The answer is zero where rounding leaves no Cholesky factor."""
-    damped = gram.copy()
-    damped.flat[:: len(gram) + 1] += ridge
-    _, solution, failed = lapack.dposv(damped, right, overwrite_a=True)
+    """Solve with the diagonal grown by the share `ridge`, which overwrites `gram`.
+
+    The answer is zero where rounding leaves no Cholesky factor.
+    """
+    if len(right) == 1:
+        return right / (gram[0] * (1 + ridge) + 1e-300)
+    diagonal = gram.ravel()[:: len(right) + 1]
+    diagonal += diagonal * ridge + 1e-300
+    _, solution, failed = lapack.dposv(gram.T, right, overwrite_a=True)
     return np.zeros(len(right)) if failed else solution

@@ -75,7 +75,12 @@ class _Factors:
         if not varying:
             self.coefficient *= _raise(float(FUNCTIONS[function].value(constant)), exponent)
         elif function == "exp":
-            self.exponential += [Product(reduced(c * exponent), powers) for c, powers in varying]
+            for size, powers in varying:
+                match powers:
+                    case ((Call("log", inside), 1),):  # exp(c*log(u)) is u^c
+                        self._multiply_bracket("", inside.terms, reduced(size * exponent))
+                    case _:
+                        self.exponential.append(Product(reduced(size * exponent), powers))
             self.coefficient *= float(np.exp(float(constant * exponent))) if constant else 1
         elif function in ("", "abs"):
             self._multiply_bracket(function, terms, exponent)

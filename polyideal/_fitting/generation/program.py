@@ -43,9 +43,7 @@ class Program:
         """The constants after a step that the linear model gives."""
         new, slots = constants + step, self.logarithmic
         if len(slots):
-            new[slots] = constants[slots] * np.exp(
-                np.clip(step[slots] / (constants[slots] + 1e-300), -30, 30)
-            )
+            new[slots] = constants[slots] * np.exp((step[slots] / (constants[slots] + 1e-300)).clip(-30, 30))
         return new
 
     def jacobian(self, constants: np.ndarray) -> np.ndarray:
@@ -148,7 +146,7 @@ class TermNode:
         """The term without its coefficient."""
         value = self.fixed
         if self.columns:
-            value = value * np.exp(constants[self.exponents] @ self.logarithms)
+            value = value * np.exp(constants[self.exponents].dot(self.logarithms))
         self.monomial = value
         for call in self.calls:
             value = value * call.forward(constants)

@@ -121,19 +121,19 @@ class Neighbourhood:
     def _lattice_terms(self, node: SumNode) -> Iterator[Proposal]:
         """New terms that are a step away from 1, or from a term of the same sum."""
         lattice, add = self.candidates.lattice, self._adding(node)
-        anchors: dict[Powers, Any] = {(): 1.0}
+        origins: dict[Powers, Any] = {(): 1.0}
         for term in node.terms:
             monomial = tuple(power for power in self._product(term).powers if not isinstance(power[0], Call))
-            anchors[monomial] = evaluate(sum_of(Product(1, monomial)), self.problem.X)
-        for anchor, values in anchors.items():
+            origins[monomial] = evaluate(sum_of(Product(1, monomial)), self.problem.X)
+        for origin, values in origins.items():
             for kind, model in (("term", self.fixed), ("relaxed term", self.free)):
                 gains, sizes = model.gains(lattice.values, lattice.squares, self._ones * node.outer * values)
                 left = np.maximum(model.squares - gains, 1e-3 * model.squares)
                 for step in np.argsort(self.problem.deviance(left, 50) + lattice.costs)[:3].tolist():
                     if gains[step] > 0:
-                        new = Product(float(sizes[step]), anchor + lattice.steps[step])
+                        new = Product(float(sizes[step]), origin + lattice.steps[step])
                         cost = self.costs.constant + lattice.costs[step]
-                        yield Proposal(kind, left[step], cost, partial(add, new), (node.path, anchor))
+                        yield Proposal(kind, left[step], cost, partial(add, new), (node.path, origin))
 
     def _arguments(self, response: np.ndarray, few: bool) -> list[Argument]:
         """The arguments u for which some function of u, times `response`, best matches the residual."""
@@ -178,7 +178,7 @@ class Neighbourhood:
         inner = (self._product(term) for term in self._terms if term.parent.path)
         return [powers for powers in map(simple_argument, inner) if powers][:3]
 
-    def _both_ways(self, argument: Argument) -> Iterator[Argument]:
+    def both_ways(self, argument: Argument) -> Iterator[Argument]:
         """The argument, and its reciprocal if that is finite."""
         yield argument
         if argument.values.min() > 0:
@@ -190,14 +190,14 @@ class Neighbourhood:
     def factors(self, site: Site, given: Argument) -> Iterator[Proposal]:
         """Multiply by a member of a family: its logarithm is the column, its exponent the coefficient."""
         model = self.free
-        for argument in self._both_ways(given):
+        for argument in self.both_ways(given):
             grid = argument.grids[0]
             gains, exponents = model.gains(grid.values, grid.squares, site.response)
             seen = set()
             for row in np.argsort(-gains)[: np.count_nonzero(gains > 0.5 * gains.max(initial=0))].tolist():
                 place, constants = grid.members[row]
                 family = argument.families[place]
-                exponent = _nearest(exponents[row], family.exponents, self.forms.fractional)
+                exponent = nearest_exponent(exponents[row], family.exponents, self.forms.fractional)
                 if exponent is None or (place, exponent) in seen:
                     continue
                 seen.add((place, exponent))
@@ -223,7 +223,7 @@ class Neighbourhood:
 
     def _function_terms(self, node: SumNode, given: Argument) -> Iterator[Proposal]:
         """Add a member of a family as a term of its own."""
-        for argument in self._both_ways(given):
+        for argument in self.both_ways(given):
             grid = argument.grids[1]
             gains, sizes = self.fixed.gains(grid.values, grid.squares, self._ones * node.outer)
             seen = set()
@@ -232,9 +232,8 @@ class Neighbourhood:
                 if place in seen:
                     continue
                 seen.add(place)
-                call = argument.member(place, constants)
-                if self._allows(call):
-                    term = Product(float(sizes[row]), ((call, argument.families[place].added or 1),))
+                term = Product(float(sizes[row]), (argument.term(place, constants),))
+                if self.forms.brackets or argument.member(place, constants).function:
                     left = max(self.fixed.squares - gains[row], 1e-3 * self.fixed.squares)
                     build = partial(self._adding(node), term)
                     yield Proposal("function term", left, self.costs.of_term(term), build, place)
@@ -295,7 +294,7 @@ def _whole_direction(bases: Sequence[int | Call], exponents: np.ndarray, largest
     return tuple((base, exponent) for base, exponent in zip(bases, whole.tolist(), strict=True) if exponent)
 
 
-def _nearest(estimate: float, exponents: Sequence[Number], fractional: bool) -> Number | None:
+def nearest_exponent(estimate: float, exponents: Sequence[Number], fractional: bool) -> Number | None:
     """The exponent that is within a factor 1.6 of the estimate, if there is one."""
     for exponent in exponents:
         if 0.63 < estimate / float(exponent) < 1.6 and (fractional or isinstance(exponent, int)):

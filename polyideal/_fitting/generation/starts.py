@@ -45,7 +45,7 @@ def envelopes(problem: Problem) -> Iterator[Sum]:
     yield sum_of(Product(size, tuple(real)))
 
 
-def anchors(problem: Problem) -> list[Powers]:
+def shared_monomials(problem: Problem) -> list[Powers]:
     """Monomials that all terms may share: 1, and the powers in the envelope whose exponents are whole."""
     real = [power for start in list(envelopes(problem))[1:] for power in start.terms[0].powers]
     whole = tuple(

@@ -29,6 +29,8 @@ class Formulas:
     unit_chi_square: float = 7.0
     # ... and its standard error is below this, since any constant is near 1 within a large error.
     unit_error: float = 0.15
+    # Two coefficients that differ by less than this share are equal by design: few are so close by chance.
+    same_size: float = 0.01
     # Noise is taken as additive unless relative noise lowers the deviance by this much.
     relative_cost: float = 2.0
     # The chance that Gaussian noise makes any row of a table look stray.

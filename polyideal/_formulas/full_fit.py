@@ -53,7 +53,7 @@ class Data:
         return Problem(self.X[rows], self.y[rows], weights, variance=floor / 2)
 
 
-class Leader:
+class FullFit:
     """An expression on all the rows, with the noise that its residuals imply."""
 
     def __init__(self, data: Data, expression: Sum) -> None:
@@ -62,13 +62,13 @@ class Leader:
         self.noise = fit_noise(data.y, self.fitted, len(constants(expression)), data.rounding)
         self.scaled = (data.y - self.fitted) / self.noise.deviations
 
-    def refitted(self) -> "Leader":
+    def refitted(self) -> "FullFit":
         """With the constants that suit its own noise and stray rows."""
         fit = fit_constants(self.data.problem(self.noise), self.expression, 10)
-        return Leader(self.data, fit.expression) if fit else self
+        return FullFit(self.data, fit.expression) if fit else self
 
     def score(self) -> float:
-        """Comparable between leaders with different noise: the deviance plus the cost of the formula."""
+        """Comparable between fits with different noise: the deviance plus the cost of the formula."""
         fit = fit_constants(self.data.problem(self.noise), self.expression, 0)
         return self.noise.deviance + (fit.cost if fit else np.inf)
 
@@ -91,9 +91,9 @@ class Leader:
         return max(self.data.tests.misfit_share(self.scaled), 0.0)
 
 
-def first_leader(data: Data) -> Leader:
+def initial_fit(data: Data) -> FullFit:
     """The best of a constant, a linear fit and a power law, each fitted without its stray rows."""
-    middle = Leader(data, sum_of(Product(float(np.median(data.y)))))
+    middle = FullFit(data, sum_of(Product(float(np.median(data.y)))))
     problem = data.problem(middle.noise)
     with np.errstate(all="ignore"):
         linear = [
@@ -101,5 +101,5 @@ def first_leader(data: Data) -> Leader:
         ]
         starts = [*linear[1:], *list(envelopes(Problem(data.X, data.y)))[1:]]
     usable = [start for start in starts if np.isfinite(evaluate(start, data.X)).all()]
-    leaders = [middle, *(Leader(data, start).refitted().refitted() for start in usable)]
-    return min(leaders, key=lambda leader: leader.noise.deviance + 4 * len(constants(leader.expression)))
+    fits = [middle, *(FullFit(data, start).refitted().refitted() for start in usable)]
+    return min(fits, key=lambda fit: fit.noise.deviance + 4 * len(constants(fit.expression)))

@@ -1,4 +1,4 @@
-"""The search: a best-first walk over expressions, which lengthens, shortens and exchanges their parts."""
+"""The best-first search over expressions, which lengthens, shortens and exchanges their parts."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -23,7 +23,8 @@ from polyideal._fitting.generation.rounding import (
     relaxed,
     rounded,
 )
-from polyideal._fitting.generation.starts import anchors, envelopes, linear_starts, single_factors
+from polyideal._fitting.generation.starts import envelopes, linear_starts, shared_monomials, single_factors
+from polyideal._fitting.generation.substitutes import substitutes
 from polyideal._terms.families import Powers
 
 # Far from the truth, any added part lowers the deviance of hundreds of rows by more than it costs. So
@@ -75,9 +76,9 @@ class Search:
                     self._finish(self._begin(start))
                 changes_sign = np.mean(problem.target * np.median(problem.target) < 0) > _OTHER_SIGN
                 self._waiting = products if changes_sign else products[1:]
-                for anchor in anchors(problem):
+                for shared in shared_monomials(problem):
                     for steps in self._candidates.lattice.groups:
-                        self._add_greedily(anchor, steps)
+                        self._add_greedily(shared, steps)
                 if problem.X.shape[1] == 1 and forms.families and forms.brackets and forms.fractional:
                     self.add(
                         single_factors(problem, self._candidates), relax=False, iterations=2 * _SHORT_FIT
@@ -128,12 +129,25 @@ class Search:
             if not Solution(self.problem, expression, 0).squares < np.inf:
                 return
             around = Neighbourhood(self._candidates, expression, self._columns(expression))
-            begun = [each for each in map(self._begin, self._changes(around)) if each.squares < np.inf]
-            costs = {each: self.costs.of(nearest_halves(each.expression)[0]) for each in begun}
-            for count in _FINISHING_COUNTS[: len(begun)]:
-                best = min(costs, key=lambda each: self.problem.score(each.squares, costs[each], count))
-                del costs[best]
-                self._finish(best)
+            self._fit_changes(self._changes(around))
+
+    def substitute(self, expression: Sum) -> None:
+        """Try short parts that have nearly the values of the long parts of one expression."""
+        self.steps += _EXPANSION_STEPS
+        with np.errstate(all="ignore"):
+            if not Solution(self.problem, expression, 0).squares < np.inf:
+                return
+            around = Neighbourhood(self._candidates, expression, self._columns(expression))
+            self._fit_changes(substitutes(around))
+
+    def _fit_changes(self, changes: Iterable[Sum]) -> None:
+        """Fit each for a few iterations, and the best of them to the end."""
+        begun = [each for each in map(self._begin, changes) if each.squares < np.inf]
+        costs = {each: self.costs.of(nearest_halves(each.expression)[0]) for each in begun}
+        for count in _FINISHING_COUNTS[: len(begun)]:
+            best = min(costs, key=lambda each: self.problem.score(each.squares, costs[each], count))
+            del costs[best]
+            self._finish(best)
 
     def _next(self) -> Sum | None:
         if self.fits and self.best.squares <= self.problem.floor:
@@ -147,10 +161,10 @@ class Search:
         count = self.problem.X.shape[1]
         return tuple(range(count)) if count <= _MAX_FREE_COLUMNS else variables(expression)
 
-    def _add_greedily(self, anchor: Powers, steps: np.ndarray) -> None:
+    def _add_greedily(self, shared: Powers, steps: np.ndarray) -> None:
         """Conditional gradients on some `steps` from one monomial: add the best, refit all, and repeat."""
-        lattice, solution = self._candidates.lattice, self._fit(sum_of(Product(1.0, anchor)), 1)
-        values = evaluate(sum_of(Product(1, anchor)), self.problem.X)
+        lattice, solution = self._candidates.lattice, self._fit(sum_of(Product(1.0, shared)), 1)
+        values = evaluate(sum_of(Product(1, shared)), self.problem.X)
         columns, squares = lattice.values[steps], lattice.squares[steps]
         for _ in range(min(self.forms.max_terms + 2, self.problem.count // 4)):
             if not self.problem.floor < solution.squares < np.inf:
@@ -161,7 +175,7 @@ class Search:
             step = int(np.argmin(self.problem.score(left, lattice.costs[steps], 2 * _PROPOSAL_COUNT)))
             if not self.problem.count * np.log(model.squares / left[step]) > _LEAST_GAIN:
                 break
-            term = Product(float(sizes[step]), anchor + lattice.steps[steps[step]])
+            term = Product(float(sizes[step]), shared + lattice.steps[steps[step]])
             solution = self._fit(sum_of(*solution.expression.terms, term), _SHORT_FIT)
         self._prune(solution)
 

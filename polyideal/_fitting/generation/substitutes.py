@@ -1,0 +1,227 @@
+"""Short parts that have nearly the values of a long part of an expression.
+
+A search often first reaches a long expression that only imitates the true one. The values of its parts are
+then close to the truth and free of noise, so a short part can be fitted to them directly. That needs no
+linear model about a poor fit, and no path of ever better expressions that leads to the short one.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from polyideal._algebra.expressions import (
+    Call,
+    Number,
+    Power,
+    Product,
+    Sum,
+    evaluate,
+    form,
+    sum_of,
+    variables,
+)
+from polyideal._fitting.generation.editing import edited, terms_at
+from polyideal._fitting.generation.exchanges import arguments_in
+from polyideal._fitting.generation.normal_form import normal_form
+from polyideal._fitting.generation.program import SumNode
+from polyideal._fitting.generation.proposals import Neighbourhood, Site, nearest_exponent
+from polyideal._fitting.generation.rounding import nearest_halves
+from polyideal._terms.families import Argument, Powers
+
+_ROWS = 160  # on which values are compared; they have no noise, so few are enough
+_ARGUMENTS = 4  # that are tried for one part
+_BUILT, _FITTED = 20, 6  # of each kind, the closest are built, and the best of those are fitted
+_COUNT = 4  # the rows as which they are ranked: few, since their constants are only those of a grid
+_ONE_SIGN = 0.995  # the share of a part's weight that must have one sign for its logarithm to be fitted
+_GRID_ERROR = 1e-5  # the share of the squares that is put down to the coarse grid of a family's constants
+_DISTINCT = 1e-5  # two members are paired only if the squared sine of their angle is larger
+
+
+class Substitute(NamedTuple):
+    kind: tuple[str, int]  # what is fitted, and by how many members
+    squares: float  # of the weighted change in the whole expression
+    build: Callable[[], Sum]
+
+
+def substitutes(around: Neighbourhood) -> Iterator[Sum]:
+    """With a short product in place of the factors of a term, or a short sum in place of some terms.
+
+    The best few of each kind are given, since a coarse grid does more harm to some kinds than to others.
+    """
+    problem, kinds = around.problem, dict[tuple[str, int], list[Substitute]]()
+    for each in sorted(_all_substitutes(around), key=lambda each: each.squares):
+        kinds.setdefault(each.kind, []).append(each)
+    for closest in kinds.values():
+        scores: dict[Sum, tuple[float, Sum]] = {}
+        for _, squares, build in closest[:_BUILT]:
+            new = normal_form(build(), problem)
+            simple = normal_form(nearest_halves(new)[0], problem)
+            scores.setdefault(form(simple), (problem.score(squares, around.costs.of(simple), _COUNT), new))
+        yield from (new for _, new in sorted(scores.values(), key=lambda pair: pair[0])[:_FITTED])
+
+
+def _all_substitutes(around: Neighbourhood) -> Iterator[Substitute]:
+    for site, depth in around.sites():
+        if depth == 0:
+            yield from _products(around, site)
+    for node in around.sums:
+        if len(node.path) <= 1 and (not node.path or len(node.terms) > 2):
+            yield from _sums(around, node)
+
+
+class _Regression:
+    """Fits values by some fixed columns and one or two more, for many choices of those at once."""
+
+    def __init__(self, values: np.ndarray, weights: np.ndarray, fixed: Sequence[np.ndarray]) -> None:
+        self.rows = slice(None, None, -(-len(values) // _ROWS))
+        self.weights = weights[self.rows]
+        design = np.array(fixed)[:, self.rows] * self.weights
+        design /= np.linalg.norm(design, axis=1, keepdims=True) + 1e-300
+        _, singular, basis = np.linalg.svd(np.nan_to_num(design), full_matrices=False)
+        self.basis = basis[singular > 1e-8]
+        self.residual = self._outside(values)
+        self.squares = float(self.residual @ self.residual)
+
+    def _outside(self, columns: np.ndarray) -> np.ndarray:
+        weighted = columns[..., self.rows] * self.weights
+        return weighted - weighted @ self.basis.T @ self.basis
+
+    def best(
+        self, columns: np.ndarray, groups: Sequence[object], paired: bool
+    ) -> Iterator[tuple[float, list[tuple[int, float]]]]:
+        """For each group of rows of `columns`, its best one and with `paired` its best two.
+
+        Each answer holds the squares that are left, and the position and the coefficient of each row.
+        """
+        outside = self._outside(columns)
+        lengths = np.linalg.norm(outside, axis=1) + 1e-300
+        unit = np.nan_to_num(outside / lengths[:, None])
+        matches, members = unit @ self.residual, dict[object, list[int]]()
+        for row, group in enumerate(groups):
+            members.setdefault(group, []).append(row)
+        for rows in members.values():
+            match = matches[rows]
+            best = int(np.argmax(np.abs(match)))
+            yield self._left(match[best] ** 2), [(rows[best], float(match[best] / lengths[rows[best]]))]
+            if paired and len(rows) > 1:
+                cosines = unit[rows] @ unit[rows].T
+                sines = 1 - cosines**2
+                sizes = np.where(sines > _DISTINCT, (match[:, None] - cosines * match) / sines, 0.0)
+                gains = sizes * match[:, None] + sizes.T * match
+                i, j = np.unravel_index(np.argmax(gains), gains.shape)
+                if gains[i, j] > 0:
+                    pair = [(rows[a], float(sizes[a, b] / lengths[rows[a]])) for a, b in ((i, j), (j, i))]
+                    yield self._left(gains[i, j]), pair
+
+    def _left(self, gain: float) -> float:
+        return (max(self.squares - gain, 0.0) + _GRID_ERROR * self.squares) * self.rows.step
+
+
+def _values(around: Neighbourhood, powers: Powers) -> np.ndarray:
+    return evaluate(sum_of(Product(1, powers)), around.problem.X)
+
+
+def _arguments(around: Neighbourhood, part: Sum) -> Iterator[Argument]:
+    """The arguments that the part uses, and its columns, each with its reciprocal."""
+    columns: list[Powers] = [((column, 1),) for column in variables(part)]
+    calls = [base for term in part.terms for base, _ in term.powers if isinstance(base, Call)]
+    inside = [((column, 1),) for call in calls for column in variables(call.argument)]
+    used = [powers for call in (*calls, Call("", part)) for powers in arguments_in(call)]
+    chosen = list(dict.fromkeys([*used, *inside, *columns]))[:_ARGUMENTS]
+    if len(columns) == 1 and "log" in around.forms.functions:
+        chosen.append(((Call("log", sum_of(Product(1, columns[0]))), 1),))
+    for argument in map(around.candidates.argument, chosen):
+        if argument.usable:
+            yield from around.both_ways(argument)
+
+
+def _products(around: Neighbourhood, site: Site) -> Iterator[Substitute]:
+    """Fit the logarithm of a term's factors by a monomial and one or two members of a family."""
+    problem, weights = around.problem, np.abs(site.response * around.problem.weights)
+
+    def keeps_sign(power: Power) -> bool:
+        return bool(abs(np.sign(_values(around, (power,))) @ weights) > (2 * _ONE_SIGN - 1) * weights.sum())
+
+    old = tuple(power for power in site.term.powers if isinstance(power[0], Call) and keeps_sign(power))
+    if not old:
+        return
+    values, kept = _values(around, old), tuple(power for power in site.term.powers if power not in old)
+    weights = np.where(values * (np.sign(values) @ weights) > 0, weights, 0.0)
+
+    def build(new: Powers) -> Sum:
+        size, powers = around.nearest_monomial(values / _values(around, new), site.response)
+        return site.put(Product(float(site.term.coefficient * size), kept + powers + new))
+
+    logarithms = [problem.logarithms[0][column] for column in around.columns if problem.positive[column]]
+    target = np.log(np.abs(values) + 1e-300)
+    regression = _Regression(target, weights, [np.ones(len(values)), *logarithms])
+    for argument in _arguments(around, sum_of(Product(1, old))):
+        factors, terms = argument.grids
+        for squares, rows in regression.best(factors.values, [place for place, _ in factors.members], True):
+            powers = [_factor(argument, *factors.members[row], exponent) for row, exponent in rows]
+            if all(powers):
+                yield Substitute(("product", len(rows)), squares, partial(build, tuple(filter(None, powers))))
+        if "exp" in around.forms.functions:
+            groups = [place for place, _ in terms.members]
+            for squares, ((row, size),) in regression.best(terms.values, groups, False):
+                inside = Product(size, (argument.term(*terms.members[row]),))
+                yield Substitute(
+                    ("exponential", 1), squares, partial(build, ((Call("exp", sum_of(inside)), 1),))
+                )
+
+
+def _factor(argument: Argument, family: int, constants: Sequence[float], estimate: float) -> Power | None:
+    """The member with the simple exponent nearest to the estimate; None if that is far from all."""
+    call, exponents = argument.member(family, constants), argument.families[family].exponents
+    if call.function == "exp":
+        return call, estimate  # which the normal form moves into the argument
+    further: tuple[Number, ...] = (3, -3) if not call.function else ()
+    exponent = nearest_exponent(
+        estimate, sorted((*exponents, *further), key=lambda e: abs(e - estimate)), True
+    )
+    return None if exponent is None else (call, exponent)
+
+
+def _sums(around: Neighbourhood, node: SumNode) -> Iterator[Substitute]:
+    """Fit the terms that depend on an argument by a monomial times a constant and one or two members."""
+    X, terms = around.problem.X, terms_at(around.expression, node.path)
+    weights = np.abs(node.outer * around.problem.weights)
+    values = evaluate(Sum(terms), X)
+
+    def build(products: list[Powers]) -> Sum:
+        design = np.nan_to_num([_values(around, powers) * weights for powers in products])
+        lengths = np.linalg.norm(design, axis=1) + 1e-300
+        sizes = np.linalg.lstsq(design.T / lengths, values * weights, rcond=1e-10)[0] / lengths
+        return edited(around.expression, node.path, lambda _: tuple(map(Product, sizes.tolist(), products)))
+
+    for argument in _arguments(around, Sum(terms)):
+        own = set(variables(sum_of(Product(1, argument.powers))))
+        kept = [term for term in terms if not own <= set(variables(sum_of(term)))]
+        old = [term for term in terms if term not in kept]
+        if not old or len(old) == 1 and not any(isinstance(base, Call) for base, _ in old[0].powers):
+            continue
+        for monomial in _multipliers(old, own):
+            factor = _values(around, monomial)
+            if not np.isfinite(factor).all():
+                continue
+            fixed = [term.powers for term in kept] + [monomial] * all(t.powers != monomial for t in kept)
+            regression = _Regression(values, weights, [_values(around, powers) for powers in fixed])
+            grid = argument.grids[1]
+            groups = [place for place, _ in grid.members]
+            for squares, rows in regression.best(grid.values * factor, groups, True):
+                new = [(*monomial, argument.term(*grid.members[row])) for row, _ in rows]
+                yield Substitute(("sum", len(rows)), squares, partial(build, fixed + new))
+            if "log" in around.forms.functions and argument.values.min() > 0 < argument.powers[0][1]:
+                logarithm = (*monomial, (Call("log", sum_of(Product(1, argument.powers))), 1))
+                for squares, _ in regression.best(_values(around, logarithm)[None], [0], False):
+                    yield Substitute(("logarithm", 1), squares, partial(build, [*fixed, logarithm]))
+
+
+def _multipliers(terms: Sequence[Product], own: set[int]) -> list[Powers]:
+    """The terms' monomials with their exponents rounded: without the columns `own`, and with them."""
+    rounded = nearest_halves(Sum(tuple(terms)))[0].terms
+    whole = [tuple(power for power in term.powers if not isinstance(power[0], Call)) for term in rounded]
+    without = [tuple(power for power in powers if power[0] not in own) for powers in whole]
+    return list(dict.fromkeys([*without, *whole]))[:2]
