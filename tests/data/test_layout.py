@@ -48,6 +48,8 @@ LAYOUTS = {
     "a known unit beside an unknown one": "a,b / Torr,Oersted / " + DATA,
     "units with signs": "a,b / °C,%RH / " + DATA,
     "a comment after two slashes": "a,b / " + DATA.replace("0.8", "0.8 // checked"),
+    "numbers inside labels": "name→a→b / " + rows("site {n}→{}→{}"),
+    "numbers inside dates": "day,a,b / " + rows("1{n} May 2024 at 12:00,{},{}"),
     "one unit": "a,b / ,mV / " + DATA,
     "a logger's four rows": "TOA5,site,CR1000,1234,v3 / TIME,a,b / TS,Volts,Deg C / ,Avg,Avg / "
     + rows("2020-01-01 10:0{n},{},{}"),
@@ -88,6 +90,7 @@ def test_closed_settings_as_wide_as_a_table_with_no_header(read):
         ("a,b / 1,2 /  / a,b / " + DATA, 4),
         ("name,a / p,1 / q,broken / r,2 / s,3 / t,4", 3),
         ("a / 1 / oops / 2 / 3 / 4", 3),
+        ("time,a / 12:00,#DIV/0! / 12:01,1 / 12:02,2 / 12:03,3", 2),
         ("1,2 / over,flow / " + DATA, 2),
         ("oops,2 / " + DATA, 1),
         (f"a,b / {DATA} / oops,2", 6),

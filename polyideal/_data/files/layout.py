@@ -5,6 +5,7 @@ the grid into blocks, and the block with the most numbers shows the table's shap
 first row of that shape to the last. A row of another shape in between stays in it, to be reported as bad.
 """
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -75,7 +76,14 @@ class _Shapes:
             named = [word or name.isalpha() for word, name in zip(named, self.names(row), strict=True)]
         enough = sum(named) >= max(min(2, len(named)), (len(named) + 1) // 2) or named == [False, True]
         misaligned = self.grid.separator == SPACES and self.widths[row] != self.width
-        return enough and not self.numbers[row] and not misaligned and not self.blank[row]
+        return enough and not (
+            self.numbers[row] or misaligned or self.blank[row] or self.has_points_label(row)
+        )
+
+    def has_points_label(self, row: int) -> bool:
+        """Whether a row starts as the points do but for its digits, as with a date or "site 3"."""
+        own, usual = (re.sub(r"\d+", "0", self.grid.cells[each, 0]) for each in (row, self.block_start))
+        return row > 0 and own == usual and "0" in own and not self.columns[0]
 
     def is_words(self, row: int) -> bool:
         """Whether a row has words, and no number that could be a point's."""
@@ -85,6 +93,8 @@ class _Shapes:
         """Whether a row under the header holds units or the like. A label with missing cells is a point."""
         if set(self.grid.cells[row]) - {""} == {"-"}:
             return True
+        if self.has_points_label(row):
+            return False
         return self.is_words(row) and bool(self.misfits[row] or not self.words[self.block_start].any())
 
 

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from bisect import bisect
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -84,31 +85,45 @@ def _decode(data: bytes, encoding: str | None) -> tuple[str, list[str]]:
     return text, remarks
 
 
+class _Split(NamedTuple):
+    """How well a separator splits the lines."""
+
+    digits: int = -1  # that stand in numbers, in rows of the usual width
+    common: bool = False  # whether enough lines hold the separator for it to win a tie
+    headed: bool = False  # whether a row of the usual width has no number, as a header has
+
+
 def _find_separator(lines: list[str]) -> str:
     """The separator under which most digits stand in numbers, in rows of the usual width."""
     step = max(1, min(sum(map(len, lines)) // _SAMPLE_CHARACTERS, len(lines) // _SAMPLE_LINES))
     sample = [line for line in lines[::step] if line.count('"') % 2 == 0] or [""]
+    splits = {separator: _try_separator(sample, separator) for separator in _SEPARATORS}
+    best = max(_SEPARATORS, key=lambda separator: splits[separator][:2])
+    # Spaces also cut numbers out of cells such as "site 3" or "5 May 2024". The header then no longer fits.
+    if best == SPACES and not splits[SPACES].headed:
+        fitting = [separator for separator, split in splits.items() if split.headed and split.digits > 0]
+        return max(fitting, key=splits.__getitem__, default=SPACES)
+    return best
 
-    def score(separator: str) -> tuple[int, bool]:
-        """The count of those digits, and whether the separator is common enough to win a tie."""
-        uses = len(sample) if separator == SPACES else sum(separator in line for line in sample)
-        if not uses:
-            return -1, False
-        try:
-            cells = split_lines(sample, separator)
-        except TooLarge:
-            raise
-        except ValueError:
-            return -1, False
-        weights = np.array([1 if re.search(r"[^\W\d]{2}", " ".join(row)) else _PLAIN_WEIGHT for row in cells])
-        cut_trailing_comments(cells, map("".join, cells))
-        numeric, row_widths = read_numbers(cells).numeric, widths(cells)
-        usual = usual_width(row_widths, weights * numeric.sum(axis=1))
-        regular = row_widths == usual if separator == SPACES else row_widths <= usual
-        digits = [sum(map(str.isdigit, "".join(row))) for row in np.where(numeric, cells, "")]
-        return int((weights * regular) @ digits), uses > len(sample) // 4
 
-    return max(_SEPARATORS, key=score)
+def _try_separator(sample: list[str], separator: str) -> _Split:
+    uses = len(sample) if separator == SPACES else sum(separator in line for line in sample)
+    if not uses:
+        return _Split()
+    try:
+        cells = split_lines(sample, separator)
+    except TooLarge:
+        raise
+    except ValueError:
+        return _Split()
+    weights = np.array([1 if re.search(r"[^\W\d]{2}", " ".join(row)) else _PLAIN_WEIGHT for row in cells])
+    cut_trailing_comments(cells, map("".join, cells))
+    numeric, row_widths = read_numbers(cells).numeric, widths(cells)
+    usual = usual_width(row_widths, weights * numeric.sum(axis=1))
+    regular = row_widths == usual if separator == SPACES else row_widths <= usual
+    digits = [sum(map(str.isdigit, "".join(row))) for row in np.where(numeric, cells, "")]
+    headed = usual > 1 and bool(((row_widths == usual) & ~numeric.any(axis=1)).any())
+    return _Split(int((weights * regular) @ digits), uses > len(sample) // 4, headed)
 
 
 def _marked_heading(rows: dict[int, str], marked: dict[int, str], separator: str) -> int | None:
