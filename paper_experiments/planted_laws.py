@@ -13,6 +13,7 @@ from itertools import product
 
 import numpy as np
 
+from paper_experiments.law_scoring import Polynomial, follows, stated_laws, term_values
 from paper_experiments.planted_tables import FAMILIES, PlantedTable, planted_table
 from paper_experiments.report import argument_parser, markdown_table, publish
 from polyideal import Relations, find_relations
@@ -21,8 +22,6 @@ FIRST_SEED = 9000  # the search was developed on the seeds below 1,000
 DAMAGE = list(product([0, 0.1, 0.3], repeat=2))  # the shares of missing cells and of stray rows
 TABLES = {10: 108, 40: 108, 200: 18}  # by the number of columns
 TOLERANCE = 0.003  # of a law's residual on the clean values, as a share of its largest term
-
-Polynomial = dict[tuple[int, ...], float]
 
 
 @dataclass(frozen=True)
@@ -45,16 +44,13 @@ def run(seed: int, columns: int) -> Outcome:
 
 def score(table: PlantedTable, relations: Relations, seconds: float = 0.0) -> Outcome:
     clean = table.clean[:200]
-    stated = [
-        ({term: float(value) for term, value in law.polynomial.terms()}, bool(law.doubts))
-        for law in relations.laws
-    ]
+    stated = stated_laws(relations)
     true = [(polynomial, doubted) for polynomial, doubted in stated if _holds(polynomial, clean)]
     false = Counter(doubted for polynomial, doubted in stated if not _holds(polynomial, clean))
     planted = [law.polynomial(clean.shape[1]) for law in table.laws]
     found, sure = (
         [
-            _follows(law, [polynomial for polynomial, doubted in true if doubted <= allowed], clean)
+            follows(law, [polynomial for polynomial, doubted in true if doubted <= allowed], clean[:9])
             for law in planted
         ]
         for allowed in (True, False)
@@ -62,23 +58,9 @@ def score(table: PlantedTable, relations: Relations, seconds: float = 0.0) -> Ou
     return Outcome(table, found, sure, false[False], false[True], seconds)
 
 
-def _terms(polynomial: Polynomial, X: np.ndarray) -> np.ndarray:
-    return np.prod(X[:, None] ** np.array(list(polynomial)), axis=2) * list(polynomial.values())
-
-
 def _holds(polynomial: Polynomial, X: np.ndarray) -> bool:
-    terms = _terms(polynomial, X)
+    terms = term_values(polynomial, X)
     return bool(np.quantile(np.abs(terms.sum(axis=1)) / np.abs(terms).max(axis=1), 0.8) < TOLERANCE)
-
-
-def _follows(law: Polynomial, others: list[Polynomial], X: np.ndarray) -> bool:
-    """Whether its gradient lies in the span of theirs, on most of some rows."""
-    if not others:
-        return False
-    gradients = np.stack([_terms(each, X[:9]) @ np.array(list(each)) for each in [law, *others]], axis=2)
-    gradients /= np.linalg.norm(gradients, axis=1, keepdims=True)
-    outside = [np.linalg.norm(g[:, 0] - g[:, 1:] @ np.linalg.lstsq(g[:, 1:], g[:, 0])[0]) for g in gradients]
-    return bool(np.median(outside) < 0.01)
 
 
 def _row(label: object, outcomes: Sequence[Outcome]) -> list[object]:

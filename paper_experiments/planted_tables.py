@@ -22,13 +22,13 @@ Terms = list[tuple[float, Powers]]
 
 @dataclass(frozen=True)
 class PlantedLaw:
-    """The column `subject` is the sum `above` over the sum `below`."""
+    """The column `derived` is the sum `above` over the sum `below`."""
 
     family: str
-    subject: int
+    derived: int
     above: Terms
     below: Terms
-    noise: float  # relative; 0 if the subject is only rounded
+    noise: float  # relative; 0 if the column is only rounded
 
     def values(self, X: np.ndarray) -> np.ndarray:
         above, below = (
@@ -43,7 +43,7 @@ class PlantedLaw:
     def polynomial(self, columns: int) -> dict[tuple[int, ...], float]:
         """The law with its denominators cleared, monic in grlex."""
         terms = [(-factor, powers) for factor, powers in self.above]
-        terms += [(factor, {**powers, self.subject: 1}) for factor, powers in self.below]
+        terms += [(factor, {**powers, self.derived: 1}) for factor, powers in self.below]
         exponents = np.array([[powers.get(j, 0) for j in range(columns)] for _, powers in terms])
         cleared = map(tuple, (exponents - exponents.min(axis=0)).tolist())
         polynomial = dict(zip(cleared, (factor for factor, _ in terms), strict=True))
@@ -52,7 +52,7 @@ class PlantedLaw:
 
     @property
     def columns(self) -> list[int]:
-        return sorted({self.subject, *(j for _, powers in self.above + self.below for j in powers)})
+        return sorted({self.derived, *(j for _, powers in self.above + self.below for j in powers)})
 
 
 @dataclass(frozen=True)
@@ -72,11 +72,11 @@ def planted_table(
     count = int(rng.integers(1, 5)) if count is None else count
     X, places = _correlated_columns(rng, rows, columns), rng.permutation(columns)
     laws, clean = [], X.copy()
-    for subject in places[:count].tolist():
-        law = _random_law(rng, subject, rng.permutation(places[count:]).tolist(), np.median(X, axis=0))
-        clean[:, subject] = law.values(X)
-        X[:, subject] = _rounded(
-            clean[:, subject] * (1 + law.noise * rng.normal(size=rows)), rng.integers(3, 6)
+    for derived in places[:count].tolist():
+        law = _random_law(rng, derived, rng.permutation(places[count:]).tolist(), np.median(X, axis=0))
+        clean[:, derived] = law.values(X)
+        X[:, derived] = _rounded(
+            clean[:, derived] * (1 + law.noise * rng.normal(size=rows)), rng.integers(3, 6)
         )
         laws.append(law)
 
@@ -109,7 +109,7 @@ def _rounded(values: np.ndarray, digits: int) -> np.ndarray:
     return values.round(digits - 1 - int(np.floor(np.log10(np.median(np.abs(values[:2000]))))))
 
 
-def _random_law(rng: np.random.Generator, subject: int, inputs: list[int], sizes: np.ndarray) -> PlantedLaw:
+def _random_law(rng: np.random.Generator, derived: int, inputs: list[int], sizes: np.ndarray) -> PlantedLaw:
     family = str(rng.choice(FAMILIES))
     a, b, c, d, e = inputs[:5]
     one: Terms = [(1.0, {})]
@@ -136,4 +136,4 @@ def _random_law(rng: np.random.Generator, subject: int, inputs: list[int], sizes
         balance = sizes[a] * sizes[b] / sizes[c] / (sizes[d] * sizes[e] ** 2)
         above = [(1.0, {a: 1, b: 1, c: -1}), (balance, {d: 1, e: 2})]
     noise = 0.0 if rng.random() < 0.5 else float(10 ** rng.uniform(-3.5, -2.3))
-    return PlantedLaw(family, subject, above, below, noise)
+    return PlantedLaw(family, derived, above, below, noise)

@@ -41,7 +41,8 @@ def run(path: Path, known: Sequence[str]) -> Outcome:
     stated, found = [polynomial for polynomial, _ in stated_laws(relations)], []
     for text in known:
         law = {
-            term: float(value) for term, value in sympy.Poly(sympy.parse_expr(text, symbols), *symbols.values()).terms()
+            term: float(value)
+            for term, value in sympy.Poly(sympy.parse_expr(text, symbols), *symbols.values()).terms()
         }
         own = cells.loc[:, np.any(list(law), axis=0)]
         rows = cells[(own.abs() > 0).all(axis=1)].fillna(1.0).to_numpy(float)[:25]

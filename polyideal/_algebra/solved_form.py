@@ -74,9 +74,15 @@ def _common_number(values: list[float | Fraction]) -> Fraction:
 
 
 def _sum(terms: _Sum, names: Sequence[str], digits: int, notation: Notation) -> str:
-    """The terms in the order of the columns, but with the positive ones first."""
+    """The positive terms and then the negative ones, in the order of the columns, and the constant last.
+
+    The constant comes first if it is the only positive term, as in `1 - x`.
+    """
+    order = sorted(terms, key=lambda term: (any(term), terms[term] > 0, sum(term), term), reverse=True)
+    if terms[order[0]] < 0 < terms[order[-1]]:
+        order.insert(0, order.pop())
     text = ""
-    for term in sorted(terms, key=lambda term: (terms[term] > 0, sum(term), term), reverse=True):
+    for term in order:
         signs = (" + ", f" {notation.minus} ") if text else ("", notation.minus)
         factors = [format_term(term, names, notation)] if any(term) else []
         text += signs[terms[term] < 0] + _product(

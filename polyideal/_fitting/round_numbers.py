@@ -7,10 +7,11 @@ from polyideal._fitting.fractions import simple_fraction
 from polyideal._fitting.thresholds import thresholds
 
 
-def round_number(value: float, error: float) -> Fraction | None:
+def round_number(value: float, error: float, sharpness: float = 1.0) -> Fraction | None:
     """A simple fraction, the inverse of a whole number, or a short decimal, that lies within the error.
 
-    The result is None unless such a number is unlikely to lie so near `value` by chance.
+    The result is None unless such a number is unlikely to lie so near `value` by chance. A caller that
+    goes on to test the number `sharpness` times more finely than `error` leaves that much less to chance.
 
     >>> [str(round_number(value, 2e-5 * value)) for value in (0.16667, 9999.5, 0.0025401, 133408.0)]
     ['1/6', '10000', '127/50000', 'None']
@@ -20,7 +21,7 @@ def round_number(value: float, error: float) -> Fraction | None:
         return None
     if fraction := simple_fraction(value, error):
         return fraction
-    chance = thresholds.laws.round_number_chance
+    chance = thresholds.laws.round_number_chance * sharpness
     if abs(value) < 1 and abs(1 / round(1 / value) - value) <= width < chance * value**2:
         return Fraction(1, round(1 / value))
     for digits in range(9):

@@ -1,4 +1,4 @@
-"""Run the search for exact laws, and make one answer of its laws and the short ones."""
+"""Run the search for exact laws on the complete columns of a table."""
 
 from dataclasses import replace
 
@@ -8,7 +8,7 @@ from polyideal._data.table import Table
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.conversion import Subtable
 from polyideal._relations.exact import find_exact_laws
-from polyideal._relations.merge import Answer, subjects_of
+from polyideal._relations.merge import Answer
 from polyideal._results.law import Law
 
 
@@ -36,18 +36,6 @@ def exact_answer(table: Table, searched: Subtable, max_degree: int | None) -> An
         is_final = found.settled and (degree > limits.default_degree or max_degree is not None)
     is_final &= bool(is_complete.all())
     return Answer(laws, pinned, is_final=is_final, degree=found.degree * is_final)
-
-
-def with_short_laws(exact: Answer, short: list[Law]) -> Answer:
-    """The short laws are preferred where they say as much, since they are chosen to be few and readable."""
-    used = {position for law in exact.laws for position in law._positions}
-    inside = [law for law in short if set(law._positions) <= used]
-    outside = [law for law in short if law not in inside]
-    sure = [law for law in inside if not law.doubts and law._error.kind == "exact"]
-    if exact.pinned > len(sure) and (len(sure) == len(inside) or not sure):
-        return Answer(outside + exact.laws, len(outside) + exact.pinned)
-    added = [law for law in exact.laws if not subjects_of(inside) & set(law._positions)]
-    return Answer(short + added, len(short) + min(len(added), exact.pinned))
 
 
 def _lone_column(law: Law) -> int | None:

@@ -17,9 +17,10 @@ from polyideal._fitting.precision import precision_of
 from polyideal._fitting.thresholds import thresholds
 from polyideal._progress import Progress
 from polyideal._relations.conversion import Subtable
-from polyideal._relations.exact_answer import exact_answer, with_short_laws
+from polyideal._relations.coordinates import has_common_value
+from polyideal._relations.exact_answer import exact_answer
 from polyideal._relations.measure import bulk_of, measured, noise_of
-from polyideal._relations.merge import Answer, merged
+from polyideal._relations.merge import Answer, with_dense_laws, with_exact_laws
 from polyideal._relations.shapes import Shapes
 from polyideal._relations.short.search import find_short_laws
 from polyideal._relations.trivial import Triage, set_aside_trivial
@@ -80,14 +81,25 @@ def _search(
 ) -> Answer:
     """Look for exact laws, then for short ones, then for dense shapes."""
     varied = Subtable(table.columns, triage.varied)
-    exact = Answer([], 0) if noise is not None and noise.any() else exact_answer(table, varied, max_degree)
+    exact = (
+        Answer([], 0) if noise is not None and noise.any() else _exact_laws(table, varied, rows, max_degree)
+    )
     if exact.is_final:
         return exact
     with Progress("auto") as progress:
-        short = _short_laws(varied, rows, noise, max_degree or _HIGHEST_DEGREE, progress)
+        short = _short_laws(varied, rows, triage, noise, max_degree or _HIGHEST_DEGREE, progress)
         progress.stage("Dense shapes", 1)
         many_valued = Subtable(table.columns, [p for p in triage.varied if p not in triage.two_valued])
-        return merged(with_short_laws(exact, short), many_valued, rows, noise, max_degree)
+        return with_dense_laws(with_exact_laws(short, exact, rows), many_valued, rows, noise, max_degree)
+
+
+def _exact_laws(table: Table, varied: Subtable, rows: np.ndarray, max_degree: int | None) -> Answer:
+    """In a wide table with counts or flags, only sums: most other polynomials there list levels."""
+    is_wide = len(varied.positions) > thresholds.laws.narrow_columns + 1
+    if max_degree is None and is_wide and any(has_common_value(rows[:, p]) for p in varied.positions):
+        sums = exact_answer(table, varied, 1)
+        return Answer(sums.laws, sums.pinned)
+    return exact_answer(table, varied, max_degree)
 
 
 def _check_limits(columns: int, max_degree: int | None) -> None:
@@ -100,12 +112,18 @@ def _check_limits(columns: int, max_degree: int | None) -> None:
 
 
 def _short_laws(
-    table: Subtable, rows: np.ndarray, noise: np.ndarray | None, degree: int, progress: Progress
+    table: Subtable,
+    rows: np.ndarray,
+    triage: Triage,
+    noise: np.ndarray | None,
+    degree: int,
+    progress: Progress,
 ) -> list[Law]:
     positions = list(table.positions)
     names = [TEXT.name(table.columns.names[position]) for position in positions]
+    pairs = [frozenset([each.position, each.argument]) for each in triage.logarithms]
     laws = find_short_laws(
-        rows[:, positions], names, None if noise is None else noise[positions], degree, progress
+        rows[:, positions], names, None if noise is None else noise[positions], pairs, degree, progress
     )
     return [table.short_law(law) for law in laws]
 
@@ -159,7 +177,7 @@ class _Assembly:
             _spectra=shapes.spectra if shapes else (),
             _kept=shapes.kept if shapes else np.empty((0, 2)),
             _doubts=tuple(doubts),
-            _notes=tuple(notes),
+            _notes=(*self._logarithms(), *notes),
             _searched=self._searched(answer),
             _left_out_columns=tuple(self.table.left_out),
             _two_valued=tuple(names[position] for position in self.triage.two_valued),
@@ -178,6 +196,11 @@ class _Assembly:
             if len(steps)
             else steps
         )
+
+    def _logarithms(self) -> list[str]:
+        names = [TEXT.name(self.table.columns.names[position]) for position in self.triage.varied]
+        texts = [logarithm.text(names) for logarithm in self.triage.logarithms]
+        return [f"Logarithms: {', '.join(texts)}."] if texts else []
 
     def _too_few_rows(self) -> list[str]:
         count = self.table.points.summary.rows

@@ -33,6 +33,12 @@ def measured(laws: Sequence[Law], points: Points, rows: np.ndarray) -> list[Law]
     ]
 
 
+def share_of(law: Law, rows: np.ndarray) -> float:
+    """The share of some of the rows with the law's cells on which it holds."""
+    holds = _on_cells(law, _complete_cells(law, rows))[3]
+    return float(holds.mean()) if len(holds) else 0.0
+
+
 def bulk_of(laws: Sequence[Law], rows: np.ndarray) -> np.ndarray:
     """Each column's 1% and 99% quantiles, without its cells in the rows that break a law."""
     rows = rows[:: -(-len(rows) // (5 * _TYPICAL_ROWS))]

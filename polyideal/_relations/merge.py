@@ -1,4 +1,9 @@
-"""Run the search by degree where it can add to the short laws, and make one answer of the two."""
+"""Make one answer of the short laws, the exact laws, and those of the search by degree.
+
+The search by degree is made for the coordinates of a shape. Among the counts, ratings and correlated
+measurements of an ordinary table, some polynomial always comes close. So its laws are taken as they are only
+in a table of two or three columns. In a wider one they must look like a shape, or be sums of round numbers.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -7,8 +12,12 @@ import numpy as np
 from polyideal._algebra.terms import term_count
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.conversion import Subtable
+from polyideal._relations.coordinates import coordinates, has_common_value
+from polyideal._relations.measure import share_of
 from polyideal._relations.shapes import Shapes, find_shapes
 from polyideal._results.law import Law
+
+_GRADIENT_ROWS = 15
 
 
 @dataclass(frozen=True)
@@ -24,72 +33,71 @@ class Answer:
     degree: int = 0  # the search for exact laws was complete up to this degree, if its answer is final
 
 
-def merged(
+def with_exact_laws(short: list[Law], exact: Answer, rows: np.ndarray) -> Answer:
+    """The short laws are preferred where they say as much, since they are chosen to be few and readable."""
+    used = {position for law in exact.laws for position in law._positions}
+    inside = [law for law in short if set(law._positions) <= used]
+    outside = [law for law in short if law not in inside]
+    sure = [law for law in inside if not law.doubts and law._error.kind == "exact"]
+    if not _is_flat(exact.laws) and exact.pinned > len(sure) and (len(sure) == len(inside) or not sure):
+        return Answer(outside + exact.laws, len(outside) + exact.pinned)
+    # A noisy law in the columns of an exact one only says that the other terms are small.
+    short = [
+        law
+        for law in short
+        if not law._error.is_noisy or not any(set(law._positions) <= set(e._positions) for e in exact.laws)
+    ]
+    added = _independent(exact.laws, short, rows)
+    return Answer(short + added, len(short) + min(len(added), exact.pinned))
+
+
+def with_dense_laws(
     known: Answer, table: Subtable, rows: np.ndarray, noise: np.ndarray | None, max_degree: int | None
 ) -> Answer:
     """Add the dense relations among the columns of `table` to the laws that are known."""
-    short, columns = known.laws, len(table.positions)
-    table = _dense_columns(table, rows, short)
+    short, width = known.laws, len(table.positions)
+    table = coordinates(table, rows, short)
     if len(table.positions) < (1 if noise is not None else 2):
         return known
     cells = rows[:, table.positions]
     cells = cells[~np.isnan(cells).any(axis=1)]
     degree, max_terms = _budget(max_degree, len(table.positions))
     shapes = find_shapes(cells, None if noise is None else noise[table.positions], degree, max_terms)
-    dense = [law for law in table.shape_laws(shapes) if not _lists_levels(law)]
+    found = [law for law in table.shape_laws(shapes) if not _lists_levels(law)]
+    dense = _credible(found, rows, width, noise_given=noise is not None)
     pinned = min(len(table.positions) - shapes.dimension, len(dense))
     inside = [law for law in short if set(law._positions) <= set(table.positions)]
     outside = [law for law in short if law not in inside]
 
-    if _dense_answer_stands(dense, pinned, inside, columns):
+    if not short and not dense:
+        return Answer([], 0, _without_laws(shapes, table, width), table, shapes_stand=True)
+    if dense and len(dense) == len(found) and _says_as_much(dense, pinned, inside, width):
         laws = [_better_form(law, inside, alone=len(dense) == 1) for law in dense]
-        return Answer(
-            outside + laws,
-            len(outside) + pinned,
-            shapes,
-            table,
-            shapes_stand=not short or any(law not in short for law in laws),
-        )
-    # A law that follows from the short ones uses a column that one of them is solved for.
-    subjects = subjects_of(inside)
-    added = [
-        law
-        for law in dense
-        if not subjects & set(law._positions) and not law.doubts and _are_presentable([law], columns)
-    ]
-    if not short and not added:
-        return Answer([], 0, _as_runner_up(shapes), table, shapes_stand=True)
+        is_new = any(law not in short for law in laws)
+        return Answer(outside + laws, known.pinned - len(inside) + pinned, shapes, table, shapes_stand=is_new)
+    # A dense law that follows from the short ones uses a column that one of them determines.
+    determined = {p for law in inside for p in law._positions if law._subject in (None, p)}
+    added = [law for law in dense if not determined & set(law._positions) and not (short and law.doubts)]
     return Answer(short + added, known.pinned + min(len(added), pinned), shapes, table)
 
 
-def subjects_of(laws: list[Law]) -> set[int]:
-    """The columns that the laws determine. A law that is solved for none may determine any of its own."""
-    return {position for law in laws for position in law._positions if law._subject in (None, position)}
-
-
-def _dense_columns(table: Subtable, rows: np.ndarray, short: list[Law]) -> Subtable:
-    """The columns to search by degree: many of them together on at least half of the rows.
-
-    In a wide table, a derived column is left out if the search could not find its law again. So are counts
-    and ratings, which are no coordinates of a shape, and among which the search takes longest.
-    """
-    present = ~np.isnan(rows[:, table.positions])
-    is_wide = len(table.positions) > thresholds.laws.narrow_columns
-    left_out = {law._subject for law in short if is_wide and not law.doubts and law._degree > 1}
-    if is_wide:
-        left_out |= {position for position in table.positions if _has_common_value(rows[:, position])}
-    complete, places = np.ones(len(rows), dtype=bool), []
-    for place in np.argsort(-present.sum(axis=0), kind="stable").tolist():
-        if table.positions[place] not in left_out and np.mean(complete & present[:, place]) >= 0.5:
-            complete &= present[:, place]
-            places.append(place)
-    return table.select(sorted(places) if len(places) <= thresholds.laws.max_dense_columns else [])
-
-
-def _has_common_value(column: np.ndarray) -> bool:
-    values = column[~np.isnan(column)][: thresholds.laws.tested_rows]
-    counts = np.unique(values, return_counts=True)[1]
-    return bool(counts.max(initial=0) > max(2, thresholds.laws.common_value_share * len(values)))
+def _independent(exact: list[Law], known: list[Law], rows: np.ndarray) -> list[Law]:
+    """The exact laws whose gradients lie outside the span of the known ones', on most of some rows."""
+    if not exact or not known:
+        return exact
+    rows = rows[:: -(-len(rows) // _GRADIENT_ROWS)]
+    gradients = np.zeros((len(rows), rows.shape[1], len(known) + len(exact)))
+    for place, law in enumerate([*known, *exact]):
+        gradients[:, law._positions, place] = np.nan_to_num(law._equation.at(rows[:, law._positions])[1])
+    gradients *= np.nanmax(np.abs(rows), axis=0, initial=0)[:, None]
+    gradients /= np.linalg.norm(gradients, axis=1, keepdims=True) + 1e-300
+    kept = list(range(len(known)))
+    for place in range(len(known), gradients.shape[2]):
+        span, own = gradients[:, :, kept], gradients[:, :, [place]]
+        outside = np.linalg.norm(own - span @ (np.linalg.pinv(span, rcond=1e-9) @ own), axis=1)
+        if np.median(outside) > thresholds.laws.independent_angle:
+            kept.append(place)
+    return [exact[place - len(known)] for place in kept[len(known) :]]
 
 
 def _budget(max_degree: int | None, columns: int) -> tuple[int, int]:
@@ -100,32 +108,55 @@ def _budget(max_degree: int | None, columns: int) -> tuple[int, int]:
     return max_degree or limits.default_degree, limits.default_terms
 
 
-def _dense_answer_stands(dense: list[Law], pinned: int, short: list[Law], columns: int) -> bool:
+def _credible(dense: list[Law], rows: np.ndarray, width: int, *, noise_given: bool) -> list[Law]:
+    """The dense relations that are worth reading in a table of `width` columns."""
+    limits = thresholds.laws
+    # A plane through a part of the rows is a short law, and the search for those has found it wanting.
+    dense = [
+        law
+        for law in dense
+        if share_of(law, rows) >= (limits.clear_share if _is_flat(dense) else limits.min_share)
+    ]
+    if width <= limits.shape_columns:
+        return dense
+    is_whole = _count_columns(dense) == width
+
+    def is_credible(law: Law) -> bool:
+        if any(has_common_value(rows[:, position]) for position in law._positions):
+            return False
+        is_short = len(law._fitted.terms) <= limits.max_found_terms
+        if law.doubts:
+            thickness = np.median((law._error.additive / law._scaling.scale)[law._positions])
+            return is_whole and is_short and law._degree > 1 and thickness < 2 * limits.fine_thickness
+        if None not in law._rounded.rationals:
+            return True
+        if law._degree == 1:
+            return is_whole and len(dense) > 1
+        return is_whole or len(law._positions) <= limits.shape_columns
+
+    kept = [law for law in dense if len(law._positions) > 1 and is_credible(law)]
+    # Only a shape shows a noise that all the columns share, within which one of them may be constant.
+    has_constants = noise_given or (is_whole and not _is_flat(kept))
+    return [law for law in dense if law in kept or (has_constants and len(law._positions) == 1)]
+
+
+def _says_as_much(dense: list[Law], pinned: int, short: list[Law], width: int) -> bool:
     """Whether the dense relations say all that the short laws among their columns say, and no less simply."""
     sure = [law for law in short if not law.doubts]
     if not short:
-        return _are_presentable(dense, columns)
-    if not dense or pinned < len(sure) or not _are_presentable(dense, columns):
+        return True
+    if pinned < len(sure):
         return False
     terms = {law._fitted.terms for law in dense}
     if all(law._fitted.terms in terms for law in short) and len(dense) == pinned:
         return True
     if any(law.doubts for law in dense):
         return pinned > len(short) and not sure
-    if not sure:
-        return True
-    if (
-        max(law._degree for law in sure) > max(law._degree for law in dense)
-        and pinned <= len(sure)
-        and _length(dense) > _length(sure)
-    ):
-        return False
     if pinned > len(sure):
         return True
     # A curve or surface may need more equations than it has dimensions missing, as the twisted cubic does.
-    fills_table = _count_columns(dense) == columns
     return (
-        fills_table
+        _count_columns(dense) == width
         and len(dense) > pinned
         and all(law._error.kind in ("exact", "additive") or law._subject is None for law in sure)
         and _length(dense) <= _length(sure) + 2
@@ -133,53 +164,34 @@ def _dense_answer_stands(dense: list[Law], pinned: int, short: list[Law], column
 
 
 def _better_form(law: Law, short: list[Law], *, alone: bool) -> Law:
-    """The short law with the same terms, if its errors are other than the additive noise of the dense fit."""
+    """The short law with the same terms, if its errors are other than the Gaussian noise of the dense fit."""
     for twin in short:
         if twin._fitted.terms == law._fitted.terms:
-            if twin._error.kind != "additive" or (law.doubts and not twin.doubts):
+            has_tails = alone and law._degree == 1 and np.isfinite(twin._error.degrees_of_freedom)
+            if twin._error.kind != "additive" or has_tails or (law.doubts and not twin.doubts):
                 return twin
             if alone and not law.doubts:
                 return replace(law, _subject=twin._subject)
     return law
 
 
-def _are_presentable(laws: list[Law], columns: int) -> bool:
-    """Whether dense relations among so many columns are worth reading.
-
-    Many correlated columns always lie near some polynomial. So a long or doubtful one is shown only where
-    it describes a few columns or the whole table, and a doubtful one must be short and thin besides.
-    """
-    limits = thresholds.laws
-    fills_table = _count_columns(laws) == columns
-
-    def is_presentable(law: Law) -> bool:
-        is_short = len(law._fitted.terms) <= limits.max_found_terms
-        if not law.doubts:
-            return is_short or fills_table or len(law._positions) <= 3
-        thickness = np.median((law._error.additive / law._scaling.scale)[law._positions])
-        return len(law._positions) == 1 or (
-            fills_table and is_short and thickness < 2 * limits.fine_thickness
-        )
-
-    return columns <= 3 or all(map(is_presentable, laws))
-
-
-def _count_columns(laws: list[Law]) -> int:
-    return len({position for law in laws for position in law._positions})
-
-
-def _as_runner_up(shapes: Shapes) -> Shapes:
-    """No relation, with the doubtful ones that were found as the next best answer."""
-    doubt = "some polynomials come close, but too loosely to tell a law from a correlation; try fewer columns"
-    rival = replace(shapes, runner_up=None)
-    constants = np.zeros_like(shapes.constant_within_noise)
+def _without_laws(shapes: Shapes, searched: Subtable, width: int) -> Shapes:
+    """The answer "no relation". It is doubted only if the next best answer could be a shape."""
+    rival, doubts = shapes.runner_up, shapes.doubts
+    if shapes.laws:
+        rival = replace(shapes, runner_up=None)
+        doubts = ("some polynomials come close, but too loosely to tell a law from a correlation",)
+    if width > thresholds.laws.shape_columns and (shapes.laws or shapes.degree):
+        laws = searched.shape_laws(rival) if rival else []
+        if _is_flat(laws) or _count_columns(laws) < width or _length(laws) > thresholds.laws.max_found_terms:
+            rival, doubts = None, ()
     return replace(
         shapes,
         laws=(),
         law_doubts=(),
-        doubts=(doubt,),
+        doubts=doubts,
         notes=(),
-        constant_within_noise=constants,
+        constant_within_noise=np.zeros_like(shapes.constant_within_noise),
         runner_up=rival,
     )
 
@@ -187,6 +199,14 @@ def _as_runner_up(shapes: Shapes) -> Shapes:
 def _lists_levels(law: Law) -> bool:
     """Whether it only says which few values a column takes."""
     return len(law._positions) == 1 and law._degree > 1 and not law._error.is_noisy
+
+
+def _is_flat(laws: list[Law]) -> bool:
+    return all(law._degree == 1 for law in laws)
+
+
+def _count_columns(laws: list[Law]) -> int:
+    return len({position for law in laws for position in law._positions})
 
 
 def _length(laws: list[Law]) -> int:

@@ -105,8 +105,12 @@ class Laws:
     # Slips fall on both sides of a law, so no side has more than this share of them.
     max_one_sidedness: float = 0.85
 
-    # --- The search by degree ---
-    # In up to so many columns it reaches degree 4, and so can find the short laws again.
+    # --- The other searches ---
+    # An exact law follows from others if its gradient is within this angle of theirs, which may be rounded.
+    independent_angle: float = 1e-3
+    # A table of up to so many columns is taken for points in the plane or in space, whatever they hold.
+    shape_columns: int = 3
+    # In up to so many columns the search by degree reaches degree 4, and so can find the short laws again.
     narrow_columns: int = 9
     # A column that has one value on more than this share of the rows is taken for a count or a rating.
     common_value_share: float = 0.1

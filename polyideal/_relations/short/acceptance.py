@@ -22,7 +22,7 @@ from polyideal._relations.short.simplify import completed, pruned, with_least_er
 @dataclass(frozen=True, eq=False)
 class ShortLaw:
     fit: Fit
-    solved_for: int | None  # the column that it is solved for
+    solved_for: int | None  # the position of a column, if it can be solved for one
     computed: bool  # whether one column was evidently computed from the others
     is_round: bool  # whether its coefficients are round numbers
     thickness: float
@@ -61,6 +61,10 @@ def accepted_law(fit: Fit) -> ShortLaw | None:
         fit = fit.on(design, fit.coefficients).converged()
     if not fit.holds.all():
         fit = completed(fit)
+    # On more rows, or with other rows taken as strays, a term may have become needless.
+    if not (shorter := pruned(fit)):
+        return None
+    fit = shorter
     solved_for = derived_column(with_least_errors(fit))
     fit, is_round = _final_form(fit, solved_for)
     if fit.holds.sum() < limits.min_rows or not _fits_known_noise(fit):

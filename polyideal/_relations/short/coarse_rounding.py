@@ -59,6 +59,6 @@ def with_coarser_rounding(fit: Fit, solved_for: int | None) -> Fit:
 
 
 def _round_step(least: float) -> float:
-    """The first of 1, 2, 5, 10, 20 and so on, or of their tenths, that is at least this large."""
+    """The first of 1, 1.2, 2, 5, 10, 12 and so on, or of their tenths, that is at least this large."""
     power = 10.0 ** np.floor(np.log10(least))
-    return float(next(power * multiple for multiple in (1, 2, 5, 10) if power * multiple >= least))
+    return float(next(power * multiple for multiple in (1, 1.2, 2, 5, 10) if power * multiple >= least))

@@ -51,7 +51,7 @@ def rounding_model(residuals: Residuals) -> tuple[ErrorModel, float]:
     """The least rounding that explains the rows which come close, and the share of those that it explains.
 
     The choices are no rounding, that of one column, that of the columns with decimals, and that of all
-    columns. The decimals may also have been cut off, or computed in single precision.
+    columns. The decimals may also have been cut off. Last, all may have been computed in single precision.
     """
     precision, width = residuals.precision, residuals.X.shape[1]
     decimal = precision.steps < 1
@@ -61,6 +61,11 @@ def rounding_model(residuals: Residuals) -> tuple[ErrorModel, float]:
         *map(residuals.rounded, masks),
         replace(precision, steps=2 * precision.steps * decimal, digits=short),
     ]
+    if np.any(precision.digits == SINGLE_DIGITS):
+        # Single precision keeps six digits through some arithmetic, though most errors are far smaller.
+        models.append(
+            replace(ErrorModel.exact(width), digits=np.where(decimal, SINGLE_DIGITS - 1, FLOAT_DIGITS))
+        )
     bounds = np.column_stack([model.tolerances(residuals.X, residuals.gradients) for model in models]) + _TINY
     ratios = np.abs(residuals.values)[:, None] / bounds
     # Rows that miss exactness by one unit of the finest column show that it was rounded.
@@ -79,7 +84,8 @@ def rounding_model(residuals: Residuals) -> tuple[ErrorModel, float]:
     shares[counts < thresholds.laws.min_share * len(ratios)] = 0
     # A bound that the rows come nowhere near is not their cause: such columns are settings, given exactly.
     inside = (ratios <= 1) & (ratios[:, :1] > 1)
-    shares[1:][np.sum(inside & (ratios > 0.03), axis=0)[1:] < 0.4 * inside.sum(axis=0)[1:]] = 0
+    is_loose = np.sum(inside & (ratios > 0.03), axis=0) < 0.4 * inside.sum(axis=0)
+    shares[1 : len(masks) + 1][is_loose[1 : len(masks) + 1]] = 0
     enough = shares >= min(shares.max(), thresholds.laws.rounding_share)
     best = int(np.argmin(np.where(enough, np.log(bounds).mean(axis=0), np.inf)))
     return models[best], float(shares[best])

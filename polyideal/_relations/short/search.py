@@ -19,13 +19,21 @@ _ROUNDS = 3  # a chain of derived columns is seldom longer
 
 
 def find_short_laws(
-    rows: np.ndarray, names: Sequence[str], noise: np.ndarray | None, max_degree: int, progress: Progress
+    rows: np.ndarray,
+    names: Sequence[str],
+    noise: np.ndarray | None,
+    logarithms: Sequence[frozenset[int]],
+    max_degree: int,
+    progress: Progress,
 ) -> list[ShortLaw]:
-    """The short laws among rows in which NaN is a missing cell. `noise` is each column's, if it is known."""
+    """The short laws among rows in which NaN is a missing cell.
+
+    `noise` is each column's, if it is known. `logarithms` holds pairs of a column and its logarithm.
+    """
     if len(rows) < thresholds.laws.min_rows or len(names) < 2:
         return []
     some = np.sort(np.random.default_rng(0).permutation(len(rows))[: thresholds.laws.sampled_rows])
-    search = _Search(Sample(rows[some], names, noise), max_degree)
+    search = _Search(Sample(rows[some], names, noise), logarithms, max_degree)
     for label, step in {
         "Sums and products": search.plain_laws,
         "Products in sums": search.mixed_laws,
@@ -49,7 +57,8 @@ def find_short_laws(
 class _Search:
     """The laws found so far, and what was already tried."""
 
-    def __init__(self, sample: Sample, max_degree: int) -> None:
+    def __init__(self, sample: Sample, logarithms: Sequence[frozenset[int]], max_degree: int) -> None:
+        self._logarithms = logarithms
         self._sample, self._screen, self._max_degree = sample, Screen(sample), max_degree
         self.chosen: list[ShortLaw] = []
         self._found: list[ShortLaw] = []
@@ -58,10 +67,12 @@ class _Search:
         self._relied_on: dict[int, set[int]] = {}  # for each target, the columns of its latest close fits
 
     def others(self, target: int) -> Allowed:
-        return frozenset(range(self._sample.width)) - {target}
+        """All the columns but the target, and but its logarithm or the column that it is the logarithm of."""
+        own = (pair for pair in self._logarithms if target in pair)
+        return frozenset(range(self._sample.width)).difference({target}, *own)
 
     def derived(self, among_laws_of: int | None = None) -> set[int]:
-        """The columns that the laws without doubt are solved for; optionally of the laws that use one column."""
+        """The columns that the laws without doubt are solved for, or only those laws that use one column."""
         laws = (law for law in self.chosen if not law.doubts and among_laws_of in (None, *law.fit.columns))
         return {law.solved_for for law in laws if law.solved_for is not None}
 
@@ -78,8 +89,10 @@ class _Search:
         return self._test([*self._screen.sums(target, allowed), *self._screen.products(target, allowed)])
 
     def mixed_laws(self, target: int, allowed: Allowed) -> None:
-        if target not in self.derived():
-            self._all_forms(target, allowed)
+        """Try all the forms. The column that a sum is solved for may also have a formula of its own."""
+        own = [law for law in self.chosen if law.solved_for == target and not law.doubts]
+        if all(law.fit.degree == 1 and len(law.fit.columns) > 2 for law in own):
+            self._all_forms(target, allowed.difference(*(law.fit.columns for law in own)))
 
     def shorten(self) -> None:
         """Look for simpler laws in the columns of one law, and in those that two laws do not share."""
@@ -129,6 +142,8 @@ class _Search:
             simplest = frozenset(fit.terms if fit else proposed)
             if fit and simplest not in self._tested and fit.degree <= self._max_degree:
                 self._tested[simplest] = law = accepted_law(fit)
+                if law and not law.is_round and any(pair <= set(fit.columns) for pair in self._logarithms):
+                    self._tested[simplest] = law = None  # it only approximates the logarithm
                 if law and all(set(law.fit.terms) != set(other.fit.terms) for other in self._found):
                     self._found.append(law)
                     self.chosen = fewest_laws(self._found)

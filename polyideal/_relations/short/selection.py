@@ -17,6 +17,7 @@ def fewest_laws(laws: Sequence[ShortLaw]) -> list[ShortLaw]:
     def rank(law: ShortLaw) -> tuple[object, ...]:
         fit = law.fit
         size = len(fit.terms) + sum(len(term) ** 1.5 for term in fit.terms) + 2 * len(fit.free)
+        size += 0.1 * sum(abs(value or 1) != 1 for value in fit.exact)  # a plain sum before a weighted one
         uses = len(derived.intersection(fit.columns))
         return (
             bool(law.doubts),
@@ -55,16 +56,14 @@ def _restates(law: ShortLaw, chosen: ShortLaw) -> bool:
     That is so if it has no other columns, or if it loosely ties a derived column to one of its inputs.
     """
     shared = set(law.fit.columns) & set(chosen.fit.columns)
+    is_within = len(shared) == len(law.fit.columns)
     if law.fit.errors.kind == "exact":
         return False
-    if len(shared) == len(law.fit.columns):
+    if law.fit.columns == chosen.fit.columns:
         return True
-    return (
-        not (law.computed and law.is_round)
-        and chosen.computed
-        and chosen.solved_for in shared
-        and len(shared) > 1
-    )
+    if law.computed and law.is_round:
+        return is_within and law.fit.errors.is_noisy
+    return is_within or (chosen.computed and chosen.solved_for in shared and len(shared) > 1)
 
 
 def follows(law: ShortLaw, others: Sequence[ShortLaw]) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 
@@ -114,5 +115,15 @@ def with_round_numbers(fit: Fit) -> Fit:
     units = fit.term_units / fit.coefficients[fit.pivot]
     user = Estimate(fit.terms, estimate.coefficients * units, slack * estimate.error_factor * units[:, None])
     known = tuple(Fraction(1) if place == fit.pivot else None for place in range(len(fit.terms)))
-    (rounded,), exact = round_to_fractions([user], known, round_number)
-    return replace(fit, coefficients=rounded.coefficients / fit.term_units, exact=exact)
+
+    def rounded(sharpness: float) -> Fit:
+        (moved,), exact = round_to_fractions([user], known, partial(round_number, sharpness=sharpness))
+        return replace(fit, coefficients=moved.coefficients / fit.term_units, exact=exact)
+
+    plain = rounded(1.0)
+    if None not in plain.exact or (least := with_least_errors(fit)).errors.is_noisy:
+        return plain
+    # Rounding errors are bounded, so n rows pin a number down to 1/n, where its standard error has 1/sqrt(n).
+    sharp = rounded(slack * max(np.sqrt(fit.weights.sum()) / 4, 1))
+    is_within = sharp.residuals.within(least.errors).sum() >= least.holds.sum()
+    return sharp if is_within and None not in sharp.exact else plain
