@@ -50,6 +50,7 @@ LAYOUTS = {
     "a comment after two slashes": "a,b / " + DATA.replace("0.8", "0.8 // checked"),
     "numbers inside labels": "name→a→b / " + rows("site {n}→{}→{}"),
     "numbers inside dates": "day,a,b / " + rows("1{n} May 2024 at 12:00,{},{}"),
+    "units under an empty line": "a,b /  / V,V / " + DATA,
     "one unit": "a,b / ,mV / " + DATA,
     "a logger's four rows": "TOA5,site,CR1000,1234,v3 / TIME,a,b / TS,Volts,Deg C / ,Avg,Avg / "
     + rows("2020-01-01 10:0{n},{},{}"),
@@ -139,3 +140,12 @@ def test_no_number_is_lost_among_missing_cells(tmp_path_factory, cells, labelled
 @pytest.mark.parametrize(("above", "header"), [("# Run 7 / ", "% fat,y"), ("", "# cars,% fat")])
 def test_other_marks_do_not_cut_a_heading(read, above, header):
     assert list(read(f"{above}{header} / {DATA}").frame) == header.split(",")
+
+
+@pytest.mark.parametrize("header", ["count,weight", "min,max"])
+def test_names_that_are_also_units_stay_names(read, header):
+    assert list(read(f"Operator,Kim / {header} / {DATA}").frame) == header.split(",")
+
+
+def test_a_heading_may_look_like_the_labels_under_it(read):
+    assert list(read("Title / x1,y / " + rows("x{n},{}")).frame) == ["y"]

@@ -19,17 +19,18 @@ _WORD = (
 _UNIT = re.compile(
     rf"[(\[].*[)\]]|[-1]?|%\w{{0,2}}|°\w*|({_SYMBOL}|(?i:{_WORD}))([²³]|\^?[23]|\^?-[123])?([/*·]\S+)?|1/\S+"
 )
+_ALSO_A_NAME = re.compile(r".?|min|(count|second|minute|hour|percent|pixel|mile)s?", re.IGNORECASE)
 
 
 def is_units(row: Sequence[str], above_numbers: Sequence[str]) -> bool:
     """Whether a row holds units alone, or in at least half of its cells that stand above numbers.
 
-    A single letter may as well be a name, so it counts only in the first case.
+    A single letter, or a word such as "count", may as well be a name, so it counts only in the first case.
 
     >>> [is_units(row, row[1:]) for row in (["s", "V"], ["time", "Volt", "mV", "raw"], ["name", "m", "g"])]
     [True, True, False]
     """
-    clear = sum(len(cell) > 1 and bool(_UNIT.fullmatch(cell)) for cell in above_numbers)
+    clear = sum(bool(_UNIT.fullmatch(cell)) and not _ALSO_A_NAME.fullmatch(cell) for cell in above_numbers)
     return all(map(_UNIT.fullmatch, row)) or 2 * clear >= len(above_numbers)
 
 

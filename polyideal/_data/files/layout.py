@@ -83,7 +83,7 @@ class _Shapes:
     def has_points_label(self, row: int) -> bool:
         """Whether a row starts as the points do but for its digits, as with a date or "site 3"."""
         own, usual = (re.sub(r"\d+", "0", self.grid.cells[each, 0]) for each in (row, self.block_start))
-        return row > 0 and own == usual and "0" in own and not self.columns[0]
+        return row > 0 and own == usual and "0" in own and not own.isidentifier() and not self.columns[0]
 
     def is_words(self, row: int) -> bool:
         """Whether a row has words, and no number that could be a point's."""
@@ -158,7 +158,7 @@ def _header_row(shapes: _Shapes) -> int | None:
 
 def _row_of_names(shapes: _Shapes, row: int) -> int:
     """Move up from a row of units, or from one that tells fewer columns apart than the row above it."""
-    while row and not shapes.after_gap[row] and shapes.can_be_header(row - 1):
+    while row and shapes.can_be_header(row - 1):
         letters = all(len(name) == 1 for name in shapes.names(row))
         if shapes.widths[row - 1] < shapes.widths[row] or (
             letters and shapes.widths[row - 1] > shapes.widths[row] == shapes.width
@@ -168,7 +168,7 @@ def _row_of_names(shapes: _Shapes, row: int) -> int:
         own, upper = (set(shapes.names(each)[skip:]) - {""} for each in (row, row - 1))
         if is_units(list(shapes.grid.cells[row]), shapes.names(row)):
             return row - 1
-        if len(own) >= len(upper):
+        if shapes.after_gap[row] or len(own) >= len(upper):
             break
         row -= 1
     return row
