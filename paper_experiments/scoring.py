@@ -104,6 +104,10 @@ class Scoreboard:
                     print(json.dumps(line), file=file)
         return self._scores[task.name, method]
 
+    def kept(self, task: Task, method: str) -> Score | str:
+        """Return the kept score of a method that cannot be run here, or an empty cell."""
+        return self._scores.get((task.name, method), "")
+
     def footnote(self) -> str:
         """Explain the mark of a solver that did not converge, if any score bears it."""
         if any(score.unconverged for score in self._scores.values()):

@@ -98,12 +98,18 @@ def use_row(name: str, X: np.ndarray, seconds: float) -> list[object]:
         "dense": partial(dense.evaluate, X),
     }
     times = best_times(calls, seconds)
-    for cores, label in enumerate(("one", "two"), 1):
-        with threadpool_limits(cores):
-            times |= best_times({label: partial(fit, X, oracle="lstsq")}, seconds, time.perf_counter)
     times |= best_times({"symbolic": lambda: replace(sparse).generators}, seconds)  # a copy has no cache
-    pairs = (("verify", "fit"), ("dense", "sparse"), ("one", "two"), ("symbolic", "fit"))
+    pairs = (("verify", "fit"), ("dense", "sparse"), ("symbolic", "fit"))
     return [name, *(f"{times[a] / times[b]:.2f}" for a, b in pairs)]
+
+
+def second_core_row(name: str, X: np.ndarray, seconds: float) -> list[object]:
+    """Unlike the other figures this one is wall time, so it needs a machine that does nothing else."""
+    times = {}
+    for cores in (1, 2):
+        with threadpool_limits(cores):
+            times |= best_times({str(cores): partial(fit, X, oracle="lstsq")}, seconds, time.perf_counter)
+    return [name, f"{times['1'] / times['2']:.2f}"]
 
 
 def tiny_psi_row(psi: float, seconds: float) -> list[object]:
@@ -128,9 +134,8 @@ def printing_ratio(columns: int, seconds: float) -> str:
     """The time of `to_text()` for 50 points and degree 1, over that for a tenth of the columns."""
     X = np.random.default_rng(0).random((50, columns))
     ideals = {"all": fit(X, max_degree=1), "tenth": fit(X[:, : columns // 10], max_degree=1)}
-    times = best_times(
-        {name: lambda ideal=ideal: replace(ideal).to_text() for name, ideal in ideals.items()}, seconds
-    )  # type: ignore[misc]
+    calls = {name: lambda ideal=ideal: replace(ideal).to_text() for name, ideal in ideals.items()}
+    times = best_times(calls, seconds)
     ratio = times["all"] / times["tenth"]
     return f"to_text() at {columns:,} columns takes {ratio:.0f} times as long as at a tenth of them."
 
@@ -147,9 +152,16 @@ def first_calls() -> list[list[object]]:
 
 
 def main(argv: list[str] | None = None) -> None:
-    quick = argument_parser(__doc__).parse_args(argv).quick
+    parser = argument_parser(__doc__)
+    parser.add_argument("--cores", action="store_true", help="measure only the gain of a second core")
+    arguments = parser.parse_args(argv)
+    quick = arguments.quick
     seconds, names = (0.0, ("deep",)) if quick else (1.0, NAMES)
     points = {name: workload(name, quick=quick) for name in names}
+    if arguments.cores:
+        rows = [second_core_row(name, X, seconds) for name, X in points.items()]
+        publish("second_core", markdown_table(["Workload", "Gain of a second core"], rows), quick=quick)
+        return
     assert fit([[0.0]]).generators  # SymPy's import is not part of any figure
     with threadpool_limits(1):
         # On `wide`, cvxpy would solve 2,400 dense programs of up to 660 variables.
@@ -159,7 +171,7 @@ def main(argv: list[str] | None = None) -> None:
         tiny = [tiny_psi_row(psi, seconds / 2) for psi in ([1e-7] if quick else [1e-7, 1e-9, 1e-11, 0])]
         printing = printing_ratio(600 if quick else 1200, seconds)
     header = ["Workload", "Oracle", "ms", "Over baseline", "Peak MB", "O", "G", "Non-leading", "Verified"]
-    use_header = ["Workload", "verify over fit", "evaluate, dense over sparse", "Gain of a second core"]
+    use_header = ["Workload", "verify over fit", "evaluate, dense over sparse"]
     tables = [
         markdown_table(header, oracles),
         markdown_table(["Variant", "Time over the default's", "Non-leading", "Always converged"], variants),

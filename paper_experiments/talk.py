@@ -87,7 +87,12 @@ def main(argv: list[str] | None = None) -> None:
         task = task.shrunk(100) if quick else task
         models = models_for(task.name, quick) | networks_for(task.name, quick)
         header.append(task.name)
-        columns.append([board.score(task, name, models[name]) if name in models else "" for name in METHODS])
+        columns.append(
+            [
+                board.score(task, name, models[name]) if name in models else board.kept(task, name)
+                for name in METHODS
+            ]
+        )
     ours = report.markdown_table(header, zip(*columns, strict=True))
     published = report.markdown_table(
         ["Published", *PUBLISHED],
@@ -100,7 +105,8 @@ def main(argv: list[str] | None = None) -> None:
             if any(method in figures for figures in PUBLISHED.values())
         ],
     )
-    remark = "" if find_spec("torch") else "\n\nThe networks were left out, since PyTorch is not installed."
+    has_networks = find_spec("torch") or board.kept(tasks[0], "DNN")
+    remark = "" if has_networks else "\n\nThe networks were left out, since PyTorch is not installed."
     report.publish("talk", f"{ours}{board.footnote()}{remark}\n\n{published}", quick=quick)
 
 

@@ -1,10 +1,16 @@
 """The options and remarks that all commands share."""
 
 import os
+import pkgutil
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+
+from polyideal._cli import commands
+from polyideal._cli.main import main
 
 
 @pytest.fixture
@@ -36,3 +42,14 @@ def test_on_a_windows_console(table):
         env={**os.environ, "PYTHONIOENCODING": "cp1252"},
     )
     assert done.returncode == 0 and "масса - 0.5*`b, m` ≈ 0" in done.stdout.decode("utf-8")
+
+
+@pytest.mark.parametrize(
+    "command", [found.name.replace("_", "-") for found in pkgutil.iter_modules(commands.__path__)]
+)
+def test_the_manual_has_every_command_and_option(command, capsys):
+    manual = (Path(__file__).parents[2] / "docs" / "command-line.md").read_text("utf-8")
+    with pytest.raises(SystemExit):
+        main([command, "--help"])
+    options = set(re.findall(r"(?<=\s)--[a-z-]+[a-z]", capsys.readouterr().out))
+    assert f"`{command} " in manual and options <= set(re.findall(r"--[a-z-]+", manual))

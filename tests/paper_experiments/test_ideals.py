@@ -54,6 +54,11 @@ def test_speed(capsys):
     assert sum(row.endswith("| yes |") for row in rows) == 6
 
 
+def test_the_gain_of_a_second_core(capsys):
+    speed.main(["--quick", "--cores"])
+    assert "| deep | " in capsys.readouterr().out
+
+
 def test_scale(capsys):
     pytest.importorskip("distributed")
     scale.main(["--quick"])
