@@ -1,9 +1,12 @@
-"""Systems that are not polynomial, written down before the search and not used to develop it.
+"""Systems that are not polynomial, as textbooks give them, with constants and starts of our own.
 
 Each has its right-hand sides and two starts, and is solved on [0, 10] like those of ODEBench.
 """
 
-HELD_OUT: dict[str, tuple[list[str], list[list[float]]]] = {
+Catalog = dict[str, tuple[list[str], list[list[float]]]]
+
+# These were used in developing the search.
+DEVELOPMENT: Catalog = {
     "chemostat": (
         ["2.5 - 0.5*x_0 - 2.4*x_0*x_1/(0.8 + x_0)", "1.3*x_0*x_1/(0.8 + x_0) - 0.5*x_1"],
         [[5, 0.1], [0.2, 3.5]],
@@ -41,5 +44,33 @@ HELD_OUT: dict[str, tuple[list[str], list[list[float]]]] = {
     "Ricker predation": (
         ["1.8*x_0*exp(-0.4*x_0) - 0.5*x_0*x_1", "0.3*x_0*x_1 - 0.6*x_1"],
         [[6, 0.3], [0.5, 2]],
+    ),
+}
+
+# These were first run when the search was final.
+HELD_OUT: Catalog = {
+    "von Bertalanffy growth": (["1.9*x_0**(2/3) - 0.8*x_0"], [[0.2], [30]]),
+    "Beverton-Holt stock": (["3.1*x_0/(1 + 0.45*x_0) - 0.7*x_0"], [[0.1], [22]]),
+    "diode and capacitor": (["1.4 - 0.05*exp(1.6*x_0)"], [[-6], [3.2]]),
+    "Adler's phase": (["1.9 - 1.3*sin(x_0) + 0.5*cos(x_0)"], [[0], [2]]),
+    "enzyme chain": (
+        ["0.8 - 2.1*x_0/(1.3 + x_0)", "2.1*x_0/(1.3 + x_0) - 0.6*x_1"],
+        [[8, 0.2], [0.05, 4]],
+    ),
+    "Griffith's switch": (["x_1 - 0.7*x_0", "3*x_0**2/(2.2 + x_0**2) - 1.1*x_1"], [[0.3, 1.4], [6, 0.1]]),
+    "two tanks": (
+        ["0.6 - 0.8*sqrt(x_0)", "0.8*sqrt(x_0) - 0.5*sqrt(x_1)"],
+        [[6, 0.1], [0.05, 5]],
+    ),
+    "pendulum in air": (["x_1", "-5.5*sin(x_0) - 0.12*x_1*Abs(x_1)"], [[2.6, 0], [-1, 3]]),
+    "smooth friction": (["x_1", "-2.4*x_0 - 0.5*tanh(3*x_1)"], [[3, 0], [-1, 2.5]]),
+    "gas piston": (["x_1", "3.5/x_0 - 2 - 0.2*x_1"], [[4, 0], [0.6, 0.5]]),
+    "Leslie-Gower": (
+        ["1.5*x_0 - 0.2*x_0**2 - 0.6*x_0*x_1", "0.8*x_1 - 1.1*x_1**2/x_0"],
+        [[6, 0.2], [0.8, 3]],
+    ),
+    "Goodwin loop": (
+        ["4/(1 + x_2**4) - 0.6*x_0", "1.2*x_0 - 0.9*x_1", "0.7*x_1 - 0.8*x_2"],
+        [[0.1, 0.1, 0.1], [3, 0.5, 2.5]],
     ),
 }

@@ -1,4 +1,4 @@
-"""How often identify_dynamics and PySINDy recover the 63 systems of ODEBench, and 16 held-out ones.
+"""How often identify_dynamics and PySINDy recover the 63 systems of ODEBench, and 12 held-out ones.
 
 Each system gives two trajectories of 500 even samples on [0, 10], with Gaussian noise as a share of each
 state's deviation. An equation is recovered if refitting its decimal constants on the clean trajectories makes
@@ -10,7 +10,7 @@ terms, and the best of the settings of `sindy.py` for each run.
 import json
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import chain, product
@@ -25,7 +25,7 @@ from scipy.optimize import least_squares
 from paper_experiments import sindy
 from paper_experiments.ode_catalog import HELD_OUT
 from paper_experiments.report import argument_parser, markdown_table, publish
-from paper_experiments.runs import Run, add_methods, gather
+from paper_experiments.runs import Run, add_run_arguments, gather
 from polyideal import identify_dynamics
 
 TIMES = np.linspace(0, 10, 500)
@@ -178,17 +178,19 @@ def table(runs: Sequence[Run], systems: Sequence[Benchmark], levels: Sequence[fl
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    arguments = add_methods(argument_parser(__doc__), METHODS).parse_args(argv)
+    arguments = add_run_arguments(argument_parser(__doc__), METHODS).parse_args(argv)
     if arguments.quick:
         levels, groups = [0.01], {"ODEBench": [s for s in odebench() if s.name == "23"]}
     else:
         levels, groups = [0, 0.01, 0.05], {"ODEBench": odebench(), "Held-out systems": held_out()}
 
-    def measure(method: str) -> Iterator[Run]:
-        for system, level in product(chain(*groups.values()), levels):
-            yield {"system": system.name, "noise": level, **METHODS[method](system, system.sample(level))}
+    by_name = {system.name: system for system in chain(*groups.values())}
 
-    runs = gather("odebench", arguments.methods, measure, quick=arguments.quick)
+    def measure(method: str, name: str, level: float) -> Run:
+        return METHODS[method](by_name[name], by_name[name].sample(level))
+
+    cases = ((method, name, level) for method, level, name in product(METHODS, levels, by_name))
+    runs = gather("odebench", cases, measure, arguments)
     parts = [f"{title}:\n\n{table(runs, systems, levels)}" for title, systems in groups.items()]
     publish("odebench", "\n\n".join(parts), quick=arguments.quick)
 

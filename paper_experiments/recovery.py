@@ -9,13 +9,14 @@ picked for each run, knowing the truth.
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from paper_experiments import sindy
 from paper_experiments.report import argument_parser, markdown_table, publish
-from paper_experiments.runs import Run, add_methods, gather
+from paper_experiments.runs import Run, add_run_arguments, gather
 from paper_experiments.systems import STANDARD, UNSEEN, Equation, System, recovered, terms_of, with_noise
 from polyideal import identify_dynamics
 
@@ -47,40 +48,33 @@ METHODS: dict[str, Callable[..., Answers]] = {
 }
 
 
-def measure(method: str, name: str, system: System, levels: Sequence[float], seeds: int) -> Iterator[Run]:
-    """One run per level of noise, with a flag per seed. Without noise, all seeds give the same fit."""
-    degree = max(sum(term) for equation in system.equations for term in equation)
-    seeds = min(seeds, AUTO_SEEDS) if method == AUTO else seeds
-    for level in levels:
-        wins, seconds = [], []
-        for seed in range(seeds if level else 1):
-            t, X = system.sample(level, seed)
-            answers, started = METHODS[method](X, t, degree), time.process_time()
-            first = next(answers, None)
-            seconds.append(time.process_time() - started)
-            found = first is not None and recovered(first, system.equations)
-            wins.append(int(found or any(recovered(answer, system.equations) for answer in answers)))
-        run = {"system": name, "noise": level, "recovered": wins if level else wins * seeds}
-        yield run | {"seconds": round(float(np.median(seconds)), 3)}
-    if method == OURS and system not in STANDARD.values():
-        for sampling, wins in awkward_samples(system, seeds).items():
-            yield {"system": name, "noise": sampling, "recovered": wins}
-
-
 AWKWARD = ("1,000 random times", "20 runs of 50 samples")
 
 
-def awkward_samples(system: System, seeds: int) -> dict[str, list[int]]:
-    """polyideal on a fifth of the samples with 2% noise: at random times, and as 20 separate short runs."""
-    t, clean = system.clean
-    wins: dict[str, list[int]] = {sampling: [] for sampling in AWKWARD}
+def measure(method: str, system: System, level: float, seeds: int) -> Run:
+    """A flag for each seed. Without noise, all seeds give the same fit."""
+    degree = max(sum(term) for equation in system.equations for term in equation)
+    seeds, wins, seconds = min(seeds, AUTO_SEEDS) if method == AUTO else seeds, [], []
+    for seed in range(seeds if level else 1):
+        t, X = system.sample(level, seed)
+        answers, started = METHODS[method](X, t, degree), time.process_time()
+        first = next(answers, None)
+        seconds.append(time.process_time() - started)
+        found = first is not None and recovered(first, system.equations)
+        wins.append(int(found or any(recovered(answer, system.equations) for answer in answers)))
+    return {"recovered": wins if level else wins * seeds, "seconds": round(float(np.median(seconds)), 3)}
+
+
+def measure_awkward(system: System, sampling: str, seeds: int) -> Run:
+    """polyideal on a fifth of the samples with 2% noise: at random times, or as 20 separate short runs."""
+    (t, clean), wins = system.clean, []
     for seed in range(seeds):
-        X, rng = with_noise(clean, 0.02, seed), np.random.default_rng(seed)
-        kept = np.sort(rng.choice(len(t), len(t) // 5, replace=False))
-        short_runs = np.arange(len(t)).reshape(20, -1)[:, :150:3]
-        for sampling, rows in zip(AWKWARD, [kept, short_runs], strict=True):
-            wins[sampling].append(int(recovered(next(ours(X[rows], list(t[rows]))), system.equations)))
-    return wins
+        rows = np.arange(len(t)).reshape(20, -1)[:, :150:3]
+        if sampling == AWKWARD[0]:
+            rows = np.sort(np.random.default_rng(seed).choice(len(t), len(t) // 5, replace=False))
+        X = with_noise(clean, 0.02, seed)
+        wins.append(int(recovered(next(ours(X[rows], list(t[rows]))), system.equations)))
+    return {"recovered": wins}
 
 
 def tables(runs: Sequence[Run], systems: Mapping[str, System], levels: Sequence[float]) -> list[str]:
@@ -111,18 +105,24 @@ def tables(runs: Sequence[Run], systems: Mapping[str, System], levels: Sequence[
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    arguments = add_methods(argument_parser(__doc__), METHODS).parse_args(argv)
+    arguments = add_run_arguments(argument_parser(__doc__), METHODS).parse_args(argv)
     levels = [0.01] if arguments.quick else [0, 0.01, 0.05, 0.1, 0.2]
     groups = {"Standard systems": (STANDARD, 10), "Unseen systems": (UNSEEN, 5)}
     if arguments.quick:
         groups = {"Standard systems": ({"Van der Pol": STANDARD["Van der Pol"]}, 1)}
 
-    def measure_all(method: str) -> Iterator[Run]:
-        for systems, seeds in groups.values():
-            for name, system in systems.items():
-                yield from measure(method, name, system, levels, seeds)
+    by_name = {
+        name: (system, seeds) for systems, seeds in groups.values() for name, system in systems.items()
+    }
 
-    runs, parts = gather("recovery", arguments.methods, measure_all, quick=arguments.quick), []
+    def measure_case(method: str, name: str, noise: float | str) -> Run:
+        system, seeds = by_name[name]
+        if isinstance(noise, str):
+            return measure_awkward(system, noise, seeds)
+        return measure(method, system, noise, seeds)
+
+    cases = [*product(METHODS, by_name, levels), *product([OURS], filter(UNSEEN.get, by_name), AWKWARD)]
+    runs, parts = gather("recovery", cases, measure_case, arguments), []
     for title, (systems, _) in groups.items():
         parts += [f"{title}, by noise:", *tables(runs, systems, levels)]
     publish("recovery", "\n\n".join(parts), quick=arguments.quick)

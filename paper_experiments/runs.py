@@ -1,4 +1,4 @@
-"""The single runs behind a table, stored by method, so that one method can be measured again on its own."""
+"""The single runs behind a table, stored as they finish, so that a long experiment can be split up."""
 
 import argparse
 import json
@@ -8,23 +8,30 @@ from typing import Any
 from paper_experiments.report import RESULTS
 
 Run = dict[str, Any]
+Case = tuple[str, str, float | str]  # the method, the system and the noise
+_KEYS = ("method", "system", "noise")
 
 
-def add_methods(parser: argparse.ArgumentParser, methods: Collection[str]) -> argparse.ArgumentParser:
+def add_run_arguments(parser: argparse.ArgumentParser, methods: Collection[str]) -> argparse.ArgumentParser:
     explanation = "measure these, and take the others from the stored runs"
     parser.add_argument("--methods", nargs="*", choices=methods, default=list(methods), help=explanation)
+    parser.add_argument("--resume", action="store_true", help="measure only the runs that are not stored")
     return parser
 
 
 def gather(
-    name: str, methods: Iterable[str], measure: Callable[[str], Iterable[Run]], *, quick: bool
+    name: str, cases: Iterable[Case], measure: Callable[..., Run], arguments: argparse.Namespace
 ) -> list[Run]:
-    """Measure `methods`. Unless `quick`, their runs replace those stored in ``results/NAME.jsonl``."""
-    path = RESULTS / f"{name}.jsonl"
-    runs = [] if quick or not path.exists() else list(map(json.loads, path.read_text("utf-8").splitlines()))
-    for method in methods:
-        runs = [run for run in runs if run["method"] != method]
-        runs += [{"method": method, **run} for run in measure(method)]
-        if not quick:
-            path.write_text("".join(json.dumps(run, ensure_ascii=False) + "\n" for run in runs), "utf-8")
-    return runs
+    """Measure the cases of the chosen methods. Unless quick, they replace those in ``results/NAME.jsonl``."""
+    path, runs = RESULTS / f"{name}.jsonl", {}
+    if not arguments.quick and path.exists():
+        for run in map(json.loads, path.read_text("utf-8").splitlines()):
+            if arguments.resume or run["method"] not in arguments.methods:
+                runs[tuple(run[key] for key in _KEYS)] = run
+    for case in cases:
+        if case[0] in arguments.methods and case not in runs:
+            runs[case] = dict(zip(_KEYS, case, strict=True)) | measure(*case)
+            if not arguments.quick:
+                lines = (json.dumps(run, ensure_ascii=False) + "\n" for run in runs.values())
+                path.write_text("".join(lines), "utf-8")
+    return list(runs.values())

@@ -41,15 +41,17 @@ class RateLawCosts:
         limits = thresholds.dynamics
         cost = self._formula.of(expression) + limits.extra_constant_cost * len(constants(expression))
         cost += limits.rare_form_cost * sum(map(self._rarity, expression.terms))
-        seen = set(self._known)
-        for call in _calls(expression):
-            if self._key(call) in seen:
-                cost -= limits.repeated_form_discount
-            elif self._key(call, any_column=True) in self._known_kinds:
-                cost -= limits.repeated_form_discount / 2
+        return cost - limits.repeated_form_discount * self._repeats(list(_calls(expression)))
+
+    def _repeats(self, calls: list[Call]) -> float:
+        """The number of calls that the system already has. One that it has of other columns is a half."""
+        seen, repeats = set(self._known), 0.0
+        for call in calls if seen or len(calls) > 1 else ():
+            key = self._key(call)
+            repeats += 1 if key in seen else 0.5 * (self._key(call, any_column=True) in self._known_kinds)
             if not constants(call.argument):
-                seen.add(self._key(call))
-        return cost
+                seen.add(key)
+        return repeats
 
     def _key(self, call: Call, any_column: bool = False) -> Sum:
         alone = form(sum_of(Product(1, ((call, 1),))))

@@ -18,6 +18,7 @@ from polyideal._fitting.thresholds import thresholds
 
 _MOST_ROUNDS = 3
 _SHORT = 32  # the cost of about two terms; the starts hold every expression that is cheaper
+_FEW_TERMS = 3  # what is cheaper than a polynomial of so many terms is nearly always among the starts too
 _INCUMBENCY = 0.1  # a chi-square that keeps the current expression against one that only rewrites it
 
 
@@ -58,7 +59,9 @@ def compare(
     current = adjusted(data, model, target)
     problem, rivals = reduced_problem(current, target), [current]
     cost = RateLawCosts(problem, (each for place, each in enumerate(model.expressions) if place != target))
-    if (searched or cost(model.expressions[target]) < _SHORT) and current.explains(target):
+    own = model.expressions[target]
+    is_short = cost(own) < _SHORT or (len(own.terms) <= _FEW_TERMS and degree(own) in (1, 2))
+    if (searched or is_short) and current.explains(target):
         effort = replace(effort, steps=0)
 
     def enter(expression: Sum) -> None:

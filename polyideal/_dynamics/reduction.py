@@ -14,7 +14,7 @@ from polyideal._dynamics.adjustment import Linearization
 from polyideal._dynamics.observations import Observations
 from polyideal._fitting.generation import Problem
 
-_LEAST_NODES, _MOST_NODES = 150, 400
+_LEAST_NODES, _MOST_NODES = 150, 300
 _LEAST_NODES_IN_PIECE, _SHORTEST_EXCERPT = 6, 50
 _NODE_SPACING = 0.7  # along the trajectory, in deviations of the variables and of the right-hand side
 _MOST_POINTS = 600

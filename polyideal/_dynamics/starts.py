@@ -44,7 +44,7 @@ def plain_sums(problem: Problem, functions: Sequence[str], known: Sequence[Sum],
     starts = [tuple(place for place, term in enumerate(terms) if term in own)]
     # Frank-Wolfe knows no costs, so it also runs on the cheapest third of the terms alone.
     for allowed in (np.arange(len(terms)), np.flatnonzero(costs <= np.quantile(costs, 1 / 3))):
-        starts += proposals(regression, allowed, _MOST_TERMS)
+        starts += proposals(regression, allowed, _MOST_TERMS, steps=4 * _MOST_TERMS)
     choices = search(regression, costs, starts, max(_MOST_TERMS, len(own)), _BEAM_WIDTH)
     best = [choice.support for choice in choices[:_SUMS_KEPT]]
     shorter = {len(support): support for _, support in reversed(choices) if len(support) < len(best[0])}

@@ -23,11 +23,11 @@ class Choice(NamedTuple):
     support: Support
 
 
-def proposals(problem: Regression, allowed: np.ndarray, most: int) -> list[Support]:
+def proposals(problem: Regression, allowed: np.ndarray, most: int, steps: int = 100_000) -> list[Support]:
     """The supports that Frank-Wolfe reaches on the `allowed` columns, in L1 balls of several radii.
 
-    Each run stops at the residual that the noise should leave, and keeps its `most` largest terms.
-    Frank-Wolfe adds terms even where no single one is worth its cost. So it finds terms that help only
+    Each run stops at the residual that the noise should leave, or after `steps` steps, and keeps its
+    `most` largest terms. Frank-Wolfe adds terms even where no single one is worth its cost. So it finds terms that help only
     together, such as those of (a - b)^3 for correlated a and b, which the exchanges in `search` would miss.
     """
     size = np.linalg.norm(problem.y)
@@ -38,7 +38,8 @@ def proposals(problem: Regression, allowed: np.ndarray, most: int) -> list[Suppo
     A, psi = problem.unit[:, allowed], max(np.sqrt(2 * variance) / size, 1e-7)
     supports = []
     for radius in _RADII:
-        weights = np.abs(FrankWolfe(radius=radius).solve(A, problem.y / size, psi=psi).coefficients)
+        solver = FrankWolfe(radius=radius, max_iterations=steps)
+        weights = np.abs(solver.solve(A, problem.y / size, psi=psi).coefficients)
         largest = np.argsort(-weights)[: min(most, np.count_nonzero(weights))]
         supports.append(tuple(sorted(allowed[largest].tolist())))
     return supports
