@@ -1,17 +1,19 @@
 """The few expressions for one right-hand side that are worth fitting to the whole data."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
-from polyideal._algebra.expressions import Sum, as_polynomial, constants, form, renumbered, variables
+from polyideal._algebra.expressions import Product, Sum, as_polynomial, constants, form, renumbered, variables
 from polyideal._dynamics.starts import Cost, plain_sums, sums_with_a_family
 from polyideal._fitting.generation import Fit, Forms, Problem, Search, with_unit_constants
 from polyideal._fitting.generation.normal_form import normal_form
 
 FEW_VARIABLES = 6  # with more, the search keeps to those of the best plain sums
 _MOST_TERMS = 8  # in a sum, unless a start is nearly that long
+_MOST_EXTENSIONS = 2  # finalists that only add terms to a better one; more would crowd out other forms
 _RELAXED = 7  # the best start with each number of constants, up to this many, has its exponents varied too
 
 
@@ -72,6 +74,19 @@ def _searched(problem: Problem, plain: list[Sum], known: list[Sum], cost: Cost, 
         search.add([*known[:1], *(by_length[length].expression for length in sorted(by_length)[:_RELAXED])])
         search.run(effort.steps)
     allowed = [fit for fit in search.ranked() if (degree(fit.expression) or 0) <= effort.max_degree]
-    leading = sorted(allowed, key=score)[: 2 * effort.finalists]
+    leading = islice(_varied(sorted(allowed, key=score)), 2 * effort.finalists)
     fits = filter(None, (with_unit_constants(problem, fit.expression) for fit in leading))
     return [fit.expression for fit in sorted(fits, key=score)]
+
+
+def _varied(fits: Iterable[Fit]) -> Iterator[Fit]:
+    """The fits, the best first, less most of those that have all the terms of a better one."""
+    better: list[set[Product]] = []
+    extensions = 0
+    for fit in fits:
+        terms = set(form(fit.expression).terms)
+        extends = any(terms > other for other in better)
+        extensions += extends
+        if not extends or extensions <= _MOST_EXTENSIONS:
+            better.append(terms)
+            yield fit

@@ -41,8 +41,8 @@ def fit_functions(
         for target in targets:
             if target in pending:
                 pending.remove(target)
-                before, searched = model.expressions[target], target in comparisons
-                comparisons[target] = compare(data, model, target, effort, searched)
+                before = model.expressions[target]
+                comparisons[target] = compare(data, model, target, effort, comparisons.get(target))
                 model = comparisons[target].best.model
                 if form(model.expressions[target]) != form(before):
                     pending.update(data.group(target))
@@ -50,18 +50,18 @@ def fit_functions(
 
 
 def compare(
-    data: Observations, model: Model, target: int, effort: Effort, searched: bool = False
+    data: Observations, model: Model, target: int, effort: Effort, earlier: Comparison | None = None
 ) -> Comparison:
     """Fit the current right-hand side and its rivals to the data, and rank them by deviance plus cost.
 
-    If it explains the data, and is short or was `searched` for before, only the starts are its rivals.
+    If it explains the data, and is short or had an `earlier` search, only the starts are its rivals.
     """
     current = adjusted(data, model, target)
     problem, rivals = reduced_problem(current, target), [current]
     cost = RateLawCosts(problem, (each for place, each in enumerate(model.expressions) if place != target))
     own = model.expressions[target]
     is_short = cost(own) < _SHORT or (len(own.terms) <= _FEW_TERMS and degree(own) in (1, 2))
-    if (searched or is_short) and current.explains(target):
+    if (earlier or is_short) and current.explains(target):
         effort = replace(effort, steps=0)
 
     def enter(expression: Sum) -> None:
@@ -72,9 +72,10 @@ def compare(
                     adjusted(data, current.model.replaced(target, expression), target, current.quadrature)
                 )
 
-    for expression in finalists(
-        problem, [current.model.expressions[target], *_borrowed(model, target)], cost, effort
-    ):
+    known = [current.model.expressions[target], *_borrowed(model, target)]
+    if earlier and earlier.runner_up:
+        known.append(earlier.runner_up)
+    for expression in finalists(problem, known, cost, effort):
         enter(expression)
     # The search saw only some of the samples, so a term may have paid its cost only there.
     shortened = -1

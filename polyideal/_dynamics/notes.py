@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from polyideal._algebra.expressions import Sum
+from polyideal._algebra.expressions import Sum, constants
 from polyideal._dynamics.finalists import degree
 from polyideal._dynamics.fitting import Fit
 from polyideal._dynamics.review import Review
@@ -85,6 +85,12 @@ def _limits(fit: Fit, review: Review, max_degree: int) -> Iterator[tuple[str, An
 
 
 def _vagueness(review: Review) -> Iterator[tuple[str, Any]]:
+    if review.expressions is not None:
+        most = thresholds.dynamics.max_flexible_constants
+        yield (
+            "The expression for ... has so many constants that it may only approximate the true one.",
+            [degree(each) is None and len(constants(each)) > most for each in review.expressions],
+        )
     unsure = [not finding.equation.is_decisive and finding.rival is None for finding in review.findings]
     yield f"{_UNSETTLED} ...: others fit about as well.", unsure
     share, estimates = (

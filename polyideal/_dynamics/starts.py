@@ -26,9 +26,11 @@ Cost = Callable[[Sum], float]
 _MOST_PRODUCTS = 400  # of one kind; a kind that has more is left out
 _MOST_TERMS, _BEAM_WIDTH, _SUMS_KEPT = 12, 3, 6
 _POOL, _COMPANIONS = 10, 3  # a family's member is tried beside each set of up to three of ten plain terms
-_KINDS_PER_SET, _KEPT_PER_SIZE = 4, 14
+_KINDS_PER_SET, _KEPT_PER_SIZE, _SIGMOIDS_PER_SIZE = 4, 14, 3
 _GRID_ROWS = 30
 _MIXTURES = (-2, -1, -0.5, 0.5, 1, 2)  # the weights of a second column in a sigmoid, in standard units
+_SIGMOID_CENTRES = np.array([-1, -0.3, 0.1, 0.3, 0.5, 0.7, 0.9, 1.3, 2])  # in spans above the least value
+_SIGMOID_SLOPES = np.array([-30, -12, -5, -2, -0.7, 0.7, 2, 5, 12, 30])  # per span
 _POLE = 1e6  # a term whose largest value is this many times its fourth largest would only mark that row
 
 
@@ -91,19 +93,26 @@ def _is_wave_of_one_column(term: Powers) -> bool:
 
 
 class _FineArgument(Argument):
-    """With two more members between neighbours in the families of one constant, for a finer ranking."""
+    """With finer grids than the search of formulas has, since here the grid alone ranks the starts."""
 
     @cached_property
     def families(self) -> list[Family]:
-        return [family._replace(grid=_refined(np.asarray(family.grid))) for family in super().families]
+        return [family._replace(grid=self._refined(family)) for family in super().families]
+
+    def _refined(self, family: Family) -> Any:
+        grid, span = np.asarray(family.grid), np.ptp(self.values)
+        if _is_sigmoid(family):
+            # A trajectory often stays on one side of a sigmoid, or on its straight part.
+            return list(product(self.values.min() + span * _SIGMOID_CENTRES, _SIGMOID_SLOPES / span))
+        if grid.ndim > 1:
+            return grid
+        same_sign = grid[:-1] * grid[1:] > 0
+        low, high = grid[:-1][same_sign, None], grid[1:][same_sign, None]
+        return np.concatenate([grid, (low * (high / low) ** [1 / 3, 2 / 3]).ravel()])
 
 
-def _refined(grid: np.ndarray) -> Any:
-    if grid.ndim > 1:
-        return grid
-    same_sign = grid[:-1] * grid[1:] > 0
-    low, high = grid[:-1][same_sign, None], grid[1:][same_sign, None]
-    return np.concatenate([grid, (low * (high / low) ** [1 / 3, 2 / 3]).ravel()])
+def _is_sigmoid(family: Family) -> bool:
+    return family.needs == "exp" and family.added == -1
 
 
 class _Member(NamedTuple):
@@ -140,18 +149,31 @@ def sums_with_a_family(
     # A member is only near its best constants, and companions can make up for that. So the sets of each size
     # compete among themselves, and with a deviance as if there were few rows.
     by_size = defaultdict(list)
-    for chosen, squares in _squares_beside(
-        np.asarray(columns), problem.observe(values), problem.weighted_target
-    ):
+    # Sigmoids have two constants, so their grid is the coarsest, and they also compete among themselves.
+    sigmoids = [
+        place
+        for place, member in enumerate(members)
+        if not member.monomial and _is_sigmoid(member.argument.families[member.family])
+    ]
+    contests = [(np.arange(len(members)), _KEPT_PER_SIZE), (np.array(sigmoids, dtype=int), _SIGMOIDS_PER_SIZE)]
+    observed = problem.observe(values)
+    for chosen, squares in _squares_beside(np.asarray(columns), observed, problem.weighted_target):
         scores = problem.deviance(squares, _GRID_ROWS) + costs + pool_costs[chosen].sum()
-        best = np.argsort(scores, kind="stable")[: 8 * _KINDS_PER_SET]
-        best = best[np.sort(np.unique(kinds[best], return_index=True)[1])][:_KINDS_PER_SET]
-        by_size[len(chosen)] += [(scores[place], place, chosen) for place in best.tolist()]
+        for places, kept in contests:
+            best = places[_least(scores[places], 8 * _KINDS_PER_SET)]
+            best = best[np.sort(np.unique(kinds[best], return_index=True)[1])][:_KINDS_PER_SET]
+            by_size[len(chosen), kept] += [(scores[place], place, chosen) for place in best.tolist()]
     return [
         _sum([members[place].powers, *(pool[each] for each in chosen)])
-        for found in by_size.values()
-        for _, place, chosen in sorted(found)[:_KEPT_PER_SIZE]
+        for (_, kept), found in by_size.items()
+        for _, place, chosen in sorted(found)[:kept]
     ]
+
+
+def _least(scores: np.ndarray, count: int) -> np.ndarray:
+    """The places of the `count` least scores, in rising order."""
+    places = np.sort(np.argpartition(scores, count)[:count]) if len(scores) > count else np.arange(len(scores))
+    return places[np.argsort(scores[places], kind="stable")]
 
 
 def _members(problem: Problem, functions: Sequence[str]) -> tuple[list[_Member], np.ndarray]:
@@ -189,7 +211,7 @@ def _arguments(problem: Problem) -> Iterator[tuple[Powers, list[Powers], Callabl
                 Product(1, linear[first]),
                 Product(float(weight * spreads[first] / spreads[second]), linear[second]),
             )
-            yield ((Call("", mixture), 1),), [()], lambda family: family.needs == "exp" and family.added == -1
+            yield ((Call("", mixture), 1),), [()], _is_sigmoid
 
 
 def _squares_beside(

@@ -88,6 +88,8 @@ class Dynamics:
     misprediction_level: float = 1e-4
     # This many powers of one variable look like a series. True equations seldom have more than two.
     series_terms: int = 3
+    # With functions and more constants than this, an expression bends to almost any short trajectory.
+    max_flexible_constants: int = 6
     # The samples are too far apart if this share of a derivative depends on how they are interpolated.
     coarse_sampling: float = 0.02
     # A state looks like noise if the noise is this share of its deviation.
