@@ -13,6 +13,10 @@ from polyideal._data.inputs import read_array
 _DAY = 86_400.0  # seconds
 _CLOCK = re.compile(r"(\d+):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?\s*([ap]m)?", re.IGNORECASE)
 _YEAR_FIRST = re.compile(r"\d{4}[-/]\d|\d{8}T")
+_YEAR_LAST = re.compile(r"(\d\d?)([./-])(\d\d?)\2(\d{4})\b,?(.*)")
+_NAMED_MONTH = re.compile(
+    r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b.*\b\d{4}\b", re.IGNORECASE
+)
 _DAYS = re.compile(r"\d+ days?\b")  # as pandas and Python write durations
 _ACCEPTED = "times must be numbers, dates such as 2024-03-01 12:30:00, or clock times such as 23:58:00"
 
@@ -108,6 +112,11 @@ def _seconds(cells: np.ndarray) -> np.ndarray:
         texts = [str(cell).strip() for cell in cells]
         if _YEAR_FIRST.match(texts[0]):
             parsed = pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce")
+        elif _YEAR_LAST.match(texts[0]):
+            parsed = pd.to_datetime(_year_first(texts), format="mixed", utc=True, errors="coerce")
+        elif _NAMED_MONTH.search(texts[0]):
+            dates = [text if _NAMED_MONTH.search(text) else "" for text in texts]
+            parsed = pd.to_datetime(dates, format="mixed", utc=True, errors="coerce")
         elif _DAYS.match(texts[-1]):
             parsed = pd.to_timedelta(texts, errors="coerce")
         else:
@@ -115,6 +124,27 @@ def _seconds(cells: np.ndarray) -> np.ndarray:
     for row in np.flatnonzero(pd.isna(parsed))[:1]:
         raise TimeError(f"The time {_text(cells[row])!r} cannot be read", int(row), _ACCEPTED)
     return np.asarray((parsed - parsed[0]) / pd.Timedelta(seconds=1), dtype=np.float64)
+
+
+def _year_first(texts: list[str]) -> list[str]:
+    """Dates such as 30.01.2024 or 1/30/2024 as 2024-01-30. One that cannot be a date becomes empty.
+
+    With dots the day comes first. Otherwise a day past 12 must settle the order, unless all are on one day.
+    """
+    matches = list(map(_YEAR_LAST.fullmatch, texts))
+    dates = {(int(match[1]), int(match[3]), match[4]) for match in matches if match}
+    day_first = "." in texts[0][:3] or any(first > 12 for first, _, _ in dates)
+    if not day_first and len(dates) > 1 and all(second <= 12 for _, second, _ in dates):
+        raise TimeError(
+            f"The date {texts[0]!r} could have the day or the month first", 0, "write it as 2024-03-01"
+        )
+    day, month = (1, 3) if day_first else (3, 1)
+    return [
+        f"{match[4]}-{match[month]:0>2}-{match[day]:0>2}{match[5]}"
+        if match and int(match[month]) <= 12
+        else ""
+        for match in matches
+    ]
 
 
 def _clock_seconds(text: str, row: int) -> float:

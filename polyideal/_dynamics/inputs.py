@@ -9,7 +9,7 @@ from scipy.ndimage import median_filter
 
 from polyideal._algebra.printing import count_of
 from polyideal._data.columns import Columns
-from polyideal._dynamics.repairs import repair
+from polyideal._dynamics.repairs import missing_remarks, repair
 from polyideal._dynamics.runs import Run, is_several, read_runs
 from polyideal._dynamics.signals import end_to_end, rough_columns
 from polyideal._fitting.thresholds import thresholds
@@ -54,14 +54,13 @@ def read_series(
     shortest = order + 1 if discrete else 1 if t is None else order + 4
     _check_lengths(runs, shortest, several)
 
-    missing, least_noise = _incomplete_rows(runs), np.zeros(len(columns.names))
+    given, least_noise = runs, np.zeros(len(columns.names))
     if discrete:
         runs = _numbered_steps(runs)
     elif t is not None:
         runs, least_noise, repairs = repair(runs, columns.names)
         remarks += repairs
-    if left_out := int((missing & _incomplete_rows(runs)).sum()):
-        remarks.append(f"Left out {count_of(left_out, 'row')} with missing values.")
+    remarks += missing_remarks(given, runs)
     stretches = [(run, rows) for run in runs for rows in _stretches(run, shortest, discrete)]
     if unused := sum(len(rows) for _, rows in stretches if len(rows) < shortest):
         remarks.append(f"Left out {count_of(unused, 'row')} between gaps, in stretches too short to use.")
@@ -122,10 +121,6 @@ def _check_lengths(runs: Sequence[Run], shortest: int, several: bool) -> None:
         raise ValueError(
             f"There are too few samples: {sum(lengths)}, where a fit needs at least {_LEAST_SAMPLES}."
         )
-
-
-def _incomplete_rows(runs: Sequence[Run]) -> np.ndarray:
-    return np.concatenate([~run.complete for run in runs])
 
 
 def _numbered_steps(runs: Sequence[Run]) -> list[Run]:

@@ -72,6 +72,12 @@ def repair(runs: Sequence[Run], names: Sequence[str]) -> Repaired:
     )
 
 
+def missing_remarks(given: Sequence[Run], repaired: Sequence[Run]) -> list[str]:
+    """The remark on rows that were incomplete as given and still are, if there are any."""
+    count = sum(int((~old.complete & ~new.complete).sum()) for old, new in zip(given, repaired, strict=True))
+    return [f"Left out {count_of(count, 'row')} with missing values."] if count else []
+
+
 def _listed(names: Sequence[str], cells: np.ndarray) -> str:
     return ", ".join(map(TEXT.name, compress(names, map(np.any, cells.T))))
 

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from polyideal._algebra.expressions import evaluate
-from polyideal._algebra.printing import DIGITS, count_of, digits_for
+from polyideal._algebra.printing import DIGITS, digits_for
 from polyideal._checks import check_integer
 from polyideal._dynamics.conserved.blocks import make_blocks
 from polyideal._dynamics.conserved.notes import function_notes, may_need_functions, write_notes, write_remarks
 from polyideal._dynamics.conserved.outcome import Outcome, find_all
 from polyideal._dynamics.conserved.terms import make_terms
-from polyideal._dynamics.repairs import repair
+from polyideal._dynamics.repairs import missing_remarks, repair
 from polyideal._dynamics.runs import Runs, is_several, read_runs
 from polyideal._results.conserved import ConservedQuantities, change_along
 from polyideal._terms.base_columns import read_functions
@@ -90,14 +90,7 @@ def _complete_rows(runs: Runs) -> tuple[list[np.ndarray], list[np.ndarray], np.n
         raise ValueError(
             f"There are too few samples: {samples}, where the search needs at least {_LEAST_SAMPLES}."
         )
-    missing = sum(
-        int((~old.complete & ~new.complete).sum()) for old, new in zip(runs.runs, repaired, strict=True)
-    )
-    remarks = [
-        *runs.remarks,
-        *repairs,
-        *[f"Left out {count_of(missing, 'row')} with missing values."] * bool(missing),
-    ]
+    remarks = [*runs.remarks, *repairs, *missing_remarks(runs.runs, repaired)]
     return (
         [own.astype(float) for own in rows],
         [run.states[own] for run, own in zip(repaired, rows, strict=True)],
