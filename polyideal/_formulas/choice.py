@@ -3,15 +3,14 @@
 from itertools import islice
 from typing import NamedTuple
 
-from polyideal._algebra.expressions import Product, Sum, form
+from polyideal._algebra.expressions import Sum, form
 from polyideal._fitting.generation import Fit, Forms, Problem, Search, same_function, with_unit_constants
-from polyideal._fitting.generation.costs import repeated_constants
 from polyideal._fitting.thresholds import thresholds
 from polyideal._formulas.full_fit import Data, FullFit
 
 _POLISHED = 2  # candidates whose exponents are rounded again on all the rows
 _FINALISTS = 14
-_FEW_ROWS = 60  # on which constants are equal by chance too often to earn anything
+_SPARED = 0.7  # of its cost; less than all, so that a form with one constant for both is preferred
 _RIVALS, _ALTERNATIVES = 3, 6
 
 
@@ -32,9 +31,8 @@ def choose(data: Data, forms: Forms, current: FullFit, candidates: list[Sum]) ->
     count = None if current.explains or closest.explains else thresholds.formulas.approximation_rows
 
     def rank(fit: Fit) -> float:
-        # As an inner constant of 1 costs nothing, so does an outer one that repeats another.
-        outer = Sum(tuple(Product(coefficient) for coefficient, _ in fit.expression.terms))
-        spared = search.costs.constant * repeated_constants(outer) * (problem.count > _FEW_ROWS)
+        # As an inner constant of 1 costs nothing, an outer one that repeats another costs little.
+        spared = _SPARED * search.costs.constant * data.repeated_constants(fit.expression)[0]
         return float(problem.score(fit.squares, fit.cost - spared, count))
 
     ranked = sorted(search.fits.values(), key=rank)

@@ -7,8 +7,7 @@ import numpy as np
 
 from polyideal._algebra.expressions import Sum, evaluate, form, variables
 from polyideal._fitting.generation import Forms, Problem, Search, fit_constants
-from polyideal._fitting.generation.costs import repeated_constants
-from polyideal._formulas.full_fit import Data, FullFit, initial_fit
+from polyideal._formulas.full_fit import SMALL_TABLE, Data, FullFit, initial_fit
 from polyideal._formulas.links import linked_starts
 from polyideal._formulas.samples import cell_means, spread_rows
 from polyideal._progress import Progress
@@ -23,7 +22,6 @@ _REWEIGHTING = 0.4  # the spread of the change in log weights at which the searc
 _STALE_CELLS = 150.0  # the gain in deviance after which cell means are taken about the current fit
 _SHORT = 12.0  # the cost, beyond that of a product of the columns, up to which no shorter rival is sought
 _SUBSTITUTING = 300  # steps between two searches for substitutes, while nothing explains the data
-_SMALL_TABLE = 100  # rows
 _WIDE, _RELATIVE_STEPS = 30.0, 500  # the ratio of largest to least target, and the steps, for relative noise
 _PATIENCE = 10  # steps that a shorter rival is sought for, per unit of the current fit's further cost
 
@@ -71,7 +69,7 @@ class Exploration:
     def _further_cost(self) -> float:
         """The cost of the current fit beyond that of a product of its columns."""
         costs, expression = self.search.costs, self.current.expression
-        spared = 1 + (repeated_constants(expression) if len(self.data.y) > _SMALL_TABLE else 0)
+        spared = 1 + sum(self.data.repeated_constants(expression))
         return costs.of(expression) - costs.constant * spared - costs.column * len(variables(expression))
 
     def _wants_substitutes(self) -> bool:
@@ -87,7 +85,7 @@ class Exploration:
         # The longer the current fit, the more expressions there are that could be shorter and as good.
         further = self._further_cost()
         patience = (
-            _PATIENCE * further * (0.1 if current.exact else 3 if len(self.data.y) <= _SMALL_TABLE else 1)
+            _PATIENCE * further * (0.1 if current.exact else 3 if len(self.data.y) <= SMALL_TABLE else 1)
         )
         waited = self.steps - self._found_at >= patience and not self._wants_substitutes()
         return further <= _SHORT or waited
@@ -117,7 +115,7 @@ class Exploration:
         On a small table, a formula and a noise model that neglect the small values can confirm each other.
         """
         y = self.data.y
-        if len(y) <= _SMALL_TABLE and y.min() > 0 and y.max() > _WIDE * y.min() and not self.current.exact:
+        if len(y) <= SMALL_TABLE and y.min() > 0 and y.max() > _WIDE * y.min() and not self.current.exact:
             starts, taken = linked_starts(Problem(self.data.X, y, 1 / y), self.forms, y, steps)
             self.steps += taken
             self.search.add(starts)
@@ -132,7 +130,7 @@ class Exploration:
         if not new:
             return
         self._measured |= set(new)
-        if len(self.data.y) <= _SMALL_TABLE:
+        if len(self.data.y) <= SMALL_TABLE:
             # Each is judged with the noise that suits it best, which costs little on few rows.
             defined = (
                 each for each in (known | new).values() if np.isfinite(evaluate(each, self.data.X)).all()

@@ -8,6 +8,7 @@ import numpy as np
 
 from polyideal._algebra.expressions import Product, Sum, constants, evaluate, sum_of
 from polyideal._fitting.generation import Problem, fit_constants
+from polyideal._fitting.generation.costs import repeated_constants
 from polyideal._fitting.generation.starts import envelopes, linear_starts
 from polyideal._fitting.precision import FLOAT_DIGITS, half_steps, precision_of
 from polyideal._fitting.thresholds import thresholds
@@ -15,6 +16,7 @@ from polyideal._formulas.noise import Noise, fit_noise
 from polyideal._formulas.residuals import ResidualTests
 from polyideal._formulas.units import extreme_units
 
+SMALL_TABLE = 100  # rows
 _FEW_LEVELS = 6  # a target with fewer distinct values is a flag or a grade, and not a rounded measurement
 
 
@@ -46,6 +48,12 @@ class Data:
     @cached_property
     def tests(self) -> ResidualTests:
         return ResidualTests(self.X)
+
+    def repeated_constants(self, expression: Sum) -> tuple[int, int]:
+        """Outer and inner ones. None count on a small table, where chance often makes constants equal."""
+        if len(self.y) <= SMALL_TABLE:
+            return 0, 0
+        return repeated_constants(expression, self.X[:: len(self.y) // SMALL_TABLE])
 
     def problem(self, noise: Noise, rows: np.ndarray | slice = slice(None)) -> Problem:
         weights = noise.weights[rows]

@@ -43,6 +43,7 @@ class Family(NamedTuple):
     needs: str = ""  # the function that must be allowed
     exponents: tuple[Number, ...] = (1,)  # that it may have as a factor of a term in use
     added: int | None = None  # the exponent with which it may be a new term
+    linear: bool = False  # whether its members are 1 + c*u
 
 
 def _families(u: np.ndarray) -> Iterator[Family]:
@@ -61,10 +62,10 @@ def _families(u: np.ndarray) -> Iterator[Family]:
     def function_of(name: str, power: int = 1) -> Callable[..., Call]:
         return lambda u, c: _call(name, Product(c, raised(u, power)))
 
-    yield Family(binomial(1), rates, "", roots, -1)
+    yield Family(binomial(1), rates, "", roots, -1, linear=True)
     yield Family(binomial(2), rates**2, "", roots, -1)
     yield Family(binomial(4), rates[1:-2] ** 4, "", (-1,), -1)
-    yield Family(binomial(1), -below_one / top, "", roots, -1)
+    yield Family(binomial(1), -below_one / top, "", roots, -1, linear=True)
     yield Family(binomial(2), -below_one / top**2, "", roots)
     decays = np.array([-100, -35, -12, -5, -2, -0.7, 0.7, 2, 5])
     yield Family(function_of("exp"), decays / span, "exp", (1,), 1)
@@ -105,6 +106,10 @@ class Grid(NamedTuple):
     members: list[tuple[int, tuple[float, ...]]]  # the family's position and the constants
     values: np.ndarray
     squares: np.ndarray
+
+    @property
+    def families(self) -> list[int]:
+        return [place for place, _ in self.members]
 
 
 class Argument:

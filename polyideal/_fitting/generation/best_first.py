@@ -37,7 +37,7 @@ _TRIED = {
     "relaxed term": 2,
     "function term": 3,
     "factor": 7,
-    "wave": 3,
+    "wave": 4,
     "exchange": 6,
     "term exchange": 3,
 }

@@ -4,11 +4,14 @@ import math
 from collections.abc import Sequence
 from functools import cache
 
-from polyideal._algebra.expressions import Call, Number, Product, Sum
+import numpy as np
+
+from polyideal._algebra.expressions import Call, Number, Product, Sum, evaluate, sum_of
 from polyideal._fitting.generation.problem import Problem
 from polyideal._fitting.thresholds import thresholds
 
 _COSTS = thresholds.formulas
+_CANCELLING = 5.0  # a term that is so many times larger than its sum is cancelled by another
 
 
 @cache
@@ -18,21 +21,22 @@ def simple_exponent_cost(numerator: int, denominator: int) -> float:
     return kind + _COSTS.exponent_size_cost * math.log(max(abs(numerator) / denominator, 1))
 
 
-def repeated_constants(expression: Sum, inner: bool = False) -> int:
-    """How many fitted coefficients have nearly the size of an earlier one in their sum, or 1 if `inner`.
+def repeated_constants(expression: Sum, X: np.ndarray, inner: bool = False) -> tuple[int, int]:
+    """How many fitted coefficients repeat the size of another: in the outer sum, and inside functions.
 
-    Such a constant is no accident of the fit, so it adds nothing to what a formula can imitate.
-
-    >>> repeated_constants(Sum((Product(2.001, ((0, 1),)), Product(-1.999, ((1, 1),)), Product(0.4))))
-    1
+    Inside, a size of 1 counts as a repeat too. Such a constant is no accident of the fit, unless its term
+    and another all but cancel on the rows `X`.
     """
-    count, sizes = 0, [1.0] * inner
-    for coefficient, powers in expression.terms:
-        if isinstance(coefficient, float):
-            count += any(math.isclose(abs(coefficient), size, rel_tol=_COSTS.same_size) for size in sizes)
-            sizes.append(abs(coefficient))
-        count += sum(repeated_constants(base.argument, True) for base, _ in powers if isinstance(base, Call))
-    return count
+    repeats, inside, sizes = 0, 0, [1.0] * inner
+    for term in expression.terms:
+        if isinstance(size := term.coefficient, float):
+            if any(math.isclose(abs(size), other, rel_tol=_COSTS.same_size) for other in sizes):
+                own, whole = (np.abs(evaluate(part, X)).mean() for part in (sum_of(term), expression))
+                repeats += bool(own < _CANCELLING * whole)
+            sizes.append(abs(size))
+        for base, _ in term.powers:
+            inside += sum(repeated_constants(base.argument, X, True)) if isinstance(base, Call) else 0
+    return repeats, inside
 
 
 class Costs:

@@ -271,6 +271,9 @@ class Neighbourhood:
         if self.forms.brackets or not any(isinstance(base, Call) for base, _ in powers):
             bracket = Call("", sum_of(Product(1), Product(size, ((wave, 1),))))
             yield "bracket", Product(coefficient, (*powers, (bracket, 1))), self.costs.constant
+        if self.forms.brackets and 0.15 < abs(size) < 0.95:
+            divisor = Call("", sum_of(Product(1), Product(-size, ((wave, 1),))))
+            yield "divisor", Product(coefficient, (*powers, (divisor, -1))), self.costs.constant
         if abs(size) > 0.7:
             yield "alone", Product(coefficient * size, (*powers, (wave, 1))), 0.0
         name = "cos" if size > 0 else "sin"

@@ -32,7 +32,7 @@ from polyideal._terms.families import Argument, Powers
 
 _ROWS = 160  # on which values are compared; they have no noise, so few are enough
 _ARGUMENTS = 4  # that are tried for one part
-_BUILT, _FITTED = 20, 6  # of each kind, the closest are built, and the best of those are fitted
+_BUILT, _FITTED = 15, 5  # of each kind, the closest are built, and the best of those are fitted
 _COUNT = 4  # the rows as which they are ranked: few, since their constants are only those of a grid
 _ONE_SIGN = 0.995  # the share of a part's weight that must have one sign for its logarithm to be fitted
 _GRID_ERROR = 1e-5  # the share of the squares that is put down to the coarse grid of a family's constants
@@ -40,7 +40,7 @@ _DISTINCT = 1e-5  # two members are paired only if the squared sine of their ang
 
 
 class Substitute(NamedTuple):
-    kind: tuple[str, int]  # what is fitted, and by how many members
+    kind: tuple[str, str]  # what is fitted, and by how many members
     squares: float  # of the weighted change in the whole expression
     build: Callable[[], Sum]
 
@@ -50,7 +50,7 @@ def substitutes(around: Neighbourhood) -> Iterator[Sum]:
 
     The best few of each kind are given, since a coarse grid does more harm to some kinds than to others.
     """
-    problem, kinds = around.problem, dict[tuple[str, int], list[Substitute]]()
+    problem, kinds = around.problem, dict[tuple[str, str], list[Substitute]]()
     for each in sorted(_all_substitutes(around), key=lambda each: each.squares):
         kinds.setdefault(each.kind, []).append(each)
     for closest in kinds.values():
@@ -71,6 +71,12 @@ def _all_substitutes(around: Neighbourhood) -> Iterator[Substitute]:
             yield from _sums(around, node)
 
 
+class _Match(NamedTuple):
+    kind: str
+    squares: float  # that are left
+    rows: list[tuple[int, float]]  # the position and the coefficient of each chosen column
+
+
 class _Regression:
     """Fits values by some fixed columns and one or two more, for many choices of those at once."""
 
@@ -88,32 +94,26 @@ class _Regression:
         weighted = columns[..., self.rows] * self.weights
         return weighted - weighted @ self.basis.T @ self.basis
 
-    def best(
-        self, columns: np.ndarray, groups: Sequence[object], paired: bool
-    ) -> Iterator[tuple[float, list[tuple[int, float]]]]:
-        """For each group of rows of `columns`, its best one and with `paired` its best two.
-
-        Each answer holds the squares that are left, and the position and the coefficient of each row.
-        """
+    def best(self, columns: np.ndarray, groups: Sequence[int], partners: Sequence[int] = ()) -> Iterator[_Match]:
+        """For each group of rows of `columns`: its best one, its best two, and its best with a partner."""
         outside = self._outside(columns)
         lengths = np.linalg.norm(outside, axis=1) + 1e-300
         unit = np.nan_to_num(outside / lengths[:, None])
-        matches, members = unit @ self.residual, dict[object, list[int]]()
+        matches, members = unit @ self.residual, dict[int, list[int]]()
         for row, group in enumerate(groups):
             members.setdefault(group, []).append(row)
         for rows in members.values():
-            match = matches[rows]
-            best = int(np.argmax(np.abs(match)))
-            yield self._left(match[best] ** 2), [(rows[best], float(match[best] / lengths[rows[best]]))]
-            if paired and len(rows) > 1:
-                cosines = unit[rows] @ unit[rows].T
-                sines = 1 - cosines**2
-                sizes = np.where(sines > _DISTINCT, (match[:, None] - cosines * match) / sines, 0.0)
-                gains = sizes * match[:, None] + sizes.T * match
-                i, j = np.unravel_index(np.argmax(gains), gains.shape)
-                if gains[i, j] > 0:
-                    pair = [(rows[a], float(sizes[a, b] / lengths[rows[a]])) for a, b in ((i, j), (j, i))]
-                    yield self._left(gains[i, j]), pair
+            row = rows[int(np.argmax(np.abs(matches[rows])))]
+            yield _Match("one", self._left(matches[row] ** 2), [(row, float(matches[row] / lengths[row]))])
+            for kind, others in (("two", rows), ("partnered", [r for r in partners if r not in rows])):
+                cosines, own, other = unit[rows] @ unit[others].T, matches[rows, None], matches[others]
+                sines = np.where(1 - cosines**2 > _DISTINCT, 1 - cosines**2, np.inf)
+                first, second = (own - cosines * other) / sines, (other - cosines * own) / sines
+                gains = first * own + second * other
+                if gains.max(initial=0) > 0:
+                    i, j = np.unravel_index(np.argmax(gains), gains.shape)
+                    pair = [(rows[i], first[i, j]), (others[j], second[i, j])]
+                    yield _Match(kind, self._left(gains[i, j]), [(r, float(c / lengths[r])) for r, c in pair])
 
     def _left(self, gain: float) -> float:
         return (max(self.squares - gain, 0.0) + _GRID_ERROR * self.squares) * self.rows.step
@@ -121,6 +121,10 @@ class _Regression:
 
 def _values(around: Neighbourhood, powers: Powers) -> np.ndarray:
     return evaluate(sum_of(Product(1, powers)), around.problem.X)
+
+
+def _columns(powers: Powers) -> set[int]:
+    return set(variables(sum_of(Product(1, powers))))
 
 
 def _arguments(around: Neighbourhood, part: Sum) -> Iterator[Argument]:
@@ -138,38 +142,45 @@ def _arguments(around: Neighbourhood, part: Sum) -> Iterator[Argument]:
 
 
 def _products(around: Neighbourhood, site: Site) -> Iterator[Substitute]:
-    """Fit the logarithm of a term's factors by a monomial and one or two members of a family."""
-    problem, weights = around.problem, np.abs(site.response * around.problem.weights)
+    """With new factors in place of those of a term that share a column with one argument."""
+    weights = np.abs(site.response * around.problem.weights)
 
     def keeps_sign(power: Power) -> bool:
         return bool(abs(np.sign(_values(around, (power,))) @ weights) > (2 * _ONE_SIGN - 1) * weights.sum())
 
-    old = tuple(power for power in site.term.powers if isinstance(power[0], Call) and keeps_sign(power))
-    if not old:
-        return
-    values, kept = _values(around, old), tuple(power for power in site.term.powers if power not in old)
-    weights = np.where(values * (np.sign(values) @ weights) > 0, weights, 0.0)
+    calls = tuple(power for power in site.term.powers if isinstance(power[0], Call) and keeps_sign(power))
+    for argument in _arguments(around, sum_of(Product(1, calls))):
+        if old := tuple(power for power in calls if _columns((power,)) & _columns(argument.powers)):
+            yield from _factors(around, site, old, argument)
+
+
+def _factors(around: Neighbourhood, site: Site, old: Powers, argument: Argument) -> Iterator[Substitute]:
+    """Fit the logarithm of the factors `old` by a monomial and one or two members of families."""
+    problem, values = around.problem, _values(around, old)
+    kept = tuple(power for power in site.term.powers if power not in old)
 
     def build(new: Powers) -> Sum:
         size, powers = around.nearest_monomial(values / _values(around, new), site.response)
         return site.put(Product(float(site.term.coefficient * size), kept + powers + new))
 
+    weights = np.abs(site.response * problem.weights)
     logarithms = [problem.logarithms[0][column] for column in around.columns if problem.positive[column]]
-    target = np.log(np.abs(values) + 1e-300)
-    regression = _Regression(target, weights, [np.ones(len(values)), *logarithms])
-    for argument in _arguments(around, sum_of(Product(1, old))):
-        factors, terms = argument.grids
-        for squares, rows in regression.best(factors.values, [place for place, _ in factors.members], True):
-            powers = [_factor(argument, *factors.members[row], exponent) for row, exponent in rows]
-            if all(powers):
-                yield Substitute(("product", len(rows)), squares, partial(build, tuple(filter(None, powers))))
-        if "exp" in around.forms.functions:
-            groups = [place for place, _ in terms.members]
-            for squares, ((row, size),) in regression.best(terms.values, groups, False):
-                inside = Product(size, (argument.term(*terms.members[row]),))
-                yield Substitute(
-                    ("exponential", 1), squares, partial(build, ((Call("exp", sum_of(inside)), 1),))
-                )
+    regression = _Regression(
+        np.log(np.abs(values) + 1e-300),
+        np.where(values * (np.sign(values) @ weights) > 0, weights, 0.0),
+        [np.ones(len(values)), *logarithms],
+    )
+    factors, terms = argument.grids
+    linear = [row for row, place in enumerate(factors.families) if argument.families[place].linear]
+    for kind, squares, rows in regression.best(factors.values, factors.families, linear):
+        powers = [_factor(argument, *factors.members[row], exponent) for row, exponent in rows]
+        if all(powers):
+            yield Substitute(("product", kind), squares, partial(build, tuple(filter(None, powers))))
+    if "exp" in around.forms.functions:
+        for kind, squares, ((row, size), *_) in regression.best(terms.values, terms.families):
+            if kind == "one":
+                exponential = Call("exp", sum_of(Product(size, (argument.term(*terms.members[row]),))))
+                yield Substitute(("exponential", kind), squares, partial(build, ((exponential, 1),)))
 
 
 def _factor(argument: Argument, family: int, constants: Sequence[float], estimate: float) -> Power | None:
@@ -197,8 +208,8 @@ def _sums(around: Neighbourhood, node: SumNode) -> Iterator[Substitute]:
         return edited(around.expression, node.path, lambda _: tuple(map(Product, sizes.tolist(), products)))
 
     for argument in _arguments(around, Sum(terms)):
-        own = set(variables(sum_of(Product(1, argument.powers))))
-        kept = [term for term in terms if not own <= set(variables(sum_of(term)))]
+        own = _columns(argument.powers)
+        kept = [term for term in terms if not own <= _columns(term.powers)]
         old = [term for term in terms if term not in kept]
         if not old or len(old) == 1 and not any(isinstance(base, Call) for base, _ in old[0].powers):
             continue
@@ -209,14 +220,13 @@ def _sums(around: Neighbourhood, node: SumNode) -> Iterator[Substitute]:
             fixed = [term.powers for term in kept] + [monomial] * all(t.powers != monomial for t in kept)
             regression = _Regression(values, weights, [_values(around, powers) for powers in fixed])
             grid = argument.grids[1]
-            groups = [place for place, _ in grid.members]
-            for squares, rows in regression.best(grid.values * factor, groups, True):
+            for kind, squares, rows in regression.best(grid.values * factor, grid.families):
                 new = [(*monomial, argument.term(*grid.members[row])) for row, _ in rows]
-                yield Substitute(("sum", len(rows)), squares, partial(build, fixed + new))
+                yield Substitute(("sum", kind), squares, partial(build, fixed + new))
             if "log" in around.forms.functions and argument.values.min() > 0 < argument.powers[0][1]:
                 logarithm = (*monomial, (Call("log", sum_of(Product(1, argument.powers))), 1))
-                for squares, _ in regression.best(_values(around, logarithm)[None], [0], False):
-                    yield Substitute(("logarithm", 1), squares, partial(build, [*fixed, logarithm]))
+                for kind, squares, _ in regression.best(_values(around, logarithm)[None], [0]):
+                    yield Substitute(("logarithm", kind), squares, partial(build, [*fixed, logarithm]))
 
 
 def _multipliers(terms: Sequence[Product], own: set[int]) -> list[Powers]:
