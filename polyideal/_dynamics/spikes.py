@@ -5,9 +5,9 @@ The second condition tells a spike from a jump, a kink or a fast pulse of the si
 
 import numpy as np
 from scipy.ndimage import label, maximum_filter1d, median_filter
-from scipy.special import ndtri
 
 from polyideal._dynamics.signals import unit_differences
+from polyideal._fitting.robust import MEDIAN_SIZE
 from polyideal._fitting.thresholds import thresholds
 
 # Differences of a low order see spikes best under noise, and those of a high order on a curved signal.
@@ -47,7 +47,7 @@ def _spikes_at_order(t: np.ndarray, x: np.ndarray, order: int, least: float) -> 
 def _local_noise(differences: np.ndarray) -> np.ndarray:
     """The deviation that the median difference implies, nearby or overall, whichever is larger."""
     sizes = np.abs(differences)
-    return np.maximum(median_filter(sizes, _SCALE_WINDOW, mode="reflect"), np.median(sizes)) / ndtri(0.75)
+    return np.maximum(median_filter(sizes, _SCALE_WINDOW, mode="reflect"), np.median(sizes)) / MEDIAN_SIZE
 
 
 def _suspects(t: np.ndarray, x: np.ndarray, order: int, least: float) -> np.ndarray:

@@ -11,12 +11,12 @@ from polyideal._fitting.adjusted import Adjusted
 from polyideal._fitting.estimate import Estimate, square_factor
 from polyideal._fitting.likelihood import RESOLUTION, Regression, Support
 from polyideal._fitting.noise import estimate_noise
+from polyideal._fitting.robust import MEDIAN_SIZE
 from polyideal._fitting.thresholds import thresholds
 from polyideal._terms.library import Library
 from polyideal._terms.polynomials import Polynomials
 from polyideal._terms.term_table import term_matrix
 
-_MEDIAN_SQUARE = 0.455  # of a standard normal
 _NOISE_POINTS, _PRICING_POINTS = 20_000, 10_000  # rows that are used at the most, which bounds the memory
 
 
@@ -134,7 +134,7 @@ def random_variance(residual: np.ndarray) -> float:
     Errors that change little from one row to the next are not random (von Neumann's ratio).
     """
     jitter, whole = np.median(np.diff(residual) ** 2) / 2, np.median(residual**2)
-    return jitter / _MEDIAN_SQUARE if jitter < thresholds.dynamics.max_von_neumann_ratio * whole else np.inf
+    return jitter / MEDIAN_SIZE**2 if jitter < thresholds.dynamics.max_von_neumann_ratio * whole else np.inf
 
 
 def noise_in_variables(residuals: np.ndarray, slopes: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from polyideal._fitting.robust import robust_deviation
 from polyideal._fitting.thresholds import thresholds
 
 _EXACT = 1e-7  # of the target's spread; the normal equations resolve no smaller residual
@@ -89,8 +90,7 @@ class _Path:
 
     def scale(self) -> float:
         """The residual's standard deviation if it is Gaussian, whatever two fifths of the rows do."""
-        sizes, place = np.abs(self._residuals), int(0.55 * len(self._rows))
-        return max(float(np.partition(sizes, place)[place]) / 0.755, _EXACT)
+        return max(robust_deviation(self._residuals), _EXACT)
 
     def refit(self) -> None:
         """Iteratively reweighted least squares. Under strict weights it goes on while the residuals fall."""

@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from polyideal._fitting.robust import MEDIAN_SIZE
 from polyideal._fitting.thresholds import thresholds
-
-_MEDIAN_TO_DEVIATION = 1.4826  # for Gaussian noise
 
 
 class Noise(NamedTuple):
@@ -54,7 +53,7 @@ def _with_shape(
     scaled, spare = np.abs(residuals) / shape, max(len(residuals) - constants, 1)
     # A median of few residuals is uncertain, and is worth about a third as many in a mean square.
     limit = -special.stdtrit(max(spare / 3, 1), thresholds.formulas.stray_level / rows / 2)
-    typical = _MEDIAN_TO_DEVIATION * np.quantile(scaled, min(0.5 + constants / rows / 2, 1))
+    typical = np.quantile(scaled, min(0.5 + constants / rows / 2, 1)) / MEDIAN_SIZE
     stray = scaled > limit * np.maximum(typical, rounding / shape)
     kept = scaled[~stray]
     scale = max(float(np.sqrt(kept @ kept / max(len(kept) - constants, 1))), 1e-150)

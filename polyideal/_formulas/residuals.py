@@ -5,12 +5,12 @@ from functools import cached_property
 from itertools import combinations
 
 import numpy as np
-from scipy import spatial, special, stats
+from scipy import special, stats
 
+from polyideal._fitting.dependence import neighbour_correlation, neighbour_log_p_value, neighbour_pairs
 from polyideal._fitting.thresholds import thresholds
 
 _NEIGHBOURS = 6
-_MAX_QUERIES = 2500  # rows whose neighbours are looked up; more would cost seconds in many dimensions
 _MAX_PAIRED = 12  # columns whose pairs are tested
 _CLIP = 4.0  # deviations; stray rows then count only if they lie together
 
@@ -47,18 +47,11 @@ class ResidualTests:
     @cached_property
     def _pairs(self) -> np.ndarray:
         """The (2, pairs) positions of rows that are near each other, each pair once."""
-        rows = len(self.ranks)
-        asked = np.arange(0, rows, -(-rows // _MAX_QUERIES))
-        count = int(np.clip(rows // 12, 2, _NEIGHBOURS))
-        near = spatial.KDTree(self.ranks).query(self.ranks[asked], min(count + 1, rows), eps=0.5)[1]
-        pairs = np.sort([np.repeat(asked, near.shape[1]), near.ravel()], axis=0)
-        return np.array(np.divmod(np.unique((pairs[0] * rows + pairs[1])[pairs[0] < pairs[1]]), rows))
+        return neighbour_pairs(self.ranks, int(np.clip(len(self.ranks) // 12, 2, _NEIGHBOURS)))
 
     def misfit_share(self, scaled: np.ndarray) -> float:
         """The share of the variance that is misfit, from the correlation of neighbouring residuals."""
-        clipped = np.clip(scaled, -_CLIP, _CLIP)
-        first, second = clipped[self._pairs]
-        return float(2 * first @ second / (first @ first + second @ second + 1e-300))
+        return neighbour_correlation(np.clip(scaled, -_CLIP, _CLIP), self._pairs)
 
     def log_p_value(self, scaled: np.ndarray, signal: np.ndarray) -> float:
         """Of the residuals being independent of the columns. Both arguments are in units of the noise.
@@ -67,9 +60,7 @@ class ResidualTests:
         values, alone and times the fitted values. Bonferroni's rule joins them.
         """
         clipped = np.clip(scaled, -_CLIP, _CLIP)
-        first, second = clipped[self._pairs]
-        products = first * second
-        neighbours = float(special.log_ndtr(-products.sum() / np.sqrt(products @ products + 1e-300)))
+        neighbours = neighbour_log_p_value(clipped, self._pairs)
         smooth = [log_p_value(basis, clipped) for basis in self._bases(signal)]
         return min(neighbours, min(smooth) + np.log(len(smooth))) + np.log(2)
 

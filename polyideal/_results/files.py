@@ -9,9 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from polyideal._algebra.orders import TermOrder
 from polyideal._algebra.scaling import Scaling
-from polyideal._checks import check_choice
 from polyideal._data.columns import Columns
 from polyideal._terms.polynomials import Polynomials
 
@@ -122,18 +120,6 @@ def read_columns(document: dict[str, Any]) -> Columns:
         if not (isinstance(texts, list) and 0 < len(texts) == len(names) and set(map(type, texts)) == {str}):
             raise ValueError("the column names are not a list of texts")
     return Columns.of(len(names), names, labels)
-
-
-def dump_order(order: TermOrder) -> dict[str, Any]:
-    return {"order": order.name, "variable_order": order._ranking}
-
-
-def read_order(document: dict[str, Any], variables: int, allowed: tuple[str, ...]) -> TermOrder:
-    check_choice("order", document["order"], allowed)
-    ranking = read_integers(document["variable_order"], variables, variables).tolist()
-    if len(set(ranking)) < variables:
-        raise ValueError("variable_order repeats a column")
-    return TermOrder(document["order"], tuple(ranking))
 
 
 def dump_scaling(scaling: Scaling) -> dict[str, Any]:

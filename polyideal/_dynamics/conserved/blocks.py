@@ -10,10 +10,10 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.special import ndtri
 
 from polyideal._algebra.scaling import Scaling
 from polyideal._dynamics.signals import smooth, time_scales, unit_differences
+from polyideal._fitting.robust import MEDIAN_SIZE
 from polyideal._fitting.thresholds import thresholds
 
 # These bound the work, however long and many the trajectories are.
@@ -122,7 +122,7 @@ def _noise(
     sizes = [
         [np.abs(unit_differences(times[k], scaled[k], order)[1]) for k in long] for order in _NOISE_ORDERS
     ]
-    pooled = np.array([np.median(np.vstack(each), axis=0) for each in sizes]) / ndtri(0.75)
+    pooled = np.array([np.median(np.vstack(each), axis=0) for each in sizes]) / MEDIAN_SIZE
     motion = np.sqrt(np.mean([scaled[k].var(axis=0) for k in long], axis=0))
     measured = (pooled[-1] >= limits.noise_plateau * pooled[-2]) & (pooled[0] < limits.mostly_noise * motion)
     measured &= measure
@@ -130,7 +130,7 @@ def _noise(
     for k, own in zip(long, sizes[-1], strict=True):
         # A short trajectory leans on the others, as its own median is uncertain.
         weight = len(own) / (len(own) + _LEAST_FOR_NOISE)
-        noise[k] = weight * np.median(own, axis=0) / ndtri(0.75) + (1 - weight) * pooled[-1]
+        noise[k] = weight * np.median(own, axis=0) / MEDIAN_SIZE + (1 - weight) * pooled[-1]
     return np.where(measured, noise, np.minimum(pooled[-1], limits.unmeasured_noise)), measured
 
 

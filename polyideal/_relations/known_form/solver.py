@@ -5,10 +5,10 @@ from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import stats
 from scipy.optimize import least_squares
 
 from polyideal._fitting.projection import Projection, orthogonal_distances
+from polyideal._fitting.robust import MEDIAN_SIZE
 from polyideal._fitting.thresholds import thresholds
 from polyideal._terms.parametric import ParametricEquation
 
@@ -95,7 +95,7 @@ def near_rows(distances: np.ndarray, parameters: int, rounding: float) -> np.nda
     near = np.isfinite(distances)
     while (freedom := int(near.sum()) - parameters) > 1:
         # The factor is Rousseeuw and Leroy's: a fit to few rows pulls their median distance down.
-        deviation = np.median(distances[near]) / stats.norm.ppf(0.75) * (1 + 5 / freedom)
+        deviation = np.median(distances[near]) / MEDIAN_SIZE * (1 + 5 / freedom)
         fewer = near & (distances <= max(thresholds.checking.stray_sigmas * deviation, rounding))
         if fewer.sum() == near.sum():
             break

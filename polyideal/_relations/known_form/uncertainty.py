@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy import stats
-from scipy.spatial import KDTree
 
 from polyideal._algebra.notation import TEXT
 from polyideal._algebra.printing import count_of
+from polyideal._fitting.dependence import neighbour_correlation, neighbour_log_p_value, neighbour_pairs
 from polyideal._fitting.estimate import Estimate, square_factor
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.known_form.solver import DistanceProblem, Linearization, near_rows
@@ -95,16 +95,15 @@ def _is_vague(problem: DistanceProblem, fit: Linearization, estimate: Estimate) 
 
 
 def _has_pattern(problem: DistanceProblem, fit: Linearization) -> bool:
-    """Whether a row's distance resembles that of its nearest neighbour on the zero set (Moran's test)."""
+    """Whether a row's distance resembles that of its nearest neighbour on the zero set."""
     rows = np.unique(problem.X, axis=0, return_index=True)[1]
     rows = rows[:: 1 + len(rows) // _TESTED_ROWS]
     if len(rows) < 3:
         return False
     places, distances = fit.nearest.points[rows] / problem.scale, fit.distances[rows]
-    pairs = np.unique(np.sort(KDTree(places).query(places, 2)[1], axis=1), axis=0)
-    products = distances[pairs].prod(axis=1)
-    significant = products.sum() > stats.norm.isf(thresholds.checking.test_level) * np.linalg.norm(products)
-    return bool(significant and products.mean() > thresholds.checking.min_correlation * np.mean(distances**2))
+    pairs, limits = neighbour_pairs(places, 1), thresholds.checking
+    significant = neighbour_log_p_value(distances, pairs) < np.log(limits.test_level)
+    return bool(significant and neighbour_correlation(distances, pairs) > limits.min_correlation)
 
 
 def _listed(estimate: Estimate, mask: np.ndarray) -> str:

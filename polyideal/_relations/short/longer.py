@@ -12,6 +12,7 @@ import numpy as np
 
 from polyideal._algebra.expressions import as_polynomial
 from polyideal._fitting import generation
+from polyideal._fitting.robust import robust_deviation
 from polyideal._fitting.stepwise import SparseFit
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.short.proposals import Allowed, Proposal, Screen
@@ -63,7 +64,7 @@ def _curved_rows(cells: np.ndarray, linear: SparseFit, rows: np.ndarray) -> np.n
             design.T * (reach if refit < _REFITS / 2 else 1) / (1 + (residuals / (2.5 * scale)) ** 2) ** 2
         )
         residuals = np.abs(y - design @ np.linalg.lstsq(weighted @ design, weighted @ y)[0])
-        scale = np.quantile(residuals, 0.55) / 0.755 + 1e-12
+        scale = robust_deviation(residuals) + 1e-12
     fair_scale = scale / (1 - len(first) / len(y))
     is_better = fair_scale < min(
         thresholds.laws.max_screen_scale, linear.scale / thresholds.laws.product_gain

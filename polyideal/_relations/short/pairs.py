@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from polyideal._fitting.robust import robust_deviation
 from polyideal._fitting.stepwise import Features, SparseFit, stepwise
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.short.monomials import Powers
@@ -105,7 +106,7 @@ class PairScreen:
             changes = (self._values(used, moved) - self._values(used, self._X)) @ np.r_[1, -fit.coefficients]
             errors = np.abs(1e-3 * fit.residuals * fit.spread / changes)
         errors = errors[~np.isnan(errors)]
-        scale = np.quantile(errors, 0.55, method="lower") / 0.755 if len(errors) else np.inf
+        scale = robust_deviation(errors) if len(errors) else np.inf
         # A plain sum without residuals fits only a part of the rows, or it would have been a law.
         plain = self._linear.scale if self._linear and self._linear.scale > 1e-6 else np.inf
         return bool(scale <= min(limits.max_screen_scale, plain / limits.product_gain))

@@ -8,6 +8,7 @@ from scipy import special
 
 from polyideal._fitting.errors import ErrorModel
 from polyideal._fitting.precision import FLOAT_DIGITS, SINGLE_DIGITS
+from polyideal._fitting.robust import MEDIAN_SIZE
 from polyideal._fitting.thresholds import thresholds
 
 _TAILS = (np.inf, 8.0, 4.0, 2.5)  # the degrees of freedom of the Student t distributions that are tried
@@ -144,7 +145,7 @@ def noise_model(residuals: Residuals) -> ErrorModel:
 
 def _levels(squares: np.ndarray, shapes: np.ndarray, floors: np.ndarray) -> np.ndarray:
     """For each shape, the level s at which `floor + s * shape` fits the median of the rows that hold."""
-    needed = np.sort((squares / 0.455 - floors) / shapes, axis=0)  # 0.455 is the median of a chi-square
+    needed = np.sort((squares / MEDIAN_SIZE**2 - floors) / shapes, axis=0)
     holding, each = np.full(shapes.shape[1], int(0.8 * len(squares))), np.arange(shapes.shape[1])
     for _ in range(3):
         levels = np.maximum(needed[holding // 2, each], 0)
@@ -156,7 +157,7 @@ def _levels(squares: np.ndarray, shapes: np.ndarray, floors: np.ndarray) -> np.n
 
 def _tail_shrinkage(tail: float) -> float:
     """The squared scale of a Student t that has the quartiles of a standard Gaussian."""
-    return float(0.6745 / special.stdtrit(min(tail, 1e6), 0.75)) ** 2
+    return float(MEDIAN_SIZE / special.stdtrit(min(tail, 1e6), 0.75)) ** 2
 
 
 def _log_likelihood(
