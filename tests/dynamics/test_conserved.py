@@ -225,3 +225,9 @@ def test_weak_damping_is_named_and_not_blamed_on_polynomials():
 def test_states_at_rest():
     found = conserved_quantities([np.full((30, 2), k) for k in (1, 2, 3)], max_degree=2)
     assert found.values.tolist() == [[1], [2], [3]]
+
+
+def test_a_long_sum_that_nearly_repeats_a_known_quantity_is_not_listed():
+    orbits = UNSEEN["Kepler, polar"].orbits(np.random.default_rng(2), 6, 400, 0.05)
+    found = conserved_quantities(orbits, functions="auto", names=list("rvw"))
+    assert list(map(str, found.expressions)) == ["r**2*w"]

@@ -44,9 +44,10 @@ def find_all(terms: Terms) -> Outcome:
 
     outcome = Outcome(terms, [], [], [])
     for quantity, rival in zip(quantities, rivals, strict=True):
-        # The sums after a rejected one were sought in the directions that it left, which mean nothing.
         stands_out = _stands_out(quantity, [other for other in quantities if other is not quantity])
-        if not (stands_out or _is_worth_a_doubt(quantity, outcome)) or outcome.rejected:
+        # After a rejected sum, the gap is measured in the directions that it left, and so means nothing.
+        unproved = outcome.rejected and len(quantity.support) > thresholds.series.safe_terms
+        if unproved or not (stands_out or _is_worth_a_doubt(quantity, outcome)):
             outcome.rejected.append(quantity)
         elif single or quantity.separation >= thresholds.series.least_separation:
             outcome.found.append(Found(quantity, rival, stands_out))
@@ -61,6 +62,7 @@ def _stands_out(quantity: Quantity, others: list[Quantity]) -> bool:
         return True
     families = set(quantity.terms.families[list(quantity.support)]) - {""}
     flexible = quantity.degree >= limits.flexible_degree or len(families) > (1 if _is_short(quantity) else 0)
+    flexible |= quantity.independence < limits.clear_independence
     return quantity.gap(others) >= (limits.least_gap_of_flexible_sums if flexible else limits.least_gap)
 
 
@@ -71,5 +73,9 @@ def _is_short(quantity: Quantity) -> bool:
 
 def _is_worth_a_doubt(quantity: Quantity, outcome: Outcome) -> bool:
     """Whether to list a doubtful sum with a note. A long one, or a second one, is more likely chance."""
-    likely = _is_short(quantity) and quantity.is_within_noise
+    likely = (
+        _is_short(quantity)
+        and quantity.is_within_noise
+        and quantity.degree < thresholds.series.flexible_degree
+    )
     return likely and all(each.quantity.is_linear for each in outcome.found)

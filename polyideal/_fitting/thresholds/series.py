@@ -96,5 +96,7 @@ class Series:
     least_gap_of_flexible_sums: float = 1000
     # Degrees from this one on are that flexible.
     flexible_degree: int = 5
+    # So is a sum with less independence than this. It may be a series for a known quantity, plus an error.
+    clear_independence: float = 0.2
     # A quantity that varies under this share of what the noise should cause shows that the noise is less.
     refuted_noise: float = 0.2
