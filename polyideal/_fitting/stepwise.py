@@ -1,7 +1,8 @@
 """A robust stepwise regression that copes with missing cells: which few features explain a target?
 
 It is quick and rough, and meant for screening. Each step adds the feature that best matches the weighted
-residual, refits all the coefficients, and drops the features that are no longer needed.
+residual, refits all the coefficients, and drops the features that are no longer needed. Among
+features that all rise together, such steps can miss a close fit, so backward elimination is tried as well.
 """
 
 from typing import NamedTuple
@@ -67,6 +68,12 @@ def stepwise(target: np.ndarray, features: Features, allowed: np.ndarray, most: 
         path.refit()
         path.drop_needless()
         path.extend(allowed, most)
+    scale = path.scale() if path.support else 1.0
+    start = _backward_support(y, features, allowed, scale / thresholds.laws.backward_gain)
+    if 0 < len(start) <= most:
+        other = _Path(y.values[:, 0], y.usable[:, 0], features)
+        other.start_from(start)
+        path = other if other.scale() < scale / thresholds.laws.backward_gain else path
     if not path.support:
         return None
     support, slopes = path.support, path.coefficients[1:] / features.spread[path.support]
@@ -74,6 +81,32 @@ def stepwise(target: np.ndarray, features: Features, allowed: np.ndarray, most: 
         fitted = path.coefficients[0] + (features.raw[:, support] - features.center[support]) @ slopes
         residuals = (target - y.center[0]) / y.spread[0] - fitted
     return SparseFit(support, slopes * y.spread[0], residuals, path.scale(), y.spread[0])
+
+
+def _backward_support(y: Features, features: Features, allowed: np.ndarray, goal: float) -> list[int]:
+    """The features that remain of a least-squares fit to all, if that leaves a residual under `goal`."""
+    limits, rows = thresholds.laws, np.flatnonzero(y.usable[:, 0])[: thresholds.laws.screen_rows]
+    if goal < 10 * _EXACT or allowed.sum() > limits.max_backward_features:
+        return []
+    support = np.flatnonzero(allowed & (features.usable[rows].mean(axis=0) > 0.9)).tolist()
+    rows = rows[features.usable[np.ix_(rows, support)].all(axis=1)]
+    if len(rows) < len(support) + limits.min_rows:
+        return []
+    values = np.column_stack([features.values[np.ix_(rows, support)], y.values[rows]])
+    values -= values.mean(axis=0)
+    gram = values.T @ values / len(rows) + _EXACT**2 * np.eye(len(support) + 1)
+    while support:
+        # The target's entry of the inverse is 1 over its residual variance, and its row holds the slopes.
+        inverse = np.linalg.inv(gram)
+        if not inverse[-1, -1] * goal**2 > 1:
+            return []
+        correlations = inverse[-1, :-1] ** 2 / np.abs(np.diag(inverse)[:-1] * inverse[-1, -1])
+        worst = int(np.argmin(correlations))
+        if correlations[worst] > 1 - limits.backward_gain**-1:
+            break
+        del support[worst]
+        gram = np.delete(np.delete(gram, worst, axis=0), worst, axis=1)
+    return support
 
 
 class _Path:
@@ -87,6 +120,14 @@ class _Path:
         self._rows = np.empty(0, dtype=int)
         self._design = self._inverse = self._residuals = self._weights = np.empty(0)
         self._select_rows()
+
+    def start_from(self, support: list[int]) -> None:
+        """Fit these features at once."""
+        self.support, self.coefficients = support, np.zeros(len(support) + 1)
+        self._select_rows()
+        self.refit()
+        self.strict = True
+        self.refit()
 
     def scale(self) -> float:
         """The residual's standard deviation if it is Gaussian, whatever two fifths of the rows do."""

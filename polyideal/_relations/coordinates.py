@@ -11,12 +11,9 @@ def coordinates(table: Subtable, rows: np.ndarray, short: list[Law]) -> Subtable
     """As many of the eligible columns as are present together on at least half of the rows."""
     limits = thresholds.laws
     is_wide = len(table.positions) > limits.narrow_columns
-    # A narrow table keeps the columns that may be tied by more equations, as those of a twisted cubic are.
-    left_out = {
-        law._subject
-        for law in short
-        if not law.doubts and (law._degree > 1 and is_wide or _is_derived(law, len(table.positions)))
-    }
+    # A narrow table keeps a derived column, which may be in more equations, as those of a twisted cubic are.
+    products = (law for law in short if law._degree > 1 and not law.doubts)
+    left_out = {law._subject for law in products if is_wide or law._error.kind == "rounding"}
     if is_wide:
         left_out |= {position for position in table.positions if has_common_value(rows[:, position])}
     present = ~np.isnan(rows[:, table.positions])
@@ -36,13 +33,6 @@ def has_common_value(column: np.ndarray) -> bool:
     values = column[~np.isnan(column)][: thresholds.laws.tested_rows]
     counts = np.unique(values, return_counts=True)[1]
     return bool(counts.max(initial=0) > max(2, thresholds.laws.common_value_share * len(values)))
-
-
-def _is_derived(law: Law, width: int) -> bool:
-    """Whether the law's column was computed from the others, so that it adds nothing to a shape."""
-    if law._error.kind == "exact":
-        return law._degree == 1 and width > thresholds.laws.shape_columns
-    return law._error.kind == "rounding"
 
 
 def _without_transforms(cells: np.ndarray) -> list[int]:

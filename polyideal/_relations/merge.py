@@ -71,23 +71,25 @@ def with_dense_laws(
 
     if not short and not dense:
         return Answer([], 0, _without_laws(shapes, table, width), table, shapes_stand=True)
-    if dense and len(dense) == len(found) and _says_as_much(dense, pinned, inside, width):
+    is_intact = bool(dense) and len(dense) == len(found)
+    if is_intact and (not short or (inside and _says_as_much(dense, pinned, inside, width))):
         laws = [_better_form(law, inside, alone=len(dense) == 1) for law in dense]
         is_new = any(law not in short for law in laws)
         return Answer(outside + laws, known.pinned - len(inside) + pinned, shapes, table, shapes_stand=is_new)
     # A dense law that follows from the short ones uses a column that one of them determines.
     determined = {p for law in inside for p in law._positions if law._subject in (None, p)}
     added = [law for law in dense if not determined & set(law._positions) and not (short and law.doubts)]
+    added = _independent(added, short, rows)
     return Answer(short + added, known.pinned + min(len(added), pinned), shapes, table)
 
 
-def _independent(exact: list[Law], known: list[Law], rows: np.ndarray) -> list[Law]:
-    """The exact laws whose gradients lie outside the span of the known ones', on most of some rows."""
-    if not exact or not known:
-        return exact
+def _independent(new: list[Law], known: list[Law], rows: np.ndarray) -> list[Law]:
+    """The new laws whose gradients lie outside the span of the known ones', on most of some rows."""
+    if not new or not known:
+        return new
     rows = rows[:: -(-len(rows) // _GRADIENT_ROWS)]
-    gradients = np.zeros((len(rows), rows.shape[1], len(known) + len(exact)))
-    for place, law in enumerate([*known, *exact]):
+    gradients = np.zeros((len(rows), rows.shape[1], len(known) + len(new)))
+    for place, law in enumerate([*known, *new]):
         gradients[:, law._positions, place] = np.nan_to_num(law._equation.at(rows[:, law._positions])[1])
     gradients *= np.nanmax(np.abs(rows), axis=0, initial=0)[:, None]
     gradients /= np.linalg.norm(gradients, axis=1, keepdims=True) + 1e-300
@@ -97,7 +99,7 @@ def _independent(exact: list[Law], known: list[Law], rows: np.ndarray) -> list[L
         outside = np.linalg.norm(own - span @ (np.linalg.pinv(span, rcond=1e-9) @ own), axis=1)
         if np.median(outside) > thresholds.laws.independent_angle:
             kept.append(place)
-    return [exact[place - len(known)] for place in kept[len(known) :]]
+    return [new[place - len(known)] for place in kept[len(known) :]]
 
 
 def _budget(max_degree: int | None, columns: int) -> tuple[int, int]:
@@ -122,7 +124,9 @@ def _credible(dense: list[Law], rows: np.ndarray, width: int, *, noise_given: bo
     is_whole = _count_columns(dense) == width
 
     def is_credible(law: Law) -> bool:
-        if any(has_common_value(rows[:, position]) for position in law._positions):
+        cells = rows[:, law._positions]
+        has_counts = np.any(np.nansum(cells % 1, axis=0) == 0) and law._degree > 1 and not is_whole
+        if has_counts or any(map(has_common_value, cells.T)):
             return False
         is_short = len(law._fitted.terms) <= limits.max_found_terms
         if law.doubts:
@@ -131,8 +135,9 @@ def _credible(dense: list[Law], rows: np.ndarray, width: int, *, noise_given: bo
         if None not in law._rounded.rationals:
             return True
         if law._degree == 1:
-            return is_whole and len(dense) > 1
-        return is_whole or len(law._positions) <= limits.shape_columns
+            return is_whole and (not _is_flat(dense) or len(law._positions) > limits.max_terms)
+        has_rows = len(rows) >= limits.rows_per_term * len(law._fitted.terms)
+        return is_whole or (has_rows and len(law._positions) <= limits.shape_columns)
 
     kept = [law for law in dense if len(law._positions) > 1 and is_credible(law)]
     # Only a shape shows a noise that all the columns share, within which one of them may be constant.
@@ -143,8 +148,6 @@ def _credible(dense: list[Law], rows: np.ndarray, width: int, *, noise_given: bo
 def _says_as_much(dense: list[Law], pinned: int, short: list[Law], width: int) -> bool:
     """Whether the dense relations say all that the short laws among their columns say, and no less simply."""
     sure = [law for law in short if not law.doubts]
-    if not short:
-        return True
     if pinned < len(sure):
         return False
     terms = {law._fitted.terms for law in dense}
@@ -152,12 +155,13 @@ def _says_as_much(dense: list[Law], pinned: int, short: list[Law], width: int) -
         return True
     if any(law.doubts for law in dense):
         return pinned > len(short) and not sure
+    if sure and _count_columns(dense) < width:
+        return False
     if pinned > len(sure):
         return True
     # A curve or surface may need more equations than it has dimensions missing, as the twisted cubic does.
     return (
-        _count_columns(dense) == width
-        and len(dense) > pinned
+        len(dense) > pinned
         and all(law._error.kind in ("exact", "additive") or law._subject is None for law in sure)
         and _length(dense) <= _length(sure) + 2
     )

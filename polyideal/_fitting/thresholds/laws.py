@@ -18,6 +18,8 @@ class Laws:
     rounding_share: float = 0.98
     # A column may be rounded more coarsely than its digits show, but by at most this share of its spread.
     coarsest_step: float = 0.12
+    # A miss of over so many last digits is a slip and no rounding, unless it is under `fine_thickness`.
+    coarsest_miss: float = 10.0
     # Noise in all columns, and Gaussian noise, are preferred by so many nats, which chance seldom exceeds.
     shared_noise_bonus: float = 3.0
 
@@ -42,6 +44,10 @@ class Laws:
     gross_value: float = 4.0
     # A feature must explain this share of the residual. One of eight equal parts does among 30% strays.
     min_step_gain: float = 0.04
+    # Backward elimination is tried among at most so many features, as its work grows with their fourth power.
+    max_backward_features: int = 60
+    # It replaces the forward fit if its residual is so many times smaller, which no regression gains by luck.
+    backward_gain: float = 10.0
     # A fit is proposed if its residual is under this share of the spread, a little above `max_thickness`.
     max_screen_scale: float = 0.15
     # A fit that leaves less than this share may be near a law, and is tried again without derived columns.
@@ -69,7 +75,7 @@ class Laws:
     max_thickness: float = 0.12
     # Thicker than this, a noisy law may be a strong correlation, as the lengths of an animal's limbs have.
     wide_thickness: float = 0.06
-    # The same for laws with less to speak for them: two columns, or fitted numbers and heavy tails.
+    # The same for laws whose numbers are fitted and not round, which have less to speak for them.
     narrow_thickness: float = 0.03
     # Measurements of different things are seldom tied more closely than this.
     fine_thickness: float = 0.01
@@ -106,7 +112,7 @@ class Laws:
     max_one_sidedness: float = 0.85
 
     # --- The other searches ---
-    # An exact law follows from others if its gradient is within this angle of theirs, which may be rounded.
+    # A law follows from others if its gradient is within this angle of theirs, which may be rounded.
     independent_angle: float = 1e-3
     # A table of up to so many columns is taken for points in the plane or in space, whatever they hold.
     shape_columns: int = 3

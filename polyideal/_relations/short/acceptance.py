@@ -9,7 +9,7 @@ from polyideal._fitting.errors import ErrorModel
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.short.coarse_rounding import with_coarser_rounding
 from polyideal._relations.short.derived_column import derived_column
-from polyideal._relations.short.doubts import doubts_about
+from polyideal._relations.short.doubts import doubts_about, is_flexible
 from polyideal._relations.short.evidence import Evidence
 from polyideal._relations.short.fit import Fit, TermValues, first_fit
 from polyideal._relations.short.monomials import exponents_of
@@ -76,7 +76,7 @@ def accepted_law(fit: Fit) -> ShortLaw | None:
         return None
     computed = _is_computed(evidence, solved_for, is_round)
     doubts = doubts_about(evidence, computed=computed, is_round=is_round)
-    if doubts is None:
+    if doubts is None or (solved_for is None and _is_unclear_shape(evidence, doubts)):
         return None
     if fit.design.sample.noise is not None and fit.errors.is_noisy:
         fit = replace(fit, errors=_known_errors(fit))
@@ -144,10 +144,19 @@ def _fits_known_noise(fit: Fit) -> bool:
     return bool(np.median(np.abs(fit.residuals.values / deviations)[fit.holds]) <= 1.5)
 
 
+def _is_unclear_shape(evidence: Evidence, doubts: list[str]) -> bool:
+    """Whether a law that is solved for no column is better left to the search by degree.
+
+    One that is exact on a part of the rows is mostly a product, of which one factor vanishes on those.
+    """
+    is_partial = not evidence.fit.errors.is_noisy and evidence.share < thresholds.laws.clear_share
+    return bool(doubts) or is_partial
+
+
 def _is_computed(evidence: Evidence, solved_for: int | None, is_round: bool) -> bool:
     """Whether the residuals are so small, or so like rounding, that no measurement would give them."""
     fit, limits = evidence.fit, thresholds.laws
-    is_plain = len(fit.terms) <= len(fit.columns) + 1
+    is_plain = len(fit.terms) <= len(fit.columns) + 1 and not is_flexible(fit)
     if (
         evidence.fineness < limits.computed_fineness ** (1 if is_round or is_plain else 2)
         or fit.errors.kind == "exact"
@@ -191,7 +200,7 @@ def _says_enough(evidence: Evidence, is_round: bool) -> bool:
             return False
     small = (
         is_exact
-        and (fit.degree == 1 or len(fit.terms) == 2 < len(fit.columns))
+        and (fit.degree == 1 or (len(fit.terms) == 2 and evidence.distinct_count > 3))
         and all(
             _is_small(value)
             for term, value in zip(fit.terms, fit.exact or [None] * len(fit.terms), strict=True)

@@ -50,9 +50,11 @@ def _signs_of_derivation(fit: Fit) -> np.ndarray:
     resolutions = np.median(precision.rounding(fit.design.X), axis=0) / (fit.residuals.spreads + 1e-300)
     long = resolutions < 1e-5
     # A ratio varies far less than the sizes that it is a ratio of.
-    variations = fit.residuals.spreads / (np.abs(np.median(fit.design.X, axis=0)) + 1e-300)
+    X = fit.design.X[fit.holds] if fit.holds.any() else fit.design.X
+    middles = np.median(X, axis=0)
+    variations = np.abs(X - middles).mean(axis=0) / (np.abs(middles) + 1e-300)
     is_ratio = (variations < 0.4 * np.sort(variations)[1]) & (fit.degree > 1) & (len(variations) > 2)
     # Among columns of one sign, one of both signs is a difference.
-    signed = (np.quantile(fit.design.X, 0.03, axis=0) < 0) & (np.quantile(fit.design.X, 0.97, axis=0) > 0)
+    signed = (np.quantile(X, 0.03, axis=0) < 0) & (np.quantile(X, 0.97, axis=0) > 0)
     is_difference = signed & (signed.sum() == 1) & (len(variations) > 2)
     return 2.0 * (long & (precision.steps < 1)) + 1.7 * is_ratio + 1.0 * is_difference

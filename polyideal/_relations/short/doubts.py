@@ -7,6 +7,7 @@ import numpy as np
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.short.evidence import Evidence
 from polyideal._relations.short.fit import Fit
+from polyideal._relations.short.monomials import exponents_of
 
 
 def doubts_about(evidence: Evidence, *, computed: bool, is_round: bool) -> list[str] | None:
@@ -52,7 +53,7 @@ def _is_regression(evidence: Evidence, is_round: bool, doubts: int) -> bool:
     # Many combinations of near copies, such as one figure in several years, come close to zero.
     if _has_near_copies(evidence) and (doubts > 1 or not is_round):
         return True
-    if _is_flexible(fit) and not is_round and len(fit.terms) > 8:
+    if is_flexible(fit) and not is_round and len(fit.terms) > 8:
         return True
     if not doubts:
         return False
@@ -85,7 +86,7 @@ def _about_residuals(evidence: Evidence, is_round: bool) -> Iterator[str]:
     if count < needed * len(fit.terms):
         yield f"{count} distinct rows are too few to tell a law from a trend; more rows would settle it"
 
-    if _is_flexible(fit) and not is_round:
+    if is_flexible(fit) and not is_round:
         yield "so many fitted terms could approximate many a function; check it on rows beyond this range"
 
     column, influence = evidence.outside_influence
@@ -98,8 +99,7 @@ def _about_residuals(evidence: Evidence, is_round: bool) -> Iterator[str]:
 
     has_tails = np.isfinite(fit.errors.degrees_of_freedom)
     is_mixed = evidence.share < limits.clear_share and not is_round
-    is_convincing = is_round or (not has_tails and len(fit.columns) > 2)
-    widest = limits.wide_thickness if is_convincing else limits.narrow_thickness
+    widest = limits.wide_thickness if is_round else limits.narrow_thickness
     if evidence.thickness > widest or evidence.jump < limits.clear_jump:
         yield "its scatter is so wide that it may be only a strong correlation; check it on new rows"
     elif _has_near_copies(evidence):
@@ -110,13 +110,13 @@ def _about_residuals(evidence: Evidence, is_round: bool) -> Iterator[str]:
         yield "it misses some rows by far, as a strong correlation does; check it on new rows"
 
 
-def _is_flexible(fit: Fit) -> bool:
+def is_flexible(fit: Fit) -> bool:
     """Whether its columns recur in many terms, as in a series. A quadric is a shape of its own."""
-    return (
-        fit.degree > 2
-        and len(fit.terms) > 3
-        and sum(len(set(term)) for term in fit.terms) > 1.5 * len(fit.columns) + len(fit.terms) / 2
-    )
+    if fit.degree <= 2 or len(fit.terms) <= 3:
+        return False
+    exponents = exponents_of(fit.terms, fit.columns)
+    has_two_powers = any(len(set(powers) - {0}) > 1 for powers in exponents.T.tolist())
+    return has_two_powers or np.count_nonzero(exponents) > 1.5 * len(fit.columns) + len(fit.terms) / 2
 
 
 def _has_near_copies(evidence: Evidence) -> bool:

@@ -116,8 +116,8 @@ class Fit:
         Where the gradient vanishes, so does the deviation; such a row must not outweigh all the others.
         """
         sizes = np.abs(self.design.values * self.coefficients).sum(axis=1)
-        typical = np.median(self.deviations[sizes > 0] / sizes[sizes > 0])
-        least = 0.1 * typical * np.where(sizes > 0, sizes, np.inf)
+        typical = np.median(self.deviations[sizes > 0] / sizes[sizes > 0]) if sizes.any() else 0.0
+        least = np.where(sizes > 0, 0.1 * typical * sizes, np.inf)
         return np.sqrt(self.weights) / np.maximum(self.deviations, least)
 
     @cached_property

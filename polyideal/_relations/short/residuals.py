@@ -57,12 +57,14 @@ def rounding_model(residuals: Residuals) -> tuple[ErrorModel, float]:
     precision, width = residuals.precision, residuals.X.shape[1]
     decimal = precision.steps < 1
     masks = np.vstack([np.zeros(width), np.eye(width), decimal, np.ones(width)]) > 0
-    short = np.where(decimal, np.minimum(precision.digits, SINGLE_DIGITS), FLOAT_DIGITS)
+    written = decimal & ((precision.steps > 0) | (precision.digits < FLOAT_DIGITS))
+    short = np.where(written, np.minimum(precision.digits, SINGLE_DIGITS), FLOAT_DIGITS)
     models = [
         *map(residuals.rounded, masks),
         replace(precision, steps=2 * precision.steps * decimal, digits=short),
     ]
-    if np.any(precision.digits == SINGLE_DIGITS):
+    is_long = np.median(precision.rounding(residuals.X) < 1e-6 * np.abs(residuals.X), axis=0) > 0
+    if np.any(written & is_long):
         # Single precision keeps six digits through some arithmetic, though most errors are far smaller.
         models.append(
             replace(ErrorModel.exact(width), digits=np.where(decimal, SINGLE_DIGITS - 1, FLOAT_DIGITS))

@@ -97,19 +97,15 @@ class _Search:
     def shorten(self) -> None:
         """Look for simpler laws in the columns of one law, and in those that two laws do not share."""
         for law in self.chosen:
-            # The mean of two close columns is nearly their geometric mean, so a root may stand for a sum.
-            if (
-                len(law.fit.terms) == 2
-                and len(law.fit.columns) > 2
-                and max(map(len, map(set, law.fit.terms))) > 1
-                and any(len(set(term)) < len(term) for term in law.fit.terms)
-            ):
+            # Close columns can stand in for each other, as their geometric mean does for their mean.
+            if law.fit.degree > 1 and len(law.fit.columns) > 2 and law.fit.errors.kind != "exact":
                 for target in law.fit.columns:
                     self.plain_laws(target, frozenset(law.fit.columns) - {target})
         for law, other in permutations(self.chosen, 2):
             own, others = frozenset(law.fit.columns), frozenset(other.fit.columns)
             shared, targets = own & others, sorted(own - others, key=lambda column: column != law.solved_for)
-            if targets and not other.doubts and (other.solved_for in shared or len(shared) > 1):
+            can_stand_in = other.solved_for in shared or len(shared) > 1 or (shared and len(others) == 2)
+            if targets and not other.doubts and can_stand_in:
                 for removed in filter(None, (shared & {other.solved_for}, shared)):
                     allowed = (own | others) - removed - {targets[0]}
                     if (

@@ -1,5 +1,6 @@
 """Choose the fewest and shortest laws from which the others follow."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -16,8 +17,10 @@ def fewest_laws(laws: Sequence[ShortLaw]) -> list[ShortLaw]:
 
     def rank(law: ShortLaw) -> tuple[object, ...]:
         fit = law.fit
-        size = len(fit.terms) + sum(len(term) ** 1.5 for term in fit.terms) + 2 * len(fit.free)
-        size += 0.1 * sum(abs(value or 1) != 1 for value in fit.exact)  # a plain sum before a weighted one
+        size: float = len(fit.terms) + sum(len(term) ** 1.5 for term in fit.terms) + 2 * len(fit.free)
+        size += 0.1 * sum(
+            math.log10(abs(value.numerator) * value.denominator) for value in fit.exact if value
+        )
         uses = len(derived.intersection(fit.columns))
         return (
             bool(law.doubts),
@@ -51,12 +54,16 @@ def _is_part_of(law: ShortLaw, other: ShortLaw) -> bool:
 
 
 def _restates(law: ShortLaw, chosen: ShortLaw) -> bool:
-    """Whether a law that is not exact may only repeat a chosen one, in another form that fits as well.
+    """Whether a law may only repeat a chosen one, in another form that fits as well.
 
     That is so if it has no other columns, or if it loosely ties a derived column to one of its inputs.
+    A second formula for a derived column adds nothing either, if it is doubted or just takes more columns.
     """
     shared = set(law.fit.columns) & set(chosen.fit.columns)
     is_within = len(shared) == len(law.fit.columns)
+    if chosen.computed and law.solved_for == chosen.solved_for:
+        if law.doubts or (law.fit.degree > 1 and set(chosen.fit.columns) < set(law.fit.columns)):
+            return True
     if law.fit.errors.kind == "exact":
         return False
     if law.fit.columns == chosen.fit.columns:
