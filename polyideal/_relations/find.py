@@ -96,7 +96,9 @@ def _search(
 def _exact_laws(table: Table, varied: Subtable, rows: np.ndarray, max_degree: int | None) -> Answer:
     """In a wide table with counts or flags, only sums: most other polynomials there list levels."""
     is_wide = len(varied.positions) > thresholds.laws.narrow_columns + 1
-    if max_degree is None and is_wide and any(has_common_value(rows[:, p]) for p in varied.positions):
+    cells = rows[: thresholds.laws.tested_rows, varied.positions]
+    is_program_state = bool(np.all(cells % 1 == 0))  # the search is quick on whole numbers
+    if max_degree is None and is_wide and not is_program_state and any(map(has_common_value, cells.T)):
         sums = exact_answer(table, varied, 1)
         return Answer(sums.laws, sums.pinned)
     return exact_answer(table, varied, max_degree)

@@ -39,7 +39,9 @@ def with_exact_laws(short: list[Law], exact: Answer, rows: np.ndarray) -> Answer
     inside = [law for law in short if set(law._positions) <= used]
     outside = [law for law in short if law not in inside]
     sure = [law for law in inside if not law.doubts and law._error.kind == "exact"]
-    if not _is_flat(exact.laws) and exact.pinned > len(sure) and (len(sure) == len(inside) or not sure):
+    is_apart = not any(used.intersection(law._positions) for law in outside if not law._error.is_noisy)
+    says_more = exact.pinned > len(sure) and (len(sure) == len(inside) or not sure)
+    if is_apart and says_more and not _is_flat(exact.laws):
         return Answer(outside + exact.laws, len(outside) + exact.pinned)
     # A noisy law in the columns of an exact one only says that the other terms are small.
     short = [
@@ -74,7 +76,8 @@ def with_dense_laws(
     is_intact = bool(dense) and len(dense) == len(found)
     if is_intact and (not short or (inside and _says_as_much(dense, pinned, inside, width))):
         laws = [_better_form(law, inside, alone=len(dense) == 1) for law in dense]
-        is_new = any(law not in short for law in laws)
+        # Its note that a curve may be only approximated also applies to a short law with fitted numbers.
+        is_new = any(law not in short or (width == 2 and _count_fitted(law) > 1) for law in laws)
         return Answer(outside + laws, known.pinned - len(inside) + pinned, shapes, table, shapes_stand=is_new)
     # A dense law that follows from the short ones uses a column that one of them determines.
     determined = {p for law in inside for p in law._positions if law._subject in (None, p)}
@@ -132,7 +135,7 @@ def _credible(dense: list[Law], rows: np.ndarray, width: int, *, noise_given: bo
         if law.doubts:
             thickness = np.median((law._error.additive / law._scaling.scale)[law._positions])
             return is_whole and is_short and law._degree > 1 and thickness < 2 * limits.fine_thickness
-        if None not in law._rounded.rationals:
+        if not _count_fitted(law):
             return True
         if law._degree == 1:
             return is_whole and (not _is_flat(dense) or len(law._positions) > limits.max_terms)
@@ -171,6 +174,8 @@ def _better_form(law: Law, short: list[Law], *, alone: bool) -> Law:
     """The short law with the same terms, if its errors are other than the Gaussian noise of the dense fit."""
     for twin in short:
         if twin._fitted.terms == law._fitted.terms:
+            if law.doubts and len(law._positions) == 2 and _count_fitted(twin) > 2:
+                return law  # so many fitted numbers can follow any short arc
             has_tails = alone and law._degree == 1 and np.isfinite(twin._error.degrees_of_freedom)
             if twin._error.kind != "additive" or has_tails or (law.doubts and not twin.doubts):
                 return twin
@@ -207,6 +212,11 @@ def _lists_levels(law: Law) -> bool:
 
 def _is_flat(laws: list[Law]) -> bool:
     return all(law._degree == 1 for law in laws)
+
+
+def _count_fitted(law: Law) -> int:
+    """How many of its coefficients are no round numbers."""
+    return law._rounded.rationals.count(None)
 
 
 def _count_columns(laws: list[Law]) -> int:

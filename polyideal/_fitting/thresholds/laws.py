@@ -106,6 +106,8 @@ class Laws:
     doubtful_skew: float = 2.0
     # So many distinct rows for each term can show whether noisy residuals have a pattern.
     rows_per_term: int = 8
+    # A series of powers, chosen among thousands, is stated only with so many distinct rows for each term.
+    rows_per_flexible_term: int = 30
     # A law that holds on a smaller share than this is doubted if its exceptions do not look like slips.
     clear_share: float = 0.9
     # Slips fall on both sides of a law, so no side has more than this share of them.

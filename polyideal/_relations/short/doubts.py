@@ -53,7 +53,7 @@ def _is_regression(evidence: Evidence, is_round: bool, doubts: int) -> bool:
     # Many combinations of near copies, such as one figure in several years, come close to zero.
     if _has_near_copies(evidence) and (doubts > 1 or not is_round):
         return True
-    if is_flexible(fit) and not is_round and len(fit.terms) > 8:
+    if is_flexible(fit) and not is_round and (len(fit.terms) > 8 or _is_short_of_rows(evidence)):
         return True
     if not doubts:
         return False
@@ -117,6 +117,10 @@ def is_flexible(fit: Fit) -> bool:
     exponents = exponents_of(fit.terms, fit.columns)
     has_two_powers = any(len(set(powers) - {0}) > 1 for powers in exponents.T.tolist())
     return has_two_powers or np.count_nonzero(exponents) > 1.5 * len(fit.columns) + len(fit.terms) / 2
+
+
+def _is_short_of_rows(evidence: Evidence) -> bool:
+    return evidence.distinct_count < thresholds.laws.rows_per_flexible_term * len(evidence.fit.terms)
 
 
 def _has_near_copies(evidence: Evidence) -> bool:

@@ -52,7 +52,7 @@ def rounding_model(residuals: Residuals) -> tuple[ErrorModel, float]:
     """The least rounding that explains the rows which come close, and the share of those that it explains.
 
     The choices are no rounding, that of one column, that of the columns with decimals, and that of all
-    columns. The decimals may also have been cut off. Last, all may have been computed in single precision.
+    columns. The decimals may also have been cut off. Last, arithmetic may have lost some digits.
     """
     precision, width = residuals.precision, residuals.X.shape[1]
     decimal = precision.steps < 1
@@ -63,6 +63,8 @@ def rounding_model(residuals: Residuals) -> tuple[ErrorModel, float]:
         *map(residuals.rounded, masks),
         replace(precision, steps=2 * precision.steps * decimal, digits=short),
     ]
+    # A difference of close numbers loses some digits of double precision too.
+    models.append(replace(ErrorModel.exact(width), digits=np.where(decimal, FLOAT_DIGITS - 3, FLOAT_DIGITS)))
     is_long = np.median(precision.rounding(residuals.X) < 1e-6 * np.abs(residuals.X), axis=0) > 0
     if np.any(written & is_long):
         # Single precision keeps six digits through some arithmetic, though most errors are far smaller.

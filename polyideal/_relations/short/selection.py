@@ -61,9 +61,9 @@ def _restates(law: ShortLaw, chosen: ShortLaw) -> bool:
     """
     shared = set(law.fit.columns) & set(chosen.fit.columns)
     is_within = len(shared) == len(law.fit.columns)
-    if chosen.computed and law.solved_for == chosen.solved_for:
-        if law.doubts or (law.fit.degree > 1 and set(chosen.fit.columns) < set(law.fit.columns)):
-            return True
+    is_longer = law.fit.degree > 1 and set(chosen.fit.columns) < set(law.fit.columns)
+    if chosen.computed and law.solved_for == chosen.solved_for and (law.doubts or is_longer):
+        return True
     if law.fit.errors.kind == "exact":
         return False
     if law.fit.columns == chosen.fit.columns:

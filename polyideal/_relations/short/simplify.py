@@ -106,24 +106,25 @@ def with_least_errors(fit: Fit) -> Fit:
 
 def with_round_numbers(fit: Fit) -> Fit:
     """Fix the coefficients at round numbers, where that makes the residuals hardly any larger."""
-    estimate = fit.estimate()
-    # The errors of real tables are seldom independent, so the standard errors alone would be too strict.
-    slack = max(
-        1.0,
-        np.sqrt(thresholds.laws.round_number_loss * fit.weights.sum()) / thresholds.fitting.fraction_sigmas,
-    )
+    estimate, rows = fit.estimate(), fit.weights.sum()
     units = fit.term_units / fit.coefficients[fit.pivot]
-    user = Estimate(fit.terms, estimate.coefficients * units, slack * estimate.error_factor * units[:, None])
     known = tuple(Fraction(1) if place == fit.pivot else None for place in range(len(fit.terms)))
 
-    def rounded(sharpness: float) -> Fit:
+    def rounded(slack: float, sharpness: float) -> Fit:
+        factor = slack * estimate.error_factor * units[:, None]
+        user = Estimate(fit.terms, estimate.coefficients * units, factor)
         (moved,), exact = round_to_fractions([user], known, partial(round_number, sharpness=sharpness))
         return replace(fit, coefficients=moved.coefficients / fit.term_units, exact=exact)
 
-    plain = rounded(1.0)
+    # The errors of real tables are seldom independent, so the standard errors alone would be too strict.
+    slack = max(1.0, np.sqrt(thresholds.laws.round_number_loss * rows) / thresholds.fitting.fraction_sigmas)
+    plain = rounded(slack, 1.0)
     if None not in plain.exact or (least := with_least_errors(fit)).errors.is_noisy:
         return plain
-    # Rounding errors are bounded, so n rows pin a number down to 1/n, where its standard error has 1/sqrt(n).
-    sharp = rounded(slack * max(np.sqrt(fit.weights.sum()) / 4, 1))
-    is_within = sharp.residuals.within(least.errors).sum() >= least.holds.sum()
-    return sharp if is_within and None not in sharp.exact else plain
+    # Rounding errors are bounded, so n rows test a number to 1/n, where its standard error has 1/sqrt(n).
+    # They can also be biased, as when halves are rounded up, so numbers further off are put to that test.
+    for wider in (slack, 3 * slack):
+        sharp = rounded(wider, wider * max(np.sqrt(rows) / 4, 1))
+        if None not in sharp.exact and sharp.residuals.within(least.errors).sum() >= least.holds.sum():
+            return sharp
+    return plain
