@@ -110,7 +110,7 @@ def _final_form(fit: Fit, solved_for: int | None) -> tuple[Fit, bool]:
         slopes = [value for term, value in zip(fit.terms, rounded.exact, strict=True) if term]
         all_round = None not in slopes and (None not in rounded.exact or fit.degree == 1)
         # The coefficients of a series make up for each other, so that some short decimals always fit.
-        if is_flexible(fit) and rounded.errors.is_noisy:
+        if is_flexible(fit) and rounded.errors.kind != "exact":
             all_round = all_round and all(map(_is_small, slopes))
         if (all_round or pivot == pivots[0]) and _fits_as_well(rounded, plain):
             if all_round:

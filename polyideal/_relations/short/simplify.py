@@ -15,6 +15,8 @@ from polyideal._relations.short.fit import Fit, TermValues, column_norms
 from polyideal._relations.short.monomials import columns_of, without_common_factor
 from polyideal._relations.short.residuals import rounding_model
 
+_MOST_SHARP_TERMS = 5  # more coefficients than that leave each other room to be round by chance
+
 
 def pruned(fit: Fit, most: int | None = None) -> Fit | None:
     """Drop the terms without which the law fits about as well. None if no law is left."""
@@ -119,7 +121,11 @@ def with_round_numbers(fit: Fit) -> Fit:
     # The errors of real tables are seldom independent, so the standard errors alone would be too strict.
     slack = max(1.0, np.sqrt(thresholds.laws.round_number_loss * rows) / thresholds.fitting.fraction_sigmas)
     plain = rounded(slack, 1.0)
-    if None not in plain.exact or (least := with_least_errors(fit)).errors.is_noisy:
+    if (
+        None not in plain.exact
+        or len(fit.terms) > _MOST_SHARP_TERMS
+        or (least := with_least_errors(fit)).errors.is_noisy
+    ):
         return plain
     # Rounding errors are bounded, so n rows test a number to 1/n, where its standard error has 1/sqrt(n).
     # They can also be biased, as when halves are rounded up, so numbers further off are put to that test.
