@@ -93,9 +93,9 @@ class RateLawCosts:
                 return rarity - 0.5
             return rarity + len(inner) + (not is_saturation and not is_distance) + 0.5 * is_distance
         linear = all([power for _, power in term.powers] in ([], [1]) for term in terms)
-        rarity += (
-            1.5 * (not linear) + len(inner) + (exponent != 1 and (fitted > 0 or call.function not in _WAVES))
-        )
+        is_arrhenius = call.function == "exp" and [power for _, power in all_powers(call.argument)] == [-1]
+        rarity += len(inner) + (not linear) * (0.5 if is_arrhenius else 1.5)
+        rarity += exponent != 1 and (fitted > 0 or call.function not in _WAVES)
         return (
             rarity
             + 0.5 * (fitted > 0 and call.function in _WAVES) * len(terms)

@@ -22,6 +22,7 @@ from polyideal._results.right_hand_sides import ExpressionRates, PolynomialRates
 from polyideal._terms.base_columns import read_functions
 
 _HIGHEST_ORDER = 4
+_MOST_VARIABLES_WITH_FUNCTIONS = 50  # the functions of a difference grow with the square of their number
 _LARGEST_NOISE = 1e6  # times a state's deviation; the correction takes high powers of this ratio
 
 
@@ -76,6 +77,12 @@ def identify_dynamics(
         raise ValueError(
             f"With ode_order = {order} there are {len(columns.names):,} variables, and the limit is "
             f"{MAX_VARIABLES}; use fewer columns."
+        )
+
+    if allowed and len(columns.names) > _MOST_VARIABLES_WITH_FUNCTIONS:
+        raise ValueError(
+            f"There are {len(columns.names)} variables, and the limit with functions is "
+            f"{_MOST_VARIABLES_WITH_FUNCTIONS}; use fewer columns, or leave out functions."
         )
 
     fit = fit_series(series, order, _read_noise(noise, series), max_degree, discrete)

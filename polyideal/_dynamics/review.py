@@ -22,7 +22,7 @@ from polyideal._terms.base_columns import FUNCTION_NAMES
 
 _STRETCHES = 4
 _MOST_DIGITS = 20  # past this many powers of ten in a variable, its terms overflow in the user's units
-_MOST_CHECKED = 4  # equations for which a fit without `functions` looks at functions
+_CHECKED_VARIABLES = 6  # without `functions`, the equations compared with functions times the variables
 
 
 class Finding(NamedTuple):
@@ -68,7 +68,10 @@ def review(fit: Fit, functions: tuple[str, ...], max_degree: int) -> Review:
         targets = suspects if len(data.scale) > FEW_VARIABLES else range(len(findings))
         model, comparisons = fit_functions(data, model, Effort(functions, max_degree), targets)
     else:
-        model, comparisons = _glance(data, model, suspects[:_MOST_CHECKED], max_degree)
+        # The work of a comparison grows with the variables, and one is enough to suggest functions.
+        worst_first = sorted(suspects, key=lambda i: -findings[i].equation.unexplained)
+        checked = worst_first[: max(_CHECKED_VARIABLES // len(data.scale), 1)]
+        model, comparisons = _glance(data, model, checked, max_degree)
 
     changed = [form(new) != form(old) for new, old in zip(model.expressions, first.expressions, strict=True)]
     if any(changed):

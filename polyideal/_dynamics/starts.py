@@ -31,6 +31,7 @@ _GRID_ROWS = 30
 _MIXTURES = (-2, -1, -0.5, 0.5, 1, 2)  # the weights of a second column in a sigmoid, in standard units
 _SIGMOID_CENTRES = np.array([-1, -0.3, 0.1, 0.3, 0.5, 0.7, 0.9, 1.3, 2])  # in spans above the least value
 _SIGMOID_SLOPES = np.array([-30, -12, -5, -2, -0.7, 0.7, 2, 5, 12, 30])  # per span
+_WAVE_ANGLES = np.r_[1:4:0.2, 4:13:0.4]  # of a wave, at the largest value of its argument
 _POLE = 1e6  # a term whose largest value is this many times its fourth largest would only mark that row
 
 
@@ -97,7 +98,13 @@ class _FineArgument(Argument):
 
     @cached_property
     def families(self) -> list[Family]:
-        return [family._replace(grid=self._refined(family)) for family in super().families]
+        refined = [family._replace(grid=self._refined(family)) for family in super().families]
+        frequencies = _WAVE_ANGLES / np.abs(self.values).max()
+        return refined + [
+            Family(lambda u, w, name=name: Call(name, sum_of(Product(w, u))), frequencies, name, (), 1)
+            for name in ("sin", "cos")
+            if name in self.functions
+        ]
 
     def _refined(self, family: Family) -> Any:
         grid, span = np.asarray(family.grid), np.ptp(self.values)
@@ -155,7 +162,10 @@ def sums_with_a_family(
         for place, member in enumerate(members)
         if not member.monomial and _is_sigmoid(member.argument.families[member.family])
     ]
-    contests = [(np.arange(len(members)), _KEPT_PER_SIZE), (np.array(sigmoids, dtype=int), _SIGMOIDS_PER_SIZE)]
+    contests = [
+        (np.arange(len(members)), _KEPT_PER_SIZE),
+        (np.array(sigmoids, dtype=int), _SIGMOIDS_PER_SIZE),
+    ]
     observed = problem.observe(values)
     for chosen, squares in _squares_beside(np.asarray(columns), observed, problem.weighted_target):
         scores = problem.deviance(squares, _GRID_ROWS) + costs + pool_costs[chosen].sum()
@@ -172,7 +182,9 @@ def sums_with_a_family(
 
 def _least(scores: np.ndarray, count: int) -> np.ndarray:
     """The places of the `count` least scores, in rising order."""
-    places = np.sort(np.argpartition(scores, count)[:count]) if len(scores) > count else np.arange(len(scores))
+    places = (
+        np.sort(np.argpartition(scores, count)[:count]) if len(scores) > count else np.arange(len(scores))
+    )
     return places[np.argsort(scores[places], kind="stable")]
 
 
@@ -195,7 +207,8 @@ def _members(problem: Problem, functions: Sequence[str]) -> tuple[list[_Member],
 def _arguments(problem: Problem) -> Iterator[tuple[Powers, list[Powers], Callable[[Family], bool]]]:
     """Each argument u, the monomials that multiply functions of it, and a test of the families to try.
 
-    A column takes every family. Its cube takes saturations, and a mixture of two columns takes sigmoids.
+    A column takes every family. Its cube takes saturations, its reciprocal takes exponentials as in
+    Arrhenius' law, and a mixture of two columns takes sigmoids.
     """
     linear, spreads = _linear(problem), problem.X.std(axis=0)
     for column in linear:
@@ -205,6 +218,7 @@ def _arguments(problem: Problem) -> Iterator[tuple[Powers, list[Powers], Callabl
             lambda _: True,
         )
         yield raised(column, 3), [(), *linear, column * 3], lambda family: not family.needs
+        yield raised(column, -1), [(), *linear], lambda family: family.needs == "exp" and family.added == 1
     for first, second in combinations(np.flatnonzero(spreads).tolist(), 2):
         for weight in _MIXTURES:
             mixture = sum_of(

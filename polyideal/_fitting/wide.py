@@ -11,11 +11,13 @@ import numpy as np
 
 from polyideal._algebra.terms import Term, from_word, raised, term_count
 from polyideal._fitting.equations import Equation, Form, Stage, select, stages
+from polyideal._fitting.thresholds import thresholds
 from polyideal._terms.library import MAX_TERMS, Library
 
 _FEW_VARIABLES, _SMALL_LIBRARY = 6, 300  # either one makes it affordable to fit all the terms of a degree
 _ADMITTED = 15  # candidates that join a library at a time
-_MOST_ROUNDS = 4
+_MOST_ROUNDS = 3
+_LEADING_TERMS = 5
 _LARGEST_COMPLETION = 130  # all the terms in an equation's own variables are admitted if they are this few
 
 
@@ -43,6 +45,11 @@ def _extend(form: Form, target: int, equation: Equation, degree: int) -> Equatio
     variables = len(form.scaling.scale)
     linear = _monomials(range(variables), 1, variables)
     tried: set[Term] = set()
+    if degree > 2 and equation.unexplained > thresholds.dynamics.poor_fit:
+        # Many wrong terms can mimic a missing one and hide its gain, so the plainest ones are tried unpriced.
+        powers = [from_word((variable,) * degree, variables) for variable in _leading_variables(equation)]
+        library = Library.with_divisors([*linear, *equation.estimate.terms, *powers], form.scaling)
+        equation = _select(form, library, target, equation)
     for _ in range(_MOST_ROUNDS):
         library = Library.with_divisors([*linear, *equation.estimate.terms], form.scaling)
         candidates = _candidates(library, equation, target, degree)
@@ -56,12 +63,20 @@ def _extend(form: Form, target: int, equation: Equation, degree: int) -> Equatio
             admitted += _monomials(own, degree, variables)
         tried.update(admitted)
         library, before = Library.with_divisors([*library.terms, *admitted], form.scaling), equation
-        equation = select(
-            form, library, target, equation, np.arange(len(library)), _costs(library, form.samples)
-        )
+        equation = _select(form, library, target, equation)
         if equation.estimate.terms == before.estimate.terms:
             break
     return equation
+
+
+def _select(form: Form, library: Library, target: int, last: Equation) -> Equation:
+    return select(form, library, target, last, np.arange(len(library)), _costs(library, form.samples))
+
+
+def _leading_variables(equation: Equation) -> list[int]:
+    """Those of the terms with the largest coefficients, which are those of scaled variables."""
+    largest = np.argsort(-np.abs(equation.estimate.coefficients), kind="stable")[:_LEADING_TERMS]
+    return _variables_of([equation.estimate.terms[place] for place in largest])
 
 
 def _candidates(library: Library, equation: Equation, target: int, degree: int) -> list[Term]:

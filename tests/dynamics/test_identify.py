@@ -243,6 +243,8 @@ def test_limits_are_checked_before_any_fit(monkeypatch):
         identify_dynamics(X, 0.1)
     with pytest.raises(ValueError, match="ode_order = 3 there are 300 variables"):
         identify_dynamics(X[:, :100], 0.1, ode_order=3)
+    with pytest.raises(ValueError, match="51 variables, and the limit with functions is 50"):
+        identify_dynamics(X[:, :51], 0.1, functions="auto")
     with pytest.raises(ValueError, match=r"noise of 'x1' is given as 1e\+300"):
         identify_dynamics(X[:, 0], 0.1, noise=1e300)
 
