@@ -134,9 +134,12 @@ def _with_rival(finding: Finding, outcome: Comparison, kept: Sum, target: int) -
 
 
 def _is_suspect(finding: Finding) -> bool:
+    """Whether functions are worth a look. Three powers of a lone variable fit many curves."""
     equation = finding.equation
+    terms = equation.estimate.terms
     return (
         finding.mispredicts
+        or (len(terms) >= thresholds.dynamics.series_terms and np.any(terms, axis=0).sum() == 1)
         or not equation.is_decisive
         or equation.unexplained > 0
         or finding.series_length > 1

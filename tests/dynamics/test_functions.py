@@ -115,3 +115,8 @@ def test_a_weak_constant_is_found_or_doubted():
     for seed in range(4):
         model = identify_dynamics(harvest.sample(0.01, seed), TIMES, names=["x_0"])
         assert is_recovered(harvest, model) or model.notes
+
+
+def test_a_parabola_that_stands_in_for_gompertz_growth_says_so():
+    model = fit(Benchmark("", ["0.032*x_0*log(2.29*x_0)"], [[1.73], [9.5]]))
+    assert any("log(x_0)" in note or "log(2." in note for note in model.notes)
