@@ -12,6 +12,7 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import sympy
 
 from paper_experiments.orbits import DEVELOPED, UNSEEN, System
@@ -20,7 +21,8 @@ from polyideal import conserved_quantities
 
 NOISES = (0, 0.01, 0.05)
 SEEDS = (101, 102)
-TRAJECTORIES, SAMPLES = 6, 400
+LENGTHS = (400,) * 6  # the number of samples in each trajectory
+LAYOUTS = {"Three, of 400, 150 and 60 samples": (400, 150, 60), "One, of 400 samples": (400,)}
 
 
 class Run(NamedTuple):
@@ -44,11 +46,14 @@ def is_exact(system: System, expression: sympy.Expr, points: np.ndarray) -> bool
     return bool(np.linalg.norm(left) <= 1e-8 * np.linalg.norm(parts) and np.all(np.abs(moves) <= 0.25))
 
 
-def measure(system: System, noise: float, seed: int) -> Run:
+def measure(system: System, noise: float, seed: int, lengths: Sequence[int] = LENGTHS) -> Run:
     rng = np.random.default_rng(seed)
-    orbits = system.orbits(rng, TRAJECTORIES, SAMPLES, noise)
+    orbits = system.orbits(rng, len(lengths), max(lengths), noise)
+    frames = [
+        pd.DataFrame(X[:rows], columns=system.states.split()) for X, rows in zip(orbits, lengths, strict=True)
+    ]
     start = time.process_time()
-    found = conserved_quantities(orbits, functions=system.functions, names=system.states.split())
+    found = conserved_quantities(frames, functions=system.functions)
     seconds = time.process_time() - start
     points = rng.uniform(system.low, system.high, (60, len(system.low)))
     plain = dict(zip(found.variables, system.symbols, strict=True))
@@ -94,6 +99,18 @@ def report(systems: dict[str, System], noises: Sequence[float], seeds: Sequence[
     return markdown_table(header, [*rows, row(f"All, of {len(systems) * len(seeds)}", list(systems))])
 
 
+def layouts(systems: dict[str, System]) -> str:
+    """Fewer and shorter trajectories, at 1% noise."""
+    rows = []
+    for name, lengths in LAYOUTS.items():
+        runs = [measure(system, 0.01, SEEDS[0], lengths) for system in systems.values()]
+        wrong = [run.noted for run in runs if run.wrong]
+        rows.append([name, sum(run.right for run in runs), sum(wrong), len(wrong) - sum(wrong)])
+    return markdown_table(
+        ["Trajectories", f"Right, of {len(systems)}", "Wrong, with a note", "Wrong, no note"], rows
+    )
+
+
 def main(argv: Sequence[str] | None = None) -> None:
     quick = argument_parser(__doc__).parse_args(argv).quick
     if quick:
@@ -103,6 +120,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         text = "\n\n".join(
             f"{title}:\n\n{report(systems, NOISES, SEEDS)}" for title, systems in groups.items()
         )
+        text += f"\n\nThe other systems at 1% noise, from fewer samples:\n\n{layouts(UNSEEN)}"
     publish("conserved", text, quick=quick)
 
 

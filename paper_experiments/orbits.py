@@ -43,6 +43,7 @@ class System(NamedTuple):
 
 _KEPLER = "u, v, -x/(x**2 + y**2)**1.5, -y/(x**2 + y**2)**1.5"
 _KEPLER_BOX = [0.8, -0.4, -0.3, 0.8], [1.2, 0.4, 0.3, 1.1]
+_DOUBLE = "/(2 - cos(a - b)**2)"
 DEVELOPED = {
     "Duffing": System("x v", "v, -x - x**3", "v**2 + x**2 + x**4/2", [0.3, -1], [2, 1], 20),
     "Double well": System("x v", "v, x - x**3", "v**2 - x**2 + x**4/2", [-2, -0.5], [2, 0.5], 20, "auto"),
@@ -88,10 +89,6 @@ DEVELOPED = {
     "Damped, half a turn": System("x v", "v, -x - 0.3*v", "", [-2, -2], [2, 2], 3),
     "Van der Pol": System("x v", "v, (1 - x**2)*v - x", "", [-2, -2], [2, 2], 20, "auto"),
     "Lorenz": System("x y z", "10*(y - x), x*(28 - z) - y, x*y - 8*z/3", "", [-10, -10, 15], [10, 10, 35], 5),
-}
-
-_DOUBLE = "/(2 - cos(a - b)**2)"
-UNSEEN = {
     "Morse oscillator": System(
         "x v",
         "v, 2*exp(-2*x) - 2*exp(-x)",
@@ -164,4 +161,85 @@ UNSEEN = {
     "Damped Duffing": System("x v", "v, x - x**3 - 0.05*v", "", [-2, -1], [2, 1], 25, "auto"),
     "Brusselator": System("x y", "1 - 4*x + x**2*y, 3*x - x**2*y", "", [0.5, 0.5], [3, 4], 20, "auto"),
     "Rössler": System("x y z", "-y - z, x + 0.2*y, 0.2 + z*(x - 5.7)", "", [-8, -8, 0], [8, 8, 1], 30),
+}
+
+# These were written after the method was fixed, and played no part in it.
+UNSEEN = {
+    "Predators, other rates": System(
+        "x y",
+        "x*(0.6 - 0.3*y), y*(0.5*x - 1.1)",
+        "0.5*x - 1.1*log(x) + 0.3*y - 0.6*log(y)",
+        [0.7, 0.7],
+        [1.8, 1.6],
+        25,
+        "auto",
+    ),
+    "Heavy top": System(
+        "p q r a b c",
+        "-q*r + b, (2*p*r - a)/2, -p*q/3, r*b - q*c, p*c - r*a, q*a - p*b",
+        "a**2 + b**2 + c**2, p*a + 2*q*b + 3*r*c, p**2 + 2*q**2 + 3*r**2 + 2*c",
+        [-1] * 6,
+        [1] * 6,
+        25,
+    ),
+    "Toda oscillator": System(
+        "x v", "v, 1 - exp(x)", "v**2 + 2*exp(x) - 2*x", [0.4, -1], [1.8, 1], 25, "auto"
+    ),
+    "Central quartic force": System(
+        "x y u v",
+        "u, v, -x*(x**2 + y**2), -y*(x**2 + y**2)",
+        "x*v - y*u, u**2 + v**2 + (x**2 + y**2)**2/2",
+        [0.5, -0.5, -0.5, 0.2],
+        [1.5, 0.5, 0.5, 1],
+        25,
+    ),
+    "Coupled pendulums": System(
+        "a b u v",
+        "u, v, -sin(a) - 0.7*sin(a - b), -sin(b) + 0.7*sin(a - b)",
+        "u**2 + v**2 - 2*cos(a) - 2*cos(b) - 1.4*cos(a - b)",
+        [0.6, -1, -0.3, -0.3],
+        [1.6, 1, 0.3, 0.3],
+        40,
+        "auto",
+    ),
+    "Spring with a barrier": System(
+        "x v", "v, 1/x**3 - x", "v**2 + x**2 + 1/x**2", [1.2, -0.8], [2.4, 0.8], 12, "auto"
+    ),
+    "Maxwell-Bloch": System("x y z", "y, x*z, -x*y", "y**2 + z**2, x**2 + 2*z", [-1.5] * 3, [1.5] * 3, 25),
+    "Projectile": System(
+        "x y u v", "u, v, 0, -9.81", "u, v**2 + 19.62*y, u*v + 9.81*x", [0, 0, 2, 6], [5, 5, 10, 14], 2
+    ),
+    "SEIR": System(
+        "S E I R",
+        "-0.9*S*I, 0.9*S*I - 0.4*E, 0.4*E - 0.3*I, 0.3*I",
+        "S + E + I + R, R + log(S)/3",
+        [0.6, 0, 0.02, 0],
+        [1, 0.1, 0.1, 0.2],
+        25,
+        "auto",
+    ),
+    "SIRS": System(
+        "S I R",
+        "-0.8*S*I + 0.07*R, 0.8*S*I - 0.25*I, 0.25*I - 0.07*R",
+        "S + I + R",
+        [0.6, 0.02, 0],
+        [1, 0.2, 0.2],
+        40,
+        "auto",
+    ),
+    "Dimers and a ligand": System(
+        "A B C D",
+        "-2*A**2 + 0.6*B, A**2 - 0.3*B - B*C + 0.2*D, -B*C + 0.2*D, B*C - 0.2*D",
+        "A + 2*B + 2*D, C + D",
+        [1, 0, 0.3, 0],
+        [3, 0.5, 1.5, 0.3],
+        5,
+    ),
+    "Rigid body with friction": System(
+        "a b c", "-b*c - 0.02*a, a*c - 0.033*b, -a*b/3 - 0.047*c", "", [-1] * 3, [1] * 3, 40
+    ),
+    "Selkov": System(
+        "x y", "-x + 0.08*y + x**2*y, 0.6 - 0.08*y - x**2*y", "", [0.1, 0.1], [2, 2.5], 30, "auto"
+    ),
+    "Quadratic drag": System("x v", "v, -x - 0.1*v*sqrt(v**2)", "", [0.5, -1], [2, 1], 20, "auto"),
 }

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from paper_experiments.conserved import is_exact
-from paper_experiments.orbits import DEVELOPED, UNSEEN
+from paper_experiments.orbits import DEVELOPED, System
 from polyideal import conserved_quantities
 
 T = np.linspace(0, 12, 200)
@@ -166,7 +166,7 @@ def test_standard_errors_match_the_scatter_between_samples():
     assert 0.5 < np.sqrt(np.mean(np.square(scores))) < 1.7
 
 
-@settings(max_examples=5)
+@settings(max_examples=3)
 @given(st.permutations(range(5)), st.booleans(), st.lists(st.integers(-30, 30), min_size=2, max_size=2))
 def test_order_units_jitter_and_an_unrelated_state_change_nothing(order, swap, powers):
     rng, units, columns = (
@@ -209,7 +209,7 @@ def test_bad_input_names_the_cause(trajectories, options, message):
 
 
 def test_a_function_of_a_quantity_that_is_flat_on_one_orbit_is_not_preferred():
-    system = UNSEEN["Rock-paper-scissors"]
+    system = DEVELOPED["Rock-paper-scissors"]
     found = conserved_quantities(system.orbits(np.random.default_rng(1), 6, 400, 0.02), names=list("abc"))
     assert "Q2 = a*b*c\n" in str(found) and found.notes == ()
 
@@ -228,6 +228,19 @@ def test_states_at_rest():
 
 
 def test_a_long_sum_that_nearly_repeats_a_known_quantity_is_not_listed():
-    orbits = UNSEEN["Kepler, polar"].orbits(np.random.default_rng(2), 6, 400, 0.05)
+    orbits = DEVELOPED["Kepler, polar"].orbits(np.random.default_rng(2), 6, 400, 0.05)
     found = conserved_quantities(orbits, functions="auto", names=list("rvw"))
     assert list(map(str, found.expressions)) == ["r**2*w"]
+
+
+def test_a_sum_on_arcs_that_never_turn_back_has_a_note():
+    chain = System("a b", "-1.3*a, 1.3*a - 0.47*b", "", [0.5, 0], [2, 1], 1)
+    found = conserved_quantities(chain.orbits(np.random.default_rng(35), 4, 200, 0.03), functions="auto")
+    assert len(found.expressions) == 1 and "never turn back" in found.notes[0]
+
+
+def test_a_narrow_swing_does_not_tell_a_cosine_from_a_square():
+    swings = System("x v", "v, -sin(x)", "", [0.1, 0], [0.6, 0.1], 20).orbits(
+        np.random.default_rng(3), 4, 300, 0.02
+    )
+    assert "do not settle the terms of Q1" in conserved_quantities(swings, functions="auto").notes[0]

@@ -47,6 +47,16 @@ class Blocks:
         return np.hypot(self.noise / np.sqrt(self.sizes)[:, None], thresholds.series.solver_drift)
 
     @cached_property
+    def turn_back(self) -> bool:
+        """Whether the trajectories come back toward their starts, as orbits do and decays do not."""
+        means = self.means(self.scaling.apply(self.samples))
+        out = back = 0.0
+        for path in np.split(means, np.flatnonzero(np.diff(self.trajectory)) + 1):
+            distances = np.linalg.norm(path - path[0], axis=1)
+            out, back = out + distances.max(), back + (np.maximum.accumulate(distances) - distances).max()
+        return back >= thresholds.series.least_return * out
+
+    @cached_property
     def _members(self) -> sparse.csr_array:
         return sparse.csr_array((np.ones(len(self.sizes)), (self.trajectory, np.arange(len(self.sizes)))))
 

@@ -6,6 +6,7 @@ from polyideal._algebra.expression_printing import format_expression
 from polyideal._dynamics.conserved.outcome import Outcome
 from polyideal._dynamics.conserved.quantity import Quantity
 from polyideal._dynamics.conserved.terms import MAX_MONOMIALS
+from polyideal._fitting.thresholds import thresholds
 
 
 def write_notes(outcome: Outcome, names: Sequence[str]) -> list[str]:
@@ -26,6 +27,11 @@ def write_notes(outcome: Outcome, names: Sequence[str]) -> list[str]:
                 f"Q{number} may only approximate a conserved quantity near these trajectories: other sums "
                 "of its degree are nearly as constant."
             )
+        elif _may_follow_short_arcs(quantity):
+            notes.append(
+                f"Q{number} may only approximate a conserved quantity: the trajectories never turn back, and "
+                "any flow has sums that are nearly constant along such arcs."
+            )
         elif rival:
             notes.append(
                 f"The data do not settle the terms of Q{number}: {_text(rival, names)} fits about as well."
@@ -36,6 +42,13 @@ def write_notes(outcome: Outcome, names: Sequence[str]) -> list[str]:
             "chance, so it is not listed; more or longer trajectories would tell."
         )
     return notes
+
+
+def _may_follow_short_arcs(quantity: Quantity) -> bool:
+    """Two fitted coefficients can match the slope and curvature of any family of arcs, up to some noise."""
+    bends = len(quantity.support) > 2 and not quantity.is_linear
+    noisy = quantity.thickness > thresholds.series.notable_drift
+    return bends and noisy and not quantity.terms.blocks.turn_back
 
 
 def may_need_functions(outcome: Outcome) -> bool:
@@ -50,7 +63,11 @@ def may_need_functions(outcome: Outcome) -> bool:
 def function_notes(with_functions: Outcome, names: Sequence[str]) -> list[str]:
     """The note for a search among polynomials, given what a search with all the functions found."""
     sure = [each.quantity for each in with_functions.found if each.stands_out]
-    found = [each for each in sure if each.has_function and not each.drifts_notably]
+    found = [
+        each
+        for each in sure
+        if each.has_function and not (each.drifts_notably or _may_follow_short_arcs(each))
+    ]
     return [f'Polynomials are not enough: functions="auto" finds {_text(each, names)}.' for each in found[:1]]
 
 

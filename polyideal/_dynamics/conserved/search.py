@@ -28,7 +28,7 @@ class Seed(NamedTuple):
     """Where a selection starts."""
 
     direction: np.ndarray  # the coefficients of a sum whose gradient the selected sum must partly share
-    support: Support
+    start: Support  # as places among the allowed terms
 
 
 class Search:
@@ -47,13 +47,17 @@ class Search:
         if best is None or best.drift > limits.hopeless_drift:
             return None
         best = self._with_fewer_functions(self._refined(best))
-        return best if self.is_acceptable(best) else None
+        if not self.is_acceptable(best):
+            return None
+        # The runners-up so far mostly extend the best sum. Those that lack its costliest term are its rivals.
+        costliest = max(best.support, key=self.terms.costs.__getitem__)
+        return best if best.is_linear else self._reselected(best, without=costliest)
 
     def _best_among(self, allowed: np.ndarray, best: Quantity | None) -> Quantity | None:
         """The best sum of the `allowed` terms, if that is better than the `best` so far."""
         weights, changes = self._even_weights, self._even_changes
-        for direction, start in self._seeds(allowed):
-            for support in self._select(changes, weights, allowed, direction, start, _SCREENING_ROWS):
+        for seed in self._seeds(allowed):
+            for support in self._select(changes, weights, allowed, seed, _SCREENING_ROWS):
                 quantity = self._pruned(self._fit(support))
                 best = quantity if best is None or self._beats(quantity, best) else best
         return best
@@ -153,21 +157,22 @@ class Search:
         for vector in vectors.T[::-1]:
             sizes = np.abs(vector) / np.abs(vector).max()
             largest = np.argsort(-sizes)[: min(np.count_nonzero(sizes > 0.02), MAX_QUANTITY_TERMS)]
-            yield Seed(vector / norms, tuple(sorted(largest.tolist())))
+            direction = np.zeros(len(self.terms.factors))
+            direction[allowed] = vector / norms
+            yield Seed(direction, tuple(sorted(largest.tolist())))
 
     def _select(
         self,
         changes: np.ndarray,
         weights: np.ndarray,
         allowed: np.ndarray,
-        direction: np.ndarray,
-        start: Support,
+        seed: Seed,
         rows: int,
         finalists: int = _FINALISTS,
     ) -> list[Support]:
-        """Sparse sums that change little, given that their gradient has the size 1 along `direction`'s."""
-        noise = self._noise(weights)[:, allowed]
-        field = noise @ direction
+        """Sparse sums that change little, given that their gradient has the size 1 along the seed's."""
+        noise = self._noise(weights)
+        field, noise = noise @ seed.direction, noise[:, allowed]
         if not (size := np.linalg.norm(field)):
             return []
         # One heavy row states the projection. Its weight is the change of a sum that is not conserved at all.
@@ -175,7 +180,7 @@ class Search:
         A = np.vstack([np.linalg.qr(changes[:, allowed], mode="r"), heavy * (field / size) @ noise])
         floor = (heavy * thresholds.series.solver_drift) ** 2 / rows
         problem = Regression(A, np.r_[np.zeros(len(A) - 1), heavy], 0, rows, floor)
-        starts = [start, *proposals(problem, np.arange(len(allowed)), MAX_QUANTITY_TERMS)]
+        starts = [seed.start, *proposals(problem, np.arange(len(allowed)), MAX_QUANTITY_TERMS)]
         choices = search(problem, self._term_costs[allowed], starts, MAX_QUANTITY_TERMS, _BEAM)
         return [
             tuple(allowed[list(choice.support)].tolist()) for choice in choices[:finalists] if choice.support
@@ -213,23 +218,24 @@ class Search:
 
     def _refined(self, best: Quantity) -> Quantity:
         """Select again among all the terms, with the best sum's own weights, until it stays the best."""
-        allowed = np.arange(len(self.terms.factors))
         for _ in range(3):
-            direction = np.zeros(len(allowed))
-            direction[list(best.support)] = best.coefficients
-            rows = (
-                max(best.freedom, _SCREENING_ROWS)
-                if best.variance < 2 * best.random_variance
-                else _SCREENING_ROWS
-            )
-            supports = self._select(
-                self._changes(best.weights), best.weights, allowed, direction, best.support, rows, 4
-            )
-            before = best
-            for quantity in map(self._pruned, map(self._fit, supports)):
-                best = quantity if self._beats(quantity, best) else best
+            before, best = best, self._reselected(best)
             if best is before:
                 break
+        return best
+
+    def _reselected(self, best: Quantity, without: int | None = None) -> Quantity:
+        """The best of `best` and the sums that share its gradient, which may not use the term `without`."""
+        direction = np.zeros(len(self.terms.factors))
+        direction[list(best.support)] = best.coefficients
+        allowed = np.delete(np.arange(len(direction)), [] if without is None else [without])
+        start = tuple(np.flatnonzero(direction[allowed]).tolist())
+        mostly_noise = best.variance < 2 * best.random_variance
+        rows = max(best.freedom, _SCREENING_ROWS) if mostly_noise else _SCREENING_ROWS
+        seed = Seed(direction, start)
+        for support in self._select(self._changes(best.weights), best.weights, allowed, seed, rows, 4):
+            quantity = self._pruned(self._fit(support))
+            best = quantity if self._beats(quantity, best) else best
         return best
 
     def _beats(self, first: Quantity, second: Quantity) -> bool:

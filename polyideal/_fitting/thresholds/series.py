@@ -98,5 +98,7 @@ class Series:
     flexible_degree: int = 5
     # So is a sum with less independence than this. It may be a series for a known quantity, plus an error.
     clear_independence: float = 0.2
+    # Trajectories turn back if they retrace this share of their greatest distance from the start.
+    least_return: float = 0.25
     # A quantity that varies under this share of what the noise should cause shows that the noise is less.
     refuted_noise: float = 0.2
