@@ -2,6 +2,7 @@
 
 Each part stores one line per formula in results/formulas.jsonl, and results/formulas.md sums up all the
 parts that are stored. The Feynman parts need POLYIDEAL_DATA, and "operon" needs the extra of that name.
+A run that was stopped goes on with --resume.
 """
 
 import json
@@ -25,6 +26,7 @@ class Part(NamedTuple):
     noise: float
     rows: int = 10_000
     unrelated: int = 0
+    every: int = 1  # only every so many formulas are taken, from the first
 
 
 PARTS = {
@@ -34,7 +36,7 @@ PARTS = {
     "unrelated": Part("Feynman, 1% noise, five unrelated columns", 0.01, unrelated=5),
     "200": Part("Feynman, 1% noise, 200 rows", 0.01, rows=200),
     "other": Part("Other sciences, 1% noise", 0.01),
-    "operon": Part("Feynman, 1% noise, beside Operon", 0.01),
+    "operon": Part("Operon on Feynman, 1% noise", 0.01, every=5),
 }
 
 
@@ -44,20 +46,14 @@ def measure(name: str, case: Case) -> Record:
     start = time.process_time()
     formula = find_formula(X, y, progress=False)
     seconds = time.process_time() - start
-    record = {
-        "part": name,
-        "name": case.name,
-        "recovered": is_recovered(formula.expression, case, part.unrelated),
-        "doubtful": formula.doubtful,
-        "seconds": round(seconds, 2),
-    }
+    record: Record = {"part": name, "name": case.name}
     if name == "operon":
-        expressions, taken = formula_operon.front(X, y, OPERON_TIME * seconds)
-        record |= {
-            "operon": formula_operon.any_recovers(expressions, case),
-            "operon_seconds": round(taken, 1),
-        }
-    return record
+        expressions, seconds = formula_operon.front(X, y, OPERON_TIME * seconds)
+        record["recovered"] = formula_operon.any_recovers(expressions, case)
+    else:
+        record["recovered"] = is_recovered(formula.expression, case, part.unrelated)
+        record |= {"doubtful": formula.doubtful, "found": formula.to_text().splitlines()[1].strip()}
+    return record | {"seconds": round(seconds, 2)}
 
 
 def _summary(title: str, records: Sequence[Record]) -> list[object]:
@@ -74,15 +70,18 @@ def _summary(title: str, records: Sequence[Record]) -> list[object]:
 
 def sections(records: Sequence[Record]) -> Iterator[str]:
     parts = {name: own for name in PARTS if (own := [record for record in records if record["part"] == name])}
+    operon = parts.pop("operon", [])
     header = ["Data", "Recovered", "Wrong, with no doubt", "Right, with a doubt", "Median s", "Longest s"]
     yield report.markdown_table(header, [_summary(PARTS[name].title, own) for name, own in parts.items()])
-    if beside := parts.get("operon"):
-        ratio = sum(record["operon_seconds"] for record in beside) / sum(
-            record["seconds"] for record in beside
+    ours = {record["name"]: record for record in parts.get("1%", [])}
+    if pairs := [(record, ours[record["name"]]) for record in operon if record["name"] in ours]:
+        recovered, seconds = (
+            [sum(record[field] for record in side) for side in zip(*pairs, strict=True)]
+            for field in ("recovered", "seconds")
         )
         yield (
-            f"On the {len(beside)} formulas of the last row, Operon recovers "
-            f"{sum(record['operon'] for record in beside)}, in {ratio:.1f} times the CPU time."
+            f"On {len(pairs)} of the Feynman equations at 1% noise, Operon recovers {recovered[0]} in "
+            f"{seconds[0]:.0f} s, and find_formula {recovered[1]} in {seconds[1]:.0f} s."
         )
     for name, own in parts.items():
         missed = [
@@ -91,20 +90,27 @@ def sections(records: Sequence[Record]) -> Iterator[str]:
         yield f"Missed in {PARTS[name].title} (* without a doubt): {', '.join(missed) or 'none'}."
 
 
+def run_part(name: str, resume: bool) -> list[Record]:
+    """Measure a part, and store each record at once. Returns the records of all the stored parts."""
+    records = list(map(json.loads, STORE.read_text("utf-8").splitlines() if STORE.exists() else []))
+    records = [record for record in records if resume or record["part"] != name]
+    done = {record["name"] for record in records if record["part"] == name}
+    for case in (other_sciences() if name == "other" else feynman())[:: PARTS[name].every]:
+        if case.name not in done:
+            records.append(measure(name, case))
+            STORE.write_text("".join(json.dumps(record) + "\n" for record in records), "utf-8")
+    return records
+
+
 def main(argv: Sequence[str] | None = None) -> None:
     parser = report.argument_parser(__doc__)
     parser.add_argument("--parts", nargs="+", choices=list(PARTS), default=list(PARTS))
-    parser.add_argument("--every", type=int, default=1, metavar="N", help="take every Nth formula only")
+    parser.add_argument("--resume", action="store_true", help="keep the stored records of these parts")
     arguments = parser.parse_args(argv)
-    if arguments.quick:
-        records = [measure("other", Case("quick", "2.5*a/b", {"a": (1, 5), "b": (1, 5)}))]
-    else:
-        for name in arguments.parts:
-            cases = other_sciences() if name == "other" else feynman()
-            new = [measure(name, case) for case in cases[arguments.every // 2 :: arguments.every]]
-            stored = map(json.loads, STORE.read_text("utf-8").splitlines() if STORE.exists() else [])
-            records = [record for record in stored if record["part"] != name] + new
-            STORE.write_text("".join(json.dumps(record) + "\n" for record in records), "utf-8")
+    # This also loads the compiled loops, whose time would otherwise count for the first formula.
+    records = [measure("other", Case("quick", "2.5*a/b", {"a": (1, 5), "b": (1, 5)}))]
+    for name in [] if arguments.quick else arguments.parts:
+        records = run_part(name, arguments.resume)
     report.publish("formulas", "\n\n".join(sections(records)), quick=arguments.quick)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from polyideal._algebra.expressions import Sum, evaluate, form, variables
+from polyideal._algebra.expressions import Call, Sum, evaluate, form, variables
 from polyideal._fitting.generation import Forms, Problem, Search, fit_constants
 from polyideal._formulas.full_fit import SMALL_TABLE, Data, FullFit, initial_fit
 from polyideal._formulas.links import linked_starts
@@ -72,9 +72,16 @@ class Exploration:
         spared = 1 + sum(self.data.repeated_constants(expression))
         return costs.of(expression) - costs.constant * spared - costs.column * len(variables(expression))
 
+    def _is_short(self) -> bool:
+        """Whether no rival needs to be sought. On a small table, only a product of powers has none."""
+        terms = self.current.expression.terms
+        is_product = len(terms) == 1 and not any(isinstance(base, Call) for base, _ in terms[0].powers)
+        may_be_short = is_product or self.current.exact or len(self.data.y) > SMALL_TABLE
+        return may_be_short and self._further_cost() <= _SHORT
+
     def _wants_substitutes(self) -> bool:
         current = self.current
-        if current.exact or self._further_cost() <= _SHORT or form(current.expression) in self._substituted:
+        if current.exact or self._is_short() or form(current.expression) in self._substituted:
             return False
         return current.explains or self.steps >= max(self._substituted.values(), default=0) + _SUBSTITUTING
 
@@ -83,12 +90,9 @@ class Exploration:
         if not current.explains or form(current.expression) not in self.search.expanded:
             return False
         # The longer the current fit, the more expressions there are that could be shorter and as good.
-        further = self._further_cost()
-        patience = (
-            _PATIENCE * further * (0.1 if current.exact else 3 if len(self.data.y) <= SMALL_TABLE else 1)
-        )
-        waited = self.steps - self._found_at >= patience and not self._wants_substitutes()
-        return further <= _SHORT or waited
+        patience = _PATIENCE * max(self._further_cost(), _SHORT)
+        patience *= 0.1 if current.exact else 3 if len(self.data.y) <= SMALL_TABLE else 1
+        return self._is_short() or self.steps - self._found_at >= patience and not self._wants_substitutes()
 
     def _begin_search(self, starts: list[Sum], fresh: bool) -> None:
         self._basis, self._rows = self.current, spread_rows(self.current)

@@ -88,7 +88,7 @@ def _families(u: np.ndarray) -> Iterator[Family]:
     yield Family(function_of("tanh"), rates, "tanh", (1,), 1)
     yield Family(lambda u, c: _call("log", Product(1), Product(c, u)), rates[::2], "log", (1,), 1)
     yield Family(lambda u, c: _call("log", Product(1), Product(-c, u)), below_one[2:] / top, "log", (1,), 1)
-    yield Family(function_of("log"), np.array([1.1, 2, 6, 50]) / sizes[0], "log", (-1, 1))
+    yield Family(function_of("log"), np.append(np.array([1.1, 2, 6, 50]) / sizes[0], 1), "log", (-1, 1))
     for name, quarter_turns in (("sin", 2), ("cos", 1)):
         angles = below_one[2:] * quarter_turns * np.pi / 2
         yield Family(function_of(name), angles / top, name, (-2, -1, 1, 2))

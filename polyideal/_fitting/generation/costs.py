@@ -16,7 +16,7 @@ _CANCELLING = 5.0  # a term that is so many times larger than its sum is cancell
 
 @cache
 def simple_exponent_cost(numerator: int, denominator: int) -> float:
-    kind = {1: 0.0, 2: _COSTS.half_cost}.get(denominator, _COSTS.fraction_cost)
+    kind = {1: 0.0, 2: _COSTS.half_cost}.get(denominator, _COSTS.fraction_cost * math.ceil(denominator / 4))
     kind += _COSTS.division_cost * (numerator < 0)
     return kind + _COSTS.exponent_size_cost * math.log(max(abs(numerator) / denominator, 1))
 

@@ -66,6 +66,10 @@ def shortened(around: Neighbourhood) -> Iterator[Sum]:
                 powers = list(site.term.powers)
                 powers[position] = Call("", call.argument), exponent
                 yield site.put(Product(site.term.coefficient, tuple(powers)))
+            if isinstance(call, Call) and call.function == "log" and not call.argument.terms[0].powers:
+                powers = list(site.term.powers)  # log(1 + u) is near u
+                powers[position] = Call("", Sum(call.argument.terms[1:])), exponent
+                yield site.put(Product(site.term.coefficient, tuple(powers)))
 
 
 def other_exponents(around: Neighbourhood) -> Iterator[Sum]:

@@ -158,17 +158,17 @@ def _factors(around: Neighbourhood, site: Site, old: Powers, argument: Argument)
     """Fit the logarithm of the factors `old` by a monomial and one or two members of families."""
     problem, values = around.problem, _values(around, old)
     kept = tuple(power for power in site.term.powers if power not in old)
+    columns = [column for column in sorted(_columns(old)) if problem.positive[column]]
+    weights = np.abs(site.response * problem.weights)
 
     def build(new: Powers) -> Sum:
-        size, powers = around.nearest_monomial(values / _values(around, new), site.response)
+        size, powers = problem.power_law(values / _values(around, new), weights, columns)
         return site.put(Product(float(site.term.coefficient * size), kept + powers + new))
 
-    weights = np.abs(site.response * problem.weights)
-    logarithms = [problem.logarithms[0][column] for column in around.columns if problem.positive[column]]
     regression = _Regression(
         np.log(np.abs(values) + 1e-300),
         np.where(values * (np.sign(values) @ weights) > 0, weights, 0.0),
-        [np.ones(len(values)), *logarithms],
+        [np.ones(len(values)), *problem.logarithms[0][columns]],
     )
     factors, terms = argument.grids
     linear = [row for row, place in enumerate(factors.families) if argument.families[place].linear]

@@ -18,7 +18,7 @@ class Formulas:
     exponent_size_cost: float = 4.0
     # A negative exponent is a little rarer than a positive one, which decides between exp(c*x) and exp(c/x).
     division_cost: float = 1.0
-    # Halves are rarer than squares, and thirds and quarters rarer still.
+    # Halves are rarer than squares, and thirds and quarters rarer still. Twelfths cost three times that.
     half_cost: float = 3.0
     fraction_cost: float = 8.0
     # Beyond its cost as a constant, so that a real exponent appears only where no simple one fits.
