@@ -6,7 +6,7 @@ import numpy as np
 from scipy.stats import qmc
 
 from polyideal._algebra.expression_printing import format_expression
-from polyideal._algebra.expressions import Call, Product, Sum, all_powers, evaluate, sum_of, variables
+from polyideal._algebra.expressions import Call, Number, Product, Sum, all_powers, evaluate, sum_of, variables
 from polyideal._algebra.printing import count_of
 from polyideal._fitting.estimate import Estimate
 from polyideal._fitting.thresholds import thresholds
@@ -53,10 +53,22 @@ def doubts_of_form(expression: Sum, estimate: Estimate, X: np.ndarray, exact: bo
         value, error = estimate.coefficients[worst], estimate.standard_errors[worst]
         yield f"The data hardly fix the constant {value:.3g}, whose standard error is {error:.2g}."
     powers = list(all_powers(expression))
-    bends = sum(isinstance(exponent, float) or exponent.denominator > 2 for _, exponent in powers)
+    unusual = sum(_is_unusual(*power) for power in powers)
     calls = sum(isinstance(base, Call) for base, _ in powers)
-    if calls and count + bends > limits.max_flexible_constants or bends and len(expression.terms) + calls > 2:
+    if (
+        calls
+        and count + unusual > limits.max_flexible_constants
+        or unusual
+        and len(expression.terms) + calls > 2
+    ):
         yield "A formula this flexible can imitate many others within the noise, so its form may be wrong."
+
+
+def _is_unusual(base: int | Call, exponent: Number) -> bool:
+    """Any exponent but a whole number, 1/2 or 3/2; or a power of a bracket so high that it imitates exp."""
+    if isinstance(exponent, float) or not isinstance(exponent, int) and abs(2 * exponent) not in (1, 3):
+        return True
+    return isinstance(base, Call) and abs(exponent) > thresholds.formulas.max_bracket_exponent
 
 
 def poles(expression: Sum, X: np.ndarray, names: Sequence[str]) -> Iterator[str]:

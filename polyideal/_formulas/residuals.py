@@ -12,7 +12,7 @@ from polyideal._fitting.thresholds import thresholds
 
 _NEIGHBOURS = 6
 _MAX_PAIRED = 12  # columns whose pairs are tested
-_CLIP = 4.0  # deviations; stray rows then count only if they lie together
+_CLIP = 4.0  # deviations, beyond which a residual counts as far
 
 
 def unit_ranks(values: np.ndarray) -> np.ndarray:
@@ -49,9 +49,20 @@ class ResidualTests:
         """The (2, pairs) positions of rows that are near each other, each pair once."""
         return neighbour_pairs(self.ranks, int(np.clip(len(self.ranks) // 12, 2, _NEIGHBOURS)))
 
+    def _without_lone_strays(self, scaled: np.ndarray) -> np.ndarray:
+        """Clipped residuals, with 0 for a far row unless most of its neighbours are far on its side too.
+
+        Far rows that lie together show a misfit. Scattered ones do not, even if all of them are too high.
+        """
+        side = np.sign(scaled) * (np.abs(scaled) > _CLIP)
+        rows, alike = self._pairs.ravel(), np.tile(side[self._pairs].prod(axis=0) > 0, 2)
+        agreeing, neighbours = (np.bincount(rows, weights, len(scaled)) for weights in (alike, None))
+        lone = (side != 0) & ((agreeing < 2) | (2 * agreeing <= neighbours))
+        return np.where(lone, 0.0, np.clip(scaled, -_CLIP, _CLIP))
+
     def misfit_share(self, scaled: np.ndarray) -> float:
         """The share of the variance that is misfit, from the correlation of neighbouring residuals."""
-        return neighbour_correlation(np.clip(scaled, -_CLIP, _CLIP), self._pairs)
+        return neighbour_correlation(self._without_lone_strays(scaled), self._pairs)
 
     def log_p_value(self, scaled: np.ndarray, signal: np.ndarray) -> float:
         """Of the residuals being independent of the columns. Both arguments are in units of the noise.
@@ -59,7 +70,7 @@ class ResidualTests:
         The tests are the correlation of neighbours, and smooth functions of each column and of the fitted
         values, alone and times the fitted values. Bonferroni's rule joins them.
         """
-        clipped = np.clip(scaled, -_CLIP, _CLIP)
+        clipped = self._without_lone_strays(scaled)
         neighbours = neighbour_log_p_value(clipped, self._pairs)
         smooth = [log_p_value(basis, clipped) for basis in self._bases(signal)]
         return min(neighbours, min(smooth) + np.log(len(smooth))) + np.log(2)

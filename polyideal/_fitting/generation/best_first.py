@@ -181,6 +181,7 @@ class Search:
 
     def _changes(self, around: Neighbourhood) -> Iterator[Sum]:
         yield from exchanges.shortened(around)
+        yield from exchanges.over_one_divisor(around)
         yield from exchanges.other_exponents(around)
         moves: list[Proposal] = []
         if self.forms.families:

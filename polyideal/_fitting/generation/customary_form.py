@@ -28,7 +28,7 @@ def _customary_product(term: Product) -> Product:
                 inverse = raised(terms[1].powers, -1)
                 powers += raised(inverse, -exponent)
                 terms = (Product(terms[1].coefficient), Product(terms[0].coefficient, inverse))
-            elif not base.function and isinstance(coefficient, float) and _is_shift(terms):
+            elif base.function in ("", "abs") and isinstance(coefficient, float) and _is_shift(terms):
                 # 1 + c*x becomes K + x, as in Michaelis and Menten's law.
                 size = abs(float(terms[1].coefficient))
                 coefficient *= size ** float(exponent)
@@ -61,10 +61,12 @@ def _with_midpoint(term: Product) -> Product:
 
 
 def _is_reciprocal_shift(terms: tuple[Product, ...]) -> bool:
-    """As `_is_shift`, for a negative power that is exact: a fitted one would have to be written twice."""
-    if len(terms) != 2 or any(isinstance(exponent, float) for _, exponent in terms[1].powers):
+    """Whether this is 1 plus a fitted number divided by exact powers of columns."""
+    if len(terms) != 2 or terms[0].powers or isinstance(terms[0].coefficient, float):
         return False
-    return _is_shift((terms[0], Product(terms[1].coefficient, raised(terms[1].powers, -1))))
+    coefficient, powers = terms[1]
+    divides = all(not isinstance(b, Call) and not isinstance(e, float) and e < 0 for b, e in powers)
+    return isinstance(coefficient, float) and coefficient != 0 and bool(powers) and divides
 
 
 def _is_shift(terms: tuple[Product, ...]) -> bool:

@@ -72,6 +72,21 @@ def shortened(around: Neighbourhood) -> Iterator[Sum]:
                 yield site.put(Product(site.term.coefficient, tuple(powers)))
 
 
+def over_one_divisor(around: Neighbourhood) -> Iterator[Sum]:
+    """With c*u/(1 + u) in place of c - c/(1 + u), which has a constant more."""
+    terms = around.expression.terms
+    for term in terms:
+        match term.powers:
+            case (*shared, (Call("", Sum((Product(one, ()), Product(size, powers)))), -1)) if size:
+                rest = [other for other in terms if other is not term and other.powers != tuple(shared)]
+                if len(rest) == len(terms) - 2:
+                    # The columns stay above the line, since they may be zero.
+                    calls = tuple(power for power in powers if isinstance(power[0], Call))
+                    columns = powers[: len(powers) - len(calls)]
+                    divisor = Call("", sum_of(Product(one / size, raised(calls, -1)), Product(1, columns)))
+                    yield sum_of(*rest, Product(-term.coefficient * one, (*shared, *columns, (divisor, -1))))
+
+
 def other_exponents(around: Neighbourhood) -> Iterator[Sum]:
     """With the next larger, the next smaller and a fitted exponent on each bracket."""
     allowed: list[Number] = [e for e in _BRACKET_EXPONENTS if around.forms.fractional or isinstance(e, int)]

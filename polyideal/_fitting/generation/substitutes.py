@@ -94,7 +94,9 @@ class _Regression:
         weighted = columns[..., self.rows] * self.weights
         return weighted - weighted @ self.basis.T @ self.basis
 
-    def best(self, columns: np.ndarray, groups: Sequence[int], partners: Sequence[int] = ()) -> Iterator[_Match]:
+    def best(
+        self, columns: np.ndarray, groups: Sequence[int], partners: Sequence[int] = ()
+    ) -> Iterator[_Match]:
         """For each group of rows of `columns`: its best one, its best two, and its best with a partner."""
         outside = self._outside(columns)
         lengths = np.linalg.norm(outside, axis=1) + 1e-300

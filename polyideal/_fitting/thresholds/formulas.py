@@ -57,3 +57,5 @@ class Formulas:
     spare_settings: float = 1.5
     # With functions and more constants than this, a formula bends to almost any smooth curve.
     max_flexible_constants: int = 5
+    # (1 + u/n)^n is within a few percent of exp(u) for larger n, so the data seldom tell which is meant.
+    max_bracket_exponent: int = 4
