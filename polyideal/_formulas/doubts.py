@@ -54,13 +54,10 @@ def doubts_of_form(expression: Sum, estimate: Estimate, X: np.ndarray, exact: bo
         yield f"The data hardly fix the constant {value:.3g}, whose standard error is {error:.2g}."
     powers = list(all_powers(expression))
     unusual = sum(_is_unusual(*power) for power in powers)
-    calls = sum(isinstance(base, Call) for base, _ in powers)
-    if (
-        calls
-        and count + unusual > limits.max_flexible_constants
-        or unusual
-        and len(expression.terms) + calls > 2
-    ):
+    calls = [base.function for base, _ in powers if isinstance(base, Call)]
+    mixed = len({name.replace("cos", "sin") for name in calls if name}) > 1
+    many_constants = calls and count + unusual + mixed > limits.max_flexible_constants
+    if many_constants or unusual and len(expression.terms) + len(calls) > 2:
         yield "A formula this flexible can imitate many others within the noise, so its form may be wrong."
 
 

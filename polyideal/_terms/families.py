@@ -7,7 +7,7 @@ with one matrix product, and fits the constants of the few members that score we
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property
-from itertools import product
+from itertools import pairwise, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,11 +18,29 @@ Powers = tuple[Power, ...]
 _HALF = Fraction(1, 2)
 _CYCLES_OF_COLUMN = 60  # the fastest wave that is sought over the range of one column
 _CYCLES = 8  # and over the range of a product or a difference, of which there are many more
+_FINENESS, _FEW_ROWS = 4, 120  # of the fine grids: members for each one of the usual grids, and rows
 _FREQUENCIES_PER_CYCLE = 4  # a wave between two of them keeps 95% of its match
 
 
 def raised(powers: Powers, exponent: Number) -> Powers:
     return tuple((base, power * exponent) for base, power in powers)
+
+
+def few_rows(count: int) -> slice:
+    """Evenly spaced rows, enough to compare curves that have no noise."""
+    return slice(None, None, -(-count // _FEW_ROWS))
+
+
+def _subdivided(grid: np.ndarray, parts: int) -> np.ndarray:
+    """With each step between two values of one sign divided into equal ratios.
+
+    >>> _subdivided(np.array([-1.0, 1.0, 4.0]), 2)
+    array([-1.,  1.,  2.,  4.])
+    """
+    if parts == 1:
+        return grid
+    steps = (a * (b / a) ** (np.arange(parts) / parts) if a * b > 0 else [a] for a, b in pairwise(grid))
+    return np.concatenate([*steps, grid[-1:]])
 
 
 def _call(function: str, *terms: Product) -> Call:
@@ -136,14 +154,23 @@ class Argument:
     @cached_property
     def grids(self) -> tuple[Grid, Grid]:
         """The logarithms of the members that keep one sign, and the members as new terms."""
+        return self._grids(self.values, 1)
+
+    @cached_property
+    def fine_grids(self) -> tuple[Grid, Grid]:
+        """As `grids`, with more members, on the rows `few_rows` alone."""
+        return self._grids(self.values[few_rows(len(self.values))], _FINENESS)
+
+    def _grids(self, u: np.ndarray, fineness: int) -> tuple[Grid, Grid]:
         members, blocks = [], []
         for place, family in enumerate(self.families):
             grid = np.reshape(family.grid, (len(family.grid), -1))
             if grid.shape[1] == 1:  # a constant of exactly 1 or -1 is common, and replaces a near one
                 grid = np.where(np.abs(np.log(np.abs(grid) + 1e-300)) < 0.25, np.sign(grid), grid)
+                grid = _subdivided(grid[:, 0], fineness)[:, None]
             # Constants in the shape of a column broadcast against the rows, so one tree gives the whole grid.
             whole = family.build(((0, 1),), *grid.T[:, :, None])
-            blocks.append(evaluate(sum_of(Product(1, ((whole, 1),))), self.values[:, None]))
+            blocks.append(evaluate(sum_of(Product(1, ((whole, 1),))), u[:, None]))
             members += [(place, tuple(constants)) for constants in grid.tolist()]
         values = np.concatenate(blocks)
         low, high = values.min(axis=1), values.max(axis=1)

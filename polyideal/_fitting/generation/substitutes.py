@@ -28,15 +28,14 @@ from polyideal._fitting.generation.normal_form import normal_form
 from polyideal._fitting.generation.program import SumNode
 from polyideal._fitting.generation.proposals import Neighbourhood, Site, nearest_exponent
 from polyideal._fitting.generation.rounding import nearest_halves
-from polyideal._terms.families import Argument, Powers
+from polyideal._terms.families import Argument, Powers, few_rows
 
-_ROWS = 160  # on which values are compared; they have no noise, so few are enough
 _ARGUMENTS = 4  # that are tried for one part
-_BUILT, _FITTED = 15, 5  # of each kind, the closest are built, and the best of those are fitted
+_BUILT, _FITTED = 20, 6  # of each kind, the closest are built, and the best of those are fitted
 _COUNT = 4  # the rows as which they are ranked: few, since their constants are only those of a grid
 _ONE_SIGN = 0.995  # the share of a part's weight that must have one sign for its logarithm to be fitted
-_GRID_ERROR = 1e-5  # the share of the squares that is put down to the coarse grid of a family's constants
-_DISTINCT = 1e-5  # two members are paired only if the squared sine of their angle is larger
+_GRID_ERROR = 1e-4  # the share of the squares that is put down to the coarse grid of a family's constants
+_DISTINCT = 1e-5  # a column that is nearer than this share to the span of the others adds nothing
 
 
 class Substitute(NamedTuple):
@@ -78,20 +77,23 @@ class _Match(NamedTuple):
 
 
 class _Regression:
-    """Fits values by some fixed columns and one or two more, for many choices of those at once."""
+    """Fits values by some fixed columns and one or two more, for many choices of those at once.
+
+    The fit is on a few rows, and the columns to choose from are given on those alone.
+    """
 
     def __init__(self, values: np.ndarray, weights: np.ndarray, fixed: Sequence[np.ndarray]) -> None:
-        self.rows = slice(None, None, -(-len(values) // _ROWS))
+        self.rows = few_rows(len(values))
         self.weights = weights[self.rows]
         design = np.array(fixed)[:, self.rows] * self.weights
         design /= np.linalg.norm(design, axis=1, keepdims=True) + 1e-300
         _, singular, basis = np.linalg.svd(np.nan_to_num(design), full_matrices=False)
         self.basis = basis[singular > 1e-8]
-        self.residual = self._outside(values)
+        self.residual = self._outside(values[self.rows])
         self.squares = float(self.residual @ self.residual)
 
     def _outside(self, columns: np.ndarray) -> np.ndarray:
-        weighted = columns[..., self.rows] * self.weights
+        weighted = columns * self.weights
         return weighted - weighted @ self.basis.T @ self.basis
 
     def best(
@@ -100,7 +102,8 @@ class _Regression:
         """For each group of rows of `columns`: its best one, its best two, and its best with a partner."""
         outside = self._outside(columns)
         lengths = np.linalg.norm(outside, axis=1) + 1e-300
-        unit = np.nan_to_num(outside / lengths[:, None])
+        is_new = lengths > _DISTINCT * np.linalg.norm(columns * self.weights, axis=1)
+        unit = np.where(is_new[:, None], outside / lengths[:, None], 0.0)
         matches, members = unit @ self.residual, dict[int, list[int]]()
         for row, group in enumerate(groups):
             members.setdefault(group, []).append(row)
@@ -172,7 +175,7 @@ def _factors(around: Neighbourhood, site: Site, old: Powers, argument: Argument)
         np.where(values * (np.sign(values) @ weights) > 0, weights, 0.0),
         [np.ones(len(values)), *problem.logarithms[0][columns]],
     )
-    factors, terms = argument.grids
+    factors, terms = argument.fine_grids
     linear = [row for row, place in enumerate(factors.families) if argument.families[place].linear]
     for kind, squares, rows in regression.best(factors.values, factors.families, linear):
         powers = [_factor(argument, *factors.members[row], exponent) for row, exponent in rows]
@@ -221,13 +224,15 @@ def _sums(around: Neighbourhood, node: SumNode) -> Iterator[Substitute]:
                 continue
             fixed = [term.powers for term in kept] + [monomial] * all(t.powers != monomial for t in kept)
             regression = _Regression(values, weights, [_values(around, powers) for powers in fixed])
-            grid = argument.grids[1]
-            for kind, squares, rows in regression.best(grid.values * factor, grid.families):
+            grid = argument.fine_grids[1]
+            for kind, squares, rows in regression.best(grid.values * factor[regression.rows], grid.families):
                 new = [(*monomial, argument.term(*grid.members[row])) for row, _ in rows]
                 yield Substitute(("sum", kind), squares, partial(build, fixed + new))
             if "log" in around.forms.functions and argument.values.min() > 0 < argument.powers[0][1]:
                 logarithm = (*monomial, (Call("log", sum_of(Product(1, argument.powers))), 1))
-                for kind, squares, _ in regression.best(_values(around, logarithm)[None], [0]):
+                for kind, squares, _ in regression.best(
+                    _values(around, logarithm)[None, regression.rows], [0]
+                ):
                     yield Substitute(("logarithm", kind), squares, partial(build, [*fixed, logarithm]))
 
 

@@ -56,6 +56,7 @@ class Formulas:
     # Noisy data need this many distinct settings per constant, beyond one each, to test a form.
     spare_settings: float = 1.5
     # With functions and more constants than this, a formula bends to almost any smooth curve.
+    # Each unusual exponent counts as a constant, and so does a mixture of different functions.
     max_flexible_constants: int = 5
     # (1 + u/n)^n is within a few percent of exp(u) for larger n, so the data seldom tell which is meant.
     max_bracket_exponent: int = 4
