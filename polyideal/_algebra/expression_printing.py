@@ -1,7 +1,8 @@
 """Expressions as a person would write them, in any notation, with quotients as fractions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from itertools import groupby
 
 from polyideal._algebra.expressions import (
     PI,
@@ -94,7 +95,8 @@ def _under_one_root(powers: Sequence[Power]) -> Sequence[Power]:
 def factored(expression: Sum) -> Sum:
     """An equal expression in which a factor that all terms of a sum share stands once, before a bracket.
 
-    Exact coefficients share their factor too. The fitted constants keep their values and their order.
+    Neighbouring terms share their functions in the same way, and exact coefficients share their factor.
+    The fitted constants keep their values and their order.
     """
     terms = [
         Product(
@@ -114,7 +116,7 @@ def factored(expression: Sum) -> Sum:
         if _is_exact(base) and not any(isinstance(e, float) for e in each) and min(each) * max(each) > 0:
             common[base] = min(each, key=magnitude)
     if not common:
-        return Sum(tuple(terms))
+        return Sum(tuple(_grouped_by_function(terms)))
     sizes = {magnitude(c) for c, _ in terms}
     size = sizes.pop() if len(sizes) == 1 and not any(isinstance(c, float) for c, _ in terms) else 1
     inside = tuple(
@@ -125,6 +127,18 @@ def factored(expression: Sum) -> Sum:
         for c, powers in terms
     )
     return Sum((Product(size, (*common.items(), (Call("", Sum(inside)), 1))),))
+
+
+def _grouped_by_function(terms: Sequence[Product]) -> Iterator[Product]:
+    """Neighbouring terms with the same functions as one term, as in a + (b - a)*exp(-t)."""
+
+    def functions(term: Product) -> list[Power]:
+        named = ((b, e) for b, e in term.powers if isinstance(b, Call) and b.function and b != PI)
+        return [(b, e) for b, e in named if _is_exact(b) and not isinstance(e, float)]
+
+    for shared, group in groupby(terms, functions):
+        run = tuple(group)
+        yield from factored(Sum(run)).terms if shared and len(run) > 1 else run
 
 
 def _is_exact(base: int | Call) -> bool:

@@ -65,7 +65,7 @@ def _is_unusual(base: int | Call, exponent: Number) -> bool:
     """Any exponent but a whole number, 1/2 or 3/2; or a power of a bracket so high that it imitates exp."""
     if isinstance(exponent, float) or not isinstance(exponent, int) and abs(2 * exponent) not in (1, 3):
         return True
-    return isinstance(base, Call) and abs(exponent) > thresholds.formulas.max_bracket_exponent
+    return isinstance(base, Call) and abs(float(exponent)) > thresholds.formulas.max_bracket_exponent
 
 
 def poles(expression: Sum, X: np.ndarray, names: Sequence[str]) -> Iterator[str]:

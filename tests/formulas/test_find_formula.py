@@ -31,6 +31,7 @@ def is_power_law(formula, size=2, product=a**2 / b):
         ("asin(n*sin(t))", {"n": (0, 1), "t": (1, 5)}),
         ("310/(1 + exp(-0.9*(t - 5.5)))", {"t": (0, 12)}),
         ("2.6*exp(-0.35*t)*cos(3.3*t)", {"t": (0, 10)}),
+        ("70*exp(-4*exp(-0.3*t))", {"t": (0, 20)}),
     ],
 )
 def test_a_form_is_recovered(formula, ranges):
@@ -58,6 +59,39 @@ def test_a_table_is_taken_as_it_is():
     for words in ("10 stray rows", "missing cells: 10 rows", "site (text)"):
         assert words in formula.to_text()
     assert np.isnan(formula.predict(frame)).sum() == 10
+
+
+def test_scattered_stray_rows_are_no_misfit_but_a_cluster_of_them_is():
+    generator = np.random.default_rng(0)
+    x = generator.uniform(1, 5, 600)
+    y = 2 * x**2 + 0.1 * generator.normal(size=600)
+    too_high = generator.uniform(5, 50, 600)
+    scattered = find_formula(x, y + too_high * (np.arange(600) < 60), max_steps=1)
+    clustered = find_formula(x, y + too_high * (np.abs(x - 3) < 0.1), max_steps=1)
+    assert is_power_law(scattered, 2, x1**2) and not scattered.doubtful
+    assert is_power_law(clustered, 2, x1**2) and "approximation" in clustered.notes[0]
+
+
+def test_a_quotient_is_found_on_a_design_with_zeros():
+    s, i = map(np.ravel, np.meshgrid([0, 0.25, 0.5, 1, 2, 4, 8, 16], [0, 1, 2, 5.0]))
+    y = 9 * s / (1.5 + 0.75 * i + s) + 0.03 * np.random.default_rng(0).normal(size=32)
+    case = Case("inhibition", "9*s/(1.5 + 0.75*i + s)", {"s": (0, 16), "i": (0, 5)})
+    assert is_recovered(find_formula(np.column_stack([s, i]), y, max_steps=600).expression, case)
+
+
+def test_the_search_ends_soon_after_it_meets_the_formula(monkeypatch):
+    expanded, expand = [], Search.expand
+    monkeypatch.setattr(Search, "expand", lambda *arguments: expanded.append(expand(*arguments)))
+    ranges = dict.fromkeys(["m1", "m2", "r1", "r2", "G"], (1, 5))
+    case = Case("I.13.12", "G*m1*m2*(1/r2 - 1/r1)", ranges)
+    assert is_recovered(find_formula(*case.sample(10_000, 0.01), max_steps=1000).expression, case)
+    assert len(expanded) < 9
+
+
+def test_a_small_table_that_fits_two_curves_is_doubtful():
+    x = np.linspace(1, 4, 12)
+    formula = find_formula(x, 5 * x / (2 + x) + 0.05 * np.random.default_rng(0).normal(size=12))
+    assert any("hardly tell it from" in note for note in formula.notes)
 
 
 def test_ten_rows_are_enough():

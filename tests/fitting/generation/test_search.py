@@ -6,8 +6,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import curve_fit
 
+from polyideal._algebra.expression_printing import format_expression
 from polyideal._algebra.expressions import Call, Product, Sum, as_polynomial, constants, evaluate, sum_of
-from polyideal._fitting.generation import Forms, Problem, covariance, fit_constants, same_function, search
+from polyideal._fitting.generation import (
+    Forms,
+    Problem,
+    Search,
+    covariance,
+    fit_constants,
+    same_function,
+    search,
+)
+from polyideal._fitting.generation.costs import repeated_constants
 from polyideal._fitting.generation.customary_form import as_written
 from polyideal._fitting.generation.least_squares import Solution
 from polyideal._fitting.generation.linearization import Linearization
@@ -77,6 +87,61 @@ def test_an_identity_gives_the_same_function_and_a_near_miss_does_not():
     problem = Problem(X, a)
     assert same_function(problem, sum_of(wave("sin", 2)), sum_of(Product(1.0), wave("cos", 1)))
     assert not same_function(problem, sum_of(wave("sin", 2)), sum_of(Product(1.0), wave("sin", 1)))
+
+
+def column(place, size=1, exponent=1):
+    return Product(size, ((place, exponent),))
+
+
+def call(name, *terms, exponent=1):
+    return Call(name, Sum(terms)), exponent
+
+
+def test_the_exponential_of_a_logarithm_is_a_power():
+    written = sum_of(Product(2.0, (call("exp", Product(0.7, (call("log", column(0)),))),)))
+    assert normal_form(written, Problem(X, a)) == sum_of(column(0, 2.0, 0.7))
+
+
+def test_a_long_imitation_of_two_exponentials_leads_to_them():
+    t = np.linspace(0.05, 8, 100)[:, None]
+    truth = sum_of(exponential(2.0, -0.3), exponential(5.0, -2.0))
+    problem = Problem(t, evaluate(truth, t) + 1e-3 * NOISE[:100])
+    powers = sum_of(*(column(0, 1.0, Fraction(k, 2)) for k in (-1, 1, 3, 5)), column(0, 1.0), Product(1.0))
+    found = Search(problem, Forms(("exp",), fractional=True, brackets=True), fresh=False)
+    found.substitute(fit_constants(problem, powers).expression)
+    assert sorted(constants(found.best.expression)) == pytest.approx([-2, -0.3, 2, 5], rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("terms", "counts"),
+    [
+        ((column(0, 2.001), column(1, 1.999)), (1, 0)),
+        ((column(0, 2.0), column(1, 2.2)), (0, 0)),
+        ((column(0, 900.0, 0.002), Product(-901.0)), (0, 0)),  # a logarithm, written as a limit
+        ((Product(1.0, (call("exp", column(0, -0.998)),)),), (0, 1)),
+    ],
+)
+def test_constants_repeat_unless_they_cancel(terms, counts):
+    assert repeated_constants(Sum(terms), X) == counts
+
+
+DECAY = call("exp", column(2, -1))
+
+
+@pytest.mark.parametrize(
+    ("terms", "text"),
+    [
+        ((Product(2.0, (call("", Product(1), column(0, 4.0, -1), exponent=-1),)),), "2*a/(4 + a)"),
+        (
+            (Product(2.0, (call("", Product(1), Product(3.0, ((0, -1), (1, -1))), exponent=-1),)),),
+            "2*a*b/(3 + a*b)",
+        ),
+        ((Product(3.0, (call("abs", Product(1), column(0, -0.5)),)),), "1.5*abs(2 - a)"),
+        ((column(0), Product(1, ((1, 1), DECAY)), Product(-1, ((0, 1), DECAY))), "a + exp(-c)*(b - a)"),
+    ],
+)
+def test_a_form_is_written_as_is_customary(terms, text):
+    assert format_expression(as_written(Sum(terms)), "abc") == text
 
 
 def sums(bases):
