@@ -155,12 +155,15 @@ class Shapes:
     enough_settings: int = 57
     # Under this distance a pattern is the error of a computation, and no reason for doubt.
     computed_distance: float = 1e-5
-    # An approximation to a curve needs more terms than this.
-    simple_terms: int = 3
-    # A law with arbitrary coefficients is trusted if all other polynomials are this many times further off,
-    # or as far off as they are from a whole ellipse. From a sine with 0.1% noise they are 20 times further.
-    law_isolation: float = 100.0
+    # A law with arbitrary coefficients is trusted if all other polynomials are as far off as they are from a
+    # whole ellipse, or if its distance is under this power of theirs. On arcs of nine curves such as the
+    # sine and the logarithm, the best conic stayed above that power.
     far_distance: float = 0.25
+    approximation_order: float = 4.0
+    # Failing that, a law gets only a note if it has this many terms, or one more at degree 2, and the lower
+    # degree is `clear_bend` times further off. With a weaker bend, nearly any curve fits a short quadric.
+    simple_terms: int = 3
+    clear_bend: float = 10.0
     # A doubtful law of more terms is not stated, unless it is a thin shape in `max_doubtful_columns` columns
     # or fewer. In public tables such a law has always been a trend or an interpolation.
     max_doubtful_terms: int = 12

@@ -22,7 +22,8 @@ def is_accident(polynomial: np.ndarray, terms: np.ndarray, degree: int, sample: 
     """
     limits, columns, design = thresholds.shapes, terms.any(axis=0), sample.design(degree)
     if columns.sum() == 1 and terms.max() <= 2:
-        return False  # one plane, or two parallel ones
+        # Two parallel planes are a shape. Among repeated settings they are only the levels of a factor.
+        return bool(terms.max() == 2 and 2 * sample.settings < sample.count)
     values, gradients = design.at(polynomial[:, None])
     distance = max(taubin_distance(values, gradients).item(), sample.rounding)
     settings = len(distinct_settings(sample.points[:, columns])) * (1 - drift) / (1 + drift)

@@ -19,7 +19,7 @@ _PATTERN = "the residuals show a pattern, so there is a systematic error or the 
 _WIDE = "the scatter is so wide that it may be the cloud's own shape; give noise= if you know it"
 _TREND = "other combinations of the columns are almost as constant, so this may be a correlation"
 _ONE_MORE = "one more relation comes almost as close"
-_DRIFT = "the errors of successive rows are not independent, so this may be a drift and not a law"
+DRIFT = "the errors of successive rows are not independent, so this may be a drift and not a law"
 _APPROXIMATION = "other polynomials come close too, so this may only approximate the curve or surface"
 
 
@@ -70,46 +70,50 @@ def drift_of(relation: Candidate, sample: Sample) -> float:
 def doubts_about_law(law: FittedPolynomial, relation: Candidate, found: Generators) -> Iterator[Doubt]:
     """The doubts that arise once a relation has been written as a short law."""
     if drift_of(relation, found.sample):
-        yield Doubt(_DRIFT, [relation])
-    if _may_approximate(law, relation, found):
+        yield Doubt(DRIFT, [relation])
+    if may_approximate(law, relation, found) and not _is_clear_and_short(law, relation, found):
         lower = [r for r in found.relations if r.degree < relation.degree]
         yield Doubt(
             _APPROXIMATION, [relation], lower + [r for r in found.missed if r.degree < relation.degree][-1:]
         )
 
 
-def _may_approximate(law: FittedPolynomial, relation: Candidate, found: Generators) -> bool:
+def may_approximate(law: FittedPolynomial, relation: Candidate, found: Generators) -> bool:
     """Whether a curve or surface that is not algebraic could have given this law.
 
-    No test of the residuals can exclude that. What speaks for a law is that it is simple, or that all other
-    polynomials of about its degree are far from the points. An approximation is one of a series.
+    No test of the residuals can exclude that. What speaks for a law is that its coefficients are simple, or
+    that all other polynomials of about its degree are far from the points, as they are from a whole ellipse.
     """
     limits, degree = thresholds.shapes, relation.degree
-    if degree == 1 or len(law.positions) >= limits.many_columns or _is_simple(law):
+    if degree == 1 or (degree == 2 and len(law.positions) >= limits.many_columns) or _is_simple(law):
         return False
-    below, *others = (
-        distances[np.sum(found.degrees == each) :].min(initial=np.inf)
-        for each, distances in list(enumerate(found.spectra, 1))[degree - 2 : degree + 1]
-    )
+    others = min(_closest_other(found, each) for each in range(degree - 1, degree + 2))
     distance = max(relation.distance, found.sample.rounding)
-    # Where the lower degree is very close already, each degree improves an approximation by many digits.
-    if below < limits.computed_distance**0.5 and below < distance / limits.computed_distance:
-        return True
-    return min(below, *others) < min(limits.far_distance, limits.law_isolation * distance)
+    return bool(others < min(limits.far_distance, distance ** (1 / limits.approximation_order)))
+
+
+def _is_clear_and_short(law: FittedPolynomial, relation: Candidate, found: Generators) -> bool:
+    """Whether it is as short as y = a*x^2 + b*x + c, and far closer than any polynomial of lower degree."""
+    limits = thresholds.shapes
+    is_short = len(law.terms) <= limits.simple_terms + (relation.degree == 2) and found.sample.chosen.all()
+    return is_short and _closest_other(found, relation.degree - 1) > limits.clear_bend * relation.distance
+
+
+def _closest_other(found: Generators, degree: int) -> float:
+    """The distance of the closest polynomial of `degree` that is no relation."""
+    if degree > len(found.spectra):
+        return np.inf
+    return float(found.spectra[degree - 1][np.sum(found.degrees == degree) :].min(initial=np.inf))
 
 
 def _is_simple(law: FittedPolynomial) -> bool:
-    """Whether it has few terms, or simple fractions for all its coefficients or those of the top degree.
+    """Whether it has simple fractions for nearly all its coefficients, or for those of the top degree.
 
     The top degree counts by itself because moving the origin leaves it unchanged.
     """
     degree, rationals = sum(law.terms[-1]), law.rationalized().rationals
     top = [value for term, value in zip(law.terms, rationals, strict=True) if sum(term) == degree]
-    if len(law.terms) <= thresholds.shapes.simple_terms or _mostly_fractions(rationals):
-        return True
-    if len(top) == 1:
-        return degree == 2 and len(law.terms) == 4  # such as y = a*x^2 + b*x + c
-    return _mostly_fractions(top)
+    return rationals.count(None) <= 1 or _mostly_fractions(rationals) or _mostly_fractions(top)
 
 
 def _mostly_fractions(rationals: Sequence[Fraction | None]) -> bool:

@@ -10,7 +10,7 @@ from polyideal._fitting.noise import estimate_noise
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.shapes.answer import Shapes
 from polyideal._relations.shapes.candidates import Candidate, settings_needed
-from polyideal._relations.shapes.doubts import doubts_about_law
+from polyideal._relations.shapes.doubts import DRIFT, doubts_about_law, may_approximate
 from polyideal._relations.shapes.generators import Doubt, Generators, stacked
 from polyideal._relations.shapes.geometry import codimension, jacobian_ranks
 from polyideal._relations.shapes.refit import short_laws
@@ -22,6 +22,7 @@ _RUNNER_UP_TERMS = 200  # an alternative with more terms in all is not worth the
 _MEASURED_VALUES = 30_000  # rows times laws, for the distances and the noise
 _ACCIDENTS = "Left out: polynomials that vanish only because columns take few distinct values."
 _LONG = "Left out: long polynomials that come close to the points but fail a test."
+_SHORT_ARC = "The points cover little of the zero set, so a law may only approximate the curve or surface."
 
 
 def summarize(found: Generators) -> Shapes:
@@ -34,8 +35,10 @@ def summarize(found: Generators) -> Shapes:
     doubtful = {relation for doubt in doubts for relation in doubt.about}
     # Beside an accident, a long law is likely to be one too, or to have been mixed with one.
     doubtful |= laws.keys() if len(laws) < len(found.relations) else set()
-    stated = {r: law for r, law in laws.items() if r not in doubtful or not _is_long(r, law)}
+    drifting = {relation for doubt in doubts if doubt.reason == DRIFT for relation in doubt.about}
+    stated = {r: law for r, law in laws.items() if r not in doubtful or not _is_long(r, law, r in drifting)}
     notes += [_LONG] * (len(stated) < len(laws))
+    notes += [_SHORT_ARC] * any(r not in doubtful and may_approximate(law, r, found) for r, law in stated.items())
     doubts = [doubt for doubt in doubts if not doubt.about or stated.keys() & doubt.about]
 
     return replace(
@@ -59,11 +62,11 @@ def with_shortage_remark(answer: Shapes, found: Generators) -> Shapes:
     return replace(answer, doubts=(*answer.doubts, remark))
 
 
-def _is_long(relation: Candidate, law: FittedPolynomial) -> bool:
-    """Whether a law is too long to state with a doubt. A thin curve or surface in space never is."""
+def _is_long(relation: Candidate, law: FittedPolynomial, drifts: bool) -> bool:
+    """Whether a law is too long to state with a doubt. A thin shape in space is not, unless it drifts."""
     limits = thresholds.shapes
     is_shape = len(law.positions) <= limits.max_doubtful_columns and relation.band <= limits.thin_band
-    return len(law.terms) > limits.max_doubtful_terms and not is_shape
+    return len(law.terms) > limits.max_doubtful_terms and (drifts or not is_shape)
 
 
 def _runner_up(doubts: list[Doubt], found: Generators) -> Shapes | None:
