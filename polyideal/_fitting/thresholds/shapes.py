@@ -134,6 +134,8 @@ class Shapes:
     # Shuffling the columns must raise the odds of a stray by this factor. A relation that holds on 70% of
     # the rows may then hold on 37% of the shuffled rows.
     min_odds_ratio: float = 4.0
+    # Those odds count the rows within this many deviations, where 95% of Gaussian errors lie.
+    core_deviations: float = 2.0
     # Each degree costs this share of a relation's information, so that the lower degree wins if both fit.
     degree_cost: float = 0.1
     # Rows are set aside only for a gain of this many nats a row.
@@ -174,14 +176,8 @@ class Shapes:
     # The correlation must also be this many standard errors, which chance gives once in 4,000 times.
     serial_sigmas: float = 3.5
 
-    # --- Each column's noise
+    # --- The final fit
 
-    # The spread of the columns' log variances, where the rows cannot tell them apart.
-    noise_prior: float = 1.5
-    # No variance is known to better than this share, since the formula for it is of first order.
-    min_noise_error: float = 0.03
-    # A column whose variance is known to this share has been tested against the others' variance.
-    sharp_noise_error: float = 0.25
     # This share of the mean variance is added to each row's, so that singular points decide no fit.
     weight_floor: float = 0.2
 

@@ -26,17 +26,18 @@ def rational_laws(
     """The laws, and the degree up to which all were found.
 
     Where the points or `most_terms` run out before `max_degree`, each column that is in no law is searched
-    further, paired with each other column.
+    further, paired with each other column. If the points are few even for a pair, one of its columns may
+    still be a polynomial in the other.
     """
     laws, degree = _search(points, order, max_degree, most_terms)
     highest = min(max_degree, _PAIR_DEGREE)
-    if degree < highest and 2 < points.variables <= _MOST_PAIRED_COLUMNS:
+    if degree < highest and 1 < points.variables <= _MOST_PAIRED_COLUMNS:
         explained = {column for law in laws for term in law for column, power in enumerate(term) if power}
         for pair in combinations(range(points.variables), 2):
             if explained.issuperset(pair):
                 continue
             part = RationalPoints(points.numerators[:, pair], points.denominators)
-            for law in _search(part, order._restricted(pair), highest, most_terms)[0]:
+            for law in _pair_laws(part, order._restricted(pair), highest, most_terms):
                 laws.append({embedded(term, pair, points.variables): value for term, value in law.items()})
     return laws, degree
 
@@ -47,8 +48,18 @@ def embedded(term: Term, columns: tuple[int, ...], variables: int) -> Term:
     return tuple(powers.get(column, 0) for column in range(variables))
 
 
+def _pair_laws(points: RationalPoints, order: TermOrder, degree: int, most_terms: int) -> list[Polynomial]:
+    laws, reached = _search(points, order, degree, most_terms)
+    if laws or reached == degree:
+        return laws
+    # In a lexicographic order all the powers of one column come first, so the other is fitted by them alone.
+    for ranking in ((0, 1), (1, 0)):
+        laws += _search(points, TermOrder("lex", ranking), None, most_terms)[0]
+    return [law for law in laws if max(map(sum, law)) <= degree]
+
+
 def _search(
-    points: RationalPoints, order: TermOrder, max_degree: int, most_terms: int
+    points: RationalPoints, order: TermOrder, max_degree: int | None, most_terms: int
 ) -> tuple[list[Polynomial], int]:
     distinct = points[points.distinct_rows()]
     select = partial(_confirmed, rows=len(points))
@@ -56,7 +67,7 @@ def _search(
     laws = [law for law in basis.generators if not (lists_cases(law) or _is_too_long(law, distinct))]
     if len(basis.inside) == len(distinct):  # the points ran out within the last degree of O
         return laws, max(sum(basis.inside[-1]) - 1, 0)
-    return laws, max_degree if basis.cut_at is None else basis.cut_at
+    return laws, (max_degree or 0) if basis.cut_at is None else basis.cut_at
 
 
 def _confirmed(found: ModularBasis, rows: int) -> list[Relation]:

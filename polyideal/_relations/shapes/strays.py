@@ -21,7 +21,7 @@ from polyideal._terms.design import Design
 _ROUNDS = 3  # each may reveal relations that have stray rows of their own
 _ROWS = 700  # of a trimmed fit
 _TERMS = 130
-_TRIMMING_STEPS = 3
+_TRIMMING_STEPS = 8
 
 Search = Callable[[Sample], Generators]
 
@@ -120,20 +120,25 @@ def _densest(points: np.ndarray) -> np.ndarray:
     return radii <= np.quantile(radii, thresholds.shapes.trimmed_share)
 
 
-def _trimmed_fit(found: Generators, design: Design, fitted: np.ndarray) -> Band | None:
-    """Least trimmed squares from the mask `fitted`: fit, give the furthest points weight zero, and repeat."""
+def _trimmed_fit(found: Generators, design: Design, start: np.ndarray) -> Band | None:
+    """Fit the points in the mask `start`, give the far points less weight or none, and repeat."""
     limits, sample = thresholds.shapes, found.sample
-    basis = found.complement(design.library.degree)
+    basis, weights = found.complement(design.library.degree), start
     if basis is not None and basis.shape[1] < 2:
         return None
-    for step in range(2 * _TRIMMING_STEPS):
-        distances, polynomials = spectrum(design.weighted(fitted), basis)
+    for step in range(_TRIMMING_STEPS):
+        distances, polynomials = spectrum(design.weighted(weights), basis)
         if distances[0] > (limits.max_band if step == 0 else limits.thin_band * 2 / 3):
             return None
         close = distances <= max(distances[0], min(limits.tier_ratio * distances[0], limits.thin_band / 2))
+        close[1:] &= sample.variables > 2  # a curve in the plane has one equation
         polynomials = polynomials[:, close | (distances <= sample.rounding)]
-        misses = np.linalg.norm(signed_distances(*design.at(polynomials)), axis=1)
-        bound = np.quantile(misses, limits.trimmed_share) + sample.rounding
-        # The later steps take back all the points that are about as close as the fitted ones.
-        fitted = misses <= bound * (1 if step < _TRIMMING_STEPS else limits.same_noise_ratio)
-    return Band(sample, design, polynomials, design.points[fitted])
+        values, gradients = design.at(polynomials)
+        misses = np.linalg.norm(signed_distances(values, gradients), axis=1)
+        misses /= np.quantile(misses, limits.trimmed_share) + sample.rounding
+        # Dividing by the slope turns values into distances. Where the polynomial is steep, a stray near the
+        # zero set would otherwise outweigh all the other points.
+        slopes = np.sum(gradients**2, axis=(1, 2))
+        slopes = np.maximum(slopes / (np.median(slopes) + 1e-300), limits.weight_floor)
+        weights = (misses < limits.gross_deviations) / (1 + misses**2) / np.sqrt(slopes)
+    return Band(sample, design, polynomials, design.points[misses <= limits.same_noise_ratio])
