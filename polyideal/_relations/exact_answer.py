@@ -27,10 +27,9 @@ def exact_answer(table: Table, searched: Subtable, max_degree: int | None) -> An
     degree = max((law._degree for law in laws), default=0)
     if all(found.proved):
         # Whole numbers that are mostly tied by such laws come from a program, and not from measurements.
-        is_final = degree > 1 and (
-            found.settled or (found.variables < 2 * len(found.columns) and _are_whole(table, complete))
-        )
-        is_final &= found.variables <= limits.narrow_columns + 1
+        is_whole = found.variables < 2 * len(found.columns) and _are_whole(table, complete)
+        is_final = degree > 1 and (found.settled or is_whole)
+        is_final &= found.variables <= limits.narrow_columns + 1 or (found.settled and is_whole)
     else:
         # Within its reach, the search by degree gives the generators of lowest degree, as textbooks do.
         is_final = found.settled and (degree > limits.default_degree or max_degree is not None)

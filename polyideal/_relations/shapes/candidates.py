@@ -88,18 +88,20 @@ def _is_promising(
 ) -> bool:
     limits = thresholds.shapes
     values, gradients = sample.design(degree).at(polynomials)
-    contrasts = _contrasts(sample, degree, polynomials, thickness(values, gradients), gradients)
-    if normals is not None:
-        gradients -= gradients @ normals.mT @ normals
     slack = limits.screening_slack if normals is None else 1
-    thin = thickness(values, gradients) <= slack * max_band
-    return bool(np.any(thin & (slack * contrasts >= limits.min_contrast)))
+    free = gradients if normals is None else gradients - gradients @ normals.mT @ normals
+    thin = thickness(values, free) <= slack * max_band
+    if not thin.any():
+        return False
+    values, gradients = values[:, thin], gradients[:, thin]
+    contrasts = _contrasts(sample, degree, polynomials[:, thin], thickness(values, gradients), gradients)
+    return bool(np.any(slack * contrasts >= limits.min_contrast))
 
 
 def _contrasts(
     sample: Sample, degree: int, polynomials: np.ndarray, widths: np.ndarray, gradients: np.ndarray
 ) -> np.ndarray:
-    shuffled = thickness(*sample.design(degree).at(polynomials, sample.shuffled))
+    shuffled = thickness(*sample.shuffled_design(degree).at(polynomials))
     # Shuffling does nothing to a relation in one column, such as two parallel planes. One of low degree
     # with a very thin band passes without it.
     slopes = np.mean(gradients**2, axis=0)

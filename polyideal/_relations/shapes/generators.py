@@ -34,6 +34,7 @@ class Generators:
     missed: list[Candidate] = field(default_factory=list)  # the closest of each degree that gave no relation
     doubts: list[Doubt] = field(default_factory=list)
     out_of_points: bool = False  # whether the search stopped because the next degree would fit any points
+    _normals: np.ndarray | None = None  # kept until a relation is added
 
     @property
     def distance(self) -> float:
@@ -63,8 +64,10 @@ class Generators:
         """The directions that are pinned down, if a relation of the newest degree must pin down another."""
         if not self.relations or self._may_cut_component():
             return None
-        design = self.sample.design(self.relations[-1].degree)
-        return normal_directions(design, stacked(self.relations), self.codimension)
+        if self._normals is None:
+            design = self.sample.design(self.relations[-1].degree)
+            self._normals = normal_directions(design, stacked(self.relations), self.codimension)
+        return self._normals
 
     def admit(self, group: list[Candidate]) -> None:
         """Add candidates of the newest degree and one noise level, unless they say nothing new."""
@@ -81,7 +84,7 @@ class Generators:
                 self.doubts.append(Doubt("several polynomials of one degree fit equally well", group, others))
         elif np.mean(ranks > self.ranks) < 0.5 and not self._may_cut_component(len(group)):
             return
-        self.relations = self.relations + group
+        self.relations, self._normals = self.relations + group, None
         self.ranks = np.maximum(ranks, self.ranks)
 
     def _may_cut_component(self, count: int | None = None) -> bool:

@@ -36,6 +36,8 @@ def codimension(ranks: np.ndarray) -> int:
 def normal_directions(design: Design, polynomials: np.ndarray, count: int) -> np.ndarray:
     """At each point, `count` orthonormal directions across the zero set: (points, count, variables)."""
     gradients = design.at(polynomials)[1]
+    if polynomials.shape[1] == 1:
+        return gradients / (np.linalg.norm(gradients, axis=2, keepdims=True) + 1e-300)
     return np.linalg.eigh(gradients.mT @ gradients)[1].mT[:, -count:]
 
 

@@ -50,6 +50,7 @@ class Sample:
         self.count, self.variables = self.points.shape
         self.settings = len(np.unique(labels[bulk][:_SEARCH_ROWS]))
         self._designs: dict[int, Design] = {}
+        self._shuffled_designs: dict[int, Design] = {}
         self._tests: dict[int, PatternTest] = {}
 
     def restricted(self, chosen: np.ndarray) -> "Sample":
@@ -76,9 +77,11 @@ class Sample:
             shuffles.append(rows[_in_bulk(self.scaling.apply(rows))][: self.count])
         return np.vstack(shuffles)
 
-    @cached_property
-    def shuffled(self) -> np.ndarray:
-        return self.scaling.apply(self.shuffled_rows)
+    def shuffled_design(self, degree: int) -> Design:
+        if degree not in self._shuffled_designs:
+            points = self.scaling.apply(self.shuffled_rows)
+            self._shuffled_designs[degree] = Design(self.design(degree).library, points)
+        return self._shuffled_designs[degree]
 
     def design(self, degree: int) -> Design:
         if degree not in self._designs:

@@ -126,9 +126,13 @@ def _trimmed_fit(found: Generators, design: Design, start: np.ndarray) -> Band |
     basis, weights = found.complement(design.library.degree), start
     if basis is not None and basis.shape[1] < 2:
         return None
+    # Beside a known relation, another must be thin or about as close. Wider ones only slice the shape.
+    widest = limits.thin_band * 2 / 3
+    if found.relations:
+        widest = np.clip(limits.clear_gap * found.distance, limits.thin_band / 6, widest)
     for step in range(_TRIMMING_STEPS):
         distances, polynomials = spectrum(design.weighted(weights), basis)
-        if distances[0] > (limits.max_band if step == 0 else limits.thin_band * 2 / 3):
+        if distances[0] > (limits.max_band if step == 0 else widest * (1 if step > 1 else 2)):
             return None
         close = distances <= max(distances[0], min(limits.tier_ratio * distances[0], limits.thin_band / 2))
         close[1:] &= sample.variables > 2  # a curve in the plane has one equation
