@@ -3,7 +3,6 @@
 `values` has one row per point, and `gradients` has the same shape with one more axis for the variables.
 """
 
-
 import numpy as np
 
 _TINY = 1e-150  # keeps a quotient finite where a gradient is zero

@@ -15,7 +15,7 @@ from polyideal._data.columns import Columns
 from polyideal._data.points import ArrayPoints
 from polyideal._terms.passes import triangular_factor
 from polyideal._terms.polynomials import Polynomials
-from polyideal._terms.term_table import tabulate, term_matrix
+from polyideal._terms.term_table import TermTable, tabulate
 
 MAX_TERMS = 2000
 
@@ -102,7 +102,12 @@ class Library:
 
     def values(self, X: np.ndarray) -> np.ndarray:
         """The (points, terms) matrix of the centred terms."""
-        return term_matrix(X, self.terms, self.scaling)
+        table, rows = self._table
+        return table.matrix(X, rows)
+
+    @cached_property
+    def _table(self) -> tuple[TermTable, np.ndarray]:
+        return tabulate(self.terms, self.scaling)
 
     def factor(self, X: np.ndarray, Y: np.ndarray) -> np.ndarray:
         """The QR factor R of the centred terms with `Y` beside them, in one pass over the points."""

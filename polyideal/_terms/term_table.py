@@ -25,6 +25,11 @@ class TermTable:
         """One row per term, and one column per point of a float chunk in the user's units."""
         return term_values(chunk, self.scaling.shift, self.scaling.scale, self.parents, self.variables)
 
+    def matrix(self, X: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """The (points, terms) matrix of the terms at these `rows` of the table."""
+        values = self.values(X)
+        return (values if np.array_equal(rows, np.arange(len(self))) else values[rows]).T
+
 
 def tabulate(terms: Iterable[Term], scaling: Scaling) -> tuple[TermTable, np.ndarray]:
     """A table of `terms` and the divisors that they need, and the row of each of `terms` in it."""
@@ -45,5 +50,4 @@ def tabulate(terms: Iterable[Term], scaling: Scaling) -> tuple[TermTable, np.nda
 def term_matrix(X: np.ndarray, terms: Iterable[Term], scaling: Scaling | None = None) -> np.ndarray:
     """The (points, terms) matrix of any terms on a float array."""
     table, rows = tabulate(terms, scaling or Scaling.identity(X.shape[1]))
-    values = table.values(X)
-    return (values if np.array_equal(rows, np.arange(len(table))) else values[rows]).T
+    return table.matrix(X, rows)

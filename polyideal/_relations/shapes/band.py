@@ -4,12 +4,12 @@ import numpy as np
 from scipy import special
 
 from polyideal._fitting.noise import estimate_noise
+from polyideal._fitting.robust import MEDIAN_SIZE
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.shapes.sample import Sample
 from polyideal._terms.design import Design
 
 _CHUNK_ROWS = 5000
-_MEDIAN_ABSOLUTE_NORMAL = 0.6745
 
 
 class Band:
@@ -22,7 +22,7 @@ class Band:
         variances = estimate_noise(values, gradients, sample.scaling.scale, sample.noise).variances
         self._variances = variances / variances.max()
         self._floor = thresholds.shapes.variance_floor * np.median(gradients**2 @ self._variances, axis=0)
-        typical = np.median(self._distances(points), axis=0) / _MEDIAN_ABSOLUTE_NORMAL
+        typical = np.median(self._distances(points), axis=0) / MEDIAN_SIZE
         self.deviations = np.maximum(typical, sample.rounding)
         self.limit = float(-special.ndtri(thresholds.shapes.stray_level / 2 / len(typical)))
 
@@ -55,7 +55,9 @@ class Band:
         telling = share * (1 - chance) > limits.min_odds_ratio * chance * (1 - share)
         return np.where(enough & telling, entropy, 0)
 
-    def _shares(self, sigmas: np.ndarray, shuffled: np.ndarray, limit: float) -> tuple[np.ndarray, np.ndarray]:
+    def _shares(
+        self, sigmas: np.ndarray, shuffled: np.ndarray, limit: float
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The shares of the rows and of the shuffled rows that are within `limit` deviations."""
         # A narrow band holds too few shuffled rows to count, so their density is taken in a wider one.
         # That fails where they crowd on the zero set itself, and there the count's lower bound takes over.

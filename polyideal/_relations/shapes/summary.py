@@ -38,7 +38,9 @@ def summarize(found: Generators) -> Shapes:
     drifting = {relation for doubt in doubts if doubt.reason == DRIFT for relation in doubt.about}
     stated = {r: law for r, law in laws.items() if r not in doubtful or not _is_long(r, law, r in drifting)}
     notes += [_LONG] * (len(stated) < len(laws))
-    notes += [_SHORT_ARC] * any(r not in doubtful and may_approximate(law, r, found) for r, law in stated.items())
+    notes += [_SHORT_ARC] * any(
+        r not in doubtful and may_approximate(law, r, found) for r, law in stated.items()
+    )
     doubts = [doubt for doubt in doubts if not doubt.about or stated.keys() & doubt.about]
 
     return replace(
