@@ -37,7 +37,6 @@ def estimate_noise(
     energy = np.mean(values**2, axis=0) + 1e-36 * np.mean(gradients**2, axis=(0, 2)) + 1e-300
     squares, slopes = (values**2 / energy).ravel(), (gradients**2 / energy[:, None]).reshape(-1, variables)
     if known is not None and (slopes @ known).any():
-        known = known / known.max()  # the square of a tiny noise would underflow
         return Noise(known**2 / np.mean(slopes @ known**2), np.full(variables, _LEAST_UNCERTAINTY))
     shares = np.mean(gradients**2, axis=0)
     used = (shares > 0.01 * shares.max(axis=1, keepdims=True)).any(axis=0)

@@ -98,6 +98,8 @@ class Shapes:
     min_gap_many_columns: float = 1.75
     # Where the terms are too many or the rows too few to test the residuals, the gap must be wider.
     min_gap_untested: float = 3.0
+    # The narrower gap is enough again beside known relations that are closer than this.
+    fine_distance: float = 0.005
     # A relation before a narrower gap than this is doubtful.
     clear_gap_many_columns: float = 4.0
     # A noisy relation needs this many settings for each term of its degree, and 4 more, to show reliably.

@@ -38,12 +38,18 @@ class Candidate:
 
 
 def candidates(
-    sample: Sample, degree: int, spectrum: Spectrum, normals: np.ndarray | None, max_band: float
+    sample: Sample,
+    degree: int,
+    spectrum: Spectrum,
+    normals: np.ndarray | None,
+    max_band: float,
+    known: float = 0.0,
 ) -> Iterator[Candidate]:
     """Yield the exact polynomials, and then those of each tier: a run of polynomials of similar distance.
 
     `normals` holds, for each point, the directions that known relations pin down. If it is given, a tier is
-    tested only if one of its polynomials confines the points in another direction.
+    tested only if one of its polynomials confines the points in another direction. `known` is the distance of
+    those relations.
     """
     limits, (distances, polynomials) = thresholds.shapes, spectrum
     start = int(np.sum(distances <= sample.rounding))
@@ -53,7 +59,7 @@ def candidates(
         yield Candidate(degree, polynomials[:, place], distances[place], freedom, isolation)
     # Bands a little over the limit are still examined, so that the answer can mention them.
     widest = limits.min_gap * max_band
-    clear = _before_a_gap(sample, degree, spectrum, widest)
+    clear = _before_a_gap(sample, degree, spectrum, widest, known)
     while start < len(distances) and distances[start] <= max_band and clear[start]:
         stop = int(np.sum(clear & (distances <= min(limits.tier_ratio * distances[start], widest))))
         screened = polynomials[:, start:stop][:, :_SCREENED]
@@ -73,14 +79,25 @@ def needs_gap(sample: Sample, degree: int) -> bool:
     return sample.variables + (degree > 2) >= thresholds.shapes.many_columns
 
 
-def _before_a_gap(sample: Sample, degree: int, spectrum: Spectrum, widest: float) -> np.ndarray:
+def is_expected(distance: np.ndarray | float, gap: np.ndarray | float, known: float) -> np.ndarray:
+    """Whether a polynomial is as close as relations that are `known`, and a gap follows it.
+
+    Relations at a fine noise level are no trends, so a narrower gap will do beside them.
+    """
+    limits = thresholds.shapes
+    least = limits.min_gap_many_columns if known < limits.fine_distance else limits.min_gap_untested
+    return np.asarray((distance < limits.clear_gap * known) & (gap > least))
+
+
+def _before_a_gap(sample: Sample, degree: int, spectrum: Spectrum, widest: float, known: float) -> np.ndarray:
     """A mask of the polynomials that a wide enough gap in the spectrum follows, where one is required."""
     limits, distances = thresholds.shapes, spectrum.distances
     if not sample.can_test(degree) or sample.settings < settings_needed(len(distances)):
         least = limits.min_gap_untested
     else:
         least = limits.min_gap_many_columns if needs_gap(sample, degree) else 0
-    return distances <= distances[(spectrum.gaps >= least) & (distances <= widest)].max(initial=0)
+    clear = (spectrum.gaps >= least) | is_expected(distances, spectrum.gaps, known)
+    return distances <= distances[clear & (distances <= widest)].max(initial=0)
 
 
 def _is_promising(

@@ -7,7 +7,7 @@ import numpy as np
 
 from polyideal._fitting.dependence import drift
 from polyideal._fitting.thresholds import thresholds
-from polyideal._relations.shapes.candidates import Candidate, needs_gap
+from polyideal._relations.shapes.candidates import Candidate, is_expected, needs_gap
 from polyideal._relations.shapes.generators import Doubt, Generators
 from polyideal._relations.shapes.grading import Grade
 from polyideal._relations.shapes.sample import Sample
@@ -34,7 +34,7 @@ def doubts_about(new: list[Candidate], grades: dict[Candidate, Grade], found: Ge
             yield Doubt(_FEW_POINTS, [relation], before)
         if relation.distance <= limits.computed_distance:
             continue
-        expected = relation.distance < limits.clear_gap * known_level and gap > limits.min_gap_untested
+        expected = is_expected(relation.distance, gap, known_level)
         if relation.pattern is None and not expected and gap < limits.systematic_isolation:
             yield Doubt(_UNTESTED, [relation], before)
         if not expected and needs_gap(found.sample, relation.degree) and gap < limits.clear_gap_many_columns:

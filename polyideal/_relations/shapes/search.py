@@ -42,7 +42,8 @@ def search(sample: Sample, max_degree: int, max_terms: int) -> Generators:
         found.spectra.append(closest.distances)
 
         max_band = min(widest, limits.screening_slack * band_to_beat)
-        grades = {c: grade(c, sample) for c in candidates(sample, degree, closest, found.normals(), max_band)}
+        tested = candidates(sample, degree, closest, found.normals(), max_band, found.distance)
+        grades = {candidate: grade(candidate, sample) for candidate in tested}
         passed, before = _passing(grades, found), found.relations
         for group in _by_noise_level([c for c in passed if c.band < band_to_beat], sample.rounding):
             found.admit(group)

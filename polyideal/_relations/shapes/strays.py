@@ -79,7 +79,13 @@ def _score(found: Generators, whole: Sample) -> float:
     """The worth of an answer: that of an average relation, for each direction that is pinned down."""
     if not found.relations:
         return 0.0
-    return float(found.codimension * _worth(_band_of(found), found.degrees, whole).mean())
+    worth = _worth(_band_of(found), found.degrees, whole)
+    # Setting aside the rare values of a column makes it obey an exact polynomial that says nothing.
+    if found.sample is not whole and any(
+        r.exact and not w for r, w in zip(found.relations, worth, strict=True)
+    ):
+        return 0.0
+    return float(found.codimension * worth.mean())
 
 
 def _proposed_rows(found: Generators) -> np.ndarray:

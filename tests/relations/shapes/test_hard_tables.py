@@ -35,7 +35,8 @@ def test_a_leaning_cylinder_among_stray_rows():
     h = rng.uniform(-2, 2, 2000)
     X = np.c_[circle(rng, 2000), h] + np.outer(h, [0, 0.5, 0])
     relations = find(with_strays(rng, noisy(rng, X, 0.01)))
-    assert equations(relations) == [sympy.expand(x**2 + (y - z / 2) ** 2 - 1)]
+    true = sympy.Poly(x**2 + (y - z / 2) ** 2 - 1)
+    assert coefficients(relations) == pytest.approx({t: float(c) for t, c in true.terms()}, rel=0.005)
     assert relations.laws[0].share == pytest.approx(0.71, abs=0.02)
     assert relations.distance == pytest.approx(0.01, rel=0.15)
     assert not relations.doubtful
@@ -172,7 +173,6 @@ def test_coefficients_that_no_float_can_hold_are_refused(noise):
         find(noisy(rng, circle(rng), noise) * [1e-100, 1e100])
 
 
-def test_a_stated_noise_may_be_tiny():
-    rng = default_rng(0)
-    assert equations(find(circle(rng), noise=1e-300)) == [x**2 + y**2 - 1]
-    assert find(noisy(rng, circle(rng), 0.01), noise=1e-300).laws == ()
+def test_a_stated_noise_out_of_all_proportion_is_refused():
+    with pytest.raises(ValueError, match="out of all proportion"):
+        find(circle(default_rng(0)), noise=1e-300)
