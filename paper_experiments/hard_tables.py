@@ -1,7 +1,8 @@
 """Does find_relations see shapes through stray rows and a resting sensor, and invent no law elsewhere?
 
 Each kind of table is drawn with random sizes, noise and layout. An answer is right if its laws have exactly
-the true degrees. It is false if a law of another degree has no doubt.
+the true degrees. It is false if a law of another degree has neither a doubt nor the note that it may
+only approximate the curve.
 """
 
 import itertools
@@ -111,17 +112,27 @@ KINDS = (
     random_walks,
     transcendental_curves,
 )
-OUTCOMES = ("right", "right, with a doubt", "laws missed", "wrong, with a doubt", "false")
+OUTCOMES = (
+    "right",
+    "right, with a doubt",
+    "laws missed",
+    "wrong, with a doubt",
+    "wrong, with a note",
+    "false",
+)
 
 
 def outcome(relations: Relations, degrees: Sequence[int]) -> str:
     """Constant columns are true laws of any table, and are not counted."""
     laws = [law for law in relations.laws if len(law.columns) > 1 or law.polynomial.total_degree() > 1]
+    approximate = "may only approximate" in relations.to_text()
     found = Counter(law.polynomial.total_degree() for law in laws)
     sure = Counter(law.polynomial.total_degree() for law in laws if not law.doubts)
     if found == Counter(degrees):
         return OUTCOMES[sure != found]
-    return "false" if sure - Counter(degrees) else "wrong, with a doubt" if sure != found else "laws missed"
+    if sure - Counter(degrees):
+        return "wrong, with a note" if approximate else "false"
+    return "wrong, with a doubt" if sure != found else "laws missed"
 
 
 def row(kind: Callable[[Generator], Table], seeds: range) -> list[object]:

@@ -177,6 +177,8 @@ class Shapes:
     min_serial_correlation: float = 0.3
     # The correlation must also be this many standard errors, which chance gives once in 4,000 times.
     serial_sigmas: float = 3.5
+    # A column may stand for time if it has a distinct value in this share of the rows.
+    continuous_share: float = 0.8
 
     # --- The final fit
 

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from polyideal._fitting.dependence import drift
+from polyideal._fitting.dependence import drift, serial_correlation
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.shapes.candidates import Candidate, is_expected, needs_gap
 from polyideal._relations.shapes.generators import Doubt, Generators
@@ -63,8 +63,15 @@ def drift_of(relation: Candidate, sample: Sample) -> float:
     """The serial correlation of the relation's residuals, or 0 if there is none that matters."""
     if relation.distance <= thresholds.shapes.computed_distance:
         return 0.0
+    residuals, points = sample.design(relation.degree).values @ relation.polynomial, sample.points
     order = np.argsort(sample.rows)
-    return drift((sample.design(relation.degree).values @ relation.polynomial)[order], sample.points[order])
+    correlation = drift(residuals[order], points[order])
+    # Walks that rise steadily show their order in every column, however the rows are sorted. But so do
+    # repeated settings and rounded values, whose errors do not drift.
+    distinct = min(sample.settings, *(len(np.unique(column)) for column in points.T))
+    if relation.degree == 1 and distinct > thresholds.shapes.continuous_share * sample.count:
+        return max(correlation, *(serial_correlation(residuals[np.argsort(column)]) for column in points.T))
+    return correlation
 
 
 def doubts_about_law(law: FittedPolynomial, relation: Candidate, found: Generators) -> Iterator[Doubt]:

@@ -101,6 +101,12 @@ def test_a_random_walk_is_no_law(seed):
     assert all(len(generator.terms()) <= 12 for generator in relations.generators)
 
 
+def test_two_walks_in_random_order_are_no_law():
+    rng = default_rng(0)
+    walks = rng.permutation(np.cumsum(rng.normal(3, 1, (200, 2)), axis=0))
+    assert all("not independent" in " ".join(law.doubts) for law in find(walks).laws)
+
+
 def test_a_rounded_ratio_is_not_stated_as_a_long_quadric():
     weight, height = default_rng(0).normal([75, 1.72], [12, 0.1], (300, 2)).T
     relations = find(np.c_[weight, height, (weight / height**2).round(1)])
