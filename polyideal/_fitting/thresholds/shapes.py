@@ -164,8 +164,8 @@ class Shapes:
     # sine and the logarithm, the best conic stayed above that power.
     far_distance: float = 0.25
     approximation_order: float = 4.0
-    # Failing that, a law gets only a note if it has this many terms, or one more at degree 2, and the lower
-    # degree is `clear_bend` times further off. With a weaker bend, nearly any curve fits a short quadric.
+    # Failing that, a law gets only a note if it has this many terms, or one more as a quadric that is linear
+    # in some column, and the lower degree is `clear_bend` times further off. Any weaker bend fits a parabola.
     simple_terms: int = 3
     clear_bend: float = 10.0
     # A doubtful law of more terms is not stated, unless it is a thin shape in `max_doubtful_columns` columns

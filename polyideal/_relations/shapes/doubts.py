@@ -100,10 +100,13 @@ def may_approximate(law: FittedPolynomial, relation: Candidate, found: Generator
 
 
 def _is_clear_and_short(law: FittedPolynomial, relation: Candidate, found: Generators) -> bool:
-    """Whether it is as short as y = a*x^2 + b*x + c, and far closer than any polynomial of lower degree."""
+    """Whether it is no longer than y = a*x^2 + b*x + c, and far closer than all of lower degree."""
     limits = thresholds.shapes
-    is_short = len(law.terms) <= limits.simple_terms + (relation.degree == 2) and found.sample.chosen.all()
-    return is_short and _closest_other(found, relation.degree - 1) > limits.clear_bend * relation.distance
+    is_graph = relation.degree == 2 and 1 in np.max(law.terms, axis=0)
+    is_short = len(law.terms) <= limits.simple_terms + is_graph and found.sample.chosen.all()
+    return bool(
+        is_short and _closest_other(found, relation.degree - 1) > limits.clear_bend * relation.distance
+    )
 
 
 def _closest_other(found: Generators, degree: int) -> float:
@@ -120,6 +123,10 @@ def _is_simple(law: FittedPolynomial) -> bool:
     """
     degree, rationals = sum(law.terms[-1]), law.rationalized().rationals
     top = [value for term, value in zip(law.terms, rationals, strict=True) if sum(term) == degree]
+    if degree == len(law.positions) == 2 and len(law.terms) > thresholds.shapes.simple_terms:
+        # A conic fits nearly any arc, and so loosely that some coefficients are near fractions by chance.
+        is_circle = top == [1, 1] and [max(term) for term in law.terms[-2:]] == [2, 2]
+        return is_circle or None not in rationals
     return rationals.count(None) <= 1 or _mostly_fractions(rationals) or _mostly_fractions(top)
 
 
