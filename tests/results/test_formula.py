@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -49,6 +50,12 @@ def test_alternatives_trade_length_for_error(formula):
 def test_the_plot_shows_every_row(formula):
     ax = formula.plot(TABLE)
     np.testing.assert_allclose(ax.collections[0].get_offsets()[:, 1], TABLE.E)
+
+
+def test_a_stored_file_opens():
+    saved = load(Path(__file__).parents[1] / "saved/v2/formula.json")
+    assert saved.predict(np.array([[2.0]])) == pytest.approx([3 * 2 / (2 + 2)], rel=0.01)
+    assert len(saved.standard_errors) == 2 and len(saved.alternatives) and not saved.doubtful
 
 
 def test_it_is_saved_whole(formula, tmp_path):

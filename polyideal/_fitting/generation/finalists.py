@@ -80,8 +80,7 @@ def _with_one_more_unit(solution: Solution) -> Iterator[Solution]:
                 solution.constants, {slot: int(np.sign(solution.constants[slot]))}
             )
             simpler = Solution(problem, normal_form(exact, problem), _ITERATIONS)
-            if (
-                problem.deviance(simpler.squares) - problem.deviance(solution.squares)
-                < limits.unit_chi_square
-            ):
+            loss = problem.deviance(simpler.squares) - problem.deviance(solution.squares)
+            # The normal form may rescale a bracket and so free the constant again, which must end the loop.
+            if loss < limits.unit_chi_square and len(simpler.constants) < len(solution.constants):
                 yield simpler

@@ -16,6 +16,7 @@ from polyideal._fitting.generation import (
     fit_constants,
     same_function,
     search,
+    with_unit_constants,
 )
 from polyideal._fitting.generation.costs import repeated_constants
 from polyideal._fitting.generation.customary_form import as_written
@@ -123,6 +124,15 @@ def test_a_long_imitation_of_two_exponentials_leads_to_them():
 )
 def test_constants_repeat_unless_they_cancel(terms, counts):
     assert repeated_constants(Sum(terms), X) == counts
+
+
+def test_making_constants_exact_ends_though_the_normal_form_frees_one_again():
+    first, second = (call("", column(i), column(j, -1.0), exponent=2) for i, j in ((0, 1), (2, 3)))
+    slight = call("", Product(1), Product(3e-4, ((2, 1), (3, -1))), exponent=Fraction(-1, 2))
+    root = call("", Product(1, (first,)), Product(1.0, (second, slight)), exponent=Fraction(1, 2))
+    expression, rows = sum_of(Product(1.0, (root,))), np.random.default_rng(1).uniform(1, 5, (200, 4))
+    fit = with_unit_constants(Problem(rows, evaluate(expression, rows) + 1e-3 * NOISE), expression)
+    assert len(constants(fit.expression)) < len(constants(expression))
 
 
 DECAY = call("exp", column(2, -1))
