@@ -8,6 +8,9 @@ FLOAT_DIGITS = 15  # the significant digits that survive a round trip through te
 SINGLE_DIGITS = 7  # the same for single precision
 _LONGER_SHARE = 0.03  # so many values may have more digits than their column, as mistyped cells do
 _FEW_VALUES = 12  # fewer distinct values may all be multiples of 5 or 25 by design
+# For each number of digits, the relative error that arithmetic may have added to a rounded value. From 12
+# digits on it must be less, or else full floats would pass for rounded ones by chance.
+_FLOAT_TOLERANCES = np.where(np.arange(1, FLOAT_DIGITS + 1) < 12, 1e-14, 2e-15)
 
 
 class Precision(NamedTuple):
@@ -31,7 +34,7 @@ def precision_of(column: np.ndarray) -> Precision:
         return Precision(1.0, FLOAT_DIGITS)
     values = values[:: -(-len(values) // 1000)]
     magnitudes = _magnitudes(values)
-    lengths, most_digits = _lengths(values / 10.0**magnitudes, 2e-15), FLOAT_DIGITS
+    lengths, most_digits = _lengths(values / 10.0**magnitudes, _FLOAT_TOLERANCES), FLOAT_DIGITS
     if _nearly_all(lengths) > SINGLE_DIGITS + 1 and _is_single_precision(values):
         most_digits = SINGLE_DIGITS
         lengths = np.minimum(_lengths(values / 10.0**magnitudes, 7e-8), SINGLE_DIGITS)
@@ -63,7 +66,7 @@ def _magnitudes(values: np.ndarray) -> np.ndarray:
     return np.floor(np.log10(values) + 1e-14)
 
 
-def _lengths(mantissas: np.ndarray, tolerance: float) -> np.ndarray:
+def _lengths(mantissas: np.ndarray, tolerance: float | np.ndarray) -> np.ndarray:
     """How many significant digits each number in [1, 10) has, up to a relative tolerance."""
     shifted = mantissas[:, None] * 10.0 ** np.arange(FLOAT_DIGITS)
     whole = np.abs(shifted - np.rint(shifted)) <= tolerance * shifted

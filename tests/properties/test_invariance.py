@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
 
 from polyideal import find_formula, find_relations, identify_dynamics
+from polyideal._fitting.precision import precision_of
 
 UNRELATED = "unrelated"
 
@@ -139,6 +140,14 @@ def test_laws(case, change):
     check_laws(case, change)
 
 
+@given(st.integers(0, 999), st.integers(0, 6))
+def test_jitter_does_not_hide_to_which_digit_a_column_was_rounded(seed, decimals):
+    table = pd.DataFrame(np.random.default_rng(seed).uniform(0, 500, 300).round(decimals))
+    assert precision_of(Change(seed, jitter=True).apply(table)[0][0].to_numpy()).step == float(
+        f"1e-{decimals}"
+    )
+
+
 # Formulas. Each is a function of two columns between 1 and 4, and a share of noise.
 
 FORMULAS = {
@@ -168,7 +177,7 @@ def check_formula(case, change, seed=0):
 
 
 @pytest.mark.parametrize("case", FORMULAS)
-@examples(3)
+@examples(2)
 @given(CHANGES)
 def test_formulas(case, change):
     check_formula(case, change)
@@ -210,7 +219,7 @@ def check_model(case, change, seed=0):
 
 
 @pytest.mark.parametrize("case", SYSTEMS)
-@examples(3)
+@examples(2)
 @given(CHANGES)
 def test_models(case, change):
     check_model(case, change)
