@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from polyideal._algebra.expressions import Sum, constants
+from polyideal._algebra.expressions import Sum, constants, sum_of
 from polyideal._dynamics.finalists import degree
 from polyideal._dynamics.fitting import Fit
 from polyideal._dynamics.review import Review
@@ -33,6 +33,8 @@ def write_notes(
     for left, finding in zip(left_sides, review.findings, strict=True):
         if finding.rival is None:
             continue
+        if fit.beyond and not had_functions and _highest_degree(finding.rival) > max_degree:
+            continue  # it wins by a monomial past the cap, which has its own note
         rival = write(finding.rival)
         hint = "" if had_functions or degree(finding.rival) is not None else f"; {_TRY_FUNCTIONS}"
         if finding.rival_is_better:
@@ -40,6 +42,11 @@ def write_notes(
         else:
             notes.append(f"{_UNSETTLED} {left}: {rival} fits about as well{hint}.")
     return tuple(notes)
+
+
+def _highest_degree(expression: Sum) -> int:
+    """Among the terms that are monomials."""
+    return max((degree(sum_of(term)) or 0 for term in expression.terms), default=0)
 
 
 def _misfits(fit: Fit, review: Review, had_functions: bool) -> Iterator[tuple[str, Any]]:

@@ -28,6 +28,7 @@ def is_recovered(system, model):
         (PENDULUM.equations, PENDULUM.starts, 0.02),
         (["0.9*x_0**0.75 - 0.5*x_0"], [[0.1], [25]], 0),
         (["0.5*x_0 - 0.2*x_0*log(x_0)"], [[0.3], [40]], 0),
+        (["1/(1 + 1.65*exp(-1.04*x_0)) - 0.5"], [[0.8], [0.02]], 0),
         (["2.4*x_0**3/(8 + x_0**3) - 0.5*x_0"], [[1.7], [1.3]], 0),
     ],
 )
@@ -120,3 +121,9 @@ def test_a_weak_constant_is_found_or_doubted():
 def test_a_parabola_that_stands_in_for_gompertz_growth_says_so():
     model = fit(Benchmark("", ["0.032*x_0*log(2.29*x_0)"], [[1.73], [9.5]]))
     assert any("log(x_0)" in note or "log(2." in note for note in model.notes)
+
+
+def test_an_expression_that_bends_to_exact_data_says_so():
+    system = Benchmark("", ["0.2*x_0**1.2*(1 - x_0) - 0.8*x_0*(1 - x_0)**1.2"], [[0.83], [0.34]])
+    model = fit(system, 0, functions="auto")
+    assert is_recovered(system, model) or "only approximate" in " ".join(model.notes)

@@ -170,14 +170,6 @@ def test_standard_errors_match_the_scatter():
     assert 0.6 < np.sqrt(np.mean(np.square(scores))) < 1.5
 
 
-def test_the_bias_of_noisy_states_is_removed():
-    truth = fput.true_equations(3)[1]
-    plain, given, estimated = (fput.second_equation(0, **settings) for settings in fput.SETTINGS.values())
-    assert set(plain) == set(given) == set(estimated) == set(truth)
-    assert 0.25 < fput.largest_error(plain, truth) < 0.35
-    assert fput.largest_error(given, truth) < 0.06 and fput.largest_error(estimated, truth) < 0.12
-
-
 def test_ten_oscillators_with_noise_on_the_accelerations_alone():
     rng = np.random.default_rng(0)
     X = rng.uniform(-1, 1, (2000, 10))
@@ -190,7 +182,7 @@ def test_ten_oscillators_with_noise_on_the_accelerations_alone():
 def test_a_degree_cap_says_so():
     notes = " ".join(identify_dynamics(*sampled(VAN_DER_POL), max_degree=2).notes)
     assert "x2' is poor" in notes and "max_degree = 2 limits x2': terms of degree 3" in notes
-    assert "x1'" not in notes
+    assert "x1'" not in notes and "no polynomial" not in notes
 
 
 def test_a_hidden_state_is_a_poor_fit():

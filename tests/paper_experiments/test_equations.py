@@ -1,7 +1,10 @@
+import re
+
 import pytest
 import sympy
 
-from paper_experiments import fput, maps_and_rings, odebench, recovery, regression
+from paper_experiments import fput, maps_and_rings, odebench, recovery, regression, runs
+from paper_experiments.report import argument_parser
 from paper_experiments.systems import recovered
 
 
@@ -16,10 +19,14 @@ def test_the_chain_has_the_talks_equation():
     assert fput.true_equations(3)[1] == pytest.approx(dict(zip(fput.TERMS.values(), truth, strict=True)))
 
 
-def test_quick_fput(capsys):
+def test_quick_fput_has_the_bias_of_noisy_states_removed(capsys):
     fput.main(["--quick"])
     out = capsys.readouterr().out
-    assert "| Noise estimated | 1 |" in out and "| Run 1 | 32 | 0 |" in out
+    plain, given, estimated = (
+        float(re.search(rf"\| {name} \| 1 \| (\S+)", out)[1]) for name in fput.SETTINGS
+    )
+    assert 0.25 < plain < 0.35 and given < 0.06 and estimated < 0.12
+    assert "| Run 1 | 32 | 0 |" in out
 
 
 def test_quick_recovery(capsys):
@@ -48,6 +55,19 @@ def test_quick_odebench(capsys, data):
     odebench.main(["--quick"])
     out = capsys.readouterr().out
     assert "| polyideal, auto | 1% | 1 |" in out and "| polyideal, defaults | 1% | 0 | 0 | 0 | 0 |" in out
+
+
+def test_an_experiment_resumes_and_keeps_the_runs_of_other_methods(tmp_path, monkeypatch):
+    monkeypatch.setattr(runs, "RESULTS", tmp_path)
+    parser, cases = runs.add_run_arguments(argument_parser(""), "ab"), [("a", "s", 0), ("b", "s", 0)]
+
+    def values(cases, value, *flags):
+        found = runs.gather("x", cases, lambda *_: {"value": value}, parser.parse_args(flags))
+        return {run["method"]: run["value"] for run in found}
+
+    assert values(cases[:1], 1) == {"a": 1}
+    assert values(cases, 2, "--resume") == {"a": 1, "b": 2}
+    assert values(cases, 3, "--methods", "a") == {"a": 3, "b": 2}
 
 
 def test_quick_maps_and_rings(capsys):
