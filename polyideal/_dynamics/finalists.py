@@ -12,7 +12,7 @@ from polyideal._fitting.generation import Fit, Forms, Problem, Search, with_unit
 from polyideal._fitting.generation.normal_form import normal_form
 
 FEW_VARIABLES = 6  # with more, the search keeps to those of the best plain sums
-_MOST_TERMS = 8  # in a sum, unless a start is nearly that long
+_MOST_TERMS = 8  # in a sum
 _MOST_EXTENSIONS = 2  # finalists that only add terms to a better one; more would crowd out other forms
 _RELAXED = 7  # the best start with each number of constants, up to this many, has its exponents varied too
 
@@ -62,8 +62,7 @@ def _searched(problem: Problem, plain: list[Sum], known: list[Sum], cost: Cost, 
         return float(problem.deviance(fit.squares)) + cost(fit.expression)
 
     known = [each for each in known if each.terms]
-    longest = max((len(each.terms) for each in known[:1]), default=0)
-    search = Search(problem, Forms(effort.functions, True, True, max(_MOST_TERMS, longest + 2)))
+    search = Search(problem, Forms(effort.functions, fractional=True, brackets=True, max_terms=_MOST_TERMS))
     search.add([*known, *plain], relax=False)
     if problem.X.shape[1] <= FEW_VARIABLES:
         search.add(sums_with_a_family(problem, effort.functions, plain, cost), relax=False)

@@ -13,16 +13,15 @@ from polyideal._algebra.scaling import Scaling
 from polyideal._checks import check_integer
 from polyideal._data.inputs import read_noise
 from polyideal._dynamics.fitting import fit_series
-from polyideal._dynamics.inputs import MAX_VARIABLES, Series, read_series
+from polyideal._dynamics.inputs import Series, check_variables, read_series
 from polyideal._dynamics.notes import write_notes
-from polyideal._dynamics.review import review
+from polyideal._dynamics.review import MAX_VARIABLES_WITH_FUNCTIONS, review
 from polyideal._dynamics.state_ideal import state_invariants
 from polyideal._results.dynamics import MAX_LAGS, Dynamics, left_side, variable_columns, with_steps
 from polyideal._results.right_hand_sides import ExpressionRates, PolynomialRates
 from polyideal._terms.base_columns import read_functions
 
 _HIGHEST_ORDER = 4
-_MOST_VARIABLES_WITH_FUNCTIONS = 50  # the functions of a difference grow with the square of their number
 _LARGEST_NOISE = 1e6  # times a state's deviation; the correction takes high powers of this ratio
 
 
@@ -73,16 +72,11 @@ def identify_dynamics(
     series = read_series(X, t, derivatives, controls, names, order, discrete)
     states, inputs = series.state_columns, series.control_columns
     columns = variable_columns(states, 1 if series.t is None else order, inputs, discrete)
-    if len(columns.names) > MAX_VARIABLES:
-        raise ValueError(
-            f"With ode_order = {order} there are {len(columns.names):,} variables, and the limit is "
-            f"{MAX_VARIABLES}; use fewer columns."
-        )
-
-    if allowed and len(columns.names) > _MOST_VARIABLES_WITH_FUNCTIONS:
+    check_variables(len(columns.names), len(series.states))
+    if allowed and len(columns.names) > MAX_VARIABLES_WITH_FUNCTIONS:
         raise ValueError(
             f"There are {len(columns.names)} variables, and the limit with functions is "
-            f"{_MOST_VARIABLES_WITH_FUNCTIONS}; use fewer columns, or leave out functions."
+            f"{MAX_VARIABLES_WITH_FUNCTIONS}; use fewer columns, or leave out functions."
         )
 
     fit = fit_series(series, order, _read_noise(noise, series), max_degree, discrete)

@@ -13,8 +13,9 @@ from polyideal._dynamics.repairs import missing_remarks, repair
 from polyideal._dynamics.runs import Run, is_several, read_runs
 from polyideal._dynamics.signals import end_to_end, rough_columns
 from polyideal._fitting.thresholds import thresholds
+from polyideal._fitting.wide import MAX_PRICED_VARIABLES
+from polyideal._terms.library import MAX_TERMS
 
-MAX_VARIABLES = 200
 _LEAST_SAMPLES = 10
 _MAX_PIECE = 50_000  # a longer trajectory is cut into pieces of this many samples, which bounds the memory
 
@@ -35,6 +36,18 @@ class Series:
     remarks: tuple[str, ...]  # what was done to the data; these are no doubts
 
 
+def check_variables(variables: int, samples: int) -> None:
+    """Refuse more variables than a linear library holds, or very many with too few samples to fit them."""
+    if variables >= MAX_TERMS:
+        raise ValueError(
+            f"There are {variables:,} variables, and the limit is {MAX_TERMS - 1:,}; use fewer columns."
+        )
+    if variables > max(samples, MAX_PRICED_VARIABLES):
+        raise ValueError(
+            f"There are {variables:,} variables but only {samples:,} samples; use fewer columns."
+        )
+
+
 def read_series(
     X: Any, t: Any, derivatives: Any, controls: Any, names: Any, order: int, discrete: bool = False
 ) -> Series:
@@ -47,10 +60,7 @@ def read_series(
     runs, columns, control_columns, in_seconds, remarks = read_runs(
         X, t, derivatives, controls, names, several=several
     )
-    if (variables := len(columns.names) + runs[0].controls.shape[1]) > MAX_VARIABLES:
-        raise ValueError(
-            f"There are {variables:,} variables, and the limit is {MAX_VARIABLES}; use fewer columns."
-        )
+    check_variables(len(columns.names) + runs[0].controls.shape[1], sum(len(run.states) for run in runs))
     shortest = order + 1 if discrete else 1 if t is None else order + 4
     _check_lengths(runs, shortest, several)
 

@@ -11,6 +11,7 @@ from polyideal._dynamics.fitting import Fit
 from polyideal._dynamics.review import Review
 from polyideal._fitting.equations import MOST_TERMS
 from polyideal._fitting.thresholds import thresholds
+from polyideal._fitting.wide import MAX_PRICED_VARIABLES
 
 _UNSETTLED = "The data are too few, noisy or alike to settle the terms of"
 _TRY_FUNCTIONS = 'try functions="auto"'
@@ -87,6 +88,12 @@ def _limits(fit: Fit, review: Review, max_degree: int) -> Iterator[tuple[str, An
     if fit.beyond:
         higher = [equation.degree > max_degree for equation in fit.beyond.equations]
         yield f"max_degree = {max_degree} limits ...: terms of degree {fit.beyond.degree} fit better.", higher
+    if max_degree > 1 and len(fit.form.scaling.scale) > MAX_PRICED_VARIABLES:
+        sentence = f"With over {MAX_PRICED_VARIABLES} variables, only linear terms were tried for ...."
+        yield (
+            sentence,
+            [equation.residual > thresholds.dynamics.solver_error for equation in fit.stage.equations],
+        )
     full = [len(equation.estimate.terms) >= MOST_TERMS for equation in fit.stage.equations]
     yield f"The limit of {MOST_TERMS} terms in an equation cut ... short.", full
 

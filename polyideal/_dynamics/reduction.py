@@ -42,7 +42,7 @@ def reduced_problem(local: Linearization, target: int) -> Problem:
     free = covariance.whiten(local.design(others))[rows]
     free = orth(free / (np.linalg.norm(free, axis=0) + 1e-300))
     both = np.column_stack([transform, residual[rows]])
-    factor = np.linalg.qr(both - free @ (free.T @ both), mode="r")[: len(nodes)]
+    factor = np.asarray(np.linalg.qr(both - free @ (free.T @ both), mode="r"))[: len(nodes)]
     transform, residual = np.ascontiguousarray(factor[:, :-1]), factor[:, -1]
     # The floor is kept well below what the whole data resolve, so that it hides no finalist.
     floor = local.resolution(target, covariance) / 100
@@ -61,7 +61,8 @@ def _nodes(data: Observations, ticks: np.ndarray, path: np.ndarray) -> tuple[np.
     # Slow stretches get nodes too, so that none lasts long enough to bend the interpolation.
     idle = max(_LEAST_NODES - length, _LEAST_NODES / 3) / len(path)
     share = max(_MOST_NODES // len(data.pieces), _SHORTEST_EXCERPT)
-    nodes, blocks = [], []
+    nodes: list[int] = []
+    blocks = []
     for piece, step in zip(data.pieces, steps, strict=True):
         progress = np.cumsum(np.minimum(step / _NODE_SPACING + idle, 1))
         progress = progress[: np.searchsorted(progress, share, side="right")]

@@ -20,7 +20,9 @@ from polyideal._fitting.generation.customary_form import as_written
 from polyideal._fitting.thresholds import thresholds
 from polyideal._terms.base_columns import FUNCTION_NAMES
 
+MAX_VARIABLES_WITH_FUNCTIONS = 50  # the functions of a difference grow with the square of their number
 _STRETCHES = 4
+_LONGEST_SHORT_SERIES = 5  # terms
 _MOST_DIGITS = 20  # past this many powers of ten in a variable, its terms overflow in the user's units
 _CHECKED_VARIABLES = 6  # without `functions`, the equations compared with functions times the variables
 
@@ -69,8 +71,10 @@ def review(fit: Fit, functions: tuple[str, ...], max_degree: int) -> Review:
         model, comparisons = fit_functions(data, model, Effort(functions, max_degree), targets)
     else:
         # The work of a comparison grows with the variables, and one is enough to suggest functions.
-        worst_first = sorted(suspects, key=lambda i: -findings[i].equation.unexplained)
-        checked = worst_first[: max(_CHECKED_VARIABLES // len(data.scale), 1)]
+        doubted = [i for i in suspects if not _is_long_and_sound(findings[i])]
+        worst_first = sorted(doubted, key=lambda i: -findings[i].equation.unexplained)
+        most = max(_CHECKED_VARIABLES // len(data.scale), len(data.scale) <= MAX_VARIABLES_WITH_FUNCTIONS)
+        checked = worst_first[:most]
         model, comparisons = _glance(data, model, checked, max_degree)
 
     changed = [form(new) != form(old) for new, old in zip(model.expressions, first.expressions, strict=True)]
@@ -135,15 +139,19 @@ def _with_rival(finding: Finding, outcome: Comparison, kept: Sum, target: int) -
 
 def _is_suspect(finding: Finding) -> bool:
     """Whether functions are worth a look. Three powers of a lone variable fit many curves."""
-    equation = finding.equation
-    terms = equation.estimate.terms
-    return (
-        finding.mispredicts
-        or (len(terms) >= thresholds.dynamics.series_terms and np.any(terms, axis=0).sum() == 1)
-        or not equation.is_decisive
-        or equation.unexplained > 0
-        or finding.series_length > 1
-    )
+    terms = finding.equation.estimate.terms
+    is_curve = len(terms) >= thresholds.dynamics.series_terms and np.any(terms, axis=0).sum() == 1
+    return is_curve or finding.series_length > 1 or not _is_sound(finding)
+
+
+def _is_sound(finding: Finding) -> bool:
+    return finding.equation.is_decisive and not finding.equation.unexplained and not finding.mispredicts
+
+
+def _is_long_and_sound(finding: Finding) -> bool:
+    """Data that settle each of many terms would also show a third power, if these terms were a series."""
+    is_long = len(finding.equation.estimate.terms) > _LONGEST_SHORT_SERIES
+    return is_long and finding.series_length < thresholds.dynamics.series_terms and _is_sound(finding)
 
 
 def _series_length(terms: Iterable[Term]) -> int:

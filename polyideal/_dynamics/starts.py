@@ -155,7 +155,7 @@ def sums_with_a_family(
 
     # A member is only near its best constants, and companions can make up for that. So the sets of each size
     # compete among themselves, and with a deviance as if there were few rows.
-    by_size = defaultdict(list)
+    by_size: dict[tuple[int, int], list[tuple[float, int, list[int]]]] = defaultdict(list)
     # Sigmoids have two constants, so their grid is the coarsest, and they also compete among themselves.
     sigmoids = [
         place

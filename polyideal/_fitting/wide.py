@@ -14,6 +14,7 @@ from polyideal._fitting.equations import Equation, Form, Stage, select, stages
 from polyideal._fitting.thresholds import thresholds
 from polyideal._terms.library import MAX_TERMS, Library
 
+MAX_PRICED_VARIABLES = 200  # with more, the equations are linear
 _FEW_VARIABLES, _SMALL_LIBRARY = 6, 300  # either one makes it affordable to fit all the terms of a degree
 _ADMITTED = 15  # candidates that join a library at a time
 _MOST_ROUNDS = 3
@@ -30,7 +31,7 @@ def sparse_stages(form: Form, leading: Collection[Term]) -> Iterator[Stage]:
             break
     equations = stage.equations
     for degree in count(stage.searched + 1):
-        if all(equation.is_settled(degree - 1) for equation in equations):
+        if variables > MAX_PRICED_VARIABLES or all(equation.is_settled(degree - 1) for equation in equations):
             return
         equations = [
             last if last.is_settled(degree - 1) else _extend(form, target, last, degree)

@@ -40,7 +40,7 @@ class PolynomialRates:
     @property
     def used(self) -> np.ndarray:
         """For each variable, whether some right-hand side has it."""
-        return self.polynomials.exponents.any(axis=0)
+        return np.asarray(self.polynomials.exponents.any(axis=0))
 
     def values(self, X: np.ndarray) -> np.ndarray:
         return self.polynomials.values(X)

@@ -8,6 +8,8 @@ from paper_experiments import fput
 from paper_experiments.maps_and_rings import duffing_ring
 from paper_experiments.systems import STANDARD, System, recovered, terms_of, with_noise
 from polyideal import identify_dynamics
+from polyideal._dynamics.fitting import fit_series
+from polyideal._dynamics.inputs import read_series
 
 SIR = System(lambda s, i, r: (-0.5 * s * i, 0.5 * s * i - 0.25 * i, 0.25 * i), (0.99, 0.01, 0), 60)
 VAN_DER_POL = STANDARD["Van der Pol"]
@@ -51,7 +53,9 @@ def test_an_invariant_settles_what_a_sloppy_solver_blurs(end, rows):
 def test_rounding_does_not_choose_among_terms_that_an_invariant_makes_equal(monkeypatch):
     monkeypatch.setattr("polyideal._dynamics.fitting.balance", lambda form, stage, *_: stage)
     X, t = sloppy_epidemic(60, 300)
-    assert len({frozenset(found(identify_dynamics(jittered(X, seed), t))[1]) for seed in range(4)}) == 1
+    series = (read_series(jittered(X, seed), t, None, None, None, 1, False) for seed in range(4))
+    fits = (fit_series(each, 1, None, 5, False) for each in series)
+    assert len({frozenset(fit.stage.equations[1].estimate.terms) for fit in fits}) == 1
 
 
 def test_mixed_units():
@@ -231,14 +235,22 @@ def test_units_whose_squares_are_no_floats(size, text):
 def test_limits_are_checked_before_any_fit(monkeypatch):
     monkeypatch.setattr("polyideal._dynamics.identify.fit_series", None)
     X = np.random.default_rng(0).standard_normal((12, 1500))
-    with pytest.raises(ValueError, match="1,500 variables, and the limit is 200"):
+    with pytest.raises(ValueError, match="1,500 variables but only 12 samples"):
         identify_dynamics(X, 0.1)
-    with pytest.raises(ValueError, match="ode_order = 3 there are 300 variables"):
+    with pytest.raises(ValueError, match="300 variables but only"):
         identify_dynamics(X[:, :100], 0.1, ode_order=3)
     with pytest.raises(ValueError, match="51 variables, and the limit with functions is 50"):
         identify_dynamics(X[:, :51], 0.1, functions="auto")
     with pytest.raises(ValueError, match=r"noise of 'x1' is given as 1e\+300"):
         identify_dynamics(X[:, 0], 0.1, noise=1e300)
+
+
+def test_very_many_variables_get_linear_terms_and_a_note_where_those_fall_short():
+    U = np.random.default_rng(0).standard_normal((400, 210))
+    rates = np.c_[U[:, 200] - 2 * U[:, 0], U[:, 0] + U[:, 1] ** 2]
+    model = identify_dynamics(U[:, :2], derivatives=rates, controls=U[:, 2:])
+    assert sorted(found(model)[0].values()) == pytest.approx([-2, 1])
+    assert "only linear terms were tried for x2'." in str(model)
 
 
 def test_cubic_terms_are_found_among_more_variables_than_a_library_holds():

@@ -51,7 +51,7 @@ def changed(array, place, value):
         ({"ode_order": 0}, "ode_order must be at least 1"),
         ({"ode_order": 9}, "ode_order must be at most"),
         ({"max_degree": 1.5}, "max_degree must be a whole number"),
-        ({"X": np.ones((30, 2500))}, "limit is 200"),
+        ({"X": np.ones((30, 2500))}, "limit is 1,999"),
     ],
 )
 def test_bad_input_names_the_place(arguments, message):
