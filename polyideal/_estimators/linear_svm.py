@@ -8,7 +8,7 @@ Small problems are solved by Newton's method, and large ones by SciPy's L-BFGS.
 """
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
@@ -22,10 +22,12 @@ _NEWTON_SIZE = 600  # past this many rows and columns, a Newton step costs more 
 _NEWTON_WORK = 10**10  # and likewise past this many multiplications for one step of all SVMs
 _MAX_STEPS = 1000
 _TOLERANCE = 1e-4  # on a step's decrease, relative to the objective
-_ROUGH_TOLERANCE = 2e-3  # the held-out loss has settled by then, after a third of L-BFGS's steps
+# The same for L-BFGS, whose last steps are many and gain little. Held-out losses settle at the rough one.
+_LBFGS_TOLERANCE, _ROUGH_TOLERANCE = 3e-4, 4e-3
 _RANK = 100  # of the preconditioner
-_SAMPLE_ROWS = 2000  # the preconditioner is made from about so many rows
-_SHARE_INSIDE = 0.2  # the preconditioner's guess at the share of rows inside the margin
+_SAMPLE_ROWS = 5000  # the preconditioner is made from about so many rows
+_SHARE_INSIDE = 0.2  # the preconditioner's first guess at the share of rows inside the margin
+_FIRST_STEPS = 6  # with that guess, after which these rows are roughly known
 
 
 def svm_path(
@@ -37,7 +39,7 @@ def svm_path(
     """
     size = min(features.shape)
     small = size <= _NEWTON_SIZE and size * features.size * signs.shape[1] <= _NEWTON_WORK
-    solver = _Newton(features) if small else _Lbfgs(features, _ROUGH_TOLERANCE if rough else _TOLERANCE)
+    solver = _Newton(features) if small else _Lbfgs(features, _ROUGH_TOLERANCE if rough else _LBFGS_TOLERANCE)
     weights = np.zeros((features.shape[1], signs.shape[1]))
     for C in penalties:
         weights, converged = solver.solve(signs, C, weights)
@@ -95,37 +97,65 @@ def _solve_damped(gram: np.ndarray, damping: float, right_side: np.ndarray) -> n
 
 
 class _Lbfgs:
-    """L-BFGS on all SVMs at once, after shrinking the few directions in which the features vary most."""
+    """L-BFGS on all SVMs at once, preconditioned in the few directions in which the features vary most.
+
+    An SVM's curvature comes from its rows inside the margin, so each SVM has a preconditioner of its own.
+    It is made from the rows that were inside when L-BFGS last ended.
+    """
 
     def __init__(self, features: np.ndarray, tolerance: float) -> None:
         self.features, self.tolerance = np.ascontiguousarray(features), tolerance
-        sample = np.ascontiguousarray(features[:: 1 + len(features) // _SAMPLE_ROWS])
-        _, singular_values, self.directions = randomized_svd(sample, _RANK, n_iter=1, random_state=0)
-        self.squares = singular_values[:, None].astype(np.float64) ** 2 * len(features) / len(sample)
+        self.stride = 1 + len(features) // _SAMPLE_ROWS
+        few = np.ascontiguousarray(features[:: 2 * self.stride])
+        _, singular_values, directions = randomized_svd(few, _RANK, n_iter=1, random_state=0)
+        self.directions = directions.astype(np.float64)
+        self.coordinates = (features[:: self.stride] @ directions.T).astype(np.float64)
+        # The features' sum of squares in any other direction is at most about this.
+        self.rest = float(singular_values[-1]) ** 2 * len(features) / len(few)
+        self.inside: np.ndarray | None = None  # (rows, SVMs)
 
     def solve(self, signs: np.ndarray, C: float, start: np.ndarray) -> tuple[np.ndarray, bool]:
-        features, directions = self.features, self.directions.astype(np.float64)
-        curvature = 1 + 2 * C * _SHARE_INSIDE * self.squares
-        shrinkage = np.sqrt(curvature.min() / curvature)
-        # The first step of L-BFGS has length 1. In this unit, such a step removes a fair part of the loss.
-        unit = np.sqrt(_SHARE_INSIDE * C * signs.size / curvature.min())
+        if self.inside is None:
+            guess = np.full(signs.shape, _SHARE_INSIDE)
+            start, _ = self._descend(signs, C, start, guess, min(_FIRST_STEPS, _MAX_STEPS), 1.0)
+        assert self.inside is not None
+        return self._descend(signs, C, start, self.inside, _MAX_STEPS, 0.1)
 
-        def shrink(vectors: np.ndarray) -> np.ndarray:
-            vectors = vectors.reshape(start.shape)
-            return unit * (vectors + directions.T @ ((shrinkage - 1) * (directions @ vectors)))
+    def _descend(
+        self, signs: np.ndarray, C: float, start: np.ndarray, inside: np.ndarray, steps: int, reach: float
+    ) -> tuple[np.ndarray, bool]:
+        """Take at most so many steps. With a `reach` of 1, the first could remove much of the loss."""
+        features, precondition = self.features, self._preconditioner(inside, C)
+        unit = reach * np.sqrt(C * max(inside.sum(), 1))  # L-BFGS's first step has length 1
+        slack = np.empty(signs.shape)
 
         def objective_and_gradient(move: np.ndarray) -> tuple[float, np.ndarray]:
-            weights = start + shrink(move)
+            weights = start + unit * precondition(move.reshape(start.shape))
             rows = np.ascontiguousarray(weights.T, features.dtype)
-            slack, pull = np.empty(signs.shape), np.zeros_like(rows)
+            pull = np.zeros_like(rows)
             _hinge_pass(features, signs, rows, slack, pull, np.empty((4, 2)))
-            return _objective(weights, slack, C), shrink(weights - 2 * C * pull.T).ravel()
+            return _objective(weights, slack, C), unit * precondition(weights - 2 * C * pull.T).ravel()
 
-        options = {"ftol": self.tolerance, "maxiter": _MAX_STEPS}
+        options = {"ftol": self.tolerance, "maxiter": steps}
         found = minimize(
             objective_and_gradient, np.zeros(start.size), jac=True, method="L-BFGS-B", options=options
         )
-        return start + shrink(found.x), found.success
+        self.inside = slack > 0
+        return start + unit * precondition(found.x.reshape(start.shape)), found.success
+
+    def _preconditioner(self, inside: np.ndarray, C: float) -> Callable[[np.ndarray], np.ndarray]:
+        """Multiplication of each SVM's column by an estimate of its Hessian to the power -1/2."""
+        grams = [(self.coordinates.T * rows) @ self.coordinates for rows in inside[:: self.stride].T]
+        squares, axes = np.linalg.eigh(self.stride * np.array(grams))
+        elsewhere = (1 + 2 * C * self.rest * inside.mean(axis=0)) ** -0.5
+        changes = (1 + 2 * C * np.maximum(squares, 0)) ** -0.5 - elsewhere[:, None]
+        blocks = (axes * changes[:, None, :]) @ axes.transpose(0, 2, 1)
+
+        def precondition(vectors: np.ndarray) -> np.ndarray:
+            along = np.einsum("kij,jk->ik", blocks, self.directions @ vectors)
+            return elsewhere * vectors + self.directions.T @ along
+
+        return precondition
 
 
 @compiled
