@@ -13,7 +13,7 @@ from polyideal._algebra.terms import term_count
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.conversion import Subtable
 from polyideal._relations.coordinates import coordinates, has_common_value
-from polyideal._relations.measure import share_of
+from polyideal._relations.measure import share_by_chance, share_of
 from polyideal._relations.shapes import Shapes, find_shapes
 from polyideal._results.law import Law
 
@@ -116,12 +116,9 @@ def _budget(max_degree: int | None, columns: int) -> tuple[int, int]:
 def _credible(dense: list[Law], rows: np.ndarray, width: int, *, noise_given: bool) -> list[Law]:
     """The dense relations that are worth reading in a table of `width` columns."""
     limits = thresholds.laws
-    # A plane through a part of the rows is a short law, and the search for those has found it wanting.
-    dense = [
-        law
-        for law in dense
-        if share_of(law, rows) >= (limits.clear_share if _is_flat(dense) else limits.min_share)
-    ]
+    # A lone plane through a part of the rows is a short law, and the search for those has found it wanting.
+    least = limits.clear_share if len(dense) == 1 and _is_flat(dense) else limits.min_share
+    dense = [law for law in dense if share_of(law, rows) >= least]
     if width <= limits.shape_columns:
         return dense
     is_whole = _count_columns(dense) == width
@@ -140,7 +137,8 @@ def _credible(dense: list[Law], rows: np.ndarray, width: int, *, noise_given: bo
         if law._degree == 1:
             return is_whole and (not _is_flat(dense) or len(law._positions) > limits.max_terms)
         has_rows = len(rows) >= limits.rows_per_term * len(law._fitted.terms)
-        return is_whole or (has_rows and len(law._positions) <= limits.shape_columns)
+        is_thin = share_by_chance(law, rows) < 2 * limits.wide_thickness
+        return is_whole or (has_rows and is_thin and len(law._positions) <= limits.shape_columns)
 
     kept = [law for law in dense if len(law._positions) > 1 and is_credible(law)]
     # Only a shape shows a noise that all the columns share, within which one of them may be constant.

@@ -21,6 +21,7 @@ from polyideal._data.columns import Columns
 from polyideal._data.table import Table, read_table
 from polyideal._fitting.errors import COLUMN_FIELDS, ErrorModel
 from polyideal._fitting.round_numbers import round_number
+from polyideal._fitting.thresholds import thresholds
 from polyideal._repair.equations import NoisyEquation
 from polyideal._results import files
 from polyideal._results.fitted import FittedPolynomial, as_polynomials
@@ -147,6 +148,12 @@ class Law:
         )
         is_constant = len(self._positions) == 1 == sum(terms[-1])
         return (is_copy or is_constant) and self._error.kind == "exact" and self.share == 1
+
+    @property
+    def _has_exceptions(self) -> bool:
+        """Whether more rows break it than its noise would account for."""
+        expected = thresholds.laws.holding_level * self.rows * self._error.is_noisy
+        return (1 - self.share) * self.rows > 0.5 + 3 * expected + 3 * math.sqrt(expected)
 
     @cached_property
     def _rounded(self) -> FittedPolynomial:

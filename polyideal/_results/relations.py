@@ -116,7 +116,7 @@ class Relations(LawSet, Result):
         text, details = law._text(notation, most), law._details()
         if self._is_shape:
             details = [line for line in details[1:] if line not in self._shared_doubts]
-            if law.share < 0.99:
+            if law._has_exceptions:
                 details.insert(0, f"holds on {law._extent()}")
         if notation is HTML:
             return text + "".join(

@@ -8,7 +8,7 @@ import numpy as np
 from polyideal._fitting.errors import ErrorModel
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.short.coarse_rounding import with_coarser_rounding
-from polyideal._relations.short.derived_column import derived_column
+from polyideal._relations.short.derived_column import derived_column, with_own_rounding
 from polyideal._relations.short.doubts import doubts_about, is_flexible
 from polyideal._relations.short.evidence import Evidence
 from polyideal._relations.short.fit import Fit, TermValues, first_fit
@@ -70,7 +70,7 @@ def accepted_law(fit: Fit) -> ShortLaw | None:
     if fit.holds.sum() < limits.min_rows or not _fits_known_noise(fit):
         return None
     solved_for = derived_column(fit)
-    fit = with_coarser_rounding(fit, solved_for)
+    fit = with_coarser_rounding(with_own_rounding(fit, solved_for), solved_for)
     evidence = Evidence(fit)
     if not _says_enough(evidence, is_round):
         return None

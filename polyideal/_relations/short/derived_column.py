@@ -1,10 +1,14 @@
 """Which column a law is solved for: the one that was most likely computed from the others."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from polyideal._fitting.precision import FLOAT_DIGITS
+from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.short.fit import Fit
 from polyideal._relations.short.monomials import exponents_of
+from polyideal._relations.short.residuals import fills_bound
 
 
 def derived_column(fit: Fit) -> int | None:
@@ -23,14 +27,35 @@ def derived_column(fit: Fit) -> int | None:
         ratios = -sizes[~has] / sizes[has][0]
         # A total is written as a sum of its parts, with whole numbers, no denominator and no root.
         scores[place] -= (
-            2.0 * (power > 1)
+            3.5 * (power > 1)
             + 1.0 * (has.sum() > 1)
             + 2.5 * (has.sum() > 1 and exponents[has].sum(axis=1).min() == power)
             + 0.4 * (exponents[has].sum() > power)
             + 1.0 * np.mean(ratios < 0)
+            + 0.6 * np.any(ratios < 0)
             + 0.2 * np.mean(np.abs(ratios) < 0.99)
         )
     return fit.columns[int(np.argmax(scores))] if np.isfinite(scores).any() else None
+
+
+def with_own_rounding(fit: Fit, column: int | None) -> Fit:
+    """If the rounding of one column explains the residuals, take that of `column` where it does so too."""
+    own = np.array([each == column for each in fit.columns])
+    if (
+        fit.errors.kind == "rounding"
+        and np.count_nonzero(fit.errors.steps) == 1
+        and any(own & _explains_alone(fit))
+    ):
+        return replace(fit, errors=fit.residuals.rounded(own))
+    return fit
+
+
+def _explains_alone(fit: Fit) -> np.ndarray:
+    """For each column, whether its rounding covers the rows that hold, with little room to spare."""
+    bounds = fit.residuals.rounding_bounds[fit.holds] * (1 + 1e-6) + 1e-300
+    ratios = np.abs(fit.residuals.values[fit.holds, None]) / bounds
+    covers = np.sum(ratios <= 1, axis=0) >= thresholds.laws.rounding_share * len(ratios)
+    return covers & fills_bound(ratios, (ratios > 1e-6) & (ratios <= 1))
 
 
 def _signs_of_derivation(fit: Fit) -> np.ndarray:
@@ -38,7 +63,7 @@ def _signs_of_derivation(fit: Fit) -> np.ndarray:
     errors, precision = fit.errors, fit.residuals.precision
     rounded = (errors.steps > 0) | (errors.digits < FLOAT_DIGITS)
     if not errors.is_noisy and rounded.sum() == 1:
-        return 3.0 * rounded
+        return 3.0 * (rounded | _explains_alone(fit))
     noisy = (errors.additive > 0) | (errors.relative > 0)
     if (
         errors.kind == "relative"
@@ -57,4 +82,4 @@ def _signs_of_derivation(fit: Fit) -> np.ndarray:
     # Among columns of one sign, one of both signs is a difference.
     signed = (np.quantile(X, 0.03, axis=0) < 0) & (np.quantile(X, 0.97, axis=0) > 0)
     is_difference = signed & (signed.sum() == 1) & (len(variations) > 2)
-    return 2.0 * (long & (precision.steps < 1)) + 1.7 * is_ratio + 1.0 * is_difference
+    return 2.0 * (long & (precision.steps < 1)) + 1.7 * is_ratio + 1.6 * is_difference

@@ -90,10 +90,23 @@ def rounding_model(residuals: Residuals) -> tuple[ErrorModel, float]:
     # A bound that the rows come nowhere near is not their cause: such columns are settings, given exactly.
     inside = (ratios <= 1) & (ratios[:, :1] > 1)
     is_loose = np.sum(inside & (ratios > 0.03), axis=0) < 0.4 * inside.sum(axis=0)
+    # The rounding of one column fills its bound evenly. Noise within that bound keeps to the middle.
+    single = slice(1, width + 1)
+    is_loose[single] = ~fills_bound(ratios[:, single], inside[:, single])
     shares[1 : len(masks) + 1][is_loose[1 : len(masks) + 1]] = 0
     enough = shares >= min(shares.max(), thresholds.laws.rounding_share)
     best = int(np.argmin(np.where(enough, np.log(bounds).mean(axis=0), np.inf)))
     return models[best], float(shares[best])
+
+
+def fills_bound(ratios: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """For each column of residuals over their bounds, whether those `inside` may be evenly spread.
+
+    Their mean square is then 1/3, with a deviation of 0.3 in each. That of Gaussian noise is under 1/6.
+    """
+    counts = np.maximum(inside.sum(axis=0), 1)
+    squares = np.sum(np.where(inside, ratios, 0) ** 2, axis=0) / counts
+    return squares > np.maximum(0.25 - 0.75 / np.sqrt(counts), 0.01)
 
 
 def noise_model(residuals: Residuals) -> ErrorModel:

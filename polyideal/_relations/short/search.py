@@ -9,6 +9,7 @@ from polyideal._fitting.thresholds import thresholds
 from polyideal._progress import Progress
 from polyideal._relations.short.acceptance import ShortLaw, accepted_law, simplest_fit, with_all_rows
 from polyideal._relations.short.longer import longer_terms
+from polyideal._relations.short.mixtures import ratios_of_sums, sums_of_two_products
 from polyideal._relations.short.monomials import Monomial, columns_of
 from polyideal._relations.short.pairs import PairScreen
 from polyideal._relations.short.proposals import Allowed, Proposal, Screen
@@ -120,6 +121,9 @@ class _Search:
             return
         self._paired.add((target, allowed))
         self.plain_laws(target, allowed)
+        for mixtures in (ratios_of_sums, sums_of_two_products):
+            if self._test(mixtures(self._screen, target, allowed)):
+                return
         for proposal in PairScreen(self._screen, target, allowed).proposals():
             self._relied_on[target].update(columns_of(proposal.terms))
             if self._test([proposal]):
