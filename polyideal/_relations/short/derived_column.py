@@ -10,9 +10,16 @@ from polyideal._relations.short.fit import Fit
 from polyideal._relations.short.monomials import exponents_of
 from polyideal._relations.short.residuals import fills_bound
 
+_CLOSE_SCORE = 2.0  # a column whose score is within this of the best one's may well be the derived one
+
 
 def derived_column(fit: Fit) -> int | None:
-    """The column's position in the sample, or None if the law cannot be solved for any.
+    """The column's position in the sample, or None if the law cannot be solved for any."""
+    return next(iter(likely_derived(fit)), None)
+
+
+def likely_derived(fit: Fit) -> list[int]:
+    """The columns that may have been computed from the others, the likeliest first.
 
     The choice changes how the law is printed, and which columns the search takes as derived.
     """
@@ -35,7 +42,8 @@ def derived_column(fit: Fit) -> int | None:
             + 0.6 * np.any(ratios < 0)
             + 0.2 * np.mean(np.abs(ratios) < 0.99)
         )
-    return fit.columns[int(np.argmax(scores))] if np.isfinite(scores).any() else None
+    order = np.argsort(-scores, kind="stable")
+    return [fit.columns[place] for place in order if scores[place] > scores.max() - _CLOSE_SCORE]
 
 
 def with_own_rounding(fit: Fit, column: int | None) -> Fit:

@@ -1,6 +1,7 @@
 """The search for short laws: screen each column, test what is proposed, and keep the fewest laws."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import permutations
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from polyideal._fitting.thresholds import thresholds
 from polyideal._progress import Progress
 from polyideal._relations.short.acceptance import ShortLaw, accepted_law, simplest_fit, with_all_rows
+from polyideal._relations.short.derived_column import likely_derived
 from polyideal._relations.short.longer import longer_terms
 from polyideal._relations.short.mixtures import ratios_of_sums, sums_of_two_products
 from polyideal._relations.short.monomials import Monomial, columns_of
@@ -47,8 +49,8 @@ def find_short_laws(
         for _ in range(_ROUNDS):
             before = search.chosen
             for target in range(len(names)):
-                if search.was_misled(target):
-                    step(target, search.others(target) - search.derived())
+                for derived in search.misleading(target):
+                    step(target, search.others(target) - derived)
             search.shorten()
             if search.chosen == before:
                 break
@@ -59,7 +61,7 @@ class _Search:
     """The laws found so far, and what was already tried."""
 
     def __init__(self, sample: Sample, logarithms: Sequence[frozenset[int]], max_degree: int) -> None:
-        self._logarithms = logarithms
+        self._logarithms, self._likely = logarithms, cache(likely_derived)
         self._sample, self._screen, self._max_degree = sample, Screen(sample), max_degree
         self.chosen: list[ShortLaw] = []
         self._found: list[ShortLaw] = []
@@ -77,10 +79,20 @@ class _Search:
         laws = (law for law in self.chosen if not law.doubts and among_laws_of in (None, *law.fit.columns))
         return {law.solved_for for law in laws if law.solved_for is not None}
 
-    def was_misled(self, target: int) -> bool:
-        """Whether the fits of a column that no law explains yet came close with the help of a derived one."""
-        derived = self.derived()
-        return target not in derived and bool(derived & self._relied_on.get(target, set()))
+    def misleading(self, target: int) -> Iterator[set[int]]:
+        """Sets of derived columns to leave out, if the target is in no law and its close fits used some.
+
+        A law such as a*b = c + d does not show which column is derived. So the second set has, of each
+        law, the likeliest column that those fits used.
+        """
+        used, derived = self._relied_on.get(target, set()), self.derived()
+        if target not in derived and derived & used:
+            yield derived
+        laws = [law for law in self.chosen if not law.doubts and law.solved_for is not None]
+        if used and all(target not in law.fit.columns for law in laws):
+            likeliest = {max(self._likely(law.fit) or law.fit.columns, key=used.__contains__) for law in laws}
+            if likeliest != derived:
+                yield likeliest
 
     def plain_laws(self, target: int, allowed: Allowed) -> bool:
         """Try the target as a sum and as a product. True if that gives a law without doubt."""

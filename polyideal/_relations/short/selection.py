@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import linalg
 
+from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.short.acceptance import ShortLaw
 from polyideal._relations.short.monomials import exponents_of
 from polyideal._relations.short.sample import Sample
@@ -70,7 +71,8 @@ def _restates(law: ShortLaw, chosen: ShortLaw) -> bool:
         return True
     if law.computed and law.is_round:
         return is_within and law.fit.errors.is_noisy
-    return is_within or (chosen.computed and chosen.solved_for in shared and len(shared) > 1)
+    is_loose = bool(law.doubts) or law.thickness > thresholds.laws.fine_thickness
+    return is_within or (is_loose and chosen.computed and chosen.solved_for in shared and len(shared) > 1)
 
 
 def follows(law: ShortLaw, others: Sequence[ShortLaw]) -> bool:
