@@ -32,8 +32,10 @@ def format_solved(
     power = max(term[column] for term in polynomial)
     above = {term: -value for term, value in polynomial.items() if not term[column]}
     below = {raised(term, column, -power): value for term, value in polynomial.items() if term[column]}
-    (size, top), (divisor, bottom) = (_factors(part, names, digits, notation) for part in (above, below))
     subject = format_term(raised((0,) * len(names), column, power), names, notation)
+    if quotients := _quotients(above, below):
+        return subject, _sum(quotients, names, digits, notation)
+    (size, top), (divisor, bottom) = (_factors(part, names, digits, notation) for part in (above, below))
     size /= divisor
     if size == 1 and not bottom and len(above) > 1 and len(top) == 1:
         return subject, _sum(
@@ -42,16 +44,28 @@ def format_solved(
     return subject, notation.minus * (size < 0) + _product(max(size, -size), top, bottom, digits, notation)
 
 
+def _quotients(above: _Sum, below: _Sum) -> _Sum:
+    """The terms, each divided by a denominator that cancels from one of them, as in `a*b/c + d`; else none.
+
+    A relative change such as `100*(a - b)/b` stays one fraction.
+    """
+    (denominator, divisor), *others = below.items()
+    if others or not any(denominator) or len(above) == 1:
+        return {}
+    terms = {
+        tuple(a - b for a, b in zip(term, denominator, strict=True)): value / divisor
+        for term, value in above.items()
+    }
+    is_change = len({abs(value) for value in terms.values()}) == 1
+    return terms if any(min(term) >= 0 and (any(term) or not is_change) for term in terms) else {}
+
+
 def _factors(
     terms: _Sum, names: Sequence[str], digits: int, notation: Notation
 ) -> tuple[float | Fraction, list[str]]:
     """A sum as a number times written factors: the columns that all its terms share, and what is left."""
     common = tuple(map(min, zip(*terms, strict=True)))
-    factors = [
-        format_term(raised((0,) * len(names), column, power), names, notation)
-        for column, power in enumerate(common)
-        if power
-    ]
+    factors = _powers(common, names, notation)
     if len(terms) == 1:
         return next(iter(terms.values())), factors
     size = _common_number(list(terms.values())) * (1 if max(terms.values()) > 0 else -1)
@@ -59,6 +73,14 @@ def _factors(
         tuple(a - b for a, b in zip(term, common, strict=True)): value / size for term, value in terms.items()
     }
     return size, [*factors, _brackets(_sum(rest, names, digits, notation))]
+
+
+def _powers(term: Term, names: Sequence[str], notation: Notation) -> list[str]:
+    return [
+        format_term(raised((0,) * len(names), column, power), names, notation)
+        for column, power in enumerate(term)
+        if power
+    ]
 
 
 def _common_number(values: list[float | Fraction]) -> Fraction:
@@ -84,9 +106,11 @@ def _sum(terms: _Sum, names: Sequence[str], digits: int, notation: Notation) -> 
     text = ""
     for term in order:
         signs = (" + ", f" {notation.minus} ") if text else ("", notation.minus)
-        factors = [format_term(term, names, notation)] if any(term) else []
+        top = tuple(max(power, 0) for power in term)
+        factors = [format_term(top, names, notation)] if any(top) else []
+        bottom = _powers(tuple(max(-power, 0) for power in term), names, notation)
         text += signs[terms[term] < 0] + _product(
-            max(terms[term], -terms[term]), factors, [], digits, notation
+            max(terms[term], -terms[term]), factors, bottom, digits, notation
         )
     return text
 

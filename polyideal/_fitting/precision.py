@@ -7,6 +7,7 @@ import numpy as np
 FLOAT_DIGITS = 15  # the significant digits that survive a round trip through text
 SINGLE_DIGITS = 7  # the same for single precision
 _LONGER_SHARE = 0.03  # so many values may have more digits than their column, as mistyped cells do
+_STRAY_SHARE = 0.3  # so many may have one decimal more
 _FEW_VALUES = 12  # fewer distinct values may all be multiples of 5 or 25 by design
 # For each number of digits, the relative error that arithmetic may have added to a rounded value. From 12
 # digits on it must be less, or else full floats would pass for rounded ones by chance.
@@ -42,6 +43,11 @@ def precision_of(column: np.ndarray) -> Precision:
     digits, decimals = _nearly_all(lengths), _nearly_all(lengths - 1 - magnitudes)
     if digits >= most_digits and np.mean(lengths >= most_digits - 1) > 0.9:
         return Precision(0.0, most_digits)
+    # Nine in ten values use their last decimal. If far fewer do, those were mistyped or came from elsewhere.
+    has_room = digits - 1 - magnitudes >= decimals
+    uses_last = (lengths - 1 - magnitudes)[has_room] >= decimals
+    if decimals > 1 and len(uses_last) >= _FEW_VALUES and uses_last.mean() < _STRAY_SHARE:
+        decimals -= 1
     # The digits limit the precision only if many values would have had room for more decimals.
     if decimals <= 0 or np.mean(digits - 1 - magnitudes < decimals) < 0.15:
         digits = most_digits

@@ -132,10 +132,11 @@ def _credible(dense: list[Law], rows: np.ndarray, width: int, *, noise_given: bo
         if law.doubts:
             thickness = np.median((law._error.additive / law._scaling.scale)[law._positions])
             return is_whole and is_short and law._degree > 1 and thickness < 2 * limits.fine_thickness
+        if law._degree == 1:
+            is_long = len(law._positions) > limits.max_terms  # beyond the reach of the short search
+            return (is_whole and not _is_flat(dense)) or (is_long and (is_whole or not _count_fitted(law)))
         if not _count_fitted(law):
             return True
-        if law._degree == 1:
-            return is_whole and (not _is_flat(dense) or len(law._positions) > limits.max_terms)
         has_rows = len(rows) >= limits.rows_per_term * len(law._fitted.terms)
         is_thin = share_by_chance(law, rows) < 2 * limits.wide_thickness
         return is_whole or (has_rows and is_thin and len(law._positions) <= limits.shape_columns)
@@ -174,8 +175,9 @@ def _better_form(law: Law, short: list[Law], *, alone: bool) -> Law:
         if twin._fitted.terms == law._fitted.terms:
             if law.doubts and len(law._positions) == 2 and _count_fitted(twin) > 2:
                 return law  # so many fitted numbers can follow any short arc
-            has_tails = alone and law._degree == 1 and np.isfinite(twin._error.degrees_of_freedom)
-            if twin._error.kind != "additive" or has_tails or (law.doubts and not twin.doubts):
+            # The short fit of a plane allows for stray rows and heavy tails in its standard errors.
+            is_plane = alone and law._degree == 1 and not twin.doubts
+            if twin._error.kind != "additive" or is_plane or (law.doubts and not twin.doubts):
                 return twin
             if alone and not law.doubts:
                 return replace(law, _subject=twin._subject)

@@ -18,8 +18,8 @@ class Laws:
     rounding_share: float = 0.98
     # A column may be rounded more coarsely than its digits show, but by at most this share of its spread.
     coarsest_step: float = 0.12
-    # A miss of over so many last digits is a slip and no rounding, unless it is under `fine_thickness`.
-    coarsest_miss: float = 10.0
+    # Nor by more than so many last digits, as when one is dropped, unless that is under `fine_thickness`.
+    coarsest_digits: float = 12.0
     # Noise in all columns, and Gaussian noise, are preferred by so many nats, which chance seldom exceeds.
     shared_noise_bonus: float = 3.0
 
@@ -100,7 +100,7 @@ class Laws:
     doubtful_influence: float = 0.05
     # If a pattern or another column explains this share, the residuals are no errors, and there is no law.
     max_explained: float = 0.55
-    # Columns whose ranks all correlate more than this are near copies of one quantity.
+    # Columns that all correlate more than this are near copies of one quantity.
     max_collinearity: float = 0.98
     # Residuals whose long side is this many times as long as the other suggest a term that is left out.
     doubtful_skew: float = 2.0

@@ -29,9 +29,10 @@ def with_coarser_rounding(fit: Fit, solved_for: int | None) -> Fit:
     with np.errstate(divide="ignore", over="ignore"):
         needed = fit.errors.steps + 2 * excess[:, None] / np.abs(residuals.gradients[broken])
     needed[needed > limits.coarsest_step * residuals.spreads] = np.inf
-    last_digits = np.maximum(residuals.rounding_bounds[broken].max(axis=1), tolerances)
-    is_far = excess > limits.coarsest_miss * last_digits
-    needed[is_far[:, None] & (needed > limits.fine_thickness * residuals.spreads)] = np.inf
+    # The derived column may have lost a digit. An input can at most have been rounded twice.
+    allowed = np.where([column == solved_for for column in fit.columns], limits.coarsest_digits, 2.4)
+    coarsest = allowed * 2 * residuals.precision.rounding(residuals.X[broken])
+    needed[needed > np.maximum(coarsest, limits.fine_thickness * residuals.spreads)] = np.inf
 
     choices = []
     for place, steps in enumerate(needed.T):

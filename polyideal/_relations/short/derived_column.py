@@ -25,10 +25,13 @@ def likely_derived(fit: Fit) -> list[int]:
     """
     exponents = exponents_of(fit.terms, fit.columns)
     scores = _signs_of_derivation(fit) + 1e-3 * np.arange(len(fit.columns))  # results follow their inputs
-    sizes = fit.coefficients * fit.term_units
+    sizes, is_flag = fit.coefficients * fit.term_units, fit.design.sample.levels[fit.columns] == 2
+    scores -= 3.0 * np.mean(fit.residuals.gradients == 0, axis=0)  # where its denominator would be zero
     for place, powers in enumerate(exponents.T):
         has, power = powers > 0, powers.max()
-        if has.all() or np.any(powers[has] != power) or (power > 1 and len(powers) > 2):
+        # A flag is a product of flags, if anything. Other formulas for it only list the levels of a count.
+        is_odd_flag = is_flag[place] and fit.degree > 1 and not is_flag.all()
+        if is_odd_flag or has.all() or np.any(powers[has] != power) or (power > 1 and len(powers) > 2):
             scores[place] = -np.inf
             continue
         ratios = -sizes[~has] / sizes[has][0]

@@ -51,7 +51,7 @@ def _is_regression(evidence: Evidence, is_round: bool, doubts: int) -> bool:
     if _has_pattern(evidence) and evidence.misfit > limits.max_explained:
         return not (is_round and evidence.thickness < limits.fine_thickness / 3)
     # Many combinations of near copies, such as one figure in several years, come close to zero.
-    if _has_near_copies(evidence) and (doubts > 1 or not is_round):
+    if _has_near_copies(evidence) and (doubts > 1 or not is_round or evidence.share < limits.clear_share):
         return True
     if is_flexible(fit) and not is_round and (len(fit.terms) > 8 or _is_short_of_rows(evidence)):
         return True

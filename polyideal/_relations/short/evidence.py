@@ -166,11 +166,14 @@ class Evidence:
 
     @property
     def collinearity(self) -> float:
-        """The least rank correlation between two of its columns, in size."""
-        ranks = self.fit.design.sample.ranks[np.ix_(self.fit.design.rows[self._distinct], self.fit.columns)]
-        ranks = ranks - ranks.mean(axis=0)
-        ranks /= np.linalg.norm(ranks, axis=0) + 1e-300
-        return float(np.abs(ranks.T @ ranks).min())
+        """The least correlation between two of its columns, in size, of their values or their ranks."""
+        design, least = self.fit.design, []
+        for table in (design.sample.scaled, design.sample.ranks):
+            cells = table[np.ix_(design.rows[self._distinct], design.columns)]
+            cells = cells - cells.mean(axis=0)
+            cells /= np.linalg.norm(cells, axis=0) + 1e-300
+            least.append(np.abs(cells.T @ cells).min())
+        return float(max(least))
 
     @property
     def skew(self) -> float:

@@ -1,0 +1,230 @@
+"""Each reason to reject or doubt a proposed law, on a table made to raise it."""
+
+import numpy as np
+import pytest
+
+from polyideal._relations.short.acceptance import accepted_law, simplest_fit
+from polyideal._relations.short.proposals import Proposal
+from polyideal._relations.short.sample import Sample
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def law_of(terms, noise=None, **columns):
+    """The law with terms such as "y a*b 1" among the columns, or None."""
+    names = list(columns)
+    sample = Sample(np.column_stack(list(columns.values())).astype(float), names, noise)
+    monomials = tuple(
+        tuple(sorted(names.index(name) for name in term.split("*") if name != "1")) for term in terms.split()
+    )
+    fit = simplest_fit(sample, Proposal(monomials, np.ones(sample.count, dtype=bool)))
+    return fit and accepted_law(fit)
+
+
+def doubt_of(terms, **columns):
+    (doubt,) = law_of(terms, **columns).doubts
+    return doubt
+
+
+def inputs(rng, count=2, rows=600):
+    return rng.uniform(1, 9, (count, rows))
+
+
+@pytest.mark.parametrize(
+    ("kind", "spoil"),
+    [
+        ("exact", lambda y, noise: y),
+        ("rounding", lambda y, noise: y.round(1)),
+        ("additive", lambda y, noise: y + 0.01 * noise),
+        ("relative", lambda y, noise: y * (1 + 0.01 * noise)),
+    ],
+)
+def test_each_kind_of_error_is_told(rng, kind, spoil):
+    a, b = rng.lognormal(1, 1, (2, 600))
+    law = law_of("y a*b", a=a, b=b, y=spoil(a * b, rng.normal(size=600)))
+    assert (law.fit.errors.kind, law.doubts, law.solved_for) == (kind, (), 2)
+    assert law.fit.holds.mean() > 0.99
+
+
+def test_single_precision_and_lost_digits_are_rounding(rng):
+    a, b = rng.integers(50, 999, (2, 300))
+    share = (
+        np.float32(100) * (a.astype(np.float32) / b.astype(np.float32)) * np.float32(1.1) / np.float32(1.1)
+    )
+    assert law_of("y*b a", a=a, b=b, y=share).fit.errors.kind == "rounding"
+    a, b = inputs(rng)
+    assert law_of("y a*b", a=a, b=b, y=a * b + 3e4 - 3e4).fit.errors.kind == "rounding"
+
+
+def test_fine_noise_in_unrounded_columns_is_no_rounding(rng):
+    a, b = inputs(rng)
+    assert law_of("y a b", a=a, b=b, y=a + b + rng.normal(0, 3e-7, 600)).fit.errors.kind == "additive"
+
+
+def test_noise_within_an_inputs_last_digit_is_not_blamed_on_that_input(rng):
+    a, b = inputs(rng)
+    law = law_of("y a b", a=a.round(1), b=b.round(3), y=a.round(1) + b.round(3) + rng.normal(0, 0.015, 600))
+    assert law.solved_for == 2
+
+
+def test_the_total_takes_the_rounding_that_an_input_would_explain_too(rng):
+    a, b = inputs(rng)
+    law = law_of("y a b", a=a.round(1), b=b.round(3), y=(a.round(1) + b.round(3)).round(1))
+    assert law.fit.errors.steps.tolist() == [0, 0, 0.1]
+
+
+def test_rows_with_one_digit_fewer_hold_and_slips_do_not(rng):
+    a, b = inputs(rng).round(2)
+    y = (a * b).round(2)
+    y[:40] = (a * b)[:40].round(1)
+    assert law_of("y a*b", a=a, b=b, y=y).fit.holds.all()
+    y = (a * b).round(2)
+    y[:40] += 0.3 * rng.choice([-1, 1], 40)
+    assert np.sum(~law_of("y a*b", a=a, b=b, y=y).fit.holds) == 40
+
+
+def test_a_part_that_is_mostly_zero_is_added(rng):
+    a, b, c = rng.integers(1, 900, (3, 600))
+    c[8:] = 0
+    assert law_of("y a b", a=a, b=b, c=c, y=a + b + c).fit.columns == [0, 1, 2, 3]
+
+
+def test_a_flag_is_no_polynomial_in_a_count(rng):
+    count = rng.integers(1, 4, 300)
+    law = law_of("flag count*count count 1", count=count, flag=count == 2, other=rng.normal(size=300))
+    assert law is None or law.solved_for is None
+
+
+def test_a_common_root_is_taken(rng):
+    (a,) = inputs(rng, 1)
+    assert law_of("y*y a*a", a=a, y=3 * a).fit.degree == 1
+
+
+def test_a_term_that_is_zero_on_all_rows_gives_no_law(rng):
+    a, b = inputs(rng)
+    assert law_of("y a*b 1", a=a, b=b, y=np.zeros(600)) is None
+
+
+def test_a_square_of_five_levels_is_a_law_and_one_of_two_is_not(rng):
+    a, other = rng.integers(1, 6, 200), rng.normal(size=200)
+    assert law_of("y a*a", a=a, y=a**2, other=other).doubts == ()
+    a = rng.integers(2, 4, 200)
+    assert law_of("y a*a", a=a, y=a**2, other=other) is None
+
+
+def test_a_law_must_fit_the_stated_noise(rng):
+    a, b = inputs(rng)
+    columns = {"a": a, "b": b, "y": a + b + rng.normal(0, 0.02, 600)}
+    assert law_of("y a b", np.full(3, 0.012), **columns)
+    assert law_of("y a b", np.full(3, 0.001), **columns) is None
+
+
+def test_a_few_repeated_settings_give_no_law(rng):
+    a, b, y = np.repeat(rng.uniform(1, 9, (3, 4)), 40, axis=1) + rng.normal(0, 0.002, (3, 160))
+    assert law_of("y a b a*b", a=a, b=b, y=y) is None
+
+
+def test_a_correlation_is_no_law_and_a_strong_one_is_doubted(rng):
+    a, b, noise = rng.normal(size=(3, 600))
+    assert law_of("y a b 1", a=a, b=b, y=1.37 * a + 1.13 * b + 0.3 * noise) is None
+    assert "so wide" in doubt_of("y a b 1", a=a, b=b, y=1.37 * a + 1.13 * b + 0.06 * noise)
+
+
+def test_a_count_that_often_reaches_its_bound_is_no_law(rng):
+    bound, other = rng.integers(100, 900, 600), rng.normal(size=600)
+    short = rng.integers(1, 12, 600) * (rng.random(600) < 0.25)
+    assert law_of("y a", a=bound, y=bound - short, other=other) is None
+
+
+def test_exceptions_on_one_side_or_on_many_rows_are_doubted(rng):
+    a, b = inputs(rng)
+    extra = rng.uniform(1, 5, 600)
+    assert "one side" in doubt_of("y a b", a=a, b=b, y=a + b + extra * (np.arange(600) < 90))
+    extra *= rng.choice([-1, 1], 600)
+    assert law_of("y a b", a=a, b=b, y=a + b + extra * (np.arange(600) < 90)).doubts == ()
+    assert "many rows" in doubt_of("y a", a=a, y=a + extra * (np.arange(600) < 90))
+
+
+def test_a_product_whose_factor_vanishes_on_most_rows_is_no_law(rng):
+    a = rng.integers(1, 900, 600)
+    b = np.where(np.arange(600) < 450, a, rng.integers(1, 900, 600))
+    b[450:500] = 936 - a[450:500]
+    assert law_of("a*a b*b a b", a=a, b=b) is None
+
+
+def test_a_weak_influence_is_no_part_of_a_law(rng):
+    a, b, c, noise = rng.normal(size=(4, 600))
+    y = 1.37 * a + 1.13 * b + 0.01 * noise
+    assert law_of("y a b c", a=a, b=b, c=c, y=y + 0.01 * c) is None
+    assert "go with c" in doubt_of("y a b", a=a, b=b, c=c, y=y + 0.005 * c)
+    assert law_of("y a b", a=a, b=b, c=c, y=y + 0.02 * c) is None
+
+
+def test_a_pattern_in_the_residuals_is_doubted_and_a_strong_one_rejected(rng):
+    a, b = inputs(rng)
+    y, wave = 1.37 * a + 1.13 * b + rng.normal(0, 0.02, 600), np.sin(2 * a) * np.sin(2 * b)
+    assert "pattern" in doubt_of("y a b", a=a, b=b, y=y + 0.03 * wave)
+    assert law_of("y a b", a=a, b=b, y=y + 0.15 * wave) is None
+
+
+@pytest.mark.parametrize(
+    ("errors", "doubt"),
+    [
+        (lambda rng: rng.standard_t(2, 600), "misses some rows by far"),
+        (lambda rng: np.convolve(rng.normal(size=629), np.ones(30) / 5, "valid"), "drift"),
+    ],
+    ids=["heavy tails", "drifting"],
+)
+def test_errors_that_are_unlike_noise_are_doubted(rng, errors, doubt):
+    a, b = inputs(rng)
+    doubts = law_of("y a b 1", a=a, b=b, y=1.37 * a + 1.13 * b + 2.71 + 0.02 * errors(rng)).doubts
+    assert any(doubt in each for each in doubts)
+
+
+def test_skewed_errors_are_doubted(rng):
+    a, b = inputs(rng)
+    assert "misses lie on one side" in doubt_of(
+        "y a b", a=a, b=b, y=a + b + rng.exponential(0.02, 600) - 0.014
+    )
+
+
+def test_few_rows_are_doubted(rng):
+    a, b = inputs(rng, rows=20)
+    assert "too few" in doubt_of("y a b", a=a, b=b, y=1.37 * a + 1.13 * b + rng.normal(0, 0.04, 20))
+
+
+def test_one_figure_in_several_years_gives_no_law(rng):
+    a = rng.normal(100, 20, 600)
+    b, c = a + rng.normal(0, 2, 600), a + rng.normal(0, 2, 600)
+    y = 0.637 * b + 0.413 * c + rng.normal(0, 0.2, 600)
+    assert law_of("y b c", b=b, c=c, y=y) is None
+    assert law_of("y b c", b=b, c=c, y=(0.637 * b + 0.413 * c).round(1)) is None
+    assert "near copies" in doubt_of("y b c", b=b, c=c, y=(b + c) / 2 + rng.normal(0, 0.2, 600))
+
+
+def test_near_copies_that_often_miss_their_mean_give_no_law(rng):
+    a = rng.normal(100, 20, 600)
+    b, c = a + rng.normal(0, 2, 600), a + rng.normal(0, 2, 600)
+    errors = rng.normal(0, 0.05, 600) * np.where(np.arange(600) % 4, 1, 60)
+    assert law_of("y b c", b=b, c=c, y=(b + c) / 2 + errors) is None
+
+
+def test_shifted_decimal_points_do_not_hide_the_last_digit(rng):
+    a, b = inputs(rng).round(2)
+    y = (a / b).round(3) * np.where(np.arange(600) % 10, 1, 0.1)
+    assert law_of("y*b a", a=a, b=b, y=y).fit.errors.steps.tolist() == [0, 0, 0.001]
+
+
+def test_a_series_is_doubted_and_needs_many_rows(rng):
+    a, b = inputs(rng)
+    y = b * (0.0273 * a**2 + 0.157 * a + 1.13) + rng.normal(0, 0.02, 600)
+    assert "so many fitted terms" in doubt_of("y a*a*b a*b b", a=a, b=b, y=y)
+    assert law_of("y a*a*b a*b b", a=a[:80], b=b[:80], y=y[:80]) is None
+
+
+def test_two_doubts_end_a_law_with_fitted_numbers(rng):
+    a, b, c, noise = rng.normal(size=(4, 600))
+    assert law_of("y a b", a=a, b=b, c=c, y=1.37 * a + 1.13 * b + 0.06 * noise + 0.03 * c) is None

@@ -1,0 +1,192 @@
+"""Short laws in tables as people keep them."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from paper_experiments import real_tables
+from polyideal import find_relations, load
+
+ROWS = 400
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def table_of(rng, names="abcde", rows=ROWS, spread=0.5):
+    return pd.DataFrame(rng.lognormal(3, spread, (rows, len(names))).round(2), columns=list(names))
+
+
+def equations(table, **options):
+    """The first line of each law as it is printed. None may have a doubt."""
+    relations = find_relations(table, **options)
+    assert not any(law.doubts for law in relations.laws), relations
+    return sorted(repr(law).splitlines()[0] for law in relations.laws)
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "a + b + c/5",
+        "a - b",
+        "10000*a/b^2",
+        "a^3*b^2/c",
+        "200*a/(b + c)",
+        "100*a/(a + b + c + d)",
+        "100*(a - b)/b",
+        "(a + 2*b + 3*c)/d",
+        "a*(1 - b/100)",
+        "a*b + 20*c",
+        "a*b/c + d",
+    ],
+)
+def test_a_derived_column_is_printed_as_it_was_computed(rng, formula):
+    table = table_of(rng)
+    table["y"] = table.eval(formula.replace("^", "**")).round(3)
+    assert equations(table) == [f"y = {formula}"]
+
+
+def test_two_products_among_stray_rows(rng):
+    table = table_of(rng, "abcdefg")
+    table["y"] = table.eval("a*b/c + d*e**2/400").round(2)
+    table.loc[:80, "y"] = table.y.to_numpy()[::-1][:81]
+    (law,) = find_relations(table).laws
+    assert (law.columns, law.doubts) == (tuple("abcdey"), ())
+    assert law.share == pytest.approx(0.8, abs=0.01)
+
+
+def test_three_products(rng):
+    table = table_of(rng, "abc")
+    table["y"] = table.eval("a**2*b + b**2*c + 20*a**2*c/b").round(3)
+    (law,) = find_relations(table).laws
+    assert len(law.polynomial.terms()) == 4 and law.share == 1
+
+
+def test_conversions_with_coarse_rounding_and_a_law_among_the_parts_of_a_sum(rng):
+    table = table_of(rng, ["net", "shipping"])
+    table["tax"] = (0.19 * table.net).round(2)
+    table["total"] = (table.net + table.shipping + table.tax).round(2)
+    table["C"] = rng.normal(15, 9, ROWS).round(1)
+    table["F"] = (1.8 * table.C + 32).round()
+    assert equations(table) == ["F = 1.8*C + 32", "tax = 0.19*net", "total = net + shipping + tax"]
+
+
+def test_halves_that_were_rounded_up_hide_no_round_number(rng):
+    wins = rng.integers(1, 16, 32)
+    table = table_of(rng, rows=32).assign(wins=wins, share=np.floor(1000 * wins / 16 + 0.5) / 1000)
+    assert equations(table) == ["share = wins/16"]
+
+
+def test_a_column_of_a_sum_may_have_a_formula_of_its_own(rng):
+    table = table_of(rng)
+    table["y"] = table.eval("100*a/(a + b)").round(2)
+    table["f"] = (table.y * rng.uniform(0.2, 0.8, ROWS)).round(2)
+    table["g"] = (table.y - table.f).round(2)
+    assert equations(table) == ["y = 100*a/(a + b)", "y = f + g"]
+
+
+def test_a_product_among_columns_that_all_rise_together(rng):
+    trend = np.linspace(0, 2, 40)[:, None]
+    table = pd.DataFrame(np.exp(trend * rng.uniform(0.8, 1.2, 10) + rng.normal(0, 0.02, (40, 10))).round(4))
+    table = table.add_prefix("x").assign(y=lambda t: (t.x0 * t.x1 * t.x2 / t.x3 / t.x4).round(6))
+    assert "y = x0*x1*x2/(x3*x4)" in repr(find_relations(table))
+
+
+def test_a_mean_of_close_columns_is_not_taken_for_their_geometric_mean(rng):
+    x = rng.uniform(4, 9, 1000).round(2)
+    y, z = (x * rng.normal(1, 0.008, 1000)).round(2), (x * rng.normal(0.62, 0.015, 1000)).round(2)
+    table = pd.DataFrame({"depth": (200 * z / (x + y)).round(1), "x": x, "y": y, "z": z})
+    table.loc[:19, "depth"] *= 10
+    assert equations(table) == ["depth = 200*z/(x + y)"]
+
+
+def test_a_law_that_follows_from_others_is_left_out(rng):
+    table = table_of(rng, "abc")
+    table = table.assign(
+        total=table.a + table.b, mean=(table.a + table.b) / 2, share=table.a / (table.a + table.b)
+    )
+    assert len(equations(table)) == 3
+
+
+def test_a_logarithm_is_named_and_not_approximated(rng):
+    table = table_of(rng, "abc", spread=0.15)
+    table = table.assign(
+        la=np.log(table.a).astype(np.float32), lb=np.log10(table.b + 1).round(4), e=np.exp(table.c / 9)
+    )
+    relations = find_relations(table)
+    assert relations.laws == ()
+    assert "Logarithms: la = log(a), lb = log10(b + 1)." in repr(relations)
+
+
+def test_text_missing_cells_and_trivial_columns(rng):
+    table = table_of(rng).assign(name="text", rownames=np.arange(ROWS), one=1.0, flag=rng.random(ROWS) < 0.5)
+    table = table.assign(y=(table.a / table.b).round(3), copy=table.c)
+    table.loc[:99, "a"] = table.loc[200:, "d"] = np.nan
+    assert repr(find_relations(table)).splitlines() == [
+        "1 relation among 400 rows and 9 columns (left out: name, rownames)",
+        "  y = a/b",
+        "      exact to rounding on all 300 rows",
+        "Constant: one = 1; duplicate: copy = c; two-valued: flag.",
+    ]
+
+
+@settings(max_examples=4)
+@given(st.integers(0, 12), st.integers(0, 2**32 - 1))
+def test_unrelated_columns_and_the_order_of_the_rows_do_not_matter(count, seed):
+    rng = np.random.default_rng(seed)
+    table = table_of(rng, ["a", "b", *(f"u{place}" for place in range(count))], rows=200)
+    table["y"] = (1000 * table.a / table.b**2).round(1)
+    assert equations(table.sample(frac=1, random_state=seed)) == ["y = 1000*a/b^2"]
+
+
+def test_prices_that_follow_each_other_get_no_sure_law(rng):
+    level = 500 * np.exp(np.cumsum(rng.normal(0, 0.03, 900)))
+    moves = np.abs(rng.standard_t(3, (4, 900))) * 0.006
+    prices = np.c_[1 + moves[0], 1 - moves[1], 1 + moves[0] + moves[2], 1 - moves[1] - moves[3]]
+    assert all(law.doubts for law in find_relations((level[:, None] * prices).round(2)).laws)
+
+
+def test_a_sum_of_many_items(rng):
+    items = rng.integers(1, 6, (ROWS, 16))
+    (law,) = find_relations(np.c_[items, items.sum(axis=1), rng.normal(size=ROWS)]).laws
+    assert len(law.columns) == 17 and not law.doubts
+
+
+def test_an_interaction_is_not_divided_by_its_flag(rng):
+    table = table_of(rng).assign(flag=rng.random(ROWS) < 0.15, years=rng.integers(10, 17, ROWS))
+    assert equations(table.assign(both=table.flag * table.years)) == ["both = flag*years"]
+
+
+def test_indicators_and_their_code_give_two_laws(rng):
+    code = rng.integers(0, 3, ROWS)
+    assert len(equations(np.c_[code, np.eye(3)[code], rng.normal(size=(ROWS, 8))])) == 2
+
+
+def test_a_saved_table_of_version_2():
+    relations = load(Path(__file__).parents[1] / "saved/v2/relations.json")
+    assert repr(relations).splitlines()[1:3] == ["  y = a/b", "      exact to rounding on 90% of 90 rows"]
+    rows = pd.DataFrame({"a": [6.0, 6.0], "b": [3.0, 3.0], "y": [2.0, 2.1], "c": 9.0, "one": 1.0, "lc": 2.2})
+    assert relations.check(rows).rows.tolist() == [1]
+
+
+QUICK = ["ais", "cia_factbook", "evals", "exoplanets", "mlb_players_18"]
+LAWLESS = ["airquality", "crabs", "iris", "mtcars", "penguins", "quakes", "swiss"]
+
+
+@pytest.mark.parametrize("name", QUICK + LAWLESS)
+def test_public_tables(data, name):
+    known = real_tables.known_laws(data / "tables")[f"{name}.csv"]
+    outcome = real_tables.run(data / f"tables/{name}.csv", known)
+    assert all(outcome.found) and bool(outcome.relations.laws) == bool(known)
+    assert all(len(law.polynomial.terms()) <= 12 for law in outcome.relations.laws)
+
+
+def test_a_public_table_from_the_command_line(data, run):
+    status, out, _ = run("relations", data / "tables/ais.csv", "--exclude", "lbm")
+    assert status == 0 and "bmi = 10000*wt/ht^2" in out and "lbm =" not in out
