@@ -89,10 +89,10 @@ def _backward_support(y: Features, features: Features, allowed: np.ndarray, goal
     if goal < 10 * _EXACT or allowed.sum() > limits.max_backward_features:
         return []
     support = np.flatnonzero(allowed & (features.usable[rows].mean(axis=0) > 0.9)).tolist()
-    rows = rows[features.usable[np.ix_(rows, support)].all(axis=1)]
+    rows = rows[features.usable[rows][:, support].all(axis=1)]
     if len(rows) < len(support) + limits.min_rows:
         return []
-    values = np.column_stack([features.values[np.ix_(rows, support)], y.values[rows]])
+    values = np.column_stack([features.values[rows][:, support], y.values[rows]])
     values -= values.mean(axis=0)
     gram = values.T @ values / len(rows) + _EXACT**2 * np.eye(len(support) + 1)
     while support:
@@ -116,7 +116,7 @@ class _Path:
         self._target, self._usable, self._features = target, usable, features
         self.strict = False
         self.support: list[int] = []
-        self.coefficients = np.zeros(1)
+        self.coefficients: np.ndarray = np.zeros(1)
         self._rows = np.empty(0, dtype=int)
         self._design = self._inverse = self._residuals = self._weights = np.empty(0)
         self._select_rows()

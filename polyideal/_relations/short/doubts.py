@@ -116,7 +116,7 @@ def is_flexible(fit: Fit) -> bool:
         return False
     exponents = exponents_of(fit.terms, fit.columns)
     has_two_powers = any(len(set(powers) - {0}) > 1 for powers in exponents.T.tolist())
-    return has_two_powers or np.count_nonzero(exponents) > 1.5 * len(fit.columns) + len(fit.terms) / 2
+    return has_two_powers or int(np.count_nonzero(exponents)) > 1.5 * len(fit.columns) + len(fit.terms) / 2
 
 
 def _is_short_of_rows(evidence: Evidence) -> bool:

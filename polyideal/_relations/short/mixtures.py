@@ -50,7 +50,7 @@ def sums_of_two_products(screen: Screen, target: int, allowed: Allowed) -> Itera
     X, columns = screen.sample.scaled[fit.close], fit.support[:_MOST_COLUMNS]
     best = _best_sum(X, target, columns, _splits(fit.coefficients[:_MOST_COLUMNS]))
     while best and len(best.columns) < _MOST_COLUMNS and (others := sorted(allowed - set(best.columns))):
-        column = others[_best_factor(best, np.log(np.abs(X[np.ix_(best.rows, others)]) + 1e-300))]
+        column = others[_best_factor(best, np.log(np.abs(X[best.rows][:, others]) + 1e-300))]
         splits = np.array([np.column_stack([best.powers, factor]) for factor in _FACTORS])
         wider = _best_sum(X, target, [*best.columns, column], splits)
         if not wider or wider.scale > _FACTOR_GAIN * best.scale:
