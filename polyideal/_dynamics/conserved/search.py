@@ -206,11 +206,12 @@ class Search:
         return quantity
 
     def _shorter_supports(self, quantity: Quantity) -> Iterator[Support]:
-        """Without the terms of a known quantity, which can only go together, or without an uncertain one."""
+        """The terms after subtracting a known quantity from the sum, or without an uncertain term."""
         support = quantity.support
         for known in self.known:
-            if set(known.support) < set(support):
-                yield tuple(term for term in support if term not in known.support)
+            exchanged = set(support) ^ set(known.support)
+            if 0 < len(exchanged) < len(support):
+                yield tuple(sorted(exchanged))
         estimate = quantity.estimate(quantity.main_term)
         doubts = estimate.standard_errors / (np.abs(estimate.coefficients) + np.finfo(float).tiny)
         for place in np.argsort(-doubts)[:3]:
