@@ -43,8 +43,6 @@ class Shapes:
     min_contrast: float = 2.5
     # Under this contrast even a thin band must look like Gaussian noise.
     clear_contrast: float = 4.0
-    # A band this many times thinner than the distance fits most rows and misses the others by far.
-    max_distance_over_band: float = 6.0
     # A polynomial depends on a column that has this share of the largest mean squared slope.
     min_slope_share: float = 0.01
     # Polynomials within this factor of one distance may be mixtures of each other, and are tested together.
@@ -133,11 +131,6 @@ class Shapes:
     stray_level: float = 2e-4
     # Rows are set aside only if some lie this many deviations off. Real noise has longer tails than Gaussian.
     gross_deviations: float = 7.0
-    # Shuffling the columns must raise the odds of a stray by this factor. A relation that holds on 70% of
-    # the rows may then hold on 37% of the shuffled rows.
-    min_odds_ratio: float = 4.0
-    # Those odds count the rows within this many deviations, where 95% of Gaussian errors lie.
-    core_deviations: float = 2.0
     # Each degree costs this share of a relation's information, so that the lower degree wins if both fit.
     degree_cost: float = 0.1
     # Rows are set aside only for a gain of this many nats a row.

@@ -21,11 +21,11 @@ def is_accident(polynomial: np.ndarray, terms: np.ndarray, degree: int, sample: 
     `drift` is the serial correlation of its residuals, which makes the settings count for less.
     """
     limits, columns, design = thresholds.shapes, terms.any(axis=0), sample.design(degree)
-    if columns.sum() == 1 and terms.max() <= 2:
-        # Two parallel planes are a shape. Among repeated settings they are only the levels of a factor.
-        return bool(terms.max() == 2 and 2 * sample.settings < sample.count)
     values, gradients = design.at(polynomial[:, None])
     distance = max(taubin_distance(values, gradients).item(), sample.rounding)
+    if columns.sum() == 1 and terms.max() <= 2:
+        # Two parallel planes are a shape. Without noise, or among repeated settings, they are only levels.
+        return bool(terms.max() == 2 and (distance <= sample.rounding or 2 * sample.settings < sample.count))
     settings = len(distinct_settings(sample.points[:, columns])) * (1 - drift) / (1 + drift)
     # Leaving out some of a few settings is a way of fitting the others.
     selected = not sample.chosen.all() and settings < limits.trimmed_settings * len(terms)

@@ -44,26 +44,17 @@ class Band:
         """For each polynomial, the nats that its band gives about a row beyond what the separate columns do.
 
         This is the relative entropy between the shares of the rows and of the shuffled rows in the band.
-        It is 0 if the first share is low, or too like the second.
+        It is 0 if the first share is too low, or no higher than the second.
         """
-        limits, sigmas = thresholds.shapes, (self.sigmas(rows), self.sigmas(shuffled))
-        share, chance = self._shares(*sigmas, self.limit)
-        entropy = special.rel_entr(share, chance) + special.rel_entr(1 - share, 1 - chance)
-        enough = (share >= limits.min_share) & (len(rows) * entropy > limits.min_evidence)
-        # The whole band about a long curve covers much of the plane, so the odds are taken in its core.
-        share, chance = self._shares(*sigmas, limits.core_deviations)
-        telling = share * (1 - chance) > limits.min_odds_ratio * chance * (1 - share)
-        return np.where(enough & telling, entropy, 0)
-
-    def _shares(
-        self, sigmas: np.ndarray, shuffled: np.ndarray, limit: float
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The shares of the rows and of the shuffled rows that are within `limit` deviations."""
+        limits = thresholds.shapes
+        share, sigmas = np.mean(self.sigmas(rows) < self.limit, axis=0), self.sigmas(shuffled)
         # A narrow band holds too few shuffled rows to count, so their density is taken in a wider one.
         # That fails where they crowd on the zero set itself, and there the count's lower bound takes over.
-        widening = np.maximum(thresholds.shapes.max_band / (limit * self.deviations), 1)
-        by_density = np.mean(shuffled < limit * widening, axis=0) / widening
-        counted = np.mean(shuffled < limit, axis=0)
+        widening = np.maximum(limits.max_band / (self.limit * self.deviations), 1)
+        by_density = np.mean(sigmas < self.limit * widening, axis=0) / widening
+        counted = np.mean(sigmas < self.limit, axis=0)
         at_least = counted - 2 * (1 - counted) * np.sqrt(counted / len(shuffled))
         chance = np.maximum(by_density, at_least).clip(1e-12, 1 - 1 / len(shuffled))
-        return np.mean(sigmas < limit, axis=0), chance
+
+        entropy = special.rel_entr(share, chance) + special.rel_entr(1 - share, 1 - chance)
+        return np.where((share >= limits.min_share) & (share > chance), entropy, 0)

@@ -156,7 +156,7 @@ def _tier(
     polynomials, failures = design.library.blurred(forms, variances), 0
 
     plausible = (bands <= widest) & (contrasts >= limits.min_contrast)
-    for place in np.flatnonzero(plausible & (distances < limits.max_distance_over_band * widths)).tolist():
+    for place in np.flatnonzero(plausible).tolist():
         pattern = test(forms[:, place], variances, terms - size, place) if test else None
         larger = spectrum.distances > limits.same_noise_ratio * distances[place]
         isolation = spectrum.distances[larger].min(initial=np.inf) / distances[place]

@@ -19,8 +19,9 @@ _PATTERN = "the residuals show a pattern, so there is a systematic error or the 
 _WIDE = "the scatter is so wide that it may be the cloud's own shape; give noise= if you know it"
 _TREND = "other combinations of the columns are almost as constant, so this may be a correlation"
 _ONE_MORE = "one more relation comes almost as close"
-DRIFT = "the errors of successive rows are not independent, so this may be a drift and not a law"
+_DRIFT = "the errors of successive rows are not independent, so this may be a drift and not a law"
 _APPROXIMATION = "other polynomials come close too, so this may only approximate the curve or surface"
+MILD = {_APPROXIMATION, _PATTERN, _WIDE}  # these do not question that the points lie near a curve or surface
 
 
 def doubts_about(new: list[Candidate], grades: dict[Candidate, Grade], found: Generators) -> Iterator[Doubt]:
@@ -74,15 +75,27 @@ def drift_of(relation: Candidate, sample: Sample) -> float:
     return correlation
 
 
+def doubt_about_pattern(relation: Candidate) -> Doubt:
+    return Doubt(_PATTERN, [relation], [])
+
+
 def doubts_about_law(law: FittedPolynomial, relation: Candidate, found: Generators) -> Iterator[Doubt]:
     """The doubts that arise once a relation has been written as a short law."""
     if drift_of(relation, found.sample):
-        yield Doubt(DRIFT, [relation])
+        yield Doubt(_DRIFT, [relation])
     if may_approximate(law, relation, found) and not _is_clear_and_short(law, relation, found):
         lower = [r for r in found.relations if r.degree < relation.degree]
         yield Doubt(
             _APPROXIMATION, [relation], lower + [r for r in found.missed if r.degree < relation.degree][-1:]
         )
+
+
+def reasons_to_doubt(law: FittedPolynomial, relation: Candidate, doubts: list[Doubt]) -> tuple[str, ...]:
+    """Coefficients that are all simple fractions confirm a law whose residuals could not be tested."""
+    reasons = [doubt.reason for doubt in doubts if relation in doubt.about]
+    if reasons == [_UNTESTED] and None not in law.rationalized().rationals:
+        return ()
+    return tuple(reasons)
 
 
 def may_approximate(law: FittedPolynomial, relation: Candidate, found: Generators) -> bool:
@@ -127,7 +140,10 @@ def _is_simple(law: FittedPolynomial) -> bool:
         # A conic fits nearly any arc, and so loosely that some coefficients are near fractions by chance.
         is_circle = top == [1, 1] and [max(term) for term in law.terms[-2:]] == [2, 2]
         return is_circle or None not in rationals
-    return rationals.count(None) <= 1 or _mostly_fractions(rationals) or _mostly_fractions(top)
+    is_telling = degree == 2 or len(top) > 2  # one ratio among many coefficients may be simple by chance
+    return (
+        rationals.count(None) <= 1 or _mostly_fractions(rationals) or (is_telling and _mostly_fractions(top))
+    )
 
 
 def _mostly_fractions(rationals: Sequence[Fraction | None]) -> bool:

@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.shapes.answer import Shapes, constant_shapes, joined
 from polyideal._relations.shapes.constants import constant_columns, constant_within_noise
 from polyideal._relations.shapes.generators import Generators, stacked
@@ -84,10 +83,10 @@ def _search_rows(sample: Sample, by_degree: Search) -> Generators:
     """If most rows form one tight cluster, that may be a sensor at rest, or the shape among far strays."""
     found = search_without_strays(sample, by_degree)
     cluster = sample.largest_setting
-    if cluster.mean() > 0.5 and np.ptp(sample.X[cluster], axis=0).all():
-        inner = search_without_strays(sample.restricted(cluster), by_degree)
+    if 0.5 < cluster.mean() < sample.chosen.mean() and np.ptp(sample.X[cluster], axis=0).all():
+        inner = _search_rows(sample.restricted(cluster), by_degree)  # the cluster may hold the nearest strays
         # If neither has relations, the answer should speak of the rows among which there were more settings.
         ours, theirs = ((each.codimension, each.sample.settings) for each in (inner, found))
-        if ours > theirs and inner.sample.chosen.mean() >= thresholds.shapes.min_share:
+        if ours > theirs:
             return inner
     return found

@@ -16,6 +16,7 @@ _SHUFFLED_ROWS = 700  # fewer points are shuffled several times, to give about s
 _MOST_SHUFFLES = 10
 _TEST_TERMS = 750  # the most terms of a test of the residuals
 _FIT_CELLS = 4_000_000  # rows times terms times relations, in the final fit
+_FURTHEST = 1e3  # in spreads; the powers of a point further out leave no digits for the other points
 _ROUNDING = 1e-10  # a distance under this is zero, after the digits that the eigenproblem loses
 
 
@@ -109,24 +110,6 @@ class Sample:
         rows = self.fit_rows[: _FIT_CELLS // (relations * len(design))]
         return Design(design.library, self.scaling.apply(self.X[rows])) if len(rows) > self.count else design
 
-    @cached_property
-    def _levels(self) -> list[np.ndarray]:
-        return [np.unique(column) for column in self.points.T]
-
-    def level_polynomials(self, degree: int) -> list[np.ndarray]:
-        """For each column of 3 to `degree` values, the polynomial with those roots, which is no law.
-
-        A column of two values is let through, since it describes a pair of parallel planes.
-        """
-        polynomials = []
-        for variable, levels in enumerate(self._levels):
-            if 3 <= len(levels) <= degree:
-                library = self.design(len(levels)).library
-                polynomial = np.zeros((len(library), 1))
-                polynomial[np.array(library.terms)[:, variable] == library.degrees, 0] = np.poly(levels)[::-1]
-                polynomials.append(polynomial)
-        return polynomials
-
 
 def _few_per_setting(labels: np.ndarray) -> np.ndarray:
     """A mask of the first few rows of each setting."""
@@ -136,7 +119,10 @@ def _few_per_setting(labels: np.ndarray) -> np.ndarray:
 
 
 def _in_bulk(points: np.ndarray) -> np.ndarray:
-    """A mask of the points outside the columns' long tails, or of all points if too few would be left."""
+    """A mask of the points outside the columns' long tails. If too few would be left, the tails stay."""
     low, high = np.quantile(points, [0.1, 0.9], axis=0)
     inside = (np.abs(points[:, high > low]) < thresholds.shapes.max_deviation).all(axis=1)
-    return inside if inside.sum() >= max(100, len(points) / 2) else np.ones(len(points), dtype=bool)
+    if inside.sum() >= max(100, len(points) / 2):
+        return inside
+    sizes = np.abs(points).max(axis=1)
+    return np.asarray(sizes <= max(_FURTHEST, np.median(sizes)))

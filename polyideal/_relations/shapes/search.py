@@ -1,8 +1,5 @@
 """Degree by degree, keep the candidates that pass their tests and do not follow from those kept before."""
 
-from collections.abc import Iterator
-from itertools import pairwise
-
 import numpy as np
 
 from polyideal._algebra.terms import term_count
@@ -10,7 +7,7 @@ from polyideal._fitting.spectrum import spectrum
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.shapes.accidents import interpolates_often
 from polyideal._relations.shapes.candidates import Candidate, candidates
-from polyideal._relations.shapes.doubts import doubts_about
+from polyideal._relations.shapes.doubts import doubt_about_pattern, doubts_about
 from polyideal._relations.shapes.generators import Doubt, Generators
 from polyideal._relations.shapes.grading import Grade, grade
 from polyideal._relations.shapes.sample import Sample
@@ -45,8 +42,10 @@ def search(sample: Sample, max_degree: int, max_terms: int) -> Generators:
         tested = candidates(sample, degree, closest, found.normals(), max_band, found.distance)
         grades = {candidate: grade(candidate, sample) for candidate in tested}
         passed, before = _passing(grades, found), found.relations
-        for group in _by_noise_level([c for c in passed if c.band < band_to_beat], sample.rounding):
-            found.admit(group)
+        # Exact relations are admitted first, so that noisy ones are not taken for their rivals.
+        for exact in (True, False):
+            if group := [c for c in passed if c.band < band_to_beat and c.exact == exact]:
+                found.admit(group)
 
         failed = sorted((c for c in grades if c not in passed), key=lambda candidate: candidate.distance)
         if not found.noisy:
@@ -57,6 +56,11 @@ def search(sample: Sample, max_degree: int, max_terms: int) -> Generators:
             found.missed.append(failed[0])
             if grades[failed[0]] is Grade.TOO_WIDE and not before and not found.doubts:
                 found.doubts.append(Doubt(_LOOSE, [], failed[:1]))
+    # A round part that is a little out of round fails the test of its residuals, and so does every degree.
+    isolated = [missed for missed in found.missed if missed.isolation > limits.systematic_isolation]
+    if isolated and not found.relations and sample.chosen.all():
+        found.admit(isolated[:1])
+        found.doubts.append(doubt_about_pattern(isolated[0]))
     return found
 
 
@@ -69,11 +73,3 @@ def _passing(grades: dict[Candidate, Grade], found: Generators) -> list[Candidat
     if found.noisy or not all(candidate.exact for candidate in passed):
         return passed
     return passed + [c for c in grades if grades[c] is Grade.APPROXIMATE]
-
-
-def _by_noise_level(passed: list[Candidate], rounding: float) -> Iterator[list[Candidate]]:
-    """Groups of candidates with similar distances, the closest group first. Each keeps its given order."""
-    levels = np.sort([max(candidate.distance, rounding) for candidate in passed])
-    tops = levels[np.r_[levels[1:], np.inf][: len(levels)] > thresholds.shapes.same_noise_ratio * levels]
-    for low, high in pairwise([-1.0, *tops]):
-        yield [candidate for candidate in passed if low < candidate.distance <= high]

@@ -30,20 +30,16 @@ def search_without_strays(whole: Sample, search: Search) -> Generators:
     """The best answer on all the rows of `whole` or on most of them. Its sample says which rows hold."""
     best = latest = search(whole)
     for _ in range(_ROUNDS):
-        previous = latest.sample
-        if (trimmed := _restricted(previous, previous.chosen & _proposed_rows(latest))) is None:
+        if (trimmed := _restricted(latest.sample, latest.sample.chosen & _proposed_rows(latest))) is None:
             break
         latest = search(trimmed)
         if not latest.relations:
-            # Far strays make a shape look small. Once most of them are gone, it is worth another try.
-            if np.all(thresholds.shapes.clear_gap * trimmed.scaling.scale < previous.scaling.scale):
-                continue
             break
         # The relations are better than the trimmed fit, so rows that it missed may hold after all.
         holds = whole.chosen & _band_of(latest).holds(whole.X)
         if np.mean(holds & ~trimmed.chosen) > 0.01 and (refined := _restricted(trimmed, holds)):
             latest = search(refined)
-        if not _is_better(latest, best, whole):
+        if _score(latest, whole) <= _score(best, whole) + thresholds.shapes.min_gain:
             break
         best = latest
     return best
@@ -66,13 +62,6 @@ def _worth(band: Band, degrees: np.ndarray | int, sample: Sample) -> np.ndarray:
     """The information of each of the band's polynomials about the sample, less the cost of its degree."""
     information = band.information(sample.X[sample.rows[:_ROWS]], sample.shuffled_rows[:_ROWS])
     return information * (1 - thresholds.shapes.degree_cost) ** degrees
-
-
-def _is_better(new: Generators, old: Generators, whole: Sample) -> bool:
-    limits, new_score, old_score = thresholds.shapes, _score(new, whole), _score(old, whole)
-    # One stray can hide one of several relations, although the others pin down as many directions.
-    more_complete = len(new.relations) > len(old.relations) > 0 and new.degrees[-1] == old.degrees[-1]
-    return new_score > old_score * (1 - limits.degree_cost * more_complete) + limits.min_gain
 
 
 def _score(found: Generators, whole: Sample) -> float:

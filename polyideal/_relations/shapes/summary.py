@@ -10,7 +10,7 @@ from polyideal._fitting.noise import estimate_noise
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.shapes.answer import Shapes
 from polyideal._relations.shapes.candidates import Candidate, settings_needed
-from polyideal._relations.shapes.doubts import DRIFT, doubts_about_law, may_approximate
+from polyideal._relations.shapes.doubts import MILD, doubts_about_law, may_approximate, reasons_to_doubt
 from polyideal._relations.shapes.generators import Doubt, Generators, stacked
 from polyideal._relations.shapes.geometry import codimension, jacobian_ranks
 from polyideal._relations.shapes.refit import short_laws
@@ -27,25 +27,22 @@ _SHORT_ARC = "The points cover little of the zero set, so a law may only approxi
 
 def summarize(found: Generators) -> Shapes:
     """The answer on the columns of the sample."""
-    sample, laws = found.sample, short_laws(found.relations, found.sample)
-    notes = [_ACCIDENTS] * (
-        len(laws) < len(found.relations) or bool(sample.level_polynomials(len(found.spectra)))
-    )
+    laws = short_laws(found.relations, found.sample)
+    notes = [_ACCIDENTS] * (len(laws) < len(found.relations))
     doubts = [doubt for r, law in laws.items() for doubt in doubts_about_law(law, r, found)] + found.doubts
-    doubtful = {relation for doubt in doubts for relation in doubt.about}
-    # Beside an accident, a long law is likely to be one too, or to have been mixed with one.
-    doubtful |= laws.keys() if len(laws) < len(found.relations) else set()
-    drifting = {relation for doubt in doubts if doubt.reason == DRIFT for relation in doubt.about}
-    stated = {r: law for r, law in laws.items() if r not in doubtful or not _is_long(r, law, r in drifting)}
+    reasons = {r: reasons_to_doubt(law, r, doubts) for r, law in laws.items()}
+    stated = {r: law for r, law in laws.items() if not _is_too_long(r, law, reasons[r])}
     notes += [_LONG] * (len(stated) < len(laws))
     notes += [_SHORT_ARC] * any(
-        r not in doubtful and may_approximate(law, r, found) for r, law in stated.items()
+        not reasons[r] and may_approximate(law, r, found) for r, law in stated.items()
     )
-    doubts = [doubt for doubt in doubts if not doubt.about or stated.keys() & doubt.about]
+    doubts = [
+        d for d in doubts if not d.about or any(d.reason in reasons[r] for r in stated.keys() & d.about)
+    ]
 
     return replace(
         _measured(stated, found),
-        law_doubts=tuple(tuple(doubt.reason for doubt in doubts if r in doubt.about) for r in stated),
+        law_doubts=tuple(reasons[relation] for relation in stated),
         notes=tuple(notes),
         doubts=tuple(doubt.reason for doubt in doubts if not doubt.about),
         runner_up=_runner_up(doubts, found),
@@ -64,11 +61,11 @@ def with_shortage_remark(answer: Shapes, found: Generators) -> Shapes:
     return replace(answer, doubts=(*answer.doubts, remark))
 
 
-def _is_long(relation: Candidate, law: FittedPolynomial, drifts: bool) -> bool:
-    """Whether a law is too long to state with a doubt. A thin shape in space is not, unless it drifts."""
+def _is_too_long(relation: Candidate, law: FittedPolynomial, reasons: tuple[str, ...]) -> bool:
+    """Whether a law is too long to state with these doubts. A thin shape in space may have mild ones."""
     limits = thresholds.shapes
     is_shape = len(law.positions) <= limits.max_doubtful_columns and relation.band <= limits.thin_band
-    return len(law.terms) > limits.max_doubtful_terms and (drifts or not is_shape)
+    return len(law.terms) > limits.max_doubtful_terms and bool(set(reasons) - (MILD if is_shape else set()))
 
 
 def _runner_up(doubts: list[Doubt], found: Generators) -> Shapes | None:
