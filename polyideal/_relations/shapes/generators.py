@@ -57,7 +57,7 @@ class Generators:
         blocks = [
             np.column_stack([relation.polynomial for relation in self.relations if relation.degree == lower])
             for lower in sorted({relation.degree for relation in self.relations if relation.degree <= degree})
-        ]
+        ] + self.sample.level_polynomials(degree)
         return split_by_ideal(self.sample.design(degree), blocks, self.distance)[1] if blocks else None
 
     def normals(self) -> np.ndarray | None:

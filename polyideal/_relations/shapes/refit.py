@@ -35,7 +35,7 @@ def short_laws(relations: list[Candidate], sample: Sample) -> dict[Candidate, Fi
         if len(relations) == 1 and not group[0].exact:
             design = _weighted(design, block, sample)
         pruner = Pruner(design, sample.scaling, len(relations))
-        multiples = split_by_ideal(design, lower, error)[0]
+        multiples = split_by_ideal(design, lower + sample.level_polynomials(degree), error)[0]
         distances = np.array([max(relation.distance, sample.rounding) for relation in group])
         stop = 0  # the relations before `stop` are precise enough to be added to the current one
         for place, relation in enumerate(group):

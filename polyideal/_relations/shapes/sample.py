@@ -110,6 +110,24 @@ class Sample:
         rows = self.fit_rows[: _FIT_CELLS // (relations * len(design))]
         return Design(design.library, self.scaling.apply(self.X[rows])) if len(rows) > self.count else design
 
+    @cached_property
+    def _levels(self) -> list[np.ndarray]:
+        return [np.unique(column) for column in self.points.T]
+
+    def level_polynomials(self, degree: int) -> list[np.ndarray]:
+        """For each column of 3 to `degree` values, the polynomial with those roots, which is no law.
+
+        A column of two values is let through, since it describes a pair of parallel planes.
+        """
+        polynomials = []
+        for variable, levels in enumerate(self._levels):
+            if 3 <= len(levels) <= degree:
+                library = self.design(len(levels)).library
+                polynomial = np.zeros((len(library), 1))
+                polynomial[np.array(library.terms)[:, variable] == library.degrees, 0] = np.poly(levels)[::-1]
+                polynomials.append(polynomial)
+        return polynomials
+
 
 def _few_per_setting(labels: np.ndarray) -> np.ndarray:
     """A mask of the first few rows of each setting."""

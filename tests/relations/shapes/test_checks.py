@@ -219,6 +219,16 @@ def test_rows_that_the_first_fit_missed_are_taken_back():
     assert (degrees(found), any(found.law_doubts)) == ((3,), False)
 
 
+def test_a_stated_noise_rejects_a_band_that_is_thin_but_far_off():
+    X = circle(default_rng(0), 300, 0.01)
+    assert (degrees(find(X, np.full(2, 0.003))), degrees(find(X, np.full(2, 0.01)))) == ((), (2,))
+
+
+def test_quadrics_as_close_as_the_known_planes_need_only_a_narrow_gap(data):
+    X = np.loadtxt(data / "series/cyclooctane.csv", delimiter=",", skiprows=1)[:, :21]
+    assert search(Sample(X, None), 2, 750).degrees.tolist() == [1] * 3 + [2] * 16
+
+
 def test_a_stated_noise_allows_a_wide_band():
     X = circle(default_rng(0), 1000, 0.16)
     assert (degrees(find(X)), degrees(find(X, np.full(2, 0.16)))) == ((), (2,))
