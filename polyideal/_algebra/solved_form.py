@@ -32,16 +32,14 @@ def format_solved(
     power = max(term[column] for term in polynomial)
     above = {term: -value for term, value in polynomial.items() if not term[column]}
     below = {raised(term, column, -power): value for term, value in polynomial.items() if term[column]}
-    subject = format_term(raised((0,) * len(names), column, power), names, notation)
+    left = format_term(raised((0,) * len(names), column, power), names, notation)
     if quotients := _quotients(above, below):
-        return subject, _sum(quotients, names, digits, notation)
+        return left, _sum(quotients, names, digits, notation)
     (size, top), (divisor, bottom) = (_factors(part, names, digits, notation) for part in (above, below))
     size /= divisor
     if size == 1 and not bottom and len(above) > 1 and len(top) == 1:
-        return subject, _sum(
-            {term: value / divisor for term, value in above.items()}, names, digits, notation
-        )
-    return subject, notation.minus * (size < 0) + _product(max(size, -size), top, bottom, digits, notation)
+        return left, _sum({term: value / divisor for term, value in above.items()}, names, digits, notation)
+    return left, notation.minus * (size < 0) + _product(max(size, -size), top, bottom, digits, notation)
 
 
 def _quotients(above: _Sum, below: _Sum) -> _Sum:

@@ -32,7 +32,7 @@ class Subtable:
         fitted: FittedPolynomial,
         scaling: Scaling,
         errors: ErrorModel,
-        subject: int | None = None,
+        solved_for: int | None = None,
         doubts: Sequence[str] = (),
     ) -> Law:
         """A law of the table from one in these columns. It has not been measured on any rows yet."""
@@ -41,8 +41,8 @@ class Subtable:
         wide.shift[positions], wide.scale[positions] = scaling.shift, scaling.scale
         used = fitted.positions
         errors = errors.select(used).widened([positions[place] for place in used], count)
-        subject = None if subject is None else positions[subject]
-        return Law(fitted.widened(positions, count), wide, self.columns, errors, subject, tuple(doubts))
+        solved_for = None if solved_for is None else positions[solved_for]
+        return Law(fitted.widened(positions, count), wide, self.columns, errors, solved_for, tuple(doubts))
 
     def select(self, places: Sequence[int]) -> "Subtable":
         return Subtable(self.columns, [self.positions[place] for place in places])
@@ -57,10 +57,10 @@ class Subtable:
             Fraction(1) if place == fit.pivot else None for place in range(len(terms))
         )
         scale = fit.design.units
-        subject = None if law.solved_for is None else fit.columns.index(law.solved_for)
+        solved_for = None if law.solved_for is None else fit.columns.index(law.solved_for)
         fitted = FittedPolynomial.unshifted(estimate, rationals, scale)
         return self.select(fit.columns).law(
-            fitted, Scaling(0 * scale, scale), fit.errors, subject, law.doubts
+            fitted, Scaling(0 * scale, scale), fit.errors, solved_for, law.doubts
         )
 
     def shape_laws(self, shapes: Shapes) -> list[Law]:

@@ -13,7 +13,7 @@ def coordinates(table: Subtable, rows: np.ndarray, short: list[Law]) -> Subtable
     is_wide = len(table.positions) > limits.narrow_columns
     # A narrow table keeps a derived column, which may be in more equations, as those of a twisted cubic are.
     products = (law for law in short if law._degree > 1 and not law.doubts)
-    left_out = {law._subject for law in products if is_wide or law._error.kind == "rounding"}
+    left_out = {law._solved_for for law in products if is_wide or law._error.kind == "rounding"}
     if is_wide:
         left_out |= {position for position in table.positions if has_common_value(rows[:, position])}
     present = ~np.isnan(rows[:, table.positions])

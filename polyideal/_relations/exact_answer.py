@@ -22,7 +22,7 @@ def exact_answer(table: Table, searched: Subtable, max_degree: int | None) -> An
     found = find_exact_laws([table.original(position) for position in complete.positions], max_degree)
     laws, pinned = complete.exact_laws(found, summary), found.variables - found.dimension
     if len(laws) == pinned:
-        laws = [replace(law, _subject=_lone_column(law)) for law in laws]
+        laws = [replace(law, _solved_for=_lone_column(law)) for law in laws]
 
     degree = max((law._degree for law in laws), default=0)
     if all(found.proved):

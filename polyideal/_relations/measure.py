@@ -98,9 +98,9 @@ def _totals(laws: Sequence[Law], chunk: np.ndarray) -> np.ndarray:
         _, cells, values, gradients, holds = _on_rows(law, chunk)
         values, gradients = values[holds], gradients[holds]
         undefined = 0
-        if law._subject is not None:
-            place = law._positions.index(law._subject)
-            is_linear = max(term[law._subject] for term in law._fitted.terms) == 1
+        if law._solved_for is not None:
+            place = law._positions.index(law._solved_for)
+            is_linear = max(term[law._solved_for] for term in law._fitted.terms) == 1
             undefined = is_linear * int(np.sum(gradients[:, place] == 0))
         row[:] = len(cells), len(values), undefined, _norm(values), _norm(gradients)
     return totals
@@ -116,7 +116,7 @@ def _norm(values: np.ndarray) -> float:
 
 
 def _with_sizes(law: Law, rows: np.ndarray) -> Law:
-    """Add the subject's typical error, and the digits that the coefficients need beside the errors."""
+    """Add the solved column's typical error, and the digits that the coefficients need beside the errors."""
     cells, _, gradients, holds = _on_cells(law, _complete_cells(law, rows))
     cells, gradients = cells[holds], gradients[holds]
     deviations = law._error.select(law._positions).residual_deviations(cells, gradients)
@@ -133,14 +133,14 @@ def _with_sizes(law: Law, rows: np.ndarray) -> Law:
         )
         lost = np.quantile(logs.max(axis=1) - np.log10(deviations) - np.log10(multiple), 0.5, method="lower")
         law = replace(law, _digits=min(max(math.ceil(lost + 1.3), DIGITS), _MOST_DIGITS))
-        if law._subject is None:
+        if law._solved_for is None:
             return law
-        place = law._positions.index(law._subject)
+        place = law._positions.index(law._solved_for)
         misses = deviations / np.abs(gradients[:, place])
         sizes = np.column_stack([misses, misses / np.abs(cells[:, place])])
     sizes = sizes[np.isfinite(sizes).all(axis=1)]
     if not len(sizes):
         return law
-    # The miss is told in the subject's units or as a share of it, whichever varies less from row to row.
+    # The miss is told in the column's units or as a share of it, whichever varies less from row to row.
     is_relative = bool(np.argmin(np.log(sizes).std(axis=0)))
     return replace(law, _miss=float(np.median(sizes[:, int(is_relative)])), _miss_is_relative=is_relative)

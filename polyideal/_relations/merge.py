@@ -80,7 +80,7 @@ def with_dense_laws(
         is_new = any(law not in short or (width == 2 and _count_fitted(law) > 1) for law in laws)
         return Answer(outside + laws, known.pinned - len(inside) + pinned, shapes, table, shapes_stand=is_new)
     # A dense law that follows from the short ones uses a column that one of them determines.
-    determined = {p for law in inside for p in law._positions if law._subject in (None, p)}
+    determined = {p for law in inside for p in law._positions if law._solved_for in (None, p)}
     added = [law for law in dense if not determined & set(law._positions) and not (short and law.doubts)]
     added = _independent(added, short, rows)
     return Answer(short + added, known.pinned + min(len(added), pinned), shapes, table)
@@ -164,7 +164,7 @@ def _says_as_much(dense: list[Law], pinned: int, short: list[Law], width: int) -
     # A curve or surface may need more equations than it has dimensions missing, as the twisted cubic does.
     return (
         len(dense) > pinned
-        and all(law._error.kind in ("exact", "additive") or law._subject is None for law in sure)
+        and all(law._error.kind in ("exact", "additive") or law._solved_for is None for law in sure)
         and _length(dense) <= _length(sure) + 2
     )
 
@@ -180,7 +180,7 @@ def _better_form(law: Law, short: list[Law], *, alone: bool) -> Law:
             if twin._error.kind != "additive" or is_plane or (law.doubts and not twin.doubts):
                 return twin
             if alone and not law.doubts:
-                return replace(law, _subject=twin._subject)
+                return replace(law, _solved_for=twin._solved_for)
     return law
 
 

@@ -49,13 +49,13 @@ class Law:
     _scaling: Scaling  # the standard units of `_fitted.scaled`
     _columns: Columns
     _error: ErrorModel  # in all the columns of the table
-    _subject: int | None = None  # the column that it is solved for, if any
+    _solved_for: int | None = None  # the column that it is solved for, if any
     doubts: tuple[str, ...] = ()
     rows: int = 0
     share: float = 1.0
-    _undefined: int = 0  # rows on which it holds as 0 = 0, because the subject's denominator is zero
+    _undefined: int = 0  # rows on which it holds as 0 = 0, because the solved column's denominator is zero
     _distance: float = 0.0  # Taubin's, to the rows that hold
-    _miss: float = 0.0  # the subject's typical error
+    _miss: float = 0.0  # the solved column's typical error
     _miss_is_relative: bool = False  # whether that is a share of its value
     _digits: int = DIGITS  # so many keep the printed equation as close to the rows as the fitted one
 
@@ -125,17 +125,17 @@ class Law:
             Polynomials.of(scaled.terms, rows / size, self._scaling).on_columns(own)
             for rows in (scaled.coefficients[None], scaled.error_factor.T)
         )
-        # Dividing g by its slope in the subject gives the subject's miss only if g is linear in it.
-        subject = None
-        if self._subject is not None and max(term[self._subject] for term in scaled.terms) == 1:
-            subject = own.index(self._subject)
-        return NoisyEquation(np.array(own), polynomial, uncertainty, self._error.select(own), subject)
+        # Dividing g by its slope in that column gives the solved column's miss only if g is linear in it.
+        solved_for = None
+        if self._solved_for is not None and max(term[self._solved_for] for term in scaled.terms) == 1:
+            solved_for = own.index(self._solved_for)
+        return NoisyEquation(np.array(own), polynomial, uncertainty, self._error.select(own), solved_for)
 
     def _sides(self, table: Table) -> Sides:
         from polyideal._results.law_sides import law_sides
 
         printed, names = self._rounded.coefficients, self._columns.names
-        return law_sides(self._equation, printed, self._subject, names, self._digits, table.points)
+        return law_sides(self._equation, printed, self._solved_for, names, self._digits, table.points)
 
     @property
     def _is_trivial(self) -> bool:
@@ -157,21 +157,23 @@ class Law:
 
     @cached_property
     def _rounded(self) -> FittedPolynomial:
-        """The polynomial as it is printed: divided by the subject's coefficient, and with round numbers."""
-        if self._subject is None:
+        """The polynomial as it is printed: with round numbers, and 1 for the solved column's coefficient."""
+        if self._solved_for is None:
             return self._fitted.rationalized()
-        place = max(place for place, term in enumerate(self._fitted.terms) if term[self._subject])
+        place = max(place for place, term in enumerate(self._fitted.terms) if term[self._solved_for])
         return self._fitted.divided(place).rationalized(round_number)
 
     def _rationalized(self) -> Self:
-        return replace(self, _fitted=self._rounded if self._subject is None else self._rounded.divided(-1))
+        return replace(self, _fitted=self._rounded if self._solved_for is None else self._rounded.divided(-1))
 
     def _text(self, notation: Notation, most: int | None = None) -> str:
         """The equation, with at most `most` terms spelled out unless it is solved for a column."""
         names, coefficients = self._columns.names, self._rounded.coefficients
         sign = notation.approximately if self._error.is_noisy else "="
-        if self._subject is not None:
-            return f" {sign} ".join(format_solved(coefficients, self._subject, names, self._digits, notation))
+        if self._solved_for is not None:
+            return f" {sign} ".join(
+                format_solved(coefficients, self._solved_for, names, self._digits, notation)
+            )
         digits = self._digits if None in self._rounded.rationals else None
         return (
             f"{format_polynomial(coefficients, names, digits=digits, notation=notation, most=most)} {sign} 0"
@@ -186,7 +188,7 @@ class Law:
         kind = self._error.kind
         if not self._error.is_noisy:
             return "exact" if kind == "exact" else "exact to rounding"
-        if self._subject is None:
+        if self._solved_for is None:
             return f"at a distance of {format_number(self._distance, 2)}"
         if self._miss_is_relative:
             return f"to about {_percent(self._miss)}"
@@ -224,7 +226,7 @@ class Law:
             **self._fitted.to_document(),
             **files.dump_scaling(self._scaling),
             "errors": self._error.to_document(),
-            "subject": self._subject,
+            "solved_for": self._solved_for,
             "doubts": self.doubts,
             "rows": self.rows,
             "share": self.share,
@@ -237,12 +239,12 @@ class Law:
 
     @classmethod
     def _from_document(cls, document: dict[str, Any], columns: Columns) -> Self:
-        count, subject = len(columns.names), document["subject"]
+        count, solved_for = len(columns.names), document["solved_for"]
         fitted = FittedPolynomial.from_document(document, count)
-        if subject is not None and not can_solve_for(
-            fitted.terms, check_integer("subject", subject, least=0)
+        if solved_for is not None and not can_solve_for(
+            fitted.terms, check_integer("solved_for", solved_for, least=0)
         ):
-            raise ValueError("a relation cannot be solved for its subject")
+            raise ValueError("a relation cannot be solved for the column that it names")
         share = float(files.read_floats(document["share"]))
         if not 0 <= share <= 1:
             raise ValueError("a relation's share is not between 0 and 1")
@@ -251,7 +253,7 @@ class Law:
             files.read_scaling(document, count),
             columns,
             _read_errors(document["errors"], count),
-            subject,
+            solved_for,
             doubts=tuple(map(str, document["doubts"])),
             rows=check_integer("rows", document["rows"], least=0),
             share=share,

@@ -20,7 +20,7 @@ def relations_from_version_1(document: dict[str, Any]) -> dict[str, Any]:
             **relation,
             **files.dump_scaling(scaling),
             "errors": errors,
-            "subject": None,
+            "solved_for": None,
             "doubts": document["doubts"],
             "rows": document["points"],
             "share": 1.0,

@@ -96,7 +96,7 @@ class Relations(LawSet, Result):
     @property
     def _is_shape(self) -> bool:
         """Whether the laws are best read together, as the equations of one set with one noise."""
-        return bool(self._shown) and all(law._subject is None for law in self._shown)
+        return bool(self._shown) and all(law._solved_for is None for law in self._shown)
 
     def _count(self) -> int:
         return len(self._shown)

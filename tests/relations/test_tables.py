@@ -184,6 +184,7 @@ def test_public_tables(data, name):
     known = real_tables.known_laws(data / "tables")[f"{name}.csv"]
     outcome = real_tables.run(data / f"tables/{name}.csv", known)
     assert all(outcome.found) and bool(outcome.relations.laws) == bool(known)
+    assert all(law.share > 0.9 for law in outcome.relations.laws)
     assert all(len(law.polynomial.terms()) <= 12 for law in outcome.relations.laws)
 
 

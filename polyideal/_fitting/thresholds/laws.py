@@ -18,8 +18,8 @@ class Laws:
     rounding_share: float = 0.98
     # A column may be rounded more coarsely than its digits show, but by at most this share of its spread.
     coarsest_step: float = 0.12
-    # Nor by more than so many last digits, as when one is dropped, unless that is under `fine_thickness`.
-    coarsest_digits: float = 12.0
+    # Nor by more than so many of a cell's own last digits, unless that is under `fine_thickness` of it.
+    coarsest_digits: float = 4.0
     # Noise in all columns, and Gaussian noise, are preferred by so many nats, which chance seldom exceeds.
     shared_noise_bonus: float = 3.0
 

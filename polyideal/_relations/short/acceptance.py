@@ -216,6 +216,9 @@ def _says_enough(evidence: Evidence, is_round: bool) -> bool:
         all_rows = design.sample.complete_rows(design.columns)[: 4 * limits.tested_rows]
         evidence = Evidence(replace(fit, design=TermValues(design.sample, fit.terms, all_rows)))
         counts = np.ones(len(all_rows))
+    elif fit.errors.kind == "rounding" and np.count_nonzero(fit.errors.steps) == 1 and not len(fit.free):
+        # The rounding of one column has a sharp edge, which even rows close to each other put to the test.
+        counts = 1 / np.sqrt(evidence.repeats)
     else:
         counts = 1 / evidence.repeats
         settings = counts @ fit.holds

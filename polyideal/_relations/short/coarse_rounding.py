@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from polyideal._fitting.errors import ErrorModel
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.short.evidence import Evidence
 from polyideal._relations.short.fit import Fit
@@ -29,9 +30,7 @@ def with_coarser_rounding(fit: Fit, solved_for: int | None) -> Fit:
     with np.errstate(divide="ignore", over="ignore"):
         needed = fit.errors.steps + 2 * excess[:, None] / np.abs(residuals.gradients[broken])
     needed[needed > limits.coarsest_step * residuals.spreads] = np.inf
-    # The derived column may have lost a digit. An input can at most have been rounded twice.
-    allowed = np.where([column == solved_for for column in fit.columns], limits.coarsest_digits, 2.4)
-    coarsest = allowed * 2 * residuals.precision.rounding(residuals.X[broken])
+    coarsest = limits.coarsest_digits * _last_digits(residuals.X[broken], residuals.precision)
     needed[needed > np.maximum(coarsest, limits.fine_thickness * residuals.spreads)] = np.inf
 
     choices = []
@@ -60,6 +59,15 @@ def with_coarser_rounding(fit: Fit, solved_for: int | None) -> Fit:
         ),
     )
     return wider if Evidence(wider).thickness < limits.wide_thickness else fit
+
+
+def _last_digits(cells: np.ndarray, precision: ErrorModel) -> np.ndarray:
+    """The step of each cell's own last digit, which is coarser than its column's where it ends in zeros."""
+    own = 2 * precision.rounding(cells)
+    for factor in (10, 100, 1000):
+        steps = factor * np.where(precision.steps > 0, precision.steps, np.nan)
+        own = np.where(np.abs((cells / steps + 0.5) % 1 - 0.5) < 1e-6, np.fmax(steps, own), own)
+    return own
 
 
 def _round_step(least: float) -> float:

@@ -76,10 +76,10 @@ def test_the_total_takes_the_rounding_that_an_input_would_explain_too(rng):
     assert law.fit.errors.steps.tolist() == [0, 0, 0.1]
 
 
-def test_rows_with_one_digit_fewer_hold_and_slips_do_not(rng):
+def test_rows_with_fewer_digits_hold_and_slips_do_not(rng):
     a, b = inputs(rng).round(2)
     y = (a * b).round(2)
-    y[:40] = (a * b)[:40].round(1)
+    y[:140] = (a * b)[:140].round()
     assert law_of("y a*b", a=a, b=b, y=y).fit.holds.all()
     y = (a * b).round(2)
     y[:40] += 0.3 * rng.choice([-1, 1], 40)
@@ -228,3 +228,68 @@ def test_a_series_is_doubted_and_needs_many_rows(rng):
 def test_two_doubts_end_a_law_with_fitted_numbers(rng):
     a, b, c, noise = rng.normal(size=(4, 600))
     assert law_of("y a b", a=a, b=b, c=c, y=1.37 * a + 1.13 * b + 0.06 * noise + 0.03 * c) is None
+
+
+def test_a_law_needs_most_rows_and_one_among_few_values_needs_nearly_all(rng):
+    a, b = inputs(rng)
+    assert law_of("y a b", a=a, b=b, y=np.where(np.arange(600) < 315, a + b, rng.permutation(a + b))) is None
+    a, b, c = rng.integers(0, 3, (3, 600))
+    other = rng.normal(size=600)
+    assert law_of("y a b", a=a, b=b, other=other, y=a + b).doubts == ()
+    assert law_of("y a b", a=a, b=b, other=other, y=np.where(np.arange(600) < 520, a + b, a + c)) is None
+
+
+def test_proposals_that_are_too_long_or_have_too_few_rows_are_passed_over(rng):
+    columns = {f"x{place}": column for place, column in enumerate(inputs(rng, 13))}
+    assert law_of(" ".join(["y", *columns]), y=sum(columns.values()), **columns) is None
+    a, b = inputs(rng, rows=4)
+    assert law_of("y a b", a=a, b=b, y=a + b) is None
+
+
+def test_a_stated_noise_becomes_the_laws_own(rng):
+    a, b = inputs(rng)
+    law = law_of("y a b", np.array([0, 0, 0.025]), a=a, b=b, y=a + b + rng.normal(0, 0.02, 600))
+    assert law.fit.errors.additive.tolist() == [0, 0, 0.025]
+
+
+def test_numbers_are_fixed_under_rounding_and_stay_estimates_under_gaussian_noise(rng):
+    a, b = inputs(rng)
+    assert len(law_of("y a b", a=a, b=b, y=(a + 2 * b).round(2)).fit.free) == 0
+    assert len(law_of("y a b", a=a, b=b, y=a + 2 * b + rng.normal(0, 0.01, 600)).fit.free) == 2
+
+
+def test_a_tiny_systematic_error_raises_no_doubt(rng):
+    a, b = inputs(rng)
+    assert law_of("y a b", a=a, b=b, y=1.37 * a + 1.13 * b + 1e-6 * np.sin(a * b)).doubts == ()
+
+
+def test_a_coarsely_rounded_column_is_computed_if_its_numbers_are_round(rng):
+    a, b = inputs(rng)
+    assert law_of("y a b", a=a, b=b, y=(a + b).round()).computed
+
+
+def test_a_few_rows_on_one_side_raise_no_doubt(rng):
+    a, b = inputs(rng, rows=30)
+    assert law_of("y a b", a=a, b=b, y=a + b + (np.arange(30) < 4)).doubts == ()
+
+
+def test_short_decimals_do_not_make_a_series_a_law(rng):
+    a, b = inputs(rng)
+    y = (b * (0.027 * a**2 + 0.16 * a + 1.1)).round(1)
+    assert "so many fitted terms" in doubt_of("y a*a*b a*b b", a=a, b=b, y=y)
+
+
+def test_a_conic_is_no_series(rng):
+    u = rng.uniform(0, 7, 600)
+    a, b = np.array([3.17 + 1.37 * np.cos(u), 2.71 + np.sin(u)]) + rng.normal(0, 0.002, (2, 600))
+    assert law_of("a*a b*b a b 1", a=a, b=b).doubts == ()
+
+
+def test_the_simpler_a_form_the_more_doubt_it_may_have(rng):
+    a, b, c, noise = rng.normal(size=(4, 600))
+    assert len(law_of("y a b", a=a, b=b, c=c, y=a + b + 0.09 * noise + 0.04 * c).doubts) == 2
+    assert law_of("y a", a=a, y=1.37 * a + 0.06 * noise) is None
+    a, b = inputs(rng)
+    y = 1.37 * a * b + 2.71 * a + 0.05 * noise
+    assert law_of("y a*b a", a=a, b=b, y=y).doubts == ()
+    assert law_of("y a*b a", a=a, b=b, y=y + 0.08 * np.sin(2 * a) * np.sin(2 * b)) is None
