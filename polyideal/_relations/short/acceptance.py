@@ -34,7 +34,7 @@ def simplest_fit(sample: Sample, proposal: Proposal) -> Fit | None:
     design = TermValues.of(sample, proposal.terms, thresholds.laws.screen_rows)
     weights = proposal.close[design.rows].astype(float)
     if len(proposal.terms) > 2 * thresholds.laws.max_found_terms:
-        return None
+        return None  # only to save time, since pruning would not make it short enough
     if len(design.columns) < 2 or np.count_nonzero(weights) < len(design.terms) + 2:
         return None
     fit = pruned(first_fit(design, weights).converged(), thresholds.laws.screen_rows)
@@ -55,7 +55,7 @@ def accepted_law(fit: Fit) -> ShortLaw | None:
     if fit.holds.sum() < limits.min_rows or len(fit.terms) > limits.max_found_terms:
         return None
     if Evidence(fit).thickness > limits.max_thickness and rounding_model(fit.residuals)[1] == 0:
-        return None
+        return None  # only to save time, since `_says_enough` would reject it
     design = TermValues.of(fit.design.sample, fit.terms)
     if len(design.rows) > len(fit.design.rows):
         fit = fit.on(design, fit.coefficients).converged()

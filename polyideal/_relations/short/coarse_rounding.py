@@ -13,9 +13,11 @@ from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.short.evidence import Evidence
 from polyideal._relations.short.fit import Fit
 
+_FURTHER = 10  # times the largest step: the band whose rows are compared with those that just miss
+
 
 def with_coarser_rounding(fit: Fit, solved_for: int | None) -> Fit:
-    """The fit with a larger step in one column, if that explains most of its exceptions by no chance."""
+    """The fit with a larger step in one column, if that explains its near misses by no chance."""
     limits, residuals, broken = thresholds.laws, fit.residuals, ~fit.holds
     # Whole numbers that add up exactly on nearly all rows are not rounded, so a miss by one is an error.
     is_exact = (
@@ -29,14 +31,19 @@ def with_coarser_rounding(fit: Fit, solved_for: int | None) -> Fit:
     excess = np.abs(residuals.values[broken]) - tolerances
     with np.errstate(divide="ignore", over="ignore"):
         needed = fit.errors.steps + 2 * excess[:, None] / np.abs(residuals.gradients[broken])
-    needed[needed > limits.coarsest_step * residuals.spreads] = np.inf
     coarsest = limits.coarsest_digits * _last_digits(residuals.X[broken], residuals.precision)
-    needed[needed > np.maximum(coarsest, limits.fine_thickness * residuals.spreads)] = np.inf
+    largest = coarsest.clip(
+        limits.fine_thickness * residuals.spreads, limits.coarsest_step * residuals.spreads
+    )
+    # Slips come this close by chance too, but then more of them lie a little further off. Gross errors say
+    # nothing either way, so they are not counted.
+    further = np.sum((needed > largest) & (needed <= _FURTHER * largest), axis=0)
+    needed[needed > largest] = np.inf
 
     choices = []
     for place, steps in enumerate(needed.T):
         near = np.isfinite(steps)
-        if near.sum() < max(2, len(steps) / 2):
+        if near.sum() < max(2, further[place]):
             near &= excess < tolerances
         if near.any():
             step = _round_step(np.quantile(steps[near], 0.95, method="higher"))

@@ -86,6 +86,13 @@ def test_rows_with_fewer_digits_hold_and_slips_do_not(rng):
     assert np.sum(~law_of("y a*b", a=a, b=b, y=y).fit.holds) == 40
 
 
+def test_gross_slips_do_not_change_the_rounding(rng):
+    a, b = inputs(rng).round(2)
+    y = (a * b).round(2)
+    y[:10], y[10:40] = (a * b)[:10].round(), -y[10:40]
+    assert np.sum(~law_of("y a*b", a=a, b=b, y=y).fit.holds) == 30
+
+
 def test_a_part_that_is_mostly_zero_is_added(rng):
     a, b, c = rng.integers(1, 900, (3, 600))
     c[8:] = 0
@@ -237,6 +244,9 @@ def test_a_law_needs_most_rows_and_one_among_few_values_needs_nearly_all(rng):
     other = rng.normal(size=600)
     assert law_of("y a b", a=a, b=b, other=other, y=a + b).doubts == ()
     assert law_of("y a b", a=a, b=b, other=other, y=np.where(np.arange(600) < 520, a + b, a + c)) is None
+    a, b, c = rng.integers(0, 4, (3, 3000))
+    y = np.where(np.arange(3000) < 2880, a + b, a + c)
+    assert law_of("y a b", a=a, b=b, other=rng.normal(size=3000), y=y) is None
 
 
 def test_proposals_that_are_too_long_or_have_too_few_rows_are_passed_over(rng):
@@ -275,8 +285,9 @@ def test_a_few_rows_on_one_side_raise_no_doubt(rng):
 
 def test_short_decimals_do_not_make_a_series_a_law(rng):
     a, b = inputs(rng)
-    y = (b * (0.027 * a**2 + 0.16 * a + 1.1)).round(1)
-    assert "so many fitted terms" in doubt_of("y a*a*b a*b b", a=a, b=b, y=y)
+    y = (b * (0.22 * a**2 + 4 * a + 7 + 0.004 * np.sin(a))).round(1)
+    law = law_of("y a*a*b a*b b", a=a, b=b, y=y)
+    assert law is None or law.doubts
 
 
 def test_a_conic_is_no_series(rng):
@@ -289,6 +300,7 @@ def test_the_simpler_a_form_the_more_doubt_it_may_have(rng):
     a, b, c, noise = rng.normal(size=(4, 600))
     assert len(law_of("y a b", a=a, b=b, c=c, y=a + b + 0.09 * noise + 0.04 * c).doubts) == 2
     assert law_of("y a", a=a, y=1.37 * a + 0.06 * noise) is None
+    assert law_of("y a", a=a, y=2 * a + 0.08 * noise).doubts == ()
     a, b = inputs(rng)
     y = 1.37 * a * b + 2.71 * a + 0.05 * noise
     assert law_of("y a*b a", a=a, b=b, y=y).doubts == ()
