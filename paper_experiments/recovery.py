@@ -82,7 +82,7 @@ def tables(runs: Sequence[Run], systems: Mapping[str, System], levels: Sequence[
 
     def count(chosen: Sequence[Run], noise: float | str) -> str:
         flags = [flag for run in chosen if run["noise"] == noise for flag in run["recovered"]]
-        return f"{sum(flags)} of {len(flags)}"
+        return f"{sum(flags)} of {len(flags)}" if flags else "not run"
 
     header, by_method = [f"{level:.0%}" for level in levels], []
     for method in METHODS:
