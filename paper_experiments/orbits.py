@@ -163,7 +163,7 @@ DEVELOPED = {
     "Rössler": System("x y z", "-y - z, x + 0.2*y, 0.2 + z*(x - 5.7)", "", [-8, -8, 0], [8, 8, 1], 30),
 }
 
-# These were written after the method was fixed, and played no part in it.
+# These played no part in the design of the method, or in the choice of its constants.
 UNSEEN = {
     "Predators, other rates": System(
         "x y",
