@@ -31,7 +31,7 @@ def test_products_give_two_binomials_and_not_the_cubic_that_follows():
     assert len(found) == 2 and set(found) <= {x * w - y * v, x * w - z * u, y * v - z * u}
 
 
-@pytest.mark.parametrize("patch", [(-1, 1), (-0.7, 0.7)])
+@pytest.mark.parametrize("patch", [(-1, 1), (-0.5, 0.5)])
 def test_ennepers_surface(patch):
     u, v = np.random.default_rng(0).uniform(*patch, (2, 3000))
 
@@ -99,6 +99,23 @@ def test_a_count_that_restarts_is_no_law(step):
 def test_a_law_that_holds_in_one_case_is_not_multiplied_by_the_other():
     s = np.linspace(0.1, 2, 200)
     assert laws(s, np.where(np.arange(200) % 2, s**2, 1.0)) == []
+    assert laws(s, np.where(np.arange(200) % 2, s**2, s + 1)) == []
+
+
+def test_a_law_that_holds_where_a_column_is_not_zero_is_not_multiplied_by_it():
+    s, odd, (u, v) = np.linspace(0.1, 2, 200), np.arange(200) % 2, np.random.default_rng(0).random((2, 200))
+    assert laws(u * odd, np.where(odd, np.pi * s**2, v), s, max_degree=3) == []
+
+
+def test_a_law_whose_coefficients_no_float_can_hold_is_left_out():
+    s = np.linspace(0.1, 2, 200)
+    assert laws(np.cos(s) * 1e-100, np.sin(s) * 1e100) == []
+
+
+def test_a_table_with_many_laws_is_searched_to_a_higher_degree():
+    a = np.random.default_rng(0).integers(1, 50, (7, 900))
+    found = find_exact_laws([*a, a[:4].prod(axis=0), a[:4].sum(axis=0), a[4:].sum(axis=0)])
+    assert sorted(map(len, found.polynomials)) == [2, 4, 5]
 
 
 def test_a_few_lines_whose_labels_are_hidden_are_no_law():

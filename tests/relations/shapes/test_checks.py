@@ -215,8 +215,19 @@ def test_long_tails_are_no_strays():
 
 
 def test_rows_that_the_first_fit_missed_are_taken_back():
-    found = find(drawn(hard_tables.stray_rows, 115))
-    assert (degrees(found), any(found.law_doubts)) == ((3,), False)
+    found = find(with_strays(default_rng(0), shape("deltoid", 0.003, 0, 500)))
+    assert (degrees(found), any(found.law_doubts)) == ((4,), False)
+
+
+def test_two_axes_and_two_rows_beside_them_are_no_cubic():
+    X = default_rng(0).exponential(size=(80, 2))
+    X[:39, 0] = X[39:78, 1] = 0
+    assert find(X).laws == ()
+
+
+def test_a_relation_that_pins_down_no_new_direction_may_still_be_needed():
+    # These are the degrees of the minimal generators of the projective curve, by Singular's mstd.
+    assert degrees(find(np.linspace(-1, 1, 200)[:, None] ** [1, 2, 5, 6])) == (2, 2, 2, 3, 3, 3, 4)
 
 
 def test_a_stated_noise_rejects_a_band_that_is_thin_but_far_off():
