@@ -6,7 +6,7 @@ from numpy import cos, pi, sin
 from numpy.random import default_rng
 
 from paper_experiments import hard_tables
-from paper_experiments.hard_tables import SHAPES, noisy
+from paper_experiments.hard_tables import SHAPES, noisy, with_strays
 from polyideal._fitting.spectrum import spectrum
 from polyideal._relations.shapes import find_shapes
 from polyideal._relations.shapes.candidates import Candidate, candidates
