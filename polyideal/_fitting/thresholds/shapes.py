@@ -131,6 +131,9 @@ class Shapes:
     stray_level: float = 2e-4
     # Rows are set aside only if some lie this many deviations off. Real noise has longer tails than Gaussian.
     gross_deviations: float = 7.0
+    # A higher degree can pass through a few strays, but not through many. So an answer without doubts gives
+    # way to a lower degree only if that keeps this share of its rows.
+    min_kept_share: float = 0.95
     # Each degree costs this share of a relation's information, so that the lower degree wins if both fit.
     degree_cost: float = 0.1
     # Rows are set aside only for a gain of this many nats a row.

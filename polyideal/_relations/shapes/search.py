@@ -58,6 +58,7 @@ def search(sample: Sample, max_degree: int, max_terms: int) -> Generators:
                 found.doubts.append(Doubt(_LOOSE, [], failed[:1]))
     # A round part that is a little out of round fails the test of its residuals, and so does every degree.
     isolated = [missed for missed in found.missed if missed.isolation > limits.systematic_isolation]
+    isolated = [missed for missed in isolated if missed.over_noise <= limits.max_over_stated_noise]
     if isolated and not found.relations and sample.chosen.all():
         found.admit(isolated[:1])
         found.doubts.append(doubt_about_pattern(isolated[0]))

@@ -39,7 +39,10 @@ def search_without_strays(whole: Sample, search: Search) -> Generators:
         holds = whole.chosen & _band_of(latest).holds(whole.X)
         if np.mean(holds & ~trimmed.chosen) > 0.01 and (refined := _restricted(trimmed, holds)):
             latest = search(refined)
-        if _score(latest, whole) <= _score(best, whole) + thresholds.shapes.min_gain:
+        if (
+            _only_cuts_up(latest, best)
+            or _score(latest, whole) <= _score(best, whole) + thresholds.shapes.min_gain
+        ):
             break
         best = latest
     return best
@@ -62,6 +65,13 @@ def _worth(band: Band, degrees: np.ndarray | int, sample: Sample) -> np.ndarray:
     """The information of each of the band's polynomials about the sample, less the cost of its degree."""
     information = band.information(sample.X[sample.rows[:_ROWS]], sample.shuffled_rows[:_ROWS])
     return information * (1 - thresholds.shapes.degree_cost) ** degrees
+
+
+def _only_cuts_up(new: Generators, old: Generators) -> bool:
+    """Whether it gives up many rows of an answer that passed every test, and pins down no more."""
+    kept = new.sample.chosen.sum() / old.sample.chosen.sum()
+    is_sure = bool(old.relations) and not old.doubts
+    return is_sure and new.codimension <= old.codimension and kept < thresholds.shapes.min_kept_share
 
 
 def _score(found: Generators, whole: Sample) -> float:
