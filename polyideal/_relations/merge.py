@@ -18,6 +18,7 @@ from polyideal._relations.shapes import Shapes, find_shapes
 from polyideal._results.law import Law
 
 _GRADIENT_ROWS = 15
+_SHORT_TERMS = 8  # a doubted equation of a shape is kept beside sure ones only if it is this short
 
 
 @dataclass(frozen=True)
@@ -131,7 +132,9 @@ def _credible(dense: list[Law], rows: np.ndarray, width: int, *, noise_given: bo
         is_short = len(law._fitted.terms) <= limits.max_found_terms
         if law.doubts:
             thickness = np.median((law._error.additive / law._scaling.scale)[law._positions])
-            return is_whole and is_short and law._degree > 1 and thickness < 2 * limits.fine_thickness
+            is_thin = thickness < 2 * limits.fine_thickness
+            is_supported = len(law._fitted.terms) <= _SHORT_TERMS / 2 and _is_partly_sure(dense)
+            return is_whole and is_short and law._degree > 1 and (is_thin or is_supported)
         if law._degree == 1:
             is_long = len(law._positions) > limits.max_terms  # beyond the reach of the short search
             return (is_whole and not _is_flat(dense)) or (is_long and (is_whole or not _count_fitted(law)))
@@ -156,7 +159,8 @@ def _says_as_much(dense: list[Law], pinned: int, short: list[Law], width: int) -
     if all(law._fitted.terms in terms for law in short) and len(dense) == pinned:
         return True
     if any(law.doubts for law in dense):
-        return pinned > len(short) and not sure
+        is_larger_shape = _count_columns(dense) == width and len(dense) > len(sure) and _is_partly_sure(dense)
+        return (pinned > len(short) and not sure) or (is_larger_shape and _length(dense) <= _SHORT_TERMS)
     if sure and _count_columns(dense) < width:
         return False
     if pinned > len(sure):
@@ -208,6 +212,10 @@ def _without_laws(shapes: Shapes, searched: Subtable, width: int) -> Shapes:
 def _lists_levels(law: Law) -> bool:
     """Whether it only says which few values a column takes."""
     return len(law._positions) == 1 and law._degree > 1 and not law._error.is_noisy
+
+
+def _is_partly_sure(laws: list[Law]) -> bool:
+    return any(not law.doubts for law in laws)
 
 
 def _is_flat(laws: list[Law]) -> bool:
