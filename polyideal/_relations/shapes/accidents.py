@@ -49,8 +49,10 @@ def _holds_when_shuffled(polynomial: np.ndarray, terms: int, design: Design, sam
     """Whether shuffling the columns breaks it on hardly more rows than its coefficients could have mended."""
     limits = thresholds.shapes
     band = Band(sample, design, polynomial[:, None], sample.points)
+    # Only gross misses count, since the band comes out too narrow where many rows are singular points.
     broken, shuffled = (
-        sample.count * np.mean(~band.holds(rows)) for rows in (sample.X[sample.rows], sample.shuffled_rows)
+        sample.count * np.mean(band.sigmas(rows) > limits.gross_deviations)
+        for rows in (sample.X[sample.rows], sample.shuffled_rows)
     )
     needed = min(limits.min_broken_rows + limits.broken_per_term * terms, sample.count / 4)
     return bool(shuffled < needed + limits.min_contrast * broken)

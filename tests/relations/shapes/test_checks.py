@@ -138,6 +138,7 @@ SURE = {
     ),
     "a cardioid of few points": (lambda _: shape("cardioid", 0.001, 16, 60), (4,)),
     "a rose, of which a quintic fits most": (lambda _: shape("four-leaved rose", 0.01, 100, 2000), (6,)),
+    "three axes": (lambda _: shape("three axes", 0.001, 101, 2000), (2, 2, 2)),
     "a negligible misfit": (lambda _: shape("Whitney's umbrella", 0.03, 6, 1000), (3,)),
     "the drift of an integrator": (orbit, (2,)),
     "the cylinder of a helix": (helix, (2,)),
