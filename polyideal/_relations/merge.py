@@ -137,7 +137,9 @@ def _credible(dense: list[Law], rows: np.ndarray, width: int, *, noise_given: bo
             return is_whole and is_short and law._degree > 1 and (is_thin or is_supported)
         if law._degree == 1:
             is_long = len(law._positions) > limits.max_terms  # beyond the reach of the short search
-            return (is_whole and not _is_flat(dense)) or (is_long and (is_whole or not _count_fitted(law)))
+            curved = [other for other in dense if other._degree > 1]
+            cuts_shape = any(is_whole or is_credible(other) for other in curved)
+            return (is_long or cuts_shape) and (is_whole or not _count_fitted(law))
         if not _count_fitted(law):
             return True
         has_rows = len(rows) >= limits.rows_per_term * len(law._fitted.terms)
