@@ -118,7 +118,8 @@ class _Path:
         self.support: list[int] = []
         self.coefficients: np.ndarray = np.zeros(1)
         self._rows = np.empty(0, dtype=int)
-        self._design = self._inverse = self._residuals = self._weights = np.empty(0)
+        empty: np.ndarray = np.empty(0)
+        self._design = self._inverse = self._residuals = self._weights = empty
         self._select_rows()
 
     def start_from(self, support: list[int]) -> None:
