@@ -1,4 +1,4 @@
-"""Thirty formulas from sciences other than physics, written down before the search and not used to develop it."""
+"""Thirty formulas from other sciences than physics, written before the search and not used to develop it."""
 
 Ranges = dict[str, tuple[float, float]]
 

@@ -34,6 +34,8 @@ def test_names_and_arguments(name, arguments):
             described(each) for each in parameters if each.name != "self" and each.kind != each.VAR_KEYWORD
         ]
         positional = [argument for argument in arguments if not argument.startswith("*")]
+        # An argument that was required may have gained a default.
+        now = [name if (name := each.partition("=")[0]) in arguments else each for each in now]
         assert now[: len(positional)] == positional
         assert set(arguments) <= set(now)
         assert all("=" in argument for argument in set(now) - set(arguments))

@@ -27,8 +27,9 @@ def proposals(problem: Regression, allowed: np.ndarray, most: int, steps: int = 
     """The supports that Frank-Wolfe reaches on the `allowed` columns, in L1 balls of several radii.
 
     Each run stops at the residual that the noise should leave, or after `steps` steps, and keeps its
-    `most` largest terms. Frank-Wolfe adds terms even where no single one is worth its cost. So it finds terms that help only
-    together, such as those of (a - b)^3 for correlated a and b, which the exchanges in `search` would miss.
+    `most` largest terms. Frank-Wolfe adds terms even where no single one is worth its cost. So it finds
+    terms that help only together, such as those of (a - b)^3 for correlated a and b, which the exchanges in
+    `search` would miss.
     """
     size = np.linalg.norm(problem.y)
     if not size:

@@ -89,8 +89,10 @@ def _search(
     with Progress("auto") as progress:
         short = _short_laws(varied, rows, triage, noise, max_degree or _HIGHEST_DEGREE, progress)
         progress.stage("Dense shapes", 1)
-        many_valued = Subtable(table.columns, [p for p in triage.varied if p not in triage.two_valued])
-        return with_dense_laws(with_exact_laws(short, exact, rows), many_valued, rows, noise, max_degree)
+        # A dense polynomial would only list the values of a flag, or approximate a logarithm.
+        skipped = {*triage.two_valued, *(triage.varied[each.position] for each in triage.logarithms)}
+        others = Subtable(table.columns, [position for position in triage.varied if position not in skipped])
+        return with_dense_laws(with_exact_laws(short, exact, rows), others, rows, noise, max_degree)
 
 
 def _exact_laws(table: Table, varied: Subtable, rows: np.ndarray, max_degree: int | None) -> Answer:
@@ -123,7 +125,7 @@ def _short_laws(
 ) -> list[Law]:
     positions = list(table.positions)
     names = [TEXT.name(table.columns.names[position]) for position in positions]
-    pairs = [frozenset([each.position, each.argument]) for each in triage.logarithms]
+    pairs = [(each.position, each.argument) for each in triage.logarithms]
     laws = find_short_laws(
         rows[:, positions], names, None if noise is None else noise[positions], pairs, degree, progress
     )

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from paper_experiments import real_tables
+from paper_experiments.demo import diabetes_table
 from polyideal import find_relations, load
 
 ROWS = 400
@@ -122,6 +123,20 @@ def test_a_logarithm_is_named_and_not_approximated(rng):
     relations = find_relations(table)
     assert relations.laws == ()
     assert "Logarithms: la = log(a), lb = log10(b + 1)." in repr(relations)
+
+
+def test_a_logarithm_is_not_approximated_through_a_law_for_its_argument(rng):
+    hours, wage = np.exp(rng.normal(7, 0.3, 600)).round(), np.exp(rng.normal(2, 0.3, 600)).round(2)
+    table = pd.DataFrame({"hours": hours, "wage": wage, "pay": hours * wage})
+    (law,) = find_relations(table.assign(log_pay=np.log(table.pay).round(2))).laws
+    assert law.columns == ("hours", "wage", "pay")
+
+
+def test_a_law_is_not_multiplied_to_fit_its_one_exception():
+    table = diabetes_table()[:350]
+    table["TG"] = table.pop("TG")
+    (law,) = find_relations(table).laws
+    assert law.polynomial.total_degree() == 1 and law.share == 349 / 350
 
 
 def test_text_missing_cells_and_trivial_columns(rng):

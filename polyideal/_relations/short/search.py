@@ -25,13 +25,13 @@ def find_short_laws(
     rows: np.ndarray,
     names: Sequence[str],
     noise: np.ndarray | None,
-    logarithms: Sequence[frozenset[int]],
+    logarithms: Sequence[tuple[int, int]],
     max_degree: int,
     progress: Progress,
 ) -> list[ShortLaw]:
     """The short laws among rows in which NaN is a missing cell.
 
-    `noise` is each column's, if it is known. `logarithms` holds pairs of a column and its logarithm.
+    `noise` is each column's, if it is known. `logarithms` holds pairs of a logarithm and its argument.
     """
     if len(rows) < thresholds.laws.min_rows or len(names) < 2:
         return []
@@ -60,7 +60,7 @@ def find_short_laws(
 class _Search:
     """The laws found so far, and what was already tried."""
 
-    def __init__(self, sample: Sample, logarithms: Sequence[frozenset[int]], max_degree: int) -> None:
+    def __init__(self, sample: Sample, logarithms: Sequence[tuple[int, int]], max_degree: int) -> None:
         self._logarithms, self._likely = logarithms, cache(likely_derived)
         self._sample, self._screen, self._max_degree = sample, Screen(sample), max_degree
         self.chosen: list[ShortLaw] = []
@@ -147,6 +147,12 @@ class _Search:
         laws = [self._law_of(proposal) for proposal in proposals]
         return any(law and not law.doubts for law in laws)
 
+    def _imitates_logarithm(self, law: ShortLaw) -> bool:
+        """Whether it has a logarithm in high powers, or beside its argument and with fitted numbers."""
+        power = max((term.count(own) for term in law.fit.terms for own, _ in self._logarithms), default=0)
+        has_pair = any(set(pair) <= set(law.fit.columns) for pair in self._logarithms)
+        return power > 3 or (has_pair and not law.is_round)
+
     def _law_of(self, proposal: Proposal) -> ShortLaw | None:
         proposed = frozenset(proposal.terms)
         if proposed not in self._tested:
@@ -154,8 +160,8 @@ class _Search:
             simplest = frozenset(fit.terms if fit else proposed)
             if fit and simplest not in self._tested and fit.degree <= self._max_degree:
                 self._tested[simplest] = law = accepted_law(fit)
-                if law and not law.is_round and any(pair <= set(fit.columns) for pair in self._logarithms):
-                    self._tested[simplest] = law = None  # it only approximates the logarithm
+                if law and self._imitates_logarithm(law):
+                    self._tested[simplest] = law = None
                 if law and all(set(law.fit.terms) != set(other.fit.terms) for other in self._found):
                     self._found.append(law)
                     self.chosen = fewest_laws(self._found)

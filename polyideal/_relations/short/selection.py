@@ -14,6 +14,7 @@ from polyideal._relations.short.sample import Sample
 
 def fewest_laws(laws: Sequence[ShortLaw]) -> list[ShortLaw]:
     """Take the surest and shortest law first, and then each one that does not follow from those taken."""
+    laws = [law for law in laws if not any(_is_multiple(law, other) for other in laws)]
     derived = {law.solved_for for law in laws if not law.doubts}
 
     def rank(law: ShortLaw) -> tuple[object, ...]:
@@ -40,6 +41,14 @@ def fewest_laws(laws: Sequence[ShortLaw]) -> list[ShortLaw]:
         if not follows(law, chosen):
             chosen.append(law)
     return chosen
+
+
+def _is_multiple(law: ShortLaw, factor: ShortLaw) -> bool:
+    """Whether an exact law is a shorter one times a polynomial, which can make an exception hold."""
+    fit, shorter = law.fit, factor.fit
+    if not (fit.errors.kind == shorter.errors.kind == "exact" and shorter.degree < fit.degree):
+        return False
+    return set(shorter.columns) <= set(fit.columns) and _has_gradient_of(law, [factor], sorted(fit.columns))
 
 
 def _is_part_of(law: ShortLaw, other: ShortLaw) -> bool:
@@ -76,11 +85,14 @@ def _restates(law: ShortLaw, chosen: ShortLaw) -> bool:
 
 
 def follows(law: ShortLaw, others: Sequence[ShortLaw]) -> bool:
-    """Whether the law's gradient is a combination of the others', at points that obey those."""
+    """Whether the law holds wherever the others do."""
     others = _connected(law, others)
     columns = sorted({column for other in others for column in other.fit.columns})
-    if not set(law.fit.columns) <= set(columns):
-        return False
+    return set(law.fit.columns) <= set(columns) and _has_gradient_of(law, others, columns)
+
+
+def _has_gradient_of(law: ShortLaw, others: Sequence[ShortLaw], columns: list[int]) -> bool:
+    """Whether the law's gradient is a combination of the others', at points that obey those."""
     sample = law.fit.design.sample
     tolerance = 1e-6 + max(_uncertainty(each) for each in [law, *others])
     exponents = np.vstack([exponents_of(each.fit.terms, columns) for each in [law, *others]])
