@@ -46,7 +46,7 @@ def true_equations(oscillators: int) -> list[Equation]:
     return [terms_of(sympy.Poly(rate, *variables)) for rate in accelerations(np.array([variables]))[0]]
 
 
-def second_equation(seed: int, **settings: float) -> Equation:
+def second_equation(seed: int, **settings: float | str) -> Equation:
     rng = np.random.default_rng(seed)
     X = rng.uniform(-1, 1, (10_000, 3))
     noisy = X + 0.05 * rng.standard_normal(X.shape)

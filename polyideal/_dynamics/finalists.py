@@ -10,6 +10,7 @@ from polyideal._algebra.expressions import Product, Sum, as_polynomial, constant
 from polyideal._dynamics.starts import Cost, plain_sums, sums_with_a_family
 from polyideal._fitting.generation import Fit, Forms, Problem, Search, with_unit_constants
 from polyideal._fitting.generation.normal_form import normal_form
+from polyideal._fitting.thresholds import thresholds
 
 FEW_VARIABLES = 6  # with more, the search keeps to those of the best plain sums
 _MOST_TERMS = 8  # in a sum
@@ -33,6 +34,12 @@ def degree(expression: Sum) -> int | None:
     if terms is None or any(min(term) < 0 for term in terms):
         return None
     return max(map(sum, terms), default=0)
+
+
+def is_flexible(expression: Sum) -> bool:
+    """Whether it has functions, and so many constants that it can follow almost any smooth rate."""
+    most = thresholds.dynamics.max_flexible_constants
+    return degree(expression) is None and len(constants(expression)) > most
 
 
 def finalists(problem: Problem, known: Sequence[Sum], cost: Cost, effort: Effort) -> list[Sum]:

@@ -10,10 +10,11 @@ import numpy as np
 from polyideal._algebra.expressions import Sum, constants, form, renumbered, sum_of
 from polyideal._dynamics.adjustment import Linearization, Model, UndefinedError, adjusted
 from polyideal._dynamics.costs import RateLawCosts
-from polyideal._dynamics.finalists import Effort, degree, finalists
+from polyideal._dynamics.finalists import Effort, degree, finalists, is_flexible
 from polyideal._dynamics.observations import Observations
 from polyideal._dynamics.reduction import reduced_problem
 from polyideal._fitting.generation.finalists import same_function
+from polyideal._fitting.likelihood import by_chance
 from polyideal._fitting.thresholds import thresholds
 
 _MOST_ROUNDS = 3
@@ -64,13 +65,19 @@ def compare(
     if (earlier or is_short) and current.explains(target):
         effort = replace(effort, steps=0)
 
+    # Given derivatives and maps test a polynomial at each sample, which integrals along a trajectory do not.
+    # If it passes, only a rival that fits as well may replace it, and none so flexible that it imitates it.
+    is_confirmed = data.ticks is None and degree(own) is not None and current.explains(target)
+
     def enter(expression: Sum) -> None:
+        if is_confirmed and is_flexible(expression):
+            return
         is_new = all(form(expression) != form(rival.model.expressions[target]) for rival in rivals)
         if is_new and (degree(expression) or 0) <= effort.max_degree:
             with suppress(UndefinedError, np.linalg.LinAlgError), np.errstate(all="ignore"):
-                rivals.append(
-                    adjusted(data, current.model.replaced(target, expression), target, current.quadrature)
-                )
+                rival = adjusted(data, current.model.replaced(target, expression), target, current.quadrature)
+                if not is_confirmed or _fits_as_well(rival, current, target):
+                    rivals.append(rival)
 
     known = [current.model.expressions[target], *_borrowed(model, target)]
     if earlier and earlier.runner_up:
@@ -94,6 +101,13 @@ def compare(
                 rivals[best], scores[0] - scores[best], expressions[place], scores[place] - scores[best]
             )
     return Comparison(rivals[best], scores[0] - scores[best], None, np.inf)
+
+
+def _fits_as_well(rival: Linearization, current: Linearization, target: int) -> bool:
+    """Whether the rival's chi-square is larger by no more than the current constants could gain by chance."""
+    misfits, count = current.random_misfits(target), len(constants(current.model.expressions[target]))
+    own, other = (each.squares(each.covariance(misfits)) for each in (current, rival))
+    return rival.explains(target) and other - own < by_chance(count)
 
 
 def _scores(rivals: Sequence[Linearization], target: int, cost: RateLawCosts) -> np.ndarray:

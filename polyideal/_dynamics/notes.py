@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from polyideal._algebra.expressions import Sum, constants, sum_of
-from polyideal._dynamics.finalists import degree
+from polyideal._algebra.expressions import Sum, sum_of
+from polyideal._dynamics.finalists import degree, is_flexible
 from polyideal._dynamics.fitting import Fit
 from polyideal._dynamics.review import Review
 from polyideal._fitting.equations import MOST_TERMS
@@ -100,10 +100,9 @@ def _limits(fit: Fit, review: Review, max_degree: int) -> Iterator[tuple[str, An
 
 def _vagueness(review: Review) -> Iterator[tuple[str, Any]]:
     if review.expressions is not None:
-        most = thresholds.dynamics.max_flexible_constants
         yield (
             "The expression for ... has so many constants that it may only approximate the true one.",
-            [degree(each) is None and len(constants(each)) > most for each in review.expressions],
+            list(map(is_flexible, review.expressions)),
         )
     unsure = [not finding.equation.is_decisive and finding.rival is None for finding in review.findings]
     yield f"{_UNSETTLED} ...: others fit about as well.", unsure

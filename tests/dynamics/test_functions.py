@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import least_squares
 
+from paper_experiments import fput
 from paper_experiments.odebench import TIMES, Benchmark
 from paper_experiments.systems import STANDARD, System, with_noise
 from polyideal import identify_dynamics
@@ -127,3 +128,9 @@ def test_an_expression_that_bends_to_exact_data_says_so():
     system = Benchmark("", ["0.2*x_0**1.2*(1 - x_0) - 0.8*x_0*(1 - x_0)**1.2"], [[0.83], [0.34]])
     model = fit(system, 0, functions="auto")
     assert is_recovered(system, model) or "only approximate" in " ".join(model.notes)
+
+
+@pytest.mark.parametrize("seed", [0, 2])
+def test_sines_of_differences_do_not_replace_the_cubes_that_they_imitate(seed):
+    found = fput.second_equation(seed, functions="auto")
+    assert set(found) == set(fput.true_equations(3)[1])
