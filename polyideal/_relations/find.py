@@ -89,8 +89,10 @@ def _search(
     with Progress("auto") as progress:
         short = _short_laws(varied, rows, triage, noise, max_degree or _HIGHEST_DEGREE, progress)
         progress.stage("Dense shapes", 1)
-        # A dense polynomial would only list the values of a flag, or approximate a logarithm.
-        skipped = {*triage.two_valued, *(triage.varied[each.position] for each in triage.logarithms)}
+        # A dense polynomial would only list the values of a flag, or approximate a logarithm. That
+        # approximation is offered, with its doubt, only where the table has no short law.
+        logarithms = [triage.varied[each.position] for each in triage.logarithms if short]
+        skipped = {*triage.two_valued, *logarithms}
         others = Subtable(table.columns, [position for position in triage.varied if position not in skipped])
         return with_dense_laws(with_exact_laws(short, exact, rows), others, rows, noise, max_degree)
 
