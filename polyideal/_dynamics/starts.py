@@ -115,7 +115,9 @@ class _FineArgument(Argument):
             return grid
         same_sign = grid[:-1] * grid[1:] > 0
         low, high = grid[:-1][same_sign, None], grid[1:][same_sign, None]
-        return np.concatenate([grid, (low * (high / low) ** [1 / 3, 2 / 3]).ravel()])
+        # The cube of a column spans three times as many decades, so its grid needs three times the steps.
+        steps = 3 * int(sum(abs(exponent) for _, exponent in self.powers))
+        return np.concatenate([grid, (low * (high / low) ** (np.arange(1, steps) / steps)).ravel()])
 
 
 def _is_sigmoid(family: Family) -> bool:
