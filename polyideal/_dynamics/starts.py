@@ -116,7 +116,7 @@ class _FineArgument(Argument):
         same_sign = grid[:-1] * grid[1:] > 0
         low, high = grid[:-1][same_sign, None], grid[1:][same_sign, None]
         # The cube of a column spans three times as many decades, so its grid needs three times the steps.
-        steps = 3 * int(sum(abs(exponent) for _, exponent in self.powers))
+        steps = 3 * int(sum(abs(float(exponent)) for _, exponent in self.powers))
         return np.concatenate([grid, (low * (high / low) ** (np.arange(1, steps) / steps)).ravel()])
 
 
