@@ -9,7 +9,7 @@ from scipy.linalg import orth
 
 from polyideal._algebra.scaling import ROUNDING
 from polyideal._certificates.outcome import FAILED, PASSED, UNDECIDED
-from polyideal._oracles.problem import Problem, on_surface
+from polyideal._oracles.problem import ReducedProblem, on_surface
 from polyideal._oracles.validation import Rules
 
 _ERROR = ROUNDING / 4  # the error allowed for evaluation and QR, per unit of a polynomial's size
@@ -119,7 +119,7 @@ def _monic(upper: np.ndarray, j: int, rules: Rules, level: Level) -> Margin:
     block = upper[: j + 1, : j + 1]
     A, y, norms = block[:, :-1], block[:, -1], np.linalg.norm(block, axis=0)
     columns = A[:-1].T.copy()
-    problem = Problem(columns, y[:-1].copy(), abs(y[-1]), columns @ columns.T)
+    problem = ReducedProblem(columns, y[:-1].copy(), abs(y[-1]), columns @ columns.T)
     x = rules.exact_solver()._solve(problem, None).coefficients
     if math.isinf(rules.radius):
         bound, size = abs(y[-1]), norms[-1] + np.abs(x) @ norms[:-1]

@@ -60,11 +60,6 @@ class Table:
         return [position for position in range(len(self._places)) if position not in self._unsearched]
 
     @property
-    def counting(self) -> list[int]:
-        """The searched columns that hold consecutive whole numbers, once each and in any order."""
-        return [position for position in self._consecutive if position not in self._unsearched]
-
-    @property
     def left_out(self) -> dict[str, str]:
         """The reason for each column that is not searched, by name and in the table's order."""
         entries = dict(self._others)

@@ -51,7 +51,9 @@ class Model(NamedTuple):
 
 def first_model(data: Observations, expressions: Sequence[Sum]) -> Model:
     model = Model(tuple(expressions), _in_range(data, data.smoothed), least_misfits(data))
-    misfits = [Linearization(data, model, [target]).misfit(target) for target in range(len(expressions))]
+    misfits = [
+        LinearizedEquations(data, model, [target]).misfit(target) for target in range(len(expressions))
+    ]
     return model._replace(misfits=np.array(misfits))
 
 
@@ -62,22 +64,22 @@ def least_misfits(data: Observations) -> np.ndarray:
 
 def adjusted(
     data: Observations, model: Model, target: int, quadrature: np.ndarray | None = None
-) -> "Linearization":
+) -> "LinearizedEquations":
     """Fit the constants of the target's group and the states, and return the linearization there.
 
     Raises:
         UndefinedError: If an expression is undefined at the states.
     """
-    local = Linearization(data, model, data.group(target), quadrature)
+    local = LinearizedEquations(data, model, data.group(target), quadrature)
     for step in range(_MOST_STEPS):
         model, gain = local.step(target)
-        local = Linearization(data, model, local.group, quadrature)
+        local = LinearizedEquations(data, model, local.group, quadrature)
         if step and gain < _CONVERGED:
             break
     return local
 
 
-class Linearization:
+class LinearizedEquations:
     """The residuals of a group of equations near a model, ordered window by window."""
 
     def __init__(

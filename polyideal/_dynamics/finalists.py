@@ -8,7 +8,7 @@ import numpy as np
 
 from polyideal._algebra.expressions import Product, Sum, as_polynomial, constants, form, renumbered, variables
 from polyideal._dynamics.starts import Cost, plain_sums, sums_with_a_family
-from polyideal._fitting.generation import Fit, Forms, Problem, Search, with_unit_constants
+from polyideal._fitting.generation import Forms, Problem, ScoredExpression, Search, with_unit_constants
 from polyideal._fitting.generation.normal_form import normal_form
 from polyideal._fitting.thresholds import thresholds
 
@@ -65,7 +65,7 @@ def finalists(problem: Problem, known: Sequence[Sum], cost: Cost, effort: Effort
 
 
 def _searched(problem: Problem, plain: list[Sum], known: list[Sum], cost: Cost, effort: Effort) -> list[Sum]:
-    def score(fit: Fit) -> float:
+    def score(fit: ScoredExpression) -> float:
         return float(problem.deviance(fit.squares)) + cost(fit.expression)
 
     known = [each for each in known if each.terms]
@@ -85,7 +85,7 @@ def _searched(problem: Problem, plain: list[Sum], known: list[Sum], cost: Cost, 
     return [fit.expression for fit in sorted(fits, key=score)]
 
 
-def _varied(fits: Iterable[Fit]) -> Iterator[Fit]:
+def _varied(fits: Iterable[ScoredExpression]) -> Iterator[ScoredExpression]:
     """The fits, the best first, less most of those that have all the terms of a better one."""
     better: list[set[Product]] = []
     extensions = 0

@@ -22,7 +22,7 @@ from polyideal._terms.polynomials import Polynomials
 _NOISE_ROUNDS, _NOISE_TOLERANCE = 2, 0.02
 
 
-class Fit(NamedTuple):
+class FittedModel(NamedTuple):
     form: WeakForm | PointForm
     stage: Stage
     beyond: Stage | None  # a better fit past the degree cap
@@ -51,7 +51,9 @@ class Fit(NamedTuple):
         return Polynomials.of(terms, coefficients[:, used] * self.form.units[:, None], library.plain_scaling)
 
 
-def fit_series(series: Series, order: int, noise: np.ndarray | None, max_degree: int, discrete: bool) -> Fit:
+def fit_series(
+    series: Series, order: int, noise: np.ndarray | None, max_degree: int, discrete: bool
+) -> FittedModel:
     if discrete:
         return _as_map(series, order, noise, max_degree)
     if series.derivatives is not None:
@@ -61,17 +63,19 @@ def fit_series(series: Series, order: int, noise: np.ndarray | None, max_degree:
     return min(fits, key=lambda fit: np.prod([equation.residual + 1e-9 for equation in fit.stage.equations]))
 
 
-def _cgied(form: WeakForm | PointForm, smoothed: np.ndarray, noise: np.ndarray, max_degree: int) -> Fit:
+def _cgied(
+    form: WeakForm | PointForm, smoothed: np.ndarray, noise: np.ndarray, max_degree: int
+) -> FittedModel:
     leading = state_leading_terms(smoothed[:, : len(noise)], noise, max_degree)
     others = (0,) * (smoothed.shape[1] - len(noise))
     search = sparse_stages(form, [term + others for term in leading])
     *_, stage = islice(search, max_degree)
     beyond = next((later for later in search if later.degree > max_degree), None)
     stage = balance(form, stage, smoothed[:, : len(noise)], leading)
-    return Fit(form, stage, beyond, leading, noise, smoothed, np.zeros(len(noise)))
+    return FittedModel(form, stage, beyond, leading, noise, smoothed, np.zeros(len(noise)))
 
 
-def _in_weak_form(series: Series, order: int, noise: np.ndarray | None, max_degree: int) -> Fit:
+def _in_weak_form(series: Series, order: int, noise: np.ndarray | None, max_degree: int) -> FittedModel:
     track = make_track(series, order, noise)
     form = WeakForm(track)
     fit = _cgied(form, track.smoothed, track.noise, max_degree)
@@ -82,7 +86,7 @@ def _in_weak_form(series: Series, order: int, noise: np.ndarray | None, max_degr
 
 def _at_points(
     series: Series, derivatives: np.ndarray, order: int, noise: np.ndarray | None, max_degree: int
-) -> Fit:
+) -> FittedModel:
     count = series.states.shape[1]
     track = None if series.t is None else make_track(series, order, noise)
     points = track.points if track else np.hstack([series.states, series.controls])
@@ -98,7 +102,7 @@ def _at_points(
     return _with_noise(form_with, implied, noise, count, max_degree)
 
 
-def _as_map(series: Series, lags: int, noise: np.ndarray | None, max_degree: int) -> Fit:
+def _as_map(series: Series, lags: int, noise: np.ndarray | None, max_degree: int) -> FittedModel:
     rows, points, successors = transitions(series, lags)
 
     def form_with(level: np.ndarray) -> PointForm:
@@ -118,7 +122,7 @@ def _with_noise(
     noise: np.ndarray | None,
     count: int,
     max_degree: int,
-) -> Fit:
+) -> FittedModel:
     """Fit at the given noise, or else fit and estimate the noise from the residuals by turns."""
     level = np.zeros(count) if noise is None else noise
     for rounds_left in range(_NOISE_ROUNDS if noise is None else 0, -1, -1):

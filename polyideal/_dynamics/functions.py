@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polyideal._algebra.expressions import Sum, constants, form, renumbered, sum_of
-from polyideal._dynamics.adjustment import Linearization, Model, UndefinedError, adjusted
+from polyideal._dynamics.adjustment import LinearizedEquations, Model, UndefinedError, adjusted
 from polyideal._dynamics.costs import RateLawCosts
 from polyideal._dynamics.finalists import Effort, degree, finalists, is_flexible
 from polyideal._dynamics.observations import Observations
@@ -23,10 +23,10 @@ _FEW_TERMS = 3  # what is cheaper than a polynomial of so many terms is nearly a
 _INCUMBENCY = 0.1  # a chi-square that keeps the current expression against one that only rewrites it
 
 
-class Comparison(NamedTuple):
+class FunctionTrial(NamedTuple):
     """The outcome for one equation."""
 
-    best: Linearization
+    best: LinearizedEquations
     gain: float  # twice the log odds of the best expression against the one that the model had
     runner_up: Sum | None
     margin: float  # the same against the runner-up
@@ -34,9 +34,9 @@ class Comparison(NamedTuple):
 
 def fit_functions(
     data: Observations, model: Model, effort: Effort, targets: Sequence[int]
-) -> tuple[Model, dict[int, Comparison]]:
+) -> tuple[Model, dict[int, FunctionTrial]]:
     """Improve one equation at a time. Each change sharpens the others, and lends them its terms."""
-    comparisons: dict[int, Comparison] = {}
+    comparisons: dict[int, FunctionTrial] = {}
     pending = set(targets)
     for _ in range(_MOST_ROUNDS):
         for target in targets:
@@ -51,8 +51,8 @@ def fit_functions(
 
 
 def compare(
-    data: Observations, model: Model, target: int, effort: Effort, earlier: Comparison | None = None
-) -> Comparison:
+    data: Observations, model: Model, target: int, effort: Effort, earlier: FunctionTrial | None = None
+) -> FunctionTrial:
     """Fit the current right-hand side and its rivals to the data, and rank them by deviance plus cost.
 
     If it explains the data, and is short or had an `earlier` search, only the starts are its rivals.
@@ -97,20 +97,20 @@ def compare(
             same_function(problem, expressions[best], expressions[place])
             and same_function(problem, expressions[place], expressions[best])
         ):
-            return Comparison(
+            return FunctionTrial(
                 rivals[best], scores[0] - scores[best], expressions[place], scores[place] - scores[best]
             )
-    return Comparison(rivals[best], scores[0] - scores[best], None, np.inf)
+    return FunctionTrial(rivals[best], scores[0] - scores[best], None, np.inf)
 
 
-def _fits_as_well(rival: Linearization, current: Linearization, target: int) -> bool:
+def _fits_as_well(rival: LinearizedEquations, current: LinearizedEquations, target: int) -> bool:
     """Whether the rival's chi-square is larger by no more than the current constants could gain by chance."""
     misfits, count = current.random_misfits(target), len(constants(current.model.expressions[target]))
     own, other = (each.squares(each.covariance(misfits)) for each in (current, rival))
     return rival.explains(target) and other - own < by_chance(count)
 
 
-def _scores(rivals: Sequence[Linearization], target: int, cost: RateLawCosts) -> np.ndarray:
+def _scores(rivals: Sequence[LinearizedEquations], target: int, cost: RateLawCosts) -> np.ndarray:
     misfits = min((rival.random_misfits(target) for rival in rivals), key=lambda each: each[target])
     squares = [rival.squares(rival.covariance(misfits)) for rival in rivals]
     closest = rivals[int(np.argmin(squares))]
@@ -122,7 +122,7 @@ def _scores(rivals: Sequence[Linearization], target: int, cost: RateLawCosts) ->
     return scores
 
 
-def _without_weakest_term(local: Linearization, target: int) -> Sum:
+def _without_weakest_term(local: LinearizedEquations, target: int) -> Sum:
     terms, estimate = local.model.expressions[target].terms, local.estimate(target)
     if len(terms) < 2 or not all(isinstance(term.coefficient, float) for term in terms):
         return Sum(terms)

@@ -7,7 +7,7 @@ import numpy as np
 
 from polyideal._algebra.expressions import Sum, sum_of
 from polyideal._dynamics.finalists import degree, is_flexible
-from polyideal._dynamics.fitting import Fit
+from polyideal._dynamics.fitting import FittedModel
 from polyideal._dynamics.review import Review
 from polyideal._fitting.equations import MOST_TERMS
 from polyideal._fitting.thresholds import thresholds
@@ -18,7 +18,7 @@ _TRY_FUNCTIONS = 'try functions="auto"'
 
 
 def write_notes(
-    fit: Fit,
+    fit: FittedModel,
     review: Review,
     left_sides: Sequence[str],
     write: Callable[[Sum], str],
@@ -50,7 +50,7 @@ def _highest_degree(expression: Sum) -> int:
     return max((degree(sum_of(term)) or 0 for term in expression.terms), default=0)
 
 
-def _misfits(fit: Fit, review: Review, had_functions: bool) -> Iterator[tuple[str, Any]]:
+def _misfits(fit: FittedModel, review: Review, had_functions: bool) -> Iterator[tuple[str, Any]]:
     """Sentences, each with the equations of which it is true. Those stand in place of the dots."""
     limits, findings = thresholds.dynamics, review.findings
     unexplained = np.minimum([finding.equation.unexplained for finding in findings], 1)
@@ -82,7 +82,7 @@ def _misfits(fit: Fit, review: Review, had_functions: bool) -> Iterator[tuple[st
     )
 
 
-def _limits(fit: Fit, review: Review, max_degree: int) -> Iterator[tuple[str, Any]]:
+def _limits(fit: FittedModel, review: Review, max_degree: int) -> Iterator[tuple[str, Any]]:
     if review.expressions is not None:
         return
     if fit.beyond:

@@ -10,7 +10,7 @@ from scipy.interpolate import make_interp_spline
 from scipy.linalg import orth
 
 from polyideal._algebra.expressions import evaluate
-from polyideal._dynamics.adjustment import Linearization
+from polyideal._dynamics.adjustment import LinearizedEquations
 from polyideal._dynamics.observations import Observations
 from polyideal._fitting.generation import Problem
 
@@ -20,7 +20,7 @@ _NODE_SPACING = 0.7  # along the trajectory, in deviations of the variables and 
 _MOST_POINTS = 600
 
 
-def reduced_problem(local: Linearization, target: int) -> Problem:
+def reduced_problem(local: LinearizedEquations, target: int) -> Problem:
     """The regression of one equation, with the constants of the group's others left free."""
     data, own, states = local.data, local.group.index(target), local.model.states
     covariance = local.covariance(local.model.misfits)

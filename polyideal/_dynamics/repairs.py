@@ -13,7 +13,7 @@ from polyideal._algebra.printing import count_of, format_number
 from polyideal._algebra.scaling import Scaling
 from polyideal._dynamics.quantization import equivalent_noise, quantization_step
 from polyideal._dynamics.runs import Run
-from polyideal._dynamics.signals import end_to_end, estimate_noise, rough_columns
+from polyideal._dynamics.signals import end_to_end, noise_from_differences, rough_columns
 from polyideal._dynamics.spikes import find_spikes
 from polyideal._fitting.thresholds import thresholds
 
@@ -92,7 +92,7 @@ def _examine(t: np.ndarray, column: np.ndarray, pieces: Sequence[slice]) -> _Sig
         spikes[rows] = find_spikes(t[rows], x[rows], max(limits.least_spike, limits.least_spike_steps * step))
     known &= ~spikes
     t, x, pieces = t[known], x[known], end_to_end([int(known[piece].sum()) for piece in pieces])
-    noise = float(estimate_noise(t, x[:, None], pieces)[0])
+    noise = float(noise_from_differences(t, x[:, None], pieces)[0])
     if step <= limits.coarse_step * x.std() or noise > step:
         return _Signal(spikes, 0.0, noise * unit, 0.0)
     return _Signal(spikes, step * unit, noise * unit, equivalent_noise(x, pieces, step, noise) * unit)

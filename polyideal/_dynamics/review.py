@@ -9,10 +9,10 @@ from scipy import special
 
 from polyideal._algebra.expressions import Sum, as_polynomial, form, polynomial, sum_of
 from polyideal._algebra.terms import Term
-from polyideal._dynamics.adjustment import Linearization, Model, adjusted, first_model
+from polyideal._dynamics.adjustment import LinearizedEquations, Model, adjusted, first_model
 from polyideal._dynamics.finalists import FEW_VARIABLES, Effort, degree
-from polyideal._dynamics.fitting import Fit
-from polyideal._dynamics.functions import Comparison, compare, fit_functions
+from polyideal._dynamics.fitting import FittedModel
+from polyideal._dynamics.functions import FunctionTrial, compare, fit_functions
 from polyideal._dynamics.observations import Observations
 from polyideal._dynamics.weak import WeakForm
 from polyideal._fitting.equations import Equation
@@ -27,7 +27,7 @@ _MOST_DIGITS = 20  # past this many powers of ten in a variable, its terms overf
 _CHECKED_VARIABLES = 6  # without `functions`, the equations compared with functions times the variables
 
 
-class Finding(NamedTuple):
+class ReviewedEquation(NamedTuple):
     """What is known of one equation."""
 
     equation: Equation
@@ -40,13 +40,13 @@ class Finding(NamedTuple):
 
 class Review(NamedTuple):
     expressions: tuple[Sum, ...] | None  # None if the polynomials stand
-    findings: list[Finding]
+    findings: list[ReviewedEquation]
 
 
-def review(fit: Fit, functions: tuple[str, ...], max_degree: int) -> Review:
+def review(fit: FittedModel, functions: tuple[str, ...], max_degree: int) -> Review:
     """With `functions`, put better expressions in place of the polynomials. Without, only look for some."""
     findings = [
-        Finding(equation, coarseness, _series_length(equation.estimate.terms))
+        ReviewedEquation(equation, coarseness, _series_length(equation.estimate.terms))
         for equation, coarseness in zip(fit.stage.equations, fit.coarseness.tolist(), strict=True)
     ]
     sizes = np.r_[fit.form.scaling.scale, fit.form.units]
@@ -84,7 +84,7 @@ def review(fit: Fit, functions: tuple[str, ...], max_degree: int) -> Review:
             margin = np.inf if changed[i] else findings[i].equation.margin
             equation = Equation(local.estimate(i), margin, *local.shares(i))
             terms = as_polynomial(model.expressions[i], len(data.scale)) or ()
-            findings[i] = Finding(
+            findings[i] = ReviewedEquation(
                 equation, local.coarseness(i), _series_length(terms), _mispredicts(local, i)
             )
     for i, comparison in comparisons.items():
@@ -95,7 +95,7 @@ def review(fit: Fit, functions: tuple[str, ...], max_degree: int) -> Review:
 
 def _glance(
     data: Observations, model: Model, targets: list[int], max_degree: int
-) -> tuple[Model, dict[int, Comparison]]:
+) -> tuple[Model, dict[int, FunctionTrial]]:
     """Compare the targets with a few rivals of all forms, but take up only a polynomial that clearly fits."""
     effort, comparisons = Effort(FUNCTION_NAMES, max_degree, steps=0, finalists=3), {}
     for target in targets:
@@ -115,14 +115,16 @@ def _customary(expression: Sum) -> Sum:
     return Sum(tuple(as_written(sum_of(term)).terms[0] for term in expression.terms))
 
 
-def _each_adjusted(data: Observations, model: Model) -> list[Linearization]:
+def _each_adjusted(data: Observations, model: Model) -> list[LinearizedEquations]:
     count = len(model.expressions)
     if data.joint:
         return [adjusted(data, model, 0)] * count
     return [adjusted(data, model, target) for target in range(count)]
 
 
-def _with_rival(finding: Finding, outcome: Comparison, kept: Sum, target: int) -> Finding:
+def _with_rival(
+    finding: ReviewedEquation, outcome: FunctionTrial, kept: Sum, target: int
+) -> ReviewedEquation:
     """Record an expression that beats the one that is kept, or comes close to it."""
     limits, best = thresholds.dynamics, outcome.best.model.expressions[target]
     if form(best) != form(kept):
@@ -137,18 +139,18 @@ def _with_rival(finding: Finding, outcome: Comparison, kept: Sum, target: int) -
     return finding
 
 
-def _is_suspect(finding: Finding) -> bool:
+def _is_suspect(finding: ReviewedEquation) -> bool:
     """Whether functions are worth a look. Three powers of a lone variable fit many curves."""
     terms = finding.equation.estimate.terms
     is_curve = len(terms) >= thresholds.dynamics.series_terms and np.any(terms, axis=0).sum() == 1
     return is_curve or finding.series_length > 1 or not _is_sound(finding)
 
 
-def _is_sound(finding: Finding) -> bool:
+def _is_sound(finding: ReviewedEquation) -> bool:
     return finding.equation.is_decisive and not finding.equation.unexplained and not finding.mispredicts
 
 
-def _is_long_and_sound(finding: Finding) -> bool:
+def _is_long_and_sound(finding: ReviewedEquation) -> bool:
     """Data that settle each of many terms would also show a third power, if these terms were a series."""
     is_long = len(finding.equation.estimate.terms) > _LONGEST_SHORT_SERIES
     return is_long and finding.series_length < thresholds.dynamics.series_terms and _is_sound(finding)
@@ -168,7 +170,7 @@ def _series_length(terms: Iterable[Term]) -> int:
     return max(Counter((variable, rest) for variable, rest, _ in powers).values(), default=0)
 
 
-def _mispredicts(local: Linearization, target: int) -> bool:
+def _mispredicts(local: LinearizedEquations, target: int) -> bool:
     """Whether the constants that the rest of the data give are clearly wrong for a stretch (Chow's test)."""
     derivatives, covariance = (
         local.derivatives[local.group.index(target)],

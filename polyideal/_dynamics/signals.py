@@ -39,7 +39,7 @@ def unit_differences(
     return weights, np.einsum("jk,jck->jc", weights, sliding_window_view(X, order + 1, axis=0)[::stride])
 
 
-def estimate_noise(t: np.ndarray, X: np.ndarray, pieces: Sequence[slice]) -> np.ndarray:
+def noise_from_differences(t: np.ndarray, X: np.ndarray, pieces: Sequence[slice]) -> np.ndarray:
     """The deviation of each column's white noise, from differences of several orders.
 
     Whatever signal survives a difference raises its estimate, so the smallest one is returned.
@@ -56,7 +56,9 @@ def estimate_noise(t: np.ndarray, X: np.ndarray, pieces: Sequence[slice]) -> np.
 def rough_columns(X: np.ndarray, pieces: Sequence[slice]) -> np.ndarray:
     """A mask of the columns that jump from sample to sample, as a control that is held between them does."""
     scaled = Scaling.standard(X).apply(X)
-    return estimate_noise(np.arange(len(X)), scaled, pieces) > thresholds.series.held_control_roughness
+    return (
+        noise_from_differences(np.arange(len(X)), scaled, pieces) > thresholds.series.held_control_roughness
+    )
 
 
 def jumps(t: np.ndarray, X: np.ndarray, pieces: Sequence[slice]) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term
 from polyideal._fitting.thresholds import thresholds
-from polyideal._ideals.invariants import Generator, invariants, leading_terms
+from polyideal._ideals.invariants import InvariantCandidate, invariants, leading_terms
 from polyideal._terms.polynomials import Polynomials
 
 _HIGHEST_DEGREE = 4
@@ -53,7 +53,9 @@ def state_invariants(
     return invariants(states, dict.fromkeys(leading, limits.invariant_distance * shares), noise, drift)
 
 
-def _drift(probes: np.ndarray, velocities: np.ndarray | None, allowed: float, generator: Generator) -> float:
+def _drift(
+    probes: np.ndarray, velocities: np.ndarray | None, allowed: float, generator: InvariantCandidate
+) -> float:
     """How far the equations lead off the generator's zero set, as a multiple of the share `allowed`.
 
     The net rate of change g' is compared with the sizes of its parts. The zero set is preserved if g' = 0,

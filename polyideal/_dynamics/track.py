@@ -6,7 +6,7 @@ import numpy as np
 
 from polyideal._algebra.scaling import Scaling
 from polyideal._dynamics.inputs import Series
-from polyideal._dynamics.signals import estimate_noise, smooth, time_scales
+from polyideal._dynamics.signals import noise_from_differences, smooth, time_scales
 
 _LEAST_NOISE = 1e-9  # as a share of a state's deviation
 _UNDERSMOOTHING = 2**0.5  # for derivatives, whose noise a regression averages out, but not their bias
@@ -33,7 +33,7 @@ def make_track(series: Series, order: int, noise: np.ndarray | None) -> Track:
     ticks = np.concatenate([series.t[piece] - series.t[piece.start] for piece in pieces]) / step
     scaling = Scaling.standard(states)
     scaled = scaling.apply(states)
-    seen = estimate_noise(ticks, scaled, pieces)
+    seen = noise_from_differences(ticks, scaled, pieces)
     noise = seen * scaling.scale if noise is None else noise
     roughness = np.maximum(seen, np.maximum(noise, series.least_noise) / scaling.scale).clip(_LEAST_NOISE)
     scales = time_scales(ticks, scaled, pieces, roughness)

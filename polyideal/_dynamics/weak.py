@@ -28,7 +28,7 @@ _LEAST_WINDOWS = 150
 _ROUGH_CONTROL_STRIDE = 8  # samples between the windows, if a control jumps
 
 
-class ErrorModel(NamedTuple):
+class SamplingErrors(NamedTuple):
     """The residual of one equation, and what the sampling alone would put into it."""
 
     residual: np.ndarray
@@ -80,7 +80,7 @@ class WeakForm:
         for number, chunk in enumerate(chunks(points, rows)):
             yield slice(number * rows, (number + 1) * rows), term_matrix(chunk, terms, self.scaling)
 
-    def error_model(self, library: Library, target: int, coefficients: np.ndarray) -> ErrorModel:
+    def error_model(self, library: Library, target: int, coefficients: np.ndarray) -> SamplingErrors:
         count = len(self.units)
         residual = self.targets[:, target] - self.columns(library) @ (library.plain @ coefficients)
         values, gradient = library.with_gradient(coefficients, self.track.smoothed)
@@ -90,9 +90,9 @@ class WeakForm:
         scatter = (perturbed - slopes) ** 2 @ self.track.roughness**2
         scatter += np.sum((gradient[:, count * self.track.order :] * self.jumps) ** 2, axis=1)
         covariance = self.propagation.covariance([target], slopes[:, None], scatter[:, None])
-        return ErrorModel(residual, slopes, scatter, self.propagation.quadrature(values), covariance)
+        return SamplingErrors(residual, slopes, scatter, self.propagation.quadrature(values), covariance)
 
-    def fit_misfit(self, target: int, errors: ErrorModel) -> tuple[float, Covariance]:
+    def fit_misfit(self, target: int, errors: SamplingErrors) -> tuple[float, Covariance]:
         """The variance per sample of whatever else drives the state, and the residual's whole covariance."""
         least = self._least_misfits[target]
         return self.propagation.fit_misfit(errors.covariance, errors.quadrature, errors.residual, least)

@@ -9,7 +9,7 @@ from scipy.linalg import qr
 from polyideal._checks import ConvergenceWarning
 from polyideal._fitting.thresholds import thresholds
 from polyideal._oracles.frank_wolfe import FrankWolfe
-from polyideal._oracles.problem import Problem
+from polyideal._oracles.problem import ReducedProblem
 from polyideal._terms.library import Library
 from polyideal._terms.polynomials import Polynomials
 
@@ -30,7 +30,7 @@ class Ball:
         weights = thresholds.learning.weight_per_degree ** (library.degrees[1:] - 1)
         self._units = np.where(deviations > _ROUNDING_SPREAD, deviations * weights, np.inf)
         columns = centred[:, :-1] / self._units
-        self._problem = Problem.of(columns, centred[:, -1]) if columns.size else None
+        self._problem = ReducedProblem.of(columns, centred[:, -1]) if columns.size else None
         self._last = np.zeros(len(deviations))
 
     def fit(self, radius: float) -> np.ndarray:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from polyideal._algebra.terms import Term, divides
-from polyideal._estimators.cgl import Fit, fit_cgl, sparsest_form
+from polyideal._estimators.cgl import ValidatedPolynomial, fit_cgl, sparsest_form
 from polyideal._fitting.thresholds import thresholds
 from polyideal._ideals.invariants import invariants, leading_terms
 from polyideal._terms.polynomials import Polynomials
@@ -13,11 +13,11 @@ _RULES = thresholds.learning
 
 def fit_cgied(
     X: np.ndarray, Y: np.ndarray, degree: int | None, radius: float | None, psi: float | None
-) -> tuple[list[Fit], Polynomials]:
+) -> tuple[list[ValidatedPolynomial], Polynomials]:
     """One fit per column of `Y`, and the relations among the columns of `X`."""
     last_first = list(reversed(range(X.shape[1])))
 
-    def fits_without(leading: tuple[Term, ...]) -> list[Fit]:
+    def fits_without(leading: tuple[Term, ...]) -> list[ValidatedPolynomial]:
         return [fit_cgl(X, y, degree, radius, leading) for y in Y.T]
 
     level = _RULES.exact_psi if psi is None else psi

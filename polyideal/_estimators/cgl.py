@@ -18,7 +18,7 @@ from polyideal._terms.polynomials import Polynomials
 _RULES = thresholds.learning
 
 
-class Fit(NamedTuple):
+class ValidatedPolynomial(NamedTuple):
     polynomial: Polynomials
     radius: float | None  # None if the terms were refitted without the ball
     errors: np.ndarray  # each point's squared error when it was held out, for a target of deviation 1
@@ -27,7 +27,7 @@ class Fit(NamedTuple):
     def degree(self) -> int:
         return max(map(sum, self.polynomial.scaled(0)), default=0)
 
-    def beats(self, simpler: "Fit", sigmas: float = _RULES.gain_standard_errors) -> bool:
+    def beats(self, simpler: "ValidatedPolynomial", sigmas: float = _RULES.gain_standard_errors) -> bool:
         """Whether the held-out error is lower by a worthwhile share, and by `sigmas` standard errors."""
         gains = simpler.errors - self.errors
         return bool(
@@ -38,14 +38,14 @@ class Fit(NamedTuple):
 
 def fit_cgl(
     X: np.ndarray, y: np.ndarray, degree: int | None, radius: float | None, leading: Collection[Term] = ()
-) -> Fit:
+) -> ValidatedPolynomial:
     """The better of a short refitted equation and a fit in the ball, without multiples of `leading`."""
     folds = np.array_split(np.random.default_rng(0).permutation(len(X)), min(_RULES.folds, len(X)))
     if radius is not None or len(X) < 2 * _RULES.folds:
         return _in_ball(X, y, degree, radius, leading, folds)
     unit = Scaling.standard(y[:, None]).scale[0]
     equation = _equation(X, y, degree or _RULES.max_degree, leading)
-    short = Fit(equation, None, ((equation.values(X)[:, 0] - y) / unit) ** 2)
+    short = ValidatedPolynomial(equation, None, ((equation.values(X)[:, 0] - y) / unit) ** 2)
     if short.errors.mean() <= _RULES.exact_residual**2:
         return short
     shrunk = _in_ball(X, y, degree, None, leading, folds)
@@ -60,7 +60,7 @@ def fit_cgl(
     return shrunk if gain > _RULES.worthwhile_gain else short
 
 
-def sparsest_form(fit: Fit, X: np.ndarray) -> Fit:
+def sparsest_form(fit: ValidatedPolynomial, X: np.ndarray) -> ValidatedPolynomial:
     """Rewrite the fit with fewer terms, which may lie outside O, if that keeps its values on the points."""
     count = len(fit.polynomial.scaled(0))
     if fit.radius is not None or not 1 < count <= MOST_TERMS:
@@ -91,15 +91,15 @@ def _in_ball(
     radius: float | None,
     leading: Collection[Term],
     folds: Sequence[np.ndarray],
-) -> Fit:
+) -> ValidatedPolynomial:
     scaling, target = Scaling.standard(X), Scaling.standard(y[:, None])
     y = target.apply(y)
 
-    def fit(library: Library) -> Fit:
+    def fit(library: Library) -> ValidatedPolynomial:
         chosen, errors = validate_ball(library, X, y, folds, radius)
         coefficients = Ball(library, library.factor(X, y[:, None]), len(X)).fit(chosen) * target.scale
         coefficients[0] += target.shift[0]
-        return Fit(Polynomials.of(library.terms, coefficients[None], scaling), chosen, errors)
+        return ValidatedPolynomial(Polynomials.of(library.terms, coefficients[None], scaling), chosen, errors)
 
     if degree is not None:
         return fit(Library.up_to(degree, scaling, leading))

@@ -12,7 +12,7 @@ from polyideal._algebra.symbolic import to_poly
 from polyideal._checks import check_integer, check_number
 from polyideal._data.columns import Columns
 from polyideal._estimators.cgied import fit_cgied
-from polyideal._estimators.cgl import Fit, fit_cgl
+from polyideal._estimators.cgl import ValidatedPolynomial, fit_cgl
 from polyideal._estimators.training_data import start_fit, validated
 from polyideal._terms.library import check_library
 
@@ -60,7 +60,7 @@ class CGLRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def _fit_targets(
         self, X: np.ndarray, Y: np.ndarray, degree: int | None, radius: float | None
-    ) -> list[Fit]:
+    ) -> list[ValidatedPolynomial]:
         return [fit_cgl(X, y, degree, radius) for y in Y.T]
 
     def predict(self, X: Any) -> np.ndarray:
@@ -102,7 +102,7 @@ class CGIEDRegressor(CGLRegressor):
 
     def _fit_targets(
         self, X: np.ndarray, Y: np.ndarray, degree: int | None, radius: float | None
-    ) -> list[Fit]:
+    ) -> list[ValidatedPolynomial]:
         psi = None if self.psi is None else check_number("psi", self.psi)
         fits, self._invariants = fit_cgied(X, Y, degree, radius, psi)
         return fits

@@ -69,7 +69,7 @@ def search(
         beam = width if abs(excess) < _SIZE_RANGE else 1
         if support in tried or sum(score <= expected for score in scores_by_size[len(support)]) >= beam:
             continue
-        fit = _Fit(problem, costs, support)
+        fit = _SupportFit(problem, costs, support)
         tried[support] = fit.score
         if fit.independent != support:
             heapq.heappush(queue, Choice(-np.inf, fit.independent))
@@ -85,7 +85,7 @@ def search(
     return sorted(Choice(score, support) for support, score in tried.items())
 
 
-class _Fit:
+class _SupportFit:
     """Least squares on one support, and from its factors the scores of all supports one step away."""
 
     def __init__(self, problem: Regression, costs: np.ndarray, support: Support) -> None:

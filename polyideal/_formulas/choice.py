@@ -4,7 +4,14 @@ from itertools import islice
 from typing import NamedTuple
 
 from polyideal._algebra.expressions import Sum, form
-from polyideal._fitting.generation import Fit, Forms, Problem, Search, same_function, with_unit_constants
+from polyideal._fitting.generation import (
+    Forms,
+    Problem,
+    ScoredExpression,
+    Search,
+    same_function,
+    with_unit_constants,
+)
 from polyideal._fitting.thresholds import thresholds
 from polyideal._formulas.full_fit import Data, FullFit
 
@@ -14,15 +21,15 @@ _SPARED = 0.7  # of its cost; less than all, so that a form with one constant fo
 _RIVALS, _ALTERNATIVES = 3, 6
 
 
-class Choice(NamedTuple):
+class ChosenFormula(NamedTuple):
     full: FullFit
     problem: Problem
-    best: Fit
-    rival: Fit | None  # a different formula that is nearly as likely
-    alternatives: list[Fit]
+    best: ScoredExpression
+    rival: ScoredExpression | None  # a different formula that is nearly as likely
+    alternatives: list[ScoredExpression]
 
 
-def choose(data: Data, forms: Forms, current: FullFit, candidates: list[Sum]) -> Choice:
+def choose(data: Data, forms: Forms, current: FullFit, candidates: list[Sum]) -> ChosenFormula:
     problem = data.problem(current.noise)
     search = Search(problem, forms, fresh=False)
     search.add(candidates, relax=False, iterations=6)
@@ -30,7 +37,7 @@ def choose(data: Data, forms: Forms, current: FullFit, candidates: list[Sum]) ->
     closest = FullFit(data, search.best.expression)
     count = None if current.explains or closest.explains else thresholds.formulas.approximation_rows
 
-    def rank(fit: Fit) -> float:
+    def rank(fit: ScoredExpression) -> float:
         # As an inner constant of 1 costs nothing, an outer one that repeats another costs little.
         spared = _SPARED * search.costs.constant * data.repeated_constants(fit.expression)[0]
         return float(problem.score(fit.squares, fit.cost - spared, count))
@@ -47,12 +54,14 @@ def choose(data: Data, forms: Forms, current: FullFit, candidates: list[Sum]) ->
     alternatives = sorted(
         dict.fromkeys(others), key=lambda fit: (fit.cost > best.cost and fit not in rivals, rank(fit))
     )[:_ALTERNATIVES]
-    return Choice(FullFit(data, best.expression), problem, best, next(iter(rivals), None), alternatives)
+    return ChosenFormula(
+        FullFit(data, best.expression), problem, best, next(iter(rivals), None), alternatives
+    )
 
 
-def _front(fits: list[Fit]) -> list[Fit]:
+def _front(fits: list[ScoredExpression]) -> list[ScoredExpression]:
     """The fits that are clearly closer than every shorter one."""
-    front: list[Fit] = []
+    front: list[ScoredExpression] = []
     for fit in sorted(fits, key=lambda fit: (fit.cost, fit.squares)):
         if not front or fit.squares < thresholds.formulas.front_gain * front[-1].squares:
             front.append(fit)

@@ -15,7 +15,7 @@ from polyideal._fitting.generation import Forms, Problem, error_factor
 from polyideal._fitting.generation.customary_form import as_written
 from polyideal._fitting.generation.normal_form import normal_form
 from polyideal._formulas import doubts
-from polyideal._formulas.choice import Choice, choose
+from polyideal._formulas.choice import ChosenFormula, choose
 from polyideal._formulas.columns import MAX_SEARCHED, choose_columns
 from polyideal._formulas.exploration import MAX_STEPS, Exploration
 from polyideal._formulas.full_fit import Data, FullFit
@@ -77,7 +77,7 @@ def _search(
     budget: int,
     progress: Progress,
     starts: Iterable[Sum] = (),
-) -> Choice:
+) -> ChosenFormula:
     if not columns:
         raise ValueError("No column varies over the rows that have a target, so none can explain it.")
     rows = _rows(inputs, columns)
@@ -97,7 +97,7 @@ def _missed_columns(inputs: Inputs, searched: list[int], spare: list[int], full:
     return [spare[place] for place in found][: MAX_SEARCHED - len(searched)]
 
 
-def _result(inputs: Inputs, searched: list[int], choice: Choice) -> Formula:
+def _result(inputs: Inputs, searched: list[int], choice: ChosenFormula) -> Formula:
     data, noise, names = choice.full.data, choice.full.noise, inputs.columns.names
     rows = _rows(inputs, searched)
     X, y = inputs.X[:, searched][rows], inputs.y[rows]

@@ -12,7 +12,7 @@ from polyideal._fitting.generation.costs import repeated_constants
 from polyideal._fitting.generation.starts import envelopes, linear_starts
 from polyideal._fitting.precision import FLOAT_DIGITS, half_steps, precision_of
 from polyideal._fitting.thresholds import thresholds
-from polyideal._formulas.noise import Noise, fit_noise
+from polyideal._formulas.noise import TargetNoise, fit_noise
 from polyideal._formulas.residuals import ResidualTests
 from polyideal._formulas.units import extreme_units
 
@@ -55,7 +55,7 @@ class Data:
             return 0, 0
         return repeated_constants(expression, self.X[:: len(self.y) // SMALL_TABLE])
 
-    def problem(self, noise: Noise, rows: np.ndarray | slice = slice(None)) -> Problem:
+    def problem(self, noise: TargetNoise, rows: np.ndarray | slice = slice(None)) -> Problem:
         weights = noise.weights[rows]
         floor = float(np.mean((self.rounding[rows] * weights)[weights > 0] ** 2))
         return Problem(self.X[rows], self.y[rows], weights, variance=floor / 2)

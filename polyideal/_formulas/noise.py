@@ -9,7 +9,7 @@ from polyideal._fitting.robust import MEDIAN_SIZE
 from polyideal._fitting.thresholds import thresholds
 
 
-class Noise(NamedTuple):
+class TargetNoise(NamedTuple):
     """The deviation of a row whose true value is f is `hypot(additive, relative * f)`."""
 
     additive: float
@@ -23,7 +23,7 @@ class Noise(NamedTuple):
         return np.where(self.stray, 0.0, 1 / self.deviations)
 
 
-def fit_noise(y: np.ndarray, fitted: np.ndarray, constants: int, rounding: np.ndarray) -> Noise:
+def fit_noise(y: np.ndarray, fitted: np.ndarray, constants: int, rounding: np.ndarray) -> TargetNoise:
     """The likeliest noise for the residuals of a formula with so many fitted `constants`.
 
     `rounding` is the deviation that the printed digits of `y` already cause in each row.
@@ -47,7 +47,7 @@ def _with_shape(
     relative: float,
     constants: int,
     rounding: np.ndarray,
-) -> Noise:
+) -> TargetNoise:
     """Scale these two parts of the noise to the residuals."""
     rows, shape = len(residuals), np.hypot(additive, relative * sizes)
     scaled, spare = np.abs(residuals) / shape, max(len(residuals) - constants, 1)
@@ -62,4 +62,4 @@ def _with_shape(
     # A stray row's own size has to be written down too, or a narrow noise could disown any number of rows.
     excess = 2 * np.log(np.abs(residuals[stray]) / deviations[stray] / limit + 1).sum()
     deviance = float(2 * np.log(deviations).sum() + squares.sum() + excess)
-    return Noise(scale * additive, scale * relative, deviations, stray, deviance)
+    return TargetNoise(scale * additive, scale * relative, deviations, stray, deviance)

@@ -42,7 +42,7 @@ def leading_terms(X: np.ndarray, psi: float, max_degree: int, order: str | list[
     return run(max_degree=degree).leading_terms if degree > 1 else linear
 
 
-class Generator(NamedTuple):
+class InvariantCandidate(NamedTuple):
     """A candidate for an invariant."""
 
     leading: Term
@@ -63,7 +63,7 @@ def invariants(
     X: np.ndarray,
     tolerances: Mapping[Term, np.ndarray | float],
     noise: np.ndarray,
-    further_test: Callable[[Generator], float] = lambda generator: 0.0,
+    further_test: Callable[[InvariantCandidate], float] = lambda generator: 0.0,
 ) -> Polynomials:
     """The short generators that lie near the points, each with the coefficient 1 on the term printed first.
 
@@ -75,7 +75,7 @@ def invariants(
     the fewest plain terms are selected.
     """
 
-    def miss(generator: Generator) -> float:
+    def miss(generator: InvariantCandidate) -> float:
         return max(generator.distance(X, tolerances[generator.leading]), further_test(generator))
 
     scaling, leading = Scaling.standard(X), tuple(tolerances)
@@ -93,12 +93,12 @@ def invariants(
         problem = Regression(moments[:, others], moments[:, place], left @ left, len(X), RESOLUTION**2)
         row, everything = np.zeros(len(library)), np.arange(len(others))
         row[place], row[others] = 1, -problem.refit(tuple(everything))
-        if miss(Generator(term, library, row)) > thresholds.dynamics.invariant_hopeless_factor:
+        if miss(InvariantCandidate(term, library, row)) > thresholds.dynamics.invariant_hopeless_factor:
             continue
         most = max(MOST_TERMS, X.shape[1])
         best = search(problem, costs[others], proposals(problem, everything, most), most, 1)[0]
         row[others] = -problem.refit(best.support)
-        if miss(Generator(term, library, row)) <= 1:
+        if miss(InvariantCandidate(term, library, row)) <= 1:
             rows.append(_monic(row, library))
     return Polynomials.of(library.terms, np.reshape(rows, (-1, len(library))), library.plain_scaling)
 

@@ -9,7 +9,7 @@ import numpy as np
 from polyideal._algebra.terms import Term
 from polyideal._oracles.convex import Cvxpy
 from polyideal._oracles.frank_wolfe import FrankWolfe
-from polyideal._oracles.problem import Problem
+from polyideal._oracles.problem import ReducedProblem
 from polyideal._oracles.protocol import Oracle, Solution
 from polyideal._oracles.validation import Rules, call_solve, is_admissible, resolve
 from polyideal._results.comparison import AGREES, FAULT, GENERATOR, ORDER_IDEAL, UNDECIDED, Decision
@@ -42,7 +42,7 @@ class OracleComparison:
         self.steps: dict[Term, dict[str, Decision]] = {}  # for each border term, each oracle's decision
 
     def solve(self, A: np.ndarray, y: np.ndarray, psi: float, terms: Sequence[Term] = ()) -> Solution:
-        problem = Problem.of(A, y, terms)
+        problem = ReducedProblem.of(A, y, terms)
         answers = {name: _solve_and_measure(*entry, problem, psi) for name, entry in self.oracles.items()}
         # The true optimum is found once for each pair of a normalization and a radius, which is `rules[1:]`.
         admitted = {rules[1:]: rules for _, rules in self.oracles.values()}
@@ -76,7 +76,7 @@ class OracleComparison:
         return answers[REFERENCE].solution
 
 
-def _solve_and_measure(oracle: Oracle, rules: Rules, problem: Problem, psi: float | None) -> _Measured:
+def _solve_and_measure(oracle: Oracle, rules: Rules, problem: ReducedProblem, psi: float | None) -> _Measured:
     solution = call_solve(oracle, problem, psi)
     x, leading = solution.coefficients, solution.leading_coefficient
     loss, level = problem.loss(x, leading), psi or 0.0
@@ -110,7 +110,11 @@ def _fault(answer: _Measured, optimum: _Measured, tie: bool) -> str:
 
 
 def _inequality_faults(
-    problem: Problem, answers: dict[str, _Measured], free: _Measured, frank_wolfe: _Measured, radius: float
+    problem: ReducedProblem,
+    answers: dict[str, _Measured],
+    free: _Measured,
+    frank_wolfe: _Measured,
+    radius: float,
 ) -> Iterator[tuple[str, str]]:
     """Yield each oracle that breaks `svd <= lstsq / sqrt(1 + |x|^2) <= lstsq <= cvxpy = frank-wolfe`."""
     x, cvxpy = free.solution.coefficients, answers["cvxpy"]

@@ -18,7 +18,7 @@ from polyideal._ideals.order_ideal import OrderIdeal
 from polyideal._oracles.base import into_ball
 from polyideal._oracles.frank_wolfe import FrankWolfe
 from polyideal._oracles.panel import Panel, PanelSolutions
-from polyideal._oracles.problem import Problem
+from polyideal._oracles.problem import ReducedProblem
 from polyideal._oracles.protocol import VANISHES, Oracle, Solution, decided, with_one_iterate
 from polyideal._oracles.sweep import Factor
 from polyideal._oracles.validation import (
@@ -109,7 +109,7 @@ class PanelSolver:
                 iterates=sparse.csr_array(last.iterates if traced.iterates is None else traced.iterates),
             )
 
-    def _decide(self, problem: Problem, solution: Solution) -> Solution:
+    def _decide(self, problem: ReducedProblem, solution: Solution) -> Solution:
         """Accept a polynomial that vanishes or a lower bound above psi. Otherwise an exact solver decides."""
         vanishes = self._vanishes(problem, solution)
         if not vanishes and not self._excludes(problem, solution):
@@ -123,13 +123,13 @@ class PanelSolver:
             solution = replace(solution, coefficients=x, loss=problem.loss(x, solution.leading_coefficient))
         return decided(solution, vanishes)
 
-    def _vanishes(self, problem: Problem, solution: Solution) -> bool:
+    def _vanishes(self, problem: ReducedProblem, solution: Solution) -> bool:
         """Whether the solution is an admissible polynomial that vanishes. Its loss is computed again."""
         x, leading = solution.coefficients, solution.leading_coefficient
         small = problem.loss(x, leading) <= problem.threshold(self.psi, x, leading, self.rules.radius)
         return small and leading != 0 and is_admissible(solution, problem, self.rules)
 
-    def _excludes(self, problem: Problem, solution: Solution) -> bool:
+    def _excludes(self, problem: ReducedProblem, solution: Solution) -> bool:
         """Whether the solution shows that no admissible polynomial vanishes."""
         optimal = (
             is_admissible(solution, problem, self.rules)

@@ -11,7 +11,7 @@ from scipy.linalg import blas
 
 from polyideal._algebra.scaling import ROUNDING
 from polyideal._checks import check_number
-from polyideal._oracles.problem import Problem
+from polyideal._oracles.problem import ReducedProblem
 from polyideal._oracles.protocol import Solution, with_one_iterate
 
 DEFAULT_RADIUS = 1000.0
@@ -24,24 +24,24 @@ _EXACT = 1e-9  # a loss below this share of the size marks an exact relation
 
 
 class ReducedOracle(ABC):
-    """A built-in oracle. Its `solve` reduces `A` and `y` to a `Problem`, and `_solve` does the work."""
+    """A built-in oracle. Its `solve` makes a `ReducedProblem` of `A` and `y`, and `_solve` solves it."""
 
     normalization: ClassVar[str] = "monic"
     _name: ClassVar[str]
 
     def solve(self, A: ArrayLike, y: ArrayLike, psi: float | None = None, *, trace: bool = False) -> Solution:
         """Solve for `A` of shape (m, k) and `y` of shape (m,). This oracle always goes on to the optimum."""
-        solution = self._solve(Problem.of(A, y), None if psi is None else check_number("psi", psi))
+        solution = self._solve(ReducedProblem.of(A, y), None if psi is None else check_number("psi", psi))
         return with_one_iterate(solution) if trace else solution
 
     @abstractmethod
-    def _solve(self, problem: Problem, psi: float | None) -> Solution: ...
+    def _solve(self, problem: ReducedProblem, psi: float | None) -> Solution: ...
 
-    def _refit(self, problem: Problem, keep: np.ndarray) -> tuple[np.ndarray, float]:
+    def _refit(self, problem: ReducedProblem, keep: np.ndarray) -> tuple[np.ndarray, float]:
         """The coefficients and leading coefficient of the optimum on the columns `keep`, with no ball."""
         return (least_squares(problem.restricted(keep)) if len(keep) else np.zeros(0)), 1.0
 
-    def _without_noise(self, problem: Problem, solution: Solution, psi: float | None) -> Solution:
+    def _without_noise(self, problem: ReducedProblem, solution: Solution, psi: float | None) -> Solution:
         """Drop terms like 1e-16*x from a generator, if its other terms fit as well to rounding."""
         x, leading = solution.coefficients, solution.leading_coefficient
         size = problem.size(x, leading)
@@ -96,7 +96,7 @@ def into_ball(x: np.ndarray, radius: float) -> np.ndarray:
     return x * (radius / math.fsum(sizes) * (1 - 2.0**-51))
 
 
-def least_squares(problem: Problem) -> np.ndarray:
+def least_squares(problem: ReducedProblem) -> np.ndarray:
     """The least-squares coefficients. If the columns are dependent, those of least weighted norm."""
     if problem.has_full_rank:
         return blas.dtrsv(problem.columns.T, problem.target)

@@ -9,7 +9,7 @@ from scipy.linalg import orth
 
 from polyideal._checks import check_number
 from polyideal._oracles.base import DEFAULT_RADIUS, ReducedOracle, into_ball
-from polyideal._oracles.problem import Problem
+from polyideal._oracles.problem import ReducedProblem
 from polyideal._oracles.protocol import Solution
 
 _TOLERANCES = {"tol_gap_abs": 1e-11, "tol_gap_rel": 1e-11, "tol_feas": 1e-11}
@@ -30,7 +30,7 @@ class Cvxpy(ReducedOracle):
     def __post_init__(self) -> None:
         check_number("radius", self.radius, positive=True)
 
-    def _solve(self, problem: Problem, psi: float | None) -> Solution:
+    def _solve(self, problem: ReducedProblem, psi: float | None) -> Solution:
         rough, iterations = self._interior_point(problem)
         x, loss = rough, problem.loss(rough)
         bound = problem.bound(problem.residual(x), self.radius)
@@ -43,7 +43,7 @@ class Cvxpy(ReducedOracle):
         reason = "optimal" if converged else "inaccurate"
         return self._without_noise(problem, Solution(x, loss, min(bound, loss), iterations, reason), psi)
 
-    def _interior_point(self, problem: Problem) -> tuple[np.ndarray, int]:
+    def _interior_point(self, problem: ReducedProblem) -> tuple[np.ndarray, int]:
         import cvxpy
 
         if not problem.target.any():
@@ -60,7 +60,7 @@ class Cvxpy(ReducedOracle):
         point = np.ravel(found.primal_vars.get(x.id, np.zeros(len(problem))))
         return into_ball(point, self.radius), int(found.attr.get("num_iters") or 0)
 
-    def _polished(self, problem: Problem, x: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def _polished(self, problem: ReducedProblem, x: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Exact optima, with residuals, on the faces of the ball where `x` seems to lie, and inside it."""
         if np.abs(x).sum() > 0.99 * self.radius:
             for share in (1e-3, 1e-5, 1e-7, 1e-9):
@@ -70,7 +70,7 @@ class Cvxpy(ReducedOracle):
         yield self._affine_optimum(problem, np.zeros(len(x)), np.eye(len(x)), x)
 
     def _affine_optimum(
-        self, problem: Problem, origin: np.ndarray, directions: np.ndarray, near: np.ndarray
+        self, problem: ReducedProblem, origin: np.ndarray, directions: np.ndarray, near: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The minimizer over `origin + span(directions)` that is closest to `near`, if there are several."""
         x = origin + np.linalg.lstsq(directions.T, near - origin, rcond=None)[0] @ directions

@@ -9,7 +9,7 @@ from polyideal._algebra.scaling import ROUNDING
 from polyideal._checks import check_choice, check_integer, check_number
 from polyideal._oracles.base import DEFAULT_RADIUS, ReducedOracle, in_ball, into_ball, least_squares
 from polyideal._oracles.panel import Panel, PanelSolutions
-from polyideal._oracles.problem import Problem
+from polyideal._oracles.problem import ReducedProblem
 from polyideal._oracles.protocol import CANNOT_VANISH, VANISHES, Solution, Trace
 from polyideal._oracles.steps.corrective import corrective_steps
 from polyideal._oracles.steps.dropping import drop_terms
@@ -79,7 +79,7 @@ class FrankWolfe(ReducedOracle):
 
         Given `psi`, stop as soon as the loss is at most `psi` or the lower bound is above it.
         """
-        problem = Problem.of(A, y)
+        problem = ReducedProblem.of(A, y)
         x = np.zeros(len(problem)) if start is None else np.array(start, dtype=np.float64)
         if x.shape != (len(problem),) or not in_ball(x, self.radius):
             raise ValueError(
@@ -114,13 +114,13 @@ class FrankWolfe(ReducedOracle):
         panel.factor = sweep.factor
         return solutions
 
-    def _solve(self, problem: Problem, psi: float | None) -> Solution:
+    def _solve(self, problem: ReducedProblem, psi: float | None) -> Solution:
         return self._descend(problem, psi, np.zeros(len(problem)))[0]
 
-    def _solve_with_trace(self, problem: Problem, psi: float | None) -> Solution:
+    def _solve_with_trace(self, problem: ReducedProblem, psi: float | None) -> Solution:
         return self._with_trace(problem, *self._descend(problem, psi, np.zeros(len(problem)), True))
 
-    def _with_trace(self, problem: Problem, solution: Solution, iterates: np.ndarray) -> Solution:
+    def _with_trace(self, problem: ReducedProblem, solution: Solution, iterates: np.ndarray) -> Solution:
         residuals = problem.target - iterates @ problem.columns
         slopes = residuals @ problem.columns.T
         gaps = 2 * np.maximum(0.0, self.radius * np.abs(slopes).max(axis=1) - np.vecdot(slopes, iterates))
@@ -129,7 +129,7 @@ class FrankWolfe(ReducedOracle):
         return replace(solution, trace=trace, iterates=iterates)
 
     def _descend(
-        self, problem: Problem, psi: float | None, x: np.ndarray, keep_iterates: bool = False
+        self, problem: ReducedProblem, psi: float | None, x: np.ndarray, keep_iterates: bool = False
     ) -> tuple[Solution, np.ndarray]:
         """Run from `x`. Returns the solution, and a row for each iterate, which is empty unless kept."""
         log = _Log(x, self.max_iterations, keep_iterates)
@@ -149,7 +149,7 @@ class FrankWolfe(ReducedOracle):
         solution = self._without_noise(problem, Solution(x, loss, bound, log.steps, reason), psi)
         return solution, np.vstack(log.iterates)
 
-    def _excluded_by_least_squares(self, problem: Problem, psi: float) -> bool:
+    def _excluded_by_least_squares(self, problem: ReducedProblem, psi: float) -> bool:
         """Whether no polynomial vanishes even without the ball, so that no step is needed."""
         if problem.rest <= psi:
             return False
@@ -158,14 +158,14 @@ class FrankWolfe(ReducedOracle):
             psi, least_squares(problem)
         )
 
-    def _is_ill_conditioned(self, problem: Problem, psi: float) -> bool:
+    def _is_ill_conditioned(self, problem: ReducedProblem, psi: float) -> bool:
         """Whether the terms are independent, but inner products have too few digits to resolve psi."""
         if not problem.has_full_rank:
             return False
         return psi < GRAM_RESOLUTION * problem.size(into_ball(least_squares(problem), self.radius))
 
     def _corrective(
-        self, problem: Problem, psi: float, x: np.ndarray, log: _Log
+        self, problem: ReducedProblem, psi: float, x: np.ndarray, log: _Log
     ) -> tuple[np.ndarray, np.ndarray, bool]:
         """The last iterate, its residual, and whether the run finished before its steps ran out.
 
@@ -200,7 +200,7 @@ class FrankWolfe(ReducedOracle):
         return self._wolfe(problem, psi, x, log, log.steps_left)
 
     def _wolfe(
-        self, problem: Problem, psi: float, x: np.ndarray, log: _Log, most: int
+        self, problem: ReducedProblem, psi: float, x: np.ndarray, log: _Log, most: int
     ) -> tuple[np.ndarray, np.ndarray, bool]:
         k, end = len(problem), log.steps + most
         data = (problem.columns, problem.target, problem.rest, problem.norms, float(self.radius), psi)
@@ -213,7 +213,7 @@ class FrankWolfe(ReducedOracle):
                 return x, residual, finished
 
     def _first_order(
-        self, problem: Problem, psi: float, x: np.ndarray, log: _Log
+        self, problem: ReducedProblem, psi: float, x: np.ndarray, log: _Log
     ) -> tuple[np.ndarray, np.ndarray, bool]:
         k, radius = len(problem), float(self.radius)
         spare = max(0.0, radius - np.abs(x).sum())

@@ -6,7 +6,7 @@ import numpy as np
 
 from polyideal._oracles.base import ReducedOracle, has_noise_terms, least_squares, visible_terms
 from polyideal._oracles.panel import Panel, PanelSolutions
-from polyideal._oracles.problem import Problem
+from polyideal._oracles.problem import ReducedProblem
 from polyideal._oracles.protocol import Solution
 
 
@@ -16,7 +16,7 @@ class LeastSquares(ReducedOracle):
 
     _name = "lstsq"
 
-    def _solve(self, problem: Problem, psi: float | None) -> Solution:
+    def _solve(self, problem: ReducedProblem, psi: float | None) -> Solution:
         x = least_squares(problem)
         loss = problem.loss(x)
         return self._without_noise(problem, Solution(x, loss, loss), psi)

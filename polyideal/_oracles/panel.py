@@ -9,7 +9,7 @@ import numpy as np
 
 from polyideal._algebra.terms import Term, raised
 from polyideal._data.points import Points
-from polyideal._oracles.problem import MAX_VALUE, Problem
+from polyideal._oracles.problem import MAX_VALUE, ReducedProblem
 from polyideal._oracles.protocol import CANNOT_VANISH, VANISHES, Solution
 from polyideal._oracles.sweep import GRAM_RESOLUTION, Factor, GrowingQR, Sweep, gram_sweep, qr_sweep
 from polyideal._terms.passes import inner_products, triangular_factor
@@ -114,7 +114,7 @@ class Panel:
         except np.linalg.LinAlgError:
             return None
 
-    def problems(self, solutions: Sequence[Solution]) -> Iterator[Problem]:
+    def problems(self, solutions: Sequence[Solution]) -> Iterator[ReducedProblem]:
         """Yield each border term's problem. Its solution must be in `solutions` before the next is taken."""
         qr, inside = GrowingQR(self.triangular_factor, self.known), self.terms[: self.known]
         for row, term in enumerate(self.terms[self.known :]):

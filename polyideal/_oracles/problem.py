@@ -16,7 +16,7 @@ MAX_VALUE = 1e150  # the square of a larger value may overflow
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class ReducedProblem:
     """The problem of fitting `y` by the k columns of `A`, in an orthonormal basis of those columns.
 
     For any coefficients x, `rmse(y - A x)` equals `hypot(norm(target - x @ columns), rest)`.

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from polyideal._algebra.scaling import ROUNDING
 from polyideal._oracles.base import ReducedOracle, has_noise_terms, visible_terms
 from polyideal._oracles.panel import Panel, PanelSolutions
-from polyideal._oracles.problem import Problem, gradient_weights
+from polyideal._oracles.problem import ReducedProblem, gradient_weights
 from polyideal._oracles.protocol import Solution
 from polyideal._oracles.sweep import Factor, GrowingQR, gram_resolves
 
@@ -24,12 +24,12 @@ class SVD(ReducedOracle):
     normalization = "unit"
     _name = "svd"
 
-    def _solve(self, problem: Problem, psi: float | None) -> Solution:
+    def _solve(self, problem: ReducedProblem, psi: float | None) -> Solution:
         x, leading = self._refit(problem, np.arange(len(problem)))
         loss = problem.loss(x, leading)
         return self._without_noise(problem, Solution(x, loss, loss, leading_coefficient=leading), psi)
 
-    def _refit(self, problem: Problem, keep: np.ndarray) -> tuple[np.ndarray, float]:
+    def _refit(self, problem: ReducedProblem, keep: np.ndarray) -> tuple[np.ndarray, float]:
         columns = np.append(keep, len(problem))
         values, weights = problem.stacked[:, columns], problem.weights(self.normalization)[columns]
         # The norm does not count a term of weight 0, so least squares gives its coefficient.
@@ -76,7 +76,7 @@ class SVD(ReducedOracle):
         solutions.leading = leading
         for row in np.flatnonzero(has_noise_terms(term_sizes, losses, sizes) & ~joins).tolist():
             places = [*inside[: solutions.counts[row]], panel.known + row]
-            problem = Problem.of_factor(lower[places].T, [panel.terms[place] for place in places])
+            problem = ReducedProblem.of_factor(lower[places].T, [panel.terms[place] for place in places])
             solutions[row] = self._solve(problem, psi)
         triangle = np.transpose(np.linalg.qr(lower[inside].T, mode="r"))
         panel.factor = Factor(triangle, triangle @ triangle.T)
@@ -98,7 +98,7 @@ class GradientWeighted(SVD):
         self, A: ArrayLike, y: ArrayLike, psi: float | None = None, *, terms: list[tuple[int, ...]]
     ) -> Solution:
         """Solve for `A` and `y`, whose columns hold the values of `terms`. These include their divisors."""
-        return self._solve(Problem.of(A, y, terms), psi)
+        return self._solve(ReducedProblem.of(A, y, terms), psi)
 
 
 def _singular_sweep(lower: np.ndarray, known: int, psi: float) -> tuple[np.ndarray, ...] | None:

@@ -17,7 +17,7 @@ from scipy.linalg import blas
 from polyideal._algebra.scaling import ROUNDING
 from polyideal._algebra.terms import Term
 from polyideal._compile import compiled
-from polyideal._oracles.problem import Problem
+from polyideal._oracles.problem import ReducedProblem
 
 # Inner products give a squared loss with an error of about GRAM_ERROR times the polynomial's squared size.
 # A loss above GRAM_RESOLUTION times the size therefore keeps six digits. A smaller one needs QR.
@@ -49,7 +49,7 @@ class Sweep:
     losses: np.ndarray  # the rmse of the fit
 
     @classmethod
-    def of(cls, problem: Problem) -> Self:
+    def of(cls, problem: ReducedProblem) -> Self:
         """The sweep of a panel that holds only the term of this problem."""
         row = (
             len(problem),
@@ -77,11 +77,11 @@ class Sweep:
         """The size of each fitted polynomial, as `Problem.size` defines it."""
         return self.norms + self.term_sizes.sum(axis=1)
 
-    def problem(self, row: int) -> Problem:
+    def problem(self, row: int) -> ReducedProblem:
         """The problem of one term, for an oracle to solve alone."""
         k = self.counts[row]
         lower, gram = (matrix[:k, :k].copy() for matrix in self.factor)
-        return Problem(lower, self.coordinates[row, :k].copy(), float(self.losses[row]), gram)
+        return ReducedProblem(lower, self.coordinates[row, :k].copy(), float(self.losses[row]), gram)
 
 
 def gram_sweep(factor: Factor, products: np.ndarray, psi: float) -> Sweep | None:
@@ -161,10 +161,10 @@ class GrowingQR:
         x = blas.dtrsv(self.lower.T, row[: self.size])
         return blas.dnrm2(row) + np.abs(x) @ np.sqrt(np.vecdot(self.lower, self.lower))
 
-    def problem(self, term: int, terms: Sequence[Term] = ()) -> Problem:
-        """The problem of the term against the present O. `terms` are as for a `Problem`."""
+    def problem(self, term: int, terms: Sequence[Term] = ()) -> ReducedProblem:
+        """The problem of the term against the present O. `terms` are as for a `ReducedProblem`."""
         lower, gram = self.factor
-        return Problem(lower, self.rows[term, : self.size].copy(), self.distance(term), gram, terms)
+        return ReducedProblem(lower, self.rows[term, : self.size].copy(), self.distance(term), gram, terms)
 
     def add(self, term: int) -> None:
         """Put the term into O. A Householder reflection makes its residual the next basis vector."""

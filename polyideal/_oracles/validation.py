@@ -14,7 +14,7 @@ from polyideal._oracles.convex import Cvxpy
 from polyideal._oracles.frank_wolfe import FrankWolfe
 from polyideal._oracles.least_squares import LeastSquares
 from polyideal._oracles.panel import Panel
-from polyideal._oracles.problem import Problem
+from polyideal._oracles.problem import ReducedProblem
 from polyideal._oracles.protocol import Oracle, Solution
 from polyideal._oracles.svd import SVD, GradientWeighted
 
@@ -71,7 +71,7 @@ def _is_built_in_method(method: object) -> bool:
     return getattr(method, "__func__", method) in _BUILT_IN_METHODS
 
 
-def call_solve(oracle: Oracle, problem: Problem, psi: float | None) -> Solution:
+def call_solve(oracle: Oracle, problem: ReducedProblem, psi: float | None) -> Solution:
     """Solve one problem. A built-in oracle takes it as it is, which saves reducing it a second time."""
     if is_built_in(oracle):
         return oracle._solve(problem, psi)
@@ -103,7 +103,7 @@ def call_solve_many(oracle: Oracle, panel: Panel, psi: float) -> Sequence[Soluti
     return solutions
 
 
-def check_solution(solution: object, problem: Problem, method: str) -> Solution:
+def check_solution(solution: object, problem: ReducedProblem, method: str) -> Solution:
     """Refuse anything from a user's `method` that is not a polynomial for this problem."""
     if not isinstance(solution, Solution):
         raise TypeError(f"{method} must return a polyideal.Solution, not a {type(solution).__name__}.")
@@ -113,7 +113,7 @@ def check_solution(solution: object, problem: Problem, method: str) -> Solution:
     return replace(solution, coefficients=x)
 
 
-def is_admissible(solution: Solution, problem: Problem, rules: Rules) -> bool:
+def is_admissible(solution: Solution, problem: ReducedProblem, rules: Rules) -> bool:
     """Whether the polynomial has the oracle's normalization and lies in its ball."""
     x, leading = solution.coefficients, solution.leading_coefficient
     if rules.normalization != "monic":

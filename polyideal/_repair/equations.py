@@ -22,7 +22,7 @@ class NoisyEquation:
     polynomial: Polynomials  # g
     uncertainty: Polynomials  # the change in g from each independent error of its coefficients
     error: ErrorModel  # of its columns
-    subject: int | None  # the place in `columns` of the one that the law is solved for
+    solved_for: int | None  # the place in `columns` of the one that the law is solved for
 
     @cached_property
     def _gradients(self) -> Gradients:

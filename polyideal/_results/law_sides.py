@@ -23,14 +23,14 @@ _LABEL_TERMS = 6
 def law_sides(
     equation: NoisyEquation,
     printed: Mapping[Term, Any],
-    subject: int | None,
+    solved_for: int | None,
     names: Sequence[str],
     digits: int,
     points: Points,
 ) -> Sides:
     """The sides on a sample of the rows that hold, and on the rows that break the law.
 
-    `printed` has the law's coefficients as they are printed. `subject` is the column that it is solved for.
+    `printed` has the law's coefficients as they are printed. `solved_for` is the position of a column.
     """
     cells, broken = _drawn_cells(equation, points)
     own = equation.columns.tolist()
@@ -39,18 +39,20 @@ def law_sides(
         terms = [tuple(term[column] for column in own) for term in part]
         return term_matrix(cells, terms) @ np.array(list(part.values()), float)
 
-    if subject is None:
+    if solved_for is None:
         left, right = _split_by_sign(printed)
         labels = [format_polynomial(part, names, most=_LABEL_TERMS) for part in (left, right)]
         return Sides(labels[0], labels[1], values(left), values(right), broken)
-    # The law reads subject^power * divisor + rest = 0.
-    power = max(term[subject] for term in printed)
-    rest = {term: value for term, value in printed.items() if not term[subject]}
-    divisor = {(*t[:subject], 0, *t[subject + 1 :]): value for t, value in printed.items() if t[subject]}
+    # The law reads solved_for^power * divisor + rest = 0.
+    power = max(term[solved_for] for term in printed)
+    rest = {term: value for term, value in printed.items() if not term[solved_for]}
+    divisor = {
+        (*t[:solved_for], 0, *t[solved_for + 1 :]): value for t, value in printed.items() if t[solved_for]
+    }
     with np.errstate(all="ignore"):
         solved = -values(rest) / values(divisor)
-    left_label, right_label = format_solved(printed, subject, names, digits, TEXT)
-    return Sides(left_label, right_label, cells[:, own.index(subject)] ** power, solved, broken)
+    left_label, right_label = format_solved(printed, solved_for, names, digits, TEXT)
+    return Sides(left_label, right_label, cells[:, own.index(solved_for)] ** power, solved, broken)
 
 
 def _drawn_cells(equation: NoisyEquation, points: Points) -> tuple[np.ndarray, np.ndarray]:

@@ -110,9 +110,11 @@ class RowCheck(Report):
         with np.errstate(all="ignore"):  # a law such as AVG = H/AB misses infinitely where AB is 0
             for column, equation in zip(misses.T, self._equations, strict=True):
                 values, gradients = equation.at(X[:, equation.columns])
-                solved = equation.subject is not None
+                solved = equation.solved_for is not None
                 column[:] = (
-                    values / gradients[:, equation.subject] if solved else signed_distances(values, gradients)
+                    values / gradients[:, equation.solved_for]
+                    if solved
+                    else signed_distances(values, gradients)
                 )
         return misses
 

@@ -118,7 +118,7 @@ def _families(u: np.ndarray) -> Iterator[Family]:
     yield Family(lambda u, centre: _call("abs", Product(1, u), Product(-centre)), centres, "abs", (), 1)
 
 
-class Grid(NamedTuple):
+class FamilyGrid(NamedTuple):
     """The members of all families for one argument, a row for each."""
 
     members: list[tuple[int, tuple[float, ...]]]  # the family's position and the constants
@@ -152,16 +152,16 @@ class Argument:
         return self.member(family, constants), self.families[family].added or 1
 
     @cached_property
-    def grids(self) -> tuple[Grid, Grid]:
+    def grids(self) -> tuple[FamilyGrid, FamilyGrid]:
         """The logarithms of the members that keep one sign, and the members as new terms."""
         return self._grids(self.values, 1)
 
     @cached_property
-    def fine_grids(self) -> tuple[Grid, Grid]:
+    def fine_grids(self) -> tuple[FamilyGrid, FamilyGrid]:
         """As `grids`, with more members, on the rows `few_rows` alone."""
         return self._grids(self.values[few_rows(len(self.values))], _FINENESS)
 
-    def _grids(self, u: np.ndarray, fineness: int) -> tuple[Grid, Grid]:
+    def _grids(self, u: np.ndarray, fineness: int) -> tuple[FamilyGrid, FamilyGrid]:
         members, blocks = [], []
         for place, family in enumerate(self.families):
             grid = np.reshape(family.grid, (len(family.grid), -1))
@@ -181,8 +181,8 @@ class Argument:
         logarithms, columns = np.log(np.abs(values[factors])), values[terms]
         np.reciprocal(columns, out=columns, where=added[terms, None] < 0)
         return (
-            Grid([members[i] for i in factors], logarithms, logarithms**2),
-            Grid([members[i] for i in terms], columns, columns**2),
+            FamilyGrid([members[i] for i in factors], logarithms, logarithms**2),
+            FamilyGrid([members[i] for i in terms], columns, columns**2),
         )
 
     @cached_property

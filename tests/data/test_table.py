@@ -51,7 +51,7 @@ def test_every_library_gives_the_same_table(library):
     assert table.columns == Columns(NAMES)
     assert_array_equal(numbers(table), NUMBERS)
     assert list(table.left_out.items()) == [("rownames", "row numbers"), ("name", "text"), ("day", "dates")]
-    assert (table.searched, table.counting) == ([1, 2, 3, 4], [4])
+    assert table.searched == [1, 2, 3, 4]
     assert_array_equal(table.points.summary.present, [4, 3, 3, 3, 4])
     assert_array_equal(table.points.summary.low, np.nanmin(NUMBERS, axis=0))
     assert_array_equal(table.points.select([4, 1]).take(np.array([1, 3])), [[0, NAN], [3, 4]])
@@ -157,7 +157,7 @@ def test_row_numbers_need_a_heading_that_says_so(heading, values, reason):
 
 def test_a_count_beside_one_column_is_a_variable():
     table = read_table(pd.DataFrame({"order": [1, 2, 3], "angle": [0.1, 0.2, 0.3]}))
-    assert (table.searched, table.counting) == ([0, 1], [0])
+    assert table.searched == [0, 1]
 
 
 @pytest.mark.parametrize(
@@ -197,11 +197,11 @@ def test_large_integers_stay_available(recwarn):
 
 def test_a_frame_is_not_copied():
     rng = np.random.default_rng(0)
-    frame = pd.DataFrame(rng.random((200_000, 20))).add_prefix("c").assign(k=np.arange(200_000), flag=True)
+    frame = pd.DataFrame(rng.random((200_000, 20))).add_prefix("c").assign(row=np.arange(200_000), flag=True)
     read_table(frame[:5])
     tracemalloc.start()
     try:
-        assert read_table(frame).counting == [20]
+        assert read_table(frame).left_out == {"row": "row numbers"}
         assert tracemalloc.get_traced_memory()[1] < frame.memory_usage().sum() / 5
     finally:
         tracemalloc.stop()

@@ -6,7 +6,7 @@ from scipy import sparse
 
 from polyideal._dynamics.banded import Covariance, bands
 from polyideal._dynamics.propagation import Propagation
-from polyideal._dynamics.signals import estimate_noise
+from polyideal._dynamics.signals import noise_from_differences
 from polyideal._dynamics.windows import make_windows
 
 SEEDS = st.integers(0, 2**32 - 1)
@@ -34,7 +34,7 @@ def test_noise_is_estimated_on_random_times():
     rng = np.random.default_rng(0)
     t = np.sort(rng.uniform(0, 100, 4000))
     X = np.c_[np.sin(3 * t), t**2] + [1e-3, 2] * rng.standard_normal((4000, 2))
-    assert estimate_noise(t, X, [slice(0, 4000)]) == pytest.approx([1e-3, 2], rel=0.05)
+    assert noise_from_differences(t, X, [slice(0, 4000)]) == pytest.approx([1e-3, 2], rel=0.05)
 
 
 @given(SEEDS, st.sampled_from([[1], [0, 1, 2]]), st.sampled_from([1, 4]))

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from polyideal import SVD, Cvxpy, FrankWolfe, LeastSquares, Oracle
-from polyideal._oracles.problem import Problem
+from polyideal._oracles.problem import ReducedProblem
 from polyideal._oracles.steps.first_order import VARIANTS, first_order_steps
 
 ALL_VARIANTS = [*VARIANTS, "fully-corrective"]
@@ -103,7 +103,7 @@ def test_the_eighth_power_is_resolved(oracle):
 
 @given(seeds, st.integers(0, 3), st.floats(0.5, 20))
 def test_weights_stay_on_the_simplex(seed, variant, radius):
-    reduced, weights = Problem.of(*problem(seed)), np.eye(17)[-1]
+    reduced, weights = ReducedProblem.of(*problem(seed)), np.eye(17)[-1]
     for _ in range(60):
         arguments = (reduced.columns, reduced.gram, reduced.target, reduced.rest, radius, -1.0)
         first_order_steps(variant, *arguments, weights, np.empty((1, 3)))

@@ -7,7 +7,7 @@ from scipy import stats
 from paper_experiments.shape_catalog import STANDARD
 from polyideal._fitting.spectrum import spectrum
 from polyideal._relations.shapes.candidates import candidates
-from polyideal._relations.shapes.sample import Sample
+from polyideal._relations.shapes.sample import ShapeSample
 from polyideal._terms.design import Design
 
 VARIANCES = np.array([0.04, 0.09])
@@ -49,7 +49,7 @@ def test_noise_products_are_exact_for_quadrics():
 def test_the_pattern_test_keeps_its_level():
     p_values = []
     for seed in range(100):
-        sample = Sample(STANDARD["circle"].sample(0.02, seed, 300)[0], None)
+        sample = ShapeSample(STANDARD["circle"].sample(0.02, seed, 300)[0], None)
         (circle,) = candidates(sample, 2, spectrum(sample.design(2)), None, 0.2)
         p_values.append(circle.pattern.p_value)
     assert np.sum(np.less(p_values, 0.1)) <= stats.binom.isf(0.01, 100, 0.1)

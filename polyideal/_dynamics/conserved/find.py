@@ -10,7 +10,7 @@ from polyideal._algebra.printing import DIGITS, digits_for
 from polyideal._checks import check_integer
 from polyideal._dynamics.conserved.blocks import make_blocks
 from polyideal._dynamics.conserved.notes import function_notes, may_need_functions, write_notes, write_remarks
-from polyideal._dynamics.conserved.outcome import Outcome, find_all
+from polyideal._dynamics.conserved.outcome import FoundQuantities, find_all
 from polyideal._dynamics.conserved.terms import make_terms
 from polyideal._dynamics.repairs import missing_remarks, repair
 from polyideal._dynamics.runs import Runs, is_several, read_runs
@@ -47,7 +47,7 @@ def conserved_quantities(
     runs = read_runs(trajectories, None, None, None, names, several=is_several(trajectories, 1))
     times, states, least_noise, remarks = _complete_rows(runs)
 
-    def search(functions: Sequence[str], measure: bool = True) -> Outcome:
+    def search(functions: Sequence[str], measure: bool = True) -> FoundQuantities:
         blocks = make_blocks(times, states, least_noise, positive=bool(functions), measure=measure)
         outcome = find_all(make_terms(blocks, max_degree, functions))
         return search(functions, measure=False) if outcome.refutes_noise else outcome
@@ -99,7 +99,7 @@ def _complete_rows(runs: Runs) -> tuple[list[np.ndarray], list[np.ndarray], np.n
     )
 
 
-def _digits(outcome: Outcome) -> int:
+def _digits(outcome: FoundQuantities) -> int:
     """Far from the origin the terms nearly cancel, and need more digits."""
     terms = outcome.terms
     low, high = terms.blocks.samples.min(axis=0), terms.blocks.samples.max(axis=0)

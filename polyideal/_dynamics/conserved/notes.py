@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from polyideal._algebra.expression_printing import format_expression
-from polyideal._dynamics.conserved.outcome import Outcome
+from polyideal._dynamics.conserved.outcome import FoundQuantities
 from polyideal._dynamics.conserved.quantity import Quantity
 from polyideal._dynamics.conserved.terms import MAX_MONOMIALS
 from polyideal._fitting.thresholds import thresholds
 
 
-def write_notes(outcome: Outcome, names: Sequence[str]) -> list[str]:
+def write_notes(outcome: FoundQuantities, names: Sequence[str]) -> list[str]:
     notes = []
     if outcome.terms.blocks.trajectories == 1:
         notes.append(
@@ -51,7 +51,7 @@ def _may_follow_short_arcs(quantity: Quantity) -> bool:
     return bends and noisy and not quantity.terms.blocks.turn_back
 
 
-def may_need_functions(outcome: Outcome) -> bool:
+def may_need_functions(outcome: FoundQuantities) -> bool:
     """Whether the polynomials could be a function's Taylor series, or have left room for another quantity."""
     quantities = [each.quantity for each in outcome.found]
     if outcome.rejected or any(each.degree > 2 or not each.is_within_noise for each in quantities):
@@ -60,7 +60,7 @@ def may_need_functions(outcome: Outcome) -> bool:
     return all(each.is_linear for each in quantities) and len(quantities) + len(outcome.shared) < states - 1
 
 
-def function_notes(with_functions: Outcome, names: Sequence[str]) -> list[str]:
+def function_notes(with_functions: FoundQuantities, names: Sequence[str]) -> list[str]:
     """The note for a search among polynomials, given what a search with all the functions found."""
     sure = [each.quantity for each in with_functions.found if each.stands_out]
     found = [
@@ -71,7 +71,7 @@ def function_notes(with_functions: Outcome, names: Sequence[str]) -> list[str]:
     return [f'Polynomials are not enough: functions="auto" finds {_text(each, names)}.' for each in found[:1]]
 
 
-def write_remarks(outcome: Outcome, names: Sequence[str], max_degree: int) -> list[str]:
+def write_remarks(outcome: FoundQuantities, names: Sequence[str], max_degree: int) -> list[str]:
     remarks = [
         f"{_text(quantity, names)} has the same value on all the trajectories, so it is not listed."
         for quantity in outcome.shared

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from polyideal._dynamics.conserved.quantity import Quantity
-from polyideal._dynamics.conserved.search import Search
+from polyideal._dynamics.conserved.search import QuantitySearch
 from polyideal._dynamics.conserved.terms import Terms
 from polyideal._fitting.thresholds import thresholds
 
@@ -14,7 +14,7 @@ class Found(NamedTuple):
     stands_out: bool  # from the other sums that are as simple
 
 
-class Outcome(NamedTuple):
+class FoundQuantities(NamedTuple):
     terms: Terms
     found: list[Found]  # the quantities that differ between the trajectories
     shared: list[Quantity]  # those that have one value on all of them
@@ -31,18 +31,18 @@ class Outcome(NamedTuple):
         )
 
 
-def find_all(terms: Terms) -> Outcome:
+def find_all(terms: Terms) -> FoundQuantities:
     states, single = terms.blocks.samples.shape[1], terms.blocks.trajectories == 1
     quantities: list[Quantity] = []
     rivals: list[Quantity | None] = []
     # A trajectory is a curve, so it keeps at most one quantity fewer than it has states, unless it rests.
     while len(quantities) < max(states - 1, 1):
-        search = Search(terms, quantities)
+        search = QuantitySearch(terms, quantities)
         if (quantity := search.best()) is None:
             break
         quantities, rivals = [*quantities, quantity], [*rivals, search.rival(quantity)]
 
-    outcome = Outcome(terms, [], [], [])
+    outcome = FoundQuantities(terms, [], [], [])
     for quantity, rival in zip(quantities, rivals, strict=True):
         stands_out = _stands_out(quantity, [other for other in quantities if other is not quantity])
         # After a rejected sum, the gap is measured in the directions that it left, and so means nothing.
@@ -71,7 +71,7 @@ def _is_short(quantity: Quantity) -> bool:
     return len(quantity.support) <= quantity.terms.blocks.samples.shape[1] + thresholds.series.safe_terms
 
 
-def _is_worth_a_doubt(quantity: Quantity, outcome: Outcome) -> bool:
+def _is_worth_a_doubt(quantity: Quantity, outcome: FoundQuantities) -> bool:
     """Whether to list a doubtful sum with a note. A long one, or a second one, is more likely chance."""
     likely = (
         _is_short(quantity)

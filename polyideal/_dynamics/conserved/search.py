@@ -31,7 +31,7 @@ class Seed(NamedTuple):
     start: Support  # as places among the allowed terms
 
 
-class Search:
+class QuantitySearch:
     def __init__(self, terms: Terms, known: Sequence[Quantity]) -> None:
         self.terms, self.known, self.directions = terms, known, Directions(terms, known)
         self._fits: dict[Support, Quantity] = {}

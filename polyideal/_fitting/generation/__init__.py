@@ -11,10 +11,10 @@ from polyideal._fitting.generation.finalists import (
     same_function,
     with_unit_constants,
 )
-from polyideal._fitting.generation.problem import Fit, Forms, Problem
+from polyideal._fitting.generation.problem import Forms, Problem, ScoredExpression
 
 __all__ = [
-    "Fit",
+    "ScoredExpression",
     "Forms",
     "Problem",
     "Search",
@@ -29,7 +29,7 @@ __all__ = [
 
 def search(
     problem: Problem, forms: Forms, *, steps: int = 40, starts: Iterable[Sum] = (), keep: int = 8
-) -> list[Fit]:
+) -> list[ScoredExpression]:
     """The `keep` best expressions that about `steps` fits reach from the usual starts and from `starts`."""
     found = Search(problem, forms, starts)
     found.run(steps)

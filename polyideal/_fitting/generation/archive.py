@@ -4,8 +4,8 @@ import numpy as np
 
 from polyideal._algebra.expressions import Sum, all_powers, form
 from polyideal._fitting.generation.costs import Costs
-from polyideal._fitting.generation.least_squares import Solution
-from polyideal._fitting.generation.problem import Fit, Forms, Problem
+from polyideal._fitting.generation.least_squares import ConstantsFit
+from polyideal._fitting.generation.problem import Forms, Problem, ScoredExpression
 
 _NEAR_UNIT, _UNIT_DISCOUNT = 0.03, 0.7  # an inner constant this near to 1 is spared this share of its cost
 _FEW_ROWS = 60  # on which a constant lands near 1 by chance too often for that
@@ -14,21 +14,23 @@ _PADDED = 2.0  # the penalty per unit of cost by which a fit is longer than one 
 _AS_CLOSE = 0.04  # in the logarithm of the squares
 
 
-def scored(solution: Solution, costs: Costs, discount: float = 0.0) -> Fit:
+def scored(solution: ConstantsFit, costs: Costs, discount: float = 0.0) -> ScoredExpression:
     problem = solution.problem
     # With few rows to spare, a constant removes more than its share of the residual by chance.
     inflation = problem.count / max(problem.count - len(solution.constants), 1)
     cost = (costs.of(solution.expression) - discount) * inflation
-    return Fit(solution.expression, solution.squares, cost, float(problem.score(solution.squares, cost)))
+    return ScoredExpression(
+        solution.expression, solution.squares, cost, float(problem.score(solution.squares, cost))
+    )
 
 
 class Archive:
     def __init__(self, problem: Problem, forms: Forms, costs: Costs) -> None:
         self.problem, self.forms, self.costs = problem, forms, costs
-        self.fits: dict[Sum, Fit] = {}
+        self.fits: dict[Sum, ScoredExpression] = {}
         self.expanded: set[Sum] = set()
 
-    def add(self, solution: Solution) -> None:
+    def add(self, solution: ConstantsFit) -> None:
         """Keep a solution if its form is allowed, and it is the best of that form."""
         key = form(solution.expression)
         known = self.fits.get(key)
@@ -44,7 +46,7 @@ class Archive:
             if known is not None and solution.squares < known.squares / 2:
                 self.expanded.discard(key)
 
-    def _allows(self, solution: Solution) -> bool:
+    def _allows(self, solution: ConstantsFit) -> bool:
         expression = solution.expression
         if len(expression.terms) > self.forms.max_terms or len(solution.constants) > max(
             self.problem.count - 2, 1

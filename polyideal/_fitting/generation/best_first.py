@@ -9,11 +9,11 @@ import numpy as np
 from polyideal._algebra.expressions import Product, Sum, evaluate, form, sum_of, variables
 from polyideal._fitting.generation import exchanges
 from polyideal._fitting.generation.archive import Archive
-from polyideal._fitting.generation.least_squares import Solution
+from polyideal._fitting.generation.least_squares import ConstantsFit
 from polyideal._fitting.generation.linearization import Linearization
 from polyideal._fitting.generation.normal_form import normal_form
-from polyideal._fitting.generation.problem import Fit, Forms, Problem
-from polyideal._fitting.generation.proposals import Candidates, Neighbourhood, Proposal
+from polyideal._fitting.generation.problem import Forms, Problem, ScoredExpression
+from polyideal._fitting.generation.proposals import Candidates, Move, Neighbourhood
 from polyideal._fitting.generation.rounding import (
     HALVES,
     SIMPLE,
@@ -86,7 +86,7 @@ class Search:
         self.add(starts)
 
     @property
-    def fits(self) -> dict[Sum, Fit]:
+    def fits(self) -> dict[Sum, ScoredExpression]:
         return self._archive.fits
 
     @property
@@ -95,10 +95,10 @@ class Search:
         return self._archive.expanded
 
     @property
-    def best(self) -> Fit:
+    def best(self) -> ScoredExpression:
         return min(self.fits.values(), key=lambda fit: fit.score)
 
-    def ranked(self, count: int | None = None) -> list[Fit]:
+    def ranked(self, count: int | None = None) -> list[ScoredExpression]:
         """All fits, the best first. With `count`, as if there were at most that many rows."""
         return sorted(self.fits.values(), key=lambda fit: self.problem.score(fit.squares, fit.cost, count))
 
@@ -126,7 +126,7 @@ class Search:
         self.expanded.add(form(expression))
         self.steps += _EXPANSION_STEPS
         with np.errstate(all="ignore"):
-            if not Solution(self.problem, expression, 0).squares < np.inf:
+            if not ConstantsFit(self.problem, expression, 0).squares < np.inf:
                 return
             around = Neighbourhood(self._candidates, expression, self._columns(expression))
             self._fit_changes(self._changes(around))
@@ -135,7 +135,7 @@ class Search:
         """Try short parts that have nearly the values of the long parts of one expression."""
         self.steps += _EXPANSION_STEPS
         with np.errstate(all="ignore"):
-            if not Solution(self.problem, expression, 0).squares < np.inf:
+            if not ConstantsFit(self.problem, expression, 0).squares < np.inf:
                 return
             around = Neighbourhood(self._candidates, expression, self._columns(expression))
             self._fit_changes(substitutes(around))
@@ -183,7 +183,7 @@ class Search:
         yield from exchanges.shortened(around)
         yield from exchanges.over_one_divisor(around)
         yield from exchanges.other_exponents(around)
-        moves: list[Proposal] = []
+        moves: list[Move] = []
         if self.forms.families:
             yield from exchanges.with_shared_factor(around)
             yield from exchanges.in_outer_functions(around)
@@ -203,7 +203,7 @@ class Search:
                 tried.update([move.kind, (move.kind, move.variety)])
                 yield move.build()
 
-    def _begin(self, expression: Sum) -> Solution:
+    def _begin(self, expression: Sum) -> ConstantsFit:
         """A few iterations with the exponents as they are, and a few more with all of them free."""
         is_simple = not has_real_exponent(expression)
         solution = self._fit(expression, _SHORT_FIT, keep=is_simple)
@@ -213,17 +213,19 @@ class Search:
         if 0 < change < _NEARLY_SIMPLE:
             self._fit(simple, _SHORT_FIT)
         self.steps += 1
-        return Solution(self.problem, self._relaxed(solution.expression), _SHORT_FIT)
+        return ConstantsFit(self.problem, self._relaxed(solution.expression), _SHORT_FIT)
 
     def _relaxed(self, expression: Sum) -> Sum:
         return relaxed(expression, self.problem, self._columns(expression))
 
-    def _finish(self, solution: Solution) -> None:
+    def _finish(self, solution: ConstantsFit) -> None:
         """Fit to the end. Then round all the exponents to halves, and also only those that fit."""
         if solution.squares < np.inf and not solution.converged:
             self.steps += 1
-            solution = Solution(self.problem, solution.expression, _LONG_FIT)
-        solution = Solution(self.problem, self._relaxed(normal_form(solution.expression, self.problem)), 0)
+            solution = ConstantsFit(self.problem, solution.expression, _LONG_FIT)
+        solution = ConstantsFit(
+            self.problem, self._relaxed(normal_form(solution.expression, self.problem)), 0
+        )
         if solution.squares == np.inf or not 0 < len(solution.constants) < self.problem.count:
             return
         coarse = solution.variance * max(self.problem.count / _PROPOSAL_COUNT, 1)
@@ -235,10 +237,10 @@ class Search:
             if key not in done and self._attempts[key] < _MAX_ATTEMPTS:
                 done.add(key)
                 self._attempts[key] += 1
-                start = min(starts, key=lambda start: Solution(self.problem, start, 0).squares)
+                start = min(starts, key=lambda start: ConstantsFit(self.problem, start, 0).squares)
                 self._prune(self._fit(start, _LONG_FIT))
 
-    def _prune(self, solution: Solution) -> None:
+    def _prune(self, solution: ConstantsFit) -> None:
         """Drop the weakest term while it gains less than it costs, or while there are too many."""
         while solution.squares < np.inf and (weakest := exchanges.weakest_terms(solution)):
             loss, term = weakest[0]
@@ -247,9 +249,9 @@ class Search:
                 break
             solution = self._fit(exchanges.without(solution, term), _LONG_FIT)
 
-    def _fit(self, expression: Sum, iterations: int, keep: bool = True) -> Solution:
+    def _fit(self, expression: Sum, iterations: int, keep: bool = True) -> ConstantsFit:
         self.steps += 1
-        solution = Solution(self.problem, normal_form(expression, self.problem), iterations)
+        solution = ConstantsFit(self.problem, normal_form(expression, self.problem), iterations)
         if keep and solution.squares < np.inf:
             self._archive.add(solution)
         return solution

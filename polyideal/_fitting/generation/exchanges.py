@@ -18,9 +18,9 @@ from polyideal._algebra.expressions import (
     sum_of,
 )
 from polyideal._fitting.generation.editing import replaced, terms_at
-from polyideal._fitting.generation.least_squares import Solution
+from polyideal._fitting.generation.least_squares import ConstantsFit
 from polyideal._fitting.generation.program import TermNode
-from polyideal._fitting.generation.proposals import Neighbourhood, Proposal, simple_argument
+from polyideal._fitting.generation.proposals import Move, Neighbourhood, simple_argument
 from polyideal._terms.families import Powers, raised
 
 _MAX_EXCHANGED = 4  # terms in a sum; a longer one is first shortened
@@ -36,7 +36,7 @@ _HALF = Fraction(1, 2)
 _BRACKET_EXPONENTS: tuple[Number, ...] = (-3, -2, -3 * _HALF, -1, -_HALF, _HALF, 1, 3 * _HALF, 2, 3)
 
 
-def weakest_terms(solution: Solution) -> list[tuple[float, TermNode]]:
+def weakest_terms(solution: ConstantsFit) -> list[tuple[float, TermNode]]:
     """The terms that could be dropped, each after Wald's estimate of the squares that this would add."""
     variances = solution.covariance.diagonal()
     terms = [
@@ -47,7 +47,7 @@ def weakest_terms(solution: Solution) -> list[tuple[float, TermNode]]:
     return sorted(terms, key=lambda pair: pair[0])
 
 
-def without(solution: Solution, term: TermNode) -> Sum:
+def without(solution: ConstantsFit, term: TermNode) -> Sum:
     return replaced(solution.expression, term.parent.path, term.place)
 
 
@@ -151,14 +151,14 @@ def with_shared_factor(around: Neighbourhood) -> Iterator[Sum]:
         yield sum_of(Product(1.0, ((Call("", Sum(tuple(plain))), 1), factor)))
 
 
-def other_factors(around: Neighbourhood) -> Iterator[Proposal]:
+def other_factors(around: Neighbourhood) -> Iterator[Move]:
     """With a member of another family in place of a factor, on the argument that the fit has found."""
     for term in around.solution.program.terms:
         for position in _call_positions(term):
             call = terms_at(around.expression, term.parent.path)[term.place].powers[position][0]
             arguments = [around.candidates.argument(powers) for powers in arguments_in(call)]
             bare = _without_factor(around, term, position)
-            if not arguments or not Solution(around.problem, bare, 0).squares < np.inf:
+            if not arguments or not ConstantsFit(around.problem, bare, 0).squares < np.inf:
                 continue
             other = Neighbourhood(around.candidates, bare, around.columns)
             place = (term.parent.path, term.place)
@@ -170,7 +170,7 @@ def other_factors(around: Neighbourhood) -> Iterator[Proposal]:
                     yield from (move._replace(kind="exchange") for move in other.factors(site, argument))
 
 
-def other_terms(around: Neighbourhood) -> Iterator[Proposal]:
+def other_terms(around: Neighbourhood) -> Iterator[Move]:
     """With a member of a family in place of a term of the outer sum, or of all but the strongest term."""
     terms = [term for _, term in weakest_terms(around.solution) if not term.parent.path]
     if not 1 < len(terms) <= _MAX_EXCHANGED:
@@ -182,8 +182,8 @@ def other_terms(around: Neighbourhood) -> Iterator[Proposal]:
         if len(terms) > 2 and len(constants(sum_of(term))) > 1
     ]
     for rest in rests:
-        rest = Solution(around.problem, rest, 3).expression
-        if Solution(around.problem, rest, 0).squares < np.inf:
+        rest = ConstantsFit(around.problem, rest, 3).expression
+        if ConstantsFit(around.problem, rest, 0).squares < np.inf:
             other = Neighbourhood(around.candidates, rest, around.columns)
             for move in other.new_terms(other.solution.program.root, few=True):
                 yield move._replace(kind="term exchange", variety=(form(rest), move.variety))

@@ -7,9 +7,9 @@ import numpy as np
 from polyideal._algebra.expressions import Sum, constant_gradient, evaluate, sum_of, variables
 from polyideal._fitting.generation.archive import scored
 from polyideal._fitting.generation.costs import Costs
-from polyideal._fitting.generation.least_squares import Solution
+from polyideal._fitting.generation.least_squares import ConstantsFit
 from polyideal._fitting.generation.normal_form import normal_form
-from polyideal._fitting.generation.problem import Fit, Problem
+from polyideal._fitting.generation.problem import Problem, ScoredExpression
 from polyideal._fitting.generation.program import TermNode
 from polyideal._fitting.thresholds import thresholds
 
@@ -17,10 +17,12 @@ _ITERATIONS = 60
 _COMPARED_ROWS = 300
 
 
-def fit_constants(problem: Problem, expression: Sum, iterations: int = _ITERATIONS) -> Fit | None:
+def fit_constants(
+    problem: Problem, expression: Sum, iterations: int = _ITERATIONS
+) -> ScoredExpression | None:
     """Refit the constants of an expression. None if it is undefined on some row."""
     with np.errstate(all="ignore"):
-        solution = Solution(problem, expression, iterations)
+        solution = ConstantsFit(problem, expression, iterations)
         return scored(solution, Costs(problem)) if solution.is_defined else None
 
 
@@ -35,7 +37,7 @@ def same_function(problem: Problem, first: Sum, second: Sum) -> bool:
 def error_factor(problem: Problem, expression: Sum) -> np.ndarray:
     """A matrix F such that `F @ F.T` is the covariance of the constants, in the order of `constants`."""
     with np.errstate(all="ignore"):
-        variance = Solution(problem, expression, 0).variance
+        variance = ConstantsFit(problem, expression, 0).variance
     jacobian = problem.observe(np.nan_to_num(constant_gradient(expression, problem.X).T, posinf=0, neginf=0))
     lengths = np.hypot.reduce(jacobian, axis=1, keepdims=True)
     lengths[lengths < 1e-280] = 1e-280  # a constant that has no effect gets a huge error, but a finite one
@@ -48,10 +50,10 @@ def covariance(problem: Problem, expression: Sum) -> np.ndarray:
     return factor @ factor.T
 
 
-def with_unit_constants(problem: Problem, expression: Sum) -> Fit | None:
+def with_unit_constants(problem: Problem, expression: Sum) -> ScoredExpression | None:
     """Refit, with each coefficient inside a function or bracket exactly 1 or -1 where the data agree."""
     with np.errstate(all="ignore"):
-        solution = Solution(problem, expression, _ITERATIONS)
+        solution = ConstantsFit(problem, expression, _ITERATIONS)
         if not solution.is_defined:
             return None
         while simpler := next(_with_one_more_unit(solution), None):
@@ -65,7 +67,7 @@ def _largest_error(term: TermNode) -> float:
     return thresholds.formulas.unit_error / (1 if len(columns) > 1 else 5)
 
 
-def _with_one_more_unit(solution: Solution) -> Iterator[Solution]:
+def _with_one_more_unit(solution: ConstantsFit) -> Iterator[ConstantsFit]:
     limits, problem = thresholds.formulas, solution.problem
     variances = solution.covariance.diagonal() * solution.variance
     tests = [
@@ -79,7 +81,7 @@ def _with_one_more_unit(solution: Solution) -> Iterator[Solution]:
             exact = solution.program.expression(
                 solution.constants, {slot: int(np.sign(solution.constants[slot]))}
             )
-            simpler = Solution(problem, normal_form(exact, problem), _ITERATIONS)
+            simpler = ConstantsFit(problem, normal_form(exact, problem), _ITERATIONS)
             loss = problem.deviance(simpler.squares) - problem.deviance(solution.squares)
             # The normal form may rescale a bracket and so free the constant again, which must end the loop.
             if loss < limits.unit_chi_square and len(simpler.constants) < len(solution.constants):

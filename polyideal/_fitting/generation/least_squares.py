@@ -16,13 +16,13 @@ _SETTLED = 0.02  # a step that gains less chi-square than this ends the fit
 _MAX_DAMPING = 1e4  # a step this short that still fails shows a minimum
 
 
-class Trial(NamedTuple):
+class _Iterate(NamedTuple):
     constants: np.ndarray
     residual: np.ndarray
     squares: float
 
 
-class Solution:
+class ConstantsFit:
     """The constants of a form after at most `iterations` steps from those of `expression`.
 
     `squares` is infinite if the expression is undefined on some row. Overflow is expected on the way, so
@@ -78,7 +78,7 @@ class Solution:
             jacobian[~np.isfinite(jacobian)] = 0.0
         return self.problem.observe(jacobian)
 
-    def _try(self, constants: np.ndarray) -> Trial:
+    def _try(self, constants: np.ndarray) -> _Iterate:
         """The residual at these constants, once the coefficients of the outer sum are solved for."""
         problem, program = self.problem, self.program
         values = program.root.forward(constants)
@@ -94,9 +94,9 @@ class Solution:
             constants[self._linear] += change
             residual -= change.dot(columns)
         squares = float(residual.dot(residual))
-        return Trial(constants, residual, squares if squares < np.inf else np.inf)
+        return _Iterate(constants, residual, squares if squares < np.inf else np.inf)
 
-    def _descend(self, best: Trial, iterations: int) -> Trial:
+    def _descend(self, best: _Iterate, iterations: int) -> _Iterate:
         nonlinear = np.ones(len(best.constants))
         nonlinear[self._linear] = 0.0
         if not nonlinear.any():

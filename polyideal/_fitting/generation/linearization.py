@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from polyideal._fitting.generation.least_squares import Solution
+from polyideal._fitting.generation.least_squares import ConstantsFit
 
 _DEPENDENT = 1e-11  # the share of its square that a column must keep outside the span of the derivatives
 
@@ -16,7 +16,7 @@ class Linearization:
     the linear oracle of a fully corrective conditional gradient method.
     """
 
-    def __init__(self, solution: Solution) -> None:
+    def __init__(self, solution: ConstantsFit) -> None:
         self.problem = problem = solution.problem
         jacobian = solution.jacobian
         unit = jacobian / (np.linalg.norm(jacobian, axis=1, keepdims=True) + 1e-150)

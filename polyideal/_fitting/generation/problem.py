@@ -24,7 +24,7 @@ class Forms:
     max_terms: int = 8  # in any one sum
 
 
-class Fit(NamedTuple):
+class ScoredExpression(NamedTuple):
     expression: Sum
     squares: float  # the sum of the squared weighted residuals
     cost: float  # the description length of the expression, in units of chi-square

@@ -11,7 +11,7 @@ from polyideal._algebra.expressions import Call, Number, Product, Sum, evaluate,
 from polyideal._fitting.generation.costs import Costs
 from polyideal._fitting.generation.editing import replaced, with_term
 from polyideal._fitting.generation.lattice import Lattice
-from polyideal._fitting.generation.least_squares import Solution
+from polyideal._fitting.generation.least_squares import ConstantsFit
 from polyideal._fitting.generation.linearization import Linearization
 from polyideal._fitting.generation.problem import Forms, Problem
 from polyideal._fitting.generation.program import SumNode, TermNode
@@ -25,7 +25,7 @@ _CACHED_VALUES = 40_000  # rows times arguments whose grids are kept, at some ki
 _NESTED_SHARE = 0.5  # of its linear estimate, with which a new coefficient inside a function starts
 
 
-class Proposal(NamedTuple):
+class Move(NamedTuple):
     kind: str
     squares: float  # that the linear model predicts
     cost: float  # that the move adds
@@ -61,10 +61,12 @@ class Neighbourhood:
     def __init__(self, candidates: Candidates, expression: Sum, columns: Sequence[int]) -> None:
         self.candidates, self.columns = candidates, columns
         self.problem, self.forms, self.costs = candidates.problem, candidates.forms, candidates.costs
-        self.solution = Solution(self.problem, expression, 0)
+        self.solution = ConstantsFit(self.problem, expression, 0)
         self.expression = self.solution.expression
         self.fixed = Linearization(self.solution)
-        self.free = Linearization(Solution(self.problem, relaxed(self.expression, self.problem, columns), 0))
+        self.free = Linearization(
+            ConstantsFit(self.problem, relaxed(self.expression, self.problem, columns), 0)
+        )
         self._ones = np.ones(len(self.problem.X))
         self.sums = list(dict.fromkeys([self.solution.program.root, *(t.parent for t in self._terms)]))
 
@@ -75,7 +77,7 @@ class Neighbourhood:
     def _product(self, term: TermNode) -> Product:
         return term.expression(self.solution.constants.tolist())
 
-    def all_moves(self) -> Iterator[Proposal]:
+    def all_moves(self) -> Iterator[Move]:
         for node in self.sums:
             if len(node.terms) < self.forms.max_terms:
                 yield from self._lattice_terms(node)
@@ -89,7 +91,7 @@ class Neighbourhood:
                 yield from self.factors(site, argument)
                 yield from self._waves(site, argument, new=False)
 
-    def new_terms(self, node: SumNode, few: bool) -> Iterator[Proposal]:
+    def new_terms(self, node: SumNode, few: bool) -> Iterator[Move]:
         """Members of families, and waves, as further terms of a sum."""
         response = self._ones * node.outer
         for argument in self._arguments(response, few):
@@ -118,7 +120,7 @@ class Neighbourhood:
             whole = Product(1.0, ((Call("", self.expression), 1),))
             yield Site(self._ones * root.value, whole, sum_of), 0
 
-    def _lattice_terms(self, node: SumNode) -> Iterator[Proposal]:
+    def _lattice_terms(self, node: SumNode) -> Iterator[Move]:
         """New terms that are a step away from 1, or from a term of the same sum."""
         lattice, add = self.candidates.lattice, self._adding(node)
         origins: dict[Powers, Any] = {(): 1.0}
@@ -133,7 +135,7 @@ class Neighbourhood:
                     if gains[step] > 0:
                         new = Product(float(sizes[step]), origin + lattice.steps[step])
                         cost = self.costs.constant + lattice.costs[step]
-                        yield Proposal(kind, left[step], cost, partial(add, new), (node.path, origin))
+                        yield Move(kind, left[step], cost, partial(add, new), (node.path, origin))
 
     def _arguments(self, response: np.ndarray, few: bool) -> list[Argument]:
         """The arguments u for which some function of u, times `response`, best matches the residual."""
@@ -187,7 +189,7 @@ class Neighbourhood:
     def _allows(self, call: Call) -> bool:
         return self.forms.brackets or bool(call.function)
 
-    def factors(self, site: Site, given: Argument) -> Iterator[Proposal]:
+    def factors(self, site: Site, given: Argument) -> Iterator[Move]:
         """Multiply by a member of a family: its logarithm is the column, its exponent the coefficient."""
         model = self.free
         for argument in self.both_ways(given):
@@ -207,7 +209,7 @@ class Neighbourhood:
                     cost -= self.costs.constant * (constants in ((1.0,), (-1.0,)))
                     build = partial(self._multiplied, site, call, exponent)
                     left = max(model.squares - gains[row], 1e-3 * model.squares)
-                    yield Proposal("factor", left, cost, build, (place, exponent))
+                    yield Move("factor", left, cost, build, (place, exponent))
 
     def _multiplied(self, site: Site, call: Call, exponent: Number) -> Sum:
         factor = evaluate(sum_of(Product(1, ((call, exponent),))), self.problem.X)
@@ -221,7 +223,7 @@ class Neighbourhood:
         weights = np.abs(response * (self.problem.weights if self.problem.transform is None else 1.0))
         return self.problem.power_law(values, weights, columns)
 
-    def _function_terms(self, node: SumNode, given: Argument) -> Iterator[Proposal]:
+    def _function_terms(self, node: SumNode, given: Argument) -> Iterator[Move]:
         """Add a member of a family as a term of its own."""
         for argument in self.both_ways(given):
             grid = argument.grids[1]
@@ -236,9 +238,9 @@ class Neighbourhood:
                 if self.forms.brackets or argument.member(place, constants).function:
                     left = max(self.fixed.squares - gains[row], 1e-3 * self.fixed.squares)
                     build = partial(self._adding(node), term)
-                    yield Proposal("function term", left, self.costs.of_term(term), build, place)
+                    yield Move("function term", left, self.costs.of_term(term), build, place)
 
-    def _waves(self, site: Site, argument: Argument, new: bool) -> Iterator[Proposal]:
+    def _waves(self, site: Site, argument: Argument, new: bool) -> Iterator[Move]:
         """The best cosine, sine and shifted wave: as a term of its own if `new`, or else as a factor."""
         names = [name for name in ("cos", "sin") if name in self.forms.functions]
         if not names:
@@ -258,7 +260,7 @@ class Neighbourhood:
             left = max(self.fixed.squares - gains[choice, best], 1e-3 * self.fixed.squares)
             cost = self.costs.of(sum_of(Product(1, ((wave, 1),))))
             for way, term, extra in self._uses_of_wave(site.term, wave, size, new):
-                yield Proposal("wave", left, cost + extra, partial(site.put, term), (choice, way))
+                yield Move("wave", left, cost + extra, partial(site.put, term), (choice, way))
 
     def _uses_of_wave(
         self, term: Product, wave: Call, size: float, new: bool

@@ -7,7 +7,7 @@ import numpy as np
 
 from polyideal._algebra.expressions import Call, Number, Power, Product, Sum, all_powers, reduced
 from polyideal._fitting.generation.costs import Costs
-from polyideal._fitting.generation.least_squares import Solution
+from polyideal._fitting.generation.least_squares import ConstantsFit
 from polyideal._fitting.generation.problem import Problem
 
 WHOLE: tuple[Number, ...] = tuple(range(-12, 13))
@@ -69,7 +69,7 @@ def nearest_halves(expression: Sum) -> tuple[Sum, float]:
 
 
 def rounded(
-    solution: Solution, costs: Costs, allowed: tuple[Number, ...], variance: float, keep_real: bool
+    solution: ConstantsFit, costs: Costs, allowed: tuple[Number, ...], variance: float, keep_real: bool
 ) -> list[Sum]:
     """Round the surest exponent, move the other constants as their covariance says, and repeat.
 

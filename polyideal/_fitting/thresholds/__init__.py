@@ -2,28 +2,28 @@
 
 from dataclasses import dataclass
 
-from polyideal._fitting.thresholds.checking import Checking
-from polyideal._fitting.thresholds.dynamics import Dynamics
-from polyideal._fitting.thresholds.exact import Exact
-from polyideal._fitting.thresholds.fitting import Fitting
-from polyideal._fitting.thresholds.formulas import Formulas
-from polyideal._fitting.thresholds.laws import Laws
-from polyideal._fitting.thresholds.learning import Learning
-from polyideal._fitting.thresholds.series import Series
-from polyideal._fitting.thresholds.shapes import Shapes
+from polyideal._fitting.thresholds.checking import CheckThresholds
+from polyideal._fitting.thresholds.dynamics import DynamicsThresholds
+from polyideal._fitting.thresholds.exact import ExactThresholds
+from polyideal._fitting.thresholds.fitting import FitThresholds
+from polyideal._fitting.thresholds.formulas import FormulaThresholds
+from polyideal._fitting.thresholds.laws import LawThresholds
+from polyideal._fitting.thresholds.learning import LearningThresholds
+from polyideal._fitting.thresholds.series import SeriesThresholds
+from polyideal._fitting.thresholds.shapes import ShapeThresholds
 
 
 @dataclass(frozen=True)
 class Thresholds:
-    fitting: Fitting = Fitting()
-    shapes: Shapes = Shapes()
-    laws: Laws = Laws()
-    checking: Checking = Checking()
-    formulas: Formulas = Formulas()
-    dynamics: Dynamics = Dynamics()
-    series: Series = Series()
-    exact: Exact = Exact()
-    learning: Learning = Learning()
+    fitting: FitThresholds = FitThresholds()
+    shapes: ShapeThresholds = ShapeThresholds()
+    laws: LawThresholds = LawThresholds()
+    checking: CheckThresholds = CheckThresholds()
+    formulas: FormulaThresholds = FormulaThresholds()
+    dynamics: DynamicsThresholds = DynamicsThresholds()
+    series: SeriesThresholds = SeriesThresholds()
+    exact: ExactThresholds = ExactThresholds()
+    learning: LearningThresholds = LearningThresholds()
 
 
 thresholds = Thresholds()

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Checking:
+class CheckThresholds:
     # The chance that a whole clean table raises any alarm. A daily check then errs once in three years.
     false_alarm: float = 1e-3
     # Very heavy tails are mostly wrong rows, and extrapolating them would excuse any miss. So past the limit

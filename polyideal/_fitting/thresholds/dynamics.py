@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Dynamics:
+class DynamicsThresholds:
     # Selecting terms.
 
     # The terms are settled when twice the log odds against the best rival is this, which is about 20 to 1.

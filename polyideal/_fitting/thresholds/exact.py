@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Exact:
+class ExactThresholds:
     # The points beyond those that fix a law's coefficients must confirm it by this many bits more than it
     # takes to name its terms. Otherwise small whole numbers obey one of the many candidates by chance.
     spare_bits: float = 8.0

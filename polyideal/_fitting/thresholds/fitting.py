@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Fitting:
+class FitThresholds:
     # A coefficient may be a fraction that lies within this many standard errors. The true one is missed
     # once in 2,000 times.
     fraction_sigmas: float = 3.5

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Formulas:
+class FormulaThresholds:
     # The costs are description lengths in units of chi-square: a part must lower the chi-square by its cost.
     # A fitted constant costs the logarithm of the rows, as in Schwarz's criterion, and this for its size.
     constant_cost: float = 2.0

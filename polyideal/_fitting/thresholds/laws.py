@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Laws:
+class LawThresholds:
     # --- When a row obeys a law ---
     # The relative error of a number that went through some arithmetic and was written with 15 digits.
     arithmetic_error: float = 2e-14

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Learning:
+class LearningThresholds:
     # The classifier tries these values of psi in turn. On [0, 1] every coordinate vanishes at the first
     # one, so the first candidate is always small.
     psis: tuple[float, ...] = (0.5, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001, 0.0003, 0.0001)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Series:
+class SeriesThresholds:
     # Samples in time.
 
     # A step this many times as long as those around it splits a trajectory, as nothing can be said inside it.

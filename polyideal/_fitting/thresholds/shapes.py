@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Shapes:
+class ShapeThresholds:
     # --- The rows that are searched
 
     # Rows further than this from a column's median are left out. At a high degree, the few rows in a long

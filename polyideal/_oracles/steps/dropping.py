@@ -7,11 +7,11 @@ from scipy.linalg import blas
 
 from polyideal._algebra.scaling import ROUNDING
 from polyideal._oracles.base import least_squares
-from polyideal._oracles.problem import Problem
+from polyideal._oracles.problem import ReducedProblem
 from polyideal._oracles.sweep import solve_lower
 
 
-def drop_terms(problem: Problem, whole: np.ndarray, radius: float, psi: float) -> np.ndarray:
+def drop_terms(problem: ReducedProblem, whole: np.ndarray, radius: float, psi: float) -> np.ndarray:
     """Drop terms from the least-squares fit `whole`, the cheapest first, while the fit still vanishes.
 
     A term's cost is how much the mean square rises when the others are fitted without it. A drop that would

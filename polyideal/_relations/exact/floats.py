@@ -29,7 +29,7 @@ _SAME_DIRECTION = 1e-6  # the angle between normals that are equal but for round
 _INDEPENDENT = 1e-8  # the least pivot of an orthonormal basis on some of its rows that is not just rounding
 
 
-class _Fit(NamedTuple):
+class _ColumnFit(NamedTuple):
     """The least-squares fit of the column at `place` by those at `support`. All the columns have length 1."""
 
     place: int
@@ -87,7 +87,9 @@ def holds(law: Estimate, X: np.ndarray, scaling: Scaling) -> bool:
     return True
 
 
-def _is_noise(fit: _Fit, terms: Sequence[Term], lengths: np.ndarray, X: np.ndarray, scaling: Scaling) -> bool:
+def _is_noise(
+    fit: _ColumnFit, terms: Sequence[Term], lengths: np.ndarray, X: np.ndarray, scaling: Scaling
+) -> bool:
     """Whether the fit is small only because its gradient is, as a high power of a noisy relation is."""
     law = _estimate(fit, terms, lengths)
     polynomial = Gradients(Polynomials.of(law.terms, law.coefficients[None], scaling))
@@ -120,7 +122,9 @@ def _unit_columns(X: np.ndarray, terms: Sequence[Term], scaling: Scaling) -> tup
     return values / lengths, lengths
 
 
-def _split(factor: np.ndarray, known: int, is_noise: Callable[[_Fit], bool]) -> tuple[list[int], list[_Fit]]:
+def _split(
+    factor: np.ndarray, known: int, is_noise: Callable[[_ColumnFit], bool]
+) -> tuple[list[int], list[_ColumnFit]]:
     """The columns that are independent of those before, and a fit of each other. The first `known` are.
 
     It stops early if the points run out, or if rounding no longer tells the columns apart.
@@ -139,7 +143,9 @@ def _split(factor: np.ndarray, known: int, is_noise: Callable[[_Fit], bool]) -> 
             step = basis[:rank] @ rest
             projection, rest = projection + step, rest - step @ basis[:rank]
         coefficients = linalg.solve_triangular(triangle[:rank, :rank], projection, check_finite=False)
-        fit = _Fit(place, np.array(kept), coefficients, triangle[:rank, :rank], float(np.linalg.norm(rest)))
+        fit = _ColumnFit(
+            place, np.array(kept), coefficients, triangle[:rank, :rank], float(np.linalg.norm(rest))
+        )
         vanishes = fit.relative_residual <= thresholds.exact.rounding
         if rank == size or (vanishes and is_noise(fit)):
             break
@@ -162,14 +168,14 @@ def _independent_columns(factor: np.ndarray) -> int:
     return int(np.argmin(np.r_[relative_residuals > thresholds.exact.rounding, False]))
 
 
-def _fit(factor: np.ndarray, place: int, support: np.ndarray) -> _Fit:
+def _fit(factor: np.ndarray, place: int, support: np.ndarray) -> _ColumnFit:
     joint = _triangle(factor[:, [*support, place]])
     triangle = joint[:-1, :-1]
     coefficients = linalg.solve_triangular(triangle, joint[:-1, -1]) if len(support) else np.zeros(0)
-    return _Fit(place, support, coefficients, triangle, float(abs(joint[-1, -1])))
+    return _ColumnFit(place, support, coefficients, triangle, float(abs(joint[-1, -1])))
 
 
-def _pruned(factor: np.ndarray, fit: _Fit) -> _Fit:
+def _pruned(factor: np.ndarray, fit: _ColumnFit) -> _ColumnFit:
     """Drop the needless terms: all that seem so at once, or failing that the weaker half of them."""
     allowed = thresholds.exact.pruning_growth * max(fit.relative_residual, _EPSILON)
     while len(fit.support):
@@ -189,7 +195,7 @@ def _pruned(factor: np.ndarray, fit: _Fit) -> _Fit:
     return fit
 
 
-def _stands_out(fit: _Fit) -> bool:
+def _stands_out(fit: _ColumnFit) -> bool:
     next_best = linalg.svdvals(fit.triangle)[-1] if len(fit.support) else 1.0
     return bool(next_best >= thresholds.exact.gap * max(fit.relative_residual, _EPSILON))
 
@@ -206,7 +212,7 @@ def _row_basis(values: np.ndarray) -> RowBasis:
     return row_basis
 
 
-def _estimate(fit: _Fit, terms: Sequence[Term], lengths: np.ndarray) -> Estimate:
+def _estimate(fit: _ColumnFit, terms: Sequence[Term], lengths: np.ndarray) -> Estimate:
     """Rounding errors need not average out over the rows, so the whole residual counts as the error."""
     places = [fit.place, *fit.support]
     error = max(fit.residual, _EPSILON * float(np.linalg.norm(fit.coefficients)))

@@ -13,7 +13,7 @@ from polyideal._checks import ConvergenceWarning, check_choice
 from polyideal._data.columns import Columns
 from polyideal._data.inputs import read_noise
 from polyideal._data.table import read_table
-from polyideal._relations.known_form.solver import DistanceProblem, Solution, solve, solve_robustly
+from polyideal._relations.known_form.solver import DistanceProblem, ParameterFit, solve, solve_robustly
 from polyideal._relations.known_form.starts import best_starts
 from polyideal._relations.known_form.uncertainty import estimate_of, reasons_to_doubt
 from polyideal._results.relation_fit import RelationFit
@@ -92,7 +92,7 @@ def fit_relation(
     )
 
 
-def _best_solution(problem: DistanceProblem, known: np.ndarray, robust: bool) -> Solution:
+def _best_solution(problem: DistanceProblem, known: np.ndarray, robust: bool) -> ParameterFit:
     """Try each start on a part of the rows, and refine the best on all of them."""
     solver = solve_robustly if robust else solve
     starts = [] if np.isnan(known).any() else [known]

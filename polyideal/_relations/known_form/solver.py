@@ -16,7 +16,7 @@ _MAX_EVALUATIONS = 200
 _MAX_TRIMMINGS = 20
 
 
-class Linearization(NamedTuple):
+class DistanceJacobian(NamedTuple):
     distances: np.ndarray
     jacobian: np.ndarray  # of the distances in the parameters
     nearest: Projection
@@ -38,28 +38,28 @@ class DistanceProblem:
         moving = self.deviations > 0
         return 1e-13 * float(np.min(np.abs(self.X).max(axis=0)[moving] / self.deviations[moving])) + 1e-300
 
-    def linearize(self, parameters: np.ndarray) -> Linearization:
+    def linearize(self, parameters: np.ndarray) -> DistanceJacobian:
         system = self.equation.with_parameters(parameters)
         distances, nearest = orthogonal_distances(system, self.X, self.deviations, self.scale)
         _, slopes, responses = self.equation.at(nearest.points, parameters)
         with np.errstate(all="ignore"):
             jacobian = responses / np.linalg.norm(slopes * self.deviations, axis=1, keepdims=True)
-        return Linearization(distances, np.nan_to_num(jacobian, posinf=0, neginf=0), nearest)
+        return DistanceJacobian(distances, np.nan_to_num(jacobian, posinf=0, neginf=0), nearest)
 
 
-class Solution(NamedTuple):
+class ParameterFit(NamedTuple):
     parameters: np.ndarray
     holds: np.ndarray  # a mask of the rows that were fitted; the others are stray
     loss: float  # the mean square distance, of the nearest half of the rows if the fit is robust
     converged: bool
 
 
-def solve(problem: DistanceProblem, start: np.ndarray) -> Solution:
+def solve(problem: DistanceProblem, start: np.ndarray) -> ParameterFit:
     """Minimize the sum of squared distances of all rows, by SciPy's trust-region method."""
     linearized = lru_cache(1)(lambda parameters: problem.linearize(np.array(parameters)))
     first, everywhere = linearized(tuple(start)), np.ones(len(problem.X), dtype=bool)
     if not np.isfinite(first.distances).all():
-        return Solution(start, everywhere, np.inf, False)
+        return ParameterFit(start, everywhere, np.inf, False)
     # The solver moves from the start in units of about one standard error, so its tolerances need no scale.
     size = max(float(np.linalg.norm(first.distances)), problem.rounding)
     lengths = np.linalg.norm(first.jacobian, axis=0)
@@ -74,12 +74,12 @@ def solve(problem: DistanceProblem, start: np.ndarray) -> Solution:
             gtol=1e-10,
             max_nfev=_MAX_EVALUATIONS,
         )
-    return Solution(start + found.x * units, everywhere, np.mean(found.fun**2) * size**2, found.success)
+    return ParameterFit(start + found.x * units, everywhere, np.mean(found.fun**2) * size**2, found.success)
 
 
-def solve_robustly(problem: DistanceProblem, start: np.ndarray) -> Solution:
+def solve_robustly(problem: DistanceProblem, start: np.ndarray) -> ParameterFit:
     """Alternate between setting the far rows aside and fitting the others, until those stay the same."""
-    solution = Solution(start, np.zeros(len(problem.X), dtype=bool), np.inf, False)
+    solution = ParameterFit(start, np.zeros(len(problem.X), dtype=bool), np.inf, False)
     for _ in range(_MAX_TRIMMINGS):
         distances = np.nan_to_num(np.abs(problem.linearize(solution.parameters).distances), nan=np.inf)
         holds = near_rows(distances, len(start), problem.rounding)

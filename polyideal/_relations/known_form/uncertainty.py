@@ -10,7 +10,7 @@ from polyideal._algebra.printing import count_of
 from polyideal._fitting.dependence import neighbour_correlation, neighbour_log_p_value, neighbour_pairs
 from polyideal._fitting.estimate import Estimate, square_factor
 from polyideal._fitting.thresholds import thresholds
-from polyideal._relations.known_form.solver import DistanceProblem, Linearization, near_rows
+from polyideal._relations.known_form.solver import DistanceJacobian, DistanceProblem, near_rows
 
 _SINGULAR = 1e-9  # a singular value of the Jacobian with unit columns under this is rounding error
 _INVOLVED = 1e-4  # a parameter with a larger share in a singular vector changes along it
@@ -18,7 +18,7 @@ _TESTED_ROWS = 2000
 
 
 def estimate_of(
-    names: Sequence[str], parameters: np.ndarray, fit: Linearization, noise_given: bool
+    names: Sequence[str], parameters: np.ndarray, fit: DistanceJacobian, noise_given: bool
 ) -> tuple[Estimate, np.ndarray]:
     """The parameters with their errors, and a mask of those that the rows cannot determine at all."""
     lengths = np.linalg.norm(fit.jacobian, axis=0)
@@ -44,7 +44,7 @@ def estimate_of(
 
 def reasons_to_doubt(
     problem: DistanceProblem,
-    fit: Linearization,
+    fit: DistanceJacobian,
     estimate: Estimate,
     undetermined: np.ndarray,
     noise_given: bool,
@@ -82,7 +82,7 @@ def reasons_to_doubt(
         yield "the rows scatter about the equation almost as widely as they spread"
 
 
-def _is_vague(problem: DistanceProblem, fit: Linearization, estimate: Estimate) -> np.ndarray:
+def _is_vague(problem: DistanceProblem, fit: DistanceJacobian, estimate: Estimate) -> np.ndarray:
     """Which parameters have an error that is large beside their value, and beyond its linear formula."""
     errors, vague = estimate.standard_errors, np.zeros(len(estimate.terms), dtype=bool)
     rows = slice(None, None, 1 + len(problem.X) // _TESTED_ROWS)
@@ -94,7 +94,7 @@ def _is_vague(problem: DistanceProblem, fit: Linearization, estimate: Estimate) 
     return vague
 
 
-def _has_pattern(problem: DistanceProblem, fit: Linearization) -> bool:
+def _has_pattern(problem: DistanceProblem, fit: DistanceJacobian) -> bool:
     """Whether a row's distance resembles that of its nearest neighbour on the zero set."""
     rows = np.unique(problem.X, axis=0, return_index=True)[1]
     rows = rows[:: 1 + len(rows) // _TESTED_ROWS]

@@ -10,12 +10,14 @@ from polyideal._fitting.settings import distinct_settings
 from polyideal._fitting.spectrum import Spectrum
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.shapes.band import Band
-from polyideal._relations.shapes.sample import Sample
+from polyideal._relations.shapes.sample import ShapeSample
 from polyideal._terms.design import Design
 from polyideal._terms.library import Library
 
 
-def is_accident(polynomial: np.ndarray, terms: np.ndarray, degree: int, sample: Sample, drift: float) -> bool:
+def is_accident(
+    polynomial: np.ndarray, terms: np.ndarray, degree: int, sample: ShapeSample, drift: float
+) -> bool:
     """`polynomial` is in standard units, and `terms` holds the exponents that it has in the user's units.
 
     `drift` is the serial correlation of its residuals, which makes the settings count for less.
@@ -37,7 +39,7 @@ def is_accident(polynomial: np.ndarray, terms: np.ndarray, degree: int, sample: 
     )
 
 
-def interpolates_often(sample: Sample, degree: int, closest: Spectrum) -> bool:
+def interpolates_often(sample: ShapeSample, degree: int, closest: Spectrum) -> bool:
     """Whether many polynomials of `degree` vanish, while some row could be fitted wherever it lay."""
     exact = int(np.sum(closest.distances <= sample.rounding))
     if exact <= thresholds.shapes.max_interpolants:
@@ -45,7 +47,7 @@ def interpolates_often(sample: Sample, degree: int, closest: Spectrum) -> bool:
     return _has_free_row(sample.design(degree).values @ closest.polynomials[:, exact:])
 
 
-def _holds_when_shuffled(polynomial: np.ndarray, terms: int, design: Design, sample: Sample) -> bool:
+def _holds_when_shuffled(polynomial: np.ndarray, terms: int, design: Design, sample: ShapeSample) -> bool:
     """Whether shuffling the columns breaks it on hardly more rows than its coefficients could have mended."""
     limits = thresholds.shapes
     band = Band(sample, design, polynomial[:, None], sample.points)
@@ -69,7 +71,7 @@ def _costs_more_than_it_explains(terms: np.ndarray, settings: float, distance: f
     return saved < log(comb(possible, len(terms))) + thresholds.shapes.min_evidence
 
 
-def _interpolates(terms: np.ndarray, sample: Sample) -> bool:
+def _interpolates(terms: np.ndarray, sample: ShapeSample) -> bool:
     """Whether the terms could fit some row wherever it lay, as they can the rows of a rare level."""
     library = Library.with_divisors(map(tuple, terms.tolist()), sample.scaling)
     rows = sample.rows[np.unique(sample.points[:, terms.any(axis=0)], axis=0, return_index=True)[1]]

@@ -6,7 +6,7 @@ from scipy import special
 from polyideal._fitting.noise import estimate_noise
 from polyideal._fitting.robust import MEDIAN_SIZE
 from polyideal._fitting.thresholds import thresholds
-from polyideal._relations.shapes.sample import Sample
+from polyideal._relations.shapes.sample import ShapeSample
 from polyideal._terms.design import Design
 
 _CHUNK_ROWS = 5000
@@ -15,7 +15,9 @@ _CHUNK_ROWS = 5000
 class Band:
     """A row holds if its residuals are within `limit` deviations for all the polynomials."""
 
-    def __init__(self, sample: Sample, design: Design, polynomials: np.ndarray, points: np.ndarray) -> None:
+    def __init__(
+        self, sample: ShapeSample, design: Design, polynomials: np.ndarray, points: np.ndarray
+    ) -> None:
         """The noise is estimated from `points`, in the units of `sample`, of which most must hold."""
         self._design, self._polynomials, self._scaling = design, polynomials, sample.scaling
         values, gradients = design.at(polynomials, points)

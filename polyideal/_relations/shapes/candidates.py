@@ -11,7 +11,7 @@ from polyideal._fitting.noise import estimate_noise
 from polyideal._fitting.spectrum import RESOLVED, Spectrum
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.shapes.residuals import Pattern
-from polyideal._relations.shapes.sample import Sample
+from polyideal._relations.shapes.sample import ShapeSample
 from polyideal._terms.design import Design
 
 _SCREENED = 24  # so many polynomials of a tier decide whether its tests are worth their time
@@ -38,7 +38,7 @@ class Candidate:
 
 
 def candidates(
-    sample: Sample,
+    sample: ShapeSample,
     degree: int,
     spectrum: Spectrum,
     normals: np.ndarray | None,
@@ -74,7 +74,7 @@ def settings_needed(terms: int) -> float:
     return thresholds.shapes.settings_per_term * terms + 4
 
 
-def needs_gap(sample: Sample, degree: int) -> bool:
+def needs_gap(sample: ShapeSample, degree: int) -> bool:
     """Whether the columns are so many that trends of every strength are to be expected."""
     return sample.variables + (degree > 2) >= thresholds.shapes.many_columns
 
@@ -89,7 +89,9 @@ def is_expected(distance: np.ndarray | float, gap: np.ndarray | float, known: fl
     return np.asarray((distance < limits.clear_gap * known) & (gap > least))
 
 
-def _before_a_gap(sample: Sample, degree: int, spectrum: Spectrum, widest: float, known: float) -> np.ndarray:
+def _before_a_gap(
+    sample: ShapeSample, degree: int, spectrum: Spectrum, widest: float, known: float
+) -> np.ndarray:
     """A mask of the polynomials that a wide enough gap in the spectrum follows, where one is required."""
     limits, distances = thresholds.shapes, spectrum.distances
     if not sample.can_test(degree) or sample.settings < settings_needed(len(distances)):
@@ -101,7 +103,7 @@ def _before_a_gap(sample: Sample, degree: int, spectrum: Spectrum, widest: float
 
 
 def _is_promising(
-    sample: Sample, degree: int, polynomials: np.ndarray, normals: np.ndarray | None, max_band: float
+    sample: ShapeSample, degree: int, polynomials: np.ndarray, normals: np.ndarray | None, max_band: float
 ) -> bool:
     limits = thresholds.shapes
     values, gradients = sample.design(degree).at(polynomials)
@@ -116,7 +118,7 @@ def _is_promising(
 
 
 def _contrasts(
-    sample: Sample, degree: int, polynomials: np.ndarray, widths: np.ndarray, gradients: np.ndarray
+    sample: ShapeSample, degree: int, polynomials: np.ndarray, widths: np.ndarray, gradients: np.ndarray
 ) -> np.ndarray:
     shuffled = thickness(*sample.shuffled_design(degree).at(polynomials))
     # Shuffling does nothing to a relation in one column, such as two parallel planes. One of low degree
@@ -128,7 +130,7 @@ def _contrasts(
 
 
 def _tier(
-    sample: Sample,
+    sample: ShapeSample,
     degree: int,
     spectrum: Spectrum,
     size: int,
@@ -177,7 +179,7 @@ def _tier(
             return
 
 
-def _noise_about_best(sample: Sample, design: Design, forms: np.ndarray) -> np.ndarray:
+def _noise_about_best(sample: ShapeSample, design: Design, forms: np.ndarray) -> np.ndarray:
     """Each column's variance, from the first of `forms` and those that are about as close."""
     values, gradients = design.at(forms[:, :_SCREENED])
     distances = taubin_distance(values, gradients)

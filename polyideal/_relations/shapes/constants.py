@@ -5,7 +5,7 @@ from scipy import stats
 
 from polyideal._algebra.scaling import Scaling
 from polyideal._fitting.thresholds import thresholds
-from polyideal._relations.shapes.generators import Generators, stacked
+from polyideal._relations.shapes.generators import GeneratorSearch, stacked
 from polyideal._relations.shapes.grading import largest_chance_ratio
 
 
@@ -19,7 +19,7 @@ def constant_columns(X: np.ndarray, noise: np.ndarray | None) -> np.ndarray:
     return constant | (deviations <= margin * largest_chance_ratio(len(X) - 1) * noise)
 
 
-def constant_within_noise(X: np.ndarray, columns: np.ndarray, found: Generators) -> np.ndarray:
+def constant_within_noise(X: np.ndarray, columns: np.ndarray, found: GeneratorSearch) -> np.ndarray:
     """A mask of the columns of `X` whose whole spread is the noise that relations among `columns` show.
 
     Such a column matters little to the relations, is much narrower than the columns that do matter, and

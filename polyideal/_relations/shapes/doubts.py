@@ -8,9 +8,9 @@ import numpy as np
 from polyideal._fitting.dependence import drift, serial_correlation
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.shapes.candidates import Candidate, is_expected, needs_gap
-from polyideal._relations.shapes.generators import Doubt, Generators
+from polyideal._relations.shapes.generators import Doubt, GeneratorSearch
 from polyideal._relations.shapes.grading import Grade
-from polyideal._relations.shapes.sample import Sample
+from polyideal._relations.shapes.sample import ShapeSample
 from polyideal._results.fitted import FittedPolynomial
 
 _FEW_POINTS = "there are too few points to tell noise from misfit"
@@ -24,7 +24,9 @@ _APPROXIMATION = "other polynomials come close too, so this may only approximate
 MILD = {_APPROXIMATION, _PATTERN, _WIDE}  # these do not question that the points lie near a curve or surface
 
 
-def doubts_about(new: list[Candidate], grades: dict[Candidate, Grade], found: Generators) -> Iterator[Doubt]:
+def doubts_about(
+    new: list[Candidate], grades: dict[Candidate, Grade], found: GeneratorSearch
+) -> Iterator[Doubt]:
     """The doubts about the `new` relations of the latest degree. `grades` covers all its candidates."""
     before, distances = found.relations[: -len(new)], np.r_[found.spectra[-1], np.inf]
     gap = distances[len(new)] / max(distances[len(new) - 1], found.sample.rounding)
@@ -60,7 +62,7 @@ def _has_few_points(relation: Candidate) -> bool:
     return relation.freedom < limits.min_freedom * (1 if relation.band < limits.thin_band / 2 else 5)
 
 
-def drift_of(relation: Candidate, sample: Sample) -> float:
+def drift_of(relation: Candidate, sample: ShapeSample) -> float:
     """The serial correlation of the relation's residuals, or 0 if there is none that matters."""
     if relation.distance <= thresholds.shapes.computed_distance:
         return 0.0
@@ -79,7 +81,7 @@ def doubt_about_pattern(relation: Candidate) -> Doubt:
     return Doubt(_PATTERN, [relation], [])
 
 
-def doubts_about_law(law: FittedPolynomial, relation: Candidate, found: Generators) -> Iterator[Doubt]:
+def doubts_about_law(law: FittedPolynomial, relation: Candidate, found: GeneratorSearch) -> Iterator[Doubt]:
     """The doubts that arise once a relation has been written as a short law."""
     if drift_of(relation, found.sample):
         yield Doubt(_DRIFT, [relation])
@@ -98,7 +100,7 @@ def reasons_to_doubt(law: FittedPolynomial, relation: Candidate, doubts: list[Do
     return tuple(reasons)
 
 
-def may_approximate(law: FittedPolynomial, relation: Candidate, found: Generators) -> bool:
+def may_approximate(law: FittedPolynomial, relation: Candidate, found: GeneratorSearch) -> bool:
     """Whether a curve or surface that is not algebraic could have given this law.
 
     No test of the residuals can exclude that. What speaks for a law is that its coefficients are simple, or
@@ -112,7 +114,7 @@ def may_approximate(law: FittedPolynomial, relation: Candidate, found: Generator
     return bool(others < min(limits.far_distance, distance ** (1 / limits.approximation_order)))
 
 
-def _is_clear_and_short(law: FittedPolynomial, relation: Candidate, found: Generators) -> bool:
+def _is_clear_and_short(law: FittedPolynomial, relation: Candidate, found: GeneratorSearch) -> bool:
     """Whether it is no longer than y = a*x^2 + b*x + c, and far closer than all of lower degree."""
     limits = thresholds.shapes
     is_graph = relation.degree == 2 and 1 in np.max(law.terms, axis=0)
@@ -122,7 +124,7 @@ def _is_clear_and_short(law: FittedPolynomial, relation: Candidate, found: Gener
     )
 
 
-def _closest_other(found: Generators, degree: int) -> float:
+def _closest_other(found: GeneratorSearch, degree: int) -> float:
     """The distance of the closest polynomial of `degree` that is no relation."""
     if degree > len(found.spectra):
         return np.inf

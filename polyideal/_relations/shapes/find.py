@@ -8,9 +8,9 @@ import numpy as np
 
 from polyideal._relations.shapes.answer import Shapes, constant_shapes, joined
 from polyideal._relations.shapes.constants import constant_columns, constant_within_noise
-from polyideal._relations.shapes.generators import Generators, stacked
+from polyideal._relations.shapes.generators import GeneratorSearch, stacked
 from polyideal._relations.shapes.groups import dependent_groups, predictors_of
-from polyideal._relations.shapes.sample import Sample
+from polyideal._relations.shapes.sample import ShapeSample
 from polyideal._relations.shapes.search import search
 from polyideal._relations.shapes.strays import Search, search_without_strays
 from polyideal._relations.shapes.summary import summarize, with_shortage_remark
@@ -44,14 +44,14 @@ def find_shapes(rows: np.ndarray, noise: np.ndarray | None, degree: int, max_ter
 
 def _searched_groups(
     rows: np.ndarray, noise: np.ndarray | None, varying: np.ndarray, by_degree: Search
-) -> Iterator[tuple[np.ndarray, Generators]]:
+) -> Iterator[tuple[np.ndarray, GeneratorSearch]]:
     """Yield each group of dependent columns that has relations, and last all the other columns together.
 
     The others may hold a relation of so many columns that no two or three of them show a dependence.
     """
 
-    def sample_of(columns: np.ndarray) -> Sample:
-        return Sample(rows[:, columns], None if noise is None else noise[columns])
+    def sample_of(columns: np.ndarray) -> ShapeSample:
+        return ShapeSample(rows[:, columns], None if noise is None else noise[columns])
 
     left = np.flatnonzero(varying)
     if not len(left):
@@ -79,7 +79,7 @@ def _searched_groups(
     yield left, _search_rows(whole if len(left) == whole.variables else sample_of(left), by_degree)
 
 
-def _search_rows(sample: Sample, by_degree: Search) -> Generators:
+def _search_rows(sample: ShapeSample, by_degree: Search) -> GeneratorSearch:
     """If most rows form one tight cluster, that may be a sensor at rest, or the shape among far strays."""
     found = search_without_strays(sample, by_degree)
     cluster = sample.largest_setting

@@ -13,7 +13,7 @@ from polyideal._relations.shapes.geometry import (
     normal_directions,
     split_by_ideal,
 )
-from polyideal._relations.shapes.sample import Sample
+from polyideal._relations.shapes.sample import ShapeSample
 
 
 class Doubt(NamedTuple):
@@ -23,10 +23,10 @@ class Doubt(NamedTuple):
 
 
 @dataclass
-class Generators:
+class GeneratorSearch:
     """The state of the search on one sample, and in the end its result."""
 
-    sample: Sample
+    sample: ShapeSample
     relations: list[Candidate] = field(default_factory=list)  # in ascending degree
     ranks: np.ndarray = field(default_factory=lambda: np.zeros(1, dtype=int))  # of their Jacobian, by point
     # For each degree from 1, the distances of the polynomials that do not follow from lower degrees.

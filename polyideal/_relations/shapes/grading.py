@@ -7,7 +7,7 @@ from scipy import special
 
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.shapes.candidates import Candidate
-from polyideal._relations.shapes.sample import Sample
+from polyideal._relations.shapes.sample import ShapeSample
 
 
 class Grade(Enum):
@@ -18,7 +18,7 @@ class Grade(Enum):
     CLEAN = auto()
 
 
-def grade(candidate: Candidate, sample: Sample) -> Grade:
+def grade(candidate: Candidate, sample: ShapeSample) -> Grade:
     if candidate.exact:
         return Grade.CLEAN
     limits, by_pattern = thresholds.shapes, _grade_by_pattern(candidate)

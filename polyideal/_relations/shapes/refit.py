@@ -16,12 +16,12 @@ from polyideal._relations.shapes.accidents import is_accident
 from polyideal._relations.shapes.candidates import Candidate
 from polyideal._relations.shapes.doubts import drift_of
 from polyideal._relations.shapes.geometry import split_by_ideal
-from polyideal._relations.shapes.sample import Sample
+from polyideal._relations.shapes.sample import ShapeSample
 from polyideal._results.fitted import FittedPolynomial
 from polyideal._terms.design import Design
 
 
-def short_laws(relations: list[Candidate], sample: Sample) -> dict[Candidate, FittedPolynomial]:
+def short_laws(relations: list[Candidate], sample: ShapeSample) -> dict[Candidate, FittedPolynomial]:
     """Refit the relations on more rows and with few terms. Those that hold by accident are left out."""
     laws: dict[Candidate, FittedPolynomial] = {}
     lower: list[np.ndarray] = []  # for each lower degree, its shortened relations as columns
@@ -60,11 +60,11 @@ def short_laws(relations: list[Candidate], sample: Sample) -> dict[Candidate, Fi
     return laws
 
 
-def _noise(design: Design, polynomials: np.ndarray, sample: Sample) -> Noise:
+def _noise(design: Design, polynomials: np.ndarray, sample: ShapeSample) -> Noise:
     return estimate_noise(*design.at(polynomials, sample.points), sample.scaling.scale, sample.noise)
 
 
-def _weighted(design: Design, relation: np.ndarray, sample: Sample) -> Design:
+def _weighted(design: Design, relation: np.ndarray, sample: ShapeSample) -> Design:
     """Weight each point by the inverse of the size that its residual is expected to have.
 
     That size is taken at the nearest point of the zero set. At the point itself it would depend on the
@@ -79,7 +79,7 @@ def _weighted(design: Design, relation: np.ndarray, sample: Sample) -> Design:
     return design.weighted(np.sqrt(floor / (expected + floor)))
 
 
-def _variance_inflation(relation: Candidate, sample: Sample, rows: int) -> float:
+def _variance_inflation(relation: Candidate, sample: ShapeSample, rows: int) -> float:
     """The factor on the covariance of a fit to so many rows, for errors that do not average out.
 
     For a pattern it is the reduced chi-square (Birge's ratio). For a drift it is that of an autoregression.

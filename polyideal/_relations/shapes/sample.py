@@ -20,7 +20,7 @@ _FURTHEST = 1e3  # in spreads; the powers of a point further out leave no digits
 _ROUNDING = 1e-10  # a distance under this is zero, after the digits that the eigenproblem loses
 
 
-class Sample:
+class ShapeSample:
     """The order of the rows and of the columns has no effect on which rows are drawn."""
 
     def __init__(self, X: np.ndarray, noise: np.ndarray | None, chosen: np.ndarray | None = None) -> None:
@@ -54,8 +54,8 @@ class Sample:
         self._shuffled_designs: dict[int, Design] = {}
         self._tests: dict[int, PatternTest] = {}
 
-    def restricted(self, chosen: np.ndarray) -> "Sample":
-        return Sample(self.X, self.known_noise, chosen)
+    def restricted(self, chosen: np.ndarray) -> "ShapeSample":
+        return ShapeSample(self.X, self.known_noise, chosen)
 
     def _in_random_order(self, X: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The given `rows` of `X`, and one of each set of equal rows, both in a seeded random order."""

@@ -8,15 +8,15 @@ from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.shapes.accidents import interpolates_often
 from polyideal._relations.shapes.candidates import Candidate, candidates
 from polyideal._relations.shapes.doubts import doubt_about_pattern, doubts_about
-from polyideal._relations.shapes.generators import Doubt, Generators
+from polyideal._relations.shapes.generators import Doubt, GeneratorSearch
 from polyideal._relations.shapes.grading import Grade, grade
-from polyideal._relations.shapes.sample import Sample
+from polyideal._relations.shapes.sample import ShapeSample
 
 _LOOSE = "the points gather about a zero set, but too loosely to tell a law from a correlation"
 
 
-def search(sample: Sample, max_degree: int, max_terms: int) -> Generators:
-    limits, found = thresholds.shapes, Generators(sample)
+def search(sample: ShapeSample, max_degree: int, max_terms: int) -> GeneratorSearch:
+    limits, found = thresholds.shapes, GeneratorSearch(sample)
     band_to_beat = np.inf  # set by the candidates that failed before any noisy relation was found
     widest = limits.max_band * (1 if sample.noise is None else limits.max_over_stated_noise)
     for degree in range(1, max_degree + 1):
@@ -65,7 +65,7 @@ def search(sample: Sample, max_degree: int, max_terms: int) -> Generators:
     return found
 
 
-def _passing(grades: dict[Candidate, Grade], found: Generators) -> list[Candidate]:
+def _passing(grades: dict[Candidate, Grade], found: GeneratorSearch) -> list[Candidate]:
     """Approximate relations pass only where no better noisy relation is known.
 
     Beside a better one, a pattern is more likely the trace of a relation of higher degree.

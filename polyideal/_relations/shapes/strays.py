@@ -14,8 +14,8 @@ from polyideal._fitting.distance import signed_distances
 from polyideal._fitting.spectrum import spectrum
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.shapes.band import Band
-from polyideal._relations.shapes.generators import Generators, stacked
-from polyideal._relations.shapes.sample import Sample
+from polyideal._relations.shapes.generators import GeneratorSearch, stacked
+from polyideal._relations.shapes.sample import ShapeSample
 from polyideal._terms.design import Design
 
 _ROUNDS = 3  # each may reveal relations that have stray rows of their own
@@ -23,10 +23,10 @@ _ROWS = 700  # of a trimmed fit
 _TERMS = 130
 _TRIMMING_STEPS = 8
 
-Search = Callable[[Sample], Generators]
+Search = Callable[[ShapeSample], GeneratorSearch]
 
 
-def search_without_strays(whole: Sample, search: Search) -> Generators:
+def search_without_strays(whole: ShapeSample, search: Search) -> GeneratorSearch:
     """The best answer on all the rows of `whole` or on most of them. Its sample says which rows hold."""
     best = latest = search(whole)
     for _ in range(_ROUNDS):
@@ -48,33 +48,33 @@ def search_without_strays(whole: Sample, search: Search) -> Generators:
     return best
 
 
-def _restricted(sample: Sample, rows: np.ndarray) -> Sample | None:
+def _restricted(sample: ShapeSample, rows: np.ndarray) -> ShapeSample | None:
     """A sample of the masked rows, or None if they are the same rows or leave a column constant."""
     if np.array_equal(rows, sample.chosen) or not (rows.any() and np.ptp(sample.X[rows], axis=0).all()):
         return None
     return sample.restricted(rows)
 
 
-def _band_of(found: Generators) -> Band:
+def _band_of(found: GeneratorSearch) -> Band:
     sample = found.sample
     design = sample.design(found.relations[-1].degree)
     return Band(sample, design, stacked(found.relations), sample.points[:_ROWS])
 
 
-def _worth(band: Band, degrees: np.ndarray | int, sample: Sample) -> np.ndarray:
+def _worth(band: Band, degrees: np.ndarray | int, sample: ShapeSample) -> np.ndarray:
     """The information of each of the band's polynomials about the sample, less the cost of its degree."""
     information = band.information(sample.X[sample.rows[:_ROWS]], sample.shuffled_rows[:_ROWS])
     return information * (1 - thresholds.shapes.degree_cost) ** degrees
 
 
-def _only_cuts_up(new: Generators, old: Generators) -> bool:
+def _only_cuts_up(new: GeneratorSearch, old: GeneratorSearch) -> bool:
     """Whether it gives up many rows of an answer that passed every test, and pins down no more."""
     kept = new.sample.chosen.sum() / old.sample.chosen.sum()
     is_sure = bool(old.relations) and not old.doubts
     return is_sure and new.codimension <= old.codimension and kept < thresholds.shapes.min_kept_share
 
 
-def _score(found: Generators, whole: Sample) -> float:
+def _score(found: GeneratorSearch, whole: ShapeSample) -> float:
     """The worth of an answer: that of an average relation, for each direction that is pinned down."""
     if not found.relations:
         return 0.0
@@ -87,7 +87,7 @@ def _score(found: Generators, whole: Sample) -> float:
     return float(found.codimension * worth.mean())
 
 
-def _proposed_rows(found: Generators) -> np.ndarray:
+def _proposed_rows(found: GeneratorSearch) -> np.ndarray:
     """A mask of the rows that are far neither from a relation nor from the best trimmed fit."""
     sample, holds = found.sample, np.ones(len(found.sample.X), dtype=bool)
     known = _band_of(found) if found.relations else None
@@ -97,7 +97,7 @@ def _proposed_rows(found: Generators) -> np.ndarray:
     return holds
 
 
-def _best_trimmed_fit(found: Generators, known: Band | None) -> Band | None:
+def _best_trimmed_fit(found: GeneratorSearch, known: Band | None) -> Band | None:
     """Of the trimmed fits of all degrees, the one that gains most over a relation that it would replace."""
     sample, degrees = found.sample, found.degrees
     worth = _worth(known, degrees, sample) if known else np.empty(0)
@@ -125,7 +125,7 @@ def _densest(points: np.ndarray) -> np.ndarray:
     return radii <= np.quantile(radii, thresholds.shapes.trimmed_share)
 
 
-def _trimmed_fit(found: Generators, design: Design, start: np.ndarray) -> Band | None:
+def _trimmed_fit(found: GeneratorSearch, design: Design, start: np.ndarray) -> Band | None:
     """Fit the points in the mask `start`, give the far points less weight or none, and repeat."""
     limits, sample = thresholds.shapes, found.sample
     basis, weights = found.complement(design.library.degree), start

@@ -11,10 +11,10 @@ from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.shapes.answer import Shapes
 from polyideal._relations.shapes.candidates import Candidate, settings_needed
 from polyideal._relations.shapes.doubts import MILD, doubts_about_law, may_approximate, reasons_to_doubt
-from polyideal._relations.shapes.generators import Doubt, Generators, stacked
+from polyideal._relations.shapes.generators import Doubt, GeneratorSearch, stacked
 from polyideal._relations.shapes.geometry import codimension, jacobian_ranks
 from polyideal._relations.shapes.refit import short_laws
-from polyideal._relations.shapes.sample import Sample
+from polyideal._relations.shapes.sample import ShapeSample
 from polyideal._results.fitted import FittedPolynomial, as_polynomials
 from polyideal._terms.gradients import Gradients
 
@@ -25,7 +25,7 @@ _LONG = "Left out: long polynomials that come close to the points but fail a tes
 _SHORT_ARC = "The points cover little of the zero set, so a law may only approximate the curve or surface."
 
 
-def summarize(found: Generators) -> Shapes:
+def summarize(found: GeneratorSearch) -> Shapes:
     """The answer on the columns of the sample."""
     laws = short_laws(found.relations, found.sample)
     notes = [_ACCIDENTS] * (len(laws) < len(found.relations))
@@ -49,7 +49,7 @@ def summarize(found: Generators) -> Shapes:
     )
 
 
-def with_shortage_remark(answer: Shapes, found: Generators) -> Shapes:
+def with_shortage_remark(answer: Shapes, found: GeneratorSearch) -> Shapes:
     """Say so if the search of `found` stopped at the answer's degree because the settings were too few."""
     limits, settings = thresholds.shapes, found.sample.settings
     if answer.degree >= len(found.spectra) + found.out_of_points:
@@ -68,14 +68,14 @@ def _is_too_long(relation: Candidate, law: FittedPolynomial, reasons: tuple[str,
     return len(law.terms) > limits.max_doubtful_terms and bool(set(reasons) - (MILD if is_shape else set()))
 
 
-def _runner_up(doubts: list[Doubt], found: Generators) -> Shapes | None:
+def _runner_up(doubts: list[Doubt], found: GeneratorSearch) -> Shapes | None:
     for _, _, alternative in doubts:
         if alternative is not None and sum(len(r.polynomial) for r in alternative) <= _RUNNER_UP_TERMS:
             return _measured(short_laws(alternative, found.sample), found)
     return None
 
 
-def _measured(laws: dict[Candidate, FittedPolynomial], found: Generators) -> Shapes:
+def _measured(laws: dict[Candidate, FittedPolynomial], found: GeneratorSearch) -> Shapes:
     """The answer that consists of these laws, as yet without doubts."""
     sample, relations = found.sample, list(laws)
     pinned = found.codimension if relations else 0
@@ -98,13 +98,13 @@ def _measured(laws: dict[Candidate, FittedPolynomial], found: Generators) -> Sha
     )
 
 
-def _complete_degree(found: Generators) -> int:
+def _complete_degree(found: GeneratorSearch) -> int:
     """The highest degree at which the settings were enough to show a noisy relation."""
     enough = [found.sample.settings >= settings_needed(len(spectrum)) for spectrum in found.spectra]
     return [*enough, False].index(False)
 
 
-def _distance_and_noise(laws: list[FittedPolynomial], sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+def _distance_and_noise(laws: list[FittedPolynomial], sample: ShapeSample) -> tuple[np.ndarray, np.ndarray]:
     """Each law's distance and each column's noise, in the user's units."""
     noise, scale = np.full(sample.variables, np.nan), sample.scaling.scale
     if not laws:

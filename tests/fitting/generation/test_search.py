@@ -20,7 +20,7 @@ from polyideal._fitting.generation import (
 )
 from polyideal._fitting.generation.costs import repeated_constants
 from polyideal._fitting.generation.customary_form import as_written
-from polyideal._fitting.generation.least_squares import Solution
+from polyideal._fitting.generation.least_squares import ConstantsFit
 from polyideal._fitting.generation.linearization import Linearization
 from polyideal._fitting.generation.normal_form import normal_form
 
@@ -75,7 +75,7 @@ def test_an_exponential_far_from_the_origin_is_fitted_in_few_iterations():
 
 def test_a_predicted_gain_is_that_of_least_squares():
     y, column = a * b + NOISE, (b * c)[None]
-    model = Linearization(Solution(Problem(X, y), sum_of(Product(1.0), Product(1.0, ((0, 1),))), 1))
+    model = Linearization(ConstantsFit(Problem(X, y), sum_of(Product(1.0), Product(1.0, ((0, 1),))), 1))
     gain, size = model.gains(column, column**2, 1.0)
     wanted, squares = np.linalg.lstsq(np.column_stack([column[0], a, a**0]), y)[:2]
     assert (size[0], model.squares - gain[0]) == pytest.approx((wanted[0], squares[0]))

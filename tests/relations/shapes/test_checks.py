@@ -12,7 +12,7 @@ from polyideal._relations.shapes import find_shapes
 from polyideal._relations.shapes.candidates import Candidate, candidates
 from polyideal._relations.shapes.grading import Grade, grade
 from polyideal._relations.shapes.residuals import Pattern
-from polyideal._relations.shapes.sample import Sample
+from polyideal._relations.shapes.sample import ShapeSample
 from polyideal._relations.shapes.search import search
 
 
@@ -239,7 +239,7 @@ def test_a_stated_noise_rejects_a_band_that_is_thin_but_far_off():
 
 def test_quadrics_as_close_as_the_known_planes_need_only_a_narrow_gap(data):
     X = np.loadtxt(data / "series/cyclooctane.csv", delimiter=",", skiprows=1)[:, :21]
-    assert search(Sample(X, None), 2, 750).degrees.tolist() == [1] * 3 + [2] * 16
+    assert search(ShapeSample(X, None), 2, 750).degrees.tolist() == [1] * 3 + [2] * 16
 
 
 def test_a_stated_noise_allows_a_wide_band():
@@ -257,12 +257,12 @@ def test_errors_that_drift_widen_the_standard_errors():
 
 
 def test_skewed_columns_give_no_candidates():
-    sample = Sample(default_rng(0).exponential(size=(2000, 2)) ** 2, None)
+    sample = ShapeSample(default_rng(0).exponential(size=(2000, 2)) ** 2, None)
     assert not list(candidates(sample, 6, spectrum(sample.design(6)), None, 0.2))
 
 
 def test_a_thin_band_of_low_contrast_must_look_gaussian():
-    sample, even = Sample(circle(default_rng(0)), None), Pattern(0, 0.5, 1, 5 / 9)
+    sample, even = ShapeSample(circle(default_rng(0)), None), Pattern(0, 0.5, 1, 5 / 9)
     grades = [
         grade(Candidate(2, np.ones(6), 0.05, 1000, 5, 0.05, contrast, 0, even), sample) for contrast in (3, 9)
     ]
@@ -272,7 +272,7 @@ def test_a_thin_band_of_low_contrast_must_look_gaussian():
 def test_the_search_ends_where_many_polynomials_interpolate():
     rng = default_rng(0)
     X = rng.exponential(size=(300, 5)) * (rng.random((300, 5)) > 0.85)
-    assert len(search(Sample(X, None), 6, 750).relations) < 9
+    assert len(search(ShapeSample(X, None), 6, 750).relations) < 9
 
 
 def test_columns_that_have_a_few_huge_values():
