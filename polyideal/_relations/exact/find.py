@@ -24,7 +24,7 @@ from polyideal._relations.exact.rational import embedded, rational_laws
 _DEFAULT_DEGREE = 12
 _TRIAL_TERMS, _MOST_TERMS = 350, 1500  # without and with a max_degree from the user
 # If most columns are in exact laws, but the trial stopped below this degree, more terms are worth their time.
-_USUAL_DEGREE, _FURTHER_TERMS = 4, 800
+_USUAL_DEGREE, _FURTHER_TERMS = 4, 1100  # degree 4 in ten columns has 1,001
 _TRIAL_ROWS = 5000  # a longer table is read whole only if so many of its rows have a law
 _JACOBIAN_ROWS = 5
 _GRLEX = TermOrder()
