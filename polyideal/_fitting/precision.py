@@ -57,6 +57,18 @@ def precision_of(column: np.ndarray) -> Precision:
     return Precision(float(f"{step:.3g}"), digits)
 
 
+def has_single_precision_tail(column: np.ndarray) -> bool:
+    """Whether the values went through single precision, which makes 0.30000001192 of 0.3.
+
+    >>> [has_single_precision_tail(np.array([0.3, 1.5], kind).astype(float)) for kind in ("f4", "f8")]
+    [True, False]
+    """
+    values = np.abs(column[(np.abs(column) > 1e-30) & (np.abs(column) < 1e30)])
+    if not len(values) or not _is_single_precision(values):
+        return False
+    return bool(_lengths(values / 10.0 ** _magnitudes(values), _FLOAT_TOLERANCES).max() > SINGLE_DIGITS + 1)
+
+
 def half_steps(X: np.ndarray, steps: np.ndarray, digits: np.ndarray) -> np.ndarray:
     """For each cell, the most by which rounding to its column's precision may have moved it."""
     widths, limited = np.zeros(X.shape) + steps / 2, digits < FLOAT_DIGITS

@@ -14,5 +14,29 @@ def robust_deviation(errors: np.ndarray) -> float:
     >>> round(robust_deviation(np.random.default_rng(0).normal(0, 3, 10_000)), 1)
     3.0
     """
-    place = int(_SHARE * len(errors))
-    return float(np.partition(np.abs(errors), place)[place]) / _SIZE_AT_SHARE
+    return float(robust_deviations(errors))
+
+
+def robust_deviations(errors: np.ndarray) -> np.ndarray:
+    """The same for each set of errors along the last axis."""
+    place = int(_SHARE * errors.shape[-1])
+    return np.partition(np.abs(errors), place)[..., place] / _SIZE_AT_SHARE
+
+
+def strict_weights(errors: np.ndarray, deviation: np.ndarray | float) -> np.ndarray:
+    """Geman and McClure's weights, under which a row that lies many deviations out counts for nothing."""
+    return 1 / (1 + (errors / (2.5 * deviation)) ** 2) ** 2
+
+
+def elemental_fits(A: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
+    """The coefficients of `count` fits of `y` by `A`, each through as many random rows as it has unknowns.
+
+    Some of them meet no stray row, however far out the strays lie, which reweighting cannot promise.
+    """
+    size = A.shape[1]
+    rows = np.random.default_rng(0).integers(len(y), size=(count, size))
+    transposed = A[rows].swapaxes(1, 2)
+    grams = transposed @ A[rows]
+    # A small ridge gives an answer where the rows coincide or a column is zero on them.
+    grams += (1e-13 * grams + 1e-100) * np.eye(size)
+    return np.linalg.solve(grams, transposed @ y[rows][..., None])[..., 0]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyideal._fitting.robust import robust_deviation
+from polyideal._fitting.robust import robust_deviation, strict_weights
 from polyideal._fitting.thresholds import thresholds
 
 _EXACT = 1e-7  # of the target's spread; the normal equations resolve no smaller residual
@@ -234,7 +234,7 @@ class _Path:
     def _reweigh(self) -> None:
         if self.strict:
             self._scale = self.scale()
-            self._weights = 1 / (1 + (self._residuals / (2.5 * self._scale)) ** 2) ** 2
+            self._weights = strict_weights(self._residuals, self._scale)
         else:
             width = 2.5 * np.abs(self._residuals).mean() + _EXACT
             self._weights = 1 / (1 + (self._residuals / width) ** 2)

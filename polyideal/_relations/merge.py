@@ -13,6 +13,7 @@ from polyideal._algebra.terms import term_count
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.conversion import Subtable
 from polyideal._relations.coordinates import coordinates, has_common_value
+from polyideal._relations.exact.evidence import lists_cases
 from polyideal._relations.measure import share_by_chance, share_of
 from polyideal._relations.shapes import Shapes, find_shapes
 from polyideal._results.law import Law
@@ -83,6 +84,8 @@ def with_dense_laws(
     # A dense law that follows from the short ones uses a column that one of them determines.
     determined = {p for law in inside for p in law._positions if law._solved_for in (None, p)}
     added = [law for law in dense if not determined & set(law._positions) and not (short and law.doubts)]
+    # One in the columns of a short law lists the cases of that law's flags, which the search by degree lacks.
+    added = [law for law in added if not any(set(law._positions) < set(own._positions) for own in outside)]
     added = _independent(added, short, rows)
     return Answer(short + added, known.pinned + min(len(added), pinned), shapes, table)
 
@@ -141,7 +144,8 @@ def _credible(dense: list[Law], rows: np.ndarray, width: int, *, noise_given: bo
             cuts_shape = any(is_whole or is_credible(other) for other in curved)
             return (is_long or cuts_shape) and (is_whole or not _count_fitted(law))
         if not _count_fitted(law):
-            return True
+            fractions = zip(law._rounded.terms, law._rounded.rationals, strict=True)
+            return is_whole or not lists_cases({term: value for term, value in fractions if value})
         has_rows = len(rows) >= limits.rows_per_term * len(law._fitted.terms)
         is_thin = share_by_chance(law, rows) < 2 * limits.wide_thickness
         return is_whole or (has_rows and is_thin and len(law._positions) <= limits.shape_columns)

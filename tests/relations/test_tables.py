@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 
 from paper_experiments import real_tables
 from paper_experiments.demo import diabetes_table
+from paper_experiments.planted_laws import score
+from paper_experiments.planted_tables import planted_table
 from polyideal import find_relations, load
 
 ROWS = 400
@@ -206,3 +208,22 @@ def test_public_tables(data, name):
 def test_a_public_table_from_the_command_line(data, run):
     status, out, _ = run("relations", data / "tables/ais.csv", "--exclude", "lbm")
     assert status == 0 and "bmi = 10000*wt/ht^2" in out and "lbm =" not in out
+
+
+def test_rows_that_break_one_law_do_not_hide_the_others():
+    table = planted_table(11, 10, strays=0.3, missing=0.0)
+    outcome = score(table, find_relations(table.X))
+    assert all(outcome.found) and not outcome.false
+
+
+def test_the_cases_of_a_flag_are_not_stated_beside_its_law(rng):
+    table = pd.DataFrame({"year": np.arange(100), "x": rng.normal(0, 3, 100), "e": rng.normal(0, 1, 100)})
+    table["flag"] = rng.integers(2, size=100)
+    table["y"] = table.eval("20 + year/4 + x/4 + flag + e")
+    assert len(equations(table)) == 1
+
+
+def test_a_column_that_is_one_of_two_others_gives_no_polynomial_in_a_wide_table(rng):
+    table = table_of(rng)
+    table["chosen"] = np.where(rng.random(ROWS) < 0.5, table.a, table.b)
+    assert equations(table) == []

@@ -38,6 +38,11 @@ class LawThresholds:
     max_found_terms: int = 12
     # The refits of a proposal stop after so many, as they gain a digit or more each where there is a law.
     max_refits: int = 6
+    # So many fits through a few random rows are tried as a start. Among 30% strays, one of them is then free
+    # of strays 19 times in 20 for a law of nine terms.
+    elemental_fits: int = 50
+    # Such a start is taken if it is so many times closer to most rows than the usual fit is.
+    elemental_gain: float = 3.0
 
     # --- The screen ---
     # A value that lies this many interquartile ranges beyond the quartiles would dominate a fit.
@@ -56,6 +61,9 @@ class LawThresholds:
     product_gain: float = 2.0
     # An exponent within this distance of a whole number is tried as that number.
     exponent_tolerance: float = 0.2
+    # The screen starts again when the laws found show a further share of the rows to be stray. It copes with
+    # fewer than this as they are.
+    new_stray_share: float = 0.05
 
     # --- Simplifying ---
     # A column stays in a law if the squared residuals grow by this share without it. Real tables have
@@ -67,6 +75,8 @@ class LawThresholds:
     round_number_loss: float = 0.3
     # The largest chance of lying so near a short decimal, or the inverse of a whole number, by accident.
     round_number_chance: float = 0.05
+    # Definitions are written with numbers up to this, and with powers of ten.
+    largest_plain_number: int = 12
 
     # --- What counts as a law ---
     # A law holds on at least this share of the rows, so that two rival laws cannot both pass.
@@ -79,6 +89,8 @@ class LawThresholds:
     narrow_thickness: float = 0.03
     # Measurements of different things are seldom tied more closely than this.
     fine_thickness: float = 0.01
+    # Two forms of one law can differ in thickness by this factor, as they pin down different columns best.
+    same_thickness: float = 3.0
     # Residuals under this share of the gaps between rows come from a computation, whatever their shape.
     computed_fineness: float = 1e-4
     # Rounding that covers this share of the close rows shows a computed column, with some slips.
@@ -96,6 +108,10 @@ class LawThresholds:
     clear_jump: float = 3.0
     # Residuals of neighbouring rows with a larger correlation than this show a pattern.
     doubtful_misfit: float = 0.15
+    # So does a smooth curve in one column that explains this share of the residuals of fitted numbers,
+    doubtful_curvature: float = 0.15
+    # if noise would show as much with a smaller chance than this.
+    curvature_level: float = 1e-3
     # Another column that explains this share of the residuals' variance may belong in the law.
     doubtful_influence: float = 0.05
     # If a pattern or another column explains this share, the residuals are no errors, and there is no law.

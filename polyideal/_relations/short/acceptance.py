@@ -11,7 +11,8 @@ from polyideal._relations.short.coarse_rounding import with_coarser_rounding
 from polyideal._relations.short.derived_column import derived_column, with_own_rounding
 from polyideal._relations.short.doubts import doubts_about, is_flexible
 from polyideal._relations.short.evidence import Evidence
-from polyideal._relations.short.fit import Fit, TermValues, first_fit
+from polyideal._relations.short.first_fit import first_fit
+from polyideal._relations.short.fit import Fit, TermValues
 from polyideal._relations.short.monomials import exponents_of
 from polyideal._relations.short.proposals import Proposal
 from polyideal._relations.short.residuals import rounding_model
@@ -32,12 +33,12 @@ class ShortLaw:
 def simplest_fit(sample: Sample, proposal: Proposal) -> Fit | None:
     """Fit a proposal robustly and drop its needless terms. None if it is nowhere near a law."""
     design = TermValues.of(sample, proposal.terms, thresholds.laws.screen_rows)
-    weights = proposal.close[design.rows].astype(float)
+    close = proposal.close[design.rows]
     if len(proposal.terms) > 2 * thresholds.laws.max_found_terms:
         return None  # only to save time, since pruning would not make it short enough
-    if len(design.columns) < 2 or np.count_nonzero(weights) < len(design.terms) + 2:
+    if len(design.columns) < 2 or np.count_nonzero(close) < len(design.terms) + 2:
         return None
-    fit = pruned(first_fit(design, weights).converged(), thresholds.laws.screen_rows)
+    fit = pruned(first_fit(design, close), thresholds.laws.screen_rows)
     if (
         fit
         and len(fit.terms) == 2
@@ -62,7 +63,7 @@ def accepted_law(fit: Fit) -> ShortLaw | None:
     if not fit.holds.all():
         fit = completed(fit)
     # On more rows, or with other rows taken as strays, a term may have become needless.
-    if not (shorter := pruned(fit)):
+    if not (shorter := pruned(fit)) or len(shorter.terms) > limits.max_found_terms:
         return None
     fit = shorter
     solved_for = derived_column(with_least_errors(fit))
@@ -179,7 +180,7 @@ def _is_computed(evidence: Evidence, solved_for: int | None, is_round: bool) -> 
         and (fit.errors.is_noisy or not is_round)
     ):
         return False
-    if is_round:
+    if is_round and (fit.degree <= 2 or fit.has_plain_numbers):
         widest = limits.fine_thickness if fit.errors.is_noisy else limits.narrow_thickness
         return not uses_counts or evidence.thickness < widest
     return (
@@ -187,6 +188,7 @@ def _is_computed(evidence: Evidence, solved_for: int | None, is_round: bool) -> 
         and not fit.errors.is_noisy
         and not uses_counts
         and evidence.thickness < limits.fine_thickness
+        and evidence.jump > limits.clear_jump
     )
 
 
@@ -235,4 +237,6 @@ def _widest_rounding(fit: Fit) -> float:
 
 
 def _is_small(value: Fraction | None) -> bool:
-    return value is not None and abs(value.numerator) * value.denominator <= 12
+    return (
+        value is not None and abs(value.numerator) * value.denominator <= thresholds.laws.largest_plain_number
+    )

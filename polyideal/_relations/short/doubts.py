@@ -1,6 +1,7 @@
 """Reasons to doubt a short law that explains more than it costs, or to reject it after all."""
 
 from collections.abc import Iterator
+from itertools import combinations
 
 import numpy as np
 
@@ -9,17 +10,24 @@ from polyideal._relations.short.evidence import Evidence
 from polyideal._relations.short.fit import Fit
 from polyideal._relations.short.monomials import exponents_of
 
+_PATTERN = "its residuals show a pattern, so it may only approximate the true law; see them with plot()"
+
 
 def doubts_about(evidence: Evidence, *, computed: bool, is_round: bool) -> list[str] | None:
     """The doubts, each with what the user can do about it. None if the law is not worth stating.
 
-    The residuals of a computed column are its rounding, so only its exceptions can raise a doubt.
+    The residuals of a computed column are its rounding, so only its exceptions can raise a doubt, unless
+    fitted numbers bent a wrong form until it stayed within that rounding.
     """
-    if _is_coincidence(evidence):
+    if _is_coincidence(evidence) or _rests_on_copies(evidence.fit):
         return None
-    doubts = list(_about_exceptions(evidence))
+    fit, doubts = evidence.fit, list(_about_exceptions(evidence))
+    if fit.errors.is_noisy and fit.degree > 1 and len(fit.columns) > 2 and evidence.rivalled_by_sum:
+        doubts.append(
+            "a plain sum of its columns fits as well; rows from a wider range would tell them apart"
+        )
     if computed:
-        return doubts
+        return doubts + [_PATTERN] * _is_bent(evidence, is_round)
     doubts += _about_residuals(evidence, is_round)
     if _is_regression(evidence, is_round, len(doubts)):
         return None
@@ -37,6 +45,19 @@ def _is_coincidence(evidence: Evidence) -> bool:
     is_one_sided = evidence.one_sidedness > limits.max_one_sidedness
     return evidence.share < limits.computed_share and (
         is_one_sided or evidence.thickness > limits.wide_thickness
+    )
+
+
+def _rests_on_copies(fit: Fit) -> bool:
+    """Whether two of its columns are mostly equal, and it fails on most of the rows where they differ.
+
+    A firm of one branch has the staff and the sales of that branch, and many formulas then hold among these.
+    """
+    X, pairs = fit.design.X, combinations(range(len(fit.columns)), 2)
+    differing = (fit.holds[X[:, first] != X[:, second]] for first, second in pairs)
+    return len(fit.columns) > 2 and any(
+        len(holds) >= thresholds.laws.min_rows and len(holds) < len(X) / 2 and holds.mean() < 0.5
+        for holds in differing
     )
 
 
@@ -81,8 +102,10 @@ def _about_exceptions(evidence: Evidence) -> Iterator[str]:
 
 def _about_residuals(evidence: Evidence, is_round: bool) -> Iterator[str]:
     fit, limits, count = evidence.fit, thresholds.laws, evidence.distinct_count
-    # A very thin law needs fewer rows, since a misfit would have no room to hide in.
-    needed = 3 if evidence.thickness < limits.fine_thickness / 3 else limits.rows_per_term
+    # A very thin law needs fewer rows, since a misfit would have no room to hide in. But many fitted
+    # numbers follow any smooth function that closely over a small range.
+    is_series = not is_round and len(fit.columns) > 2 and len(fit.free) > 3
+    needed = 3 if evidence.thickness < limits.fine_thickness / 3 and not is_series else limits.rows_per_term
     if count < needed * len(fit.terms):
         yield f"{count} distinct rows are too few to tell a law from a trend; more rows would settle it"
 
@@ -90,8 +113,8 @@ def _about_residuals(evidence: Evidence, is_round: bool) -> Iterator[str]:
         yield "so many fitted terms could approximate many a function; check it on rows beyond this range"
 
     column, influence = evidence.outside_influence
-    if _has_pattern(evidence):
-        yield "its residuals show a pattern, so it may only approximate the true law; see them with plot()"
+    if _has_pattern(evidence) or _is_bent(evidence, is_round):
+        yield _PATTERN
     elif influence > limits.doubtful_influence:
         yield f"its residuals go with {fit.design.sample.names[column]}, so a term may be missing"
     elif evidence.skew > limits.doubtful_skew + 10 / np.sqrt(count):
@@ -129,6 +152,12 @@ def _has_near_copies(evidence: Evidence) -> bool:
 
 def _has_pattern(evidence: Evidence) -> bool:
     return evidence.misfit > max(thresholds.laws.doubtful_misfit, 2.5 / np.sqrt(evidence.distinct_count))
+
+
+def _is_bent(evidence: Evidence, is_round: bool) -> bool:
+    """Whether it has fitted numbers, and its residuals follow a smooth curve."""
+    is_fitted = not is_round and evidence.fit.errors.kind != "exact"
+    return is_fitted and evidence.curvature > thresholds.laws.doubtful_curvature
 
 
 def _is_near_copy(fit: Fit) -> bool:

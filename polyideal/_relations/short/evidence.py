@@ -7,8 +7,11 @@ import numpy as np
 from scipy import spatial, stats
 
 from polyideal._fitting.dependence import drift
+from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.short.fit import Fit
 from polyideal._relations.short.monomials import exponents_of
+
+_CURVE_DEGREE = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,12 +138,44 @@ class Evidence:
     @cached_property
     def misfit(self) -> float:
         """The correlation of residuals between neighbouring rows. Noise has none; a wrong form has much."""
-        determined = np.argmin(self.chances[self.fit.holds].mean(axis=0))
-        ranks = stats.rankdata(np.delete(self.fit.design.X[self._distinct], determined, axis=1), axis=0)
+        others = np.delete(self.fit.design.X[self._distinct], self._determined, axis=1)
+        ranks = stats.rankdata(others, axis=0)
         count = min(len(ranks), 3)
         nearest = spatial.KDTree(ranks).query(ranks, count)[1].reshape(len(ranks), count)
-        others = nearest != np.arange(len(ranks))[:, None]
-        return float(np.sum(self._scores[:, None] * self._scores[nearest] * others) / max(others.sum(), 1))
+        apart = nearest != np.arange(len(ranks))[:, None]
+        return float(np.sum(self._scores[:, None] * self._scores[nearest] * apart) / max(apart.sum(), 1))
+
+    @cached_property
+    def curvature(self) -> float:
+        """The largest share of the residuals that a smooth curve in one column explains, beyond chance.
+
+        It shows a wrong form even under rounding, whose errors are alike on close rows but follow no curve.
+        """
+        count, scores, shares = self.distinct_count, self._scores, [0.0]
+        spare = count - len(self.fit.free) - _CURVE_DEGREE - 1
+        for ranks in stats.rankdata(self.fit.design.X[self._distinct], axis=0).T if spare > 0 else ():
+            curves = np.polynomial.legendre.legvander(2 * ranks / count - 1, _CURVE_DEGREE)
+            share = np.mean((curves @ np.linalg.lstsq(curves, scores)[0]) ** 2)
+            chance = stats.beta.sf(min(share, 1), _CURVE_DEGREE / 2, spare / 2) * len(self.fit.columns)
+            shares.append(share * (chance < thresholds.laws.curvature_level))
+        return float(max(shares))
+
+    @cached_property
+    def rivalled_by_sum(self) -> bool:
+        """Whether a plain sum of its columns is as close to the rows as the law is."""
+        fit, place = self.fit, self._determined
+        X = fit.design.X[self._distinct] / fit.design.units
+        others = np.column_stack([np.delete(X, place, axis=1), np.ones(len(X))])
+        slopes = fit.residuals.gradients[self._distinct, place] * fit.design.units[place]
+        scales = slopes / fit.deviations[self._distinct]
+        own, weighted = X[:, place] * scales, others * scales[:, None]
+        rest = own - weighted @ np.linalg.lstsq(weighted, own)[0]
+        return bool(rest @ rest < np.sum(fit.scores[self._distinct] ** 2))
+
+    @property
+    def _determined(self) -> int:
+        """The place of the column that the law pins down best."""
+        return int(np.argmin(self.chances[self.fit.holds].mean(axis=0)))
 
     @cached_property
     def outside_influence(self) -> tuple[int, float]:

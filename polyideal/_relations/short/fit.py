@@ -88,6 +88,13 @@ class Fit:
         known = self.exact or [None] * len(self.terms)
         return np.array([t for t, value in enumerate(known) if value is None and t != self.pivot], dtype=int)
 
+    @property
+    def has_plain_numbers(self) -> bool:
+        """Whether all its coefficients are like 3, 1/2 or 100. Some number like 107/5 lies close to any."""
+        parts = [str(abs(part)) for value in self.exact if value for part in value.as_integer_ratio()]
+        is_plain = all(int(part.rstrip("0")) <= thresholds.laws.largest_plain_number for part in parts)
+        return is_plain and not len(self.free)
+
     @cached_property
     def residuals(self) -> Residuals:
         return self.design.residuals(self.coefficients)
@@ -200,12 +207,3 @@ def column_norms(values: np.ndarray) -> np.ndarray:
     """The length of each column, and 1 for a column of zeros."""
     norms = np.linalg.norm(values, axis=0)
     return np.where(norms > 0, norms, 1.0)
-
-
-def first_fit(design: TermValues, row_weights: np.ndarray) -> Fit:
-    """Least squares for the first term, with these weights on the rows."""
-    values = design.values * row_weights[:, None]
-    norms = column_norms(values[:, 1:])
-    others = np.linalg.lstsq(values[:, 1:] / norms, -values[:, 0], rcond=1e-13)[0] / norms
-    coefficients = np.r_[1.0, others]
-    return Fit(design, coefficients, noise_model(design.residuals(coefficients)))

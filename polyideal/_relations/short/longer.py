@@ -12,7 +12,7 @@ import numpy as np
 
 from polyideal._algebra.expressions import as_polynomial
 from polyideal._fitting import generation
-from polyideal._fitting.robust import robust_deviation
+from polyideal._fitting.robust import robust_deviation, strict_weights
 from polyideal._fitting.stepwise import SparseFit
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.short.proposals import Allowed, Proposal, Screen
@@ -60,9 +60,7 @@ def _curved_rows(cells: np.ndarray, linear: SparseFit, rows: np.ndarray) -> np.n
     # Far rows start with little weight, since a quadratic could bend to meet each of them.
     reach = 1 / (1 + np.sum(factors[:, 1:] ** 2, axis=1)) ** 2
     for refit in range(_REFITS):
-        weighted = (
-            design.T * (reach if refit < _REFITS / 2 else 1) / (1 + (residuals / (2.5 * scale)) ** 2) ** 2
-        )
+        weighted = design.T * (reach if refit < _REFITS / 2 else 1) * strict_weights(residuals, scale)
         residuals = np.abs(y - design @ np.linalg.lstsq(weighted @ design, weighted @ y)[0])
         scale = robust_deviation(residuals) + 1e-12
     fair_scale = scale / (1 - len(first) / len(y))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyideal._fitting.robust import MEDIAN_SIZE
+from polyideal._fitting.robust import MEDIAN_SIZE, strict_weights
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.short.proposals import Allowed, Proposal, Screen
 
@@ -91,7 +91,7 @@ def _best_sum(X: np.ndarray, target: int, columns: list[int], splits: np.ndarray
         products = np.linalg.solve(grams, weighted.sum(axis=2, keepdims=True)) * values
         residuals = 1 - products.sum(axis=1)
         scales = np.median(np.abs(residuals), axis=1) / MEDIAN_SIZE + 1e-12
-        weights = 1 / (1 + (residuals / (2.5 * scales[:, None])) ** 2) ** 2
+        weights = strict_weights(residuals, scales[:, None])
     best = int(np.argmin(scales))
     return _Sum(columns, splits[best], rows, products[best], weights[best], float(scales[best]))
 

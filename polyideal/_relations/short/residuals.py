@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from polyideal._fitting.errors import ErrorModel
-from polyideal._fitting.precision import FLOAT_DIGITS, SINGLE_DIGITS
+from polyideal._fitting.precision import FLOAT_DIGITS, SINGLE_DIGITS, has_single_precision_tail
 from polyideal._fitting.robust import MEDIAN_SIZE
 from polyideal._fitting.thresholds import thresholds
 
@@ -66,7 +66,9 @@ def rounding_model(residuals: Residuals) -> tuple[ErrorModel, float]:
     # A difference of close numbers loses some digits of double precision too.
     models.append(replace(ErrorModel.exact(width), digits=np.where(decimal, FLOAT_DIGITS - 3, FLOAT_DIGITS)))
     is_long = np.median(precision.rounding(residuals.X) < 1e-6 * np.abs(residuals.X), axis=0) > 0
-    if np.any(written & is_long):
+    arithmetic = [0, len(models) - 1]  # the places of the models that take every written digit as it is
+    if np.any(written & is_long) or any(map(has_single_precision_tail, residuals.X.T[decimal])):
+        arithmetic += [] if np.any(written & is_long) else [len(models)]
         # Single precision keeps six digits through some arithmetic, though most errors are far smaller.
         models.append(
             replace(ErrorModel.exact(width), digits=np.where(decimal, SINGLE_DIGITS - 1, FLOAT_DIGITS))
@@ -74,14 +76,10 @@ def rounding_model(residuals: Residuals) -> tuple[ErrorModel, float]:
     bounds = np.column_stack([model.tolerances(residuals.X, residuals.gradients) for model in models]) + _TINY
     ratios = np.abs(residuals.values)[:, None] / bounds
     # Rows that miss exactness by one unit of the finest column show that it was rounded.
-    finest = np.where(residuals.rounding_bounds > 100 * bounds[:, :1], residuals.rounding_bounds, np.inf).min(
-        axis=1
-    )
-    close = np.where(
-        np.arange(len(models)) > 0,
-        ratios,
-        np.abs(residuals.values / np.where(finest < np.inf, finest, bounds[:, 0]))[:, None],
-    )
+    close, cells = ratios.copy(), residuals.rounding_bounds
+    for place in arithmetic:
+        finest = np.where(cells > 100 * bounds[:, [place]], cells, np.inf).min(axis=1)
+        close[:, place] = np.abs(residuals.values / np.where(finest < np.inf, finest, bounds[:, place]))
     counts = np.sum(ratios <= 1, axis=0)
     # Stray rows come close by chance too. How many, those a little further off tell.
     near, beyond = (np.sum(close <= factor, axis=0) for factor in (3.01, 6.01))
@@ -129,8 +127,9 @@ def noise_model(residuals: Residuals) -> ErrorModel:
     )
     relative = np.vstack([np.zeros(width), np.ones(width), np.zeros(width), zero, one])
     shapes = np.square(gradients[:, None] * additive).sum(axis=2) + (gradients * X) ** 2 @ relative.T
-    # Relative noise in one column is in proportion to the value that the other columns give it.
-    shapes[:, -width:] = (gradients * X - residuals.values[:, None]) ** 2
+    # Relative noise in one column is in proportion to the value that the other columns give it. It leaves a
+    # zero as it is, or else a column of mostly zeros would explain every residual by that residual itself.
+    shapes[:, -width:] = (gradients * X - residuals.values[:, None]) ** 2 * (X != 0)
     # Each shape is tried with the rounding of no column, and with that of all.
     rounding = np.sum(residuals.rounding_bounds**2, axis=1, keepdims=True) / 3
     arithmetic = residuals.deviations(ErrorModel.exact(width))[:, None] ** 2

@@ -40,6 +40,13 @@ class Sample:
         other.X = rows
         return other
 
+    def without(self, rows: np.ndarray) -> Self:
+        """The sample with the rows of this mask emptied. The others keep their places."""
+        other = copy(self)
+        other.X, other.scaled = (np.where(rows[:, None], np.nan, cells) for cells in (self.X, self.scaled))
+        other.present = self.present & ~rows[:, None]
+        return other
+
     @cached_property
     def ranks(self) -> np.ndarray:
         """Each cell's rank in its column."""

@@ -1,6 +1,7 @@
 """The search for short laws: screen each column, test what is proposed, and keep the fewest laws."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import permutations
 
@@ -10,6 +11,7 @@ from polyideal._fitting.thresholds import thresholds
 from polyideal._progress import Progress
 from polyideal._relations.short.acceptance import ShortLaw, accepted_law, simplest_fit, with_all_rows
 from polyideal._relations.short.derived_column import likely_derived
+from polyideal._relations.short.fit import TermValues
 from polyideal._relations.short.longer import longer_terms
 from polyideal._relations.short.mixtures import ratios_of_sums, sums_of_two_products
 from polyideal._relations.short.monomials import Monomial, columns_of
@@ -37,23 +39,11 @@ def find_short_laws(
         return []
     some = np.sort(np.random.default_rng(0).permutation(len(rows))[: thresholds.laws.sampled_rows])
     search = _Search(Sample(rows[some], names, noise), logarithms, max_degree)
-    for label, step in {
-        "Sums and products": search.plain_laws,
-        "Products in sums": search.mixed_laws,
-    }.items():
-        progress.stage(label, len(names))
-        for target in range(len(names)):
-            step(target, search.others(target) - search.derived(among_laws_of=target))
-            progress.advance()
-        # A derived column can stand in for its inputs, and so hide another law or make it longer.
-        for _ in range(_ROUNDS):
-            before = search.chosen
-            for target in range(len(names)):
-                for derived in search.misleading(target):
-                    step(target, search.others(target) - derived)
-            search.shorten()
-            if search.chosen == before:
-                break
+    search.each_column(search.plain_laws, "Sums and products", progress)
+    search.set_strays_aside()
+    search.each_column(search.mixed_laws, "Products in sums", progress)
+    while search.set_strays_aside():
+        search.each_column(search.mixed_laws, "Again, without the stray rows", progress)
     return [with_all_rows(law, rows) for law in search.chosen]
 
 
@@ -66,8 +56,42 @@ class _Search:
         self.chosen: list[ShortLaw] = []
         self._found: list[ShortLaw] = []
         self._tested: dict[frozenset[Monomial], ShortLaw | None] = {}
+        self._strays = np.zeros(sample.count, dtype=bool)  # the rows that the screen does not see
         self._paired: set[tuple[int, Allowed]] = set()
         self._relied_on: dict[int, set[int]] = {}  # for each target, the columns of its latest close fits
+
+    def each_column(self, step: Callable[[int, Allowed], object], label: str, progress: Progress) -> None:
+        """Take each column in turn as the target of `step`."""
+        targets = range(self._sample.width)
+        progress.stage(label, len(targets))
+        for target in targets:
+            step(target, self.others(target) - self.derived(among_laws_of=target))
+            progress.advance()
+        # A derived column can stand in for its inputs, and so hide another law or make it longer.
+        for _ in range(_ROUNDS):
+            before = self.chosen
+            for target in targets:
+                for derived in self.misleading(target):
+                    step(target, self.others(target) - derived)
+            self.shorten()
+            if self.chosen == before:
+                break
+
+    def set_strays_aside(self) -> bool:
+        """Start a new screen without the rows that break a law, if there are many more of those by now.
+
+        A row that is wrong in one place is often wrong in others. Proposals are still tested on all rows.
+        """
+        strays = self._strays.copy()
+        for fit in (law.fit for law in self.chosen if not law.doubts):
+            design = TermValues(self._sample, fit.terms, self._sample.complete_rows(fit.columns))
+            strays[design.rows] |= ~replace(fit, design=design).holds
+        limits = thresholds.laws
+        if not self._strays.mean() + limits.new_stray_share < strays.mean() < 1 - limits.min_share:
+            return False
+        self._strays, self._screen, self._paired = strays, Screen(self._sample.without(strays)), set()
+        self._tested = {terms: law for terms, law in self._tested.items() if law}
+        return True
 
     def others(self, target: int) -> Allowed:
         """All the columns but the target, and but its logarithm or the column that it is the logarithm of."""

@@ -15,22 +15,20 @@ from polyideal._relations.short.sample import Sample
 def fewest_laws(laws: Sequence[ShortLaw]) -> list[ShortLaw]:
     """Take the surest and shortest law first, and then each one that does not follow from those taken."""
     laws = [law for law in laws if not any(_is_multiple(law, other) for other in laws)]
+    laws = [law for law in laws if not any(_has_spare_column(law, other) for other in laws)]
     derived = {law.solved_for for law in laws if not law.doubts}
+
+    noisy = [law for law in laws if law.fit.errors.is_noisy and not law.doubts]
 
     def rank(law: ShortLaw) -> tuple[object, ...]:
         fit = law.fit
-        size: float = len(fit.terms) + sum(len(term) ** 1.5 for term in fit.terms) + 2 * len(fit.free)
-        size += 0.1 * sum(
-            math.log10(abs(value.numerator) * value.denominator) for value in fit.exact if value
-        )
-        uses = len(derived.intersection(fit.columns))
         return (
             bool(law.doubts),
-            fit.errors.is_noisy or not law.computed,
+            fit.errors.is_noisy or not law.computed or any(_hides_noise(law, other) for other in noisy),
             fit.errors.kind != "exact",
-            size,
+            _size(law),
             -round(fit.holds.mean(), 1),
-            uses,
+            len(derived.intersection(fit.columns)),
             law.thickness,
         )
 
@@ -43,10 +41,25 @@ def fewest_laws(laws: Sequence[ShortLaw]) -> list[ShortLaw]:
     return chosen
 
 
+def _size(law: ShortLaw) -> float:
+    """How long it is to read: its terms, their factors, its fitted numbers and the digits of the others."""
+    fit = law.fit
+    digits = sum(math.log10(abs(value.numerator) * value.denominator) for value in fit.exact if value)
+    return len(fit.terms) + sum(len(term) ** 1.5 for term in fit.terms) + 2 * len(fit.free) + 0.1 * digits
+
+
+def _hides_noise(law: ShortLaw, noisy: ShortLaw) -> bool:
+    """Whether it may be a shorter, noisy law in other columns, whose coarser rounding covers that noise."""
+    shared = set(law.fit.columns) & set(noisy.fit.columns)
+    is_rounded = law.fit.errors.kind == "rounding" and not law.fit.has_plain_numbers
+    is_as_thin = noisy.thickness < thresholds.laws.same_thickness * law.thickness
+    return is_rounded and is_as_thin and len(shared) > 1 and _size(noisy) < _size(law)
+
+
 def _is_multiple(law: ShortLaw, factor: ShortLaw) -> bool:
-    """Whether an exact law is a shorter one times a polynomial, which can make an exception hold."""
+    """Whether a law is a shorter one without noise times a polynomial, which can make an exception hold."""
     fit, shorter = law.fit, factor.fit
-    if not (fit.errors.kind == shorter.errors.kind == "exact" and shorter.degree < fit.degree):
+    if shorter.errors.is_noisy or not factor.computed or shorter.degree >= fit.degree:
         return False
     return set(shorter.columns) <= set(fit.columns) and _has_gradient_of(law, [factor], sorted(fit.columns))
 
@@ -59,8 +72,18 @@ def _is_part_of(law: ShortLaw, other: ShortLaw) -> bool:
         return True
     if not law.computed:
         return other.computed and other.thickness < law.thickness
-    broken, other_broken = (1 - each.fit.holds.mean() for each in (law, other))
-    return other.computed and other_broken < broken / 2 and set(law.fit.terms) < set(other.fit.terms)
+    return other.computed and _breaks_far_more(law, other) and set(law.fit.terms) < set(other.fit.terms)
+
+
+def _has_spare_column(law: ShortLaw, other: ShortLaw) -> bool:
+    """Whether a fitted law uses all the columns of one without noise, and so could do without one of them."""
+    is_fitted = law.fit.errors.is_noisy or (len(law.fit.free) > 1 and law.fit.errors.kind != "exact")
+    is_sure = not (other.doubts or other.fit.errors.is_noisy or _breaks_far_more(other, law))
+    return is_fitted and is_sure and set(other.fit.columns) < set(law.fit.columns)
+
+
+def _breaks_far_more(law: ShortLaw, other: ShortLaw) -> bool:
+    return bool(np.mean(~other.fit.holds) < np.mean(~law.fit.holds) / 2)
 
 
 def _restates(law: ShortLaw, chosen: ShortLaw) -> bool:
@@ -80,7 +103,9 @@ def _restates(law: ShortLaw, chosen: ShortLaw) -> bool:
         return True
     if law.computed and law.is_round:
         return is_within and law.fit.errors.is_noisy
-    is_loose = bool(law.doubts) or law.thickness > thresholds.laws.fine_thickness
+    is_loose = bool(law.doubts) or (
+        law.fit.errors.is_noisy and law.thickness > thresholds.laws.fine_thickness
+    )
     return is_within or (is_loose and chosen.computed and chosen.solved_for in shared and len(shared) > 1)
 
 
@@ -128,7 +153,8 @@ def _uncertainty(law: ShortLaw) -> float:
     """How far the direction of the law's gradient may be off."""
     if not law.computed:
         return max(0.05, 2 * law.thickness)
-    return min(0.05, 10 * law.thickness) if len(law.fit.free) else 0.0
+    is_known = law.fit.has_plain_numbers or (law.fit.errors.kind == "exact" and not len(law.fit.free))
+    return 0.0 if is_known else min(0.05, 10 * law.thickness)
 
 
 def _typical_points(sample: Sample, columns: list[int]) -> np.ndarray:

@@ -66,15 +66,23 @@ def _needed_terms(fit: Fit) -> tuple[list[int], np.ndarray]:
 
 
 def _fits_single_rows(fit: Fit, place: int) -> bool:
-    """Whether a term is zero on all but a row or two, which any coefficient could have been made to fit."""
-    nonzero = np.count_nonzero(fit.design.values[fit.weights > 0, place])
+    """Whether a term is zero on all but so few rows that any values on those could have been fitted.
+
+    The other terms that are zero wherever it is share that work, so each of them asks for one more row.
+    """
+    nonzero = fit.design.values[fit.weights > 0] != 0
+    rows, confined = nonzero[:, place].sum(), np.sum(~nonzero[~nonzero[:, place]].any(axis=0))
     size = abs(fit.coefficients[place] / fit.coefficients[fit.pivot] * fit.term_units[place])
-    return bool(nonzero == 0 or (nonzero < 3 and abs(size - 1) > 1e-6))
+    needed = 2 + (confined if confined < len(fit.terms) else 1)
+    return bool(rows == 0 or (rows < needed and abs(size - 1) > 1e-6))
 
 
 def completed(fit: Fit) -> Fit:
-    """Add the columns that are mostly zero and explain the rows on which the law fails."""
-    while len(fit.terms) < thresholds.laws.max_found_terms:
+    """Add the columns that are mostly zero and explain the rows on which the law fails.
+
+    That may make it too long to be stated. Without its last part it would be wrong.
+    """
+    while len(fit.terms) <= thresholds.laws.max_found_terms:
         gain, column, slope = max(_corrections(fit), default=(0, 0, 0.0))
         if gain < 2:
             break

@@ -3,25 +3,14 @@
 import numpy as np
 import pytest
 
-from polyideal._relations.short.acceptance import accepted_law, simplest_fit
-from polyideal._relations.short.proposals import Proposal
-from polyideal._relations.short.sample import Sample
+from polyideal._fitting.errors import ErrorModel
+from polyideal._relations.short.residuals import Residuals, noise_model
+from tests.relations.short.proposed import law_of
 
 
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
-
-
-def law_of(terms, noise=None, **columns):
-    """The law with terms such as "y a*b 1" among the columns, or None."""
-    names = list(columns)
-    sample = Sample(np.column_stack(list(columns.values())).astype(float), names, noise)
-    monomials = tuple(
-        tuple(sorted(names.index(name) for name in term.split("*") if name != "1")) for term in terms.split()
-    )
-    fit = simplest_fit(sample, Proposal(monomials, np.ones(sample.count, dtype=bool)))
-    return fit and accepted_law(fit)
 
 
 def doubt_of(terms, **columns):
@@ -305,3 +294,88 @@ def test_the_simpler_a_form_the_more_doubt_it_may_have(rng):
     y = 1.37 * a * b + 2.71 * a + 0.05 * noise
     assert law_of("y a*b a", a=a, b=b, y=y).doubts == ()
     assert law_of("y a*b a", a=a, b=b, y=y + 0.08 * np.sin(2 * a) * np.sin(2 * b)) is None
+
+
+def test_a_ratio_of_sums_is_fitted_though_strays_lie_far_out(rng):
+    a, b, c = rng.lognormal(0, 0.7, (3, 600))
+    y = a / (a + b + c)
+    for column in (a, b, c, y):
+        column[rng.random(600) < 0.08] *= 10
+    law = law_of("y*a y*b y*c a", y=y, a=a, b=b, c=c)
+    assert law.fit.errors.kind == "exact" and law.fit.has_plain_numbers
+
+
+def test_short_decimals_that_were_kept_in_single_precision(rng):
+    cigarettes = np.repeat(
+        [0, 5, 10, 15, 20, 30, 40, 1, 2, 3, 4, 6], [900, 30, 60, 30, 60, 20, 20, 4, 4, 4, 4, 4]
+    )
+    law = law_of(
+        "packs cigarettes",
+        packs=np.float32(cigarettes / 20),
+        cigarettes=cigarettes,
+        age=rng.random(len(cigarettes)),
+    )
+    assert law.fit.holds.all() and not law.fit.errors.is_noisy and not law.doubts
+
+
+def test_a_part_that_is_mostly_zero_does_not_pass_for_the_noise(rng):
+    shares = [[0.75], [0.5], [0.2], [0.1]]
+    parts = np.float32(rng.lognormal([[3], [2], [2], [6]], 1, (4, 600)) * (rng.random((4, 600)) < shares))
+    X = np.column_stack([parts.sum(axis=0), *parts]).astype(float)
+    slopes = np.array([1.0, -1, -1, -1, -1])
+    residuals = Residuals(X, X @ slopes + 1e-8, np.tile(slopes, (600, 1)), ErrorModel.exact(5))
+    assert noise_model(residuals).relative.max() < 1e-5
+
+
+def test_the_few_rows_of_a_flag_are_not_interpolated(rng):
+    a, b, c = inputs(rng, 3, rows=60)
+    flag = np.arange(60) < 4
+    y = a + flag * rng.uniform(1, 2, 60)
+    law = law_of("y a flag flag*a flag*b flag*c", y=y, a=a, b=b, c=c, flag=flag)
+    assert law is None or len(law.fit.terms) == 2
+
+
+def test_a_close_approximation_is_doubted_though_it_is_as_thin_as_rounding(rng):
+    stock, growth = rng.uniform(100, 900, 200), rng.uniform(0, 0.08, 200)
+    columns = {"stock": stock, "change": stock * -np.expm1(-growth), "growth": growth}
+    assert "pattern" in doubt_of("growth*stock growth*change change", **columns)
+
+
+def test_rounding_shows_no_computation_among_columns_that_nearly_cancel_by_themselves(rng):
+    year, a = np.arange(1950, 2100), 3000 * rng.normal(0, 1, 150)
+    b, c = a + rng.normal(0, 0.5, 150), rng.normal(0, 40, 150)
+    d = (year + rng.uniform(-0.48, 0.48, 150) - 0.73 * c - 0.54 * (b - a)) / 1.37
+    law = law_of("year 1 a b c d", year=year, a=a, b=b, c=c, d=d)
+    assert law is None or law.doubts
+
+
+def test_a_product_of_narrow_columns_is_doubted_where_a_sum_fits_as_well(rng):
+    middle, half = rng.normal(30, 0.4, 600), rng.uniform(0, 0.2, 600)
+    columns = {"mean": middle + rng.normal(0, 0.01, 600), "low": middle - half, "high": middle + half}
+    assert "plain sum" in doubt_of("mean*mean low*high", **columns)
+
+
+def test_many_fitted_numbers_need_many_rows_however_thin_the_law(rng):
+    X = inputs(rng, 5, rows=30)
+    y = np.array([1.37, 0.61, 2.93, 1.71, 0.83]) @ X + rng.normal(0, 0.004, 30)
+    assert "too few" in doubt_of("y a b c d e", y=y, **dict(zip("abcde", X, strict=True)))
+
+
+def test_no_law_rests_on_the_rows_where_its_columns_are_equal(rng):
+    staff, sales = rng.lognormal(3, 1, (2, 600))
+    all_staff, all_sales = np.array([staff, sales]) * np.where(np.arange(600) < 540, 1, inputs(rng))
+    columns = {"staff": staff, "sales": sales, "all_staff": all_staff, "all_sales": all_sales}
+    assert law_of("staff*all_sales sales*all_staff", **columns) is None
+
+
+def test_a_number_like_any_other_does_not_show_that_a_long_product_was_computed(rng):
+    a, b = rng.lognormal(0, 0.3, (2, 600))
+    laws = [law_of("y a*a*b", y=(factor * a * a * b).round(1), a=a, b=b) for factor in (4, 3.7)]
+    assert [law.computed for law in laws] == [True, False]
+
+
+def test_a_sum_is_not_cut_short_to_stay_within_the_limit_on_terms(rng):
+    parts = rng.integers(1, 99, (12, 600))
+    parts[-1, 30:] = 0
+    columns = dict(zip("abcdefghijkl", parts, strict=True))
+    assert law_of("y a b c d e f g h i j k", y=parts.sum(axis=0), **columns) is None
