@@ -26,7 +26,6 @@ class Part(NamedTuple):
     noise: float
     rows: int = 10_000
     unrelated: int = 0
-    every: int = 1  # only every so many formulas are taken, from the first
 
 
 PARTS = {
@@ -36,7 +35,7 @@ PARTS = {
     "unrelated": Part("Feynman, 1% noise, five unrelated columns", 0.01, unrelated=5),
     "200": Part("Feynman, 1% noise, 200 rows", 0.01, rows=200),
     "other": Part("Other sciences, 1% noise", 0.01),
-    "operon": Part("Operon on Feynman, 1% noise", 0.01, every=5),
+    "operon": Part("Operon on Feynman, 1% noise", 0.01),
 }
 
 
@@ -95,7 +94,7 @@ def run_part(name: str, resume: bool) -> list[Record]:
     records = list(map(json.loads, STORE.read_text("utf-8").splitlines() if STORE.exists() else []))
     records = [record for record in records if resume or record["part"] != name]
     done = {record["name"] for record in records if record["part"] == name}
-    for case in (other_sciences() if name == "other" else feynman())[:: PARTS[name].every]:
+    for case in other_sciences() if name == "other" else feynman():
         if case.name not in done:
             records.append(measure(name, case))
             STORE.write_text("".join(json.dumps(record) + "\n" for record in records), "utf-8")

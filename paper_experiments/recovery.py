@@ -1,8 +1,8 @@
 """How often identify_dynamics and PySINDy recover known equations from one noisy trajectory.
 
 A system is recovered when it has exactly the true terms, each coefficient within 10%. polyideal runs with
-its default arguments, and with functions="auto" on the first seed. PySINDy (the `pysindy` extra) is told the
-degree of the equations. It runs with its defaults, and at the settings of `sindy.py`, of which the best is
+its default arguments, and with functions="auto" on the first two seeds. PySINDy (the `pysindy` extra) is told
+the degree of the equations. It runs with its defaults, and at the settings of `sindy.py`, of which the best is
 picked for each run, knowing the truth.
 """
 
@@ -22,7 +22,7 @@ from polyideal import identify_dynamics
 
 Answers = Iterator[list[Equation]]  # one per setting
 OURS, AUTO = "polyideal", "polyideal, auto"
-AUTO_SEEDS = 1
+AUTO_SEEDS = 2
 
 
 def ours(X: Any, t: Any, degree: int = 0, **arguments: Any) -> Answers:
