@@ -2,8 +2,8 @@
 
 A system is recovered when it has exactly the true terms, each coefficient within 10%. polyideal runs with
 its default arguments, and with functions="auto" on the first two seeds. PySINDy (the `pysindy` extra) is told
-the degree of the equations. It runs with its defaults, and at the settings of `sindy.py`, of which the best is
-picked for each run, knowing the truth.
+the degree of the equations. It runs with its defaults, and at the settings of `sindy.py`, of which the best
+is picked for each run, knowing the truth.
 """
 
 import time
