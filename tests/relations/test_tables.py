@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import sympy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -47,12 +48,31 @@ def equations(table, **options):
         "a*(1 - b/100)",
         "a*b + 20*c",
         "a*b/c + d",
+        "a*b*(1 - c/100)",
+        "a^2/(a^2 + b^2)",
     ],
 )
 def test_a_derived_column_is_printed_as_it_was_computed(rng, formula):
     table = table_of(rng)
     table["y"] = table.eval(formula.replace("^", "**")).round(3)
     assert equations(table) == [f"y = {formula}"]
+
+
+def test_a_weighted_mean_among_other_columns(rng):
+    table = table_of(rng, "abcdefghij")
+    table[["c", "d"]] = rng.integers(5, 90, (ROWS, 2))
+    table["y"] = table.eval("(a*c + b*d)/(c + d)").round(2)
+    assert equations(table) == ["y = (a*c + b*d)/(c + d)"]
+
+
+def test_a_total_after_discount_and_tax(rng):
+    table = table_of(rng)
+    table["n"] = rng.integers(5, 60, ROWS)
+    table[["off", "tax"]] = rng.uniform([0.08, 0.05], [0.16, 0.09], (ROWS, 2)).round(3)
+    table["y"] = table.eval("n*a*(1 - off)*(1 + tax)").round(2)
+    (law,) = find_relations(table).laws
+    a, n, off, tax = sympy.symbols("a n off tax")
+    assert sympy.expand(law.solve_for("y")[0] - n * a * (1 - off) * (1 + tax)) == 0
 
 
 def test_two_products_among_stray_rows(rng):

@@ -91,6 +91,8 @@ class LawThresholds:
     fine_thickness: float = 0.01
     # Two forms of one law can differ in thickness by this factor, as they pin down different columns best.
     same_thickness: float = 3.0
+    # A quotient or a conic follows a smooth curve as closely as a power series with so many more numbers.
+    spare_series_terms: int = 2
     # Residuals under this share of the gaps between rows come from a computation, whatever their shape.
     computed_fineness: float = 1e-4
     # Rounding that covers this share of the close rows shows a computed column, with some slips.

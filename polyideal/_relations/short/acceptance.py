@@ -124,7 +124,10 @@ def _final_form(fit: Fit, solved_for: int | None) -> tuple[Fit, bool]:
 def _fits_as_well(rounded: Fit, plain: Fit) -> bool:
     limits = thresholds.laws
     if not rounded.errors.is_noisy:
-        return plain.errors.is_noisy or rounded.holds.sum() >= limits.rounding_share * plain.holds.sum()
+        # Only plain numbers may call on the rounding of more columns than the fitted ones need.
+        errors = rounded.errors if rounded.has_plain_numbers else plain.errors
+        holding = rounded.residuals.within(errors).sum()
+        return plain.errors.is_noisy or holding >= limits.rounding_share * plain.holds.sum()
     # Heavy tails show errors of several kinds, under which the standard errors say too little.
     if not plain.errors.is_noisy or np.isinf(plain.errors.degrees_of_freedom):
         return False
@@ -180,6 +183,9 @@ def _is_computed(evidence: Evidence, solved_for: int | None, is_round: bool) -> 
         and (fit.errors.is_noisy or not is_round)
     ):
         return False
+    # A wrong form can stay within the rounding of several columns, but then close rows miss it alike.
+    if fit.degree > 1 and not fit.has_plain_numbers and evidence.has_pattern:
+        return False
     if is_round and (fit.degree <= 2 or fit.has_plain_numbers):
         widest = limits.fine_thickness if fit.errors.is_noisy else limits.narrow_thickness
         return not uses_counts or evidence.thickness < widest
@@ -218,7 +224,7 @@ def _says_enough(evidence: Evidence, is_round: bool) -> bool:
         all_rows = design.sample.complete_rows(design.columns)[: 4 * limits.tested_rows]
         evidence = Evidence(replace(fit, design=TermValues(design.sample, fit.terms, all_rows)))
         counts = np.ones(len(all_rows))
-    elif fit.errors.kind == "rounding" and np.count_nonzero(fit.errors.steps) == 1 and not len(fit.free):
+    elif fit.rounds_one_column and not len(fit.free):
         # The rounding of one column has a sharp edge, which even rows close to each other put to the test.
         counts = 1 / np.sqrt(evidence.repeats)
     else:
@@ -233,7 +239,7 @@ def _says_enough(evidence: Evidence, is_round: bool) -> bool:
 
 def _widest_rounding(fit: Fit) -> float:
     """The largest thickness of a law with round numbers. The rounding of one column alone is a sharp test."""
-    return thresholds.laws.max_thickness * (4 if np.count_nonzero(fit.errors.steps) == 1 else 2)
+    return thresholds.laws.max_thickness * (4 if fit.rounds_one_column else 2)
 
 
 def _is_small(value: Fraction | None) -> bool:

@@ -52,11 +52,7 @@ def likely_derived(fit: Fit) -> list[int]:
 def with_own_rounding(fit: Fit, column: int | None) -> Fit:
     """If the rounding of one column explains the residuals, take that of `column` where it does so too."""
     own = np.array([each == column for each in fit.columns])
-    if (
-        fit.errors.kind == "rounding"
-        and np.count_nonzero(fit.errors.steps) == 1
-        and any(own & _explains_alone(fit))
-    ):
+    if fit.rounds_one_column and any(own & _explains_alone(fit)):
         return replace(fit, errors=fit.residuals.rounded(own))
     return fit
 

@@ -26,6 +26,10 @@ def doubts_about(evidence: Evidence, *, computed: bool, is_round: bool) -> list[
         doubts.append(
             "a plain sum of its columns fits as well; rows from a wider range would tell them apart"
         )
+    elif not (is_round and fit.errors.is_noisy) and _may_approximate(evidence):
+        doubts.append(
+            "a power series fits as well, so it may only approximate the true law; try find_formula"
+        )
     if computed:
         return doubts + [_PATTERN] * _is_bent(evidence, is_round)
     doubts += _about_residuals(evidence, is_round)
@@ -37,6 +41,14 @@ def doubts_about(evidence: Evidence, *, computed: bool, is_round: bool) -> list[
             "its errors drift from row to row, so they are not independent; check it on a later period"
         )
     return doubts
+
+
+def _may_approximate(evidence: Evidence) -> bool:
+    """Whether it is a curved sum with numbers chosen to fit, and a series with a few more fits as well."""
+    fit = evidence.fit
+    if fit.degree == 1 or len(fit.terms) == 2 or fit.errors.kind == "exact" or fit.has_plain_numbers:
+        return False
+    return evidence.rivalled_by_series(len(fit.terms) - 1 + thresholds.laws.spare_series_terms)
 
 
 def _is_coincidence(evidence: Evidence) -> bool:
@@ -69,7 +81,7 @@ def _is_regression(evidence: Evidence, is_round: bool, doubts: int) -> bool:
     fit, limits = evidence.fit, thresholds.laws
     if evidence.jump < limits.min_jump or evidence.outside_influence[1] > limits.max_explained:
         return True
-    if _has_pattern(evidence) and evidence.misfit > limits.max_explained:
+    if evidence.has_pattern and evidence.misfit > limits.max_explained:
         return not (is_round and evidence.thickness < limits.fine_thickness / 3)
     # Many combinations of near copies, such as one figure in several years, come close to zero.
     if _has_near_copies(evidence) and (doubts > 1 or not is_round or evidence.share < limits.clear_share):
@@ -85,7 +97,7 @@ def _is_regression(evidence: Evidence, is_round: bool, doubts: int) -> bool:
         )
     if is_round:
         return doubts > 2
-    if fit.degree > 1 and (evidence.jump < limits.clear_jump or _has_pattern(evidence)):
+    if fit.degree > 1 and (evidence.jump < limits.clear_jump or evidence.has_pattern):
         return True
     return doubts > 1 or evidence.thickness > limits.wide_thickness
 
@@ -113,7 +125,7 @@ def _about_residuals(evidence: Evidence, is_round: bool) -> Iterator[str]:
         yield "so many fitted terms could approximate many a function; check it on rows beyond this range"
 
     column, influence = evidence.outside_influence
-    if _has_pattern(evidence) or _is_bent(evidence, is_round):
+    if evidence.has_pattern or _is_bent(evidence, is_round):
         yield _PATTERN
     elif influence > limits.doubtful_influence:
         yield f"its residuals go with {fit.design.sample.names[column]}, so a term may be missing"
@@ -148,10 +160,6 @@ def _is_short_of_rows(evidence: Evidence) -> bool:
 
 def _has_near_copies(evidence: Evidence) -> bool:
     return len(evidence.fit.columns) > 2 and evidence.collinearity > thresholds.laws.max_collinearity
-
-
-def _has_pattern(evidence: Evidence) -> bool:
-    return evidence.misfit > max(thresholds.laws.doubtful_misfit, 2.5 / np.sqrt(evidence.distinct_count))
 
 
 def _is_bent(evidence: Evidence, is_round: bool) -> bool:

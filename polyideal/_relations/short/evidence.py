@@ -1,17 +1,20 @@
 """Measures of how much a fitted polynomial says about a table, and of what is wrong with its residuals."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy import spatial, stats
 
+from polyideal._algebra.terms import monomials, term_count
 from polyideal._fitting.dependence import drift
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.short.fit import Fit
 from polyideal._relations.short.monomials import exponents_of
 
 _CURVE_DEGREE = 4
+_Parts = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,30 +96,37 @@ class Evidence:
     @cached_property
     def jump(self) -> float:
         """By what factor the residuals grow without the column that matters least."""
+        fit, rises = self.fit, []
+        for lost, kept, constant in self._factor_parts() if len(fit.terms) == 2 else self._term_parts():
+            # The other parts may make up for the lost one, but the largest keeps its coefficient.
+            free = np.column_stack([np.delete(kept, np.argmax(kept.std(axis=0)), axis=1), constant])
+            free /= np.linalg.norm(free, axis=0) + 1e-300
+            rises.append(np.sum((lost - free @ np.linalg.lstsq(free, lost)[0]) ** 2))
+        return float(np.sqrt(1 + min(rises) / (fit.weights @ fit.scores**2 + 1e-9)))
+
+    def _factor_parts(self) -> Iterator[_Parts]:
+        """For each column of a product: its weighted logarithm, those of the others, and a constant."""
+        fit = self.fit
+        used, exponents = (fit.design.X != 0).all(axis=1), exponents_of(fit.terms, fit.columns)
+        scales = (fit.row_scales * np.abs(fit.design.values[:, 0]))[used]
+        logs = np.log(np.abs(fit.design.X[used])) * (exponents[0] - exponents[1]) * scales[:, None]
+        for place in range(len(fit.columns)):
+            yield logs[:, place], np.delete(logs, place, axis=1), scales
+
+    def _term_parts(self) -> Iterator[_Parts]:
+        """For each column of a sum: the weighted terms that need it, the others, and a constant.
+
+        The law is first divided by the lowest power of the column that comes with another column. So in
+        x*y = a*x + b, which is y = a + b/x, it is the last term that needs x.
+        """
         fit = self.fit
         exponents = exponents_of(fit.terms, fit.columns)
-        if len(fit.terms) == 2:
-            used = (fit.design.X != 0).all(axis=1)
-            logs = np.log(np.abs(fit.design.X[used])) * (exponents[0] - exponents[1])
-            values = (
-                np.column_stack([logs, np.ones(len(logs))])
-                * (fit.row_scales * np.abs(fit.design.values[:, 0]))[used, None]
-            )
-            groups = np.eye(len(fit.columns), len(fit.columns) + 1, dtype=bool)
-        else:
-            values = (
-                np.column_stack([fit.design.values * fit.coefficients, np.ones(len(fit.weights))])
-                * fit.row_scales[:, None]
-            )
-            groups = np.column_stack([exponents.T > 0, np.zeros(len(fit.columns), dtype=bool)])
-        squares, rises = fit.weights @ fit.scores**2 + 1e-9, []
-        for group in groups:
-            part, rest = values[:, group].sum(axis=1), values[:, ~group]
-            # The other terms may make up for the lost ones, but the largest keeps its coefficient.
-            rest = np.delete(rest, np.argmax(rest[:, :-1].std(axis=0)), axis=1)
-            rest = rest / (np.linalg.norm(rest, axis=0) + 1e-300)
-            rises.append(np.sum((part - rest @ np.linalg.lstsq(rest, part)[0]) ** 2) / squares)
-        return float(np.sqrt(1 + min(rises)))
+        values = fit.design.values * fit.coefficients * fit.row_scales[:, None]
+        for powers, cells in zip(exponents.T, (fit.design.X / fit.design.units).T, strict=True):
+            has_others = exponents.sum(axis=1) > powers
+            power = powers[has_others].min()
+            lost, kept = powers != power, (powers == power) & has_others
+            yield values[:, lost].sum(axis=1), values[:, kept], cells**power * fit.row_scales
 
     @cached_property
     def _distinct(self) -> np.ndarray:
@@ -145,6 +155,12 @@ class Evidence:
         apart = nearest != np.arange(len(ranks))[:, None]
         return float(np.sum(self._scores[:, None] * self._scores[nearest] * apart) / max(apart.sum(), 1))
 
+    @property
+    def has_pattern(self) -> bool:
+        """Whether close rows have like residuals, other than by the rounding of one column."""
+        least = max(thresholds.laws.doubtful_misfit, 2.5 / np.sqrt(self.distinct_count))
+        return not self.fit.rounds_one_column and self.misfit > least
+
     @cached_property
     def curvature(self) -> float:
         """The largest share of the residuals that a smooth curve in one column explains, beyond chance.
@@ -163,14 +179,33 @@ class Evidence:
     @cached_property
     def rivalled_by_sum(self) -> bool:
         """Whether a plain sum of its columns is as close to the rows as the law is."""
-        fit, place = self.fit, self._determined
-        X = fit.design.X[self._distinct] / fit.design.units
-        others = np.column_stack([np.delete(X, place, axis=1), np.ones(len(X))])
-        slopes = fit.residuals.gradients[self._distinct, place] * fit.design.units[place]
-        scales = slopes / fit.deviations[self._distinct]
-        own, weighted = X[:, place] * scales, others * scales[:, None]
+        return self._series_misfit(self._determined, 1) < 1
+
+    def rivalled_by_series(self, length: int) -> bool:
+        """Whether one column is as nearly a power series in the others, of at least so many terms.
+
+        A series that has the law's own terms does not count.
+        """
+        fit, limit = self.fit, 1 + thresholds.laws.term_gain
+        degree = next(each for each in range(1, length) if term_count(len(fit.columns) - 1, each) >= length)
+        for place, column in enumerate(fit.columns):
+            is_series = [term for term in fit.terms if column in term] == [(column,)] and fit.degree <= degree
+            if not is_series and self._series_misfit(place, degree) < limit:
+                return True
+        return False
+
+    def _series_misfit(self, place: int, degree: int) -> float:
+        """The squared misses of one column as a polynomial in the others, over those of the law."""
+        fit, rows = self.fit, self._distinct
+        X = fit.design.X[rows] - fit.design.X[rows].mean(axis=0)
+        spreads = np.abs(X).max(axis=0) + 1e-300
+        others = np.delete(X / spreads, place, axis=1)
+        terms = [term for each in range(degree + 1) for term in monomials(others.shape[1], each)]
+        series = np.prod(others[:, None] ** np.array(terms), axis=2)
+        scales = fit.residuals.gradients[rows, place] / fit.deviations[rows]
+        own, weighted = X[:, place] * scales, series * scales[:, None]
         rest = own - weighted @ np.linalg.lstsq(weighted, own)[0]
-        return bool(rest @ rest < np.sum(fit.scores[self._distinct] ** 2))
+        return float(rest @ rest / (np.sum(fit.scores[rows] ** 2) + 1e-300))
 
     @property
     def _determined(self) -> int:

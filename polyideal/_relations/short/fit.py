@@ -95,6 +95,11 @@ class Fit:
         is_plain = all(int(part.rstrip("0")) <= thresholds.laws.largest_plain_number for part in parts)
         return is_plain and not len(self.free)
 
+    @property
+    def rounds_one_column(self) -> bool:
+        """Whether the last digit of a single column explains its residuals."""
+        return self.errors.kind == "rounding" and np.count_nonzero(self.errors.steps) == 1
+
     @cached_property
     def residuals(self) -> Residuals:
         return self.design.residuals(self.coefficients)

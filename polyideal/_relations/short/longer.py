@@ -18,6 +18,7 @@ from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.short.proposals import Allowed, Proposal, Screen
 
 _MOST_COLUMNS = 7
+_FEW_COLUMNS = 3  # in so few, the search is quick enough to try powers of the target too
 _FORMS = generation.Forms(max_terms=6)
 _STEPS = 40  # of the lattice search, which then takes about a tenth of a second
 _REFITS = 8
@@ -40,12 +41,15 @@ def longer_terms(screen: Screen, target: int, allowed: Allowed) -> Iterator[Prop
         if fitted is None:
             continue
         tried.append(set(fit.support))
-        y, X = cells[fitted, 0], cells[fitted, 1:]
-        weights = 1 / np.hypot(y, 0.3 * np.median(np.abs(y)) + 1e-300) if logarithms else None
-        for found in generation.search(generation.Problem(X, y, weights), _FORMS, steps=_STEPS, keep=1):
-            if monomials := as_polynomial(found.expression, len(columns)):
-                terms = [dict(zip(columns, map(int, term), strict=True)) for term in monomials]
-                yield Proposal.of([{target: 1}, *terms], np.isin(np.arange(sample.count), rows[fitted]))
+        close = np.isin(np.arange(sample.count), rows[fitted])
+        # A share such as a^2/(a^2 + b^2) is a sum once it is inverted, and a root once it is squared.
+        for power in (1, -1, 2) if logarithms and len(columns) <= _FEW_COLUMNS else (1,):
+            y, X = cells[fitted, 0] ** power, cells[fitted, 1:]
+            weights = 1 / np.hypot(y, 0.3 * np.median(np.abs(y)) + 1e-300) if logarithms else None
+            for found in generation.search(generation.Problem(X, y, weights), _FORMS, steps=_STEPS, keep=1):
+                if monomials := as_polynomial(found.expression, len(columns)):
+                    terms = [dict(zip(columns, map(int, term), strict=True)) for term in monomials]
+                    yield Proposal.of([{target: power}, *terms], close)
 
 
 def _curved_rows(cells: np.ndarray, linear: SparseFit, rows: np.ndarray) -> np.ndarray | None:

@@ -15,6 +15,7 @@ from polyideal._relations.short.monomials import Powers
 from polyideal._relations.short.proposals import Allowed, Proposal, Screen
 
 _STRONGEST = 4  # so many of the columns that the plain fits chose first are paired with every other column
+_WEIGHT_PAIRS = 6  # the weights of a mean are sought in so many of the products that match best
 _SHORTLIST = 30  # so many columns, and so many products of two, that match a residual best are tried
 
 
@@ -72,6 +73,19 @@ class PairScreen:
             singles = [(_Factor(other),) for other in [self._target, *self._shortlist]]
             products = [(y, _Factor(other)) for other in self._shortlist if other != column]
             yield (y, _Factor(column)), *self._prepared([*singles, *products])
+
+        # A weighted mean is near a plain one, and a weight shows only in its products with the residuals.
+        if self._linear and self._linear.scale < thresholds.laws.hopeful_scale:
+            parts = self._linear.support[:_STRONGEST]
+            paired = (column for pair in self._best_pairs(self._residuals)[:_WEIGHT_PAIRS] for column in pair)
+            if weights := [column for column in dict.fromkeys(paired) if column not in parts[:2]]:
+                weighted: list[_Feature] = [
+                    (_Factor(part), _Factor(weight))
+                    for part in [self._target, *parts]
+                    for weight in weights
+                    if part != weight
+                ]
+                yield weighted[0], *self._prepared(weighted[1:])
 
     def _products_and_ratios(self) -> list[_Feature]:
         pairs = self._best_pairs(self._residuals)

@@ -14,6 +14,7 @@ from polyideal._relations.short.sample import Sample
 
 def fewest_laws(laws: Sequence[ShortLaw]) -> list[ShortLaw]:
     """Take the surest and shortest law first, and then each one that does not follow from those taken."""
+    laws = [law for law in laws if not any(_is_rough_form(law, other) for other in laws)]
     laws = [law for law in laws if not any(_is_multiple(law, other) for other in laws)]
     laws = [law for law in laws if not any(_has_spare_column(law, other) for other in laws)]
     derived = {law.solved_for for law in laws if not law.doubts}
@@ -56,12 +57,20 @@ def _hides_noise(law: ShortLaw, noisy: ShortLaw) -> bool:
     return is_rounded and is_as_thin and len(shared) > 1 and _size(noisy) < _size(law)
 
 
+def _is_rough_form(law: ShortLaw, other: ShortLaw) -> bool:
+    """Whether chosen numbers bring a law within the rounding of its columns, and another is far thinner."""
+    if law.fit.columns != other.fit.columns or other.doubts or law.fit.errors.kind != "rounding":
+        return False
+    return not law.fit.has_plain_numbers and thresholds.laws.same_thickness * other.thickness < law.thickness
+
+
 def _is_multiple(law: ShortLaw, factor: ShortLaw) -> bool:
     """Whether a law is a shorter one without noise times a polynomial, which can make an exception hold."""
     fit, shorter = law.fit, factor.fit
-    if shorter.errors.is_noisy or not factor.computed or shorter.degree >= fit.degree:
+    if not set(shorter.columns) <= set(fit.columns) or shorter.degree >= fit.degree:
         return False
-    return set(shorter.columns) <= set(fit.columns) and _has_gradient_of(law, [factor], sorted(fit.columns))
+    is_sure = factor.computed and not shorter.errors.is_noisy
+    return is_sure and _has_gradient_of(law, [factor], sorted(fit.columns))
 
 
 def _is_part_of(law: ShortLaw, other: ShortLaw) -> bool:
@@ -77,9 +86,11 @@ def _is_part_of(law: ShortLaw, other: ShortLaw) -> bool:
 
 def _has_spare_column(law: ShortLaw, other: ShortLaw) -> bool:
     """Whether a fitted law uses all the columns of one without noise, and so could do without one of them."""
+    if not set(other.fit.columns) < set(law.fit.columns):
+        return False
     is_fitted = law.fit.errors.is_noisy or (len(law.fit.free) > 1 and law.fit.errors.kind != "exact")
     is_sure = not (other.doubts or other.fit.errors.is_noisy or _breaks_far_more(other, law))
-    return is_fitted and is_sure and set(other.fit.columns) < set(law.fit.columns)
+    return is_fitted and is_sure
 
 
 def _breaks_far_more(law: ShortLaw, other: ShortLaw) -> bool:

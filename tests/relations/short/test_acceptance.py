@@ -379,3 +379,34 @@ def test_a_sum_is_not_cut_short_to_stay_within_the_limit_on_terms(rng):
     parts[-1, 30:] = 0
     columns = dict(zip("abcdefghijkl", parts, strict=True))
     assert law_of("y a b c d e f g h i j k", y=parts.sum(axis=0), **columns) is None
+
+
+@pytest.mark.parametrize(
+    ("terms", "law"),
+    [
+        ("y*a a 1", lambda a, b: 4.43 + 8.69 / a),
+        ("y*a*a a*a 1", lambda a, b: 0.43 + 8.69 / a**2),
+        ("y*a y*b 1", lambda a, b: 28.7 / (a + b)),
+    ],
+)
+def test_a_column_that_only_divides_counts_as_needed(rng, terms, law):
+    a, b = inputs(rng)
+    assert law_of(terms, y=law(a, b) * rng.normal(1, 0.002, 600), a=a, b=b).doubts == ()
+
+
+def test_the_rounding_of_one_column_is_no_pattern(rng):
+    x = rng.uniform(0.4, 40, 3000).round(2)
+    assert law_of("y*x y x", y=(4.69 * x / (x + 2.81)).round(2), x=x).doubts == ()
+
+
+def test_the_rounding_of_its_inputs_does_not_excuse_a_wrong_form(rng):
+    price, off = rng.uniform(30, 60, 600).round(1), rng.uniform(8, 16, 600).round(1)
+    law = law_of("price y y*off", price=price, off=off, y=(price * (1 - off / 100)).round(4))
+    assert law is None or not law.computed
+
+
+def test_fractions_may_not_need_more_rounding_than_the_fitted_numbers(rng):
+    colours, weights = rng.normal(110, 20, (3, 600)).round(), np.array([0.299, 0.587, 0.114])
+    fit = law_of("y r g b", y=(weights @ colours).round(), **dict(zip("rgb", colours, strict=True))).fit
+    slopes = fit.coefficients * fit.term_units
+    assert -slopes[1:] / slopes[0] == pytest.approx(weights, abs=0.002)

@@ -80,3 +80,10 @@ def test_a_rounded_law_times_an_unrelated_factor_is_left_out(rng):
     assert fewest_laws([law, replace(law, fit=replace(product, exact=(Fraction(1),) * 6), solved_for=3)]) == [
         law
     ]
+
+
+def test_a_rough_form_within_the_rounding_gives_way_to_the_thin_one(rng):
+    count = rng.integers(5, 60, ROWS)
+    price, off = rng.uniform(30, 60, ROWS).round(1), rng.uniform(10, 14, ROWS).round(1)
+    columns = {"n": count, "price": price, "off": off, "y": (count * price * (1 - off / 100)).round(2)}
+    assert kept("n*price y y*off", "y n*price n*price*off", **columns) == ["y n*price n*price*off"]
