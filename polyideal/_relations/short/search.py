@@ -175,7 +175,7 @@ class _Search:
         """Whether it has a logarithm in high powers, or beside its argument and with fitted numbers."""
         power = max((term.count(own) for term in law.fit.terms for own, _ in self._logarithms), default=0)
         has_pair = any(set(pair) <= set(law.fit.columns) for pair in self._logarithms)
-        return power > 3 or (has_pair and not law.is_round)
+        return power > 3 if law.is_round else power > 2 or has_pair
 
     def _law_of(self, proposal: Proposal) -> ShortLaw | None:
         proposed = frozenset(proposal.terms)
