@@ -122,7 +122,7 @@ def _credible(dense: list[Law], rows: np.ndarray, width: int, *, noise_given: bo
     limits = thresholds.laws
     # A lone plane through a part of the rows is a short law, and the search for those has found it wanting.
     least = limits.clear_share if len(dense) == 1 and _is_flat(dense) else limits.min_share
-    dense = [law for law in dense if share_of(law, rows) >= least]
+    dense = [law for law in dense if share_of(law, rows) >= least and not _holds_by_chance(law, rows)]
     if width <= limits.shape_columns:
         return dense
     is_whole = _count_columns(dense) == width
@@ -154,6 +154,11 @@ def _credible(dense: list[Law], rows: np.ndarray, width: int, *, noise_given: bo
     # Only a shape shows a noise that all the columns share, within which one of them may be constant.
     has_constants = noise_given or (is_whole and not _is_flat(kept))
     return [law for law in dense if law in kept or (has_constants and len(law._positions) == 1)]
+
+
+def _holds_by_chance(law: Law, rows: np.ndarray) -> bool:
+    """Whether it breaks nearly as often as with a column shuffled, as x*y = 0 does for two sparse columns."""
+    return len(law._positions) > 1 and 2 * (1 - share_of(law, rows)) > 1 - share_by_chance(law, rows)
 
 
 def _says_as_much(dense: list[Law], pinned: int, short: list[Law], width: int) -> bool:

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from paper_experiments import real_tables
 from paper_experiments.demo import diabetes_table
+from paper_experiments.hard_tables import mostly_zeros
 from paper_experiments.planted_laws import score
 from paper_experiments.planted_tables import planted_table
 from polyideal import find_relations, load
@@ -73,6 +74,19 @@ def test_a_total_after_discount_and_tax(rng):
     (law,) = find_relations(table).laws
     a, n, off, tax = sympy.symbols("a n off tax")
     assert sympy.expand(law.solve_for("y")[0] - n * a * (1 - off) * (1 + tax)) == 0
+
+
+def test_a_few_slips_do_not_outweigh_the_repeated_rows_of_small_counts(rng):
+    table = table_of(rng, "def", rows=1000)
+    table[["a", "b", "c"]] = rng.integers(0, 3, (1000, 3))
+    table["y"] = table.a + table.b + table.c
+    table.loc[:19, "y"] += rng.choice([-1, 1], 20) * rng.integers(1, 30, 20)
+    assert equations(table) == ["y = a + b + c"]
+
+
+def test_independent_columns_that_are_often_zero_have_no_vanishing_product():
+    X, _ = mostly_zeros(np.random.default_rng(5027))
+    assert not find_relations(X).laws
 
 
 def test_two_products_among_stray_rows(rng):

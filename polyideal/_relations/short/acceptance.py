@@ -201,14 +201,9 @@ def _is_computed(evidence: Evidence, solved_for: int | None, is_round: bool) -> 
 def _says_enough(evidence: Evidence, is_round: bool) -> bool:
     """Whether the law explains more than it costs to write down."""
     fit, limits = evidence.fit, thresholds.laws
-    is_exact = fit.errors.kind == "exact"
+    is_exact, thickness = fit.errors.kind == "exact", evidence.thickness
     if evidence.share < limits.min_share:
         return False
-    if evidence.thickness > limits.max_thickness:
-        # Columns of few values often agree by chance, so a law among them must leave no room for that.
-        is_rounded = not fit.errors.is_noisy and is_round and evidence.thickness < _widest_rounding(fit)
-        if evidence.share < limits.coarse_share or not (is_exact or is_rounded):
-            return False
     small = (
         is_exact
         and (fit.degree == 1 or (len(fit.terms) == 2 and evidence.distinct_count > 3))
@@ -231,6 +226,11 @@ def _says_enough(evidence: Evidence, is_round: bool) -> bool:
         counts = 1 / evidence.repeats
         settings = counts @ fit.holds
         counts = counts * max(1 - (len(fit.terms) - 1) / settings, 0) + 1e-300
+    if thickness > limits.max_thickness:
+        # Columns of few values often agree by chance, so a law among them must leave no room for that.
+        is_rounded = not fit.errors.is_noisy and is_round and thickness < _widest_rounding(fit)
+        if evidence.share < limits.coarse_share or not (is_exact or is_rounded):
+            return False
     information = evidence.information(counts)
     naming = np.log(fit.design.sample.width)
     cost = limits.base_cost + sum(len(term) * (naming + 0.5) + 1 for term in fit.terms)
