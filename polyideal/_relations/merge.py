@@ -157,8 +157,9 @@ def _credible(dense: list[Law], rows: np.ndarray, width: int, *, noise_given: bo
 
 
 def _holds_by_chance(law: Law, rows: np.ndarray) -> bool:
-    """Whether it breaks nearly as often as with a column shuffled, as x*y = 0 does for two sparse columns."""
-    return len(law._positions) > 1 and 2 * (1 - share_of(law, rows)) > 1 - share_by_chance(law, rows)
+    """Whether it says that a product is zero, and sparse columns would give that nearly as often."""
+    is_product = len(law._fitted.terms) == 1 < len(law._positions)
+    return is_product and 2 * (1 - share_of(law, rows)) > 1 - share_by_chance(law, rows)
 
 
 def _says_as_much(dense: list[Law], pinned: int, short: list[Law], width: int) -> bool:
