@@ -20,6 +20,7 @@ from polyideal._results.law import Law
 
 _GRADIENT_ROWS = 15
 _SHORT_TERMS = 8  # a doubted equation of a shape is kept beside sure ones only if it is this short
+_RIVAL_CURVE = "another equation as short fits too, so this may only approximate the curve"
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,7 @@ def with_dense_laws(
     # One in the columns of a short law lists the cases of that law's flags, which the search by degree lacks.
     added = [law for law in added if not any(set(law._positions) < set(own._positions) for own in outside)]
     added = _independent(added, short, rows)
+    short = [_doubted_for_rivals(law, dense) for law in short]
     return Answer(short + added, known.pinned + min(len(added), pinned), shapes, table)
 
 
@@ -189,8 +191,8 @@ def _better_form(law: Law, short: list[Law], *, alone: bool) -> Law:
     """The short law with the same terms, if its errors are other than the Gaussian noise of the dense fit."""
     for twin in short:
         if twin._fitted.terms == law._fitted.terms:
-            if law.doubts and len(law._positions) == 2 and _count_fitted(twin) > 2:
-                return law  # so many fitted numbers can follow any short arc
+            if law.doubts and _can_follow_any_arc(twin):
+                return law
             # The short fit of a plane allows for stray rows and heavy tails in its standard errors.
             is_plane = alone and law._degree == 1 and not twin.doubts
             if twin._error.kind != "additive" or is_plane or (law.doubts and not twin.doubts):
@@ -198,6 +200,16 @@ def _better_form(law: Law, short: list[Law], *, alone: bool) -> Law:
             if alone and not law.doubts:
                 return replace(law, _solved_for=twin._solved_for)
     return law
+
+
+def _doubted_for_rivals(law: Law, dense: list[Law]) -> Law:
+    """The short law, with a doubt if the search by degree found another curve that is no longer."""
+    terms = law._fitted.terms
+    rivals = [other._fitted.terms for other in dense if other._positions == law._positions]
+    has_rival = any(rival != terms and len(rival) <= len(terms) for rival in rivals)
+    if law.doubts or not has_rival or not _can_follow_any_arc(law):
+        return law
+    return replace(law, doubts=(_RIVAL_CURVE,))
 
 
 def _without_laws(shapes: Shapes, searched: Subtable, width: int) -> Shapes:
@@ -232,6 +244,12 @@ def _is_partly_sure(laws: list[Law]) -> bool:
 
 def _is_flat(laws: list[Law]) -> bool:
     return all(law._degree == 1 for law in laws)
+
+
+def _can_follow_any_arc(law: Law) -> bool:
+    """Whether it is a plane curve with enough terms and fitted numbers to follow a curve of another kind."""
+    is_long = len(law._fitted.terms) > thresholds.shapes.simple_terms
+    return len(law._positions) == 2 and is_long and _count_fitted(law) > 1
 
 
 def _count_fitted(law: Law) -> int:

@@ -8,7 +8,7 @@ from numpy import cos, pi, sin
 from numpy.random import default_rng
 from sympy.abc import x, y, z
 
-from paper_experiments.hard_tables import CURVES, SHAPES, noisy, outcome, with_strays
+from paper_experiments.hard_tables import CURVES, SHAPES, noisy, outcome, transcendental_curves, with_strays
 from polyideal import find_relations
 
 
@@ -141,6 +141,13 @@ def test_a_short_arc_of_a_logarithm_is_no_conic(kind):
     rng = default_rng(0)
     price = rng.uniform(44, 70, 500)
     assert all(law.doubts for law in find(noisy(rng, np.c_[price, np.log(price)], 1e-7).astype(kind)).laws)
+
+
+@pytest.mark.parametrize("seed", [7004, 7153], ids=["half a sine", "logarithm"])
+def test_a_short_conic_that_only_follows_an_arc_is_doubted(seed):
+    X, _ = transcendental_curves(default_rng(seed))
+    (law,) = find(X).laws
+    assert any("may only approximate" in doubt for doubt in law.doubts)
 
 
 def test_a_tilted_ellipse_and_a_parabola_are_sure_with_any_coefficients():
