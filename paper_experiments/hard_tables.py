@@ -143,7 +143,7 @@ def row(kind: Callable[[Generator], Table], seeds: range) -> list[object]:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     quick = argument_parser(__doc__).parse_args(arguments).quick
-    seeds = range(7000, 7001 if quick else 7030)  # the search was developed on lower seeds
+    seeds = range(8000, 8001 if quick else 8030)  # the search was developed on lower seeds
     header = ["Table", "Tried", *(each.capitalize() for each in OUTCOMES)]
     publish("hard_tables", markdown_table(header, (row(kind, seeds) for kind in KINDS)), quick=quick)
 
