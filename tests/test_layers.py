@@ -20,6 +20,8 @@ LAYERS = [
     ["_results"],
     ["_plots"],
     ["_certificates", "_repair"],
+    ["_search"],
+    ["_evidence"],
     ["_fitting"],
     ["_oracles"],
     ["_terms"],

@@ -24,9 +24,9 @@ from polyideal._algebra.expressions import (
 from polyideal._dynamics.banded import Covariance
 from polyideal._dynamics.observations import Observations
 from polyideal._fitting.estimate import Estimate
-from polyideal._fitting.likelihood import Regression, by_chance
-from polyideal._fitting.pointwise import random_variance
 from polyideal._fitting.thresholds import thresholds
+from polyideal._search.likelihood import Regression, by_chance
+from polyideal._search.pointwise import random_variance
 
 _MOST_STEPS, _HALVINGS = 6, 5
 _CONVERGED = 0.1  # the chi-square that a step gains

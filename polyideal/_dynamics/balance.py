@@ -6,8 +6,8 @@ import numpy as np
 
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term
-from polyideal._fitting.equations import Equation, Form, Stage
 from polyideal._fitting.thresholds import thresholds
+from polyideal._search.equations import Equation, Form, Stage
 
 
 def balance(form: Form, stage: Stage, states: np.ndarray, leading: tuple[Term, ...]) -> Stage:

@@ -20,9 +20,9 @@ from polyideal._algebra.expressions import (
     sum_of,
     variables,
 )
-from polyideal._fitting.generation import Problem
-from polyideal._fitting.generation.costs import Costs
 from polyideal._fitting.thresholds import thresholds
+from polyideal._search.generation import Problem
+from polyideal._search.generation.costs import Costs
 
 _WAVES = ("sin", "cos")
 

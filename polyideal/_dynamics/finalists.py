@@ -8,9 +8,9 @@ import numpy as np
 
 from polyideal._algebra.expressions import Product, Sum, as_polynomial, constants, form, renumbered, variables
 from polyideal._dynamics.starts import Cost, plain_sums, sums_with_a_family
-from polyideal._fitting.generation import Forms, Problem, ScoredExpression, Search, with_unit_constants
-from polyideal._fitting.generation.normal_form import normal_form
 from polyideal._fitting.thresholds import thresholds
+from polyideal._search.generation import Forms, Problem, ScoredExpression, Search, with_unit_constants
+from polyideal._search.generation.normal_form import normal_form
 
 FEW_VARIABLES = 6  # with more, the search keeps to those of the best plain sums
 _MOST_TERMS = 8  # in a sum

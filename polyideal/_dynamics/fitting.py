@@ -14,9 +14,9 @@ from polyideal._dynamics.maps import map_noise, transitions
 from polyideal._dynamics.state_ideal import state_leading_terms
 from polyideal._dynamics.track import make_track
 from polyideal._dynamics.weak import WeakForm
-from polyideal._fitting.equations import Stage
-from polyideal._fitting.pointwise import PointForm
-from polyideal._fitting.wide import sparse_stages
+from polyideal._search.equations import Stage
+from polyideal._search.pointwise import PointForm
+from polyideal._search.wide import sparse_stages
 from polyideal._terms.polynomials import Polynomials
 
 _NOISE_ROUNDS, _NOISE_TOLERANCE = 2, 0.02

@@ -13,9 +13,9 @@ from polyideal._dynamics.costs import RateLawCosts
 from polyideal._dynamics.finalists import Effort, degree, finalists, is_flexible
 from polyideal._dynamics.observations import Observations
 from polyideal._dynamics.reduction import reduced_problem
-from polyideal._fitting.generation.finalists import same_function
-from polyideal._fitting.likelihood import by_chance
 from polyideal._fitting.thresholds import thresholds
+from polyideal._search.generation.finalists import same_function
+from polyideal._search.likelihood import by_chance
 
 _MOST_ROUNDS = 3
 _SHORT = 32  # the cost of about two terms; the starts hold every expression that is cheaper

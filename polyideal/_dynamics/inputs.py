@@ -13,7 +13,7 @@ from polyideal._dynamics.repairs import missing_remarks, repair
 from polyideal._dynamics.runs import Run, is_several, read_runs
 from polyideal._dynamics.signals import end_to_end, rough_columns
 from polyideal._fitting.thresholds import thresholds
-from polyideal._fitting.wide import MAX_PRICED_VARIABLES
+from polyideal._search.wide import MAX_PRICED_VARIABLES
 from polyideal._terms.library import MAX_TERMS
 
 _LEAST_SAMPLES = 10

@@ -5,9 +5,9 @@ from scipy.linalg import block_diag
 
 from polyideal._dynamics.banded import Covariance
 from polyideal._dynamics.weak import WeakForm
-from polyideal._fitting.equations import Stage
 from polyideal._fitting.estimate import Estimate
-from polyideal._fitting.likelihood import error_variance
+from polyideal._search.equations import Stage
+from polyideal._search.likelihood import error_variance
 
 _MOST_STATES = 12  # the work grows with the cube of their number
 _ROUNDS = 2

@@ -3,8 +3,8 @@
 import numpy as np
 
 from polyideal._dynamics.inputs import Series
-from polyideal._fitting.equations import Stage
-from polyideal._fitting.pointwise import PointForm, noise_in_variables
+from polyideal._search.equations import Stage
+from polyideal._search.pointwise import PointForm, noise_in_variables
 
 
 def transitions(series: Series, lags: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -9,9 +9,9 @@ from polyideal._algebra.expressions import Sum, sum_of
 from polyideal._dynamics.finalists import degree, is_flexible
 from polyideal._dynamics.fitting import FittedModel
 from polyideal._dynamics.review import Review
-from polyideal._fitting.equations import MOST_TERMS
 from polyideal._fitting.thresholds import thresholds
-from polyideal._fitting.wide import MAX_PRICED_VARIABLES
+from polyideal._search.equations import MOST_TERMS
+from polyideal._search.wide import MAX_PRICED_VARIABLES
 
 _UNSETTLED = "The data are too few, noisy or alike to settle the terms of"
 _TRY_FUNCTIONS = 'try functions="auto"'

@@ -9,7 +9,7 @@ from polyideal._dynamics.propagation import Propagation
 from polyideal._dynamics.signals import smooth
 from polyideal._dynamics.weak import WeakForm
 from polyideal._dynamics.windows import Windows
-from polyideal._fitting.pointwise import PointForm
+from polyideal._search.pointwise import PointForm
 
 _MOST_JOINT_STATES = 6  # the work of weighing equations together grows with the cube of their number
 

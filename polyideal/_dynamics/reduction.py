@@ -12,7 +12,7 @@ from scipy.linalg import orth
 from polyideal._algebra.expressions import evaluate
 from polyideal._dynamics.adjustment import LinearizedEquations
 from polyideal._dynamics.observations import Observations
-from polyideal._fitting.generation import Problem
+from polyideal._search.generation import Problem
 
 _LEAST_NODES, _MOST_NODES = 150, 300
 _LEAST_NODES_IN_PIECE, _SHORTEST_EXCERPT = 6, 50

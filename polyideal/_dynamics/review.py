@@ -15,9 +15,9 @@ from polyideal._dynamics.fitting import FittedModel
 from polyideal._dynamics.functions import FunctionTrial, compare, fit_functions
 from polyideal._dynamics.observations import Observations
 from polyideal._dynamics.weak import WeakForm
-from polyideal._fitting.equations import Equation
-from polyideal._fitting.generation.customary_form import as_written
 from polyideal._fitting.thresholds import thresholds
+from polyideal._search.equations import Equation
+from polyideal._search.generation.customary_form import as_written
 from polyideal._terms.base_columns import FUNCTION_NAMES
 
 MAX_VARIABLES_WITH_FUNCTIONS = 50  # the functions of a difference grow with the square of their number

@@ -15,10 +15,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polyideal._algebra.expressions import Call, Product, Sum, evaluate, sum_of
-from polyideal._fitting.generation import Problem
-from polyideal._fitting.generation.normal_form import normal_form
-from polyideal._fitting.likelihood import Regression
-from polyideal._fitting.selection import proposals, search
+from polyideal._search.generation import Problem
+from polyideal._search.generation.normal_form import normal_form
+from polyideal._search.likelihood import Regression
+from polyideal._search.selection import proposals, search
 from polyideal._terms.base_columns import base_columns
 from polyideal._terms.families import Argument, Family, Powers, raised
 

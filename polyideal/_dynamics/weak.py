@@ -17,10 +17,10 @@ from polyideal._dynamics.propagation import Propagation
 from polyideal._dynamics.signals import jumps
 from polyideal._dynamics.track import Track
 from polyideal._dynamics.windows import make_windows
-from polyideal._fitting.adjusted import Adjusted
 from polyideal._fitting.estimate import Estimate
-from polyideal._fitting.likelihood import Regression, Support
 from polyideal._fitting.thresholds import thresholds
+from polyideal._search.adjusted import Adjusted
+from polyideal._search.likelihood import Regression, Support
 from polyideal._terms.library import Library
 from polyideal._terms.term_table import term_matrix
 

@@ -9,9 +9,9 @@ import numpy as np
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term
 from polyideal._estimators.ball import Ball, validate_ball
-from polyideal._fitting.equations import MOST_TERMS, stages
-from polyideal._fitting.pointwise import PointForm
 from polyideal._fitting.thresholds import thresholds
+from polyideal._search.equations import MOST_TERMS, stages
+from polyideal._search.pointwise import PointForm
 from polyideal._terms.library import Library
 from polyideal._terms.polynomials import Polynomials
 

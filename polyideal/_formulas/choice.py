@@ -4,7 +4,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from polyideal._algebra.expressions import Sum, form
-from polyideal._fitting.generation import (
+from polyideal._fitting.thresholds import thresholds
+from polyideal._formulas.full_fit import Data, FullFit
+from polyideal._search.generation import (
     Forms,
     Problem,
     ScoredExpression,
@@ -12,8 +14,6 @@ from polyideal._fitting.generation import (
     same_function,
     with_unit_constants,
 )
-from polyideal._fitting.thresholds import thresholds
-from polyideal._formulas.full_fit import Data, FullFit
 
 _POLISHED = 2  # candidates whose exponents are rounded again on all the rows
 _FINALISTS = 14

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from polyideal._algebra.expressions import Call, Sum, evaluate, form, variables
-from polyideal._fitting.generation import Forms, Problem, Search, fit_constants
 from polyideal._formulas.full_fit import SMALL_TABLE, Data, FullFit, initial_fit
 from polyideal._formulas.links import linked_starts
 from polyideal._formulas.samples import cell_means, spread_rows
 from polyideal._progress import Progress
+from polyideal._search.generation import Forms, Problem, Search, fit_constants
 
 MAX_STEPS = 5000
 _ROUND = 60  # steps

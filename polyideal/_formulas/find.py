@@ -11,9 +11,6 @@ from polyideal._algebra.expressions import Sum, constants, evaluate, renumbered
 from polyideal._algebra.printing import count_of
 from polyideal._checks import check_integer
 from polyideal._fitting.estimate import Estimate
-from polyideal._fitting.generation import Forms, Problem, error_factor
-from polyideal._fitting.generation.customary_form import as_written
-from polyideal._fitting.generation.normal_form import normal_form
 from polyideal._formulas import doubts
 from polyideal._formulas.choice import ChosenFormula, choose
 from polyideal._formulas.columns import MAX_SEARCHED, choose_columns
@@ -23,6 +20,9 @@ from polyideal._formulas.inputs import Inputs, read_inputs, require_rows
 from polyideal._formulas.units import in_units
 from polyideal._progress import Progress
 from polyideal._results.formula import Formula
+from polyideal._search.generation import Forms, Problem, error_factor
+from polyideal._search.generation.customary_form import as_written
+from polyideal._search.generation.normal_form import normal_form
 from polyideal._terms.base_columns import read_functions
 
 

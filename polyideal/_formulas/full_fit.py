@@ -7,14 +7,14 @@ from typing import Self
 import numpy as np
 
 from polyideal._algebra.expressions import Product, Sum, constants, evaluate, sum_of
-from polyideal._fitting.generation import Problem, fit_constants
-from polyideal._fitting.generation.costs import repeated_constants
-from polyideal._fitting.generation.starts import envelopes, linear_starts
-from polyideal._fitting.precision import FLOAT_DIGITS, half_steps, precision_of
+from polyideal._evidence.precision import FLOAT_DIGITS, half_steps, precision_of
 from polyideal._fitting.thresholds import thresholds
 from polyideal._formulas.noise import TargetNoise, fit_noise
 from polyideal._formulas.residuals import ResidualTests
 from polyideal._formulas.units import extreme_units
+from polyideal._search.generation import Problem, fit_constants
+from polyideal._search.generation.costs import repeated_constants
+from polyideal._search.generation.starts import envelopes, linear_starts
 
 SMALL_TABLE = 100  # rows
 _FEW_LEVELS = 6  # a target with fewer distinct values is a flag or a grade, and not a rounded measurement

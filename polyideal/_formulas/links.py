@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polyideal._algebra.expressions import Call, Number, Product, Sum, sum_of
-from polyideal._fitting.generation import Forms, Problem, Search
+from polyideal._search.generation import Forms, Problem, Search
 
 
 class Link(NamedTuple):

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 from scipy import special, stats
 
-from polyideal._fitting.dependence import neighbour_correlation, neighbour_log_p_value, neighbour_pairs
+from polyideal._evidence.dependence import neighbour_correlation, neighbour_log_p_value, neighbour_pairs
 from polyideal._fitting.thresholds import thresholds
 
 _NEIGHBOURS = 6

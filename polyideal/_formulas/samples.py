@@ -4,8 +4,8 @@ import numpy as np
 from scipy import spatial
 
 from polyideal._algebra.expressions import evaluate
-from polyideal._fitting.generation import Problem
 from polyideal._formulas.full_fit import FullFit
+from polyideal._search.generation import Problem
 
 _SAMPLE = 320
 _CELLS_PER_COLUMN, _MIN_CELLS, _MAX_CELLS = 160, 240, 800

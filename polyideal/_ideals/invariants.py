@@ -12,13 +12,13 @@ import numpy as np
 
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term, term_count
-from polyideal._fitting.adjusted import Adjusted
 from polyideal._fitting.distance import taubin_distance
-from polyideal._fitting.equations import MOST_TERMS
-from polyideal._fitting.likelihood import RESOLUTION, Regression
-from polyideal._fitting.selection import proposals, search
 from polyideal._fitting.thresholds import thresholds
 from polyideal._ideals.template import vanishing_ideal
+from polyideal._search.adjusted import Adjusted
+from polyideal._search.equations import MOST_TERMS
+from polyideal._search.likelihood import RESOLUTION, Regression
+from polyideal._search.selection import proposals, search
 from polyideal._terms.library import MAX_TERMS, Library
 from polyideal._terms.polynomials import Polynomials
 

@@ -10,7 +10,7 @@ from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import raised
 from polyideal._data.columns import Columns
 from polyideal._data.points import Summary
-from polyideal._fitting.errors import ErrorModel
+from polyideal._evidence.errors import ErrorModel
 from polyideal._fitting.estimate import Estimate
 from polyideal._relations.exact import ExactLaws
 from polyideal._relations.shapes import Shapes

@@ -13,7 +13,7 @@ from polyideal._checks import check_integer
 from polyideal._data.cells import warn_of_large_integers
 from polyideal._data.inputs import check_noise_range, read_noise
 from polyideal._data.table import Table, read_table
-from polyideal._fitting.precision import precision_of
+from polyideal._evidence.precision import precision_of
 from polyideal._fitting.thresholds import thresholds
 from polyideal._progress import Progress
 from polyideal._relations.conversion import Subtable

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyideal._fitting.precision import SINGLE_DIGITS, precision_of
+from polyideal._evidence.precision import SINGLE_DIGITS, precision_of
 from polyideal._fitting.thresholds import thresholds
 
 _BASES = {"log": np.e, "log10": 10.0, "log2": 2.0}

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from polyideal._algebra.scaling import ROUNDING
-from polyideal._fitting.errors import ErrorModel
+from polyideal._evidence.errors import ErrorModel
 from polyideal._fitting.thresholds import thresholds
 from polyideal._terms.gradients import Gradients
 from polyideal._terms.polynomials import Polynomials

@@ -19,7 +19,7 @@ from polyideal._algebra.terms import Term
 from polyideal._checks import check_integer
 from polyideal._data.columns import Columns
 from polyideal._data.table import Table, read_table
-from polyideal._fitting.errors import COLUMN_FIELDS, ErrorModel
+from polyideal._evidence.errors import COLUMN_FIELDS, ErrorModel
 from polyideal._fitting.round_numbers import round_number
 from polyideal._fitting.thresholds import thresholds
 from polyideal._repair.equations import NoisyEquation

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from polyideal._algebra.printing import digits_for
-from polyideal._fitting.errors import ErrorModel
+from polyideal._evidence.errors import ErrorModel
 from polyideal._results import files
 
 

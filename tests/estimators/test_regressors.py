@@ -61,7 +61,7 @@ def test_frank_wolfe_proposes_terms_that_help_only_together(monkeypatch):
     y = (X[:, 0] - X[:, 1]) ** 3
     cube = {(3, 0, 0, 0): 1, (2, 1, 0, 0): -3, (1, 2, 0, 0): 3, (0, 3, 0, 0): -1}
     assert terms(CGLRegressor(degree=3).fit(X, y).polynomial_) == pytest.approx(cube)
-    monkeypatch.setattr("polyideal._fitting.equations.proposals", lambda *arguments: [])
+    monkeypatch.setattr("polyideal._search.equations.proposals", lambda *arguments: [])
     assert terms(CGLRegressor(degree=3).fit(X, y).polynomial_).keys() != cube.keys()
 
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from numpy.polynomial.hermite_e import hermeval
 
 from polyideal._algebra.scaling import Scaling
-from polyideal._fitting.likelihood import Regression
-from polyideal._fitting.selection import proposals, search
+from polyideal._search.likelihood import Regression
+from polyideal._search.selection import proposals, search
 from polyideal._terms.library import Library
 from polyideal._terms.term_table import term_matrix
 

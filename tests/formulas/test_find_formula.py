@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from paper_experiments.formula_scoring import Case, is_recovered
 from polyideal import find_formula
-from polyideal._fitting.generation import Search
+from polyideal._search.generation import Search
 
 a, b, x1 = sympy.symbols("a b x1")
 

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
 
 from polyideal import find_formula, find_relations, identify_dynamics
-from polyideal._fitting.precision import precision_of
+from polyideal._evidence.precision import precision_of
 
 UNRELATED = "unrelated"
 

@@ -5,9 +5,9 @@ from numpy.polynomial.hermite_e import hermegauss
 from scipy import stats
 
 from paper_experiments.shape_catalog import STANDARD
-from polyideal._fitting.spectrum import spectrum
 from polyideal._relations.shapes.candidates import candidates
 from polyideal._relations.shapes.sample import ShapeSample
+from polyideal._search.spectrum import spectrum
 from polyideal._terms.design import Design
 
 VARIANCES = np.array([0.04, 0.09])

@@ -13,8 +13,8 @@ import numpy as np
 from polyideal._algebra.expressions import Product, Sum, sum_of, variables
 from polyideal._dynamics.conserved.terms import Terms
 from polyideal._fitting.estimate import Estimate
-from polyideal._fitting.likelihood import Support
 from polyideal._fitting.thresholds import thresholds
+from polyideal._search.likelihood import Support
 
 _REWEIGHTINGS = 2
 _RANK = 1e-13

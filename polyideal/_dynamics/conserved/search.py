@@ -13,9 +13,9 @@ from scipy import linalg
 
 from polyideal._dynamics.conserved.quantity import Directions, Quantity, fit_quantity
 from polyideal._dynamics.conserved.terms import Terms
-from polyideal._fitting.likelihood import Regression, Support
-from polyideal._fitting.selection import proposals, search
 from polyideal._fitting.thresholds import thresholds
+from polyideal._search.likelihood import Regression, Support
+from polyideal._search.selection import proposals, search
 
 MAX_QUANTITY_TERMS = 24
 _SEEDS, _FINALISTS, _BEAM = 2, 2, 2

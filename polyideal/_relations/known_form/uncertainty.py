@@ -7,7 +7,7 @@ from scipy import stats
 
 from polyideal._algebra.notation import TEXT
 from polyideal._algebra.printing import count_of
-from polyideal._fitting.dependence import neighbour_correlation, neighbour_log_p_value, neighbour_pairs
+from polyideal._evidence.dependence import neighbour_correlation, neighbour_log_p_value, neighbour_pairs
 from polyideal._fitting.estimate import Estimate, square_factor
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.known_form.solver import DistanceJacobian, DistanceProblem, near_rows

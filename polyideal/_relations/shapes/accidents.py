@@ -5,12 +5,12 @@ from math import comb, log
 import numpy as np
 
 from polyideal._algebra.terms import term_count
+from polyideal._evidence.settings import distinct_settings
 from polyideal._fitting.distance import taubin_distance
-from polyideal._fitting.settings import distinct_settings
-from polyideal._fitting.spectrum import Spectrum
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.shapes.band import Band
 from polyideal._relations.shapes.sample import ShapeSample
+from polyideal._search.spectrum import Spectrum
 from polyideal._terms.design import Design
 from polyideal._terms.library import Library
 

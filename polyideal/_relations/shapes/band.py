@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from polyideal._fitting.noise import estimate_noise
+from polyideal._evidence.column_noise import estimate_noise
 from polyideal._fitting.robust import MEDIAN_SIZE
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.shapes.sample import ShapeSample

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, special
 
+from polyideal._evidence.column_noise import estimate_noise
 from polyideal._fitting.distance import taubin_distance, thickness
-from polyideal._fitting.noise import estimate_noise
-from polyideal._fitting.spectrum import RESOLVED, Spectrum
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.shapes.residuals import Pattern
 from polyideal._relations.shapes.sample import ShapeSample
+from polyideal._search.spectrum import RESOLVED, Spectrum
 from polyideal._terms.design import Design
 
 _SCREENED = 24  # so many polynomials of a tier decide whether its tests are worth their time

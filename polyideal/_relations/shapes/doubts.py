@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from polyideal._fitting.dependence import drift, serial_correlation
+from polyideal._evidence.dependence import drift, serial_correlation
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.shapes.candidates import Candidate, is_expected, needs_gap
 from polyideal._relations.shapes.generators import Doubt, GeneratorSearch

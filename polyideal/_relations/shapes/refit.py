@@ -6,11 +6,9 @@ from itertools import groupby
 import numpy as np
 
 from polyideal._algebra.scaling import Scaling
+from polyideal._evidence.column_noise import Noise, estimate_noise
 from polyideal._fitting.distance import taubin_distance
 from polyideal._fitting.estimate import Estimate
-from polyideal._fitting.implicit import ImplicitFit
-from polyideal._fitting.noise import Noise, estimate_noise
-from polyideal._fitting.pruning import Pruned, Pruner
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.shapes.accidents import is_accident
 from polyideal._relations.shapes.candidates import Candidate
@@ -18,6 +16,8 @@ from polyideal._relations.shapes.doubts import drift_of
 from polyideal._relations.shapes.geometry import split_by_ideal
 from polyideal._relations.shapes.sample import ShapeSample
 from polyideal._results.fitted import FittedPolynomial
+from polyideal._search.implicit import ImplicitFit
+from polyideal._search.pruning import Pruned, Pruner
 from polyideal._terms.design import Design
 
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, special
 
+from polyideal._evidence.column_noise import residual_variances
 from polyideal._fitting.distance import taubin_distance
-from polyideal._fitting.noise import residual_variances
-from polyideal._fitting.spectrum import spectrum
 from polyideal._fitting.thresholds import thresholds
+from polyideal._search.spectrum import spectrum
 from polyideal._terms.design import Design
 
 

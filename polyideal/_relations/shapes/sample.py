@@ -6,7 +6,7 @@ import numpy as np
 
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import term_count
-from polyideal._fitting.settings import setting_labels
+from polyideal._evidence.settings import setting_labels
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.shapes.residuals import PatternTest
 from polyideal._terms.design import Design

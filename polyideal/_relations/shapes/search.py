@@ -3,7 +3,6 @@
 import numpy as np
 
 from polyideal._algebra.terms import term_count
-from polyideal._fitting.spectrum import spectrum
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.shapes.accidents import interpolates_often
 from polyideal._relations.shapes.candidates import Candidate, candidates
@@ -11,6 +10,7 @@ from polyideal._relations.shapes.doubts import doubt_about_pattern, doubts_about
 from polyideal._relations.shapes.generators import Doubt, GeneratorSearch
 from polyideal._relations.shapes.grading import Grade, grade
 from polyideal._relations.shapes.sample import ShapeSample
+from polyideal._search.spectrum import spectrum
 
 _LOOSE = "the points gather about a zero set, but too loosely to tell a law from a correlation"
 

@@ -11,11 +11,11 @@ from scipy.spatial.distance import cdist
 
 from polyideal._algebra.terms import term_count
 from polyideal._fitting.distance import signed_distances
-from polyideal._fitting.spectrum import spectrum
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.shapes.band import Band
 from polyideal._relations.shapes.generators import GeneratorSearch, stacked
 from polyideal._relations.shapes.sample import ShapeSample
+from polyideal._search.spectrum import spectrum
 from polyideal._terms.design import Design
 
 _ROUNDS = 3  # each may reveal relations that have stray rows of their own

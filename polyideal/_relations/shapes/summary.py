@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from polyideal._algebra.printing import count_of
+from polyideal._evidence.column_noise import estimate_noise
 from polyideal._fitting.distance import taubin_distance
-from polyideal._fitting.noise import estimate_noise
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.shapes.answer import Shapes
 from polyideal._relations.shapes.candidates import Candidate, settings_needed

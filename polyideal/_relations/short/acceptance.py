@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from polyideal._fitting.errors import ErrorModel
+from polyideal._evidence.errors import ErrorModel
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.short.coarse_rounding import with_coarser_rounding
 from polyideal._relations.short.derived_column import derived_column, with_own_rounding

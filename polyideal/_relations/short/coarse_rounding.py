@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from polyideal._fitting.errors import ErrorModel
+from polyideal._evidence.errors import ErrorModel
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.short.evidence import Evidence
 from polyideal._relations.short.fit import Fit

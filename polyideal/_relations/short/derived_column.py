@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from polyideal._fitting.precision import FLOAT_DIGITS
+from polyideal._evidence.precision import FLOAT_DIGITS
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.short.fit import Fit
 from polyideal._relations.short.monomials import exponents_of

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import spatial, stats
 
 from polyideal._algebra.terms import monomials, term_count
-from polyideal._fitting.dependence import drift
+from polyideal._evidence.dependence import drift
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.short.fit import Fit
 from polyideal._relations.short.monomials import exponents_of

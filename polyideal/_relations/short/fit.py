@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from polyideal._fitting.errors import ErrorModel
+from polyideal._evidence.errors import ErrorModel
 from polyideal._fitting.estimate import Estimate, square_factor
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.short.monomials import Monomial, columns_of, evaluate

@@ -13,9 +13,9 @@ import numpy as np
 from polyideal._algebra.expressions import as_polynomial
 from polyideal._fitting import generation
 from polyideal._fitting.robust import robust_deviation, strict_weights
-from polyideal._fitting.stepwise import SparseFit
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.short.proposals import Allowed, Proposal, Screen
+from polyideal._search.stepwise import SparseFit
 
 _MOST_COLUMNS = 7
 _FEW_COLUMNS = 3  # in so few, the search is quick enough to try powers of the target too

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from polyideal._fitting.robust import robust_deviation
-from polyideal._fitting.stepwise import Features, SparseFit, stepwise
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.short.monomials import Powers
 from polyideal._relations.short.proposals import Allowed, Proposal, Screen
+from polyideal._search.stepwise import Features, SparseFit, stepwise
 
 _STRONGEST = 4  # so many of the columns that the plain fits chose first are paired with every other column
 _WEIGHT_PAIRS = 6  # the weights of a mean are sought in so many of the products that match best

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyideal._fitting.stepwise import Features, SparseFit, stepwise
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.short.monomials import Monomial, Powers, cleared
 from polyideal._relations.short.sample import Sample
+from polyideal._search.stepwise import Features, SparseFit, stepwise
 
 Allowed = frozenset[int]  # the columns that may explain a target
 _HIGHEST_ROOT = 4  # the target of a product may have up to this exponent

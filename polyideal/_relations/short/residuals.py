@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from polyideal._fitting.errors import ErrorModel
-from polyideal._fitting.precision import FLOAT_DIGITS, SINGLE_DIGITS, has_single_precision_tail
+from polyideal._evidence.errors import ErrorModel
+from polyideal._evidence.precision import FLOAT_DIGITS, SINGLE_DIGITS, has_single_precision_tail
 from polyideal._fitting.robust import MEDIAN_SIZE
 from polyideal._fitting.thresholds import thresholds
 

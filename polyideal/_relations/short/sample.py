@@ -9,8 +9,8 @@ from typing import Self
 import numpy as np
 from scipy import stats
 
-from polyideal._fitting.errors import ErrorModel
-from polyideal._fitting.precision import precision_of
+from polyideal._evidence.errors import ErrorModel
+from polyideal._evidence.precision import precision_of
 from polyideal._fitting.thresholds import thresholds
 
 

@@ -7,13 +7,13 @@ from numpy.random import default_rng
 
 from paper_experiments import hard_tables
 from paper_experiments.hard_tables import SHAPES, noisy, with_strays
-from polyideal._fitting.spectrum import spectrum
 from polyideal._relations.shapes import find_shapes
 from polyideal._relations.shapes.candidates import Candidate, candidates
 from polyideal._relations.shapes.grading import Grade, grade
 from polyideal._relations.shapes.residuals import Pattern
 from polyideal._relations.shapes.sample import ShapeSample
 from polyideal._relations.shapes.search import search
+from polyideal._search.spectrum import spectrum
 
 
 def find(X, noise=None):

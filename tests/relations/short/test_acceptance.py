@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from polyideal._fitting.errors import ErrorModel
+from polyideal._evidence.errors import ErrorModel
 from polyideal._relations.short.residuals import Residuals, noise_model
 from tests.relations.short.proposed import law_of
 

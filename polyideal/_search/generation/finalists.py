@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from polyideal._algebra.expressions import Sum, constant_gradient, evaluate, sum_of, variables
-from polyideal._fitting.generation.archive import scored
-from polyideal._fitting.generation.costs import Costs
-from polyideal._fitting.generation.least_squares import ConstantsFit
-from polyideal._fitting.generation.normal_form import normal_form
-from polyideal._fitting.generation.problem import Problem, ScoredExpression
-from polyideal._fitting.generation.program import TermNode
 from polyideal._fitting.thresholds import thresholds
+from polyideal._search.generation.archive import scored
+from polyideal._search.generation.costs import Costs
+from polyideal._search.generation.least_squares import ConstantsFit
+from polyideal._search.generation.normal_form import normal_form
+from polyideal._search.generation.problem import Problem, ScoredExpression
+from polyideal._search.generation.program import TermNode
 
 _ITERATIONS = 60
 _COMPARED_ROWS = 300

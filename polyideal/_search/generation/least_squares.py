@@ -8,8 +8,8 @@ import numpy as np
 from scipy.linalg import lapack
 
 from polyideal._algebra.expressions import Sum, evaluate
-from polyideal._fitting.generation.problem import Problem
-from polyideal._fitting.generation.program import Program
+from polyideal._search.generation.problem import Problem
+from polyideal._search.generation.program import Program
 
 _RIDGE = 1e-14  # times the diagonal: it keeps dependent columns solvable, and later steps remove its bias
 _SETTLED = 0.02  # a step that gains less chi-square than this ends the fit

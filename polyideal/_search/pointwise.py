@@ -7,12 +7,12 @@ import numpy as np
 
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term
-from polyideal._fitting.adjusted import Adjusted
+from polyideal._evidence.column_noise import estimate_noise
 from polyideal._fitting.estimate import Estimate, square_factor
-from polyideal._fitting.likelihood import RESOLUTION, Regression, Support
-from polyideal._fitting.noise import estimate_noise
 from polyideal._fitting.robust import MEDIAN_SIZE
 from polyideal._fitting.thresholds import thresholds
+from polyideal._search.adjusted import Adjusted
+from polyideal._search.likelihood import RESOLUTION, Regression, Support
 from polyideal._terms.library import Library
 from polyideal._terms.polynomials import Polynomials
 from polyideal._terms.term_table import term_matrix

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from polyideal._algebra.expressions import FUNCTIONS, Call, Number, Power, Product, Sum, magnitude, reduced
-from polyideal._fitting.generation.problem import Problem
+from polyideal._search.generation.problem import Problem
 
 _ODD = ("sin", "tanh", "asin", "atanh")
 _QUARTER_TURNS = (("sin", 1), ("cos", 1), ("sin", -1), ("cos", -1))  # sin(x + k pi/2), for k = 0 to 3

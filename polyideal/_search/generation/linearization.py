@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from polyideal._fitting.generation.least_squares import ConstantsFit
+from polyideal._search.generation.least_squares import ConstantsFit
 
 _DEPENDENT = 1e-11  # the share of its square that a column must keep outside the span of the derivatives
 

@@ -3,15 +3,15 @@
 from collections.abc import Iterable
 
 from polyideal._algebra.expressions import Sum, form
-from polyideal._fitting.generation.best_first import Search
-from polyideal._fitting.generation.finalists import (
+from polyideal._search.generation.best_first import Search
+from polyideal._search.generation.finalists import (
     covariance,
     error_factor,
     fit_constants,
     same_function,
     with_unit_constants,
 )
-from polyideal._fitting.generation.problem import Forms, Problem, ScoredExpression
+from polyideal._search.generation.problem import Forms, Problem, ScoredExpression
 
 __all__ = [
     "ScoredExpression",

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from polyideal._fitting.likelihood import Regression, Support
 from polyideal._oracles.frank_wolfe import FrankWolfe
+from polyideal._search.likelihood import Regression, Support
 
 _DEPENDENT = 1e-11  # a unit column this near the span of others adds only rounding error
 _SIZE_RANGE = 3  # supports whose size is this near the best one's are searched with the whole beam

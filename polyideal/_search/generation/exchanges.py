@@ -17,10 +17,10 @@ from polyideal._algebra.expressions import (
     reduced,
     sum_of,
 )
-from polyideal._fitting.generation.editing import replaced, terms_at
-from polyideal._fitting.generation.least_squares import ConstantsFit
-from polyideal._fitting.generation.program import TermNode
-from polyideal._fitting.generation.proposals import Move, Neighbourhood, simple_argument
+from polyideal._search.generation.editing import replaced, terms_at
+from polyideal._search.generation.least_squares import ConstantsFit
+from polyideal._search.generation.program import TermNode
+from polyideal._search.generation.proposals import Move, Neighbourhood, simple_argument
 from polyideal._terms.families import Powers, raised
 
 _MAX_EXCHANGED = 4  # terms in a sum; a longer one is first shortened

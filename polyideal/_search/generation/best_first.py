@@ -7,14 +7,14 @@ from itertools import cycle
 import numpy as np
 
 from polyideal._algebra.expressions import Product, Sum, evaluate, form, sum_of, variables
-from polyideal._fitting.generation import exchanges
-from polyideal._fitting.generation.archive import Archive
-from polyideal._fitting.generation.least_squares import ConstantsFit
-from polyideal._fitting.generation.linearization import Linearization
-from polyideal._fitting.generation.normal_form import normal_form
-from polyideal._fitting.generation.problem import Forms, Problem, ScoredExpression
-from polyideal._fitting.generation.proposals import Candidates, Move, Neighbourhood
-from polyideal._fitting.generation.rounding import (
+from polyideal._search.generation import exchanges
+from polyideal._search.generation.archive import Archive
+from polyideal._search.generation.least_squares import ConstantsFit
+from polyideal._search.generation.linearization import Linearization
+from polyideal._search.generation.normal_form import normal_form
+from polyideal._search.generation.problem import Forms, Problem, ScoredExpression
+from polyideal._search.generation.proposals import Candidates, Move, Neighbourhood
+from polyideal._search.generation.rounding import (
     HALVES,
     SIMPLE,
     WHOLE,
@@ -23,8 +23,8 @@ from polyideal._fitting.generation.rounding import (
     relaxed,
     rounded,
 )
-from polyideal._fitting.generation.starts import envelopes, linear_starts, shared_monomials, single_factors
-from polyideal._fitting.generation.substitutes import substitutes
+from polyideal._search.generation.starts import envelopes, linear_starts, shared_monomials, single_factors
+from polyideal._search.generation.substitutes import substitutes
 from polyideal._terms.families import Powers
 
 # Far from the truth, any added part lowers the deviance of hundreds of rows by more than it costs. So

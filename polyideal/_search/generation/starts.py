@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from polyideal._algebra.expressions import Call, Product, Sum, sum_of
-from polyideal._fitting.generation.problem import Problem
-from polyideal._fitting.generation.proposals import Candidates
+from polyideal._search.generation.problem import Problem
+from polyideal._search.generation.proposals import Candidates
 from polyideal._terms.families import Powers, raised
 
 _RANKED_CURVES, _CURVES = 80, 30  # members that are ranked, and forms that are then fitted

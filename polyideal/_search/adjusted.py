@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyideal._fitting.likelihood import Regression
 from polyideal._fitting.thresholds import thresholds
+from polyideal._search.likelihood import Regression
 from polyideal._terms.library import Library
 
 _RANK = 1e-14

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from scipy import special
 
-from polyideal._fitting.precision import FLOAT_DIGITS, half_steps
+from polyideal._evidence.precision import FLOAT_DIGITS, half_steps
 from polyideal._fitting.thresholds import thresholds
 
 Kind = Literal["exact", "rounding", "additive", "relative"]

@@ -9,8 +9,8 @@ from math import comb
 import numpy as np
 
 from polyideal._algebra.expressions import Call, Number, Product, Sum, evaluate, sum_of
-from polyideal._fitting.generation.costs import Costs
-from polyideal._fitting.generation.problem import Forms, Problem
+from polyideal._search.generation.costs import Costs
+from polyideal._search.generation.problem import Forms, Problem
 from polyideal._terms.families import Powers
 
 _HALF = Fraction(1, 2)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from polyideal._algebra.expressions import Call, Product, Sum
-from polyideal._fitting.generation.program import Path
+from polyideal._search.generation.program import Path
 
 Terms = tuple[Product, ...]
 

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polyideal._algebra.expressions import Call, Number, Product, Sum, evaluate, sum_of
-from polyideal._fitting.generation.costs import Costs
-from polyideal._fitting.generation.editing import replaced, with_term
-from polyideal._fitting.generation.lattice import Lattice
-from polyideal._fitting.generation.least_squares import ConstantsFit
-from polyideal._fitting.generation.linearization import Linearization
-from polyideal._fitting.generation.problem import Forms, Problem
-from polyideal._fitting.generation.program import SumNode, TermNode
-from polyideal._fitting.generation.rounding import relaxed
+from polyideal._search.generation.costs import Costs
+from polyideal._search.generation.editing import replaced, with_term
+from polyideal._search.generation.lattice import Lattice
+from polyideal._search.generation.least_squares import ConstantsFit
+from polyideal._search.generation.linearization import Linearization
+from polyideal._search.generation.problem import Forms, Problem
+from polyideal._search.generation.program import SumNode, TermNode
+from polyideal._search.generation.rounding import relaxed
 from polyideal._terms.families import Argument, Powers, raised
 
 _MAX_DEPTH = 2  # sums inside this many functions and brackets get no further ones

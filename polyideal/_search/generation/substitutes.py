@@ -22,12 +22,12 @@ from polyideal._algebra.expressions import (
     sum_of,
     variables,
 )
-from polyideal._fitting.generation.editing import edited, terms_at
-from polyideal._fitting.generation.exchanges import arguments_in
-from polyideal._fitting.generation.normal_form import normal_form
-from polyideal._fitting.generation.program import SumNode
-from polyideal._fitting.generation.proposals import Neighbourhood, Site, nearest_exponent
-from polyideal._fitting.generation.rounding import nearest_halves
+from polyideal._search.generation.editing import edited, terms_at
+from polyideal._search.generation.exchanges import arguments_in
+from polyideal._search.generation.normal_form import normal_form
+from polyideal._search.generation.program import SumNode
+from polyideal._search.generation.proposals import Neighbourhood, Site, nearest_exponent
+from polyideal._search.generation.rounding import nearest_halves
 from polyideal._terms.families import Argument, Powers, few_rows
 
 _ARGUMENTS = 4  # that are tried for one part

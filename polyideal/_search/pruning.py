@@ -13,8 +13,8 @@ from scipy import linalg, special
 
 from polyideal._algebra.scaling import Scaling
 from polyideal._fitting.estimate import Constraint, Estimate
-from polyideal._fitting.implicit import ImplicitFit
 from polyideal._fitting.thresholds import thresholds
+from polyideal._search.implicit import ImplicitFit
 from polyideal._terms.design import Design
 
 _STARTS = 12  # of the search for a sparse combination

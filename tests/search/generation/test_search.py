@@ -8,7 +8,7 @@ from scipy.optimize import curve_fit
 
 from polyideal._algebra.expression_printing import format_expression
 from polyideal._algebra.expressions import Call, Product, Sum, as_polynomial, constants, evaluate, sum_of
-from polyideal._fitting.generation import (
+from polyideal._search.generation import (
     Forms,
     Problem,
     Search,
@@ -18,11 +18,11 @@ from polyideal._fitting.generation import (
     search,
     with_unit_constants,
 )
-from polyideal._fitting.generation.costs import repeated_constants
-from polyideal._fitting.generation.customary_form import as_written
-from polyideal._fitting.generation.least_squares import ConstantsFit
-from polyideal._fitting.generation.linearization import Linearization
-from polyideal._fitting.generation.normal_form import normal_form
+from polyideal._search.generation.costs import repeated_constants
+from polyideal._search.generation.customary_form import as_written
+from polyideal._search.generation.least_squares import ConstantsFit
+from polyideal._search.generation.linearization import Linearization
+from polyideal._search.generation.normal_form import normal_form
 
 RNG = np.random.default_rng(0)
 X = RNG.uniform([1, 1, 1, -2, 0], [5, 5, 5, 2, 3], (200, 5))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from polyideal._algebra.expressions import FUNCTIONS, Call, Number, Power, Product, Sum
-from polyideal._fitting.generation.problem import Problem
+from polyideal._search.generation.problem import Problem
 
 Path = tuple[tuple[int, int], ...]  # from the root to a sum: the position of a term, and of a power in it
 

@@ -6,9 +6,9 @@ from fractions import Fraction
 import numpy as np
 
 from polyideal._algebra.expressions import Call, Number, Power, Product, Sum, all_powers, reduced
-from polyideal._fitting.generation.costs import Costs
-from polyideal._fitting.generation.least_squares import ConstantsFit
-from polyideal._fitting.generation.problem import Problem
+from polyideal._search.generation.costs import Costs
+from polyideal._search.generation.least_squares import ConstantsFit
+from polyideal._search.generation.problem import Problem
 
 WHOLE: tuple[Number, ...] = tuple(range(-12, 13))
 HALVES = (*WHOLE, *(Fraction(top, 2) for top in range(-7, 8, 2)))

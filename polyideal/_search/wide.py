@@ -10,8 +10,8 @@ from itertools import combinations_with_replacement, count
 import numpy as np
 
 from polyideal._algebra.terms import Term, from_word, raised, term_count
-from polyideal._fitting.equations import Equation, Form, Stage, select, stages
 from polyideal._fitting.thresholds import thresholds
+from polyideal._search.equations import Equation, Form, Stage, select, stages
 from polyideal._terms.library import MAX_TERMS, Library
 
 MAX_PRICED_VARIABLES = 200  # with more, the equations are linear

@@ -6,8 +6,8 @@ covariance is White's sandwich, plus the effect of the error in the noise levels
 
 import numpy as np
 
+from polyideal._evidence.column_noise import Noise
 from polyideal._fitting.estimate import Estimate, square_factor
-from polyideal._fitting.noise import Noise
 from polyideal._terms.design import Design
 
 _MOST_STEPS = 5

@@ -7,8 +7,8 @@ from functools import cache
 import numpy as np
 
 from polyideal._algebra.expressions import Call, Number, Product, Sum, evaluate, sum_of
-from polyideal._fitting.generation.problem import Problem
 from polyideal._fitting.thresholds import thresholds
+from polyideal._search.generation.problem import Problem
 
 _COSTS = thresholds.formulas
 _CANCELLING = 5.0  # a term that is so many times larger than its sum is cancelled by another

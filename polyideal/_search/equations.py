@@ -11,9 +11,9 @@ import numpy as np
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term
 from polyideal._fitting.estimate import Estimate
-from polyideal._fitting.likelihood import Regression, Support
-from polyideal._fitting.selection import proposals, search
 from polyideal._fitting.thresholds import thresholds
+from polyideal._search.likelihood import Regression, Support
+from polyideal._search.selection import proposals, search
 from polyideal._terms.library import Library
 
 MOST_TERMS = 40  # in one equation

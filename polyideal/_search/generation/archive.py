@@ -3,9 +3,9 @@
 import numpy as np
 
 from polyideal._algebra.expressions import Sum, all_powers, form
-from polyideal._fitting.generation.costs import Costs
-from polyideal._fitting.generation.least_squares import ConstantsFit
-from polyideal._fitting.generation.problem import Forms, Problem, ScoredExpression
+from polyideal._search.generation.costs import Costs
+from polyideal._search.generation.least_squares import ConstantsFit
+from polyideal._search.generation.problem import Forms, Problem, ScoredExpression
 
 _NEAR_UNIT, _UNIT_DISCOUNT = 0.03, 0.7  # an inner constant this near to 1 is spared this share of its cost
 _FEW_ROWS = 60  # on which a constant lands near 1 by chance too often for that

@@ -1,0 +1,14 @@
+"""The one judge. Searches propose; this package decides what is stated, what wins, and what is doubted.
+
+Read it in this order. All lengths are in nats, and docs/evidence.md gives the mathematics.
+
+- `residuals`: what a search hands over, which is how each row misses an equation.
+- `errors` and `likelihood`: the errors that explain those misses, and how well they do.
+- `prior`: the price of writing the equation down. With the likelihood, it makes the score.
+- `baseline`: each column described alone, which is what a law must beat.
+- `patterns`: whether the residuals are noise, in every column and group.
+- `judge`: the verdict on one candidate, with its `doubts`.
+- `selection`: the fewest and shortest laws from which the others follow.
+
+Every convention that decides a verdict stands in `conventions`, with its reason.
+"""
