@@ -5,6 +5,7 @@ from fractions import Fraction
 from itertools import groupby
 
 from polyideal._algebra.expressions import (
+    COMPARISONS,
     PI,
     Call,
     Number,
@@ -13,6 +14,7 @@ from polyideal._algebra.expressions import (
     Sum,
     constants,
     magnitude,
+    operands,
     reduced,
 )
 from polyideal._algebra.notation import TEXT, Notation
@@ -67,8 +69,17 @@ class _Printer:
                 text = notation.brackets(text)
         elif base == PI:
             text = notation.pi
+        elif base.function == "pow":
+            below, above = operands(base)
+            raised = self.sum(above) if _is_atom(above) else notation.long_exponent(self.sum(above))
+            text = notation.power(
+                self.sum(below) if _is_atom(below) else notation.brackets(self.sum(below)), raised
+            )
+            text = text if exponent == 1 else notation.brackets(text)
+        elif base.function in COMPARISONS:
+            text = notation.cases(*self.pieces(base))
         elif base.function:
-            text = notation.call(base.function, self.sum(base.argument))
+            text = notation.call(base.function, ", ".join(map(self.sum, operands(base))))
         else:
             text = self.sum(base.argument) if is_root else notation.brackets(self.sum(base.argument))
         if is_root:
@@ -76,8 +87,31 @@ class _Printer:
         if exponent == 1:
             return text
         if isinstance(exponent, Fraction):
-            return notation.power(text, notation.fractional_exponent(*exponent.as_integer_ratio()))
+            return notation.power(text, notation.long_exponent(str(exponent)))
         return notation.power(text, self.number(exponent))
+
+    def pieces(self, choice: Call) -> tuple[list[tuple[str, str]], str]:
+        """The value and the condition of each piece but the last, and the value of that."""
+        left, right, then, otherwise = operands(choice)
+        piece = (
+            self.sum(then),
+            f"{self.sum(left)} {self.notation.comparison(choice.function)} {self.sum(right)}",
+        )
+        match otherwise:
+            case Sum((Product(1, ((Call() as inner, 1),)),)) if inner.function in COMPARISONS:
+                others, last = self.pieces(inner)
+                return [piece, *others], last
+        return [piece], self.sum(otherwise)
+
+
+def _is_atom(expression: Sum) -> bool:
+    """Whether it is one name or one plain number, which needs no brackets in a power."""
+    match expression:
+        case Sum((Product(1, ((int(), 1),)),)):
+            return True
+        case Sum((Product(int(number), ()),)):
+            return number >= 0
+    return False
 
 
 def _under_one_root(powers: Sequence[Power]) -> Sequence[Power]:

@@ -5,12 +5,16 @@ Every float in a tree is a fitted constant. Whole numbers and fractions are exac
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import operator
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
+from functools import partial, reduce
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from scipy import special
 
 from polyideal._algebra.symbolic import symbols
 
@@ -31,8 +35,8 @@ class Product(NamedTuple):
 
 
 class Call(NamedTuple):
-    function: str  # a key of FUNCTIONS; "" stands for plain brackets
-    argument: Sum
+    function: str  # a key of FUNCTIONS or OPERATORS; "" stands for plain brackets
+    argument: Sum  # an operator takes each term of this sum as one operand
 
 
 Power = tuple[int | Call, Number]  # a base and its exponent; a whole number as base is a column's position
@@ -41,6 +45,21 @@ Power = tuple[int | Call, Number]  # a base and its exponent; a whole number as 
 class Function(NamedTuple):
     value: Callable[[Any], Any]
     slope: Callable[[Any, Any], Any]  # of the argument and the value
+
+
+class Operator(NamedTuple):
+    operands: int
+    value: Callable[..., Any]
+    slopes: Callable[..., tuple[Any, ...]]  # of the value and the operands
+
+
+def _choice(holds: Callable[[Any, Any], Any]) -> Operator:
+    """The third operand where the first two compare like this, and the fourth elsewhere."""
+    return Operator(
+        4,
+        lambda left, right, then, otherwise: np.where(holds(left, right), then, otherwise),
+        lambda value, left, right, then, otherwise: (0.0, 0.0, holds(left, right), ~holds(left, right)),
+    )
 
 
 FUNCTIONS = {
@@ -55,12 +74,44 @@ FUNCTIONS = {
     "acos": Function(np.arccos, lambda x, value: -1 / np.sin(value)),
     "atanh": Function(np.arctanh, lambda x, value: 1 / (1 - x * x)),
     "pi": Function(lambda x: np.pi, lambda x, value: 0.0),
+    "tan": Function(np.tan, lambda x, value: 1 + value * value),
+    "atan": Function(np.arctan, lambda x, value: 1 / (1 + x * x)),
+    "sinh": Function(np.sinh, lambda x, value: np.cosh(x)),
+    "cosh": Function(np.cosh, lambda x, value: np.sinh(x)),
+    "erf": Function(special.erf, lambda x, value: 2 / np.sqrt(np.pi) * np.exp(-x * x)),
+    "erfc": Function(special.erfc, lambda x, value: -2 / np.sqrt(np.pi) * np.exp(-x * x)),
+    "sign": Function(np.sign, lambda x, value: 0.0),
+}
+COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq}
+OPERATORS = {
+    "pow": Operator(2, np.power, lambda value, x, n: (n * value / x, value * np.log(x))),
+    "max": Operator(2, np.maximum, lambda value, a, b: (a >= b, a < b)),
+    "min": Operator(2, np.minimum, lambda value, a, b: (a <= b, a > b)),
+    **{sign: _choice(holds) for sign, holds in COMPARISONS.items()},
 }
 PI = Call("pi", Sum(()))
 
 
 def sum_of(*terms: Product) -> Sum:
     return Sum(terms)
+
+
+def operation(name: str, *parts: Sum) -> Call:
+    """One of OPERATORS on these operands."""
+    terms = (part.terms[0] if len(part.terms) == 1 else Product(1, ((Call("", part), 1),)) for part in parts)
+    return Call(name, Sum(tuple(terms)))
+
+
+def operands(call: Call) -> list[Sum]:
+    """The inverse of `operation`. A function has its argument as its only operand."""
+
+    def opened(term: Product) -> Sum:
+        match term:
+            case Product(int(1), ((Call("", inside), int(1)),)):
+                return inside
+        return Sum((term,))
+
+    return list(map(opened, call.argument.terms)) if call.function in OPERATORS else [call.argument]
 
 
 def reduced(number: Number) -> Number:
@@ -180,12 +231,58 @@ def evaluate(expression: Sum, X: np.ndarray) -> np.ndarray:
 
 def gradient(expression: Sum, X: np.ndarray) -> np.ndarray:
     """The (rows, columns) derivatives with respect to the columns."""
-    return _derivatives(expression, X)[0]
+    return differentiate(expression, list(np.moveaxis(X, -1, 0)), range(X.shape[-1]))[1]
 
 
 def constant_gradient(expression: Sum, X: np.ndarray) -> np.ndarray:
     """The (rows, constants) derivatives with respect to the fitted constants."""
-    return _derivatives(expression, X)[1]
+    values = constants(expression)
+    wanted = range(X.shape[-1], X.shape[-1] + len(values))
+    columns = [*np.moveaxis(X, -1, 0), *map(np.float64, values)]
+    return differentiate(constants_as_columns(expression, X.shape[-1]), columns, wanted)[1]
+
+
+def constants_as_columns(expression: Sum, first: int) -> Sum:
+    """The expression in which the fitted constants, in their order, are the columns from `first` on."""
+    places = itertools.count(first)
+
+    def power(base: int | Call, exponent: Number) -> Power:
+        base = Call(base.function, node(base.argument)) if isinstance(base, Call) else base
+        if not isinstance(exponent, float):
+            return base, exponent
+        return operation("pow", *(sum_of(Product(1, ((each, 1),))) for each in (base, next(places)))), 1
+
+    def product(coefficient: Number, powers: Sequence[Power]) -> Product:
+        factor = [(next(places), 1)] if isinstance(coefficient, float) else []
+        return Product(1 if factor else coefficient, (*factor, *(power(*each) for each in powers)))
+
+    def node(value: Sum) -> Sum:
+        return Sum(tuple(product(*term) for term in value.terms))
+
+    return node(expression)
+
+
+def differentiate(expression: Sum, columns: Sequence[Any], wanted: range) -> tuple[np.ndarray, np.ndarray]:
+    """The values, and along one more axis the derivatives in the `wanted` columns. The columns broadcast.
+
+    Where the value is defined, a path of the chain rule that gives 0 times infinity counts as 0. That is
+    the limit for a power of a column that is 0, and it ignores the branch of a choice that is not taken.
+    """
+    shape = np.broadcast_shapes(*map(np.shape, columns))
+    slopes = np.zeros((len(wanted), *shape))
+
+    def collect(column: int, slope: Any) -> None:
+        undefined = np.isnan(slope)
+        slopes[column - wanted.start] += np.where(undefined, 0, slope) if undefined.any() else slope
+
+    with np.errstate(all="ignore"):
+        value, backward = _traced(expression, columns, wanted, collect)
+        if backward:
+            backward(1.0)
+        value = np.zeros(shape) + value
+    if (undefined := np.isnan(value)).any():
+        slopes[:, undefined] = np.nan
+    return value, np.moveaxis(slopes, 0, -1)
 
 
 def _as_float(number: Any) -> Any:
@@ -193,9 +290,11 @@ def _as_float(number: Any) -> Any:
 
 
 def _base_value(base: int | Call, X: np.ndarray) -> Any:
-    if isinstance(base, Call):
-        return FUNCTIONS[base.function].value(_value(base.argument, X))
-    return X[..., base]
+    if not isinstance(base, Call):
+        return X[..., base]
+    if base.function in OPERATORS:
+        return OPERATORS[base.function].value(*(_value(part, X) for part in operands(base)))
+    return FUNCTIONS[base.function].value(_value(base.argument, X))
 
 
 def _value(expression: Sum, X: np.ndarray) -> Any:
@@ -209,30 +308,42 @@ def _value(expression: Sum, X: np.ndarray) -> Any:
     return total
 
 
-def _derivatives(expression: Sum, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Both gradients by the chain rule, from the root of the tree to its leaves."""
-    by_column, by_constant = np.zeros(X.shape), []
+def _traced(
+    expression: Sum, columns: Sequence[Any], wanted: Container[int], collect: Callable[[int, Any], None]
+) -> tuple[Any, Callable[[Any], None] | None]:
+    """Reverse-mode differentiation: the value, and a function that hands a derivative in that value down
+    to the wanted columns, or None if the expression has none of them."""
 
-    def descend(node: Sum, outer: np.ndarray) -> None:
-        for coefficient, powers in node.terms:
-            bases = [_base_value(base, X) for base, _ in powers]
-            factors = [value ** float(exponent) for value, (_, exponent) in zip(bases, powers, strict=True)]
-            if isinstance(coefficient, float):
-                by_constant.append(outer * math.prod(factors))
-            for place, (base, exponent) in enumerate(powers):
-                others = outer * float(coefficient) * math.prod(factors[:place] + factors[place + 1 :])
-                slope = others * float(exponent) * bases[place] ** float(exponent - 1)
-                if isinstance(base, Call):
-                    argument = _value(base.argument, X)
-                    descend(base.argument, slope * FUNCTIONS[base.function].slope(argument, bases[place]))
-                else:
-                    by_column[..., base] += slope
-                if isinstance(exponent, float):
-                    by_constant.append(others * factors[place] * np.log(bases[place]))
+    def node(parts: Sequence[tuple[Any, Any]], value: Any, slopes: Callable[[], Sequence[Any]]) -> Any:
+        def backward(outer: Any) -> None:
+            for (_, inner), slope in zip(parts, slopes(), strict=True):
+                if inner:
+                    inner(outer * slope)
 
-    with np.errstate(all="ignore"):
-        descend(expression, np.ones(X.shape[:-1]))
-    return by_column, np.stack(by_constant, axis=-1) if by_constant else np.zeros((*X.shape[:-1], 0))
+        return value, backward if any(inner for _, inner in parts) else None
+
+    def base(of: int | Call) -> Any:
+        if not isinstance(of, Call):
+            return columns[of], partial(collect, of) if of in wanted else None
+        parts = [_traced(part, columns, wanted, collect) for part in operands(of)]
+        inside = [value for value, _ in parts]
+        if of.function in OPERATORS:
+            value = OPERATORS[of.function].value(*inside)
+            return node(parts, value, lambda: OPERATORS[of.function].slopes(value, *inside))
+        value = FUNCTIONS[of.function].value(*inside)
+        return node(parts, value, lambda: [FUNCTIONS[of.function].slope(inside[0], value)])
+
+    def power(part: Any, n: float) -> Any:
+        return part if n == 1 else node([part], part[0] ** n, lambda: [n * part[0] ** (n - 1)])
+
+    def times(a: Any, b: Any) -> Any:
+        return node([a, b], a[0] * b[0], lambda: [b[0], a[0]])
+
+    terms = [
+        reduce(times, (power(base(b), float(e)) for b, e in powers), (np.float64(c), None))
+        for c, powers in expression.terms
+    ]
+    return node(terms, sum((value for value, _ in terms), np.float64(0)), lambda: [1.0] * len(terms))
 
 
 def to_sympy(expression: Sum, names: Sequence[str]) -> sympy.Expr:
@@ -253,8 +364,11 @@ def to_sympy(expression: Sum, names: Sequence[str]) -> sympy.Expr:
             # SymPy would open the bracket of exp(k*(x - m)), and turn exp(-k*m) into one huge number.
             case Call("exp", Sum((Product(rate, ((Call("", inside), 1),)),))):
                 return sympy.exp(sympy.Mul(number(rate), node(inside), evaluate=False), evaluate=False)
-        name = "Abs" if value.function == "abs" else value.function
-        return getattr(sympy, name)(node(value.argument)) if name else node(value.argument)
+        name, parts = value.function, list(map(node, operands(value)))
+        if name in COMPARISONS:
+            return sympy.Piecewise((parts[2], sympy.Rel(parts[0], parts[1], name)), (parts[3], True))
+        name = name.title() if name == "abs" or name in OPERATORS else name
+        return getattr(sympy, name)(*parts) if name else parts[0]
 
     def power(value: int | Call, exponent: Number) -> sympy.Expr:
         return base(value) if exponent == 1 else base(value) ** number(exponent)
@@ -298,9 +412,12 @@ def from_json(document: Any, columns: int, depth: int = 0) -> Sum:
     def power(factor: dict[str, Any]) -> Power:
         exponent = number(factor["exponent"])
         if "function" in factor:
-            if factor["function"] not in FUNCTIONS:
-                raise ValueError(f"an expression uses the unknown function {factor['function']!r}")
-            return Call(factor["function"], from_json(factor["of"], columns, depth + 1)), exponent
+            name, inside = factor["function"], from_json(factor["of"], columns, depth + 1)
+            if name not in FUNCTIONS and not (
+                name in OPERATORS and len(inside.terms) == OPERATORS[name].operands
+            ):
+                raise ValueError(f"an expression uses the unknown function {name!r}")
+            return Call(name, inside), exponent
         if type(factor["column"]) is not int or not 0 <= factor["column"] < columns:
             raise ValueError(f"an expression uses column {factor['column']!r} of {columns}")
         return factor["column"], exponent

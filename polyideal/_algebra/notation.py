@@ -9,6 +9,11 @@ from collections.abc import Sequence
 from html import escape
 
 _INDEXED_LETTER = re.compile(r"([A-Za-z])([0-9]*)('*)")  # such as x, x12 or x'
+_GREEK = re.compile(  # such as tau, Omega, sigma2 or mu_0
+    r"(alpha|beta|[Gg]amma|[Dd]elta|epsilon|zeta|eta|[Tt]heta|iota|kappa|[Ll]ambda|mu|nu|[Xx]i|rho|[Ss]igma|tau"
+    r"|[Pp]hi|chi|[Pp]si|[Oo]mega)(?:_?([0-9]+)|_([A-Za-z0-9]+))?('*)"
+)
+_SUBSCRIPTED_LETTER = re.compile(r"([A-Za-z])_([A-Za-z0-9]{1,3})")  # such as k_a or V_max
 _LATEX_ESCAPES = {
     **{sign: "\\" + sign for sign in "_%$&#{} "},
     **{sign: "{" + sign + "}" for sign in "<>+=*,:;'"},
@@ -56,8 +61,17 @@ class Notation:
     def call(self, function: str, argument: str) -> str:
         return f"{function}({argument})"
 
-    def fractional_exponent(self, numerator: int, denominator: int) -> str:
-        return f"({numerator}/{denominator})"
+    def long_exponent(self, exponent: str) -> str:
+        return f"({exponent})"
+
+    def comparison(self, sign: str) -> str:
+        return sign
+
+    def cases(self, pieces: Sequence[tuple[str, str]], otherwise: str) -> str:
+        """Each piece has a value and a condition."""
+        return self.brackets(
+            "".join(f"{value} if {condition}, " for value, condition in pieces) + f"else {otherwise}"
+        )
 
     def quotient(self, above: Sequence[str], below: Sequence[str]) -> str:
         """The product of the factors `above` over the product of those `below`."""
@@ -73,7 +87,14 @@ class _Latex(Notation):
         r"""
         >>> print(LATEX.name("x"), LATEX.name("x12"), LATEX.name("x'"), LATEX.name("50%_up"))
         x x_{12} x' \mathrm{50\%\_up}
+        >>> print(LATEX.name("tau"), LATEX.name("sigma2"), LATEX.name("V_max"))
+        {\tau} {\sigma}_{\mathrm{2}} V_{\mathrm{max}}
         """
+        if match := _GREEK.fullmatch(name):
+            index = match[2] or match[3]
+            return f"{{\\{match[1]}}}" + (f"_{{{self.words(index)}}}" if index else "") + match[4]
+        if match := _SUBSCRIPTED_LETTER.fullmatch(name):
+            return f"{match[1]}_{{{self.words(match[2])}}}"
         if match := _INDEXED_LETTER.fullmatch(name):
             letter, index, primes = match.groups()
             return letter + (f"_{{{index}}}" if index else "") + primes
@@ -102,8 +123,15 @@ class _Latex(Notation):
             return rf"\left|{argument}\right|"
         return rf"\operatorname{{{function}}}{self.brackets(argument)}"
 
-    def fractional_exponent(self, numerator: int, denominator: int) -> str:
-        return f"{numerator}/{denominator}"
+    def long_exponent(self, exponent: str) -> str:
+        return exponent
+
+    def comparison(self, sign: str) -> str:
+        return {"<=": r"\le", ">=": r"\ge", "==": "="}.get(sign, sign)
+
+    def cases(self, pieces: Sequence[tuple[str, str]], otherwise: str) -> str:
+        lines = "".join(rf"{value} & \text{{if }} {condition} \\ " for value, condition in pieces)
+        return rf"\begin{{cases}} {lines}{otherwise} & \text{{otherwise}} \end{{cases}}"
 
     def quotient(self, above: Sequence[str], below: Sequence[str]) -> str:
         """A fraction's bar groups each side, so a side that is one bracket loses it."""
@@ -151,8 +179,11 @@ class _Html(Notation):
             else super().call(function.replace("sqrt", "&radic;"), argument)
         )
 
-    def fractional_exponent(self, numerator: int, denominator: int) -> str:
-        return f"{numerator}/{denominator}"
+    def long_exponent(self, exponent: str) -> str:
+        return exponent
+
+    def comparison(self, sign: str) -> str:
+        return escape(sign)
 
 
 TEXT, LATEX, HTML = Notation(), _Latex(), _Html()
