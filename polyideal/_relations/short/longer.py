@@ -11,10 +11,10 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from polyideal._algebra.expressions import as_polynomial
-from polyideal._fitting import generation
 from polyideal._fitting.robust import robust_deviation, strict_weights
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.short.proposals import Allowed, Proposal, Screen
+from polyideal._search import generation
 from polyideal._search.stepwise import SparseFit
 
 _MOST_COLUMNS = 7
