@@ -1,6 +1,6 @@
 """Points in the blocks of a Dask array or frame. Only what each block reduces to travels."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -97,6 +97,13 @@ class DaskPoints(Points):
     def select(self, positions: Sequence[int]) -> Points:
         array, columns = self._array[:, list(positions)], self.columns.select(positions)
         return DaskPoints(array, columns, allows_missing=self.allows_missing)
+
+    def without(self, values: Mapping[int, Sequence[float]]) -> Points:
+        columns, width = self.columns, len(self.names)
+        array = self.map(
+            lambda chunk: ColumnPoints(list(chunk.T), columns).without(values).map(np.asarray, width), width
+        )
+        return DaskPoints(array, columns, allows_missing=True)
 
     @cached_property
     def _starts(self) -> np.ndarray:

@@ -1,151 +1,114 @@
-"""One way to read and to replace the columns of pandas, Polars and Arrow tables and of arrays.
+"""One way to read the columns of arrays and of data frames. Narwhals loads when the first frame is passed."""
 
-No library is imported until the user passes one of its tables.
-"""
-
-from collections.abc import Mapping
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
+from polyideal._data.cells import DATES, NUMBERS, TEXT, kind_of, mostly_words
 
-class Frame(Protocol):
-    """A user's table in memory."""
-
-    data: Any
-
-    @property
-    def labels(self) -> list[str] | None:
-        """The columns' headings, if they have any."""
-
-    def values(self, position: int) -> np.ndarray:
-        """One column, as a view where the library allows it. A missing cell is NaN, NaT, None or masked."""
-
-    def replaced(self, columns: Mapping[int, np.ndarray]) -> Any:
-        """A copy of the table with new floats in these columns, in which NaN stands for a missing cell.
-
-        A column of floats keeps its precision, and a column of integers stays one if it can hold them.
-        """
+_GLANCED_ROWS = 1000  # so many cells, evenly spaced, show that a column holds words or has many values
 
 
-def library_of(X: Any) -> str:
-    """The package that defines the type of `X`, such as "polars"."""
-    return type(X).__module__.partition(".")[0]
+def is_lazy(X: Any) -> bool:
+    """Whether `X` is a Dask collection. An xarray has the method in memory too."""
+    return hasattr(X, "__dask_graph__") and X.__dask_graph__() is not None
 
 
-def frame_of(X: Any) -> Frame | None:
-    """The frame for a pandas, Polars or Arrow table, and None for anything else."""
+def frame_of(X: Any) -> "Frame | None":
+    """The frame for a pandas, Polars, Arrow or Dask table, and None for anything else."""
     if hasattr(X, "iloc"):
-        return PandasFrame(X)
-    if library_of(X) == "polars":
-        if hasattr(X, "collect"):
-            raise TypeError("A Polars LazyFrame holds no data yet; call .collect() on it.")
-        return PolarsFrame(X)
-    return ArrowFrame(X) if library_of(X) == "pyarrow" and hasattr(X, "column_names") else None
+        numbered = list(X.columns) == list(range(X.shape[1]))  # as pandas labels a bare array
+        return Frame(X, None if numbered else [str(label) for label in X.columns])
+    if hasattr(type(X), "collect"):
+        raise TypeError("A LazyFrame holds no data yet; call .collect() on it.")
+    names = getattr(X, "column_names", getattr(X, "columns", None))
+    return None if names is None else Frame(X, list(names))
 
 
-def _are_integers(values: np.ndarray, dtype: Any) -> bool:
-    """Whether the integer or boolean type `dtype` holds each of the floats exactly."""
-    with np.errstate(invalid="ignore"):
-        return np.dtype(dtype).kind in "biu" and np.array_equal(values.astype(dtype), values)
+class Frame:
+    """A user's table: a data frame, or a two-dimensional array, which may be masked or hold objects."""
+
+    def __init__(self, data: Any, labels: list[str] | None = None) -> None:
+        self.data, self.labels = data, labels
+
+    def kind(self, place: int) -> str:
+        """What a column holds. Only text and objects are looked at, and on Dask only their first rows."""
+        if not hasattr(self.data, "columns"):
+            return NUMBERS if is_lazy(self.data) else kind_of(self.values(place))
+        if is_lazy(self.data):
+            import pandas as pd
+
+            empty = pd.Series(dtype=self.data.dtypes.iloc[place])
+            return _kind_of_type(_series(empty).dtype) or kind_of(self.glance(place))
+        if kind := _kind_of_type(self._column(place).dtype):
+            return kind
+        return TEXT if mostly_words(self.glance(place)) else kind_of(self.values(place))
+
+    def float_type(self, place: int) -> np.dtype:
+        """The type of a column of floats that are narrower than Python's, or else float64."""
+        if hasattr(self.data, "iloc"):
+            name = str(self.data.dtypes.iloc[place])
+        else:
+            name = str(self._column(place).dtype if hasattr(self.data, "columns") else self.data.dtype)
+        narrow = {"float16": np.float16, "halffloat": np.float16, "float32": np.float32, "float": np.float32}
+        return np.dtype(narrow.get(name.lower().removesuffix("[pyarrow]"), np.float64))
+
+    def glance(self, place: int) -> np.ndarray:
+        """Some of a column's cells, at a cost that does not grow with the rows."""
+        if is_lazy(self.data):
+            start = self.data.iloc[:, [place]].map_partitions(lambda part: part.dropna().head(_GLANCED_ROWS))
+            return Frame(start.partitions[0].compute()).values(0) if start.npartitions else np.empty(0)
+        rows = np.arange(0, len(self.data), len(self.data) // _GLANCED_ROWS + 1)
+        return (
+            _to_numpy(self._column(place)[rows]) if hasattr(self.data, "columns") else self.data[rows, place]
+        )
+
+    def values(self, place: int) -> np.ndarray:
+        """One column, as a view where the library allows it. A missing cell is NaN, NaT, None or masked."""
+        if not hasattr(self.data, "columns"):
+            return self.data[:, place]
+        if is_lazy(self.data):
+            return Frame(self.data.iloc[:, [place]].compute()).values(0)
+        return _to_numpy(self._column(place))
+
+    def _column(self, place: int) -> Any:
+        """Columns are taken one at a time, since Narwhals refuses a frame in which a name repeats."""
+        if hasattr(self.data, "iloc"):
+            return _series(self.data.iloc[:, place])
+        if hasattr(self.data, "column_names"):
+            import pyarrow
+
+            column = pyarrow.chunked_array(self.data.column(place))
+            return _series(
+                column.cast(column.type.value_type) if hasattr(column.type, "index_type") else column
+            )
+        return _series(self.data[self.data.columns[place]])
 
 
-def _keeps_type(values: np.ndarray, dtype: Any) -> bool:
-    """Whether a column of the NumPy type `dtype`, which can also mark missing cells, suits the values."""
-    return np.dtype(dtype).kind == "f" or _are_integers(values[~np.isnan(values)], dtype)
+def _series(column: Any) -> Any:
+    import narwhals
+
+    return narwhals.from_native(column, series_only=True)
 
 
-class PandasFrame:
-    def __init__(self, data: Any) -> None:
-        self.data = data
-        numbered = list(data.columns) == list(range(data.shape[1]))  # as pandas labels a bare array
-        self.labels = None if numbered else [str(label) for label in data.columns]
+def _kind_of_type(dtype: Any) -> str | None:
+    import narwhals
 
-    def values(self, position: int) -> np.ndarray:
-        column = self.data.iloc[:, position]
-        kind = column.dtype.kind
-        if kind in "mM":
-            return column.to_numpy(dtype=f"{kind}8[ns]", na_value=np.array("NaT", f"{kind}8[ns]")[()])
-        if kind not in "biufc":
-            return column.astype(object).to_numpy(na_value=None)
-        if isinstance(column.dtype, np.dtype) or not column.hasnans:
-            return column.to_numpy()
-        return column.to_numpy(dtype=np.float64, na_value=np.nan)
-
-    def replaced(self, columns: Mapping[int, np.ndarray]) -> Any:
-        import pandas as pd
-
-        copy = self.data.copy()
-        for position, values in columns.items():
-            old, new = copy.dtypes.iloc[position], pd.Series(values)
-            if hasattr(old, "numpy_dtype"):  # a type with its own mark for missing cells
-                new = new.astype("Float64")
-                keep = _keeps_type(values, old.numpy_dtype)
-            else:
-                keep = isinstance(old, np.dtype) and (old.kind in "fO" or _are_integers(values, old))
-            copy.isetitem(position, (new.astype(old) if keep else new).array)
-        return copy
+    if dtype.is_numeric() or dtype == narwhals.Boolean:
+        return NUMBERS
+    return DATES if dtype.is_temporal() else None
 
 
-class PolarsFrame:
-    def __init__(self, data: Any) -> None:
-        self.data, self.labels = data, list(data.columns)
+def _to_numpy(series: Any) -> np.ndarray:
+    import narwhals
 
-    def values(self, position: int) -> np.ndarray:
-        return self.data.to_series(position).to_numpy()
-
-    def replaced(self, columns: Mapping[int, np.ndarray]) -> Any:
-        import polars
-
-        copy = self.data.clone()
-        for position, values in columns.items():
-            old = copy.to_series(position)
-            new = polars.Series(old.name, values, nan_to_null=True)
-            keep = old.dtype != polars.Null and _keeps_type(values, old.clear().to_numpy().dtype)
-            copy = copy.with_columns(new.cast(old.dtype) if keep else new)
-        return copy
-
-
-class ArrowFrame:
-    def __init__(self, data: Any) -> None:
-        self.data, self.labels = data, list(data.column_names)
-
-    def values(self, position: int) -> np.ndarray:
-        import pyarrow
-
-        column = self.data.column(position)
-        if pyarrow.types.is_dictionary(column.type):
-            column = column.cast(column.type.value_type)
-        return column.to_numpy(zero_copy_only=False)
-
-    def replaced(self, columns: Mapping[int, np.ndarray]) -> Any:
-        import pyarrow
-
-        copy = self.data
-        for position, values in columns.items():
-            old, new = copy.field(position), pyarrow.array(values, from_pandas=True)
-            if pyarrow.types.is_primitive(old.type) and old.type != pyarrow.null():
-                new = new.cast(old.type) if _keeps_type(values, old.type.to_pandas_dtype()) else new
-            copy = copy.set_column(position, old.with_type(new.type), new)
-        return copy
-
-
-class ArrayFrame:
-    """A two-dimensional array, which may be masked or hold objects."""
-
-    labels: list[str] | None = None
-
-    def __init__(self, data: np.ndarray) -> None:
-        self.data = data
-
-    def values(self, position: int) -> np.ndarray:
-        return self.data[:, position]
-
-    def replaced(self, columns: Mapping[int, np.ndarray]) -> np.ndarray:
-        old, masked = self.data.dtype, np.ma.isMaskedArray(self.data)
-        suits = _keeps_type if masked else _are_integers
-        keep = old.kind in "fO" or all(suits(values, old) for values in columns.values())
-        copy = self.data.astype(old if keep else np.float64)
-        for position, values in columns.items():
-            copy[:, position] = np.ma.fix_invalid(values, fill_value=0) if masked else values
-        return copy
+    if series.dtype in (narwhals.Int128, narwhals.UInt128):  # NumPy has no such type
+        return np.array(series.to_list(), dtype=object)
+    native = series.to_native()
+    if not hasattr(native, "iloc") or series.dtype in (narwhals.Datetime, narwhals.Duration):
+        return series.to_numpy()
+    if native.dtype.kind not in "biufc":
+        return native.astype(object).to_numpy(na_value=None)
+    if isinstance(native.dtype, np.dtype) or not native.hasnans:
+        return native.to_numpy()
+    return native.to_numpy(np.float32 if series.dtype == narwhals.Float32 else np.float64, na_value=np.nan)

@@ -8,9 +8,9 @@ from scipy import sparse
 
 from polyideal._algebra.printing import count_of
 from polyideal._checks import check_number
-from polyideal._data.cells import LARGEST_EXACT_INTEGER, is_real, numbers_in, warn_of_large_integers
+from polyideal._data.cells import LARGEST_EXACT_INTEGER, NUMBERS, is_real, numbers_in, warn_of_large_integers
 from polyideal._data.columns import Columns
-from polyideal._data.frames import PandasFrame, frame_of
+from polyideal._data.frames import Frame, frame_of, is_lazy
 from polyideal._data.points import ArrayPoints, Points
 
 _KINDS = {"c": "complex numbers", "M": "dates", "m": "time spans", "U": "text", "S": "text", "T": "text"}
@@ -22,8 +22,8 @@ def read_points(X: Any, names: Iterable[object] | None = None, *, like: Columns 
 
     `like` gives the columns of a fitted result, which `X` must then have.
     """
-    lazy = is_lazy(X)
     table, labels = as_table(X)
+    lazy = is_lazy(table)
     places, columns = match_columns(table.shape[1], labels, names, like)
     if places != list(range(table.shape[1])):
         table = table.iloc[:, places] if hasattr(table, "iloc") else table[:, places]
@@ -91,17 +91,13 @@ def check_noise_range(levels: np.ndarray | None, points: Points) -> None:
             )
 
 
-def is_lazy(X: Any) -> bool:
-    return hasattr(X, "__dask_graph__")
-
-
 def as_table(X: Any, dtype: type | None = None) -> tuple[Any, list[str] | None]:
     """A two-dimensional array or pandas frame, with its column labels if it has any but 0, 1, 2, ..."""
     X = with_two_dimensions(X)
     frame = frame_of(X)
     if frame is None:
         return with_two_dimensions(X if is_lazy(X) else as_array(X, dtype)), None
-    if not isinstance(frame, PandasFrame):
+    if not hasattr(X, "iloc"):
         import pandas as pd
 
         X = pd.DataFrame({place: frame.values(place) for place in range(X.shape[1])}, copy=False)
@@ -110,6 +106,10 @@ def as_table(X: Any, dtype: type | None = None) -> tuple[Any, list[str] | None]:
 
 def with_two_dimensions(X: Any) -> Any:
     """Turn a series or a flat array into a table of one column. Lists and frames are returned as they are."""
+    if hasattr(X, "data_vars"):  # an xarray Dataset, whose variables are the columns
+        return X.to_dataframe().reset_index()
+    if hasattr(X, "dims") and hasattr(X, "to_pandas"):
+        X = X.to_pandas() if X.ndim in (1, 2) else X.to_numpy()
     if hasattr(type(X), "to_frame") and getattr(X, "ndim", 1) == 1:
         return X.to_frame()
     if not isinstance(X, np.ndarray) and (hasattr(X, "iloc") or not is_lazy(X)):
@@ -165,8 +165,8 @@ def as_array(X: Any, dtype: type | None = None) -> np.ndarray:
 
 def _frame_values(frame: Any, columns: Columns, lazy: bool) -> Any:
     kinds = [dtype.kind for dtype in frame.dtypes]
-    for name, dtype in zip(columns.names, frame.dtypes, strict=True):
-        if dtype.kind not in ("biuf" if lazy else "biufO"):
+    for place, (name, dtype) in enumerate(zip(columns.names, frame.dtypes, strict=True)):
+        if dtype.kind not in "biufO" or (lazy and dtype.kind == "O" and Frame(frame).kind(place) != NUMBERS):
             what = _KINDS.get(dtype.kind, "text")
             raise TypeError(f"Column {name!r} holds {what}, not real numbers; leave it out or convert it.")
     if lazy:

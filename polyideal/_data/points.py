@@ -1,6 +1,6 @@
 """Points that are visited in chunks of rows, so that memory does not grow with their number."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -113,6 +113,10 @@ class Points:
         """The same rows in these columns alone."""
         raise NotImplementedError
 
+    def without(self, values: Mapping[int, Sequence[float]]) -> "Points":
+        """The same points, with NaN in place of the given values of the columns at these positions."""
+        raise NotImplementedError
+
     @property
     def names(self) -> tuple[str, ...]:
         return self.columns.names
@@ -135,10 +139,14 @@ class Points:
 
     def sample(self, count: int, seed: int = 0) -> np.ndarray:
         """At most `count` rows, drawn without replacement and kept in their order."""
+        return self.take(self.sample_rows(count, seed))
+
+    def sample_rows(self, count: int, seed: int = 0) -> np.ndarray:
+        """The row numbers of `sample`."""
         rows = self.summary.rows
         if rows <= count:
-            return self.take(np.arange(rows))
-        return self.take(np.sort(np.random.default_rng(seed).choice(rows, count, replace=False)))
+            return np.arange(rows)
+        return np.sort(np.random.default_rng(seed).choice(rows, count, replace=False))
 
 
 class _MemoryPoints(Points):
@@ -211,6 +219,13 @@ class ColumnPoints(_MemoryPoints):
 
     def select(self, positions: Sequence[int]) -> Points:
         return ColumnPoints([self.arrays[position] for position in positions], self.columns.select(positions))
+
+    def without(self, values: Mapping[int, Sequence[float]]) -> Points:
+        arrays = [
+            np.where(np.isin(array, values[position]), np.nan, array) if position in values else array
+            for position, array in enumerate(self.arrays)
+        ]
+        return ColumnPoints(arrays, self.columns)
 
 
 def check_block(block: _MemoryPoints) -> None:

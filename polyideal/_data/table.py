@@ -2,27 +2,33 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from polyideal._data.cells import (
+    AMBIGUOUS,
+    DATES,
     EMPTY,
     NUMBERS,
     TEXT,
-    holds_a_number,
-    kind_of,
-    kind_of_type,
     numbers_in,
+    unreadable_rows,
     warn_of_large_integers,
+    warn_of_text,
 )
 from polyideal._data.columns import Columns, default_names
-from polyideal._data.frames import ArrayFrame, Frame, PandasFrame, frame_of
-from polyideal._data.inputs import as_array, check_real, is_lazy, with_two_dimensions
-from polyideal._data.points import ColumnPoints, Points, check_block, chunk_rows
+from polyideal._data.frames import Frame, frame_of, is_lazy
+from polyideal._data.inputs import as_array, check_real, with_two_dimensions
+from polyideal._data.missing_codes import without_codes
+from polyideal._data.old_writing import updated
+from polyideal._data.points import ColumnPoints, Points, chunk_rows
+from polyideal._data.times import TimeError, to_seconds
 
+MAX_LEVELS = 50  # of a column of text that sorts the rows into groups
 ROW_NUMBERS = "row numbers"
 # R, pandas and Arrow give these headings to row labels, which may have gaps where rows were removed.
 _LABEL_HEADING = re.compile(r"row[._]?names|Unnamed: 0|\.\.\.1|__index_level_0__", re.IGNORECASE)
@@ -35,15 +41,37 @@ _NUMBER_HEADING = re.compile(
 Update = Callable[[np.ndarray], np.ndarray]
 
 
+class Category(NamedTuple):
+    """A column that sorts the rows into groups."""
+
+    name: str
+    codes: np.ndarray  # for each row, the position of its level, or -1 if the cell is missing
+    levels: tuple[str, ...]
+
+    @classmethod
+    def of(cls, name: str, cells: Any) -> "Category":
+        """The levels are sorted, so that the order of the rows does not change them."""
+        import pandas as pd
+
+        codes, distinct = pd.factorize(np.asarray(cells))
+        texts = [f"{level:.15g}" if isinstance(level, float) else str(level).strip() for level in distinct]
+        levels, merged = np.unique(np.array(texts, dtype=object), return_inverse=True)
+        return cls(name, np.append(merged, -1)[codes], tuple(levels))
+
+    def take(self, rows: np.ndarray) -> "Category":
+        return self._replace(codes=self.codes[rows])
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """The numeric columns of a table as points, in which a missing cell is NaN, and what else it holds."""
 
     points: Points
-    _source: Any  # as the user passed it
+    source: Any  # as the user passed it
     _frame: Frame  # the same with two dimensions
-    _places: Sequence[int | None]  # where each column of the points stands in the frame
+    places: Sequence[int | None]  # where each column of the points stands in the frame
     _others: Mapping[int, tuple[str, str]]  # the name and the kind of each column that holds no numbers
+    remarks: Sequence[str] = ()  # on the codes for missing that were found
 
     @property
     def columns(self) -> Columns:
@@ -52,66 +80,93 @@ class Table:
     @property
     def absent(self) -> list[int]:
         """The positions of the columns that `like` has and the table lacks."""
-        return [position for position, place in enumerate(self._places) if place is None]
+        return [position for position, place in enumerate(self.places) if place is None]
 
     @property
     def searched(self) -> list[int]:
         """The positions of the points' columns that are neither empty nor row numbers."""
-        return [position for position in range(len(self._places)) if position not in self._unsearched]
+        return [position for position in range(len(self.places)) if position not in self._unsearched]
 
     @property
     def left_out(self) -> dict[str, str]:
         """The reason for each column that is not searched, by name and in the table's order."""
         entries = dict(self._others)
         for position, reason in self._unsearched.items():
-            if (place := self._places[position]) is not None:
+            if (place := self.places[position]) is not None:
                 entries[place] = self.points.names[position], reason
         return dict(entries[place] for place in sorted(entries))
 
+    @property
+    def others(self) -> list[str]:
+        """The names of the columns that are not among the points."""
+        return [self._others[place][0] for place in sorted(self._others)]
+
     def row_labels(self, positions: np.ndarray) -> Any:
         """The labels that a pandas or Dask frame gives these rows, or else the positions themselves."""
-        if not isinstance(self._frame, PandasFrame):
+        if not hasattr(self._frame.data, "iloc"):
             return positions
         index = self._frame.data.index
         return (index.compute() if self.points.distributed else index)[positions]
 
     def other(self, name: str) -> np.ndarray:
-        """The values of a column that holds no numbers, such as clock times or labels."""
-        place = next(place for place, (own, _) in self._others.items() if own == name)
-        if self.points.distributed:
-            return PandasFrame(self._frame.data.iloc[:, [place]].compute()).values(0)
-        return self._frame.values(place)
+        """The cells of a column that holds no numbers, such as clock times or labels."""
+        return self._frame.values(next(place for place, (own, _) in self._others.items() if own == name))
+
+    @cached_property
+    def categories(self) -> list[Category]:
+        """The columns of text that have from 2 to `MAX_LEVELS` values, each in two rows on average."""
+        found = [
+            Category.of(name, self._frame.values(place))
+            for place, (name, kind) in sorted(self._others.items())
+            if kind == TEXT and len(set(map(str, self._frame.glance(place)))) <= MAX_LEVELS + 1
+        ]
+        return [each for each in found if 2 <= len(each.levels) <= min(MAX_LEVELS, len(each.codes) / 2)]
+
+    def category(self, name: str) -> Category:
+        """Any column as a category, however many values it has."""
+        places = {own: place for place, (own, _) in self._others.items()}
+        for names in (self.columns.labels or self.columns.names, self.columns.names):
+            places |= {own: place for own, place in zip(names, self.places, strict=True) if place is not None}
+        if name not in places:
+            raise ValueError(f"There is no column {name!r}; the table has {', '.join(places)}.")
+        return Category.of(name, self._frame.values(places[name]))
+
+    def dates(self) -> dict[str, np.ndarray]:
+        """The columns of dates, clock times and durations, in seconds. Text counts if all of it is read."""
+        found = {}
+        for place, (name, kind) in sorted(self._others.items()):
+            with suppress(TimeError):
+                if kind == DATES or (kind == TEXT and to_seconds(self._frame.glance(place)[:1]).size):
+                    found[name] = to_seconds(self._frame.values(place))
+        return found
+
+    def unreadable(self, position: int) -> np.ndarray:
+        """A mask of the rows in which a column of the points is neither a number nor missing."""
+        values = self.original(position)
+        mask = np.zeros(len(values), bool)
+        if values.dtype.kind == "O":
+            mask[unreadable_rows(values, numbers_in(values, self.columns.names[position]))] = True
+        return mask
+
+    @cached_property
+    def precision(self) -> np.ndarray:
+        """For each column of the points, the relative spacing of the floats in which it was stored."""
+        types = [np.dtype(float) if place is None else self._frame.float_type(place) for place in self.places]
+        return np.array([np.finfo(dtype).eps for dtype in types], dtype=float)
 
     def original(self, position: int) -> np.ndarray:
         """A column of the points in memory, before its integers or fractions became floats."""
-        place = self._places[position]
+        place = self.places[position]
         return np.full(self.points.summary.rows, np.nan) if place is None else self._frame.values(place)
 
     def updated(self, function: Update) -> Any:
-        """A copy of the user's table, of the same type, with the numbers that `function` makes of each chunk.
-
-        Columns in which no cell changes are copied as they are. For Dask the result is lazy, and all the
-        points' columns become floats.
-        """
-        data = self._frame.data
-        if self.points.distributed:
-            from polyideal._data.dask_points import map_tables
-
-            block = partial(_updated_block, function, self._places, self.columns)
-            data = map_tables(block, data, [place for place in self._places if place is not None])
-        else:
-            data = _updated(function, self._frame, self._places, self.points)
-        if _is_one_column(self._source):
-            data = data[:, 0] if isinstance(self._frame, ArrayFrame) else data[data.columns[0]]
-            if isinstance(self._frame, PandasFrame):
-                data.name = self._source.name
-        return data.tolist() if isinstance(self._source, list | tuple) else data
+        return updated(self, function)
 
     @cached_property
     def _unsearched(self) -> dict[int, str]:
         reasons = dict.fromkeys(np.flatnonzero(self.points.summary.present == 0).tolist(), EMPTY)
         for position, heading in enumerate(self.columns.labels or self.columns.names):
-            others = len(self._places) - len(reasons) - 1
+            others = len(self.places) - len(reasons) - 1
             if position in reasons or not others:
                 continue
             # Beside a single other column, a count can only be meant as a variable.
@@ -151,22 +206,28 @@ def read_table(
     names: Iterable[object] | None = None,
     *,
     like: Columns | None = None,
+    codes: bool | None = None,
+    lenient: bool = False,
     warn_of_rounding: bool = True,
 ) -> Table:
     """Read an array, a nested list, or a pandas, Polars, Arrow or Dask table.
 
     `names` has one name for each column, or one for each numeric column. `like` gives the columns of a
     fitted result. The points then have exactly those columns, and one that `X` lacks is all NaN.
+    `codes` says whether codes such as -999 are read as missing. By default they are, unless `like` is given.
+    `lenient` accepts text in the columns of `like`, without a warning, for a caller that reports it.
     A caller that reads large integers exactly can turn off the warning that floats round them.
     """
-    frame, lazy = _as_frame(X), is_lazy(X)
+    frame = _as_frame(X)
+    lazy = is_lazy(frame.data)
     width = frame.data.shape[1]
     if not width:
         raise ValueError("There are no points: the table has no columns.")
     labels = frame.labels and [
         label if label.strip() else f"Unnamed: {i}" for i, label in enumerate(frame.labels)
     ]
-    kinds = _lazy_kinds(frame) if lazy else [kind_of(frame.values(place)) for place in range(width)]
+    found = like and _match_names(like, labels)
+    kinds = [frame.kind(place) if not (found and lazy) or place in found else TEXT for place in range(width)]
     numeric = [place for place, kind in enumerate(kinds) if kind == NUMBERS]
     headings = labels or list(default_names(width))
     places: Sequence[int | None] = numeric
@@ -179,29 +240,28 @@ def read_table(
         chosen = [headings[place] for place in numeric] if names is None else names
         columns = Columns.of(len(numeric), chosen, labels and [labels[place] for place in numeric])
     else:
-        places, columns = _match(like, width, labels, numeric), like
+        places, columns = found or _match_positions(like, width, labels, numeric), like
         for place in (
             place for place in places if place is not None and kinds[place] not in (NUMBERS, EMPTY)
         ):
-            if lazy or kinds[place] != TEXT or not holds_a_number(frame.values(place)):
+            if kinds[place] not in (TEXT, AMBIGUOUS) or not (
+                lenient or np.isfinite(numbers_in(frame.values(place), headings[place])).any()
+            ):
                 raise TypeError(f"The column {_describe(headings, kinds, [place])}, not real numbers.")
     others = {place: (headings[place], kinds[place]) for place in set(range(width)) - {*numeric, *places}}
     if lazy:
         from polyideal._data.dask_points import DaskPoints, map_to_floats
 
-        array = map_to_floats(partial(_block_values, places, columns), frame.data, len(places))
+        array = map_to_floats(partial(_block_values, places, columns, lenient), frame.data, len(places))
         points: Points = DaskPoints(array, columns, allows_missing=True)
     else:
-        points = _points(frame, places, columns)
+        points = _points(frame, places, columns, lenient)
         _ = points.summary
         for own, name in zip(places, columns.names, strict=True):
             if warn_of_rounding and own is not None:
                 warn_of_large_integers(frame.values(own), name)
-    return Table(points, X, frame, places, others)
-
-
-def _is_one_column(X: Any) -> bool:
-    return len(X.shape) == 1 if hasattr(X, "shape") else np.ndim(np.asarray(X[:1], dtype=object)) == 1
+    points, remarks = without_codes(points) if (like is None if codes is None else codes) else (points, [])
+    return Table(points, X, frame, places, others, remarks)
 
 
 def _as_frame(X: Any) -> Frame:
@@ -210,14 +270,7 @@ def _as_frame(X: Any) -> Frame:
         return frame
     array = with_two_dimensions(X if is_lazy(X) or np.ma.isMaskedArray(X) else as_array(X))
     check_real(array)
-    return ArrayFrame(array)
-
-
-def _lazy_kinds(frame: Frame) -> list[str]:
-    """What each column of a Dask collection holds, judged by its type alone. Objects count as text."""
-    if isinstance(frame, ArrayFrame):
-        return [NUMBERS] * frame.data.shape[1]
-    return [kind_of_type(dtype) for dtype in frame.data.dtypes]
+    return Frame(array)
 
 
 def _describe(headings: Sequence[str], kinds: Sequence[str], places: Iterable[int]) -> str:
@@ -225,14 +278,21 @@ def _describe(headings: Sequence[str], kinds: Sequence[str], places: Iterable[in
     return ", ".join(f"{headings[place]!r} {state}" for place, state in list(states.items())[:6])
 
 
-def _match(like: Columns, width: int, labels: list[str] | None, numeric: list[int]) -> Sequence[int | None]:
-    """Where each column of `like` stands: by name if the table has one of the names, or else by position."""
-    if labels and tuple(labels) != like.labels:
-        labels = _respelled(labels, {*like.names, *(like.labels or ())})
-        wanted = max(like.labels or like.names, like.names, key=lambda names: len(set(names) & set(labels)))
-        if found := [name for name in wanted if name in labels]:
-            places = dict(zip(found, Columns(tuple(found)).locate(width, labels), strict=True))
-            return [places.get(name) for name in wanted]
+def _match_names(like: Columns, labels: list[str] | None) -> list[int | None]:
+    """Where each column of `like` stands, if the table has one of the names."""
+    if not labels:
+        return []
+    if tuple(labels) == like.labels:
+        return list(range(len(labels)))
+    labels = _respelled(labels, {*like.names, *(like.labels or ())})
+    wanted = max(like.labels or like.names, like.names, key=lambda names: len(set(names) & set(labels)))
+    if not (found := [name for name in wanted if name in labels]):
+        return []
+    places = dict(zip(found, Columns(tuple(found)).locate(len(labels), labels), strict=True))
+    return [places.get(name) for name in wanted]
+
+
+def _match_positions(like: Columns, width: int, labels: list[str] | None, numeric: list[int]) -> list[int]:
     if len(numeric) == len(like.names) < width:
         return [numeric[i] for i in like.locate(len(numeric), labels and [labels[i] for i in numeric])]
     return like.locate(width, labels)
@@ -249,30 +309,15 @@ def _respelled(labels: list[str], names: set[str]) -> list[str]:
     return list(map(spelling, labels))
 
 
-def _points(frame: Frame, places: Sequence[int | None], columns: Columns) -> ColumnPoints:
-    nothing = np.broadcast_to(np.nan, len(frame.data))
-    arrays = [
-        nothing if place is None else numbers_in(frame.values(place), name)
-        for place, name in zip(places, columns.names, strict=True)
-    ]
+def _points(frame: Frame, places: Sequence[int | None], columns: Columns, lenient: bool) -> ColumnPoints:
+    arrays = []
+    for place, name in zip(places, columns.names, strict=True):
+        values = np.broadcast_to(np.nan, len(frame.data)) if place is None else frame.values(place)
+        arrays.append(numbers_in(values, name))
+        if not lenient:
+            warn_of_text(values, arrays[-1], name)
     return ColumnPoints(arrays, columns)
 
 
-def _updated(function: Update, frame: Frame, places: Sequence[int | None], points: Points) -> Any:
-    changed = {}
-    for position, values in enumerate(points.map(function, len(places)).T):
-        old = points.select([position]).map(np.asarray, 1)[:, 0]
-        if (place := places[position]) is not None and not np.array_equal(old, values, equal_nan=True):
-            changed[place] = np.ascontiguousarray(values)
-    return frame.replaced(changed)
-
-
-def _block_values(places: Sequence[int | None], columns: Columns, block: Any) -> np.ndarray:
-    return _points(_as_frame(block), places, columns).map(np.asarray, len(places))
-
-
-def _updated_block(function: Update, places: Sequence[int | None], columns: Columns, block: Any) -> Any:
-    frame = _as_frame(block)
-    points = _points(frame, places, columns)
-    check_block(points)
-    return _updated(function, frame, places, points)
+def _block_values(places: Sequence[int | None], columns: Columns, lenient: bool, block: Any) -> np.ndarray:
+    return _points(_as_frame(block), places, columns, lenient).map(np.asarray, len(places))

@@ -17,6 +17,9 @@ _YEAR_LAST = re.compile(r"(\d\d?)([./-])(\d\d?)\2(\d{4})\b,?(.*)")
 _NAMED_MONTH = re.compile(
     r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b.*\b\d{4}\b", re.IGNORECASE
 )
+_ZONE = re.compile(
+    r"\s*\b(?:GMT|UTC)(?:([+-])(\d\d?):?(\d\d)?)?(?: \(.*\))?$"
+)  # as JavaScript and SQL write it
 _DAYS = re.compile(r"\d+ days?\b")  # as pandas and Python write durations
 _ACCEPTED = "times must be numbers, dates such as 2024-03-01 12:30:00, or clock times such as 23:58:00"
 
@@ -104,12 +107,38 @@ def _seconds(cells: np.ndarray) -> np.ndarray:
         # Months and years have no fixed length, but the dates on which they start are whole days apart.
         moments = cells.astype(np.promote_types(cells.dtype, f"{cells.dtype.char}8[s]"))
         return (moments - moments[0]) / np.timedelta64(1, "s")
+    parsed = _parse(cells)
+    if isinstance(parsed, np.ndarray):
+        return _past_midnights(parsed)
+    return np.asarray((parsed - parsed[0]) / pd.Timedelta(seconds=1), dtype=np.float64)
+
+
+def to_seconds(cells: np.ndarray) -> np.ndarray:
+    """Dates as seconds since 1970 in UTC, clock times as those since midnight, and durations in seconds.
+
+    A missing cell is NaN. One that cannot be read raises a `TimeError`.
+    """
+    import pandas as pd
+
+    present, seconds = ~pd.isna(cells), np.full(len(cells), np.nan)
+    if present.any():
+        parsed = _parse(cells[present])
+        if isinstance(parsed, pd.DatetimeIndex):
+            parsed = parsed - pd.Timestamp(0, unit="s", tz="UTC")
+        seconds[present] = parsed if isinstance(parsed, np.ndarray) else parsed / pd.Timedelta(seconds=1)
+    return seconds
+
+
+def _parse(cells: np.ndarray) -> Any:
+    """A pandas index of dates or of durations, or an array of clock times in seconds."""
+    import pandas as pd
+
     if isinstance(cells[0], datetime.timedelta | np.timedelta64):
         parsed = pd.to_timedelta(cells, errors="coerce")
     elif isinstance(cells[0], datetime.date | np.datetime64):
         parsed = pd.to_datetime(cells, utc=True, errors="coerce")
     else:
-        texts = [str(cell).strip() for cell in cells]
+        texts = [_ZONE.sub(_offset, str(cell).strip()) for cell in cells]
         if _YEAR_FIRST.match(texts[0]):
             parsed = pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce")
         elif _YEAR_LAST.match(texts[0]):
@@ -118,12 +147,18 @@ def _seconds(cells: np.ndarray) -> np.ndarray:
             dates = [text if _NAMED_MONTH.search(text) else "" for text in texts]
             parsed = pd.to_datetime(dates, format="mixed", utc=True, errors="coerce")
         elif _DAYS.match(texts[-1]):
-            parsed = pd.to_timedelta(texts, errors="coerce")
+            durations = [text if _DAYS.match(text) else f"0 days {text}" for text in texts]
+            parsed = pd.to_timedelta(durations, errors="coerce")
         else:
-            return _past_midnights(np.array([_clock_seconds(text, row) for row, text in enumerate(texts)]))
+            return np.array([_clock_seconds(text, row) for row, text in enumerate(texts)])
     for row in np.flatnonzero(pd.isna(parsed))[:1]:
         raise TimeError(f"The time {_text(cells[row])!r} cannot be read", int(row), _ACCEPTED)
-    return np.asarray((parsed - parsed[0]) / pd.Timedelta(seconds=1), dtype=np.float64)
+    return parsed
+
+
+def _offset(zone: re.Match[str]) -> str:
+    """GMT+2 as +02:00. The parser of dates would take it in the sense of POSIX, which is the opposite one."""
+    return f"{zone[1] or '+'}{zone[2] or 0:0>2}:{zone[3] or '00'}"
 
 
 def _year_first(texts: list[str]) -> list[str]:

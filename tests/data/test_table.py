@@ -217,3 +217,24 @@ def test_dask_computes_nothing_until_it_is_asked():
     for result in (table.updated(np.nan_to_num), table.points.map(np.nan_to_num, 2)):
         with pytest.raises(AssertionError, match="computed"):
             result.compute()
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_categories_and_dates(library):
+    cells = {**CELLS, "site": ["b", None, "a", "b"], "at": ["1970-01-02", None, "1970-01-01", "1970-01-03"]}
+    table = read_table(make(library, cells))
+    ((name, codes, levels),) = table.categories
+    assert (name, codes.tolist(), levels) == ("site", [1, -1, 0, 1], ("a", "b"))
+    assert table.category("count").levels == ("1", "3", "7")
+    dates = table.dates()
+    assert list(dates) == ["day", "at"]
+    assert dates["day"][0] == datetime.datetime(2020, 1, 1, tzinfo=datetime.UTC).timestamp()
+    assert_array_equal(dates["at"], [86400, NAN, 0, 172800])
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars", "arrow"])
+def test_unreadable_cells_and_the_precision_of_storage(library):
+    cells = {"a": ["1.5", "refund", None, "NA"], "b": np.ones(4, "f4"), "c": ["#REF!"] * 4}
+    table = read_table(make(library, cells), like=Columns(("a", "b", "c", "d")), lenient=True)
+    assert [np.flatnonzero(table.unreadable(i)).tolist() for i in range(4)] == [[1], [], [0, 1, 2, 3], []]
+    assert table.precision.tolist() == [2**-52, 2**-23, 2**-52, 2**-52]

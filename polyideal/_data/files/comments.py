@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from polyideal._data.files.grid import widths
-from polyideal._data.files.numbers import is_number
+from polyideal._data.numerals import is_number
 
 _SPREADSHEET_ERROR = r"N/A|[A-Z/0]+[!?]|#+(?:[,;\t]|$)"  # after the # of #N/A, #DIV/0! and ####
 COMMENT_LINE = re.compile(rf'"?\s*(#(?!{_SPREADSHEET_ERROR})|%[\s%]|//)')

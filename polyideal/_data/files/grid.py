@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyideal._data.files.numbers import Readings
+from polyideal._data.numerals import Readings
 
 SPACES = r"\s+"  # the separator of a table whose cells stand between runs of spaces
 MAX_BYTES = 10**9  # of a file, and of a workbook once it is unpacked

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from polyideal._data.files.grid import SPACES, Grid, widths
-from polyideal._data.files.numbers import read_numbers
 from polyideal._data.files.text import split_lines
+from polyideal._data.numerals import read_numbers
 
 _SYMBOL = (
     r"[kcdhmµμunpMG]?(m|g|s|Pa|Hz|Nm?|J|Wh?|V|Ah?|l|L|Ω|Ohm|bar|mol|eV|Torr|cal)"

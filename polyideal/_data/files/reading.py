@@ -14,9 +14,9 @@ from polyideal._data.cells import LARGEST_EXACT_INTEGER, TYPO_SHARE
 from polyideal._data.files.grid import MAX_BYTES, SPACES, Grid, widths
 from polyideal._data.files.headings import column_names, find_columns
 from polyideal._data.files.layout import find_layout, rows_text
-from polyideal._data.files.numbers import Readings, choose_readings, is_number, missing_cells
 from polyideal._data.files.text import read_text
 from polyideal._data.files.workbook import read_workbook
+from polyideal._data.numerals import Readings, choose_readings, is_number, missing_cells
 
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average):?", re.IGNORECASE)
 _SUMMARY_ROWS = 3  # totals and means are looked for in this many rows at the end
@@ -119,7 +119,7 @@ def _read_body(grid: Grid, decimal: str | None) -> tuple[_Body, list[str]]:
     values, doubtful = np.full(cells.shape, np.nan), np.zeros(cells.shape, bool)
     own = Readings(*(reading[layout.rows][:, present[numeric]] for reading in grid.readings))
     values[:, numeric], doubtful[:, numeric] = choose_readings(
-        cells[:, numeric], own, decimal, grid.separator != ";"
+        cells[:, numeric], own, decimal, None if grid.separator == ";" else "."
     )
     boolean = np.zeros(len(present), bool)
     for i in np.flatnonzero(~numeric & ~missing.all(axis=0)):

@@ -12,7 +12,7 @@ from bs4 import UnicodeDammit
 
 from polyideal._data.files.comments import COMMENT_LINE, cut_trailing_comments, is_heading
 from polyideal._data.files.grid import SPACES, Grid, TooLarge, check_size, usual_width, widths
-from polyideal._data.files.numbers import read_numbers
+from polyideal._data.numerals import read_numbers
 
 _SEPARATORS = ("\t", ";", "|", ",", SPACES)  # the earlier wins a tie
 _SAMPLE_CHARACTERS = 50_000  # the separator is chosen on about so much of the text

@@ -11,7 +11,7 @@ import numpy as np
 from polyideal._algebra.printing import count_of
 from polyideal._data.files.comments import COMMENT_LINE, is_heading
 from polyideal._data.files.grid import MAX_BYTES, Grid, check_size
-from polyideal._data.files.numbers import is_number, read_numbers
+from polyideal._data.numerals import is_number, read_numbers
 
 Rows = dict[int, list[Any]]  # by line: the values of a row that is not empty, up to its last one
 

@@ -1,11 +1,11 @@
-"""Numbers as people write them: with a decimal point or comma, and with or without grouped digits."""
+"""Numbers as people write them: with either decimal sign, grouped digits, a currency or a percent sign."""
 
 import math
 import re
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 _SIGNS = str.maketrans(
     {"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " ", "\u2019": "'"}
@@ -21,7 +21,11 @@ _FORMS = {
     )
     for decimal, group in (".,", ",.")
 }
-_MISSING = {"", "?", "-", "--", ".", "na", "n/a", "#n/a", "nan", "null", "none"}
+_UNIT = re.compile(r"(?:US|CA|AU|NZ|HK|[ACR])?\$|[€£¥￥₹₩₽₺₪]|%$|\b(?:USD|EUR|GBP|CHF|zł|kr)\b")
+_UNIT_IN_PLACE = re.compile(
+    rf"([-+(]?) *({_UNIT.pattern}) *([-+(]?[0-9.,].*)|(.*[0-9.)]) *({_UNIT.pattern})(\)?)"
+)
+MISSING = {"", "?", "-", "--", ".", "na", "n/a", "#n/a", "nan", "null", "none"}
 
 
 class Readings(NamedTuple):
@@ -36,6 +40,8 @@ class Readings(NamedTuple):
 
 
 def read_numbers(cells: np.ndarray) -> Readings:
+    import pandas as pd
+
     codes, distinct = pd.factorize(cells.ravel())
     values = np.fromiter(map(_both, distinct), np.dtype((np.float64, 2)), len(distinct))
     values[np.isinf(values)] = np.nan
@@ -48,7 +54,7 @@ def is_number(cell: str) -> bool:
 
 
 def is_missing(cell: str) -> bool:
-    return cell.lower() in _MISSING
+    return cell.lower() in MISSING
 
 
 def missing_cells(cells: np.ndarray, numeric: np.ndarray) -> np.ndarray:
@@ -63,6 +69,8 @@ def _both(cell: str) -> tuple[float, float]:
     """
     >>> _both("1.234"), _both("1.234,5"), _both("-2"), _both("1,2,3")
     ((1.234, 1234.0), (nan, 1234.5), (-2.0, -2.0), (nan, nan))
+    >>> [_both(cell)[0] for cell in ("($1,404.10)", "-$5", "61.5%", "3 €")]
+    [-1404.1, -5.0, 61.5, 3.0]
     """
     if not cell:
         return math.nan, math.nan
@@ -71,9 +79,17 @@ def _both(cell: str) -> tuple[float, float]:
     if cell.isascii() and cell.isdigit():
         return float(cell), float(cell)
     cell = cell.translate(_SIGNS)
+    unit = None
+    if marked := _UNIT_IN_PLACE.fullmatch(cell):
+        unit = marked[2] or marked[5]
+        cell = (marked[1] + marked[3] if marked[2] else marked[4] + marked[6]).strip()
+        cell = re.sub(r"^\((.*)\)$", r"-\1", cell)
     if negative := _NEGATIVE.fullmatch(cell):
         cell = f"-{negative[1] or negative[2]}"
-    return _read(cell, "."), _read(cell, ",")
+    point = _read(cell, ".")
+    if unit in ("$", "£", "¥", "￥") and marked and marked[2] and "," in cell and not math.isnan(point):
+        return point, math.nan  # $1,234 has no three decimals
+    return point, _read(cell, ",")
 
 
 def _read(cell: str, decimal: str) -> float:
@@ -85,14 +101,15 @@ def _read(cell: str, decimal: str) -> float:
 
 
 def choose_readings(
-    cells: np.ndarray, readings: Readings, decimal: str | None, point_is_default: bool
+    cells: np.ndarray, readings: Readings, decimal: str | None, default: str | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The cells' values under each column's decimal sign, and the cells such as 1,234 that stay in doubt.
 
-    A column's sign is the one that its clear cells show, or else those of the whole table. A doubtful cell
-    counts as grouped digits only if some clear cell groups its digits too.
+    A column's sign is the one that its clear cells show, or those of the whole table, or `default`. A
+    doubtful cell counts as grouped digits only if some clear cell groups its digits too.
     """
-    point, comma = readings
+    foreign = _in_other_units(cells, readings)
+    point, comma = (np.where(foreign, np.nan, reading) for reading in readings)
     if decimal:
         return point if decimal == "." else comma, np.zeros(cells.shape, bool)
     only_point, only_comma = ~np.isnan(point) & np.isnan(comma), np.isnan(point) & ~np.isnan(comma)
@@ -100,8 +117,8 @@ def choose_readings(
     shown = (only_point | only_comma).any(axis=0)
     overall = set(np.sign(votes[shown]))
     leaning = np.where(shown, np.where(votes < 0, -1, 1), overall.pop() if len(overall) == 1 else 0)
-    if point_is_default:
-        leaning[leaning == 0] = 1
+    if default:
+        leaning[leaning == 0] = 1 if default == "." else -1
     values = np.where(leaning < 0, comma, point)
 
     doubtful = np.abs(point - comma) > 0
@@ -112,3 +129,17 @@ def choose_readings(
         )
         as_groups &= not groups
     return values, as_groups | (doubtful & (leaning == 0))
+
+
+def _in_other_units(cells: np.ndarray, readings: Readings) -> np.ndarray:
+    """The numbers that do not compare with most of their column: €5 among dollars, or 5% among plain ones."""
+    foreign, counted = np.zeros(cells.shape, bool), readings.numeric & (readings.point != 0)
+    for column in range(cells.shape[1]):
+        texts = cells[counted[:, column], column]
+        if re.search(r"[^-+.,0-9eE]", "".join(texts)):
+            units = ["".join(_UNIT.findall(text)) for text in texts]
+            usual = Counter(units).most_common(1)[0][0]
+            foreign[counted[:, column], column] = [
+                unit != usual and ("%" in (unit, usual) or "" not in (unit, usual)) for unit in units
+            ]
+    return foreign
