@@ -102,13 +102,14 @@ def _kind_of_type(dtype: Any) -> str | None:
 def _to_numpy(series: Any) -> np.ndarray:
     import narwhals
 
-    if series.dtype in (narwhals.Int128, narwhals.UInt128):  # NumPy has no such type
-        return np.array(series.to_list(), dtype=object)
-    native = series.to_native()
-    if not hasattr(native, "iloc") or series.dtype in (narwhals.Datetime, narwhals.Duration):
+    native, dtype = series.to_native(), series.dtype
+    if dtype in (narwhals.Datetime, narwhals.Duration):
         return series.to_numpy()
+    if not hasattr(native, "iloc"):
+        plain = _kind_of_type(dtype) == NUMBERS and dtype not in (narwhals.Int128, narwhals.UInt128)
+        return series.to_numpy() if plain else np.fromiter(series.to_list(), object, len(series))
     if native.dtype.kind not in "biufc":
         return native.astype(object).to_numpy(na_value=None)
     if isinstance(native.dtype, np.dtype) or not native.hasnans:
         return native.to_numpy()
-    return native.to_numpy(np.float32 if series.dtype == narwhals.Float32 else np.float64, na_value=np.nan)
+    return native.to_numpy(np.float32 if dtype == narwhals.Float32 else np.float64, na_value=np.nan)

@@ -14,6 +14,7 @@ from polyideal._data.cells import (
     DATES,
     EMPTY,
     NUMBERS,
+    OTHER,
     TEXT,
     numbers_in,
     unreadable_rows,
@@ -227,7 +228,8 @@ def read_table(
         label if label.strip() else f"Unnamed: {i}" for i, label in enumerate(frame.labels)
     ]
     found = like and _match_names(like, labels)
-    kinds = [frame.kind(place) if not (found and lazy) or place in found else TEXT for place in range(width)]
+    needed = found if found and lazy else range(width)  # a look at text would compute a part of a Dask frame
+    kinds = [frame.kind(place) if place in needed else OTHER for place in range(width)]
     numeric = [place for place, kind in enumerate(kinds) if kind == NUMBERS]
     headings = labels or list(default_names(width))
     places: Sequence[int | None] = numeric
