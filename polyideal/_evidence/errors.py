@@ -6,8 +6,8 @@ from typing import Any, Literal, Self
 import numpy as np
 from scipy import special
 
-from polyideal._evidence.precision import FLOAT_DIGITS, half_steps
-from polyideal._fitting.thresholds import thresholds
+from polyideal._evidence.conventions import ARITHMETIC_ERROR, HOLDING_LEVEL
+from polyideal._evidence.precision import FLOAT_DIGITS, half_steps, precision_of
 
 Kind = Literal["exact", "rounding", "additive", "relative"]
 COLUMN_FIELDS = ("steps", "digits", "additive", "relative")
@@ -26,6 +26,12 @@ class ErrorModel:
     @classmethod
     def exact(cls, columns: int) -> Self:
         return cls(np.zeros(columns), np.full(columns, FLOAT_DIGITS), np.zeros(columns), np.zeros(columns))
+
+    @classmethod
+    def of_digits(cls, X: np.ndarray) -> Self:
+        """Each column of `X` rounded to the last digit that its values show, and no noise."""
+        steps, digits = zip(*map(precision_of, X.T), strict=True)
+        return replace(cls.exact(X.shape[1]), steps=np.array(steps), digits=np.array(digits))
 
     @classmethod
     def of_shape(cls, noise: np.ndarray, scale: np.ndarray) -> Self:
@@ -48,9 +54,13 @@ class ErrorModel:
     def is_noisy(self) -> bool:
         return self.kind in ("additive", "relative")
 
+    def rounded(self, columns: np.ndarray) -> Self:
+        """The model in which only the columns of this mask keep their rounding."""
+        return replace(self, steps=self.steps * columns, digits=np.where(columns, self.digits, FLOAT_DIGITS))
+
     def rounding(self, X: np.ndarray) -> np.ndarray:
         """For each cell, the most that rounding may have moved it, in printing or in arithmetic."""
-        return half_steps(X, self.steps, self.digits) + thresholds.laws.arithmetic_error * np.abs(X)
+        return half_steps(X, self.steps, self.digits) + ARITHMETIC_ERROR * np.abs(X)
 
     def deviations(self, X: np.ndarray) -> np.ndarray:
         """For each cell, the standard deviation of its error."""
@@ -64,9 +74,7 @@ class ErrorModel:
         parts = gradients * self.deviations(X)
         return np.sqrt(np.einsum("rc,rc->r", parts, parts))
 
-    def tolerances(
-        self, X: np.ndarray, gradients: np.ndarray, level: float = thresholds.laws.holding_level
-    ) -> np.ndarray:
+    def tolerances(self, X: np.ndarray, gradients: np.ndarray, level: float = HOLDING_LEVEL) -> np.ndarray:
         """For each row, the largest residual that obeys the law. Noise exceeds it with chance `level`."""
         rounding = np.sum(np.abs(gradients) * self.rounding(X), axis=1)
         if not self.is_noisy:

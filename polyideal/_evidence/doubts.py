@@ -1,0 +1,52 @@
+"""A doubt: its kind, and a sentence with the reason and what to do. Remarks on the data are no doubts."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+_SENTENCES = {
+    "pattern": "Its residuals show a pattern, so it may only approximate the true law; see them with plot().",
+    "influence": "Its residuals go with {name}, so a term in that column may be missing.",
+    "groups": "Its residuals differ by {name}, so its constants may differ between those groups.",
+    "levels": "Its misses take only a few values, so a term or a case may be missing; see them with plot().",
+    "drift": "Its errors drift from row to row, so they are not independent; check it on a later period.",
+    "strays": "It fails on {share:.0%} of the rows, which may follow another law; see them with plot().",
+    "excess": "The rows miss it by {factor:.2g} times the given noise, so the form or the noise is wrong.",
+    "scatter": "Its scatter is so wide that it may be only a strong correlation; check it on new rows.",
+    "weak": "The noise is nearly as large as the target's spread, so the form is a guess.",
+    "few rows": "With {settings} for {constants}, other forms would fit as well; measure at more settings.",
+    "vague": "The data hardly fix the constant {value:.3g}, whose standard error is {error:.2g}.",
+    "flexible": "A form this flexible can imitate many others within the noise; check it beyond this range.",
+    "rival": "The data hardly tell it from {rival}; rows from a wider range would.",
+    "unconverged": "The solver did not converge, so the constants may be off; give start.",
+}
+
+
+class Doubt(str):
+    """A sentence that gives a reason to doubt a result. `kind` names the reason in a word or two."""
+
+    kind: str
+
+    def __new__(cls, sentence: str, kind: str = "") -> Self:
+        doubt = super().__new__(cls, sentence)
+        doubt.kind = kind
+        return doubt
+
+
+def doubt(kind: str, **details: object) -> Doubt:
+    return Doubt(_SENTENCES[kind].format(**details), kind)
+
+
+def unless_converged(converged: bool) -> list[Doubt]:
+    return [] if converged else [doubt("unconverged")]
+
+
+def dump_doubts(doubts: Iterable[Doubt]) -> list[dict[str, str]]:
+    return [{"kind": each.kind, "sentence": str(each)} for each in doubts]
+
+
+def read_doubts(entries: Iterable[Any]) -> tuple[Doubt, ...]:
+    """The inverse of `dump_doubts`. Files before version 3 hold sentences alone, whose kind is unknown."""
+    return tuple(
+        Doubt(entry) if isinstance(entry, str) else Doubt(str(entry["sentence"]), str(entry["kind"]))
+        for entry in entries
+    )

@@ -1,0 +1,52 @@
+"""How freely a form could have been bent to the data, judged from the form alone."""
+
+from collections import Counter
+
+from polyideal._algebra.expressions import Call, Number, Sum, all_powers, constants
+from polyideal._evidence.conventions import MAX_FREE_NUMBERS
+from polyideal._evidence.prior import is_plain
+
+
+def has_plain_numbers(expression: Sum) -> bool:
+    """Whether it has no fitted constant, and its coefficients are like 3, 1/2 or 100."""
+    return not constants(expression) and all(is_plain(term.coefficient) for term in expression.terms)
+
+
+def is_elementary(expression: Sum) -> bool:
+    """Whether it is a sum of columns, or equates two products, with plain numbers beside a constant term."""
+    terms = [term for term in expression.terms if term.powers]
+    is_sum = all([exponent for _, exponent in term.powers] == [1] for term in terms)
+    return (is_sum or len(expression.terms) <= 2) and has_plain_numbers(Sum(tuple(terms)))
+
+
+def is_flexible(expression: Sum) -> bool:
+    """Whether it can follow almost any smooth function, so that fitting one well says little of its form.
+
+    That is so for a series with fitted numbers, and for functions with many free numbers. An unusual
+    exponent counts as a free number, and so does a mixture of different functions.
+    """
+    powers = list(all_powers(expression))
+    unusual = sum(_is_unusual(*power) for power in powers)
+    calls = [base.function for base, _ in powers if isinstance(base, Call)]
+    is_mixed = len({name.replace("cos", "sin") for name in calls if name}) > 1
+    if calls and len(constants(expression)) + unusual + is_mixed > MAX_FREE_NUMBERS:
+        return True
+    return bool(unusual and len(expression.terms) + len(calls) > 2) or _series_length(expression) > 2
+
+
+def _is_unusual(base: int | Call, exponent: Number) -> bool:
+    """Any exponent but a whole number, 1/2 or 3/2; or a power of a bracket so high that it imitates exp."""
+    if isinstance(exponent, float) or not isinstance(exponent, int) and abs(2 * exponent) not in (1, 3):
+        return True
+    return isinstance(base, Call) and abs(float(exponent)) > 4
+
+
+def _series_length(expression: Sum) -> int:
+    """The most terms with fitted numbers that differ only in the power of one column."""
+    families = Counter(
+        (base, frozenset(term.powers) - {(base, exponent)})
+        for term in expression.terms
+        if isinstance(term.coefficient, float)
+        for base, exponent in term.powers
+    )
+    return max(families.values(), default=0)

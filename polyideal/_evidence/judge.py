@@ -1,0 +1,250 @@
+"""The verdict on one candidate equation: its errors, its score, whether it is a law, and its doubts."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from polyideal._algebra.expressions import Sum, variables
+from polyideal._algebra.printing import count_of
+from polyideal._evidence import conventions as limits
+from polyideal._evidence import patterns
+from polyideal._evidence.baseline import cell_chances, saving_under_drift, savings
+from polyideal._evidence.doubts import Doubt, doubt
+from polyideal._evidence.flexibility import has_plain_numbers, is_elementary, is_flexible
+from polyideal._evidence.likelihood import ErrorFit
+from polyideal._evidence.patterns import Pattern, Places
+from polyideal._evidence.settings import distinct_settings
+from polyideal._fitting.estimate import Estimate
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    """What else is known of the rows that a candidate was fitted to. Each array has an entry per row."""
+
+    predictors: Places | None = None  # the columns that it uses and takes as exact; None if all have errors
+    others: Mapping[str, np.ndarray] = field(default_factory=dict)  # other numeric columns, by name
+    labels: Mapping[str, np.ndarray] = field(default_factory=dict)  # codes of groups, by the column's name
+    positions: np.ndarray | None = None  # each row's place in the table; None if they are in that order
+
+
+@dataclass(frozen=True, eq=False)
+class Judgement:
+    """Each member is computed when it is first asked for.
+
+    There are three lists of doubts, each with those of the one before: `doubts_of_fit` for a form that
+    the user gave, `doubts_of_search` for one that a search chose, and `doubts_of_law` for a law of a table.
+    """
+
+    errors: ErrorFit
+    context: Context = field(default_factory=Context)
+    expression: Sum | None = None  # the form, with floats for its fitted constants
+    price: float = 0.0  # of that form, from `Prior`
+    gains: Sequence[float] = ()  # for each column, the factor by which the residuals grow without it
+
+    @property
+    def score(self) -> float:
+        """The description length, by which candidates for the same cells are compared. Lower is better."""
+        return self.errors.length + self.price
+
+    # --- The three verdicts ---
+
+    def doubts_of_fit(self) -> Iterator[Doubt]:
+        """Reasons to think that the residuals are not noise."""
+        errors, (kind, name, _) = self.errors, self.influence
+        if errors.excess > limits.NOISE_EXCESS:
+            yield doubt("excess", factor=errors.excess)
+        if kind:
+            yield doubt(kind, name=name)
+        elif self.has_pattern:
+            yield doubt("pattern")
+        elif self.drift[0]:
+            yield doubt("drift")
+        elif self._has_levels:
+            yield doubt("levels")
+        broken = ~errors.holds
+        above = np.mean(errors.residuals.values[broken] > 0) if broken.sum() > 4 else 0.5
+        is_one_sided = max(above, 1 - above) > limits.ONE_SIDED
+        if broken.mean() > (limits.SLIP_SHARE if is_one_sided else 1 - 1.1 * limits.MIN_SHARE):
+            yield doubt("strays", share=broken.mean())
+
+    def doubts_of_search(
+        self, estimate: Estimate | None = None, rivals: Iterable[tuple[str, float]] = ()
+    ) -> Iterator[Doubt]:
+        """Also the reasons to think that another form is the true one.
+
+        `rivals` holds the text and the score of different equations for the same cells, the best first.
+        """
+        yield from self.doubts_of_fit()
+        count, is_noisy = self.errors.residuals.constants, self.errors.model.is_noisy
+        if len(self.settings) < (limits.SETTINGS_PER_CONSTANT * count if is_noisy else count + 1):
+            settings = count_of(len(self.settings), "distinct setting")
+            yield doubt("few rows", settings=settings, constants=count_of(count, "constant"))
+        if is_noisy and self.expression and is_flexible(self.expression):
+            yield doubt("flexible")
+        if is_noisy and estimate is not None and len(estimate.terms):
+            shares = estimate.standard_errors / (np.abs(estimate.coefficients) + 1e-300)
+            if not shares[worst := np.argmax(shares)] <= limits.MAX_CONSTANT_ERROR:
+                yield doubt(
+                    "vague", value=estimate.coefficients[worst], error=estimate.standard_errors[worst]
+                )
+        close = (text for text, score in rivals if score < self.score + limits.RIVAL_MARGIN)
+        if (rival := next(close, None)) is not None:
+            yield doubt("rival", rival=rival)
+
+    def doubts_of_law(self, rivals: Iterable[tuple[str, float]] = ()) -> Iterator[Doubt]:
+        """Also the reasons to think that it is only a correlation."""
+        yield from self.doubts_of_search(rivals=rivals)
+        if self.errors.model.is_noisy:
+            clear = limits.CLEAR_SAVING - np.log(2) * self.has_plain_numbers
+            if self.thinness < clear or min(self.gains, default=np.inf) < limits.CLEAR_GAIN:
+                yield doubt("scatter")
+
+    @property
+    def is_law(self) -> bool:
+        """Whether it is worth stating: it holds on most rows, is thin, and beats the baseline."""
+        return (
+            self.share >= limits.MIN_SHARE
+            and self.is_thin
+            and self.errors.excess < 2
+            and self.saving > limits.MIN_SAVING
+            and self.influence[2] < limits.MAX_PATTERN
+            and (self.pattern.share < limits.MAX_PATTERN or self.drift[0] > 0)
+        )
+
+    # --- Against the baseline ---
+
+    @cached_property
+    def settings(self) -> np.ndarray:
+        """One row of each distinct setting. Rows that repeat one show the noise, but test no form."""
+        if self.errors.model.kind == "exact" and self.expression and is_elementary(self.expression):
+            return np.arange(len(self.errors.residuals))  # it fits nothing, so every row is a test of it
+        predictors = self.context.predictors
+        if predictors is None:
+            return distinct_settings(self.errors.residuals.X)
+        used = list(variables(self.expression)) if self.expression else slice(None)
+        return np.unique(predictors.X[:, used], axis=0, return_index=True)[1]
+
+    @cached_property
+    def _alone(self) -> np.ndarray:
+        residuals = self.errors.residuals
+        return cell_chances(residuals.X[self.settings], residuals.steps[self.settings])
+
+    @cached_property
+    def _savings(self) -> np.ndarray:
+        return savings(self.errors, self.settings, self._alone)
+
+    @cached_property
+    def share(self) -> float:
+        """The share of the settings that hold, each counted by how much it tests a column, for the worst."""
+        surprise = 1 - self._alone + 1e-9
+        return float(np.min(self.errors.holds[self.settings] @ surprise / surprise.sum(axis=0)))
+
+    @cached_property
+    def thinness(self) -> float:
+        """The nats that it saves on a row that holds, in the column that it pins down best."""
+        holds = self.errors.holds[self.settings]
+        return float((holds @ self._savings).max() / max(holds.sum(), 1) - np.log(max(holds.mean(), 0.5)))
+
+    @property
+    def is_thin(self) -> bool:
+        if self.errors.model.is_noisy:
+            return self.thinness > limits.THIN_SAVING and min(self.gains, default=np.inf) > limits.MIN_GAIN
+        shares = self._savings.sum(axis=0) / (1e-9 - np.log(self._alone).sum(axis=0))
+        return self.thinness > limits.THIN_SAVING or shares.max() > limits.THIN_SHARE
+
+    @cached_property
+    def saving(self) -> float:
+        """The nats by which it beats the baseline, after its price. Each constant uses up one setting."""
+        saved = self._savings.sum(axis=0).max() * (1 - self.errors.residuals.constants / len(self.settings))
+        correlation, order = self.drift
+        if correlation:
+            saved = min(saved, saving_under_drift(self.errors, order, correlation))
+        return float(saved - self.price - self.errors.price)
+
+    # --- Whether the residuals are noise ---
+
+    @cached_property
+    def has_plain_numbers(self) -> bool:
+        return self.expression is not None and has_plain_numbers(self.expression)
+
+    @cached_property
+    def _is_settled(self) -> bool:
+        """Whether it holds to the last digit, with no constant that could have bent it to do so."""
+        errors = self.errors
+        is_rigid = self.has_plain_numbers or errors.model is errors.residuals.arithmetic
+        return errors.model.kind == "exact" or (not errors.model.is_noisy and is_rigid)
+
+    @cached_property
+    def pattern(self) -> Pattern:
+        """How the residuals depend on the equation's own columns."""
+        if self._is_settled:
+            return Pattern()
+        errors, residuals, places = self.errors, self.errors.residuals, self.context.predictors
+        if places is None:
+            rows = np.flatnonzero(errors.holds)
+            rows = rows[np.unique(residuals.X[rows], axis=0, return_index=True)[1]]
+            places, scores, signal = Places(self._nearest_points[rows]), errors.scores[rows], None
+        else:
+            scores, signal = errors.scores, self._nearest_points[:, 0] / errors.deviations
+        return places.pattern(scores, signal) if errors.model.is_noisy else places.curve(scores, signal)
+
+    @property
+    def has_pattern(self) -> bool:
+        is_plain_regression = self.errors.residuals.X.shape[1] == 1 and self.errors.model.is_noisy
+        return self.pattern.shows(0.0 if is_plain_regression else limits.MIN_PATTERN)
+
+    @cached_property
+    def _nearest_points(self) -> np.ndarray:
+        """Each row moved onto the law. Unlike the row, that point is unrelated to its residual."""
+        residuals = self.errors.residuals
+        moves = residuals.gradients * self.errors.model.deviations(residuals.X) ** 2
+        lengths = np.sum(moves * residuals.gradients, axis=1) + 1e-300
+        return residuals.X - moves * (residuals.values / lengths)[:, None]
+
+    @cached_property
+    def influence(self) -> tuple[str, str, float]:
+        """The kind and name of the other column that best explains the residuals, and the share explained."""
+        errors, tests = self.errors, {}
+        for name, codes in self.context.labels.items():
+            if len(patterns.failing_groups(codes, ~errors.holds)):
+                return "groups", name, 0.0
+            if errors.model.is_noisy:
+                tests["groups", name] = patterns.among_groups(
+                    codes[errors.holds], errors.scores[errors.holds]
+                )
+        for name, column in self.context.others.items() if errors.model.is_noisy else ():
+            tests["influence", name] = patterns.along(column[errors.holds], errors.scores[errors.holds])
+        found = patterns.strongest(tests.values())
+        if not found.shows(max(limits.MIN_INFLUENCE, self.pattern.share)):
+            return "", "", 0.0
+        return *min(tests, key=tests.__getitem__), found.share
+
+    @cached_property
+    def drift(self) -> tuple[float, np.ndarray]:
+        """The correlation of the errors from row to row, or 0, and the order in which it shows."""
+        errors, context = self.errors, self.context
+        positions = np.arange(len(errors.residuals)) if context.positions is None else context.positions
+        if not errors.model.is_noisy:
+            return 0.0, positions
+        orders = patterns.time_orders((context.predictors or errors.residuals).X, positions)
+        tests = ((patterns.serial_correlation(errors.scores[order]), order) for order in orders)
+        return max(tests, key=lambda test: test[0])
+
+    @property
+    def inflation(self) -> float:
+        """The factor by which drift widens the standard errors."""
+        correlation = min(self.drift[0], 1 - 2 / len(self.errors.residuals))
+        return float(np.sqrt((1 + correlation) / (1 - correlation))) if correlation > 0 else 1.0
+
+    @property
+    def _has_levels(self) -> bool:
+        errors, rows = self.errors, self.settings[self.errors.holds[self.settings]]
+        if not errors.model.is_noisy or not len(rows):
+            return False
+        residuals = errors.residuals
+        found = patterns.repeated_values(
+            residuals.values[rows], errors.deviations[rows], residuals.resolution[rows]
+        )
+        return found.shows(limits.MIN_PATTERN)

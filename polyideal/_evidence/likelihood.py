@@ -1,0 +1,315 @@
+"""Which errors explain some residuals best: none, rounding, or noise of some shape, beside stray rows.
+
+Each candidate model gives every row the chance of its residual, to the resolution of the table. The length
+of a model is minus the logarithm of those chances, plus a price for naming it. The shortest model wins.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from polyideal._evidence.conventions import HOLDING_LEVEL, MIN_SHARE, TAILS
+from polyideal._evidence.errors import ErrorModel
+from polyideal._evidence.residuals import TINY, Residuals
+from polyideal._fitting.robust import MEDIAN_SIZE
+
+_COMPARED_ROWS = 1000  # the kinds of noise are compared on so many rows, and the best is fitted to all
+_GAUSSIAN = 1e6  # degrees of freedom that stand for infinitely many
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorFit:
+    """An error model, and how each row fares under it."""
+
+    residuals: Residuals
+    model: ErrorModel  # the user's deviations count in it by their root mean square
+    deviations: np.ndarray  # the scale of each row's residual
+    chances: np.ndarray  # of each residual, to its resolution, if the row is no stray
+    price: float  # of naming the model and its levels
+    excess: float = 1.0  # by what factor the rows exceed the noise, if the user gave it for every column
+
+    @cached_property
+    def _mixture(self) -> tuple[np.ndarray, float]:
+        strays = _stray_chances(self.residuals, self.deviations[:, None])
+        trust, length = _with_strays(self.chances[:, None], strays)
+        return trust[:, 0], float(length[0])
+
+    @property
+    def length(self) -> float:
+        """Minus the log-likelihood, plus the model's price. It compares equations for the same cells."""
+        return self._mixture[1] + self.price
+
+    @property
+    def strays(self) -> np.ndarray:
+        """For each row, whether it is likelier to be wrong altogether than to follow the model."""
+        return self._mixture[0] < 0.5
+
+    @cached_property
+    def scores(self) -> np.ndarray:
+        """The residuals in units of their deviations."""
+        return np.clip(self.residuals.values / self.deviations, -1e9, 1e9)
+
+    @cached_property
+    def holds(self) -> np.ndarray:
+        """For each row, whether it obeys the equation: it is no stray, or is within the noise's reach."""
+        reach = -special.stdtrit(self._tail, HOLDING_LEVEL / 2) * self.model.is_noisy
+        return ~self.strays | (np.abs(self.scores) <= reach)
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """What to multiply each residual by, so that least squares takes a step toward the likeliest fit."""
+        damping = np.sqrt((self._tail + 1) / (self._tail + self.scores**2))
+        return np.where(self.strays, 0.0, damping / self.deviations)
+
+    @property
+    def chi_square(self) -> float | None:
+        """Of all the rows under the user's noise, if that was given for every column."""
+        if not self.residuals.is_noise_given:
+            return None
+        return float(np.sum(self.residuals.values**2 / (_given_variances(self.residuals) + TINY**2)))
+
+    @property
+    def _tail(self) -> float:
+        return min(self.model.degrees_of_freedom, _GAUSSIAN)
+
+
+def fit_errors(residuals: Residuals, proportions: np.ndarray | None = None) -> ErrorFit:
+    """The shortest description of the residuals. `proportions` offers a further shape of additive noise.
+
+    >>> x = np.linspace(1, 100, 300)
+    >>> noise = np.random.default_rng(0).normal(0, 0.02, 300)
+    >>> targets = x, x.round(1), x + noise, x + x * noise
+    >>> [fit_errors(Residuals.of_target(y, x, 0)).model.kind for y in targets]
+    ['exact', 'rounding', 'additive', 'relative']
+    """
+    bounded = fit_rounding(residuals)
+    if bounded and bounded.chances.min() == 1:
+        return bounded  # no noise could do better
+    noisy = fit_noise(residuals, proportions)
+    return bounded if bounded and bounded.length <= noisy.length else noisy
+
+
+def fit_rounding(residuals: Residuals) -> ErrorFit | None:
+    """The best model without noise. None if none covers most rows, or if the user gave some noise."""
+    if residuals.given is not None and np.any(residuals.given > 0):
+        return None
+    count, sizes, fits = len(residuals), np.abs(residuals.values), []
+    for model, price in _roundings(residuals):
+        parts = np.abs(residuals.gradients) * model.rounding(residuals.X)
+        # Fitted constants are a little off, which moves each residual by about this share of its bound.
+        bounds = parts.sum(axis=1) * (1 + 2 * math.sqrt(residuals.constants / count)) + TINY
+        inside = sizes <= bounds
+        if inside.sum() - residuals.constants < MIN_SHARE * (count - residuals.constants):
+            continue
+        # One rounding error is uniform. A sum of several is taken as a beta variable of the same variance.
+        variances = np.sum(parts**2, axis=1) / 3 + TINY**2
+        shape = np.maximum((parts.sum(axis=1) ** 2 / variances - 1) / 2, 1)
+        height = (1 - np.minimum(sizes / bounds, 0.9) ** 2) ** (shape - 1) / special.beta(0.5, shape)
+        chances = np.minimum(height * residuals.resolution / bounds, 1) * inside
+        fits.append(ErrorFit(residuals, model, np.sqrt(variances), chances, price))
+        if chances.min() == 1:
+            break
+    return min(fits, key=lambda fit: fit.length, default=None)
+
+
+def _roundings(residuals: Residuals) -> Iterator[tuple[ErrorModel, float]]:
+    """No rounding; that of arithmetic, one column, those with decimals, or all; or digits cut off."""
+    precision, width = residuals.precision, residuals.X.shape[1]
+    decimal = precision.steps < 1
+    yield ErrorModel.exact(width), 0.0
+    yield residuals.arithmetic, 1.0
+    for column in np.eye(width, dtype=bool):
+        yield precision.rounded(column), 1 + math.log(width)
+    if width > 1:
+        yield precision.rounded(decimal), 2 + math.log(width)
+        yield precision, 2 + math.log(width)
+        yield replace(precision, steps=2 * precision.steps * decimal), 4 + math.log(width)
+
+
+def fit_noise(residuals: Residuals, proportions: np.ndarray | None = None) -> ErrorFit:
+    """The best model with noise: additive, relative or both, in one column or in all, with its tails."""
+    stride = -(-len(residuals) // _COMPARED_ROWS)
+    some = residuals.on_rows(slice(None, None, stride)) if stride > 1 else residuals
+    additive, relative, prices = _shapes(some, proportions)
+    # Each shape is tried beside the rounding of all the columns, and of none, since settings are exact.
+    roundings = [some.precision, ErrorModel.exact(some.X.shape[1])][: some.X.shape[1]]
+    floors = np.column_stack([_floor(some, rounding) for rounding in roundings]).repeat(len(prices), axis=1)
+    shapes = np.tile(_shape_variances(some, additive, relative), len(roundings))
+    levels, lengths = _fit_levels(some, shapes, floors, _median_levels(some, shapes, floors), TAILS[0], 1)
+    best = int(np.argmin(lengths + np.tile(prices, len(roundings))))
+    rounding, shape = roundings[best // len(prices)], best % len(prices)
+
+    # The Gaussian also starts from the mean square, so that it disowns no row of a small table lightly.
+    tails, shapes, floors = np.array([_GAUSSIAN, _GAUSSIAN, *TAILS]), shapes[:, [best]], floors[:, [best]]
+    starts = np.full(len(tails), levels[best])
+    starts[0] = max(np.mean((some.values[:, None] ** 2 - floors) / shapes), levels[best])
+    levels, lengths = _fit_levels(some, shapes, floors, starts, tails, 5)
+    tail_prices = np.where(tails < _GAUSSIAN, math.log(len(residuals)) / 2, 0)
+    best = int(np.argmin(lengths + tail_prices))
+    level, tail = levels[[best]], tails[best]
+    if stride > 1:
+        shapes = _shape_variances(residuals, additive[[shape]], relative[[shape]])
+        floors = _floor(residuals, rounding)[:, None]
+        level = _fit_levels(residuals, shapes, floors, level, tail, 2)[0]
+
+    price = prices[shape] + tail_prices[best] + 2 + math.log(len(residuals)) / 2
+    model = replace(
+        rounding,
+        additive=np.sqrt(level) * additive[shape],
+        relative=np.sqrt(level) * relative[shape],
+        degrees_of_freedom=tail if tail < _GAUSSIAN else np.inf,
+    )
+    fit = _noisy_fit(residuals, model, (floors + level * shapes)[:, 0], price)
+    return fit if residuals.given is None else _with_given(fit, rounding)
+
+
+def _with_given(fit: ErrorFit, rounding: ErrorModel) -> ErrorFit:
+    """Add the user's noise to the model. If that is all of it, it stands unless the rows exceed it."""
+    residuals, given = fit.residuals, fit.residuals.given
+    assert given is not None
+    typical = np.sqrt(np.mean(np.nan_to_num(given) ** 2, axis=0))
+    fit = replace(fit, model=replace(fit.model, additive=np.hypot(fit.model.additive, typical)))
+    if not residuals.is_noise_given:
+        return fit
+    stated = _noisy_fit(residuals, replace(rounding, additive=typical), _floor(residuals, rounding), 0.0)
+    if stated.length <= fit.length:
+        return stated
+    return replace(fit, excess=float(np.median(fit.deviations / stated.deviations)))
+
+
+def _noisy_fit(residuals: Residuals, model: ErrorModel, variances: np.ndarray, price: float) -> ErrorFit:
+    tail, half = min(model.degrees_of_freedom, _GAUSSIAN), residuals.resolution / 2
+    chances = np.minimum(_density(residuals.values**2 / variances, variances, tail) * 2 * half, 1)
+    # Where the noise is hardly wider than a step of the table, its density must be summed over that step.
+    coarse = np.flatnonzero(half**2 > variances / 10)
+    half, sizes = half[coarse], np.abs(residuals.values[coarse])
+    beyond_step = np.sqrt(np.maximum(variances[coarse] - half**2 / 3, variances[coarse] / 100))
+    low, high = (special.stdtr(tail, (edge - sizes) / beyond_step) for edge in (-half, half))
+    chances[coarse] = high - low
+    return ErrorFit(residuals, model, np.sqrt(variances), chances, price)
+
+
+def _shapes(residuals: Residuals, proportions: np.ndarray | None) -> tuple[np.ndarray, ...]:
+    """The (shapes, columns) additive and relative deviations of each shape of noise, and its price."""
+    width, spreads, given = residuals.X.shape[1], residuals.spreads + TINY, residuals.given
+    if given is not None and residuals.is_noise_given:
+        return np.sqrt(np.mean(given**2, axis=0))[None], np.zeros((1, width)), np.zeros(1)
+    unknown = np.ones(width) if given is None else np.isnan(given).any(axis=0) * 1.0
+    unknown, none = unknown if unknown.any() else np.ones(width), np.zeros(width)
+    shapes = [(spreads * unknown, none, 0.0), (none, unknown, 1.0)]
+    if unknown.sum() > 1:
+        shapes.append((spreads.min() * unknown, none, 1.0))  # the columns share their unit
+        for column in np.eye(width)[unknown > 0]:
+            shapes += [(spreads * column, none, 2 + math.log(width)), (none, column, 2 + math.log(width))]
+    else:
+        # Noise of both kinds is additive below some size of the value, and relative above it.
+        sizes, price = np.sort(np.abs(residuals.X @ unknown)), 2 + math.log(len(residuals)) / 2
+        knees = sizes[(np.array([0.03, 0.2, 0.5, 0.8, 0.97]) * len(sizes)).astype(int)]
+        shapes += [(knee * unknown, unknown, price) for knee in knees]
+    if proportions is not None:
+        shapes.append((proportions * unknown, none, (width - 1) * math.log(len(residuals)) / 2))
+    return tuple(map(np.array, zip(*shapes, strict=True)))
+
+
+def _shape_variances(residuals: Residuals, additive: np.ndarray, relative: np.ndarray) -> np.ndarray:
+    """The (rows, shapes) variance that each shape gives the residuals."""
+    if residuals.is_noise_given:
+        return _given_variances(residuals)[:, None] + TINY**2
+    X, gradients = residuals.X, residuals.gradients
+    # Relative noise in one column is in proportion to the value that the other columns give it, or else a
+    # column of mostly zeros would explain each residual by that residual itself.
+    is_alone = np.count_nonzero(relative, axis=1) == 1
+    implied = (gradients * X - residuals.values[:, None]) ** 2 * (X != 0)
+    shares = np.where(is_alone, implied @ relative.T, (gradients * X) ** 2 @ relative.T)
+    return gradients**2 @ additive.T**2 + shares + TINY**2
+
+
+def _given_variances(residuals: Residuals) -> np.ndarray:
+    given = 0.0 if residuals.given is None else np.nan_to_num(residuals.given)
+    return np.sum((residuals.gradients * given) ** 2, axis=1)
+
+
+def _floor(residuals: Residuals, rounding: ErrorModel) -> np.ndarray:
+    """The variance of each residual that is known beforehand. A stated error includes the rounding."""
+    known = np.maximum(residuals.deviations(rounding), residuals.deviations(residuals.arithmetic))
+    return np.maximum(known**2, _given_variances(residuals))
+
+
+def _median_levels(residuals: Residuals, shapes: np.ndarray, floors: np.ndarray) -> np.ndarray:
+    """For each shape, the level at which `floor + level * shape` fits the median of the rows that hold."""
+    squares, count = residuals.values[:, None] ** 2, len(residuals)
+    # A fit may pass through as many rows as it has constants, and rows of zeros fit any law.
+    idle = min(residuals.constants + int(np.sum(np.abs(residuals.values) <= TINY)), count - 1)
+    with np.errstate(over="ignore"):
+        needed = np.sort((squares / MEDIAN_SIZE**2 - floors) / shapes, axis=0)[idle:]
+        holding, each = np.full(shapes.shape[1], len(needed)), np.arange(shapes.shape[1])
+        for _ in range(3):
+            levels = np.clip(needed[holding // 2, each], 0, 1e100)
+            holding = np.sum(squares <= 16 * (floors + levels * shapes), axis=0) - idle
+            holding = np.maximum(holding, int(MIN_SHARE * len(needed)))
+    return np.maximum(levels, np.median(floors / shapes, axis=0).clip(max=1e100) / 10)
+
+
+def _fit_levels(
+    residuals: Residuals,
+    shapes: np.ndarray,
+    floors: np.ndarray,
+    levels: np.ndarray,
+    tails: np.ndarray | float,
+    steps: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Improve each level by steps of expectation and maximization. Returns the levels and their lengths."""
+    squares, resolution = residuals.values[:, None] ** 2, residuals.resolution[:, None]
+    spare = max(len(residuals) - residuals.constants, 1) / len(residuals)
+    with np.errstate(over="ignore", under="ignore"):
+        for step in range(steps + 1):
+            variances = floors + levels * shapes
+            ratios = np.minimum(squares / variances, 1e100)
+            chances = np.minimum(_density(ratios, variances, tails) * resolution, 1)
+            trust, lengths = _with_strays(chances, _stray_chances(residuals, np.sqrt(variances)))
+            if step < steps:
+                # Fisher's scoring step: each row counts by the share of its variance that the level sets.
+                shares = 1 - floors / variances
+                seen = ratios * (tails + 1) / (tails + ratios) / spare
+                change = np.sum(trust * shares * (seen - 1), axis=0) / (
+                    np.sum(trust * shares**2, axis=0) + TINY
+                )
+                levels = levels * np.clip(1 + change, 0.1, 10)
+    return levels, lengths
+
+
+def _density(ratios: np.ndarray, variances: np.ndarray, tails: np.ndarray | float) -> np.ndarray:
+    """Of Student's t, at residuals whose squares are these ratios of the variances."""
+    peak = special.poch(tails / 2, 0.5) / np.sqrt(tails * np.pi)
+    with np.errstate(under="ignore"):
+        return peak * np.exp(-(tails + 1) / 2 * np.log1p(ratios / tails)) / np.sqrt(variances)
+
+
+def _stray_chances(residuals: Residuals, deviations: np.ndarray) -> np.ndarray:
+    """The chance of each residual if its row is wrong altogether, so that any order of size is as likely.
+
+    Sizes run from the (rows, models) `deviations` to a hundred times what the columns' spreads could cause.
+    """
+    resolution = residuals.resolution[:, None]
+    reach = 100 * (np.abs(residuals.gradients) @ residuals.spreads[:, None] + resolution)
+    sizes = np.abs(residuals.values)[:, None] + resolution + deviations
+    return resolution / (2 * np.log(reach / resolution)) / sizes + 1e-300
+
+
+def _with_strays(chances: np.ndarray, strays: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each column of `chances`: how likely each row is to be no stray, and the length of them all.
+
+    The share of stray rows is a fitted number, and there are none unless they pay for it.
+    """
+    count = len(chances)
+    doubted = 1.0 * (chances < strays)
+    for _ in range(2):
+        share = np.clip(doubted.mean(axis=0), 0.5 / count, 1 - MIN_SHARE)
+        mixed = (1 - share) * chances + share * strays
+        doubted = share * strays / mixed
+    mixture, pure = math.log(count) / 2 + 2 - np.log(mixed).sum(axis=0), -np.log(chances + 1e-300).sum(axis=0)
+    return 1 - doubted * (mixture < pure), np.minimum(mixture, pure)

@@ -1,0 +1,180 @@
+"""Whether residuals are noise: unrelated to the columns, to the groups of rows, and to the previous row.
+
+Each test takes `scores`, which are residuals in units of their deviations, and returns a `Pattern`.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special, stats
+
+from polyideal._evidence.conventions import LEVEL, MIN_DRIFT
+from polyideal._evidence.dependence import neighbour_correlation, neighbour_log_p_value, neighbour_pairs
+
+_NEIGHBOURS = 6
+_FAR = 4.0  # deviations, beyond which a residual's size says no more
+
+
+class Pattern(NamedTuple):
+    log_chance: float = 0.0  # that noise shows as strong a pattern
+    share: float = 0.0  # of the residuals' variance that it explains, beyond what chance would
+
+    def shows(self, least_share: float = 0.0) -> bool:
+        return self.log_chance < math.log(LEVEL) and self.share > least_share
+
+
+def strongest(patterns: Iterable[Pattern]) -> Pattern:
+    """Join several tests by Bonferroni's rule. The share is the largest among those that show."""
+    tests = list(patterns) or [Pattern()]
+    joined = [Pattern(min(chance + math.log(len(tests)), 0.0), share) for chance, share in tests]
+    return Pattern(min(joined).log_chance, max(test.share * test.shows() for test in joined))
+
+
+def unit_ranks(values: np.ndarray) -> np.ndarray:
+    """The ranks along the first axis, scaled to (0, 1). They depend on no unit, and ties share theirs."""
+    return (stats.rankdata(values, axis=0) - 0.5) / len(values)
+
+
+def smooth_basis(ranks: np.ndarray, size: int) -> np.ndarray:
+    """The (rows, size) cosines of increasing frequency, which span the smooth functions of one column."""
+    return np.cos(np.pi * ranks[:, None] * np.arange(1, size + 1))
+
+
+def _explained(share: float, rank: int, count: int) -> Pattern:
+    """Fisher's test of a regression on `rank` columns that explains this share of `count` residuals."""
+    if not 0 < rank < count - 1:
+        return Pattern()
+    chance = special.betainc((count - rank) / 2, rank / 2, 1 - min(share, 1.0))
+    beyond_chance = (share * count - rank) / (count - rank)
+    return Pattern(float(np.log(chance)) if chance > 0 else -700.0 - count * share, beyond_chance)
+
+
+def in_span(basis: np.ndarray, scores: np.ndarray) -> Pattern:
+    """Whether the columns of `basis` match the residuals better than they would match noise."""
+    values, vectors = np.linalg.eigh(basis.T @ basis)
+    kept = values > 1e-9 * values.max(initial=0)
+    matched = np.sum((scores @ basis @ vectors[:, kept]) ** 2 / values[kept])
+    return _explained(float(matched / (scores @ scores + 1e-300)), int(kept.sum()), len(scores))
+
+
+def along(column: np.ndarray, scores: np.ndarray) -> Pattern:
+    """Whether the residuals follow a smooth curve in a column, whose missing cells are NaN."""
+    present = ~np.isnan(column)
+    if present.sum() < 3:
+        return Pattern()
+    basis, clipped = smooth_basis(unit_ranks(column[present]), 3), scores[present].clip(-_FAR, _FAR)
+    return in_span(basis - basis.mean(axis=0), clipped - clipped.mean())
+
+
+def among_groups(codes: np.ndarray, scores: np.ndarray) -> Pattern:
+    """Whether the residuals' means differ between the groups with these codes (analysis of variance)."""
+    groups, counts = np.unique(codes, return_inverse=True, return_counts=True)[1:]
+    centred = scores.clip(-_FAR, _FAR) - scores.clip(-_FAR, _FAR).mean()
+    between = np.sum(np.bincount(groups, centred) ** 2 / counts)
+    return _explained(float(between / (centred @ centred + 1e-300)), len(counts) - 1, len(scores) - 1)
+
+
+def failing_groups(codes: np.ndarray, broken: np.ndarray) -> np.ndarray:
+    """The codes of the groups in which most rows break a law, and more than chance explains."""
+    levels, groups, counts = np.unique(codes, return_inverse=True, return_counts=True)
+    failures = np.bincount(groups, broken)
+    chances = stats.hypergeom.sf(failures - 1, len(codes), int(broken.sum()), counts)
+    return levels[(2 * failures > counts) & (chances * len(levels) < LEVEL)]
+
+
+def repeated_values(values: np.ndarray, deviations: np.ndarray, resolution: np.ndarray) -> Pattern:
+    """Whether far more pairs of residuals are equal than noise would make so, as under one of a few fees."""
+    step = float(np.median(resolution))
+    counts = np.unique(np.rint((values - values[0]) / step), return_counts=True)[1]
+    # A peak of rows that hold exactly, among rows that are off a little, is no sign of a missing term.
+    counts = np.sort(counts)[:-1]
+    pairs, ties = counts.sum() * (counts.sum() - 1) / 2, counts @ (counts - 1) / 2
+    expected = pairs * np.mean(np.minimum(step / deviations, 1))  # over three times the Gaussian figure
+    return Pattern(float(stats.poisson.logsf(ties - 1, expected)), float(np.sum(counts - 1) / len(values)))
+
+
+def serial_correlation(scores: np.ndarray) -> float:
+    """The correlation of each residual with the next, or 0 if it is too weak to matter or may be chance.
+
+    It is computed on ranks, so that a few stray rows do not decide it.
+
+    >>> steps = np.random.default_rng(0).normal(size=500)
+    >>> serial_correlation(steps), round(serial_correlation(np.cumsum(steps)), 1)
+    (0.0, 1.0)
+    """
+    ranks = unit_ranks(scores) - 0.5
+    correlation = float(ranks[1:] @ ranks[:-1] / (ranks @ ranks + 1e-300))
+    return correlation if correlation > max(MIN_DRIFT, -special.ndtri(LEVEL) / math.sqrt(len(ranks))) else 0.0
+
+
+def time_orders(X: np.ndarray, positions: np.ndarray) -> Iterator[np.ndarray]:
+    """The orders of the rows that may be time: the table's own, and that of each column of equal steps."""
+    yield np.argsort(positions)
+    for column in X.T:
+        steps = np.sort(np.diff(np.sort(column)))
+        if len(steps) and steps[0] > 0 and steps[len(steps) // 4] < 1.001 * steps[0]:
+            yield np.argsort(column)
+
+
+class Places:
+    """Where each row lies, in columns whose errors are unrelated to the residuals."""
+
+    def __init__(self, X: np.ndarray) -> None:
+        self.X, self.ranks = X, unit_ranks(X)
+        self._size = int(np.clip(np.sqrt(len(X)) / 2, 1, 8))
+
+    def pattern(self, scores: np.ndarray, signal: np.ndarray | None = None) -> Pattern:
+        """Whether the residuals depend on the place: those of neighbours are alike, or follow a smooth curve.
+
+        `signal` is the fitted value in units of the noise, if there is one. A wrong factor shows times it.
+        """
+        clipped = self._without_lone_strays(scores)
+        neighbours = Pattern(neighbour_log_p_value(clipped, self._pairs), self.misfit_share(scores))
+        return strongest([neighbours, self.curve(scores, signal)])
+
+    def curve(self, scores: np.ndarray, signal: np.ndarray | None = None) -> Pattern:
+        """The smooth part of `pattern`. Errors of rounding are alike on close rows, but follow no curve."""
+        clipped = self._without_lone_strays(scores)
+        return strongest(in_span(basis, clipped) for basis in self._bases(signal))
+
+    def misfit_share(self, scores: np.ndarray) -> float:
+        """The share of the variance that is misfit, from the correlation of neighbouring residuals."""
+        return neighbour_correlation(self._without_lone_strays(scores), self._pairs)
+
+    @cached_property
+    def column_bases(self) -> list[np.ndarray]:
+        return [smooth_basis(column, self._size) for column in self.ranks.T]
+
+    @cached_property
+    def _pairs(self) -> np.ndarray:
+        """The (2, pairs) positions of rows that are near each other, each pair once."""
+        return neighbour_pairs(self.ranks, int(np.clip(len(self.ranks) // 12, 2, _NEIGHBOURS)))
+
+    def _without_lone_strays(self, scores: np.ndarray) -> np.ndarray:
+        """Clipped residuals, with 0 for a far row unless most of its neighbours are far on its side too.
+
+        Far rows that lie together show a misfit. Scattered ones do not, even if all of them are too high.
+        """
+        side = np.sign(scores) * (np.abs(scores) > _FAR)
+        rows, alike = self._pairs.ravel(), np.tile(side[self._pairs].prod(axis=0) > 0, 2)
+        agreeing, neighbours = (np.bincount(rows, weights, len(scores)) for weights in (alike, None))
+        lone = (side != 0) & ((agreeing < 2) | (2 * agreeing <= neighbours))
+        return np.where(lone, 0.0, np.clip(scores, -_FAR, _FAR))
+
+    def _bases(self, signal: np.ndarray | None) -> Iterator[np.ndarray]:
+        yield from self.column_bases
+        if signal is not None:
+            own = smooth_basis(unit_ranks(signal), self._size)
+            yield own
+            yield from (basis * np.abs(signal)[:, None] for basis in (*self.column_bases, own))
+        if self.ranks.shape[1] > 1 and self.ranks.shape[1] ** 2 < len(self.ranks) / 10:
+            yield self._interactions if signal is None else self._interactions * signal[:, None]
+
+    @cached_property
+    def _interactions(self) -> np.ndarray:
+        centred = self.ranks.T - 0.5
+        return np.transpose([first * second for first, second in combinations(centred, 2)])

@@ -1,0 +1,102 @@
+"""How the rows miss an equation. Every search hands its candidates to the judge in this form."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from polyideal._evidence.conventions import DOUBLE_DIGITS_KEPT, SINGLE_DIGITS_KEPT
+from polyideal._evidence.errors import ErrorModel
+from polyideal._evidence.precision import FLOAT_DIGITS, SINGLE_DIGITS
+
+TINY = 1e-140  # keeps a length above zero, and its square too
+
+
+@dataclass(frozen=True, eq=False)
+class Residuals:
+    """The values of g on some rows, for the equation g = 0, and its slopes in the columns with errors."""
+
+    X: np.ndarray  # the (rows, columns) cells that may have errors
+    values: np.ndarray
+    gradients: np.ndarray  # in the shape of X
+    precision: ErrorModel  # every column rounded to its last digit
+    constants: int = 0  # how many were fitted to these rows
+    given: np.ndarray | None = None  # in the shape of X: the user's deviations, and NaN in the other columns
+
+    @classmethod
+    def of_target(
+        cls,
+        y: np.ndarray,
+        fitted: np.ndarray,
+        constants: int,
+        precision: ErrorModel | None = None,
+        given: np.ndarray | None = None,
+    ) -> Self:
+        """For y = f(x), with all the errors in y. Passing `precision` saves reading it from y again."""
+        cells = y[:, None]
+        deviations = None if given is None else np.broadcast_to(given, y.shape)[:, None]
+        precision = precision or ErrorModel.of_digits(cells)
+        return cls(cells, y - fitted, np.ones(cells.shape), precision, constants, deviations)
+
+    @classmethod
+    def whitened(cls, values: np.ndarray, constants: int) -> Self:
+        """For residuals that the known noise would leave independent and of variance 1, as in a weak form."""
+        ones = np.ones((len(values), 1))
+        return cls(values[:, None], values, ones, ErrorModel.exact(1), constants, ones)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @cached_property
+    def is_noise_given(self) -> bool:
+        """Whether the user gave the noise of every column, and of some as more than zero."""
+        return self.given is not None and bool(self.given.any() and not np.isnan(self.given).any())
+
+    def on_rows(self, rows: np.ndarray | slice) -> Self:
+        given = None if self.given is None else self.given[rows]
+        return replace(
+            self, X=self.X[rows], values=self.values[rows], gradients=self.gradients[rows], given=given
+        )
+
+    def within(self, errors: ErrorModel) -> np.ndarray:
+        """For each row, whether the equation holds on it under these errors."""
+        return np.abs(self.values) <= errors.tolerances(self.X, self.gradients)
+
+    def deviations(self, errors: ErrorModel) -> np.ndarray:
+        return errors.residual_deviations(self.X, self.gradients) + TINY
+
+    @cached_property
+    def spreads(self) -> np.ndarray:
+        """Each column's mean distance from its median."""
+        return np.abs(self.X - np.median(self.X, axis=0)).mean(axis=0)
+
+    @cached_property
+    def rounding_bounds(self) -> np.ndarray:
+        """For each cell, the most that its rounding can add to the residual."""
+        return np.abs(self.gradients) * self.precision.rounding(self.X)
+
+    @cached_property
+    def arithmetic(self) -> ErrorModel:
+        """What a long computation may lose, in the columns' precision. Whole numbers lose nothing."""
+        digits, decimal = self.precision.digits, self.precision.steps < 1
+        is_single = np.any(decimal & (digits >= SINGLE_DIGITS) & (digits < DOUBLE_DIGITS_KEPT))
+        kept = SINGLE_DIGITS_KEPT if is_single else DOUBLE_DIGITS_KEPT
+        # A value near zero may be a difference of ordinary ones, and then has their error.
+        small = np.sort(np.abs(self.X), axis=0)[len(self) // 10]
+        steps = np.where(small > 0, small, self.spreads) * 10.0 ** (1 - kept) * decimal
+        exact = ErrorModel.exact(len(digits))
+        return replace(exact, steps=steps, digits=np.where(decimal, kept, FLOAT_DIGITS))
+
+    @cached_property
+    def steps(self) -> np.ndarray:
+        """For each cell, the least change in it that the table could show and that means something."""
+        return 2 * np.maximum(self.precision.rounding(self.X), self.arithmetic.rounding(self.X)) + TINY
+
+    @cached_property
+    def resolution(self) -> np.ndarray:
+        """For each row, the least change in its residual that means something. A closer fit earns nothing."""
+        changes = np.abs(self.gradients) * self.steps
+        finest = np.where(changes > 0, changes, np.inf).min(axis=1)
+        lost = 2 * self.arithmetic.tolerances(self.X, self.gradients)
+        return np.maximum(np.where(finest < np.inf, finest, np.abs(self.values)), lost) + TINY
