@@ -9,14 +9,14 @@ moving its coefficients by at most a quarter makes its derivative along the true
 import time
 from collections.abc import Sequence
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import sympy
 
 from paper_experiments.orbits import DEVELOPED, UNSEEN, System
-from paper_experiments.report import argument_parser, markdown_table, publish
+from paper_experiments.report import argument_parser, is_doubted, markdown_table, publish
 from polyideal import conserved_quantities
 
 NOISES = (0, 0.01, 0.05)
@@ -54,9 +54,12 @@ def measure(system: System, noise: float, seed: int, lengths: Sequence[int] = LE
     ]
     start = time.process_time()
     found = conserved_quantities(frames, functions=system.functions)
-    seconds = time.process_time() - start
+    return score(system, found, rng, time.process_time() - start)
+
+
+def score(system: System, found: Any, rng: np.random.Generator, seconds: float = 0.0) -> Run:
     points = rng.uniform(system.low, system.high, (60, len(system.low)))
-    plain = dict(zip(found.variables, system.symbols, strict=True))
+    plain = {variable: sympy.Symbol(variable.name) for variable in found.variables}
     expressions = [each.xreplace(plain) for each in found.expressions]
     wrong = not all(is_exact(system, each, points) for each in expressions)
     rank = (
@@ -65,7 +68,7 @@ def measure(system: System, noise: float, seed: int, lengths: Sequence[int] = LE
         else 0
     )
     right = not wrong and rank == len(expressions) == len(system.parse(system.quantities))
-    return Run(right, wrong, bool(found.notes), seconds)
+    return Run(right, wrong, is_doubted(found), seconds)
 
 
 def report(systems: dict[str, System], noises: Sequence[float], seeds: Sequence[int]) -> str:

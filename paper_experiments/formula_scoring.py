@@ -3,6 +3,7 @@
 import json
 import os
 import zlib
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,6 +23,11 @@ class Case:
     formula: str
     ranges: Ranges
 
+    @property
+    def expression(self) -> sympy.Expr:
+        """In x1, x2 and so on."""
+        return sympy.parse_expr(self.formula, dict(zip(self.ranges, symbols(len(self.ranges)), strict=True)))
+
     def sample(
         self, rows: int, noise: float = 0.0, unrelated: int = 0, seed: int = 0
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -31,9 +37,7 @@ class Case:
         """
         generator = np.random.default_rng([zlib.crc32(self.name.encode()), seed])
         X = generator.uniform(*np.transpose(list(self.ranges.values())), (rows, len(self.ranges)))
-        columns = symbols(len(self.ranges))
-        truth = sympy.parse_expr(self.formula, dict(zip(self.ranges, columns, strict=True)))
-        y = sympy.lambdify(columns, truth)(*X.T)
+        y = sympy.lambdify(symbols(len(self.ranges)), self.expression)(*X.T)
         y = y + noise * np.sqrt(np.mean(y**2)) * generator.normal(size=rows)
         return np.column_stack([X, generator.uniform(1, 5, (rows, unrelated))]), y
 
@@ -65,28 +69,44 @@ def is_recovered(expression: sympy.Expr, case: Case, unrelated: int = 0) -> bool
     return error < EXACT and move <= MAX_MOVE
 
 
-def refit(expression: sympy.Expr, X: np.ndarray, y: np.ndarray, evaluations: int = 60) -> tuple[float, float]:
-    """The relative rmse once the decimal constants are refitted, and the largest share by which one moved."""
+def free_constants(
+    expression: sympy.Expr, variables: Sequence[sympy.Symbol], *, exponents: bool = False
+) -> tuple[Callable[..., np.ndarray], np.ndarray]:
+    """The expression as a function of the variables and then of its decimal constants, and their values."""
     found: dict[sympy.Symbol, float] = {}
 
     def with_parameters(node: sympy.Expr) -> sympy.Expr:
         if node.is_Float:
-            found[parameter := sympy.Symbol(f"c{len(found)}")] = float(node)
+            found[parameter := sympy.Dummy()] = float(node)
             return parameter
-        if node.is_Pow and node.exp.is_number:
+        if node.is_Pow and node.exp.is_number and not exponents:
             return with_parameters(node.base) ** node.exp
         return node.func(*map(with_parameters, node.args)) if node.args else node
 
     general = with_parameters(expression)
-    function = sympy.lambdify([*symbols(X.shape[1]), *found], general)
-    start = np.array(list(found.values()))
+    return sympy.lambdify([*variables, *found], general), np.array(list(found.values()))
+
+
+def minimize(
+    errors: Callable[[np.ndarray], np.ndarray], start: np.ndarray, evaluations: int = 60
+) -> tuple[np.ndarray, float]:
+    """The errors at the best constants near `start`, and the largest share by which a constant moved."""
 
     def residuals(ratios: np.ndarray) -> np.ndarray:
         with np.errstate(all="ignore"):
-            errors = np.real(function(*X.T, *(start * ratios)) - y) / np.linalg.norm(y)
-        return np.clip(np.nan_to_num(errors, nan=1e3), -1e3, 1e3)
+            return np.clip(np.nan_to_num(np.real(errors(start * ratios)), nan=1e3), -1e3, 1e3)
 
     ratios = np.ones(len(start))
     if len(start):
         ratios = least_squares(residuals, ratios, xtol=1e-14, ftol=1e-14, gtol=1e-14, max_nfev=evaluations).x
-    return float(np.linalg.norm(residuals(ratios))), float(np.abs(ratios - 1).max(initial=0))
+    return residuals(ratios), float(np.abs(ratios - 1).max(initial=0))
+
+
+def refit(
+    expression: sympy.Expr, X: np.ndarray, y: np.ndarray, evaluations: int = 60, *, exponents: bool = False
+) -> tuple[float, float]:
+    """The relative rmse once the decimal constants are refitted, and the largest share by which one moved."""
+    function, start = free_constants(expression, symbols(X.shape[1]), exponents=exponents)
+    size = np.linalg.norm(y)
+    errors, move = minimize(lambda constants: (function(*X.T, *constants) - y) / size, start, evaluations)
+    return float(np.linalg.norm(errors)), move

@@ -8,10 +8,11 @@ Polynomial = dict[tuple[int, ...], float]  # the coefficient of each term, by it
 
 
 def stated_laws(relations: Relations) -> list[tuple[Polynomial, bool]]:
-    """Each law, and whether it is doubted."""
+    """Each polynomial law, and whether it is doubted."""
     return [
         ({term: float(value) for term, value in law.polynomial.terms()}, bool(law.doubts))
         for law in relations.laws
+        if law.polynomial is not None
     ]
 
 

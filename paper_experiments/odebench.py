@@ -20,16 +20,15 @@ from typing import Any
 import numpy as np
 import sympy
 from scipy.integrate import solve_ivp
-from scipy.optimize import least_squares
 
 from paper_experiments import sindy
+from paper_experiments.formula_scoring import EXACT, MAX_MOVE, free_constants, minimize
 from paper_experiments.ode_catalog import HELD_OUT
-from paper_experiments.report import argument_parser, markdown_table, publish
+from paper_experiments.report import argument_parser, is_doubted, markdown_table, publish
 from paper_experiments.runs import Run, add_run_arguments, gather
 from polyideal import identify_dynamics
 
 TIMES = np.linspace(0, 10, 500)
-EXACT, LARGEST_MOVE = 1e-7, 0.25
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,7 @@ class Benchmark:
     name: str
     equations: Sequence[str]
     starts: Sequence[Sequence[float]]
+    end: float = TIMES[-1]
 
     @cached_property
     def symbols(self) -> tuple[sympy.Symbol, ...]:
@@ -50,10 +50,15 @@ class Benchmark:
     def _function(self) -> Callable[..., list[Any]]:
         return sympy.lambdify(self.symbols, self.expressions)
 
+    def solve(self, samples: int) -> list[np.ndarray]:
+        """The states at even times from 0 to `end`, for each start."""
+        times = np.linspace(0, self.end, samples)
+        solve = partial(solve_ivp, method="DOP853", t_eval=times, rtol=1e-11, atol=1e-13)
+        return [solve(lambda _, x: self._function(*x), (0, self.end), start).y.T for start in self.starts]
+
     @cached_property
     def clean(self) -> list[np.ndarray]:
-        solve = partial(solve_ivp, method="DOP853", t_eval=TIMES, rtol=1e-11, atol=1e-13)
-        return [solve(lambda _, x: self._function(*x), (0, 10), start).y.T for start in self.starts]
+        return self.solve(len(TIMES))
 
     @cached_property
     def points(self) -> np.ndarray:
@@ -72,37 +77,17 @@ class Benchmark:
         return [X + noise * self.points.std(axis=0) * rng.standard_normal(X.shape) for X in self.clean]
 
     def recovers(self, state: int, expression: sympy.Expr) -> bool:
-        start: list[float] = []
-        constants: list[sympy.Symbol] = []
-
-        def freed(node: sympy.Expr) -> sympy.Expr:
-            """The expression with a symbol for each decimal constant that is not an exponent."""
-            if node.is_Float:
-                start.append(float(node))
-                constants.append(sympy.Symbol(f"c{len(constants)}"))
-                return constants[-1]
-            if node.is_Pow:
-                return sympy.Pow(freed(node.base), node.exp)
-            return node.func(*map(freed, node.args)) if node.args else node
-
-        template, truth = freed(expression), self.rates[:, state]
-        function = sympy.lambdify([*constants, *self.symbols], template)
-
-        def misses(factors: np.ndarray) -> np.ndarray:
-            with np.errstate(all="ignore"):
-                errors = (function(*factors * start, *self.points.T) - truth) / np.linalg.norm(truth)
-            return np.nan_to_num(errors, nan=1, posinf=1, neginf=1)
-
-        factors = np.ones(len(start))
-        if start:
-            factors = least_squares(misses, factors, method="lm", xtol=1e-14, ftol=1e-14, max_nfev=500).x
-        return bool(np.linalg.norm(misses(factors)) < EXACT and np.all(np.abs(factors - 1) <= LARGEST_MOVE))
+        function, start = free_constants(expression, self.symbols)
+        truth = self.rates[:, state]
+        size = np.linalg.norm(truth)
+        errors, move = minimize(lambda values: (function(*self.points.T, *values) - truth) / size, start, 500)
+        return bool(np.linalg.norm(errors) < EXACT and move <= MAX_MOVE)
 
     def recovers_linear(self, state: int, features: np.ndarray, coefficients: np.ndarray) -> bool:
         """The same rule for a sum of `features`, where it takes one linear fit."""
         used = np.flatnonzero(coefficients)
         factors, error = _linear_fit(features[:, used] * coefficients[used], self.rates[:, state])
-        return bool(error < EXACT and np.all(np.abs(factors - 1) <= LARGEST_MOVE))
+        return bool(error < EXACT and np.all(np.abs(factors - 1) <= MAX_MOVE))
 
 
 def _linear_fit(A: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, float]:
@@ -128,7 +113,7 @@ def ours(system: Benchmark, runs: list[np.ndarray], **arguments: Any) -> Run:
     model = identify_dynamics(runs, TIMES, names=map(str, system.symbols), **arguments)
     seconds = time.process_time() - started
     recovered = all(system.recovers(state, found) for state, found in enumerate(model.expressions))
-    return {"recovered": recovered, "noted": bool(model.notes), "seconds": round(seconds, 2)}
+    return {"recovered": recovered, "noted": is_doubted(model), "seconds": round(seconds, 2)}
 
 
 def peer(system: Benchmark, runs: list[np.ndarray]) -> Run:

@@ -58,7 +58,7 @@ def _row(file: str, outcome: Outcome) -> list[object]:
         sum(outcome.found),
         len(laws),
         sum(bool(law.doubts) for law in laws),
-        max((len(law.polynomial.terms()) for law in laws), default=0),
+        max((len(polynomial) for polynomial, _ in stated_laws(outcome.relations)), default=0),
         f"{outcome.seconds:.1f}",
     ]
 

@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +20,11 @@ def argument_parser(description: str | None) -> argparse.ArgumentParser:
     )
     parser.add_argument("--quick", action="store_true", help="a small run that stores nothing")
     return parser
+
+
+def is_doubted(result: Any) -> bool:
+    """Whether a result has a doubt. In the second release, some results have only `notes` to say so."""
+    return bool(result.doubtful if hasattr(result, "doubtful") else result.notes)
 
 
 def mean_and_spread(values: ArrayLike, digits: int = 2) -> str:
