@@ -13,6 +13,8 @@ TAILS = (8.0, 4.0, 2.5)
 MIN_SHARE = 0.55
 # People round the noise that they state, so the rows may exceed it by this factor.
 NOISE_EXCESS = 1.5
+# Under heavy tails, round numbers may cost this much on each row, which widens the residuals by 5%.
+ROUNDING_LOSS = 0.05
 
 # --- What is stated ---
 # A law must beat the baseline by this, after its price. Lawless data do so once in 3,000 times.

@@ -16,6 +16,7 @@ _SENTENCES = {
     "few rows": "With {settings} for {constants}, other forms would fit as well; measure at more settings.",
     "vague": "The data hardly fix the constant {value:.3g}, whose standard error is {error:.2g}.",
     "flexible": "A form this flexible can imitate many others within the noise; check it beyond this range.",
+    "series": "A plain sum or power series fits as well, so it may only approximate; measure a wider range.",
     "rival": "The data hardly tell it from {rival}; rows from a wider range would.",
     "unconverged": "The solver did not converge, so the constants may be off; give start.",
 }

@@ -15,6 +15,7 @@ from polyideal._evidence.doubts import Doubt, doubt
 from polyideal._evidence.flexibility import has_plain_numbers, is_elementary, is_flexible
 from polyideal._evidence.likelihood import ErrorFit
 from polyideal._evidence.patterns import Pattern, Places
+from polyideal._evidence.series import has_series_rival
 from polyideal._evidence.settings import distinct_settings
 from polyideal._fitting.estimate import Estimate
 
@@ -94,16 +95,19 @@ class Judgement:
             yield doubt("rival", rival=rival)
 
     def doubts_of_law(self, rivals: Iterable[tuple[str, float]] = ()) -> Iterator[Doubt]:
-        """Also the reasons to think that it is only a correlation."""
+        """Also the reasons to think that it is only a correlation, or an approximation."""
         yield from self.doubts_of_search(rivals=rivals)
-        if self.errors.model.is_noisy:
-            clear = limits.CLEAR_SAVING - np.log(2) * self.has_plain_numbers
-            if self.thinness < clear or min(self.gains, default=np.inf) < limits.CLEAR_GAIN:
-                yield doubt("scatter")
+        if self.expression and has_series_rival(self.errors, self.expression):
+            yield doubt("series")
+        if self._is_wide:
+            yield doubt("scatter")
 
     @property
     def is_law(self) -> bool:
-        """Whether it is worth stating: it holds on most rows, is thin, and beats the baseline."""
+        """Whether it is worth stating: it holds on most rows, is thin, and beats the baseline.
+
+        Residuals that are not noise leave it an approximation, which is worth stating only if it is close.
+        """
         return (
             self.share >= limits.MIN_SHARE
             and self.is_thin
@@ -111,6 +115,7 @@ class Judgement:
             and self.saving > limits.MIN_SAVING
             and self.influence[2] < limits.MAX_PATTERN
             and (self.pattern.share < limits.MAX_PATTERN or self.drift[0] > 0)
+            and not (self._is_wide and any(self.doubts_of_search()))
         )
 
     # --- Against the baseline ---
@@ -153,6 +158,13 @@ class Judgement:
             return self.thinness > limits.THIN_SAVING and min(self.gains, default=np.inf) > limits.MIN_GAIN
         shares = self._savings.sum(axis=0) / (1e-9 - np.log(self._alone).sum(axis=0))
         return self.thinness > limits.THIN_SAVING or shares.max() > limits.THIN_SHARE
+
+    @property
+    def _is_wide(self) -> bool:
+        """Whether a strong correlation could be as thin. Plain numbers speak against that."""
+        clear = limits.CLEAR_SAVING - np.log(2) * self.has_plain_numbers
+        is_clear = self.thinness > clear and min(self.gains, default=np.inf) > limits.CLEAR_GAIN
+        return self.errors.model.is_noisy and not is_clear
 
     @cached_property
     def saving(self) -> float:

@@ -8,11 +8,12 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from polyideal._evidence.conventions import HOLDING_LEVEL, MIN_SHARE, TAILS
+from polyideal._evidence.conventions import HOLDING_LEVEL, LEVEL, MIN_SHARE, ROUNDING_LOSS, TAILS
 from polyideal._evidence.errors import ErrorModel
 from polyideal._evidence.residuals import TINY, Residuals
 from polyideal._fitting.robust import MEDIAN_SIZE
@@ -93,6 +94,14 @@ def fit_errors(residuals: Residuals, proportions: np.ndarray | None = None) -> E
     return bounded if bounded and bounded.length <= noisy.length else noisy
 
 
+def allows_round_numbers(rounded: ErrorFit, fitted: ErrorFit) -> bool:
+    """Whether fixing some constants at round numbers loses no more than chance would have gained them."""
+    fixed = max(fitted.residuals.constants - rounded.residuals.constants, 1)
+    # Heavy tails show errors of several kinds, under which small differences in likelihood mean little.
+    leeway = ROUNDING_LOSS * len(fitted.residuals) * np.isfinite(fitted.model.degrees_of_freedom)
+    return bool(rounded.length - fitted.length < special.chdtri(fixed, LEVEL) / 2 + leeway)
+
+
 def fit_rounding(residuals: Residuals) -> ErrorFit | None:
     """The best model without noise. None if none covers most rows, or if the user gave some noise."""
     if residuals.given is not None and np.any(residuals.given > 0):
@@ -130,41 +139,71 @@ def _roundings(residuals: Residuals) -> Iterator[tuple[ErrorModel, float]]:
         yield replace(precision, steps=2 * precision.steps * decimal), 4 + math.log(width)
 
 
+class _Shape(NamedTuple):
+    """Noise of the variance `level * (additive^2 + (relative * x)^2)` in each column, beside its rounding."""
+
+    rounding: ErrorModel
+    additive: np.ndarray
+    relative: np.ndarray
+    level: float
+    price: float
+
+    def model(self, level: float, tail: float = np.inf) -> ErrorModel:
+        size = np.sqrt(level)
+        return replace(
+            self.rounding,
+            additive=size * self.additive,
+            relative=size * self.relative,
+            degrees_of_freedom=tail,
+        )
+
+    def variances(self, residuals: Residuals) -> tuple[np.ndarray, np.ndarray]:
+        """The (rows, 1) variances of the residuals for a level of 1, and those for a level of 0."""
+        shapes = _shape_variances(residuals, self.additive[None], self.relative[None])
+        return shapes, _floor(residuals, self.rounding)[:, None]
+
+
+def _best_shape(residuals: Residuals, proportions: np.ndarray | None, steps: int) -> _Shape:
+    additive, relative, prices = _shapes(residuals, proportions)
+    # Each shape is tried beside the rounding of all the columns, and of none, since settings are exact.
+    width, count = residuals.X.shape[1], len(prices)
+    roundings = [residuals.precision, ErrorModel.exact(width)][:width]
+    floors = np.column_stack([_floor(residuals, rounding) for rounding in roundings]).repeat(count, axis=1)
+    shapes = np.tile(_shape_variances(residuals, additive, relative), len(roundings))
+    starts = _median_levels(residuals, shapes, floors)
+    levels, lengths = _fit_levels(residuals, shapes, floors, starts, TAILS[0], steps)
+    best = int(np.argmin(lengths + np.tile(prices, len(roundings))))
+    place = best % count
+    return _Shape(roundings[best // count], additive[place], relative[place], levels[best], prices[place])
+
+
+def rough_noise(residuals: Residuals) -> ErrorModel:
+    """The first step of `fit_noise` alone, which is enough to weight the rows while a fit converges."""
+    shape = _best_shape(residuals, None, 0)
+    return shape.model(shape.level)
+
+
 def fit_noise(residuals: Residuals, proportions: np.ndarray | None = None) -> ErrorFit:
     """The best model with noise: additive, relative or both, in one column or in all, with its tails."""
     stride = -(-len(residuals) // _COMPARED_ROWS)
     some = residuals.on_rows(slice(None, None, stride)) if stride > 1 else residuals
-    additive, relative, prices = _shapes(some, proportions)
-    # Each shape is tried beside the rounding of all the columns, and of none, since settings are exact.
-    roundings = [some.precision, ErrorModel.exact(some.X.shape[1])][: some.X.shape[1]]
-    floors = np.column_stack([_floor(some, rounding) for rounding in roundings]).repeat(len(prices), axis=1)
-    shapes = np.tile(_shape_variances(some, additive, relative), len(roundings))
-    levels, lengths = _fit_levels(some, shapes, floors, _median_levels(some, shapes, floors), TAILS[0], 1)
-    best = int(np.argmin(lengths + np.tile(prices, len(roundings))))
-    rounding, shape = roundings[best // len(prices)], best % len(prices)
-
+    shape = _best_shape(some, proportions, 1)
     # The Gaussian also starts from the mean square, so that it disowns no row of a small table lightly.
-    tails, shapes, floors = np.array([_GAUSSIAN, _GAUSSIAN, *TAILS]), shapes[:, [best]], floors[:, [best]]
-    starts = np.full(len(tails), levels[best])
-    starts[0] = max(np.mean((some.values[:, None] ** 2 - floors) / shapes), levels[best])
+    tails, (shapes, floors) = np.array([_GAUSSIAN, _GAUSSIAN, *TAILS]), shape.variances(some)
+    starts = np.full(len(tails), shape.level)
+    starts[0] = max(np.mean((some.values[:, None] ** 2 - floors) / shapes), shape.level)
     levels, lengths = _fit_levels(some, shapes, floors, starts, tails, 5)
     tail_prices = np.where(tails < _GAUSSIAN, math.log(len(residuals)) / 2, 0)
     best = int(np.argmin(lengths + tail_prices))
     level, tail = levels[[best]], tails[best]
     if stride > 1:
-        shapes = _shape_variances(residuals, additive[[shape]], relative[[shape]])
-        floors = _floor(residuals, rounding)[:, None]
+        shapes, floors = shape.variances(residuals)
         level = _fit_levels(residuals, shapes, floors, level, tail, 2)[0]
 
-    price = prices[shape] + tail_prices[best] + 2 + math.log(len(residuals)) / 2
-    model = replace(
-        rounding,
-        additive=np.sqrt(level) * additive[shape],
-        relative=np.sqrt(level) * relative[shape],
-        degrees_of_freedom=tail if tail < _GAUSSIAN else np.inf,
-    )
+    price = shape.price + tail_prices[best] + 2 + math.log(len(residuals)) / 2
+    model = shape.model(level[0], tail if tail < _GAUSSIAN else np.inf)
     fit = _noisy_fit(residuals, model, (floors + level * shapes)[:, 0], price)
-    return fit if residuals.given is None else _with_given(fit, rounding)
+    return fit if residuals.given is None else _with_given(fit, shape.rounding)
 
 
 def _with_given(fit: ErrorFit, rounding: ErrorModel) -> ErrorFit:

@@ -1,0 +1,146 @@
+"""The fewest and shortest laws from which the others follow."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from scipy import linalg
+
+from polyideal._evidence.errors import ErrorModel
+from polyideal._evidence.residuals import TINY
+
+_TESTED_ROWS, _COMPARED_ROWS = 60, 2000
+_NEWTON_STEPS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Statement:
+    """A law that the judge has accepted, as far as the choice among laws needs to know it."""
+
+    columns: list[int]  # positions in the table
+    at: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # its values and gradients on such cells
+    errors: ErrorModel  # of those columns
+    price: float
+    doubtful: bool
+
+    def on(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Its values, gradients and tolerances on rows of the whole table."""
+        cells, gradients = X[:, self.columns], np.zeros(X.shape)
+        with np.errstate(all="ignore"):
+            values, own = self.at(cells)
+            gradients[:, self.columns] = own
+            return values, gradients, self.errors.tolerances(cells, own)
+
+
+class Selection:
+    """Chooses among the laws of the rows `X`, in which NaN is a missing cell."""
+
+    def __init__(self, X: np.ndarray) -> None:
+        self._X, self._present = X, ~np.isnan(X)
+        self._spreads = np.nanmean(np.abs(X - np.nanmedian(X, axis=0)), axis=0) + TINY
+        self._follows = cache(self._follows_by_moves)
+        self._gives_way = cache(self._is_worse_form)
+
+    def fewest(self, laws: Sequence[Statement]) -> list[Statement]:
+        """Take the surest and shortest law first, and then each one that does not follow from those taken."""
+        chosen: list[Statement] = []
+        for law in sorted(laws, key=_rank):
+            if not self.follows(law, chosen) and not any(self._gives_way(law, other) for other in laws):
+                chosen.append(law)
+        return chosen
+
+    def follows(self, law: Statement, others: Sequence[Statement]) -> bool:
+        """Whether the law says no more than the others and the separate columns do."""
+        related = _related(law, others)
+        return bool(related) and self._follows(law, related)
+
+    def _follows_by_moves(self, law: Statement, others: tuple[Statement, ...]) -> bool:
+        """Move rows that obey the law toward other rows: freely, and along the set that the others define.
+
+        It follows if the second kind of move breaks it less than half as often. So it follows too if it is
+        a rough form of them, or only says that one of their terms is small, or often zero.
+        """
+        columns = sorted({column for each in (law, *others) for column in each.columns})
+        X, moves = self._moved_rows((law, *others), columns)
+        _, own, tolerances = law.on(X)
+        _, gradients, limits = map(np.array, zip(*(other.on(X) for other in others), strict=True))
+        own, gradients, moves = own[:, columns], gradients.swapaxes(0, 1)[..., columns], moves[:, columns]
+        # One column makes up for the move in each of the other laws: that which it depends on most.
+        reach = np.median(np.abs(gradients), axis=0) * self._spreads[columns] * np.sign(gradients[0] + TINY)
+        reach /= np.linalg.norm(reach, axis=1, keepdims=True) + TINY
+        derived = linalg.qr(np.nan_to_num(reach), mode="r", pivoting=True)[1][: len(others)]
+        sizes = np.abs(gradients * self._spreads[columns]).sum(axis=2) + TINY
+        blocks = np.nan_to_num(gradients[..., derived] * self._spreads[columns][derived] / sizes[..., None])
+        shares = (own[:, None, derived] * self._spreads[columns][derived]) @ np.linalg.pinv(blocks, 1e-9)
+        shares = shares[:, 0] / sizes
+        outside = own - np.einsum("rl,rlc->rc", shares, gradients)
+        slack = np.sum(np.abs(shares) * limits.T, axis=1) + 1e-7 * np.sum(np.abs(own * moves), axis=1)
+        freely = np.abs(np.sum(own * moves, axis=1)) > tolerances
+        along = np.abs(np.sum(outside * moves, axis=1)) > tolerances + slack
+        return bool(2 * along.sum() < freely.sum())
+
+    def _moved_rows(self, laws: Sequence[Statement], columns: list[int]) -> tuple[np.ndarray, np.ndarray]:
+        """Rows on which the first law holds, with their missing cells solved for, and a move for each."""
+        values, gradients, tolerances = laws[0].on(self._X[:_COMPARED_ROWS])
+        rows = np.flatnonzero((np.abs(values) <= tolerances) & (np.abs(gradients) > 0).any(axis=1))
+        rows = rows[np.argsort(-self._present[rows][:, columns].sum(axis=1), kind="stable")[:_TESTED_ROWS]]
+        X, targets = self._X[rows], np.zeros((len(rows), self._X.shape[1]))
+        for column in columns:
+            cells = np.sort(self._X[self._present[:, column], column])
+            targets[:, column] = cells[np.random.default_rng(column).integers(len(cells), size=len(rows))]
+        missing = ~self._present[rows]
+        X = np.where(missing, targets, X)
+        for _ in range(_NEWTON_STEPS * bool(missing[:, columns].any())):
+            values, gradients, _ = map(np.array, zip(*(law.on(X) for law in laws[1:]), strict=True))
+            slopes = np.nan_to_num(gradients.swapaxes(0, 1) * (missing * self._spreads)[:, None])
+            lengths = np.linalg.norm(slopes, axis=2, keepdims=True) + TINY
+            steps = np.linalg.pinv(slopes / lengths, 1e-9) @ np.nan_to_num(values.T[..., None] / lengths)
+            X = X - steps[..., 0] * self._spreads
+        # A gradient holds only near its row, so in a column that spans decades no cell is more than doubled.
+        near = np.where(X == 0, np.inf, np.abs(X))
+        return X, np.clip(np.roll(targets, 1, axis=0) - X, -near, near)
+
+    def _is_worse_form(self, law: Statement, other: Statement) -> bool:
+        """Whether the other law, in the same columns or more, describes the rows better and implies it."""
+        if law is other or not set(law.columns) <= set(other.columns):
+            return False
+        X = self._X[self._present[:, other.columns].all(axis=1)][:_COMPARED_ROWS]
+        column = law.columns[np.argmin([self._length(law, X, each) for each in law.columns])]
+        is_better = self._length(other, X, column) < self._length(law, X, column)
+        return (
+            is_better
+            and other.doubtful <= law.doubtful + other.errors.is_noisy
+            and self.follows(law, [other])
+        )
+
+    def _length(self, law: Statement, X: np.ndarray, column: int) -> float:
+        """The nats that it takes to state the law, and then this column by it, up to a constant."""
+        values, gradients, tolerances = law.on(X)
+        with np.errstate(all="ignore"):
+            deviations = law.errors.residual_deviations(X[:, law.columns], gradients[:, law.columns])
+            widths = deviations / np.abs(gradients[:, column]) / self._spreads[column]
+        widths = np.where(np.abs(values) <= tolerances, np.nan_to_num(widths, nan=1.0).clip(1e-9, 1), np.e)
+        return float(np.log(widths).sum() + law.price)
+
+
+def _rank(law: Statement) -> tuple[object, ...]:
+    """A law in the direction of its computation has the rounding of one column only."""
+    errors = law.errors
+    rounded = min(np.count_nonzero(errors.steps), 2) if errors.kind == "rounding" else 0
+    return law.doubtful, errors.is_noisy, errors.kind != "exact", round(law.price + 2 * rounded, 6)
+
+
+def _related(law: Statement, others: Sequence[Statement]) -> tuple[Statement, ...]:
+    """The laws that could take part in deriving this one. Each shares two columns with it, or has no own."""
+    kept = list(others)
+    while True:
+        uses = np.bincount([column for each in [law, *kept] for column in each.columns])
+        fewer = [
+            other
+            for other in kept
+            if uses[other.columns].min() > 1 or len({*other.columns} & {*law.columns}) > 1
+        ]
+        if len(fewer) == len(kept):
+            return tuple(kept)
+        kept = fewer

@@ -1,0 +1,50 @@
+"""The rival that every curved law has: a power series, which follows any smooth function for a while."""
+
+import numpy as np
+
+from polyideal._algebra.expressions import Sum, as_polynomial
+from polyideal._algebra.terms import monomials, term_count
+from polyideal._evidence.conventions import RIVAL_MARGIN, ROUNDING_LOSS
+from polyideal._evidence.flexibility import has_plain_numbers
+from polyideal._evidence.likelihood import ErrorFit
+
+_MOST_TERMS = 40  # a longer series is no rival to a short law
+
+
+def has_series_rival(errors: ErrorFit, expression: Sum) -> bool:
+    """Whether the rows show too little of a law's curve to tell it from a series in one of its columns.
+
+    A plain sum is a rival to any noisy product. A law of several terms whose numbers were chosen to fit
+    could have followed many a function, so a series with two more numbers is a rival to it too.
+    """
+    width = errors.residuals.X.shape[1]
+    terms = as_polynomial(expression, width)
+    if errors.model.kind == "exact" or width < 2 or (terms and max(map(sum, terms)) == 1):
+        return False
+    is_rigid = len(expression.terms) <= 2 or has_plain_numbers(expression)
+    length = 2 if is_rigid else len(expression.terms) + 1
+    degree = next(each for each in range(1, length + 1) if term_count(width - 1, each) >= length)
+    if (is_rigid and not errors.model.is_noisy) or term_count(width - 1, degree) > _MOST_TERMS:
+        return False
+    for place in range(width):
+        own = [term for term in terms or () if term[place]]
+        is_such_a_series = terms and len(own) == 1 == sum(own[0]) and max(map(sum, terms)) <= degree
+        if not is_such_a_series and _fits_as_well(errors, place, degree, 0.0 if is_rigid else ROUNDING_LOSS):
+            return True
+    return False
+
+
+def _fits_as_well(errors: ErrorFit, place: int, degree: int, leeway: float) -> bool:
+    """Whether the column at `place`, as a polynomial in the others, loses at most `leeway` nats a row."""
+    rows, residuals = errors.holds, errors.residuals
+    X = residuals.X[rows] - residuals.X[rows].mean(axis=0)
+    others = np.delete(X / (np.abs(X).max(axis=0) + 1e-300), place, axis=1)
+    exponents = [term for each in range(degree + 1) for term in monomials(others.shape[1], each)]
+    weights = residuals.gradients[rows, place] / errors.deviations[rows]
+    series, own = (
+        np.prod(others[:, None] ** np.array(exponents), axis=2) * weights[:, None],
+        X[:, place] * weights,
+    )
+    squares = np.sum((own - series @ np.linalg.lstsq(series, own)[0]) ** 2)
+    loss = np.log((squares + 1e-300) / (np.sum(errors.scores[rows] ** 2) + 1e-300)) / 2
+    return bool(loss < leeway + RIVAL_MARGIN / rows.sum())
