@@ -41,6 +41,8 @@ def is_exact(system: System, expression: sympy.Expr, points: np.ndarray) -> bool
     rates = np.array(list(map(sympy.lambdify([system.symbols], system.parse(system.rates)), points)))
     parts = np.array([gradients(system, term, points) * rates for term in sympy.Add.make_args(expression)])
     changes = parts.sum(axis=2).T
+    # A term that is conserved by itself changes only by rounding errors, and need not move.
+    changes[:, np.linalg.norm(changes, axis=0) <= 1e-12 * np.linalg.norm(parts, axis=(1, 2))] = 0
     moves = np.linalg.lstsq(changes[:, 1:], -changes.sum(axis=1), rcond=1e-10)[0]
     left = changes.sum(axis=1) + changes[:, 1:] @ moves
     return bool(np.linalg.norm(left) <= 1e-8 * np.linalg.norm(parts) and np.all(np.abs(moves) <= 0.25))

@@ -69,7 +69,7 @@ def sine_surface(rng: Generator) -> np.ndarray:
 
 def bent_sheet(rng: Generator) -> np.ndarray:
     X = rng.uniform(size=(600, 4))
-    return np.c_[X, (X @ rng.uniform(size=4)) ** 2]
+    return np.c_[X, (X @ rng.uniform(0.5, 1, 4)) ** 2]
 
 
 def graph(function: Callable[[np.ndarray], np.ndarray], low: float, high: float) -> Points:
