@@ -5,6 +5,7 @@ import io
 import os
 import pkgutil
 import sys
+import traceback
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
@@ -13,10 +14,20 @@ from polyideal import __version__
 from polyideal._cli import commands
 from polyideal._cli.common import remark
 
-BAD_INPUT = 2  # as argparse has it; 1 is for a check that ran and failed
+BAD_INPUT = 2  # as argparse has it
+UNEXPECTED = 70  # EX_SOFTWARE. Python itself would exit with 1, which here means a failed check
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        return _run(argv)
+    except Exception:
+        traceback.print_exc()
+        print("polyideal: stopped by the unexpected error above.", file=sys.stderr)
+        return UNEXPECTED
+
+
+def _run(argv: Sequence[str] | None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:

@@ -33,16 +33,23 @@ class _Explanation(NamedTuple):
 
 
 def diagnose(
-    equations: Sequence[NoisyEquation], ranges: ColumnRanges, X: np.ndarray, broken: np.ndarray
+    equations: Sequence[NoisyEquation],
+    ranges: ColumnRanges,
+    X: np.ndarray,
+    broken: np.ndarray,
+    storage: np.ndarray,
 ) -> list[Diagnosis]:
-    """One diagnosis per law. `broken` is the (rows, laws) mask of the laws that each row of `X` breaks."""
+    """One diagnosis per law. `broken` is the (rows, laws) mask of the laws that each row of `X` breaks.
+
+    `storage` has the relative error of each column's stored type.
+    """
     uses = np.zeros((len(equations), X.shape[1]), dtype=bool)
     for row, equation in zip(uses, equations, strict=True):
         row[equation.columns] = True
     best, ties = np.zeros(broken.shape), np.zeros(broken.shape, dtype=bool)
     column, partner = np.full((2, *broken.shape), -1)
     suggestion, slip = np.full(broken.shape, np.nan), np.full(broken.shape, "", dtype=object)
-    for explanation in _explanations(equations, ranges, X, broken, uses):
+    for explanation in _explanations(equations, ranges, X, np.abs(X) * storage, broken, uses):
         for law in np.flatnonzero(uses[:, explanation.columns].any(axis=1)).tolist():
             place = int(uses[law, explanation.columns].argmax())
             ties[:, law] |= explanation.scores == best[:, law]
@@ -59,30 +66,35 @@ def _explanations(
     equations: Sequence[NoisyEquation],
     ranges: ColumnRanges,
     X: np.ndarray,
+    slack: np.ndarray,
     broken: np.ndarray,
     uses: np.ndarray,
 ) -> Iterator[_Explanation]:
     """One wrong cell in each column of a broken law, and then two swapped cells."""
     suspects = np.flatnonzero(uses[broken.any(axis=0)].any(axis=0)).tolist()
     for column in suspects:
-        yield _wrong_cell(equations, ranges, X, broken[:, uses[:, column]].sum(axis=1), column)
+        yield _wrong_cell(equations, ranges, X, slack, broken[:, uses[:, column]].sum(axis=1), column)
     for pair in combinations(suspects, 2):
         touched = np.flatnonzero(uses[:, pair].any(axis=1)).tolist()
         # A swap breaks a law of each of its cells.
         possible = np.all([broken[:, uses[:, column]].any(axis=1) for column in pair], axis=0)
         involved = [equations[law] for law in touched]
-        yield _swapped_cells(involved, ranges, X, broken[:, touched].sum(axis=1) * possible, pair)
+        yield _swapped_cells(involved, ranges, X, slack, broken[:, touched].sum(axis=1) * possible, pair)
 
 
 def _wrong_cell(
-    equations: Sequence[NoisyEquation], ranges: ColumnRanges, X: np.ndarray, mended: np.ndarray, column: int
+    equations: Sequence[NoisyEquation],
+    ranges: ColumnRanges,
+    X: np.ndarray,
+    slack: np.ndarray,
+    mended: np.ndarray,
+    column: int,
 ) -> _Explanation:
     """`mended` counts, for each row, the broken laws that have this column."""
     values, errors = np.full((2, len(X)), np.nan)
     rows, seen = np.flatnonzero(mended), X[:, column]
-    values[rows], errors[rows] = solve_cell(equations, ranges, X[rows], np.zeros(X[rows].shape), column)
-    rounded = ranges.rounded(column, values)
-    possible = ranges.is_plausible(column, values, errors) & (np.abs(rounded - values) <= errors)
+    values[rows], errors[rows] = solve_cell(equations, ranges, X[rows], slack[rows], column)
+    possible = ranges.is_plausible(column, values, errors) & ranges.is_on_grid(column, values, errors)
     returns = _returns_to_bulk(ranges, column, seen, values)
     with np.errstate(all="ignore"):
         shift = np.round(np.log10(np.abs(seen / values)))
@@ -91,32 +103,36 @@ def _wrong_cell(
         )
         # A value that is known only roughly matches some slip by chance.
         sharp = errors < thresholds.checking.slip_precision * np.abs(values)
-    is_code = np.isin(np.abs(seen), _MISSING_CODES) | (
-        np.isin(seen, (0, -1)) & (seen < ranges.bulk[0, column])
-    )
+    # Among the column's usual values, 99 or 0 is a number like any other.
+    is_code = np.isin(np.abs(seen), _MISSING_CODES) | np.isin(seen, (0, -1))
+    is_code &= ranges.outlyingness(column, seen) > thresholds.checking.range_margin
     kinds = [is_code, sharp & (np.abs(seen + values) <= errors), sharp & is_shifted]
     slips = np.select(kinds[:2], ["a code for missing", "a wrong sign"], "").astype(object)
     for row in np.flatnonzero(kinds[2] & ~is_code):
         slips[row] = f"a factor of {10 ** int(abs(shift[row])):,}"
     scores = _PER_LAW * mended + 2 * returns + (slips != "")
-    return _Explanation((column,), np.where(possible, scores, 0), rounded[:, None], slips)
+    return _Explanation(
+        (column,), np.where(possible, scores, 0), ranges.rounded(column, values, errors)[:, None], slips
+    )
 
 
 def _swapped_cells(
     equations: Sequence[NoisyEquation],
     ranges: ColumnRanges,
     X: np.ndarray,
+    slack: np.ndarray,
     mended: np.ndarray,
     pair: tuple[int, int],
 ) -> _Explanation:
     possible, returns = mended > 0, np.zeros(len(X), dtype=bool)
     for column, other in (pair, pair[::-1]):
-        possible &= ranges.is_plausible(column, X[:, other], np.zeros(len(X)))
+        possible &= ranges.is_plausible(column, X[:, other])
         returns |= _returns_to_bulk(ranges, column, X[:, column], X[:, other])
-    swapped = X[possible]
+    swapped, slack = X[possible], slack[possible]
     swapped[:, pair] = swapped[:, pair[::-1]]
     still_broken = [
-        each.breaks(swapped[:, each.columns], thresholds.checking.test_level) for each in equations
+        each.breaks(swapped[:, each.columns], thresholds.checking.test_level, slack[:, each.columns])
+        for each in equations
     ]
     possible[possible] = ~np.any(still_broken, axis=0)
     scores = np.where(possible, _PER_LAW * mended + 2 * returns + 1, 0)

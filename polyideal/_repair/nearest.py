@@ -8,8 +8,7 @@ import numpy as np
 from polyideal._algebra.scaling import ROUNDING
 from polyideal._data.points import chunks
 from polyideal._fitting.projection import Projection, nearest_points, signed_distances_to
-from polyideal._fitting.thresholds import thresholds
-from polyideal._repair.equations import NoisyEquation
+from polyideal._repair.equations import NoisyEquation, columns_of
 
 _CHUNK_VALUES = 2**21
 _EXACT_SHARE = 1e-9  # the noise, as a share of its scale, at which a column of an exact law may move
@@ -19,24 +18,28 @@ def distances_from(equations: Sequence[NoisyEquation], block: np.ndarray) -> np.
     """The (rows, laws) signed orthogonal distances in the user's units."""
     distances = np.empty((len(block), len(equations)))
     for equation, column in zip(equations, distances.T, strict=True):
-        scale = equation.polynomial.scaling.scale
-        column[:] = signed_distances_to(equation.as_system, block[:, equation.columns], scale)
+        column[:] = signed_distances_to(equation.as_system, block[:, equation.columns], equation.scale)
     return distances
 
 
-def project_rows(equations: Sequence[NoisyEquation], codimension: int, X: np.ndarray) -> Projection:
-    """Move each row onto the laws whose cells it has. Together the laws fix `codimension` directions."""
-    columns = np.unique(np.concatenate([equation.columns for equation in equations]))
+def nearest_rows(
+    equations: Sequence[NoisyEquation], codimension: int, movable: Sequence[int], X: np.ndarray
+) -> Projection:
+    """Move each row onto the laws whose cells it has, in the `movable` columns alone.
+
+    Together the laws fix `codimension` directions.
+    """
+    columns = np.array(columns_of(equations))
     places = [np.searchsorted(columns, equation.columns) for equation in equations]
     scale, deviations = np.empty(len(columns)), np.zeros((len(X), len(columns)))
     for equation, own in zip(equations, places, strict=True):
-        scale[own] = equation.polynomial.scaling.scale
+        scale[own] = equation.scale
         noise = equation.error.deviations(X[:, equation.columns])
         if equation.error.kind == "exact":
             noise = _EXACT_SHARE * scale[own]
         deviations[:, own] = np.fmax(deviations[:, own], noise)
 
-    missing = np.isnan(X[:, columns])
+    missing, deviations = np.isnan(X[:, columns]), deviations * np.isin(columns, movable)
     cells, deviations = np.where(missing, 0, X[:, columns]), np.where(missing, 0, deviations)
     # The laws that apply travel with each row, as further cells that cannot move.
     applies = np.column_stack([~missing[:, own].any(axis=1) for own in places])
@@ -52,10 +55,7 @@ def project_rows(equations: Sequence[NoisyEquation], codimension: int, X: np.nda
         missing, np.nan, np.vstack([part.points for part in parts])[:, : len(columns)]
     )
     # A move at the level of floating point would only turn whole numbers into fractions.
-    moved = np.where(np.isclose(moved, X, rtol=ROUNDING, atol=0), X, moved)
-    for equation in equations:  # laws that contradict each other stop the steps short of their zero sets
-        converged &= ~equation.breaks(moved[:, equation.columns], thresholds.checking.test_level)
-    return Projection(np.where(converged[:, None], moved, X), converged)
+    return Projection(np.where(np.isclose(moved, X, rtol=ROUNDING, atol=0), X, moved), converged)
 
 
 def _system(

@@ -1,17 +1,28 @@
-"""One pass over a table that finds the rows which break a law."""
+"""One pass over a table that finds the rows which break a law, and the cells that could not be read."""
 
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from polyideal._data.points import Points
+from polyideal._data.table import Table
 from polyideal._fitting.thresholds import thresholds
-from polyideal._repair.equations import NoisyEquation
+from polyideal._repair.blocks import storage_errors
+from polyideal._repair.equations import NoisyEquation, columns_of
 
 MAX_DETAILED = 100_000  # breaking rows whose cells are kept; of the others, only the positions are
+_SAMPLED_ROWS = 4000
 _CHUNK_ROWS = 16_384
+
+
+class Unreadable(NamedTuple):
+    """The cells of one column that hold something other than a number."""
+
+    cells: int
+    first_row: Any  # its label, or None if the table has no labels
+    first_position: int
 
 
 class Screening(NamedTuple):
@@ -21,31 +32,102 @@ class Screening(NamedTuple):
     failed: np.ndarray  # and how many of those break it
     cells: np.ndarray  # of the first `MAX_DETAILED` breaking rows
     broken: np.ndarray  # which laws each of those breaks
+    labels: list[Any]  # of those rows; None where the table has no labels
+    sample: np.ndarray  # evenly spaced rows of the whole table
+    storage: np.ndarray  # for each column, the relative error of its stored type
+    unreadable: dict[int, Unreadable]  # by column
+    absent: frozenset[int]  # the columns that the table lacks
+
+    @property
+    def chance(self) -> float:
+        """The chance of a false alarm for one row and one law."""
+        return _chance(self.rows, len(self.tested))
 
 
-def screen(equations: Sequence[NoisyEquation], points: Points) -> Screening:
-    """The chance of a false alarm is shared among all rows and laws (Bonferroni's bound)."""
-    chance = thresholds.checking.false_alarm / max(points.summary.rows * len(equations), 1)
-    return points.reduce(partial(_screen_chunk, equations, chance), _joined, _CHUNK_ROWS)
+def screen(
+    equations: Sequence[NoisyEquation], points: Points, storage: np.ndarray | None = None
+) -> Screening:
+    storage = np.zeros(len(points.names)) if storage is None else storage
+    chance = _chance(points.summary.rows, len(equations))
+    return points.reduce(partial(_screen_chunk, equations, chance, storage), joined, _CHUNK_ROWS)
 
 
-def _screen_chunk(equations: Sequence[NoisyEquation], chance: float, chunk: np.ndarray) -> Screening:
-    broken, tested = np.zeros((len(equations), len(chunk)), dtype=bool), np.zeros(len(equations), dtype=int)
-    for number, equation in enumerate(equations):
-        cells = chunk.T[equation.columns]
-        broken[number] = equation.breaks(cells.T, chance)
-        tested[number] = len(chunk) - np.count_nonzero(np.isnan(cells).any(axis=0))
-    positions = np.flatnonzero(broken.any(axis=0))
-    return Screening(len(chunk), positions, tested, broken.sum(axis=1), chunk[positions], broken.T[positions])
+def screen_block(equations: Sequence[NoisyEquation], table: Table) -> Screening:
+    """Screen a table in memory, which may be one block of a longer one."""
+    screening = screen(equations, table.points, storage_errors(table))
+
+    def labels(positions: np.ndarray) -> list[Any]:
+        given = table.row_labels(positions)
+        return [None] * len(positions) if given is positions else list(given)
+
+    unreadable = {
+        column: Unreadable(len(rows), labels(rows[:1])[0], int(rows[0]))
+        for column in columns_of(equations)
+        if len(rows := np.flatnonzero(table.unreadable(column)))
+    }
+    kept = screening.positions[: len(screening.cells)]
+    return screening._replace(labels=labels(kept), unreadable=unreadable, absent=frozenset(table.absent))
 
 
-def _joined(first: Screening, second: Screening) -> Screening:
-    room = MAX_DETAILED - len(first.cells)
+def joined(first: Screening, second: Screening) -> Screening:
+    rows, room = first.rows + second.rows, MAX_DETAILED - len(first.cells)
+    unreadable = dict(first.unreadable)
+    for column, later in second.unreadable.items():
+        earlier = unreadable.get(column, Unreadable(0, later.first_row, first.rows + later.first_position))
+        unreadable[column] = earlier._replace(cells=earlier.cells + later.cells)
     return Screening(
-        first.rows + second.rows,
+        rows,
         np.concatenate([first.positions, first.rows + second.positions]),
         first.tested + second.tested,
         first.failed + second.failed,
         np.concatenate([first.cells, second.cells[:room]]),
         np.concatenate([first.broken, second.broken[:room]]),
+        first.labels + second.labels[:room],
+        np.concatenate([_spaced(part.sample, _SAMPLED_ROWS * part.rows // rows) for part in (first, second)]),
+        np.maximum(first.storage, second.storage),
+        unreadable,
+        first.absent | second.absent,
     )
+
+
+def at_limit_of_whole(equations: Sequence[NoisyEquation], screening: Screening) -> Screening:
+    """Test the kept rows again. A block was held to the narrower limit that suits its own number of rows."""
+    broken = screening.broken & _broken(equations, screening.chance, screening.storage, screening.cells)
+    kept = broken.any(axis=1)
+    return screening._replace(
+        positions=np.delete(screening.positions, np.flatnonzero(~kept)),
+        failed=screening.failed - (screening.broken & ~broken).sum(axis=0),
+        cells=screening.cells[kept],
+        broken=broken[kept],
+        labels=[label for label, keep in zip(screening.labels, kept, strict=True) if keep],
+    )
+
+
+def _chance(rows: int, laws: int) -> float:
+    """The chance of a false alarm is shared among all rows and laws (Bonferroni's bound)."""
+    return thresholds.checking.false_alarm / max(rows * laws, 1)
+
+
+def _broken(
+    equations: Sequence[NoisyEquation], chance: float, storage: np.ndarray, X: np.ndarray
+) -> np.ndarray:
+    broken = np.zeros((len(equations), len(X)), dtype=bool)
+    for row, equation in zip(broken, equations, strict=True):
+        cells, errors = X.T[equation.columns].T, storage[equation.columns]
+        row[:] = equation.breaks(cells, chance, np.abs(cells) * errors if errors.any() else None)
+    return broken.T
+
+
+def _screen_chunk(
+    equations: Sequence[NoisyEquation], chance: float, storage: np.ndarray, chunk: np.ndarray
+) -> Screening:
+    broken, present = _broken(equations, chance, storage, chunk), ~np.isnan(chunk.T)
+    tested = np.array([np.count_nonzero(present[each.columns].all(axis=0)) for each in equations], dtype=int)
+    positions = np.flatnonzero(broken.any(axis=1))
+    kept, sample = positions[:MAX_DETAILED], _spaced(chunk, _SAMPLED_ROWS)
+    counts = len(chunk), positions, tested, broken.sum(axis=0)
+    return Screening(*counts, chunk[kept], broken[kept], [], sample, storage, {}, frozenset())
+
+
+def _spaced(X: np.ndarray, count: int) -> np.ndarray:
+    return X[np.linspace(0, len(X), min(count, len(X)), endpoint=False).astype(int)]

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -13,18 +13,18 @@ import numpy as np
 
 from polyideal._algebra.notation import TEXT
 from polyideal._algebra.orders import resolve_order
-from polyideal._algebra.printing import count_of
 from polyideal._algebra.rewriting import rewrite
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.symbolic import from_poly, to_poly
-from polyideal._checks import ConvergenceWarning
 from polyideal._data.columns import Columns
-from polyideal._data.points import Points, chunks
+from polyideal._data.points import Points
 from polyideal._data.table import Table, read_table
+from polyideal._repair.blocks import reduce_blocks, reduce_frames, rewrite_blocks
 from polyideal._repair.equations import ColumnRanges, NoisyEquation
-from polyideal._repair.filling import fill_rows
-from polyideal._repair.nearest import distances_from, project_rows
-from polyideal._repair.screening import screen
+from polyideal._repair.filling import fill_block
+from polyideal._repair.mending import Mending
+from polyideal._repair.nearest import distances_from
+from polyideal._repair.screening import Screening, at_limit_of_whole, joined, screen_block
 from polyideal._results.law import Law
 from polyideal._results.row_check import RowCheck
 from polyideal._terms.polynomials import Polynomials
@@ -32,9 +32,7 @@ from polyideal._terms.polynomials import Polynomials
 if TYPE_CHECKING:
     import sympy
 
-_CHUNK_ROWS = 8192
 _DRAWN_LAWS = 4
-_LISTED_ROWS = 5
 _SHOWN_TERMS = 8
 
 
@@ -67,39 +65,34 @@ class LawSet:
     def check(self, X: Any) -> RowCheck:
         """Find the rows that break a law by more than its rounding or noise allows.
 
+        The report is `ok` only if there is none, and every law was checked on cells that could all be read.
         The limits hold for the table as a whole: one that obeys the laws raises a false alarm about once in
         a thousand times, however many rows it has.
         """
-        table, laws, notes = self._read(X)
-        equations = _equations(laws)
-        screening = screen(equations, table.points)
-        texts = [law._text(TEXT, _SHOWN_TERMS) for law in laws]
-        for law, text, tested in zip(laws, texts, screening.tested, strict=True):
-            if not tested:
-                notes.append(f"No row has all the cells of {text}, so it was not checked.")
-            if law.doubts:
-                notes.append(f"The law {text} is doubtful itself.")
-        labels = table.row_labels(screening.positions[: len(screening.cells)])
-        return RowCheck(screening, labels, equations, texts, self._ranges, self._columns.names, notes)
+        table = read_table(X, like=self._columns, lenient=True)
+        screening = reduce_blocks(partial(screen_block, _equations(self.laws)), joined, table)
+        return self._report(screening.compute() if table.points.distributed else screening)
 
     def fill(self, X: Any) -> Any:
         """A copy of `X`, of the same type, with the missing cells that the laws determine.
 
-        A filled cell is rounded as its column is. It stays missing if two branches are plausible, or if the
-        row's other cells contradict each other.
+        Every other cell keeps its value and type. A cell stays missing if its law is doubtful or fails on
+        that kind of row, or if the value is ambiguous or far outside the column's range.
         """
-        table, laws = self._read_with_warning(X)
-        return table.updated(partial(_filled, _equations(laws), self._ranges))
+        table, laws = self._read_with_warning(X, lenient=True)
+        return rewrite_blocks(partial(fill_block, _equations(laws), self._ranges), table, ())
 
     def project(self, X: Any) -> Any:
-        """A copy of `X`, of the same type, with each row moved to the nearest point that obeys the laws.
+        """A copy of `X`, of the same type, in which each row obeys the laws.
 
-        Each column's move is measured in units of its noise, so an exact column stays as it is. A row for
-        which no such point is found is left unchanged, and a `ConvergenceWarning` names it.
+        A column that was computed from others is computed again where it is wrong. Measured columns move to
+        the nearest point, in units of their noise. Counts and constants stay. A row that cannot be mended
+        is left unchanged, and a `ConvergenceWarning` names it.
         """
-        table, laws = self._read_with_warning(X)
+        table, laws = self._read_with_warning(X, lenient=True)
         codimension = len(self._columns.names) - self.dimension
-        return table.updated(partial(_projected, _equations(laws), codimension, table.points.distributed))
+        mending = Mending(_equations(laws), self._ranges, codimension, table.points.distributed)
+        return rewrite_blocks(mending, table, mending.fractional)
 
     def reduce(self, polynomial: Any) -> sympy.Poly:
         """Rewrite a SymPy polynomial by the laws, until no term is a multiple of one of their leading terms.
@@ -161,9 +154,19 @@ class LawSet:
     def _ranges(self) -> ColumnRanges:
         return ColumnRanges(self._box, self._bulk, self._last_digits)
 
-    def _read(self, X: Any) -> tuple[Table, list[Law], list[str]]:
-        """The table, the laws whose columns it has, and a sentence on each of the other laws."""
-        table = read_table(X, like=self._columns)
+    def _check_frames(self, frames: Iterable[Any]) -> RowCheck:
+        """As `check`, for a table that comes in consecutive pieces, of which one is in memory at a time."""
+        screen = partial(screen_block, _equations(self.laws))
+        return self._report(reduce_frames(screen, joined, frames, self._columns))
+
+    def _report(self, screening: Screening) -> RowCheck:
+        equations, texts = _equations(self.laws), [law._text(TEXT, _SHOWN_TERMS) for law in self.laws]
+        screening = at_limit_of_whole(equations, screening)
+        return RowCheck(screening, equations, texts, self._ranges, self._columns.names)
+
+    def _read_with_warning(self, X: Any, *, lenient: bool = False) -> tuple[Table, list[Law]]:
+        """The table, and the laws whose columns it has. A warning names the other laws."""
+        table = read_table(X, like=self._columns, lenient=lenient)
         absent = {self._columns.names[position] for position in table.absent}
         laws = [law for law in self.laws if absent.isdisjoint(law.columns)]
         lacks = {law: ", ".join(repr(name) for name in law.columns if name in absent) for law in self.laws}
@@ -172,22 +175,15 @@ class LawSet:
             raise ValueError(
                 f"Every law needs a column that the table lacks: {', '.join(map(repr, needed))}."
             )
-        skipped = [law for law in self.laws if lacks[law]]
-        return (
-            table,
-            laws,
-            [f"Skipped {law._text(TEXT, _SHOWN_TERMS)}: the table lacks {lacks[law]}." for law in skipped],
-        )
-
-    def _read_with_warning(self, X: Any) -> tuple[Table, list[Law]]:
-        table, laws, notes = self._read(X)
-        if notes:
-            warnings.warn(" ".join(notes), stacklevel=3)
+        for law in self.laws:
+            if lacks[law]:
+                text = law._text(TEXT, _SHOWN_TERMS)
+                warnings.warn(f"Skipped {text}: the table lacks {lacks[law]}.", stacklevel=3)
         return table, laws
 
 
 def _equations(laws: Sequence[Law]) -> list[NoisyEquation]:
-    return [law._equation for law in laws]
+    return [replace(law._equation, doubtful=bool(law.doubts), exceptions=1 - law.share) for law in laws]
 
 
 def _values(laws: Sequence[Law], block: np.ndarray) -> np.ndarray:
@@ -195,24 +191,3 @@ def _values(laws: Sequence[Law], block: np.ndarray) -> np.ndarray:
     for row, law in zip(values, laws, strict=True):
         row[:] = law._polynomials.values(block[:, law._positions])[:, 0]
     return values.T
-
-
-def _filled(equations: list[NoisyEquation], ranges: ColumnRanges, block: np.ndarray) -> np.ndarray:
-    if not equations or not len(block):
-        return block
-    return np.vstack([fill_rows(equations, ranges, chunk) for chunk in chunks(block, _CHUNK_ROWS)])
-
-
-def _projected(equations: list[NoisyEquation], codimension: int, lazy: bool, block: np.ndarray) -> np.ndarray:
-    if not equations or not len(block):
-        return block
-    points, converged = project_rows(equations, codimension, block)
-    if len(failed := np.flatnonzero(~converged)):
-        listed = ", ".join(map(str, failed[:_LISTED_ROWS])) + (", ..." if len(failed) > _LISTED_ROWS else "")
-        message = (
-            f"The projection did not converge on {count_of(len(failed), 'row')}, left unchanged: {listed} "
-            f"(counted from 0{' in one block' if lazy else ''})."
-            " check() on the result lists those that break a law."
-        )
-        warnings.warn(message, ConvergenceWarning, stacklevel=2)
-    return points

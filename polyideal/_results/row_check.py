@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,6 @@ import numpy as np
 from polyideal._algebra.notation import TEXT, printable
 from polyideal._algebra.printing import count_of
 from polyideal._data.points import chunks
-from polyideal._fitting.distance import signed_distances
 from polyideal._repair.diagnosis import diagnose
 from polyideal._repair.equations import ColumnRanges, NoisyEquation
 from polyideal._repair.screening import Screening
@@ -39,19 +39,18 @@ class Finding(NamedTuple):
     value: float
     suggestion: float
     slip: str | None
+    limit: float
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RowCheck(Report):
-    """The rows that break a law by more than its rounding or noise. It is true, like `ok`, if none does."""
+    """The rows that break a law by more than its rounding or noise. It is true if it is `ok`."""
 
     _screening: Screening
-    _labels: Sequence[Any]  # of the rows whose cells the screening kept
     _equations: Sequence[NoisyEquation]
     _laws: Sequence[str]  # the equations as text
     _ranges: ColumnRanges
     _names: Sequence[str]
-    _notes: Sequence[str]
 
     @property
     def rows(self) -> np.ndarray:
@@ -60,7 +59,8 @@ class RowCheck(Report):
 
     @property
     def ok(self) -> bool:
-        return not len(self._screening.positions)
+        """Whether every law was checked, on cells that could all be read, and the table obeys them."""
+        return not (len(self._screening.positions) or self._unchecked)
 
     def __bool__(self) -> bool:
         return self.ok
@@ -71,10 +71,13 @@ class RowCheck(Report):
         The columns are the `row`'s label, the `law`, and the `miss`: the law's left side less its right, or
         the distance if it is not solved for a column. Where one cell is singled out, they go on with its
         `column`, its `value`, the `suggestion` that would mend it, and the kind of `slip` if it is common.
+        The last column is the `limit` that the miss exceeds.
         """
         import pandas as pd
 
-        return pd.DataFrame(list(self._findings(np.arange(len(self._labels)))), columns=Finding._fields)
+        return pd.DataFrame(
+            list(self._findings(np.arange(len(self._screening.cells)))), columns=Finding._fields
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write `to_frame()` as CSV. Text that a spreadsheet would run as a formula gets a leading quote."""
@@ -84,79 +87,105 @@ class RowCheck(Report):
         """Draw where in the table the rows break each law."""
         from polyideal._plots.laws import plot_breaks
 
-        positions, broken = self._screening.positions[: len(self._labels)], self._screening.broken
+        positions, broken = self._screening.positions[: len(self._screening.cells)], self._screening.broken
         return plot_breaks(self._laws, [positions[rows] for rows in broken.T], self._screening.rows, ax)
+
+    @cached_property
+    def _unchecked(self) -> list[str]:
+        """A sentence on each thing that could not be checked."""
+        screening, lines = self._screening, []
+        if all(equation.is_constant for equation in self._equations):
+            lines.append("There is no law that relates columns, so no row could be checked against one.")
+        for equation, text, tested in zip(self._equations, self._laws, screening.tested, strict=True):
+            if absent := [repr(self._names[own]) for own in equation.columns if own in screening.absent]:
+                lines.append(f"Skipped {text}: the table lacks {', '.join(absent)}.")
+            elif not tested:
+                lines.append(f"No row has all the cells of {text}, so it was not checked.")
+        for column, (cells, label, position) in sorted(screening.unreadable.items()):
+            lines.append(
+                f"Could not read {count_of(cells, 'cell')} of {self._names[column]!r} as a number, "
+                f"first in row {position if label is None else label}."
+            )
+        return lines
 
     def _findings(self, places: np.ndarray) -> Iterator[Finding]:
         """The findings on the kept rows at these places."""
+        screening = self._screening
         for part in chunks(places, _DIAGNOSED_ROWS):
             part = part.astype(int)
-            X, broken = self._screening.cells[part], self._screening.broken[part]
-            diagnoses, misses = diagnose(self._equations, self._ranges, X, broken), self._misses(X)
+            X, broken = screening.cells[part], screening.broken[part]
+            diagnoses = diagnose(self._equations, self._ranges, X, broken, screening.storage)
+            measures = [self._measure(equation, X) for equation in self._equations]
             for row, law in np.argwhere(broken).tolist():
                 column, suggestion, slip, partner = (field[row] for field in diagnoses[law])
+                label, (misses, limits) = screening.labels[part[row]], measures[law]
                 yield Finding(
-                    self._labels[part[row]],
+                    screening.positions[part[row]] if label is None else label,
                     self._laws[law],
-                    misses[row, law],
+                    misses[row],
                     self._names[column] if column >= 0 else None,
                     X[row, column] if column >= 0 else np.nan,
                     suggestion,
                     f"{slip} with {self._names[partner]}" if partner >= 0 else slip or None,
+                    limits[row],
                 )
 
-    def _misses(self, X: np.ndarray) -> np.ndarray:
-        misses = np.empty((len(X), len(self._equations)))
-        with np.errstate(all="ignore"):  # a law such as AVG = H/AB misses infinitely where AB is 0
-            for column, equation in zip(misses.T, self._equations, strict=True):
-                values, gradients = equation.at(X[:, equation.columns])
-                solved = equation.solved_for is not None
-                column[:] = (
-                    values / gradients[:, equation.solved_for]
-                    if solved
-                    else signed_distances(values, gradients)
-                )
-        return misses
+    def _measure(self, equation: NoisyEquation, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each row, its miss of the law, and the limit on that."""
+        cells = X[:, equation.columns]
+        slack = np.abs(cells) * self._screening.storage[equation.columns]
+        with np.errstate(all="ignore"):
+            values, gradients = equation.at(cells)
+            limits = equation.limit(cells, gradients, self._screening.chance, slack)
+            return equation.in_units_of_miss(values, gradients), np.abs(
+                equation.in_units_of_miss(limits, gradients)
+            )
 
     def _heading(self) -> str:
         rows, count = count_of(self._screening.rows, "row"), len(self._screening.positions)
         if not self._laws:
             return f"There is no law to check {rows} against"
         laws = "the law" if len(self._laws) == 1 else "a law"
-        if self.ok:
-            alone = self._screening.rows == 1
-            return f"The row does not break {laws}" if alone else f"None of {rows} breaks {laws}"
-        return f"{count:,} of {rows} {'breaks' if count == 1 else 'break'} {laws}"
+        if count:
+            return f"{count:,} of {rows} {'breaks' if count == 1 else 'break'} {laws}"
+        if self._unchecked:
+            return f"The table of {rows} could not be fully checked"
+        return (
+            f"The row does not break {laws}" if self._screening.rows == 1 else f"None of {rows} breaks {laws}"
+        )
 
     def _table(self) -> list[list[str]]:
-        screening = self._screening
-        order = np.argsort(-screening.failed, kind="stable")[:_SHOWN_LAWS]
-        rows = [
-            [self._laws[law], f"{screening.tested[law]:,}", f"{screening.failed[law]:,}"] for law in order
-        ]
-        return [["law", "rows checked", "broken"], *rows]
+        screening, rows = self._screening, [["law", "rows checked", "broken", "typical limit"]]
+        for law in np.argsort(-screening.failed, kind="stable")[:_SHOWN_LAWS]:
+            limits = self._measure(self._equations[law], screening.sample)[1]
+            limits = limits[np.isfinite(limits)]
+            limit = f"{np.median(limits):.3g}" if len(limits) else ""
+            rows.append([self._laws[law], f"{screening.tested[law]:,}", f"{screening.failed[law]:,}", limit])
+        return rows
 
     def _remarks(self) -> list[str]:
-        lines = (
-            [f"... and {count_of(rest, 'more law')}."] if (rest := len(self._laws) - _SHOWN_LAWS) > 0 else []
-        )
-        if not self.ok:
-            findings = list(self._findings(self._worst()))[:_SHOWN_FINDINGS]
-            lines += [_sentence(finding) for finding in findings]
-            if rest := int(self._screening.failed.sum()) - len(findings):
-                whole = len(self._labels) == len(self._screening.positions)
-                scope = "all" if whole else f"those of the first {len(self._labels):,} breaking rows"
-                lines.append(f"... and {count_of(rest, 'more finding')}; to_frame() gives {scope}.")
-        return [*lines, *self._notes]
+        screening, lines = self._screening, []
+        if (rest := len(self._laws) - _SHOWN_LAWS) > 0:
+            lines.append(f"... and {count_of(rest, 'more law')}.")
+        findings = list(self._findings(self._worst()))[:_SHOWN_FINDINGS]
+        lines += [_sentence(finding) for finding in findings]
+        if rest := int(screening.failed.sum()) - len(findings):
+            kept = len(screening.cells)
+            scope = (
+                "all" if kept == len(screening.positions) else f"those of the first {kept:,} breaking rows"
+            )
+            lines.append(f"... and {count_of(rest, 'more finding')}; to_frame() gives {scope}.")
+        pairs = zip(self._equations, self._laws, strict=True)
+        doubts = [f"The law {text} is doubtful itself." for equation, text in pairs if equation.doubtful]
+        return [*lines, *self._unchecked, *doubts]
 
     def _worst(self) -> np.ndarray:
-        """The places of the few kept rows that miss by the most tolerances."""
-        X, ratios = self._screening.cells, np.zeros(len(self._labels))
-        with np.errstate(all="ignore"):
-            for equation, broken in zip(self._equations, self._screening.broken.T, strict=True):
-                cells = X[:, equation.columns]
-                values, gradients = equation.at(cells)
-                ratios = np.fmax(ratios, broken * np.abs(values) / equation.tolerance(cells, gradients, 0.05))
+        """The places of the few kept rows that miss by the most limits."""
+        ratios = np.zeros(len(self._screening.cells))
+        for equation, broken in zip(self._equations, self._screening.broken.T, strict=True):
+            misses, limits = self._measure(equation, self._screening.cells[broken])
+            with np.errstate(all="ignore"):
+                ratios[broken] = np.maximum(ratios[broken], np.nan_to_num(abs(misses) / limits, nan=np.inf))
         return np.argsort(-ratios, kind="stable")[:_SHOWN_FINDINGS]
 
 

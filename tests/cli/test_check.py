@@ -1,4 +1,6 @@
+import pickle
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -40,3 +42,45 @@ def test_only_relations_can_be_checked(run, files):
     status, _, err = run("check", Path(__file__).parents[1] / "saved/v1/dynamics.json", files / "clean.csv")
     assert status == 2
     assert "only relations" in err
+
+
+def lines_of(table):
+    return table.to_csv(index=False, lineterminator="\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        lines_of(TABLE.rename(columns={"both": "sum"})),
+        lines_of(TABLE.assign(both=None)),
+        lines_of(TABLE.assign(both=TABLE.both.astype(str).where(TABLE.index % 2 == 0, "#REF!"))),
+        lines_of(TABLE.assign(both=TABLE.both.astype(str).where(TABLE.index != 9, "#N/A!?"))),
+        lines_of(TABLE).rpartition(",")[0],
+    ],
+    ids=["renamed", "empty", "half unreadable", "one unreadable", "cut short"],
+)
+def test_what_was_not_checked_has_its_own_status(run, files, text):
+    (files / "new.csv").write_text(text)
+    status, out, _ = run("check", files / "laws.json", files / "new.csv")
+    assert status == 3 and "could not be fully checked" in out
+
+
+def test_saved_laws_that_hold_no_law_pass_nothing(run, files):
+    find_relations(TABLE[["a", "b"]]).save(files / "none.json")
+    assert run("check", files / "none.json", files / "clean.csv")[0] == 3
+
+
+@pytest.mark.parametrize("name", ["#1 Auto Parts", "a note\n# with a second line"])
+def test_a_hash_sign_hides_no_row(run, files, name):
+    wrong = TABLE.index == 14
+    table = TABLE.assign(name=np.where(wrong, name, "n"), both=TABLE.both + wrong)
+    (files / "new.csv").write_text(lines_of(table))
+    status, out, _ = run("check", files / "laws.json", files / "new.csv")
+    assert status == 1 and "1 of 80 rows breaks" in out
+
+
+@pytest.mark.parametrize("error", [pickle.UnpicklingError("damaged cache"), EOFError("damaged cache")])
+def test_an_unexpected_error_is_not_taken_for_a_broken_row(run, files, monkeypatch, error):
+    monkeypatch.setattr("polyideal.load", Mock(side_effect=error))
+    status, _, err = run("check", files / "laws.json", files / "clean.csv")
+    assert status == 70 and "damaged cache" in err

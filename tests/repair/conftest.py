@@ -32,3 +32,27 @@ def order_laws():
 def circle():
     """The unit circle, learned from points with noise 0.01."""
     return find_relations(STANDARD["circle"].sample(0.01, 0)[0], names=["x", "y"], max_degree=2).rationalize()
+
+
+def _invoices(rows, seed):
+    rng = np.random.default_rng(seed)
+    net, tax = rng.integers(1000, 200_000, rows), rng.integers(100, 20_000, rows)
+    return pd.DataFrame({"net": net / 100, "tax": tax / 100, "gross": (net + tax) / 100})
+
+
+@pytest.fixture
+def invoices():
+    """New rows in cents with gross = net + tax."""
+    return _invoices(40, 1)
+
+
+@pytest.fixture(scope="session")
+def invoice_law():
+    return find_relations(_invoices(300, 0))
+
+
+@pytest.fixture(scope="session")
+def fastfood(data):
+    """The table and its laws."""
+    table = pd.read_csv(data / "tables/fastfood.csv")
+    return table, find_relations(table)

@@ -1,3 +1,4 @@
+from itertools import product
 from pathlib import Path
 
 import dask.array
@@ -5,6 +6,7 @@ import dask.dataframe
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import norm
 
 from paper_experiments.shape_catalog import STANDARD
 from polyideal import find_relations, load
@@ -81,7 +83,7 @@ def test_columns_are_matched_by_name(order_laws, orders):
     with pytest.warns(UserWarning, match="lacks 'freight'"):
         order_laws.fill(orders.drop(columns="freight"))
     with pytest.raises(ValueError, match="lacks: 'net'"):
-        order_laws.check(orders.drop(columns="net"))
+        order_laws.fill(orders.drop(columns="net"))
 
 
 def test_dask_gives_the_same_findings(order_laws, orders):
@@ -141,3 +143,81 @@ def test_columns_are_matched_in_any_letter_case(order_laws, orders):
     assert report.rows.tolist() == [4] and "Skipped" not in repr(report)
     with pytest.raises(ValueError, match="is repeated"):
         order_laws.check(wrong.rename(columns=str.upper).assign(**{column.title(): 1.0}))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "reason"),
+    [
+        (lambda table: table.rename(columns={"gross": "brutto"}), "the table lacks 'gross'"),
+        (lambda table: table.assign(gross=np.nan), "No row has all the cells"),
+        (lambda table: table.assign(gross="#REF!"), "Could not read 40 cells of 'gross'"),
+        (
+            lambda table: table.assign(gross=table.gross.astype(str).where(table.index < 20, "#REF!")),
+            "Could not read 20 cells of 'gross' as a number, first in row 20",
+        ),
+    ],
+)
+@pytest.mark.parametrize("lazy", [False, True])
+def test_what_was_not_checked_does_not_pass(invoice_law, invoices, spoil, reason, lazy):
+    table = spoil(invoices)
+    report = invoice_law.check(dask.dataframe.from_pandas(table, 3) if lazy else table)
+    assert not report.ok and not report and not len(report.rows)
+    assert "could not be fully checked" in repr(report) and reason in repr(report)
+
+
+@pytest.mark.parametrize("constants", [{}, {"year": 2024}])
+def test_without_a_law_nothing_passes(constants):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 2)), columns=["a", "b"]).assign(
+        **constants
+    )
+    report = find_relations(table).check(table)
+    assert not report.ok and "There is no law" in repr(report)
+
+
+@pytest.mark.parametrize("widened", [False, True])
+def test_single_precision_is_allowed_for(invoice_law, invoices, widened):
+    single = invoices.astype(np.float32).astype(np.float64 if widened else np.float32)
+    assert invoice_law.check(single).ok
+    single.loc[3, "gross"] += np.float32(0.01)
+    assert invoice_law.check(single).rows.tolist() == [3]
+
+
+@pytest.mark.parametrize("relative", [False, True])
+def test_a_huge_cell_breaks_a_noisy_law(relative):
+    rng = np.random.default_rng(0)
+    a, b = rng.uniform(1, 9, (2, 300))
+    X = np.c_[a, b, a * b + 0.02 * rng.standard_t(4, 300) * (a * b if relative else 1)]
+    relations = find_relations(X)
+    for row, (column, huge) in enumerate(product(range(3), [1e9, 1e160, 1e300, -1e300])):
+        X[row, column] = huge
+    report = relations.check(X)
+    assert report.rows.tolist() == list(range(12)) and "12 of 300 rows" in repr(report)
+
+
+def test_the_report_gives_the_limit_that_it_used(circle):
+    report = circle.check([[1.0, 0.0], [1.1, 0.0]])
+    (limit,) = report.to_frame().limit
+    assert limit == pytest.approx(0.01 * norm.isf(0.001 / 2 / 2), rel=0.15)
+    assert float(repr(report).splitlines()[2].split()[-1]) == pytest.approx(limit, rel=0.02)
+
+
+def test_an_ordinary_99_is_no_code_for_missing():
+    a, b = np.random.default_rng(0).integers(20, 200, (2, 300))
+    relations = find_relations(np.c_[a, b, a + b])
+    findings = relations.check([[99, 100, 213], [999, 100, 213]]).to_frame()
+    assert findings.row.tolist() == [0, 1] and findings.slip.fillna("").tolist() == ["", "a code for missing"]
+    assert findings.column.fillna("").tolist() == ["", "x1"]
+
+
+def test_a_shuffled_dask_frame_names_the_wrong_row(invoice_law, invoices):
+    invoices.loc[17, "gross"] += 1
+    shuffled = dask.dataframe.from_pandas(invoices, 5).shuffle("tax", shuffle_method="disk")
+    assert [invoice_law.check(shuffled).to_frame().row.tolist() for _ in range(3)] == [[17]] * 3
+
+
+def test_the_limit_does_not_depend_on_the_blocks(circle):
+    X = np.c_[np.ones(2000), np.zeros(2000)]
+    X[::100, 0] += np.linspace(0.03, 0.07, 20)
+    whole, lazy = circle.check(X), circle.check(dask.array.from_array(X, (100, 2)))
+    assert 0 < len(whole.rows) < 20
+    pd.testing.assert_frame_equal(lazy.to_frame(), whole.to_frame())

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import dask.dataframe
 import numpy as np
 import pandas as pd
@@ -69,3 +71,27 @@ def test_a_filled_cell_is_never_wrong(order_laws, mask):
     )
     filled = order_laws.fill(rows.mask(np.array(mask)))
     np.testing.assert_allclose(filled.fillna(rows), rows)
+
+
+def test_a_filled_cell_keeps_the_digits_of_its_inputs():
+    rng = np.random.default_rng(0)
+    net, tax = rng.integers(10, 2000, 500) + 0.25 * (np.arange(500) < 10), rng.integers(1, 100, 500)
+    relations = find_relations(pd.DataFrame({"net": net, "tax": tax, "gross": net + tax}))
+    filled = relations.fill([[1702.25, 17, None], [None, 17, 1719.125]])
+    assert filled == [[1702.25, 17, 1719.25], [1702.125, 17, 1719.125]]
+
+
+def test_nothing_far_outside_its_column_is_filled(fastfood):
+    table, relations = fastfood
+    protein = relations.fill(table.assign(protein=np.nan)).protein
+    assert protein.notna().mean() > 0.95 and 0 <= protein.min() and protein.max() < 200
+
+
+def test_a_code_for_missing_gives_no_value(invoice_law):
+    rows = [[-999, 17, None], [99999, 17, None]]
+    assert invoice_law.fill(rows) == rows
+
+
+def test_a_doubtful_law_fills_nothing(invoice_law):
+    doubted = replace(invoice_law, laws=(replace(invoice_law.laws[0], doubts=("it is thin",)),))
+    assert doubted.fill([[100, 17, None]]) == [[100, 17, None]]

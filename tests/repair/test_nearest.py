@@ -1,5 +1,7 @@
 import dask.array
+import dask.dataframe
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.optimize import minimize_scalar
 
@@ -63,3 +65,44 @@ def test_rows_obey_all_laws_afterwards_and_other_columns_stay(order_laws, orders
     moved = order_laws.project(orders)
     assert order_laws.check(moved).ok
     assert moved[["item", "shelf"]].equals(orders[["item", "shelf"]])
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_the_computed_column_is_mended_and_counts_and_constants_stay(lazy):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"qty": rng.integers(1, 30, 300), "price": rng.uniform(1, 50, 300).round(2)})
+    table = table.assign(line=(table.qty * table.price).round(2), year=2024)
+    relations, right = find_relations(table), table.assign(year=2025)
+    wrong = right.assign(line=right.line * np.where(right.index == 3, 10, 1))
+    mended = (
+        relations.project(dask.dataframe.from_pandas(wrong, 2)).compute()
+        if lazy
+        else relations.project(wrong)
+    )
+    pd.testing.assert_frame_equal(mended, right, check_exact=True)
+
+
+def test_a_chain_of_computed_columns_is_mended_in_order(order_laws, orders):
+    wrong = orders.copy()
+    wrong.loc[[103, 104], "net"] *= 10
+    wrong.loc[[104, 105], "total"] = 1e300
+    pd.testing.assert_frame_equal(order_laws.project(wrong), orders, check_exact=True)
+
+
+def test_a_noisy_law_moves_no_count():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"bags": rng.integers(1, 60, 300), "each": rng.uniform(1, 5, 300)})
+    table["mass"] = table.bags * table.each + rng.normal(0, 0.2, 300)
+    moved = find_relations(table).rationalize().project(table)
+    assert moved.bags.equals(table.bags)
+    np.testing.assert_allclose(moved.mass, moved.bags * moved.each)
+
+
+def test_integers_become_floats_where_a_shape_needs_fractions(circle):
+    X = np.array([[3, 4], [0, 2]])
+    for moved in (
+        circle.project(X),
+        circle.project(pd.DataFrame(X)),
+        circle.project(dask.array.from_array(X)),
+    ):
+        np.testing.assert_allclose(moved, [[0.6, 0.8], [0, 1]], atol=1e-8)

@@ -1,10 +1,13 @@
-"""Check a table against saved laws. The exit status is 1 if a row breaks one."""
+"""Check a table against saved laws. The exit status is 0 if it passes, and 1 if a row breaks one."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import polyideal
 from polyideal._cli import common
+
+BROKEN_ROWS = 1
+NOT_PASSED = 3  # no row breaks a law, but something could not be checked or the whole table is shifted
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,8 +24,8 @@ def run(arguments: Namespace) -> int:
     for given in (arguments.saved, arguments.file):
         if output and output.exists() and output.samefile(Path(given).expanduser()):
             raise ValueError(f"--output {arguments.output} would overwrite {given}; choose another name.")
-    report = relations.check(common.whole_table_from(arguments)[0])
+    report = relations._check_frames([common.whole_table_from(arguments)[0]])
     print(repr(report).replace("to_frame() gives", "--output gives"))
     if output:
         report.save(output)
-    return 0 if report.ok else 1
+    return 0 if report.ok else BROKEN_ROWS if len(report.rows) else NOT_PASSED

@@ -18,6 +18,10 @@ class CheckThresholds:
     max_cell_error: float = 0.25
     # New rows may exceed the range of the fitted ones by this share of it and still be plausible.
     range_margin: float = 0.1
+    # A value that lies further outside than this share of the range is not filled in.
+    far_outside: float = 0.5
+    # A miss of this share of the sum of a law's terms means that one term is twenty times all the others.
+    dwarfing_share: float = 0.9
     # A value must be known to this share of itself before its match with a slip, such as a factor of 10,
     # counts as evidence. A random wrong value then matches one about once in ten times.
     slip_precision: float = 0.1
