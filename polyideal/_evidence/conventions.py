@@ -59,3 +59,13 @@ SLIP_SHARE = 0.1
 ONE_SIDED = 0.85
 # People write definitions with numbers up to this, and with powers of ten.
 PLAIN_NUMBER = 12
+
+# --- New rows ---
+# The chance that a solved cell is further off than its stated error: about three deviations.
+CELL_LEVEL = 0.003
+# The median of skewed noise lies up to a third of a deviation from its mean, so a shift must be larger.
+MIN_SHIFT = 0.5
+# The chance that a law which held on all its rows fails on a given kind of new row.
+NEW_EXCEPTION = 0.005
+# A law fills no cell in a kind of row on which it fails with a greater chance than this.
+MAX_RISK = 0.025

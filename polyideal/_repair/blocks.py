@@ -24,25 +24,28 @@ def reduce_frames(
     return require_rows(pairwise(parts, partial(_combine_present, combine)))
 
 
-def reduce_blocks(function: Callable[[Table], T], combine: Callable[[T, T], T], table: Table) -> Any:
-    """The same for the blocks of a table. For Dask the result is delayed."""
+def reduce_blocks(
+    function: Callable[[Table], T], combine: Callable[[T, T], T], finish: Callable[[T], Any], table: Table
+) -> Any:
+    """The same for the blocks of a table, with `finish` applied to the total. For Dask it is delayed."""
     if not table.points.distributed:
-        return function(table)
+        return finish(function(table))
     import dask
 
     X = table.source
     blocks = (
         X.rechunk({1: -1}).to_delayed().ravel() if hasattr(X, "rechunk") and X.ndim == 2 else X.to_delayed()
     )
-    leaf = dask.delayed(partial(_of_block, function, table.columns), name="read-block")
-    node = dask.delayed(partial(_combine_present, combine), name="combine")
-    return dask.delayed(require_rows)(pairwise(map(leaf, blocks), node))
+    leaf = dask.delayed(partial(_of_block, function, table.columns))
+    node = dask.delayed(partial(_combine_present, combine))
+    total = dask.delayed(require_rows)(pairwise(map(leaf, blocks), node))
+    return dask.delayed(finish)(total)
 
 
 def rewrite_blocks(
     function: Callable[..., np.ndarray], table: Table, floats: Collection[int], *arguments: Any
 ) -> Any:
-    """A copy of the user's table with the numbers `function(table, *arguments)` of each block. It is lazy for Dask.
+    """A copy of the user's table with the numbers `function(block, *arguments)`. It is lazy for Dask.
 
     Only the cells that differ are written. Integers may become floats in the columns at `floats` alone.
     """

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyideal._fitting.thresholds import thresholds
-from polyideal._repair.equations import ColumnRanges, NoisyEquation
+from polyideal._evidence.conventions import LEVEL
+from polyideal._repair.equations import RANGE_MARGIN, ColumnRanges, NoisyEquation
 from polyideal._repair.solving import solve_cell
 
 _MISSING_CODES = (99, 999, 9999, 99999, 999999, 99.9, 999.9, 99.99, 999.99, 9999.99)  # with either sign
+_SHARP = 0.1  # a value that is known to this share of itself matches a slip by chance once in ten times
 _LARGEST_SHIFT = 6  # of a decimal point
 # Explanations are ranked by the number of laws that they mend, and then by the signs of a slip.
 _PER_LAW = 10
@@ -102,10 +103,10 @@ def _wrong_cell(
             (np.abs(seen / 10**shift - values) <= errors) & (shift != 0) & (abs(shift) <= _LARGEST_SHIFT)
         )
         # A value that is known only roughly matches some slip by chance.
-        sharp = errors < thresholds.checking.slip_precision * np.abs(values)
+        sharp = errors < _SHARP * np.abs(values)
     # Among the column's usual values, 99 or 0 is a number like any other.
     is_code = np.isin(np.abs(seen), _MISSING_CODES) | np.isin(seen, (0, -1))
-    is_code &= ranges.outlyingness(column, seen) > thresholds.checking.range_margin
+    is_code &= ranges.outlyingness(column, seen) > RANGE_MARGIN
     kinds = [is_code, sharp & (np.abs(seen + values) <= errors), sharp & is_shifted]
     slips = np.select(kinds[:2], ["a code for missing", "a wrong sign"], "").astype(object)
     for row in np.flatnonzero(kinds[2] & ~is_code):
@@ -131,8 +132,7 @@ def _swapped_cells(
     swapped, slack = X[possible], slack[possible]
     swapped[:, pair] = swapped[:, pair[::-1]]
     still_broken = [
-        each.breaks(swapped[:, each.columns], thresholds.checking.test_level, slack[:, each.columns])
-        for each in equations
+        each.breaks(swapped[:, each.columns], LEVEL, slack[:, each.columns]) for each in equations
     ]
     possible[possible] = ~np.any(still_broken, axis=0)
     scores = np.where(possible, _PER_LAW * mended + 2 * returns + 1, 0)
@@ -141,5 +141,6 @@ def _swapped_cells(
 
 def _returns_to_bulk(ranges: ColumnRanges, column: int, seen: np.ndarray, mended: np.ndarray) -> np.ndarray:
     """Whether a cell lies clearly outside the bulk of its column, and its mended value does not."""
-    margin = thresholds.checking.range_margin
-    return (ranges.outlyingness(column, seen) > 2 * margin) & (ranges.outlyingness(column, mended) <= margin)
+    return (ranges.outlyingness(column, seen) > 2 * RANGE_MARGIN) & (
+        ranges.outlyingness(column, mended) <= RANGE_MARGIN
+    )

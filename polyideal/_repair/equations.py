@@ -9,12 +9,15 @@ import numpy as np
 from scipy import special
 
 from polyideal._algebra.scaling import ROUNDING
+from polyideal._evidence.conventions import LEVEL
 from polyideal._evidence.errors import ErrorModel
+from polyideal._evidence.new_rows import is_shifted, limits
 from polyideal._fitting.distance import signed_distances
-from polyideal._fitting.thresholds import thresholds
 from polyideal._terms.gradients import Gradients
 from polyideal._terms.polynomials import Polynomials
 
+RANGE_MARGIN = 0.1  # new rows may exceed the range of the fitted ones by this share of it, and be plausible
+_DWARFING = 0.9  # a miss of this share of the sum of the terms means that one is twenty times all the others
 _NEGLIGIBLE = 1e-12  # a coefficient under this share of the largest is zero to rounding
 _MOST_DIGITS = 15  # the significant digits that every float has
 
@@ -90,23 +93,14 @@ class NoisyEquation:
             roots[:degree, rows] = np.where(found.imag >= 0, found.real, np.nan).T
         return roots * self.polynomial.scaling.scale[place] + self.polynomial.scaling.shift[place]
 
-    def tolerance(self, cells: np.ndarray, gradients: np.ndarray, chance: float) -> np.ndarray:
-        """The size that |g| exceeds with this chance from the rounding and the noise of the cells."""
-        freedom, usual = self.error.degrees_of_freedom, thresholds.laws.holding_level
-        if freedom < (least := thresholds.checking.min_tail_freedom) and chance < usual:
-            # Follow the fitted tail as far as the rows showed it, and a lighter one from there on.
-            growth = special.stdtrit(least, chance / 2) / special.stdtrit(least, usual / 2)
-            chance = 2 * special.stdtr(freedom, growth * special.stdtrit(freedom, usual / 2))
-        return self.error.tolerances(cells, gradients, chance)
-
-    def further_tolerance(self, cells: np.ndarray, chance: float) -> np.ndarray:
-        """The same from the errors of the coefficients, and from evaluating g in floating point."""
+    def _further_tolerance(self, cells: np.ndarray, chance: float) -> np.ndarray:
+        """The part of the limit that the errors of the coefficients and of floating point make."""
         sigmas = -special.ndtri(chance / 2)
         return sigmas * np.linalg.norm(self.uncertainty.values(cells), axis=1) + ROUNDING * self._size(cells)
 
     def limit(self, cells: np.ndarray, gradients: np.ndarray, chance: float, slack: np.ndarray) -> np.ndarray:
         """The size that |g| exceeds with this chance from all errors, with a further `slack` in each cell."""
-        own = self.tolerance(cells, gradients, chance) + self.further_tolerance(cells, chance)
+        own = limits(self.error, cells, gradients, chance) + self._further_tolerance(cells, chance)
         return own + np.einsum("rc,rc->r", np.abs(gradients), slack)
 
     def breaks(self, cells: np.ndarray, chance: float, slack: np.ndarray | None = None) -> np.ndarray:
@@ -116,20 +110,33 @@ class NoisyEquation:
         """
         with np.errstate(over="ignore", invalid="ignore"):
             values, gradients = self.at(cells)
-            excess = np.abs(values) - self.tolerance(cells, gradients, chance)
+            excess = np.abs(values) - limits(self.error, cells, gradients, chance)
             if slack is not None:
                 excess -= np.einsum("rc,rc->r", np.abs(gradients), slack)
             # A huge cell brings a huge tolerance with it. No error excuses a term that dwarfs all the others.
             far = np.flatnonzero(np.abs(values) > 1)
-            far = far[np.abs(values[far]) > 1 + thresholds.checking.dwarfing_share * self._size(cells[far])]
-            excess[far] = np.inf
+            far = far[np.abs(values[far]) > 1 + _DWARFING * self._size(cells[far])]
+            excess[far] = excess[np.isinf(excess)] = np.inf
             # The coefficients' own errors cost more to evaluate, and matter only for the few rows left.
             suspects = np.flatnonzero(~(excess <= 0))
             suspects = suspects[~np.isnan(cells[suspects]).any(axis=1)]
-            margins = excess[suspects] - self.further_tolerance(cells[suspects], chance)
+            margins = excess[suspects] - self._further_tolerance(cells[suspects], chance)
         broken = np.zeros(len(cells), dtype=bool)
-        broken[suspects] = ~(margins <= 0)
+        broken[suspects] = ~(margins <= 0) | np.isinf(margins)
         return broken
+
+    def shift(self, cells: np.ndarray, slack: np.ndarray, laws: int) -> float:
+        """The median miss if the rows as a whole lie to one side of this one of so many laws, or else 0."""
+        with np.errstate(all="ignore"):
+            values, gradients = self.at(cells)
+            # A column may have been cut off instead of rounded, which moves all its cells one way.
+            shared = np.einsum("rc,rc->r", np.abs(gradients), slack + self.error.rounding(cells))
+            shared += self._further_tolerance(cells, LEVEL)
+            deviations = self.error.residual_deviations(cells, gradients)
+            misses = self.in_units_of_miss(values, gradients)
+        known = np.isfinite(misses)
+        shifted = is_shifted(values[known], deviations[known], shared[known], laws)
+        return float(np.median(misses[known])) if shifted else 0.0
 
     def _size(self, cells: np.ndarray) -> np.ndarray:
         """The sum of the sizes of the terms of g, which is about 1 within the fitted ranges."""
@@ -156,7 +163,7 @@ class ColumnRanges(NamedTuple):
         column: int,
         values: np.ndarray,
         errors: np.ndarray | float = 0.0,
-        widths: float = thresholds.checking.range_margin,
+        widths: float = RANGE_MARGIN,
     ) -> np.ndarray:
         """Whether values lie within so many `widths` of the column's range, and have a sign that it has."""
         low, high = self.extremes[:, column]

@@ -8,26 +8,28 @@ from polyideal._algebra.scaling import ROUNDING
 from polyideal._data.cells import LARGEST_EXACT_INTEGER
 from polyideal._data.points import chunks
 from polyideal._data.table import Table
-from polyideal._fitting.thresholds import thresholds
+from polyideal._evidence.conventions import CELL_LEVEL, LEVEL
 from polyideal._repair.blocks import cells_of, storage_errors
 from polyideal._repair.equations import ColumnRanges, NoisyEquation, columns_of
+from polyideal._repair.scope import Scope
 from polyideal._repair.solving import is_determined, solve_cell
 
 _DEPENDENT = 1e-6  # a singular value of unit gradients under this leaves a direction open
+_FAR_OUTSIDE = 0.5  # no value is filled in that exceeds its column's range by this share of it
 _CHUNK_ROWS = 8192
 
 
-def fill_block(equations: Sequence[NoisyEquation], ranges: ColumnRanges, table: Table) -> np.ndarray:
+def fill_block(equations: Sequence[NoisyEquation], table: Table, scope: Scope) -> np.ndarray:
     """The cells of a table in memory, with those filled in that the laws which suit each row determine."""
-    X, storage, columns = cells_of(table), storage_errors(table), columns_of(equations)
+    X, storage, columns, ranges = cells_of(table), storage_errors(table), columns_of(equations), scope.ranges
     unknown = np.zeros(X.shape, dtype=bool)  # cells that are not missing, but whose exact number we lack
     for column in columns:
         lost_digits = (np.abs(X[:, column]) >= LARGEST_EXACT_INTEGER) & (ranges.last_digits[column] == 1)
         unknown[:, column] = table.unreadable(column) | lost_digits | (column in table.absent)
     rows = np.flatnonzero(np.isnan(X[:, columns]).any(axis=1))
-    usable = np.zeros((len(rows), len(equations)), dtype=bool)
+    usable = scope.suits(table, rows)
     for mask, equation in zip(usable.T, equations, strict=True):
-        mask[:] = ~unknown[np.ix_(rows, equation.columns)].any(axis=1) & (not equation.doubtful)
+        mask &= ~unknown[np.ix_(rows, equation.columns)].any(axis=1)
 
     filled = X.copy()
     patterns, groups = np.unique(usable, axis=0, return_inverse=True)
@@ -47,7 +49,7 @@ def _where_laws_hold(
     objected, slack = np.zeros(len(X), dtype=bool), np.abs(filled) * storage
     for equation in equations:
         own = equation.columns
-        breaks = equation.breaks(filled[:, own], thresholds.checking.false_alarm, slack[:, own])
+        breaks = equation.breaks(filled[:, own], LEVEL, slack[:, own])
         objected |= breaks & np.isnan(X[:, own]).any(axis=1)
     return np.where(objected[:, None], X, filled)
 
@@ -75,7 +77,7 @@ def _written(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The values as they are written, and their errors. One far outside the column's range stays missing."""
     values = ranges.rounded(column, values, errors)
-    near = ranges.is_plausible(column, values, ROUNDING * np.abs(values), thresholds.checking.far_outside)
+    near = ranges.is_plausible(column, values, ROUNDING * np.abs(values), _FAR_OUTSIDE)
     return np.where(near, values, np.nan), np.where(near, errors, 0)
 
 
@@ -88,7 +90,7 @@ def _solve_together(
     rows = np.flatnonzero(linear.sum(axis=1) > 1)
     if not len(rows):
         return X, slack
-    limits, missing = thresholds.checking, missing[rows]
+    missing = missing[rows]
     units = np.ptp(ranges.extremes, axis=0).clip(1e-150)
     guess = np.where(missing, ranges.bulk.mean(axis=0), X[rows])
     matrix = np.zeros((len(rows), len(equations), X.shape[1]))
@@ -99,7 +101,7 @@ def _solve_together(
         slopes = gradients * (missing * units)[:, equation.columns]
         lengths = np.linalg.norm(slopes, axis=1)
         lengths[~linear[rows, number] | (lengths == 0)] = np.inf
-        tolerance = equation.limit(cells, gradients, limits.cell_level, slack[np.ix_(rows, equation.columns)])
+        tolerance = equation.limit(cells, gradients, CELL_LEVEL, slack[np.ix_(rows, equation.columns)])
         matrix[:, number, equation.columns] = slopes / lengths[:, None]
         misses[:, number], tolerances[:, number] = values / lengths, tolerance / lengths
     inverse = np.linalg.pinv(matrix, _DEPENDENT)
@@ -108,7 +110,7 @@ def _solve_together(
     known = missing & (np.einsum("rce,rec->rc", inverse, matrix) > 1 - _DEPENDENT)
     for number, equation in enumerate(equations):
         cells, cell_errors = solved[:, equation.columns], errors[:, equation.columns]
-        known[linear[rows, number] & equation.breaks(cells, limits.test_level, cell_errors)] = False
+        known[linear[rows, number] & equation.breaks(cells, LEVEL, cell_errors)] = False
     for column in np.flatnonzero(known.any(axis=0)).tolist():
         take = known[:, column] & is_determined(ranges, column, solved[:, column], errors[:, column])
         written = _written(ranges, column, solved[take, column], errors[take, column])

@@ -10,7 +10,7 @@ import numpy as np
 from polyideal._algebra.printing import count_of
 from polyideal._checks import ConvergenceWarning
 from polyideal._data.table import Table
-from polyideal._fitting.thresholds import thresholds
+from polyideal._evidence.conventions import LEVEL
 from polyideal._repair.blocks import cells_of, storage_errors
 from polyideal._repair.equations import ColumnRanges, NoisyEquation, columns_of
 from polyideal._repair.nearest import nearest_rows
@@ -102,4 +102,4 @@ class Mending:
 
 def _breaks(equation: NoisyEquation, X: np.ndarray, storage: np.ndarray) -> np.ndarray:
     cells = X[:, equation.columns]
-    return equation.breaks(cells, thresholds.checking.test_level, np.abs(cells) * storage[equation.columns])
+    return equation.breaks(cells, LEVEL, np.abs(cells) * storage[equation.columns])

@@ -8,7 +8,7 @@ import numpy as np
 
 from polyideal._data.points import Points
 from polyideal._data.table import Table
-from polyideal._fitting.thresholds import thresholds
+from polyideal._evidence.new_rows import chance_per_row
 from polyideal._repair.blocks import storage_errors
 from polyideal._repair.equations import NoisyEquation, columns_of
 
@@ -41,14 +41,14 @@ class Screening(NamedTuple):
     @property
     def chance(self) -> float:
         """The chance of a false alarm for one row and one law."""
-        return _chance(self.rows, len(self.tested))
+        return chance_per_row(self.rows, len(self.tested))
 
 
 def screen(
     equations: Sequence[NoisyEquation], points: Points, storage: np.ndarray | None = None
 ) -> Screening:
     storage = np.zeros(len(points.names)) if storage is None else storage
-    chance = _chance(points.summary.rows, len(equations))
+    chance = chance_per_row(points.summary.rows, len(equations))
     return points.reduce(partial(_screen_chunk, equations, chance, storage), joined, _CHUNK_ROWS)
 
 
@@ -101,11 +101,6 @@ def at_limit_of_whole(equations: Sequence[NoisyEquation], screening: Screening) 
         broken=broken[kept],
         labels=[label for label, keep in zip(screening.labels, kept, strict=True) if keep],
     )
-
-
-def _chance(rows: int, laws: int) -> float:
-    """The chance of a false alarm is shared among all rows and laws (Bonferroni's bound)."""
-    return thresholds.checking.false_alarm / max(rows * laws, 1)
 
 
 def _broken(

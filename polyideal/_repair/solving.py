@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyideal._fitting.thresholds import thresholds
+from polyideal._evidence.conventions import CELL_LEVEL, LEVEL
 from polyideal._repair.equations import ColumnRanges, NoisyEquation
+
+_MAX_ERROR = 0.25  # a cell whose error is over this share of its column's range is not determined
 
 
 class Solved(NamedTuple):
@@ -22,7 +24,6 @@ def solve_cell(
     What `X` holds in that column is ignored. `slack` is the further error of cells that were themselves
     filled in. A law with several such roots gives a value only if just one is in the column's range.
     """
-    limits = thresholds.checking
     best = Solved(np.full(len(X), np.nan), np.full(len(X), np.inf))
     involved = [equation for equation in equations if column in equation.columns]
     for equation in involved:
@@ -35,9 +36,7 @@ def solve_cell(
             error[:] = root_errors(equation, trial, trial_slack, place)
             for other in involved:
                 trial_slack[:, column] = 0 if other is equation else np.nan_to_num(error, posinf=0)
-                obeys &= ~other.breaks(
-                    trial[:, other.columns], limits.test_level, trial_slack[:, other.columns]
-                )
+                obeys &= ~other.breaks(trial[:, other.columns], LEVEL, trial_slack[:, other.columns])
         plausible = valid & ranges.is_plausible(column, roots, np.nan_to_num(errors, posinf=0))
         chosen = np.where(plausible.any(axis=0), plausible, valid)
         value, error = (array[chosen.argmax(axis=0), np.arange(len(X))] for array in (roots, errors))
@@ -51,7 +50,7 @@ def solve_cell(
 def is_determined(ranges: ColumnRanges, column: int, values: np.ndarray, errors: np.ndarray) -> np.ndarray:
     """Whether the errors are small beside the column's range, or beside values that are larger still."""
     sizes = np.maximum(np.ptp(ranges.extremes[:, column]), np.abs(values))
-    return errors <= thresholds.checking.max_cell_error * np.where(sizes > 0, sizes, 1)
+    return errors <= _MAX_ERROR * np.where(sizes > 0, sizes, 1)
 
 
 def root_errors(equation: NoisyEquation, X: np.ndarray, slack: np.ndarray, place: int) -> np.ndarray:
@@ -59,5 +58,5 @@ def root_errors(equation: NoisyEquation, X: np.ndarray, slack: np.ndarray, place
     cells = X[:, equation.columns]
     with np.errstate(all="ignore"):
         gradients = equation.at(cells)[1]
-        miss = equation.limit(cells, gradients, thresholds.checking.cell_level, slack[:, equation.columns])
+        miss = equation.limit(cells, gradients, CELL_LEVEL, slack[:, equation.columns])
         return np.nan_to_num(miss / np.abs(gradients[:, place]), nan=np.inf, posinf=np.inf)

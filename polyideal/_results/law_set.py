@@ -24,6 +24,7 @@ from polyideal._repair.equations import ColumnRanges, NoisyEquation
 from polyideal._repair.filling import fill_block
 from polyideal._repair.mending import Mending
 from polyideal._repair.nearest import distances_from
+from polyideal._repair.scope import joined_tallies, scope_of, tally_block
 from polyideal._repair.screening import Screening, at_limit_of_whole, joined, screen_block
 from polyideal._results.law import Law
 from polyideal._results.row_check import RowCheck
@@ -70,8 +71,8 @@ class LawSet:
         a thousand times, however many rows it has.
         """
         table = read_table(X, like=self._columns, lenient=True)
-        screening = reduce_blocks(partial(screen_block, _equations(self.laws)), joined, table)
-        return self._report(screening.compute() if table.points.distributed else screening)
+        report = reduce_blocks(partial(screen_block, _equations(self.laws)), joined, self._report, table)
+        return report.compute() if table.points.distributed else report
 
     def fill(self, X: Any) -> Any:
         """A copy of `X`, of the same type, with the missing cells that the laws determine.
@@ -80,7 +81,10 @@ class LawSet:
         that kind of row, or if the value is ambiguous or far outside the column's range.
         """
         table, laws = self._read_with_warning(X, lenient=True)
-        return rewrite_blocks(partial(fill_block, _equations(laws), self._ranges), table, ())
+        equations = _equations(laws)
+        judge = partial(scope_of, equations, self._ranges, table.places)
+        scope = reduce_blocks(partial(tally_block, equations), joined_tallies, judge, table)
+        return rewrite_blocks(partial(fill_block, equations), table, (), scope)
 
     def project(self, X: Any) -> Any:
         """A copy of `X`, of the same type, in which each row obeys the laws.

@@ -60,7 +60,7 @@ class RowCheck(Report):
     @property
     def ok(self) -> bool:
         """Whether every law was checked, on cells that could all be read, and the table obeys them."""
-        return not (len(self._screening.positions) or self._unchecked)
+        return not (len(self._screening.positions) or self._unchecked or self._shifts)
 
     def __bool__(self) -> bool:
         return self.ok
@@ -108,6 +108,17 @@ class RowCheck(Report):
             )
         return lines
 
+    @cached_property
+    def _shifts(self) -> list[str]:
+        """A sentence on each law that the table as a whole misses, even if few rows pass the limit."""
+        lines = []
+        for equation, text in zip(self._equations, self._laws, strict=True):
+            cells = self._screening.sample[:, equation.columns]
+            slack = np.abs(cells) * self._screening.storage[equation.columns]
+            if shift := equation.shift(cells, slack, len(self._laws)):
+                lines.append(f"The whole table is shifted: most rows miss {text}, by about {shift:+.3g}.")
+        return lines
+
     def _findings(self, places: np.ndarray) -> Iterator[Finding]:
         """The findings on the kept rows at these places."""
         screening = self._screening
@@ -148,6 +159,8 @@ class RowCheck(Report):
         laws = "the law" if len(self._laws) == 1 else "a law"
         if count:
             return f"{count:,} of {rows} {'breaks' if count == 1 else 'break'} {laws}"
+        if self._shifts:
+            return f"The table of {rows} is shifted from {laws}"
         if self._unchecked:
             return f"The table of {rows} could not be fully checked"
         return (
@@ -164,9 +177,9 @@ class RowCheck(Report):
         return rows
 
     def _remarks(self) -> list[str]:
-        screening, lines = self._screening, []
+        screening, lines = self._screening, list(self._shifts)
         if (rest := len(self._laws) - _SHOWN_LAWS) > 0:
-            lines.append(f"... and {count_of(rest, 'more law')}.")
+            lines.insert(0, f"... and {count_of(rest, 'more law')}.")
         findings = list(self._findings(self._worst()))[:_SHOWN_FINDINGS]
         lines += [_sentence(finding) for finding in findings]
         if rest := int(screening.failed.sum()) - len(findings):

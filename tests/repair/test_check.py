@@ -1,3 +1,4 @@
+import re
 from itertools import product
 from pathlib import Path
 
@@ -188,10 +189,11 @@ def test_a_huge_cell_breaks_a_noisy_law(relative):
     a, b = rng.uniform(1, 9, (2, 300))
     X = np.c_[a, b, a * b + 0.02 * rng.standard_t(4, 300) * (a * b if relative else 1)]
     relations = find_relations(X)
+    before = relations.check(X).rows.tolist()
     for row, (column, huge) in enumerate(product(range(3), [1e9, 1e160, 1e300, -1e300])):
         X[row, column] = huge
     report = relations.check(X)
-    assert report.rows.tolist() == list(range(12)) and "12 of 300 rows" in repr(report)
+    assert report.rows.tolist() == [*range(12), *before] and "of 300 rows break" in repr(report)
 
 
 def test_the_report_gives_the_limit_that_it_used(circle):
@@ -221,3 +223,20 @@ def test_the_limit_does_not_depend_on_the_blocks(circle):
     whole, lazy = circle.check(X), circle.check(dask.array.from_array(X, (100, 2)))
     assert 0 < len(whole.rows) < 20
     pd.testing.assert_frame_equal(lazy.to_frame(), whole.to_frame())
+
+
+def test_a_shift_of_the_whole_table_is_reported(fastfood):
+    table, relations = fastfood
+    assert "shifted" not in repr(relations.check(table))
+    assert all("shifted" not in repr(relations.check(part)) for _, part in table.groupby("restaurant"))
+    clean = table.drop(relations.check(table).rows)
+    report = relations.check(clean.assign(calories=clean.calories + 100))
+    assert not report.ok and float(
+        re.search(r"shifted: .* by about (\S+)\.", repr(report))[1]
+    ) == pytest.approx(100, abs=3)
+
+
+def test_a_shift_that_breaks_no_row_does_not_pass(circle):
+    X = STANDARD["circle"].sample(0.01, 1, 300)[0]
+    report = circle.check(1.01 * X)
+    assert circle.check(X).ok and not report.ok and not len(report.rows) and "is shifted" in repr(report)

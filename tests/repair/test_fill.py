@@ -84,7 +84,7 @@ def test_a_filled_cell_keeps_the_digits_of_its_inputs():
 def test_nothing_far_outside_its_column_is_filled(fastfood):
     table, relations = fastfood
     protein = relations.fill(table.assign(protein=np.nan)).protein
-    assert protein.notna().mean() > 0.95 and 0 <= protein.min() and protein.max() < 200
+    assert protein.notna().mean() > 0.95 and protein.dropna().between(0, 200).all()
 
 
 def test_a_code_for_missing_gives_no_value(invoice_law):
@@ -95,3 +95,47 @@ def test_a_code_for_missing_gives_no_value(invoice_law):
 def test_a_doubtful_law_fills_nothing(invoice_law):
     doubted = replace(invoice_law, laws=(replace(invoice_law.laws[0], doubts=("it is thin",)),))
     assert doubted.fill([[100, 17, None]]) == [[100, 17, None]]
+
+
+def sales(seed, abroad=0.08, labels=("DE", "CH")):
+    rng = np.random.default_rng(seed)
+    net, other = rng.uniform(10, 2000, 300).round(2), np.arange(300) >= 300 * (1 - abroad)
+    table = pd.DataFrame({"shop": rng.choice(list("abcdefg"), 300), "country": np.array(labels)[1 * other]})
+    return table.assign(net=net, gross=(net * np.where(other, 1.07, 1.19)).round(2)), other
+
+
+@pytest.fixture(scope="module")
+def rates():
+    """The law gross = 1.19 net, by the share of its rows that had another rate."""
+    return {share: find_relations(sales(0, share)[0][["net", "gross"]]) for share in (0, 0.08)}
+
+
+@pytest.mark.parametrize("labels", [("DE", "CH"), (False, True), (49, 41)])
+@pytest.mark.parametrize("abroad", [0, 0.08])
+@pytest.mark.parametrize("lazy", [False, True])
+def test_a_kind_of_row_on_which_the_law_fails_stays_empty(rates, labels, abroad, lazy):
+    table, other = sales(1, labels=labels)
+    table = pd.concat([table[1::2], table[::2]])  # so that no block shows both the gaps and the failures
+    holes = table.assign(gross=table.gross.where(table.index % 2 == 0))
+    filled = rates[abroad].fill(dask.dataframe.from_pandas(holes, 2, sort=False) if lazy else holes)
+    gross = (filled.compute() if lazy else filled).gross.sort_index()
+    assert gross[other][1::2].isna().all() and gross.dropna().equals(table.gross[gross.dropna().index])
+    assert gross[~other].notna().all()
+
+
+def test_a_law_with_exceptions_needs_rows_that_vouch_for_it(rates):
+    table, other = sales(1)
+    assert rates[0.08].fill(table.assign(gross=table.gross.mask(other))).gross[other].isna().all()
+    assert rates[0.08].fill(table.assign(gross=np.nan)).gross.isna().all()
+    assert rates[0].fill(table[~other].assign(gross=np.nan)).equals(table[~other])
+
+
+def test_a_law_that_the_table_has_left_behind_fills_nothing(rates):
+    table = sales(1, abroad=1)[0][["net", "gross"]]
+    assert rates[0].fill(table.mask(table > 2000)).equals(table.mask(table > 2000))
+
+
+def test_rows_that_obey_the_law_widen_the_range(invoice_law, invoices):
+    large = 100 * invoices
+    filled = invoice_law.fill(large.assign(gross=large.gross.mask(large.index == 3)))
+    assert filled.gross[3] == pytest.approx(large.gross[3])

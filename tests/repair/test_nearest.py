@@ -93,9 +93,10 @@ def test_a_noisy_law_moves_no_count():
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"bags": rng.integers(1, 60, 300), "each": rng.uniform(1, 5, 300)})
     table["mass"] = table.bags * table.each + rng.normal(0, 0.2, 300)
-    moved = find_relations(table).rationalize().project(table)
-    assert moved.bags.equals(table.bags)
-    np.testing.assert_allclose(moved.mass, moved.bags * moved.each)
+    relations = find_relations(table)
+    moved = relations.project(table)
+    assert moved.bags.equals(table.bags) and "bags" in relations.laws[0].columns
+    np.testing.assert_allclose(relations.distances(moved), 0, atol=1e-8)
 
 
 def test_integers_become_floats_where_a_shape_needs_fractions(circle):
