@@ -55,19 +55,6 @@ def map_to_floats(function: Callable[[Any], np.ndarray], table: Any, width: int)
     return _whole_rows(table).map_blocks(function, chunks=(table.chunks[0], (width,)), meta=meta)
 
 
-def map_tables(function: Callable[[Any], Any], table: Any, float_columns: Sequence[int]) -> Any:
-    """A lazy table of the same shape, from `function` of each block of rows.
-
-    `float_columns` are first made floats, so that every block gets the same types whatever is written to it.
-    """
-    if hasattr(table, "iloc"):
-        types = table.dtypes.iloc[list(float_columns)]
-        table = table.astype({label: np.float64 for label, dtype in types.items() if dtype.kind != "f"})
-        return table.map_partitions(function, meta=table)
-    table = _whole_rows(table if table.dtype.kind == "f" else table.astype(np.float64))
-    return table.map_blocks(function, meta=table)
-
-
 class DaskPoints(Points):
     distributed = True
 

@@ -25,7 +25,6 @@ from polyideal._data.columns import Columns, default_names
 from polyideal._data.frames import Frame, frame_of, is_lazy
 from polyideal._data.inputs import as_array, check_real, with_two_dimensions
 from polyideal._data.missing_codes import without_codes
-from polyideal._data.old_writing import updated
 from polyideal._data.points import ColumnPoints, Points, chunk_rows
 from polyideal._data.times import TimeError, to_seconds
 
@@ -159,9 +158,6 @@ class Table:
         """A column of the points in memory, before its integers or fractions became floats."""
         place = self.places[position]
         return np.full(self.points.summary.rows, np.nan) if place is None else self._frame.values(place)
-
-    def updated(self, function: Update) -> Any:
-        return updated(self, function)
 
     @cached_property
     def _unsearched(self) -> dict[int, str]:

@@ -16,6 +16,11 @@ T = TypeVar("T")
 _INSPECTED_ROWS = 256  # for the signs of single precision
 
 
+def read_leniently(X: Any, like: Columns) -> Table:
+    """Read without a warning on text or on large integers, for callers that write neither back."""
+    return read_table(X, like=like, lenient=True, warn_of_rounding=False)
+
+
 def reduce_frames(
     function: Callable[[Table], T], combine: Callable[[T, T], T], frames: Iterable[Any], like: Columns
 ) -> T:
@@ -68,7 +73,7 @@ def storage_errors(table: Table) -> np.ndarray:
 
 
 def _of_block(function: Callable[[Table], T], like: Columns, block: Any) -> T | None:
-    return function(read_table(block, like=like, lenient=True)) if len(block) else None
+    return function(read_leniently(block, like)) if len(block) else None
 
 
 def _combine_present(combine: Callable[[T, T], T], first: T | None, second: T | None) -> T | None:
@@ -78,11 +83,7 @@ def _combine_present(combine: Callable[[T, T], T], first: T | None, second: T | 
 def _rewritten_block(
     function: Callable[..., np.ndarray], floats: Collection[int], like: Columns, block: Any, *arguments: Any
 ) -> Any:
-    return (
-        _rewritten(function, floats, read_table(block, like=like, lenient=True), arguments)
-        if len(block)
-        else block
-    )
+    return _rewritten(function, floats, read_leniently(block, like), arguments) if len(block) else block
 
 
 def _rewritten(

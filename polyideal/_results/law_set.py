@@ -19,7 +19,7 @@ from polyideal._algebra.symbolic import from_poly, to_poly
 from polyideal._data.columns import Columns
 from polyideal._data.points import Points
 from polyideal._data.table import Table, read_table
-from polyideal._repair.blocks import reduce_blocks, reduce_frames, rewrite_blocks
+from polyideal._repair.blocks import read_leniently, reduce_blocks, reduce_frames, rewrite_blocks
 from polyideal._repair.equations import ColumnRanges, NoisyEquation
 from polyideal._repair.filling import fill_block
 from polyideal._repair.mending import Mending
@@ -170,7 +170,7 @@ class LawSet:
 
     def _read_with_warning(self, X: Any, *, lenient: bool = False) -> tuple[Table, list[Law]]:
         """The table, and the laws whose columns it has. A warning names the other laws."""
-        table = read_table(X, like=self._columns, lenient=lenient)
+        table = read_leniently(X, self._columns) if lenient else read_table(X, like=self._columns)
         absent = {self._columns.names[position] for position in table.absent}
         laws = [law for law in self.laws if absent.isdisjoint(law.columns)]
         lacks = {law: ", ".join(repr(name) for name in law.columns if name in absent) for law in self.laws}

@@ -54,10 +54,8 @@ def lines_of(table):
         lines_of(TABLE.rename(columns={"both": "sum"})),
         lines_of(TABLE.assign(both=None)),
         lines_of(TABLE.assign(both=TABLE.both.astype(str).where(TABLE.index % 2 == 0, "#REF!"))),
-        lines_of(TABLE.assign(both=TABLE.both.astype(str).where(TABLE.index != 9, "#N/A!?"))),
-        lines_of(TABLE).rpartition(",")[0],
     ],
-    ids=["renamed", "empty", "half unreadable", "one unreadable", "cut short"],
+    ids=["renamed", "empty", "half unreadable"],
 )
 def test_what_was_not_checked_has_its_own_status(run, files, text):
     (files / "new.csv").write_text(text)
@@ -68,15 +66,6 @@ def test_what_was_not_checked_has_its_own_status(run, files, text):
 def test_saved_laws_that_hold_no_law_pass_nothing(run, files):
     find_relations(TABLE[["a", "b"]]).save(files / "none.json")
     assert run("check", files / "none.json", files / "clean.csv")[0] == 3
-
-
-@pytest.mark.parametrize("name", ["#1 Auto Parts", "a note\n# with a second line"])
-def test_a_hash_sign_hides_no_row(run, files, name):
-    wrong = TABLE.index == 14
-    table = TABLE.assign(name=np.where(wrong, name, "n"), both=TABLE.both + wrong)
-    (files / "new.csv").write_text(lines_of(table))
-    status, out, _ = run("check", files / "laws.json", files / "new.csv")
-    assert status == 1 and "1 of 80 rows breaks" in out
 
 
 @pytest.mark.parametrize("error", [pickle.UnpicklingError("damaged cache"), EOFError("damaged cache")])

@@ -60,28 +60,11 @@ def test_every_library_gives_the_same_table(library):
 
 
 @pytest.mark.parametrize("library", LIBRARIES)
-@pytest.mark.parametrize("filler", [1, 0.25])
-def test_changed_cells_are_written_to_a_copy_of_the_same_type(library, filler):
-    original = make(library)
-    filled = read_table(original).updated(lambda chunk: np.where(np.isnan(chunk), filler, chunk))
-    assert type(filled) is type(original)
-    again = read_table(filled)
-    assert_array_equal(numbers(again), np.where(np.isnan(NUMBERS), filler, NUMBERS))
-    assert again.other("name").tolist() == CELLS["name"]
-    assert list(again.row_labels(np.arange(4))) == list(read_table(original).row_labels(np.arange(4)))
-    assert_array_equal(numbers(read_table(original)), NUMBERS)
-    if filler == 1 and library != "dask":
-        types = [each.schema if hasattr(each, "schema") else list(each.dtypes) for each in (filled, original)]
-        assert types[0] == types[1]
-
-
-@pytest.mark.parametrize("library", LIBRARIES)
 def test_a_later_table_is_matched_by_name(library):
     later = make(library, {"n": CELLS["n"], "note": CELLS["name"], "mass": CELLS["mass"], "z": [0] * 4})
     table = read_table(later, like=Columns(("mass", "count", "n")))
     assert table.absent == [1]
     assert_array_equal(numbers(table), np.c_[NUMBERS[:, 1], [NAN] * 4, NUMBERS[:, 4]])
-    assert read_table(table.updated(np.nan_to_num)).columns.names == ("n", "mass", "z")
 
 
 def test_a_later_table_that_does_not_match():
@@ -112,8 +95,6 @@ def test_rows_of_objects():
     rows = [[1, "a", Decimal("0.5"), None], [None, "b", True, None]]
     table = read_table(rows)
     assert (table.columns.names, table.left_out) == (("x1", "x3"), {"x2": "text", "x4": "empty"})
-    filled = read_table(rows, like=table.columns).updated(np.nan_to_num)
-    assert filled == [[1, "a", Decimal("0.5"), None], [0, "b", True, None]]
 
 
 @pytest.mark.parametrize("lazy", [False, True])
@@ -121,17 +102,6 @@ def test_masked_cells_are_missing(lazy):
     X = np.ma.masked_equal([[1, 2], [-9, 4], [5, -9]], -9)
     table = read_table(pytest.importorskip("dask.array").from_array(X, chunks=(2, 1)) if lazy else X)
     assert_array_equal(numbers(table), [[1, 2], [NAN, 4], [5, NAN]])
-    filled = table.updated(lambda chunk: np.c_[chunk[:, 1] / 8, chunk[:, 1]])
-    assert (filled.compute() if lazy else filled).tolist() == [[0.25, 2], [0.5, 4], [None, None]]
-
-
-@pytest.mark.parametrize(
-    "X", [[1, NAN], np.array([1, NAN], "f4"), pd.Series([1, NAN]), pd.Series([1, NAN], name="a")]
-)
-def test_one_column_stays_one_column(X):
-    filled = read_table(X).updated(np.nan_to_num)
-    assert type(filled) is type(X) and list(filled) == [1, 0]
-    assert all(getattr(filled, field, None) == getattr(X, field, None) for field in ("name", "dtype"))
 
 
 @pytest.mark.parametrize(
@@ -214,9 +184,9 @@ def test_dask_computes_nothing_until_it_is_asked():
     lazy = make("dask")
     lazy = lazy.map_partitions(fail, meta=lazy)
     table = read_table(lazy, like=Columns(("mass", "n")))
-    for result in (table.updated(np.nan_to_num), table.points.map(np.nan_to_num, 2)):
-        with pytest.raises(AssertionError, match="computed"):
-            result.compute()
+    result = table.points.map(np.nan_to_num, 2)
+    with pytest.raises(AssertionError, match="computed"):
+        result.compute()
 
 
 @pytest.mark.parametrize("library", LIBRARIES)

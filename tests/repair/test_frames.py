@@ -161,3 +161,13 @@ def test_dask_computes_nothing_until_it_is_asked(invoice_law, invoices):
     for result in (invoice_law.fill(lazy), invoice_law.project(lazy)):
         with pytest.raises(AssertionError, match="computed"):
             result.compute()
+
+
+@pytest.mark.parametrize(
+    "X",
+    [[5, None], np.array([5, np.nan], "f4"), pd.Series([5, None], name="x1"), polars.Series("x1", [5, None])],
+)
+def test_one_column_stays_one_column(X):
+    filled = find_relations([[5]] * 30).fill(X)
+    assert type(filled) is type(X) and list(filled) == [5, 5]
+    assert all(getattr(filled, field, None) == getattr(X, field, None) for field in ("name", "dtype"))

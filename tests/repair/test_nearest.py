@@ -92,7 +92,7 @@ def test_a_chain_of_computed_columns_is_mended_in_order(order_laws, orders):
 def test_a_noisy_law_moves_no_count():
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"bags": rng.integers(1, 60, 300), "each": rng.uniform(1, 5, 300)})
-    table["mass"] = table.bags * table.each + rng.normal(0, 0.2, 300)
+    table["mass"] = table.bags * table.each * rng.normal(1, 0.03, 300)
     relations = find_relations(table)
     moved = relations.project(table)
     assert moved.bags.equals(table.bags) and "bags" in relations.laws[0].columns
