@@ -5,6 +5,7 @@ Read it in this order. All lengths are in nats, and docs/evidence.md gives the m
 - `residuals`: what a search hands over, which is how each row misses an equation.
 - `errors` and `likelihood`: the errors that explain those misses, and how well they do.
 - `prior`: the price of writing the equation down. With the likelihood, it makes the score.
+- `usual_forms`: the curves and factors that scientists expect, which share a part of that prior.
 - `baseline`: each column described alone, which is what a law must beat.
 - `patterns`: whether the residuals are noise, in every column and group.
 - `judge`: the verdict on one candidate, with its `doubts`.

@@ -2,8 +2,10 @@
 
 The grammar's chances sum to at most one, which gives the bound on false laws in docs/evidence.md.
 
+- An expression is one of the `usual_forms`, which are equally likely, or else a sum.
 - A sum has k terms with the chance 2^-k, in any order. With several, some columns may stand before it.
-- A term has a coefficient, and Poisson numbers of columns, brackets and functions, each with an exponent.
+- A term has a coefficient, and Poisson numbers of usual forms, columns, brackets and functions. The last
+  three each have an exponent.
 - A fitted number also costs half the logarithm of the rows, for its digits, as in Schwarz's criterion.
 """
 
@@ -12,11 +14,16 @@ from collections.abc import Sequence
 from fractions import Fraction
 from functools import cache
 
-from polyideal._algebra.expressions import FUNCTIONS, Call, Number, Product, Sum
+from polyideal._algebra.expressions import FUNCTIONS, Call, Number, Power, Product, Sum, all_powers, variables
 from polyideal._evidence.conventions import PLAIN_NUMBER
+from polyideal._evidence.usual_forms import USUAL_FORMS, usual_form
 
+# The chance that a whole expression is a usual form.
+_USUAL_SHARE = 0.3
 # The mean number of factors of each kind in a term, and of columns before a sum.
-_COLUMNS, _BRACKETS, _FUNCTIONS, _COMMON_COLUMNS = 1.0, 0.2, 0.3, 0.5
+_COLUMNS, _BRACKETS, _FUNCTIONS, _USUAL_FACTORS, _COMMON_COLUMNS = 1.0, 0.2, 0.2, 0.15, 0.5
+# The elementary functions share this chance, and the others the rest. It is also that of an exponent of 1.
+_ELEMENTARY, _PLAIN_CALL = ("exp", "log", "sin", "cos", "tanh", "abs"), 0.85
 # The chances of a coefficient that is fitted, 1, -1, or another exact number.
 _FITTED, _ONE, _MINUS_ONE, _EXACT = 0.35, 0.35, 0.2, 0.1
 # The chances of an exponent's denominator. What is left is for the other denominators, and for fitted ones.
@@ -53,7 +60,7 @@ class Prior:
     >>> line = Sum((Product(2.0, x),))
     >>> wave = Sum((Product(2.0, ((Call("sin", line), 1),)),))
     >>> round(prior.of(line)), round(prior.of(wave))
-    (7, 17)
+    (7, 11)
     """
 
     def __init__(self, rows: float, columns: int) -> None:
@@ -63,12 +70,17 @@ class Prior:
         self._shared = cache(self._shared_column)
 
     def of(self, expression: Sum) -> float:
-        count = len(expression.terms)
-        total = count * (math.log(2) + _COLUMNS + _BRACKETS + _FUNCTIONS) - math.lgamma(count + 1)
+        as_sum = self._sum(expression) - math.log(1 - _USUAL_SHARE)
+        return min(as_sum, self._usual(expression) - math.log(_USUAL_SHARE))
+
+    def _sum(self, expression: Sum) -> float:
+        count, factors = len(expression.terms), _COLUMNS + _BRACKETS + _FUNCTIONS + _USUAL_FACTORS
+        total = count * (math.log(2) + factors) - math.lgamma(count + 1)
         exponents: dict[int, list[Number]] = {}
         for coefficient, powers in expression.terms:
-            total += self.coefficient(coefficient)
-            for base, exponent in powers:
+            usual, others = self._usual_factors(powers)
+            total += self.coefficient(coefficient) + usual
+            for base, exponent in others:
                 if isinstance(base, Call):
                     total += self._call(base, exponent)
                 else:
@@ -79,7 +91,7 @@ class Prior:
 
     def of_term(self, term: Product) -> float:
         """About what the term adds to a sum with which it shares nothing."""
-        return self.of(Sum((term,)))
+        return self._sum(Sum((term,)))
 
     def coefficient(self, number: Number) -> float:
         if isinstance(number, float):
@@ -99,9 +111,39 @@ class Prior:
 
     def _call(self, call: Call, exponent: Number) -> float:
         if call.function:
-            return self.of(call.argument) + self.exponent(exponent) - math.log(_FUNCTIONS / len(FUNCTIONS))
+            is_elementary = call.function in _ELEMENTARY
+            kind = _PLAIN_CALL / len(_ELEMENTARY) if is_elementary else (1 - _PLAIN_CALL) / len(FUNCTIONS)
+            is_plain_call = exponent == 1 and not isinstance(exponent, float)
+            power = -math.log(_PLAIN_CALL if is_plain_call else 1 - _PLAIN_CALL)
+            power += 0.0 if is_plain_call else self.exponent(exponent)
+            return self._sum(call.argument) + power - math.log(_FUNCTIONS * kind)
         # A bracket has at least two terms, which doubles the chance of each length.
-        return self.of(call.argument) + self.exponent(exponent, True) - math.log(2 * _BRACKETS)
+        return self._sum(call.argument) + self.exponent(exponent, True) - math.log(2 * _BRACKETS)
+
+    def _usual(self, expression: Sum) -> float:
+        """Of naming a usual form, its columns, its coefficients and a free exponent. Infinite for others."""
+        if not (form := usual_form(expression)):
+            return math.inf
+        powers = list(all_powers(expression))
+        sums = [expression, *(base.argument for base, _ in powers if isinstance(base, Call))]
+        total = math.log(len(USUAL_FORMS)) + form.columns * self.column
+        total += sum(self.coefficient(term.coefficient) for each in sums for term in each.terms)
+        return total + sum(self.exponent(e) for b, e in powers if "n" in form.letters and isinstance(b, int))
+
+    def _usual_factors(self, powers: Sequence[Power]) -> tuple[float, list[Power]]:
+        """The price of the factors of a term that make usual forms, and the other factors."""
+        total, others = 0.0, list(powers)
+        for power in powers:
+            if isinstance(power[0], Call):
+                inside = variables(power[0].argument)
+                with_columns = (power, *(other for other in others if other[0] in inside))
+                for factors in (with_columns, (power,))[len(with_columns) == 1 :]:
+                    if (price := self._usual(Sum((Product(1, factors),)))) < math.inf:
+                        total += price - self.coefficient(1) - math.log(_USUAL_FACTORS)
+                        for factor in factors:
+                            others.remove(factor)
+                        break
+        return total, others
 
     def _shared_column(self, exponents: Sequence[Number], terms: int) -> float:
         """A column that several terms share is paid for once, if it is cheaper to write it before the sum."""

@@ -179,15 +179,23 @@ def _length(exponent: Number) -> float:
 
 
 def _normal_terms(term: Product, problem: Problem) -> Iterator[Product]:
-    """The term in normal form; several terms if it is a monomial times one bracket."""
+    """The term in normal form; several terms if it is a monomial times one bracket.
+
+    A bracket whose coefficients are exact stays closed behind a fitted one, which its terms then share.
+    """
     factors = _Factors(term.coefficient, problem)
     factors.multiply(term.powers)
     coefficient, powers = factors.finish()
     calls = [power for power in powers if isinstance(power[0], Call)]
     bracket = calls[0][0] if len(calls) == 1 and calls[0][1] == 1 else None
-    if isinstance(bracket, Call) and not bracket.function:
+    if isinstance(bracket, Call) and not bracket.function and not _shares(coefficient, bracket.argument):
         for inner in bracket.argument.terms:
             opened = Product(coefficient * inner.coefficient, powers[:-1] + inner.powers)
             yield from _normal_terms(opened, problem)
     else:
         yield Product(coefficient, powers)
+
+
+def _shares(coefficient: Number, bracket: Sum) -> bool:
+    is_exact = not any(isinstance(term.coefficient, float) for term in bracket.terms)
+    return isinstance(coefficient, float) and is_exact and len(bracket.terms) > 1
