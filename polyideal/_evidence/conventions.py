@@ -26,6 +26,8 @@ THIN_SHARE = 0.75
 # Each column of a noisy law makes the residuals this many times smaller. The terms of a regression gain
 # a little each, and those of a law arrive with a jump.
 MIN_GAIN = 1.8
+# Among other columns, an approximation with fitted numbers must save this: it misses by 1% of the spread.
+CLOSE_SAVING = 4.6
 # If the columns predict this share of the residuals, those are no errors, and there is no law.
 MAX_PATTERN = 0.55
 

@@ -16,7 +16,7 @@ from polyideal._evidence.flexibility import has_plain_numbers, is_elementary, is
 from polyideal._evidence.likelihood import ErrorFit
 from polyideal._evidence.patterns import Pattern, Places
 from polyideal._evidence.series import has_series_rival
-from polyideal._evidence.settings import distinct_settings
+from polyideal._evidence.settings import distinct_rows, distinct_settings
 from polyideal._fitting.estimate import Estimate
 
 
@@ -106,7 +106,7 @@ class Judgement:
     def is_law(self) -> bool:
         """Whether it is worth stating: it holds on most rows, is thin, and beats the baseline.
 
-        Residuals that are not noise leave it an approximation, which is worth stating only if it is close.
+        A doubt about its form leaves it an approximation, which is worth stating only if it is close.
         """
         return (
             self.share >= limits.MIN_SHARE
@@ -115,7 +115,7 @@ class Judgement:
             and self.saving > limits.MIN_SAVING
             and self.influence[2] < limits.MAX_PATTERN
             and (self.pattern.share < limits.MAX_PATTERN or self.drift[0] > 0)
-            and not (self._is_wide and any(self.doubts_of_search()))
+            and (self._is_close or all(each.kind == "scatter" for each in self.doubts_of_law()))
         )
 
     # --- Against the baseline ---
@@ -127,9 +127,11 @@ class Judgement:
             return np.arange(len(self.errors.residuals))  # it fits nothing, so every row is a test of it
         predictors = self.context.predictors
         if predictors is None:
-            return distinct_settings(self.errors.residuals.X)
+            residuals, is_noisy = self.errors.residuals, self.errors.model.is_noisy
+            slopes = np.abs(residuals.gradients) / self.errors.deviations[:, None]
+            return distinct_settings(residuals.X, slopes) if is_noisy else distinct_rows(residuals.X)
         used = list(variables(self.expression)) if self.expression else slice(None)
-        return np.unique(predictors.X[:, used], axis=0, return_index=True)[1]
+        return distinct_rows(predictors.X[:, used])
 
     @cached_property
     def _alone(self) -> np.ndarray:
@@ -166,6 +168,12 @@ class Judgement:
         is_clear = self.thinness > clear and min(self.gains, default=np.inf) > limits.CLEAR_GAIN
         return self.errors.model.is_noisy and not is_clear
 
+    @property
+    def _is_close(self) -> bool:
+        """Whether it is worth knowing even as an approximation. Many columns always have some loose ones."""
+        least = limits.CLOSE_SAVING - np.log(4) * self.has_plain_numbers if self.context.others else 0.0
+        return not self.errors.model.is_noisy or (self.thinness > least and not self._is_wide)
+
     @cached_property
     def saving(self) -> float:
         """The nats by which it beats the baseline, after its price. Each constant uses up one setting."""
@@ -196,7 +204,7 @@ class Judgement:
         errors, residuals, places = self.errors, self.errors.residuals, self.context.predictors
         if places is None:
             rows = np.flatnonzero(errors.holds)
-            rows = rows[np.unique(residuals.X[rows], axis=0, return_index=True)[1]]
+            rows = rows[distinct_rows(residuals.X[rows])]
             places, scores, signal = Places(self._nearest_points[rows]), errors.scores[rows], None
         else:
             scores, signal = errors.scores, self._nearest_points[:, 0] / errors.deviations

@@ -91,7 +91,9 @@ def fit_errors(residuals: Residuals, proportions: np.ndarray | None = None) -> E
     if bounded and bounded.chances.min() == 1:
         return bounded  # no noise could do better
     noisy = fit_noise(residuals, proportions)
-    return bounded if bounded and bounded.length <= noisy.length else noisy
+    # Real rounding errors are not quite even, so a bound that holds as often as the noise has some leeway.
+    leeway = bounded and ROUNDING_LOSS * len(residuals) * (bounded.holds.sum() >= noisy.holds.sum())
+    return bounded if bounded and bounded.length <= noisy.length + (leeway or 0) else noisy
 
 
 def allows_round_numbers(rounded: ErrorFit, fitted: ErrorFit) -> bool:
@@ -107,8 +109,8 @@ def fit_rounding(residuals: Residuals) -> ErrorFit | None:
     if residuals.given is not None and np.any(residuals.given > 0):
         return None
     count, sizes, fits = len(residuals), np.abs(residuals.values), []
-    for model, price in _roundings(residuals):
-        parts = np.abs(residuals.gradients) * model.rounding(residuals.X)
+    for model, cell_bounds, price in _roundings(residuals):
+        parts = np.abs(residuals.gradients) * cell_bounds
         # Fitted constants are a little off, which moves each residual by about this share of its bound.
         bounds = parts.sum(axis=1) * (1 + 2 * math.sqrt(residuals.constants / count)) + TINY
         inside = sizes <= bounds
@@ -122,21 +124,40 @@ def fit_rounding(residuals: Residuals) -> ErrorFit | None:
         fits.append(ErrorFit(residuals, model, np.sqrt(variances), chances, price))
         if chances.min() == 1:
             break
-    return min(fits, key=lambda fit: fit.length, default=None)
+    best = min(fits, key=lambda fit: fit.length, default=None)
+    if best is None or best.chances.all():
+        return best
+    return min([best, *(_mixed(best, wider) for wider in fits)], key=lambda fit: fit.length)
 
 
-def _roundings(residuals: Residuals) -> Iterator[tuple[ErrorModel, float]]:
-    """No rounding; that of arithmetic, one column, those with decimals, or all; or digits cut off."""
-    precision, width = residuals.precision, residuals.X.shape[1]
-    decimal = precision.steps < 1
-    yield ErrorModel.exact(width), 0.0
-    yield residuals.arithmetic, 1.0
-    for column in np.eye(width, dtype=bool):
-        yield precision.rounded(column), 1 + math.log(width)
-    if width > 1:
-        yield precision.rounded(decimal), 2 + math.log(width)
-        yield precision, 2 + math.log(width)
-        yield replace(precision, steps=2 * precision.steps * decimal), 4 + math.log(width)
+def _mixed(narrow: ErrorFit, wide: ErrorFit) -> ErrorFit:
+    """Most rows were rounded in one way and some more coarsely, so that only the wide bound holds for all."""
+    share = min(2 * np.mean((narrow.chances == 0) & (wide.chances > 0)), 1)
+    chances = (1 - share) * narrow.chances + share * wide.chances
+    return replace(wide, chances=chances, price=narrow.price + wide.price + 1)
+
+
+def _roundings(residuals: Residuals) -> Iterator[tuple[ErrorModel, np.ndarray, float]]:
+    """The ways in which the cells may have been rounded, each with a bound for every cell, and a price."""
+    X, precision, width = residuals.X, residuals.precision, residuals.X.shape[1]
+    decimal, naming = precision.steps < 1, math.log(width)
+    models = [(ErrorModel.exact(width), 0.0), (residuals.arithmetic, 1.0)]
+    models += [(precision.rounded(column), 1 + naming) for column in np.eye(width, dtype=bool)]
+    models += [(precision.rounded(decimal), 2 + naming), (precision, 2 + naming)] * (width > 1)
+    models.append((replace(precision, steps=2 * precision.steps * decimal), 4 + naming))  # digits cut off
+    yield from ((model, model.rounding(X), price) for model, price in models)
+    # Some rows may have been written with fewer decimals. Far more cells then end in zeros than by chance.
+    steps, bounds = precision.steps.copy(), precision.rounded(decimal).rounding(X)
+    for factor in (10, 100):
+        coarse = np.where(precision.steps > 0, np.minimum(factor * precision.steps, 1), np.inf)
+        is_short = (np.abs((X / coarse + 0.5) % 1 - 0.5) < 1e-4) & (X != 0)
+        is_short &= decimal & (coarse < np.inf) & (is_short.mean(axis=0) > 1.5 / factor + 0.02)
+        if is_short.any():
+            steps, bounds = (
+                np.where(is_short.any(axis=0), coarse, steps),
+                np.where(is_short, coarse / 2, bounds),
+            )
+            yield replace(precision.rounded(decimal), steps=steps * decimal), bounds, 4 + naming
 
 
 class _Shape(NamedTuple):
@@ -210,14 +231,20 @@ def _with_given(fit: ErrorFit, rounding: ErrorModel) -> ErrorFit:
     """Add the user's noise to the model. If that is all of it, it stands unless the rows exceed it."""
     residuals, given = fit.residuals, fit.residuals.given
     assert given is not None
-    typical = np.sqrt(np.mean(np.nan_to_num(given) ** 2, axis=0))
-    fit = replace(fit, model=replace(fit.model, additive=np.hypot(fit.model.additive, typical)))
+    given, sizes = np.nan_to_num(given), np.abs(residuals.X)
+    shares = given.sum(axis=0) / (sizes.sum(axis=0) + TINY)
+    relative = shares * np.isclose(given, shares * sizes, atol=0).all(axis=0)
+    additive, model = np.sqrt(np.mean(given**2, axis=0)) * (relative == 0), fit.model
     if not residuals.is_noise_given:
-        return fit
-    stated = _noisy_fit(residuals, replace(rounding, additive=typical), _floor(residuals, rounding), 0.0)
+        additive, relative = np.hypot(model.additive, additive), np.hypot(model.relative, relative)
+        return replace(fit, model=replace(model, additive=additive, relative=relative))
+    model = replace(rounding, additive=additive, relative=relative)
+    stated = _noisy_fit(residuals, model, _floor(residuals, rounding), 0.0)
     if stated.length <= fit.length:
         return stated
-    return replace(fit, excess=float(np.median(fit.deviations / stated.deviations)))
+    excess = float(np.median(fit.deviations / stated.deviations))
+    wider = replace(fit.model, additive=excess * additive, relative=excess * relative)
+    return replace(fit, model=wider, excess=excess)
 
 
 def _noisy_fit(residuals: Residuals, model: ErrorModel, variances: np.ndarray, price: float) -> ErrorFit:

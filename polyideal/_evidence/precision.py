@@ -48,8 +48,10 @@ def precision_of(column: np.ndarray) -> Precision:
     uses_last = (lengths - 1 - magnitudes)[has_room] >= decimals
     if decimals > 1 and len(uses_last) >= _FEW_VALUES and uses_last.mean() < _STRAY_SHARE:
         decimals -= 1
-    # The digits limit the precision only if many values would have had room for more decimals.
-    if decimals <= 0 or np.mean(digits - 1 - magnitudes < decimals) < 0.15:
+    # The digits limit the precision only if many values lack the last decimals, or all of some large ones.
+    lacking = lengths[digits - 1 - magnitudes < decimals]
+    is_limit = len(lacking) >= 0.15 * len(values) or (len(lacking) > 4 and lacking.max() == digits)
+    if decimals <= 0 or not is_limit:
         digits = most_digits
     step = 10.0 ** -max(decimals, 0)
     if len(values) >= _FEW_VALUES and digits == most_digits:

@@ -80,7 +80,7 @@ class Residuals:
     def arithmetic(self) -> ErrorModel:
         """What a long computation may lose, in the columns' precision. Whole numbers lose nothing."""
         digits, decimal = self.precision.digits, self.precision.steps < 1
-        is_single = np.any(decimal & (digits >= SINGLE_DIGITS) & (digits < DOUBLE_DIGITS_KEPT))
+        is_single = np.any(decimal & (digits >= SINGLE_DIGITS) & (digits <= SINGLE_DIGITS + 1))
         kept = SINGLE_DIGITS_KEPT if is_single else DOUBLE_DIGITS_KEPT
         # A value near zero may be a difference of ordinary ones, and then has their error.
         small = np.sort(np.abs(self.X), axis=0)[len(self) // 10]

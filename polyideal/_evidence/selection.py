@@ -46,6 +46,9 @@ class Selection:
         """Take the surest and shortest law first, and then each one that does not follow from those taken."""
         chosen: list[Statement] = []
         for law in sorted(laws, key=_rank):
+            # A doubted law among the columns of a better one may be only another form of that.
+            if law.doubtful and any(set(law.columns) <= set(other.columns) for other in chosen):
+                continue
             if not self.follows(law, chosen) and not any(self._gives_way(law, other) for other in laws):
                 chosen.append(law)
         return chosen

@@ -7,8 +7,13 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from polyideal._algebra.scaling import Scaling
-from polyideal._fitting.thresholds import thresholds
 
+# A cluster's radius must grow by this factor to take in this share of further rows. On a curve, that factor
+# would triple their number.
+_GAP, _GROWTH = 3.0, 0.25
+_LARGEST_RADIUS = 0.4  # in standard units; a flag splits a table into two clusters that are wider
+_CHANCE = 0.05  # that a few neighbours on a curve pass for a cluster, which only makes the count cautious
+_WIDEST = 5.0  # deviations of the noise, within which most rows of a setting lie from each other
 _EXAMINED_ROWS = 400  # clusters are looked for among so many rows, and then all rows are assigned to them
 
 
@@ -34,23 +39,37 @@ def setting_labels(X: np.ndarray) -> np.ndarray:
     return labels
 
 
-def distinct_settings(X: np.ndarray) -> np.ndarray:
-    """The number of one row of each setting. Equal rows are always one setting."""
-    distinct = np.unique(X, axis=0, return_index=True)[1]
-    return np.sort(distinct[np.unique(setting_labels(X[distinct]))])
+def distinct_rows(X: np.ndarray) -> np.ndarray:
+    """The number of the first of each set of equal rows, ascending."""
+    order = np.lexsort(X.T) if X.size else np.arange(len(X))
+    return np.sort(order[np.r_[True, np.any(X[order[1:]] != X[order[:-1]], axis=1)][: len(X)]])
+
+
+def distinct_settings(X: np.ndarray, slopes: np.ndarray | None = None) -> np.ndarray:
+    """The number of one row of each setting. Equal rows are always one setting.
+
+    `slopes` holds a law's gradients in units of its noise. A cluster that is far wider than that noise, as
+    the bulk of a long-tailed column is, is no setting: each of its rows tests the law.
+    """
+    distinct = distinct_rows(X)
+    labels = setting_labels(X[distinct])
+    if slopes is not None:
+        offsets = np.max(np.abs(X[distinct] - X[distinct[labels]]) * slopes[distinct], axis=1)
+        is_wide = np.bincount(labels, offsets > _WIDEST) > np.bincount(labels) / 2
+        labels = np.where(is_wide[labels], np.arange(len(labels)), labels)
+    return distinct[np.unique(labels)]
 
 
 def _largest_clusters(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each point, the number of other points in the largest cluster about it, and a radius for that."""
-    limits = thresholds.shapes
     distances = np.sort(cdist(points, points, "chebyshev"), axis=1)
     sizes = np.arange(1, len(points))
-    grown = sizes + 1 + (limits.cluster_growth * sizes).astype(int)
+    grown = sizes + 1 + (_GROWTH * sizes).astype(int)
     sizes, grown = sizes[grown < len(points)], grown[grown < len(points)]
     # On a curve, the k nearest points lie r times nearer than the next with a chance of r^-k.
-    gaps = np.maximum(limits.cluster_gap, limits.cluster_chance ** (-1 / sizes))
+    gaps = np.maximum(_GAP, _CHANCE ** (-1 / sizes))
     apart = distances[:, grown] > gaps * distances[:, sizes]
-    largest = np.max(sizes * (apart & (distances[:, sizes] < limits.max_cluster_radius)), axis=1, initial=0)
+    largest = np.max(sizes * (apart & (distances[:, sizes] < _LARGEST_RADIUS)), axis=1, initial=0)
     # A larger radius takes in the tail of the cluster's noise, as long as it stays clear of the next rows.
     rows, beyond = np.arange(len(points)), np.r_[0, grown][largest]
     return largest, np.minimum(4 * distances[rows, largest], 2 / 3 * distances[rows, beyond])
