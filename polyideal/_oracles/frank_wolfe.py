@@ -14,13 +14,11 @@ from polyideal._oracles.protocol import CANNOT_VANISH, VANISHES, Solution, Trace
 from polyideal._oracles.steps.corrective import corrective_steps
 from polyideal._oracles.steps.dropping import drop_terms
 from polyideal._oracles.steps.first_order import VARIANTS, first_order_steps
-from polyideal._oracles.steps.greedy import greedy_fits
-from polyideal._oracles.sweep import GRAM_RESOLUTION, Sweep
+from polyideal._oracles.steps.interior import OPERATIONS, interior_fits
+from polyideal._oracles.sweep import Sweep
 
 _CORRECTIVE = "fully-corrective"
 _NO_THRESHOLD = -1.0  # the psi that tells the steps to go on to the optimum
-_DENSE_FROM = 32  # steps on an ill-conditioned problem, after which all terms enter and some are dropped
-_OPERATIONS = 10**9  # per compiled call, between which Python can see Ctrl-C
 
 
 class _Log:
@@ -47,8 +45,9 @@ class _Log:
 class FrankWolfe(ReducedOracle):
     """Minimize `rmse(y - A x)` subject to `|x|_1 <= radius`, by conditional gradients.
 
-    Each step adds at most one term, and the search stops once the polynomial vanishes, which makes
-    generators sparse.
+    Each step adds at most one term: the vertex of the linear oracle, which has the largest entry of the
+    gradient. The search stops once the polynomial vanishes, which makes generators sparse. The fully
+    corrective variant then takes one last step, which drops the terms that the polynomial can spare.
 
     Args:
         variant: "fully-corrective" (the fastest and sparsest), "blended-pairwise", "pairwise", "away-step"
@@ -100,12 +99,12 @@ class FrankWolfe(ReducedOracle):
             return None
         sweep = panel.sweep(psi)
         vanishing = np.flatnonzero(~sweep.joins)
-        coefficients, losses, steps = greedy_fits(
+        coefficients, losses, steps = interior_fits(
             sweep, vanishing, float(self.radius), psi, self.max_iterations, advance=panel.advance
         )
         solutions = PanelSolutions(sweep.joins, coefficients, losses, sweep.losses)
         solutions.iterations = steps
-        # The greedy steps stop short where they would leave the ball or need more digits.
+        # The steps on inner products stop short where they would leave the ball or need more digits.
         for row in vanishing[losses[vanishing] > psi].tolist():
             solutions[row] = solution = self._solve(sweep.problem(row), psi)
             if solution.stop_reason != VANISHES:
@@ -158,59 +157,54 @@ class FrankWolfe(ReducedOracle):
             psi, least_squares(problem)
         )
 
-    def _is_ill_conditioned(self, problem: ReducedProblem, psi: float) -> bool:
-        """Whether the terms are independent, but inner products have too few digits to resolve psi."""
-        if not problem.has_full_rank:
-            return False
-        return psi < GRAM_RESOLUTION * problem.size(into_ball(least_squares(problem), self.radius))
-
     def _corrective(
         self, problem: ReducedProblem, psi: float, x: np.ndarray, log: _Log
     ) -> tuple[np.ndarray, np.ndarray, bool]:
         """The last iterate, its residual, and whether the run finished before its steps ran out.
 
-        Greedy steps are the fastest, so they go first. Wolfe's method takes over where they stop short.
+        Steps on inner products are the fastest, so they go first. Wolfe's method takes over where they stop.
         """
         k, radius = len(problem), float(self.radius)
         if not x.any():
-            rows, first = log.blank(k), np.zeros(1, np.int64)
-            fits, losses, steps = greedy_fits(
+            rows, first = log.blank(k + 1), np.zeros(1, np.int64)
+            fits, losses, steps = interior_fits(
                 Sweep.of(problem), first, radius, max(psi, 0.0), len(rows), rows
             )
             x = fits[0]
             log.extend(rows[: steps[0]])
             if losses[0] <= psi:
                 return x, problem.residual(x), True
-        if (
-            psi >= 0
-            and k > 2 * _DENSE_FROM
-            and log.steps_left > 2 * k
-            and self._is_ill_conditioned(problem, psi)
-        ):
-            # A generator that needs many more steps uses most of the terms. It is then faster, and usually
-            # sparser, to start from all the terms and drop some.
-            x, residual, finished = self._wolfe(problem, psi, x, log, max(0, _DENSE_FROM - log.steps))
-            if finished:
-                return x, residual, True
-            rows = np.tile(x, (int(np.sum(x == 0)) + 1, 1))  # each term that enters counts as a step
-            rows[-1] = x = into_ball(drop_terms(problem, least_squares(problem), radius, psi), radius)
-            log.extend(rows)
-            if problem.loss(x) <= problem.threshold(psi, x):
-                return x, problem.residual(x), True
-        return self._wolfe(problem, psi, x, log, log.steps_left)
-
-    def _wolfe(
-        self, problem: ReducedProblem, psi: float, x: np.ndarray, log: _Log, most: int
-    ) -> tuple[np.ndarray, np.ndarray, bool]:
-        k, end = len(problem), log.steps + most
-        data = (problem.columns, problem.target, problem.rest, problem.norms, float(self.radius), psi)
-        residual, batch = np.empty(k), max(k // 4, min(_OPERATIONS // k**2, 10 * k))
+        data = (problem.columns, problem.target, problem.rest, problem.norms, radius, psi)
+        residual, batch = np.empty(k), max(k // 4, min(OPERATIONS // k**2, 10 * k))
         while True:
-            rows = log.blank(min(batch, end - log.steps))
-            steps, finished = corrective_steps(*data, x, residual, rows)
-            log.extend(rows[:steps])
-            if finished or log.steps == end:
-                return x, residual, finished
+            rows = log.blank(batch)
+            count, finished = corrective_steps(*data, x, residual, rows)
+            log.extend(rows[:count])
+            if finished or not log.steps_left:
+                break
+        if psi >= 0 and log.steps_left and (fewer := self._without_spare_terms(problem, psi, x)) is not None:
+            x = fewer
+            log.extend(x[None])
+        return x, residual, finished
+
+    def _without_spare_terms(self, problem: ReducedProblem, psi: float, x: np.ndarray) -> np.ndarray | None:
+        """A polynomial in the ball that vanishes with fewer of the terms of `x`, if dropping finds one."""
+        used = np.flatnonzero(x)
+        if len(used) < 2 or problem.loss(x) > problem.threshold(psi, x):
+            return None
+        part = problem.restricted(used)
+        if not part.has_full_rank:
+            return None
+        fit = least_squares(part)
+        # The loss stays below the threshold by the error that `verify` allows for.
+        margin = ROUNDING / 2 * part.size(fit)
+        slack = max(psi - margin, margin) ** 2 - part.rest**2
+        if not drop_terms(part.columns.T.copy(), fit, slack, float(self.radius)):
+            return None
+        kept, fewer = used[fit != 0], np.zeros(len(x))
+        fewer[kept] = self._refit(problem, kept)[0]  # since the updates lose digits
+        vanishes = problem.loss(fewer) <= problem.threshold(psi, fewer)
+        return fewer if vanishes and in_ball(fewer, self.radius) else None
 
     def _first_order(
         self, problem: ReducedProblem, psi: float, x: np.ndarray, log: _Log

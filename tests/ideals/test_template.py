@@ -27,7 +27,6 @@ from polyideal import (
 from polyideal._algebra.orders import TermOrder
 from polyideal._algebra.terms import divides, monomials
 from polyideal._ideals import template
-from polyideal._oracles.steps import greedy
 
 
 def textbook(X, psi, normalization="monic", order="grlex", max_degree=None):
@@ -274,15 +273,6 @@ def test_a_generator_that_rounding_decided_is_named(oracle, points):
 @pytest.mark.parametrize("count", [5, 10, 15])
 def test_exact_interpolation_draws_no_warning(count):
     assert vanishing_ideal(np.arange(1, count + 1)[:, None], 0, oracle="lstsq").leading_terms == ((count,),)
-
-
-def test_a_working_set_gives_generators_as_sparse_as_all_terms(monkeypatch):
-    X = np.random.default_rng(0).random((1200, 13))
-    screened = vanishing_ideal(X, 0.02, max_degree=3)
-    monkeypatch.setattr(greedy, "_MANY_TERMS", 10**6)
-    plain = vanishing_ideal(X, 0.02, max_degree=3)
-    assert screened.leading_terms == plain.leading_terms and screened.verify(X).ok
-    assert 0.9 < screened._polynomials.coefficients.nnz / plain._polynomials.coefficients.nnz < 1
 
 
 @pytest.mark.parametrize("psi", [1e-8, 0])

@@ -31,13 +31,6 @@ def test_the_steps_replay_the_fit_and_do_not_change_it(oracle):
     assert (tuple(inside), tuple(leading)) == (plain.order_ideal, plain.leading_terms)
 
 
-def test_frank_wolfe_starts_at_zero_and_adds_one_term_a_step():
-    steps = vanishing_ideal(X, 0.02, trace=True).steps
-    assert max(len(step.iterates) for step in steps) > 4
-    for step in steps:
-        assert np.count_nonzero(step.iterates, axis=1).tolist() == list(range(len(step.iterates)))
-
-
 def test_steps_show_themselves_and_keep_names_as_text():
     steps = vanishing_ideal(X, 0.2, names=["<b>", "y"], trace=True).steps
     assert str(steps).splitlines()[2].split()[:4] == ["0", "1", "y", "{1}"]

@@ -31,7 +31,7 @@ def corrective_steps(
     k = len(target)
     index, reach, weights = np.zeros(k + 2, np.int64), np.zeros(k + 2), np.zeros(k + 2)
     basis, triangle = np.empty((k + 1, k)), np.empty((k + 1, k + 1))
-    slopes, length = np.empty(k), math.sqrt(_dot(target, target) + rest * rest)
+    slopes, length = np.empty(k), math.sqrt(dot(target, target) + rest * rest)
     count = _start(columns, radius, x, index, reach, weights, basis, triangle)
     steps, before, largest = 0, np.inf, length  # `largest` is the size of a polynomial on the ball's surface
     for j in range(k):
@@ -40,14 +40,14 @@ def corrective_steps(
         count = _correct(columns, target, index, reach, weights, basis, triangle, count, residual)
         size = length
         for j in range(k):
-            x[j], slopes[j] = 0.0, _dot(columns[j, : j + 1], residual)
+            x[j], slopes[j] = 0.0, dot(columns[j, : j + 1], residual)
         for i in range(count):
             x[index[i]] += weights[i] * reach[i]
             size += weights[i] * abs(reach[i]) * norms[index[i]]
         if count > 1 and reach[count - 1] == 0:  # with the origin as base, the radius adds no rounding
             count = _start(columns, radius, x, index, reach, weights, basis, triangle)
             continue
-        inside = math.sqrt(_dot(residual, residual))
+        inside = math.sqrt(dot(residual, residual))
         loss = math.hypot(inside, rest)
 
         # The residual is orthogonal to the face, so every atom has the slope of the first: the multiplier.
@@ -122,12 +122,20 @@ def _correct(
         for j in range(len(target)):
             residual[j] = target[j] - reach[0] * columns[index[0], j]
         _project(residual, basis, count - 1, goal[1:])
-        goal[0] = 1.0
+        goal[0] = spare = 1.0
         for i in range(count - 1, 0, -1):
             goal[i] /= triangle[i - 1, i - 1]
-            goal[0] -= goal[i]
+            goal[0], spare = goal[0] - goal[i], spare - abs(goal[i])
             for earlier in range(1, i):
                 goal[earlier] -= goal[i] * triangle[i - 1, earlier - 1]
+        if reach[0] == 0 and spare > 0:
+            # The ball holds the least-squares fit, so a term that changes sign moves to its opposite vertex.
+            goal[0] = weights[0] = spare
+            for i in range(1, count):
+                sign = math.copysign(1.0, goal[i])
+                reach[i], weights[i], goal[i] = sign * reach[i], sign * goal[i], sign * goal[i]
+                for j in range(i):
+                    triangle[i - 1, j] *= sign
         leaving, share = -1, 1.0
         for i in range(count):
             if goal[i] <= 0:
@@ -157,9 +165,9 @@ def _append(
     vector = basis[atom - 1]
     for j in range(len(vector)):
         vector[j] = reach[atom] * columns[index[atom], j] - reach[0] * columns[index[0], j]
-    whole = math.sqrt(_dot(vector, vector))
+    whole = math.sqrt(dot(vector, vector))
     _project(vector, basis, atom - 1, triangle[atom - 1])
-    triangle[atom - 1, atom - 1] = length = math.sqrt(_dot(vector, vector))
+    triangle[atom - 1, atom - 1] = length = math.sqrt(dot(vector, vector))
     if length <= _NOISE * whole:
         return False
     for j in range(len(vector)):
@@ -194,14 +202,14 @@ def _project(vector: np.ndarray, basis: np.ndarray, size: int, coordinates: np.n
     for repeat in range(2):
         for i in range(size):
             direction = basis[i]
-            along = _dot(direction, vector)
+            along = dot(direction, vector)
             coordinates[i] = coordinates[i] + along if repeat else along
             for j in range(len(vector)):
                 vector[j] -= along * direction[j]
 
 
 @compiled
-def _dot(a: np.ndarray, b: np.ndarray) -> float:
+def dot(a: np.ndarray, b: np.ndarray) -> float:
     total = 0.0
     for j in range(len(a)):
         total += a[j] * b[j]
