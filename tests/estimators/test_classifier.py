@@ -97,9 +97,12 @@ def test_constant_columns_predict_the_larger_class():
 
 
 def test_points_far_outside_the_box():
-    model = VanishingClassifier().fit(*circles())
-    far = [[2, 0], [-30, 5], [1e300, -1e300]]
+    X, y = circles()
+    model, far = VanishingClassifier(0.005).fit(X, y), [[2, 0], [-30, 5], [1e300, -1e300]]
     assert np.isfinite(model.decision_function(far)).all() and model.predict(far).tolist() == [0, 0, 0]
+    margin = np.ptp(X, axis=0) / 4
+    near = np.clip(far, X.min(axis=0) - margin, X.max(axis=0) + margin)
+    np.testing.assert_allclose(model.decision_function(far), model.decision_function(near))
 
 
 def test_units_and_offsets_do_not_matter():

@@ -160,7 +160,9 @@ def _extend_basis(factor: np.ndarray, products: np.ndarray, terms: np.ndarray, n
 
 
 @compiled
-def _record(fit: np.ndarray, terms: np.ndarray, active: int, x: np.ndarray, log: np.ndarray, step: int) -> None:
+def _record(
+    fit: np.ndarray, terms: np.ndarray, active: int, x: np.ndarray, log: np.ndarray, step: int
+) -> None:
     """Write the iterate of a step into `x`, in the order of the columns, and into the log."""
     for n in range(active):
         x[terms[n]] = fit[n]
