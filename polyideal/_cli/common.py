@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -51,6 +51,27 @@ def whole_table_from(arguments: Namespace, *options: str | None) -> tuple[pd.Dat
     return frame, [[header[place] for place in find_columns(parts, header)] for parts in wanted]
 
 
+def blocks_from(arguments: Namespace) -> Iterator[pd.DataFrame]:
+    """The whole table in frames that are indexed by line, in memory that does not grow with the rows.
+
+    A dirty cell stays as text, and so does one that a row cut short lacks. The remarks follow the last frame.
+    """
+    from polyideal._data.files.reading import read_blocks
+    from polyideal._data.files.remarks import Remarks
+
+    remarks, options = Remarks(), _options(arguments)
+    yield from read_blocks(
+        arguments.file, remarks, arguments.columns, whole=True, keep_unreadable=True, **options
+    )
+    for line in remarks:
+        remark(line)
+
+
+def _options(arguments: Namespace) -> dict[str, Any]:
+    given = {name: getattr(arguments, name) for name in ("drop_bad_rows", "decimal", "encoding")}
+    return {**given, "exclude": arguments.exclude or ()}
+
+
 def _split(text: str) -> list[str]:
     return text.split(",")
 
@@ -62,15 +83,7 @@ def _read(arguments: Namespace, columns: Sequence[str] | None, **options: Any) -
     target = getattr(arguments, "save", None)
     if target and Path(target).exists() and Path(target).samefile(arguments.file):
         raise ValueError(f"--save {target} would overwrite the table; choose another name.")
-    frame, remarks = read_file(
-        arguments.file,
-        columns,
-        exclude=arguments.exclude or (),
-        drop_bad_rows=arguments.drop_bad_rows,
-        decimal=arguments.decimal,
-        encoding=arguments.encoding,
-        **options,
-    )
+    frame, remarks = read_file(arguments.file, columns, **_options(arguments), **options)
     for line in remarks:
         remark(line)
     return frame

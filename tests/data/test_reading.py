@@ -134,7 +134,7 @@ def test_a_bad_row_is_named_or_dropped_on_request(read, good, bad, cause):
         read(CLEAN.replace(good, bad))
     frame, remarks = read(CLEAN.replace(good, bad), drop_bad_rows=True)
     assert len(frame) == 3 and all(row in VALUES for row in frame.to_numpy().tolist())
-    assert "Dropped 1 of 4 rows" in remarks[-1]
+    assert re.fullmatch(r"Dropped for missing or dirty cells: row \d\.", remarks[-1])
 
 
 @pytest.mark.parametrize(

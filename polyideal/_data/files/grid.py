@@ -1,5 +1,6 @@
 """The cells of a text file or workbook, each row with its line."""
 
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -7,8 +8,9 @@ import numpy as np
 from polyideal._data.numerals import Readings
 
 SPACES = r"\s+"  # the separator of a table whose cells stand between runs of spaces
-MAX_BYTES = 10**9  # of a file, and of a workbook once it is unpacked
-MAX_CELLS = 50_000_000  # reading takes about 150 bytes for each
+Records = Mapping[int, Sequence[str]]  # the stripped cells of each row, by its line in the file
+MAX_BYTES = 10**9  # of a file that is held in memory, and of a workbook once it is unpacked
+MAX_CELLS = 50_000_000
 MAX_COLUMNS = 100_000
 
 
@@ -20,9 +22,20 @@ class Grid(NamedTuple):
     cells: np.ndarray  # stripped text, with no empty rows
     readings: Readings  # the cells as numbers
     lines: np.ndarray  # each row's line in the file, from 1
+    lengths: np.ndarray  # each row's number of cells, with the empty ones that the file writes
     comments: dict[int, str]  # by line, without their mark
     separator: str | None  # None for a workbook
     remarks: list[str]
+
+
+def rectangle(rows: Sequence[Sequence[str]]) -> np.ndarray:
+    """The rows as an array, in which the shorter ones end in empty cells."""
+    widest = max(map(len, rows), default=1)
+    check_size(len(rows), widest, sum(map(len, rows)))
+    cells = np.full((len(rows), widest), "", dtype=object)
+    for place, row in enumerate(rows):
+        cells[place, : len(row)] = row
+    return cells
 
 
 def widths(cells: np.ndarray) -> np.ndarray:

@@ -3,27 +3,33 @@
 import re
 from collections.abc import Sequence
 
-from polyideal._data.files.grid import SPACES, Grid, widths
-from polyideal._data.files.text import split_lines
+import numpy as np
+
+from polyideal._data.files.grid import SPACES, Grid, rectangle, widths
+from polyideal._data.files.text import split_records
 from polyideal._data.numerals import read_numbers
 
 _SYMBOL = (
-    r"[kcdhmµμunpMG]?(m|g|s|Pa|Hz|Nm?|J|Wh?|V|Ah?|l|L|Ω|Ohm|bar|mol|eV|Torr|cal)"
+    r"[kcdhmµμunpMG]?(m|g|s|Pa|Hz|Nm?|J|Wh?|V|Ah?|l|L|Ω|Ohm|bar|mol|eV|Torr|cal|Bq|Gy|Sv|Ci|Wb|Da|VA|var|lm|lx|Jy|Gal|pc)"
     r"|[kmµμunp][TFHS]|K|h|hr|min|rad|dB[Amc]?|rpm|bpm|pp[mbt]|psi[ag]?|atm|mmHg|ft|lb[sf]?|oz|gal|mph|px|AU"
+    r"|[kM]?Oe|Mx|emu|erg|dyn|cP|cSt|Å|[mµμun]M|sr|cd|cp[sm]|sccm|slpm|[cg]pm|cfm|NTU|PSU|DU|[kMGT]B|BTU|hp|kn|yr"
 )
 _WORD = (
     r"(kilo|centi|milli|micro|nano)?(volt|amp|ampere|sec|second|minute|hour|meter|metre|gram|watt|ohm|newton|pascal"
     r"|joule|hertz|kelvin|celsius|fahrenheit|tesla|gauss|farad|liter|litre|mile|knot|pound|percent|radian|count"
-    r"|pixel)s?|inch(es)?|feet|deg(ree)?s? ?[CF]?|a\.u\."
+    r"|pixel|coulomb|henry|weber|siemens|oersted|maxwell|becquerel|sievert|gray|dalton|lumen|lux|candela|mole"
+    r"|angstrom|parsec|calorie|decibel|tonne|ounce|gallon|yard|acre|hectare|byte|dollar|euro|poise|stokes)s?|inch(es)?|feet|deg(ree)?s? ?[CF]?|a\.u\."
 )
 _UNIT = re.compile(
     rf"[(\[].*[)\]]|[-1]?|%\w{{0,2}}|°\w*|({_SYMBOL}|(?i:{_WORD}))([²³]|\^?[23]|\^?-[123])?([/*·]\S+)?|1/\S+"
+    r"|[$€£¥‰]|USD|EUR|GBP|CHF|\w{1,4}[²³]|\w{1,4}(/(s|h|d|min|kg|g|mol|m?[lL]|[ck]?m[²³23]?))+"
 )
+_YEAR = re.compile(r"(18|19|20)\d\d")
 _ALSO_A_NAME = re.compile(r".?|min|(count|second|minute|hour|percent|pixel|mile)s?", re.IGNORECASE)
 
 
 def is_units(row: Sequence[str], above_numbers: Sequence[str]) -> bool:
-    """Whether a row holds units alone, or in at least half of its cells that stand above numbers.
+    """Whether a row holds units alone, or in two or in half of its cells that stand above numbers.
 
     A single letter, or a word such as "count", may as well be a name, so it counts only in the first case.
 
@@ -31,7 +37,7 @@ def is_units(row: Sequence[str], above_numbers: Sequence[str]) -> bool:
     [True, True, False]
     """
     clear = sum(bool(_UNIT.fullmatch(cell)) and not _ALSO_A_NAME.fullmatch(cell) for cell in above_numbers)
-    return all(map(_UNIT.fullmatch, row)) or 2 * clear >= len(above_numbers)
+    return all(map(_UNIT.fullmatch, row)) or clear >= min(2, len(above_numbers) / 2)
 
 
 def aligned(header: list[str], width: int, grid: Grid, row: int, start: int) -> list[str]:
@@ -61,7 +67,7 @@ def header_without_row(grid: Grid, start: int, width: int, remarks: list[str]) -
         and comment.count('"') % 2 == 0
     ):
         for separator in (grid.separator, SPACES, ","):
-            names = split_lines([comment], separator)
+            names = rectangle([split_records([comment], separator).get(1, [""])])
             if widths(names)[0] == width and not read_numbers(names).numeric.any():
                 remarks.append(f"Took the names from the comment in row {line - 1}.")
                 return list(names[0, :width]), start, start
@@ -73,6 +79,9 @@ def header_without_row(grid: Grid, start: int, width: int, remarks: list[str]) -
         split_decimals = grid.separator == "," and width == 2 and all(map(str.isdigit, cells[start:, 1]))
         if (split_decimals and "." not in "".join(cells[start:, 0])) or (len(above) == width - 1 > 1):
             return aligned(above, width, grid, start - 1, start), start, start - 1
+    if _holds_years(grid, start):
+        remarks.append(f"Read the years in row {line} as the names of the columns.")
+        return list(cells[start, :width]), start + 1, start
     labels = [cell for cell in cells[start] if cell]
     if len(labels) > 1 and labels == list(map(str, range(len(labels)))):  # as pandas heads a bare array
         whole = all(cell.lstrip("-").isdigit() for cell in cells[start + 1 :, :width].flat)
@@ -81,3 +90,13 @@ def header_without_row(grid: Grid, start: int, width: int, remarks: list[str]) -
             return [cell and f"x{int(cell) + 1}" for cell in cells[start, :width]], start + 1, start
     remarks.append(f"Found no header: row {line} is the first point, and the columns are x1, x2, ...")
     return [""] * width, start, start
+
+
+def _holds_years(grid: Grid, row: int) -> bool:
+    """Whether the numbers of a row are evenly spaced years, above columns that hold few such numbers."""
+    columns = grid.readings.numeric[row]
+    years = np.frompyfunc(lambda cell: bool(_YEAR.fullmatch(cell)), 1, 1)
+    if columns.sum() < 3 or row + 1 == len(grid.cells) or not years(grid.cells[row, columns]).all():
+        return False
+    steps = set(np.diff(grid.readings.point[row, columns]))
+    return len(steps) == 1 and 0 not in steps and years(grid.cells[row + 1 :, columns]).mean() < 0.5

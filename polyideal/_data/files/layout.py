@@ -6,13 +6,13 @@ first row of that shape to the last. A row of another shape in between stays in 
 """
 
 import re
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from polyideal._data.files.grid import SPACES, Grid, usual_width, widths
 from polyideal._data.files.header import aligned, header_without_row, is_units
+from polyideal._data.files.remarks import rows_text
 
 _SETTING_WEIGHT = 0.1  # of the first number after a label, so that a long list of settings is not the table
 
@@ -20,7 +20,6 @@ _SETTING_WEIGHT = 0.1  # of the first number after a label, so that a long list 
 class Layout(NamedTuple):
     header: list[str]  # one entry per column; empty where it has no name
     rows: slice  # of the data
-    numeric: np.ndarray  # for each column, whether it holds numbers rather than text
     remarks: list[str]
 
 
@@ -40,7 +39,7 @@ class _Shapes:
         block = (blocks == np.bincount(blocks, weights).argmax()) & (counts > 0)
         self.width = usual_width(self.widths[block], weights[block])
         usual = block & (self.widths == self.width)
-        self.columns = _number_columns(numeric[usual], self.words[usual])
+        self.columns = number_columns(numeric[usual], self.words[usual])
         if not self.columns.any():
             raise ValueError("No column holds mostly numbers.")
 
@@ -85,6 +84,14 @@ class _Shapes:
         own, usual = (re.sub(r"\d+", "0", self.grid.cells[each, 0]) for each in (row, self.block_start))
         return row > 0 and own == usual and "0" in own and not own.isidentifier() and not self.columns[0]
 
+    def is_cut_short(self, row: int) -> bool:
+        """Whether a row follows the points at once, and holds the start of a label such as theirs."""
+        label, earlier = self.grid.cells[row, 0], self.grid.cells[self.block_start : row, 0]
+        alike = self.has_points_label(row) or any(
+            cell.startswith(label) for cell in earlier[self.matches[self.block_start : row]]
+        )
+        return bool(label and alike and self.matches[row - 1] and not self.after_gap[row])
+
     def is_words(self, row: int) -> bool:
         """Whether a row has words, and no number that could be a point's."""
         return not self.numbers[row] and not self.fits[row]
@@ -98,12 +105,19 @@ class _Shapes:
         return self.is_words(row) and bool(self.misfits[row] or not self.words[self.block_start].any())
 
 
-def find_layout(grid: Grid, missing: np.ndarray) -> Layout:
-    """`missing` says for each cell whether it is empty or marks a missing value."""
+def find_layout(grid: Grid, missing: np.ndarray, header: list[str] | None, is_last: bool) -> Layout:
+    """`missing` says for each cell whether it is empty or marks a missing value.
+
+    The grid may be one block of a file. All blocks but the first come with the `header`.
+    """
+    if header and not (is_last and grid.readings.numeric.any()):
+        return Layout(header, slice(0, len(grid.cells)), [])
     shapes = _Shapes(grid, missing)
     remarks: list[str] = []
-    top = _header_row(shapes)
-    if top is None:
+    top = 0 if header else _header_row(shapes)
+    if header:
+        start = 0
+    elif top is None:
         start = _first_row_without_header(shapes)
         header, start, top = header_without_row(grid, start, shapes.width, remarks)
     else:
@@ -114,24 +128,13 @@ def find_layout(grid: Grid, missing: np.ndarray) -> Layout:
         header = aligned(list(grid.cells[top, : shapes.widths[top]]), shapes.width, grid, top, start)
     if top:
         remarks.append(f"Skipped the text above the table, in {rows_text(grid.lines[:top])}.")
-    end = _end(shapes, len(header))
+    end = _end(shapes, len(header)) if is_last else len(grid.cells)
     if end < len(grid.cells):
         remarks.append(f"Skipped the text under the table, in {rows_text(grid.lines[end:])}.")
-    body = slice(start, end), slice(len(header))
-    return Layout(header, body[0], _number_columns(grid.readings.numeric[body], shapes.words[body]), remarks)
+    return Layout(header, slice(start, end), remarks)
 
 
-def rows_text(lines: Iterable[int]) -> str:
-    """
-    >>> rows_text([4]), rows_text(range(1, 10))
-    ('row 4', 'rows 1, 2, 3, 4, 5, 6 and 3 more')
-    """
-    numbers = list(map(str, lines))
-    more = f" and {len(numbers) - 6} more" if len(numbers) > 6 else ""
-    return f"row{'s' if len(numbers) > 1 else ''} {', '.join(numbers[:6])}{more}"
-
-
-def _number_columns(numeric: np.ndarray, words: np.ndarray) -> np.ndarray:
+def number_columns(numeric: np.ndarray, words: np.ndarray) -> np.ndarray:
     """Columns with numbers in at least half of the cells that are not missing."""
     return numeric.sum(axis=0) >= np.maximum(words.sum(axis=0), 1)
 
@@ -195,6 +198,8 @@ def _end(shapes: _Shapes, width: int) -> int:
     rows = len(shapes.fits)
     for row in range(np.flatnonzero(shapes.fits)[-1] + 1, rows):
         shorter = shapes.widths[row] < min(width, shapes.width) or (shapes.widths[row] == 1 < width)
+        if row == rows - 1 and shapes.is_cut_short(row):
+            break
         if shapes.labelled[row] and (shorter or (shapes.after_gap[row] and width > 1)):
             return row
     return rows

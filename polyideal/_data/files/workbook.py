@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from polyideal._algebra.printing import count_of
-from polyideal._data.files.comments import COMMENT_LINE, is_heading
-from polyideal._data.files.grid import MAX_BYTES, Grid, check_size
+from polyideal._data.files.comments import find_comments
+from polyideal._data.files.grid import MAX_BYTES, Grid, check_size, rectangle
 from polyideal._data.numerals import is_number, read_numbers
 
 Rows = dict[int, list[Any]]  # by line: the values of a row that is not empty, up to its last one
@@ -26,25 +26,19 @@ def read_workbook(data: bytes) -> Grid:
     if not rows:
         raise ValueError(" ".join(["No sheet of the workbook holds numbers.", *remarks]))
 
-    texts = {
-        line: ["" if value is None else str(value).strip() for value in row] for line, row in rows.items()
-    }
-    marked = [line for line, row in texts.items() if COMMENT_LINE.match(row[0])]
-    percent_rows = sum(texts[line][0].startswith("%") for line in marked)
-    comments = {
-        line: COMMENT_LINE.sub("", texts[line][0], count=1)
-        for line in marked
-        if not is_heading(texts[line], texts.get(line - 1, []), texts.get(line + 1, []), percent_rows)
-    }
-    lines = [line for line, row in texts.items() if line not in comments and any(row)]
-    cells = np.full((len(lines), max(map(len, rows.values()))), "", dtype=object)
+    texts = rectangle(
+        [["" if value is None else str(value).strip() for value in row] for row in rows.values()]
+    )
+    records = {line: row for line, row in zip(rows, texts.tolist(), strict=True) if any(row)}
+    comments = find_comments(records, {line: row[0] for line, row in records.items()}, None)
+    lines = np.array([line for line in records if line not in comments], dtype=int)
+    cells = texts[np.isin(list(rows), lines)]
     stored = np.zeros(cells.shape, bool)
     for place, line in enumerate(lines):
-        cells[place, : len(rows[line])] = texts[line]
         stored[place, : len(rows[line])] = [isinstance(value, float) for value in rows[line]]
     readings = read_numbers(cells)
     readings.comma[stored] = readings.point[stored]  # a cell that is stored as a number has no decimal sign
-    return Grid(cells, readings, np.array(lines, dtype=int), comments, None, remarks)
+    return Grid(cells, readings, lines, np.full(len(lines), cells.shape[1]), comments, None, remarks)
 
 
 def _read_sheet(data: bytes) -> tuple[Rows, list[str]]:
