@@ -13,7 +13,7 @@ _SIGNS = str.maketrans(
 )
 # Accountants' negative numbers. A whole number in these forms may be a label, such as (1).
 _NEGATIVE = re.compile(r"\(([0-9]+[.,][0-9.,]+)\)|([0-9]+[.,][0-9.,]+)-")
-_PLAIN = re.compile(r"[+-]?(?:0|[0-9]{4,}|[0-9]*(?=\.[0-9]{4}))\.[0-9]*(?:[eE][+-]?[0-9]+)?")
+_PLAIN = re.compile(r"[+-]?(?:0|[0-9]{4,}|[0-9]*(?=\.(?![0-9]{3}\b)[0-9]))\.[0-9]*(?:[eE][+-]?[0-9]+)?")
 _FORMS = {
     decimal: re.compile(
         rf"([+-]?)([0-9]*|[1-9][0-9]{{0,2}}([{group} '])[0-9]{{3}}(?:\3[0-9]{{3}})*(?![eEdD]))"

@@ -151,7 +151,9 @@ class Table:
     @cached_property
     def precision(self) -> np.ndarray:
         """For each column of the points, the relative spacing of the floats in which it was stored."""
-        types = [np.dtype(float) if place is None else self._frame.float_type(place) for place in self.places]
+        types: list[Any] = [
+            np.dtype(float) if place is None else self._frame.float_type(place) for place in self.places
+        ]
         return np.array([np.finfo(dtype).eps for dtype in types], dtype=float)
 
     def original(self, position: int) -> np.ndarray:

@@ -34,7 +34,7 @@ class Runs(NamedTuple):
     state_columns: Columns
     control_columns: Columns | None
     in_seconds: bool  # whether the times were dates, clock times or durations
-    remarks: list[str]  # on the columns that were left out
+    remarks: list[str]  # on the columns that were left out, and on codes for missing
 
 
 def read_runs(X: Any, t: Any, derivatives: Any, controls: Any, names: Any, *, several: bool) -> Runs:
@@ -60,6 +60,7 @@ def read_runs(X: Any, t: Any, derivatives: Any, controls: Any, names: Any, *, se
     remarks = [
         f"Left out the column {TEXT.name(name)} ({reason})." for name, reason in reader.left_out.items()
     ]
+    remarks += dict.fromkeys(reader.remarks)
     return Runs(runs, reader.state_columns, reader.control_columns, bool(reader.in_seconds), remarks)
 
 
@@ -96,18 +97,25 @@ class _Reader:
         self.state_columns = table.points.select(table.searched).columns
         self.control_columns = None if controls is None else _control_columns(controls, control_names)
         self.in_seconds: bool | None = None
+        self.remarks: list[str] = []
 
     def read(self, X: Any, t: Any, derivatives: Any, controls: Any) -> Run:
-        states = _values(_table(X, like=self._numeric), self._searched)
+        table = _table(X, like=self._numeric)
+        states = _values(table, self._searched)
+        self.remarks += table.remarks
         inputs, rates = np.empty((len(states), 0)), None
         if self.control_columns:
-            inputs = _beside("controls", controls, len(states), self.control_columns)
+            inputs = _beside("controls", controls, len(states), self.control_columns, self.remarks)
         if derivatives is not None:
             labels = set(map(str, getattr(derivatives, "column_names", getattr(derivatives, "columns", ()))))
             own = self.state_columns
             by_name = labels >= set(own.names) or labels >= set(own.labels or own.names)
             rates = _beside(
-                "derivatives", derivatives, len(states), own if by_name else Columns.of(len(own.names), None)
+                "derivatives",
+                derivatives,
+                len(states),
+                own if by_name else Columns.of(len(own.names), None),
+                self.remarks,
             )
         return Run(states, inputs, rates, None if t is None else self._times(t, len(states)).values)
 
@@ -146,7 +154,7 @@ def _placed(place: str, error: Exception) -> Exception:
 def _table(X: Any, names: Any = None, like: Columns | None = None) -> Table:
     if is_lazy(X):
         raise TypeError("This needs the points in memory; call .compute() on the Dask collection.")
-    return read_table(X, names, like=like)
+    return read_table(X, names, like=like, codes=True)
 
 
 def _values(table: Table, positions: Sequence[int]) -> np.ndarray:
@@ -170,10 +178,12 @@ def _control_columns(controls: Any, names: Any) -> Columns:
     return Columns.of(count, ["u"] if count == 1 else [f"u{k + 1}" for k in range(count)])
 
 
-def _beside(name: str, X: Any, rows: int, like: Columns) -> np.ndarray:
+def _beside(name: str, X: Any, rows: int, like: Columns, remarks: list[str]) -> np.ndarray:
     """The values of a table that has one row for each row of the states."""
     try:
-        values = _values(_table(X, like=like), range(len(like.names)))
+        table = _table(X, like=like)
+        values = _values(table, range(len(like.names)))
+        remarks += table.remarks
     except (TypeError, ValueError) as error:
         raise _placed(f"In {name}", error) from None
     if len(values) != rows:

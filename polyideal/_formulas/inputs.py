@@ -35,8 +35,11 @@ def read_inputs(X: Any, y: Any, names: Iterable[object] | None) -> Inputs:
             f"find_formula takes at most {MAX_COLUMNS} columns beside the target, not {len(searched):,}; "
             "choose those that may matter."
         )
-    total, notes = table.points.summary.rows, []
-    target = read_table(y, like=None).points if place is None else table.points.select([place])
+    total, notes = table.points.summary.rows, list(table.remarks)
+    if place is None:
+        apart = read_table(y)
+        notes += apart.remarks
+    target = apart.points if place is None else table.points.select([place])
     if len(target.names) != 1 or target.summary.rows != total:
         raise ValueError(
             f"y must have one number for each of the {total:,} rows, but it has "

@@ -183,7 +183,7 @@ class _Assembly:
             _spectra=shapes.spectra if shapes else (),
             _kept=shapes.kept if shapes else np.empty((0, 2)),
             _doubts=tuple(doubts),
-            _notes=(*self._logarithms(), *notes),
+            _notes=(*self.table.remarks, *self._logarithms(), *notes),
             _searched=self._searched(answer),
             _left_out_columns=tuple(self.table.left_out),
             _two_valued=tuple(names[position] for position in self.triage.two_valued),

@@ -46,9 +46,12 @@ LAYOUTS = {
     "an unknown unit twice": "a,b / Torr,Torr / " + DATA,
     "units as words": "Model,DS1054 / a,b / Second,Volt / " + DATA,
     "a known unit beside an unknown one": "a,b / Torr,Oersted / " + DATA,
+    "rare units": "a,b / kOe,emu / " + DATA,
+    "unknown units per volume": "a,b / CFU/mL,Bubnoff / " + DATA,
     "units with signs": "a,b / °C,%RH / " + DATA,
     "a comment after two slashes": "a,b / " + DATA.replace("0.8", "0.8 // checked"),
     "numbers inside labels": "name→a→b / " + rows("site {n}→{}→{}"),
+    "numbers inside labels under two words": "site name→a→b / " + rows("site {n}→{}→{}"),
     "numbers inside dates": "day,a,b / " + rows("1{n} May 2024 at 12:00,{},{}"),
     "units under an empty line": "a,b /  / V,V / " + DATA,
     "one unit": "a,b / ,mV / " + DATA,
@@ -90,6 +93,8 @@ def test_closed_settings_as_wide_as_a_table_with_no_header(read):
         ("a,b / 1,2 / over,flow / " + DATA, 3),
         ("a,b / 1,2 /  / a,b / " + DATA, 4),
         ("name,a / p,1 / q,broken / r,2 / s,3 / t,4", 3),
+        ("name,a,b / p,1,2 / q,#REF!,#VALUE! / " + rows("r,{},{}"), 3),
+        ("name,a,b / " + "p,1,2 / " * 6 + "q,see,note / " + "r,3,4 / " * 9, 8),
         ("a / 1 / oops / 2 / 3 / 4", 3),
         ("time,a / 12:00,#DIV/0! / 12:01,1 / 12:02,2 / 12:03,3", 2),
         ("1,2 / over,flow / " + DATA, 2),
@@ -149,3 +154,8 @@ def test_names_that_are_also_units_stay_names(read, header):
 
 def test_a_heading_may_look_like_the_labels_under_it(read):
     assert list(read("Title / x1,y / " + rows("x{n},{}")).frame) == ["y"]
+
+
+def test_years_can_be_a_header(read):
+    assert list(read("country,2019,2020,2021 / " + rows("c{n},{},{},7.5")).frame) == ["2019", "2020", "2021"]
+    assert len(read("2019,2020,2021 / 2001,2005,2011 / 1990,1991,1999").frame) == 3

@@ -113,7 +113,9 @@ def _kind(cells: np.ndarray, numeric: np.ndarray) -> int:
         return EMPTY
     if number_columns(numeric, ~numeric):
         return MIXED if (~numeric).sum() > max(1, TYPO_SHARE * len(cells)) else NUMBERS
-    return BOOLEANS if all(cell.lower() in _BOOLEANS for cell in cells) else TEXT
+    return (
+        BOOLEANS if sum(cell.lower() not in _BOOLEANS for cell in cells) <= TYPO_SHARE * len(cells) else TEXT
+    )
 
 
 def _decimal_sign(readings: Readings, default: str | None) -> str | None:

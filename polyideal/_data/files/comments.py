@@ -42,7 +42,7 @@ def _marked_points(records: Records, marked: list[int], separator: str | None) -
         return set()
     length = mode(map(len, examples))
     numeric = read_numbers(rectangle([row for row in examples if len(row) == length])).numeric
-    number_columns = np.flatnonzero(numeric.any(axis=0))
+    number_columns = np.flatnonzero(numeric.any(axis=0)).tolist()
     header = plain[0] if plain and not _with_numbers(records, plain[:1]) else 0
 
     def is_point(row: Sequence[str]) -> bool:

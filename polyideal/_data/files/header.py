@@ -10,19 +10,20 @@ from polyideal._data.files.text import split_records
 from polyideal._data.numerals import read_numbers
 
 _SYMBOL = (
-    r"[kcdhmµμunpMG]?(m|g|s|Pa|Hz|Nm?|J|Wh?|V|Ah?|l|L|Ω|Ohm|bar|mol|eV|Torr|cal|Bq|Gy|Sv|Ci|Wb|Da|VA|var|lm|lx|Jy|Gal|pc)"
-    r"|[kmµμunp][TFHS]|K|h|hr|min|rad|dB[Amc]?|rpm|bpm|pp[mbt]|psi[ag]?|atm|mmHg|ft|lb[sf]?|oz|gal|mph|px|AU"
-    r"|[kM]?Oe|Mx|emu|erg|dyn|cP|cSt|Å|[mµμun]M|sr|cd|cp[sm]|sccm|slpm|[cg]pm|cfm|NTU|PSU|DU|[kMGT]B|BTU|hp|kn|yr"
+    r"[kcdhmµμunpMG]?(m|g|s|Pa|Hz|Nm?|J|Wh?|V|Ah?|l|L|Ω|Ohm|bar|mol|eV|Torr|cal|Bq|Gy|Sv|Ci|Wb|Da|VA|lx|Jy|Oe)"
+    r"|[kmµμunp][TFHSM]|K|h|hr|min|rad|dB[Amc]?|rpm|bpm|pp[mbt]|psi[ag]?|atm|mmHg|ft|lb[sf]?|oz|gal|mph|px|AU"
+    r"|Mx|emu|erg|dyn|cP|cSt|Å|[kM]pc|cp[sm]|sccm|slpm|gpm|cfm|NTU|PSU|DU|[kMGT]B|BTU"
 )
 _WORD = (
-    r"(kilo|centi|milli|micro|nano)?(volt|amp|ampere|sec|second|minute|hour|meter|metre|gram|watt|ohm|newton|pascal"
-    r"|joule|hertz|kelvin|celsius|fahrenheit|tesla|gauss|farad|liter|litre|mile|knot|pound|percent|radian|count"
-    r"|pixel|coulomb|henry|weber|siemens|oersted|maxwell|becquerel|sievert|gray|dalton|lumen|lux|candela|mole"
-    r"|angstrom|parsec|calorie|decibel|tonne|ounce|gallon|yard|acre|hectare|byte|dollar|euro|poise|stokes)s?|inch(es)?|feet|deg(ree)?s? ?[CF]?|a\.u\."
+    r"(kilo|centi|milli|micro|nano)?(volt|amp|ampere|sec|second|minute|hour|meter|metre|gram|watt|ohm|newton"
+    r"|pascal|joule|hertz|kelvin|celsius|fahrenheit|tesla|gauss|farad|liter|litre|mile|knot|pound|percent"
+    r"|radian|count|pixel|coulomb|henry|weber|siemens|oersted|maxwell|becquerel|sievert|dalton|lumen|lux"
+    r"|candela|mole|angstrom|parsec|decibel|tonne|ounce|gallon|hectare|poise|stokes)s?"
+    r"|inch(es)?|feet|deg(ree)?s? ?[CF]?|a\.u\."
 )
 _UNIT = re.compile(
     rf"[(\[].*[)\]]|[-1]?|%\w{{0,2}}|°\w*|({_SYMBOL}|(?i:{_WORD}))([²³]|\^?[23]|\^?-[123])?([/*·]\S+)?|1/\S+"
-    r"|[$€£¥‰]|USD|EUR|GBP|CHF|\w{1,4}[²³]|\w{1,4}(/(s|h|d|min|kg|g|mol|m?[lL]|[ck]?m[²³23]?))+"
+    r"|[$€£¥‰]|\w+(/(s|h|min|kg|g|mol|[dm]?[lL]|[ck]?m[²³23]?))+"
 )
 _YEAR = re.compile(r"(18|19|20)\d\d")
 _ALSO_A_NAME = re.compile(r".?|min|(count|second|minute|hour|percent|pixel|mile)s?", re.IGNORECASE)

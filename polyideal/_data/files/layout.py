@@ -14,6 +14,7 @@ from polyideal._data.files.grid import SPACES, Grid, usual_width, widths
 from polyideal._data.files.header import aligned, header_without_row, is_units
 from polyideal._data.files.remarks import rows_text
 
+_MOST_SETTINGS = 5  # more rows of the table's shape, right under a header of their own, are points
 _SETTING_WEIGHT = 0.1  # of the first number after a label, so that a long list of settings is not the table
 
 
@@ -70,6 +71,8 @@ class _Shapes:
 
     def can_be_header(self, row: int) -> bool:
         """Whether a row has words above at least half of the columns of numbers, and hardly a number."""
+        if any(re.fullmatch(r"#[A-Z/0]+[!?]", name) for name in self.names(row)):  # a spreadsheet's error
+            return False
         named = list(self.words[row, self.columns])
         if row == 0 or any(named):  # a name such as Na or none would otherwise count as a missing value
             named = [word or name.isalpha() for word, name in zip(named, self.names(row), strict=True)]
@@ -154,7 +157,8 @@ def _header_row(shapes: _Shapes) -> int | None:
     # candidate apart, or if they have labels. A candidate that may be a bad row of the table is left in it.
     if last > first and not any(shapes.names(row) == shapes.names(last) for row in above):
         set_apart = shapes.after_gap[last] or (shapes.is_words(last - 1) and not shapes.misfits[last - 1])
-        if set_apart or (shapes.labelled[first] and (not above or len(set(shapes.names(last))) > 1)):
+        like_settings = len(set(shapes.names(last))) > 1 and last - first <= _MOST_SETTINGS
+        if set_apart or (shapes.labelled[first] and (not above or like_settings)):
             return last
     return _row_of_names(shapes, above[-1]) if above else None
 

@@ -10,6 +10,9 @@ from polyideal._data.cells import LARGEST_EXACT_INTEGER
 from polyideal._data.files.grid import SPACES, Grid
 from polyideal._data.numerals import Readings, read_numbers
 
+# From version 3.1 on, pandas rounds every float correctly without being asked.
+_EXACT_FLOATS = {"float_precision": "round_trip"} if pd.__version__.startswith(("2.", "3.0.")) else {}
+
 
 def read_plain(
     text: str, first_line: int, separator: str, decimal: str | None, text_columns: Collection[int]
@@ -27,11 +30,11 @@ def read_plain(
             header=None,
             dtype=dict.fromkeys(text_columns, object),
             decimal=decimal or "\x01",
-            float_precision="round_trip",
             keep_default_na=False,
             na_values=[""],
             skipinitialspace=separator not in ("\t", SPACES),
             low_memory=False,
+            **_EXACT_FLOATS,
         )
     except (ValueError, OverflowError):
         return None

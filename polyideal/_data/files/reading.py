@@ -14,7 +14,6 @@ from polyideal._data.files.plain import read_plain
 from polyideal._data.files.remarks import Remarks
 from polyideal._data.files.selection import Selection
 from polyideal._data.files.text import BUFFER_BYTES, Incomplete, decoded, read_text
-from polyideal._data.files.workbook import read_workbook
 
 BLOCK = 2**19  # characters
 _LONGEST_BLOCK = 2**26  # a block grows to this while it lacks the table's start, or ends in a quoted cell
@@ -34,7 +33,11 @@ def read_file(path: str | Path, columns: Sequence[str] | None = None, **options:
         frames.append(frame)
         rows += len(frame)
         check_size(rows, frame.shape[1], rows * frame.shape[1])
-    return FileTable(frames[0] if len(frames) == 1 else pd.concat(frames).infer_objects(), list(remarks))
+    table = pd.concat(frames)
+    for name in table.columns[table.dtypes.eq(object)]:  # such as one that is empty in its first blocks
+        if not any(isinstance(frame[name].iloc[0], int) for frame in frames):  # large integers stay exact
+            table[name] = table[name].infer_objects()
+    return FileTable(table, list(remarks))
 
 
 def read_blocks(
@@ -70,6 +73,8 @@ def _bodies(
 ) -> Iterator[tuple[Body, bool]]:
     """Each block, and whether it is the last."""
     if file.peek().startswith(b"PK\x03\x04"):
+        from polyideal._data.files.workbook import read_workbook
+
         grid = read_workbook(file.read())
         opening.add(*grid.remarks)
         remarks.add(*opening)

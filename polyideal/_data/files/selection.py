@@ -110,9 +110,8 @@ class Selection:
             else:
                 fault = body.describe(row, numbers[int(np.argmax(gaps[row]))])
             count = f" ({bad.sum()} in all)" if alone else ""
-            raise ValueError(
-                f"{fault}; {'no row is complete' if hopeless else f'mend it, or pass --drop-bad-rows{count}'}."
-            )
+            way_out = "no row is complete" if hopeless else f"mend it, or pass --drop-bad-rows{count}"
+            raise ValueError(f"{fault}; {way_out}.")
         self.remarks.add_rows("Dropped for missing or dirty cells:", body.lines[bad])
         return ~bad
 

@@ -18,6 +18,7 @@ BUFFER_BYTES = 2**22  # the encoding is chosen on so much of a file
 _SEPARATORS = ("\t", ";", "|", ",", SPACES)  # the earlier wins a tie
 _SAMPLE_CHARACTERS = 50_000  # the separator is chosen on about so much of the text
 _SAMPLE_LINES = 20  # and on at least so many lines
+_TOP_LINES = 5  # which include the first, where the header is likely to be
 _PLAIN_WEIGHT = 20  # of a line without words, so that settings do not decide the separator
 _SPACED_MARK = re.compile(r"\s*(#+|%+|//)\s")
 
@@ -99,6 +100,8 @@ class _Split(NamedTuple):
     digits: int = -1  # that stand in numbers, in rows of the usual width
     common: bool = False  # whether enough lines hold the separator for it to win a tie
     headed: bool = False  # whether a row of the usual width has no number, as a header has
+    cells: int = 0  # that are not empty
+    words: int = 0  # those of them that are no numbers
 
 
 def _find_separator(lines: list[str]) -> str:
@@ -106,14 +109,24 @@ def _find_separator(lines: list[str]) -> str:
     lines = [line for line in lines if line.strip()]
     lines = [line for line in dropwhile(COMMENT_LINE.match, lines) if not _SPACED_MARK.match(line)]
     step = max(1, min(sum(map(len, lines)) // _SAMPLE_CHARACTERS, len(lines) // _SAMPLE_LINES))
-    sample = [line for line in lines[::step] if line.count('"') % 2 == 0] or [""]
+    sample = [line for line in lines[:_TOP_LINES] + lines[_TOP_LINES::step] if line.count('"') % 2 == 0] or [
+        ""
+    ]
     splits = {separator: _try_separator(sample, separator) for separator in _SEPARATORS}
     best = max(_SEPARATORS, key=lambda separator: splits[separator][:2])
-    # Spaces also cut numbers out of cells such as "site 3" or "5 May 2024". The header then no longer fits.
-    if best == SPACES and not splits[SPACES].headed:
-        fitting = [separator for separator, split in splits.items() if split.headed and split.digits > 0]
-        return max(fitting, key=splits.__getitem__, default=SPACES)
-    return best
+    if best != SPACES:
+        return best
+    # Spaces also cut numbers out of cells such as "site 3" or "5 May 2024". The header then no longer fits,
+    # or else as many words are left as under the true separator.
+    spaces = splits.pop(SPACES)
+    fitting = [
+        separator
+        for separator, split in splits.items()
+        if split.headed
+        and split.digits > 0
+        and (not spaces.headed or (split.words <= spaces.words and split.cells < spaces.cells))
+    ]
+    return max(fitting, key=splits.__getitem__, default=SPACES)
 
 
 def _try_separator(sample: list[str], separator: str) -> _Split:
@@ -132,5 +145,9 @@ def _try_separator(sample: list[str], separator: str) -> _Split:
     usual = usual_width(row_widths, weights * numeric.sum(axis=1))
     regular = row_widths == usual if separator == SPACES else row_widths <= usual
     digits = [sum(map(str.isdigit, "".join(row))) for row in np.where(numeric, cells, "")]
-    headed = usual > 1 and bool(((row_widths == usual) & ~numeric.any(axis=1)).any())
-    return _Split(int((weights * regular) @ digits), uses > len(sample) // 4, headed)
+    filled = int((cells != "").sum())
+    as_wide = row_widths == usual if separator == SPACES else row_widths >= usual
+    headed = usual > 1 and bool((as_wide & ~numeric.any(axis=1)).any())
+    return _Split(
+        int((weights * regular) @ digits), uses > len(sample) // 4, headed, filled, filled - numeric.sum()
+    )

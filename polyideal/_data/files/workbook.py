@@ -1,18 +1,24 @@
 """From the bytes of an .xlsx workbook to the grid of its first visible sheet with numbers."""
 
+import datetime
 import io
 import warnings
 import zipfile
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
+from openpyxl import load_workbook
+from openpyxl.styles.numbers import STRIP_RE, is_date_format, is_datetime
 
 from polyideal._algebra.printing import count_of
 from polyideal._data.files.comments import find_comments
 from polyideal._data.files.grid import MAX_BYTES, Grid, check_size, rectangle
 from polyideal._data.numerals import is_number, read_numbers
 
+_LAST_DAY = 2_900_000  # dates end with the year 9999
+_is_time_format = cache(is_date_format)
 Rows = dict[int, list[Any]]  # by line: the values of a row that is not empty, up to its last one
 
 
@@ -43,13 +49,12 @@ def read_workbook(data: bytes) -> Grid:
 
 def _read_sheet(data: bytes) -> tuple[Rows, list[str]]:
     """The rows of the chosen sheet, or none if no sheet has numbers, and remarks on the choice."""
-    from openpyxl import load_workbook
-
     if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()) > MAX_BYTES:
         raise ValueError(f"unpacked, it passes the limit of {MAX_BYTES:,} bytes")
     values, formulas = (
         load_workbook(io.BytesIO(data), read_only=True, data_only=only) for only in (True, False)
     )
+    values._date_formats = set()  # openpyxl would round times to milliseconds, and has no option for it
     remarks: list[str] = []
     sheets = sorted(values.worksheets, key=lambda sheet: sheet.sheet_state != "visible")
     for place, sheet in enumerate(sheets):
@@ -75,7 +80,8 @@ def _cells(sheet: Any, *, values_only: bool) -> Iterator[tuple[Any, ...]]:
 
 def _rows(sheet: Any) -> Rows:
     rows, filled, widest = {}, 0, 0
-    for line, row in enumerate(_cells(sheet, values_only=True), 1):
+    for line, cells in enumerate(_cells(sheet, values_only=False), 1):
+        row = [_time(cell) if cell.value is not None and _is_time(cell) else cell.value for cell in cells]
         if columns := [column for column, value in enumerate(row, 1) if value is not None]:
             rows[line], filled, widest = (
                 list(row[: columns[-1]]),
@@ -84,6 +90,19 @@ def _rows(sheet: Any) -> Rows:
             )
             check_size(len(rows), widest, filled)
     return rows
+
+
+def _is_time(cell: Any) -> bool:
+    return cell.data_type == "n" and _is_time_format(cell.number_format) and 0 <= cell.value < _LAST_DAY
+
+
+def _time(cell: Any) -> str:
+    """A date, or else a clock time whose hours may go past 24. A float of days is good to 10 microseconds."""
+    span = datetime.timedelta(seconds=round(cell.value * 86_400, 5))
+    if is_datetime(STRIP_RE.sub("", cell.number_format).lower()) != "time":
+        return str(cell.parent.parent.epoch + span)
+    hours, rest = divmod(span, datetime.timedelta(hours=1))
+    return f"{hours:02}{str(rest)[1:]}"
 
 
 def _has_numbers(sheet: Any) -> bool:
