@@ -17,6 +17,7 @@ from polyideal._terms.gradients import Gradients
 from polyideal._terms.polynomials import Polynomials
 
 RANGE_MARGIN = 0.1  # new rows may exceed the range of the fitted ones by this share of it, and be plausible
+_FAR_OUTSIDE = 0.5  # no value is written that exceeds the range by this share of it
 _DWARFING = 0.9  # a miss of this share of the sum of the terms means that one is twenty times all the others
 _NEGLIGIBLE = 1e-12  # a coefficient under this share of the largest is zero to rounding
 _MOST_DIGITS = 15  # the significant digits that every float has
@@ -171,6 +172,10 @@ class ColumnRanges(NamedTuple):
         least = max(low - margin, 0) if low >= 0 else low - margin
         most = min(high + margin, 0) if high <= 0 else high + margin
         return (values + errors >= least) & (values - errors <= most)
+
+    def is_writable(self, column: int, values: np.ndarray) -> np.ndarray:
+        """Whether values are not far outside the column's range."""
+        return self.is_plausible(column, values, ROUNDING * np.abs(values), _FAR_OUTSIDE)
 
     def outlyingness(self, column: int, values: np.ndarray) -> np.ndarray:
         """How far values lie outside the bulk of the column, as a share of its width.

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from polyideal._algebra.scaling import ROUNDING
 from polyideal._data.cells import LARGEST_EXACT_INTEGER
 from polyideal._data.points import chunks
 from polyideal._data.table import Table
@@ -15,7 +14,6 @@ from polyideal._repair.scope import Scope
 from polyideal._repair.solving import is_determined, solve_cell
 
 _DEPENDENT = 1e-6  # a singular value of unit gradients under this leaves a direction open
-_FAR_OUTSIDE = 0.5  # no value is filled in that exceeds its column's range by this share of it
 _CHUNK_ROWS = 8192
 
 
@@ -77,7 +75,7 @@ def _written(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The values as they are written, and their errors. One far outside the column's range stays missing."""
     values = ranges.rounded(column, values, errors)
-    near = ranges.is_plausible(column, values, ROUNDING * np.abs(values), _FAR_OUTSIDE)
+    near = ranges.is_writable(column, values)
     return np.where(near, values, np.nan), np.where(near, errors, 0)
 
 

@@ -51,9 +51,13 @@ class Mending:
 
     @cached_property
     def _movable(self) -> list[int]:
-        """The columns of those laws, but for constants and for counts from which a law computes another."""
+        """The columns of those laws, but for constants and counts.
+
+        Whole numbers are counts if a law holds exactly on them, or computes another column from them.
+        """
         solved = [each for each in self.equations if each.solved_for is not None]
-        inputs = set(columns_of(solved)) - {each.columns[each.solved_for] for each in solved}
+        exact = [each for each in self.equations if each.error.kind == "exact"]
+        inputs = set(columns_of(solved + exact)) - {each.columns[each.solved_for] for each in solved}
         counts = {column for column in inputs if self.ranges.last_digits[column] == 1}
         constants = columns_of([each for each in self.equations if each.is_constant])
         return [column for column in columns_of(self._measured) if column not in {*counts, *constants}]
@@ -96,7 +100,10 @@ class Mending:
             trial[:, column] = equation.roots(trial[:, equation.columns], place)[0]
             errors = root_errors(equation, trial, np.abs(trial) * storage, place)
             values = self.ranges.rounded(column, trial[:, column], errors)
-            X[rows, column] = np.where(np.isfinite(values), values, X[rows, column])
+            # If an ordinary cell would become an outlandish one, the fault is in the inputs.
+            ordinary = self.ranges.is_writable(column, X[rows, column])
+            take = np.isfinite(values) & (self.ranges.is_writable(column, values) | ~ordinary)
+            X[rows[take], column] = values[take]
         return X
 
 

@@ -107,3 +107,8 @@ def test_integers_become_floats_where_a_shape_needs_fractions(circle):
         circle.project(dask.array.from_array(X)),
     ):
         np.testing.assert_allclose(moved, [[0.6, 0.8], [0, 1]], atol=1e-8)
+
+
+def test_a_right_cell_is_not_computed_again_from_a_code_for_missing(invoice_law):
+    with pytest.warns(ConvergenceWarning, match="1 row, left unchanged: 0"):
+        assert invoice_law.project([[-999, 17, 117], [100, 17, 170]]) == [[-999, 17, 117], [100, 17, 117]]
