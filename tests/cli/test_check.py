@@ -54,8 +54,10 @@ def lines_of(table):
         lines_of(TABLE.rename(columns={"both": "sum"})),
         lines_of(TABLE.assign(both=None)),
         lines_of(TABLE.assign(both=TABLE.both.astype(str).where(TABLE.index % 2 == 0, "#REF!"))),
+        lines_of(TABLE.assign(both=TABLE.both.astype(str).where(TABLE.index != 9, "#N/A!?"))),
+        lines_of(TABLE).rpartition(",")[0],
     ],
-    ids=["renamed", "empty", "half unreadable"],
+    ids=["renamed", "empty", "half unreadable", "one unreadable", "cut short"],
 )
 def test_what_was_not_checked_has_its_own_status(run, files, text):
     (files / "new.csv").write_text(text)
@@ -68,8 +70,26 @@ def test_saved_laws_that_hold_no_law_pass_nothing(run, files):
     assert run("check", files / "none.json", files / "clean.csv")[0] == 3
 
 
+@pytest.mark.parametrize("name", ["#1 Auto Parts", "a note\n# with a second line"])
+def test_a_hash_sign_hides_no_row(run, files, name):
+    wrong = TABLE.index == 14
+    table = TABLE.assign(name=np.where(wrong, name, "n"), both=TABLE.both + wrong)
+    (files / "new.csv").write_text(lines_of(table))
+    status, out, _ = run("check", files / "laws.json", files / "new.csv")
+    assert status == 1 and "1 of 80 rows breaks" in out
+
+
 @pytest.mark.parametrize("error", [pickle.UnpicklingError("damaged cache"), EOFError("damaged cache")])
 def test_an_unexpected_error_is_not_taken_for_a_broken_row(run, files, monkeypatch, error):
     monkeypatch.setattr("polyideal.load", Mock(side_effect=error))
     status, _, err = run("check", files / "laws.json", files / "clean.csv")
     assert status == 70 and "damaged cache" in err
+
+
+def test_a_long_file_gives_the_findings_of_all_its_blocks(run, files):
+    rows = lines_of(TABLE).splitlines()[1:] * 2500
+    rows[7], rows[150_000], rows[199_000] = "n,200,300,501", "n,200,#REF!,500", "n,200,300,499"
+    (files / "long.csv").write_text("\n".join(["name,a,b,both", *rows]))
+    status, out, _ = run("check", files / "laws.json", files / "long.csv", "--output", files / "found.csv")
+    assert status == 1 and "2 of 200,000 rows" in out and "first in row 150002" in out
+    assert pd.read_csv(files / "found.csv").row.tolist() == [9, 199_002]

@@ -24,7 +24,7 @@ def run(arguments: Namespace) -> int:
     for given in (arguments.saved, arguments.file):
         if output and output.exists() and output.samefile(Path(given).expanduser()):
             raise ValueError(f"--output {arguments.output} would overwrite {given}; choose another name.")
-    report = relations._check_frames([common.whole_table_from(arguments)[0]])
+    report = relations._check_frames(common.blocks_from(arguments))
     print(repr(report).replace("to_frame() gives", "--output gives"))
     if output:
         report.save(output)
