@@ -107,7 +107,7 @@ def as_table(X: Any, dtype: type | None = None) -> tuple[Any, list[str] | None]:
 def with_two_dimensions(X: Any) -> Any:
     """Turn a series or a flat array into a table of one column. Lists and frames are returned as they are."""
     if hasattr(X, "data_vars"):  # an xarray Dataset, whose variables are the columns
-        return X.to_dataframe().reset_index()
+        return X.to_dataframe().reset_index().drop(columns=[name for name in X.dims if name not in X.coords])
     if hasattr(X, "dims") and hasattr(X, "to_pandas"):
         X = X.to_pandas() if X.ndim in (1, 2) else X.to_numpy()
     if hasattr(type(X), "to_frame") and getattr(X, "ndim", 1) == 1:

@@ -136,7 +136,7 @@ class Table:
         found = {}
         for place, (name, kind) in sorted(self._others.items()):
             with suppress(TimeError):
-                if kind == DATES or (kind == TEXT and to_seconds(self._frame.glance(place)[:1]).size):
+                if kind == DATES or (kind == TEXT and to_seconds(self._frame.glance(place)).size):
                     found[name] = to_seconds(self._frame.values(place))
         return found
 

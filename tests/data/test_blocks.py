@@ -22,6 +22,8 @@ ODD_ROWS = [
     '"a|b"|1~5|2|true|',
     "007|NA|#REF!|false|",
     "kim|1~5",
+    "flat #3|1~5|2|true|",
+    "kim|1~5|2|true| # checked",
     "kim|0~30000000000000004|1~7976931348623157e8|true|",
     "kim|1e400|True|maybe|",
     "kim|$1~50|9007199254740992|true|",

@@ -1,6 +1,7 @@
 """The grid of a block that has one full row on each line, from the C parser of pandas."""
 
 import io
+import re
 from collections.abc import Collection
 
 import numpy as np
@@ -21,7 +22,7 @@ def read_plain(
 
     Numbers are not looked for in `text_columns`. With no `decimal` sign, pandas reads whole numbers alone.
     """
-    if any(mark in text for mark in ("#", "//", "\n%", "\0")) or text.startswith("%"):
+    if "\0" in text or re.search(r'\n"?\s*[#%/]', f"\n{text}"):
         return None
     try:
         frame = pd.read_csv(
@@ -53,6 +54,8 @@ def read_plain(
         quoted_separators += "".join(texts).count(separator)
         cells[:, place] = [cell.strip() for cell in texts]
         if place not in text_columns:
+            if re.search("#|//", "".join(texts)):  # it may be a comment
+                return None
             point[:, place], comma[:, place] = read_numbers(cells[:, place])
     full = separator == SPACES or text.count(separator) == rows * (width - 1) + quoted_separators
     if not full or rows != text.count("\n") or (cells == "").all(axis=1).any():

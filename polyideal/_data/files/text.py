@@ -20,6 +20,7 @@ _SAMPLE_CHARACTERS = 50_000  # the separator is chosen on about so much of the t
 _SAMPLE_LINES = 20  # and on at least so many lines
 _TOP_LINES = 5  # which include the first, where the header is likely to be
 _PLAIN_WEIGHT = 20  # of a line without words, so that settings do not decide the separator
+_PADDING = re.compile(r'(?<!\0)\0++(?![^,;\t|"\n])')  # after a cell, as fixed-width exports leave it
 _SPACED_MARK = re.compile(r"\s*(#+|%+|//)\s")
 
 
@@ -42,7 +43,7 @@ def decoded(file: io.BufferedReader, encoding: str | None) -> io.TextIOWrapper:
 
 
 def read_text(text: str, first_line: int = 1, separator: str | None = None) -> Grid:
-    if "\0" in text:
+    if "\0" in text and "\0" in (text := _PADDING.sub("", text)):
         raise ValueError("It is neither a text table nor an .xlsx workbook; save it as CSV in UTF-8.")
     lines = text.lstrip("\ufeff").rstrip("\x1a").split("\n")
     separator = separator or _find_separator(lines)
