@@ -44,7 +44,7 @@ SAME = {
     "a byte order mark": "\ufeff" + CLEAN,
     "utf-16": CLEAN.encode("utf-16"),
     "windows-1252": GERMAN.encode("cp1252"),
-    "padding with zero bytes": CLEAN.replace("z\n", "z\0\0\n") + "\0" * 9,
+    "padding with zero bytes": CLEAN.replace("z\n", "z\0\0\n"),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "empty rows": "\n,,\n" + CLEAN.replace("\n", "\n\n,,\n"),

@@ -20,7 +20,7 @@ _SAMPLE_CHARACTERS = 50_000  # the separator is chosen on about so much of the t
 _SAMPLE_LINES = 20  # and on at least so many lines
 _TOP_LINES = 5  # which include the first, where the header is likely to be
 _PLAIN_WEIGHT = 20  # of a line without words, so that settings do not decide the separator
-_PADDING = re.compile(r'(?<!\0)\0++(?![^,;\t|"\n])')  # after a cell, as fixed-width exports leave it
+_PADDING = re.compile(r'(?<![\0\n])\0++(?![^,;\t|"\n])')  # after a cell, as fixed-width exports leave it
 _SPACED_MARK = re.compile(r"\s*(#+|%+|//)\s")
 
 
