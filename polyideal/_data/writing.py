@@ -75,6 +75,10 @@ def _float_type(dtype: Any) -> Any:
 
 def _changed_pandas(column: Any, change: Change) -> Any:
     """pandas is written to directly, since narwhals would infer a new type for a column of objects."""
+    if hasattr(column, "sparse"):
+        return _changed_pandas(column.sparse.to_dense(), change._replace(may_become_floats=False)).astype(
+            column.dtype
+        )
     series = nw.from_native(column, series_only=True)
     if _needs_floats(series, change):
         column = column.astype(_float_type(column.dtype))

@@ -23,7 +23,8 @@ def fill_block(equations: Sequence[NoisyEquation], table: Table, scope: Scope) -
     unknown = np.zeros(X.shape, dtype=bool)  # cells that are not missing, but whose exact number we lack
     for column in columns:
         lost_digits = (np.abs(X[:, column]) >= LARGEST_EXACT_INTEGER) & (ranges.last_digits[column] == 1)
-        unknown[:, column] = table.unreadable(column) | lost_digits | (column in table.absent)
+        is_text = np.isnan(X[:, column]) & _holds_text(table.original(column))
+        unknown[:, column] = table.unreadable(column) | is_text | lost_digits | (column in table.absent)
     rows = np.flatnonzero(np.isnan(X[:, columns]).any(axis=1))
     usable = scope.suits(table, rows)
     for mask, equation in zip(usable.T, equations, strict=True):
@@ -38,6 +39,11 @@ def fill_block(equations: Sequence[NoisyEquation], table: Table, scope: Scope) -
             new = _fill_rows(chosen, ranges, X[part], storage)
             filled[part] = _where_laws_hold(equations, X[part], new, storage)
     return filled
+
+
+def _holds_text(cells: np.ndarray) -> np.ndarray | bool:
+    """Words such as "n/a" are read as missing, but they are still the user's cells."""
+    return cells.dtype.kind in "OU" and np.array([isinstance(cell, str) for cell in cells])
 
 
 def _where_laws_hold(

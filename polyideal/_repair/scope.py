@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -16,6 +16,8 @@ from polyideal._repair.equations import ColumnRanges, NoisyEquation
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_MANY_LABELS = 1000
 
 
 class Tally(NamedTuple):
@@ -59,10 +61,12 @@ def tally_block(equations: Sequence[NoisyEquation], table: Table) -> Tally:
     labels = pd.DataFrame(
         {place: _labels(table, place) for place in places}, index=range(len(X)), dtype=object
     )
+    # A long column of names or times would make an entry of every row.
+    places = [place for place in places if labels[place].nunique() <= max(_MANY_LABELS, len(X) / 2)]
     keys = [*(labels[place] for place in places), *tested.T, *broken.T]
     entries = labels.groupby(keys, sort=False).ngroup() if equations else np.zeros(len(X))
     _, first, rows = np.unique(entries, return_index=True, return_counts=True)
-    return Tally(labels.iloc[first], rows, tested[first], broken[first], np.array(extremes))
+    return Tally(labels[places].iloc[first], rows, tested[first], broken[first], np.array(extremes))
 
 
 def joined_tallies(first: Tally, second: Tally) -> Tally:
@@ -99,7 +103,7 @@ def _may_label(table: Table, place: int) -> bool:
     import pandas as pd
 
     if (kind := table._frame.kind(place)) != NUMBERS:
-        return kind != OTHER
+        return kind != OTHER and all(isinstance(cell, Hashable) for cell in table._frame.values(place))
     return len(pd.unique(table._frame.values(place))) <= MAX_LEVELS
 
 

@@ -86,10 +86,11 @@ def test_an_unexpected_error_is_not_taken_for_a_broken_row(run, files, monkeypat
     assert status == 70 and "damaged cache" in err
 
 
-def test_a_long_file_gives_the_findings_of_all_its_blocks(run, files):
-    rows = lines_of(TABLE).splitlines()[1:] * 2500
-    rows[7], rows[150_000], rows[199_000] = "n,200,300,501", "n,200,#REF!,500", "n,200,300,499"
+def test_a_long_file_gives_the_findings_of_all_its_blocks(run, files, monkeypatch):
+    monkeypatch.setattr("polyideal._data.files.reading.BLOCK", 2**12)
+    rows = lines_of(TABLE).splitlines()[1:] * 50
+    rows[7], rows[3000], rows[3900] = "n,200,300,501", "n,200,#REF!,500", "n,200,300,499"
     (files / "long.csv").write_text("\n".join(["name,a,b,both", *rows]))
     status, out, _ = run("check", files / "laws.json", files / "long.csv", "--output", files / "found.csv")
-    assert status == 1 and "2 of 200,000 rows" in out and "first in row 150002" in out
-    assert pd.read_csv(files / "found.csv").row.tolist() == [9, 199_002]
+    assert status == 1 and "2 of 4,000 rows" in out and "first in row 3002" in out
+    assert pd.read_csv(files / "found.csv").row.tolist() == [9, 3902]

@@ -171,3 +171,10 @@ def test_one_column_stays_one_column(X):
     filled = find_relations([[5]] * 30).fill(X)
     assert type(filled) is type(X) and list(filled) == [5, 5]
     assert all(getattr(filled, field, None) == getattr(X, field, None) for field in ("name", "dtype"))
+
+
+def test_unusual_columns_of_pandas_survive(invoice_law):
+    frame = pd.DataFrame({"net": [100.5, 90, 80], "tax": [17, "n/a", ""], "tags": ["a", [1], None]})
+    frame["gross"] = pd.arrays.SparseArray([np.nan, 107, 97])
+    expected = frame.assign(gross=pd.arrays.SparseArray([117.5, 107, 97]))
+    pd.testing.assert_frame_equal(invoice_law.fill(frame), expected)
