@@ -35,6 +35,7 @@ _HOMES = {
     "FormulaRegressor": "_estimators.formula_regressor",
     "conserved_quantities": "_dynamics.conserved",
     "fit_relation": "_relations.known_form",
+    "compare": "_results.ranking",
 }
 __all__ = list(_HOMES)
 
@@ -65,6 +66,7 @@ if TYPE_CHECKING:
     from polyideal._results.dynamics import Dynamics as Dynamics
     from polyideal._results.ideal import Ideal as Ideal
     from polyideal._results.loading import load as load
+    from polyideal._results.ranking import compare as compare
     from polyideal._results.relations import Relations as Relations
     from polyideal._results.simulation import BlowUpError as BlowUpError
 else:

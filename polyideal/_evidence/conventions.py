@@ -71,3 +71,9 @@ MIN_SHIFT = 0.5
 NEW_EXCEPTION = 0.005
 # A law fills no cell in a kind of row on which it fails with a greater chance than this.
 MAX_RISK = 0.025
+
+# --- The constants of a given form ---
+# Values that differ by more standard errors than this are different answers.
+DISTINCT_ERRORS = 2.0
+# Rows that lie this share of the columns' spreads from an implicit equation show no shape.
+MAX_SCATTER = 0.3

@@ -18,6 +18,18 @@ _SENTENCES = {
     "flexible": "A form this flexible can imitate many others within the noise; check it beyond this range.",
     "series": "A plain sum or power series fits as well, so it may only approximate; measure a wider range.",
     "rival": "The data hardly tell it from {rival}; rows from a wider range would.",
+    "undetermined": "The data cannot determine {names}, as other values fit equally well; "
+    "replace a parameter by a number, or measure over a wider range.",
+    "loose": "The data hardly determine {names}, whose standard errors are only rough; "
+    "measure over a wider range.",
+    "bound": "The fit puts {names} at a bound, where standard errors are only rough; check the bounds.",
+    "mirror": "Two solutions fit about equally well{where}: {first}; and {second}. Choose one with bounds=.",
+    "better": "The start leads to {first}{where}, but {second} fits far better; leave out start=.",
+    "outliers": "The rest lie much nearer to it than {rows}; try robust=True, or give noise=.",
+    "assumed": "The values of {names} depend on which columns have the errors; "
+    "give noise=, or write the equation as sympy.Eq(column, ...).",
+    "no freedom": "The rows leave nothing over to estimate errors from; give more rows, or noise=.",
+    "wide": "The rows scatter about it almost as widely as they spread; check the form.",
     "unconverged": "The solver did not converge, so the constants may be off; give start.",
 }
 

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import special
 
 MEDIAN_SIZE = float(special.ndtri(0.75))  # of a standard normal number
+_TRIMMED = 3.5  # deviations, beyond which lies one Gaussian error in 2,000
 _SHARE = 0.55  # a little over half, so that a fit through half of the rows cannot make it zero
 _SIZE_AT_SHARE = float(special.ndtri((1 + _SHARE) / 2))
 
@@ -21,6 +22,19 @@ def robust_deviations(errors: np.ndarray) -> np.ndarray:
     """The same for each set of errors along the last axis."""
     place = int(_SHARE * errors.shape[-1])
     return np.partition(np.abs(errors), place)[..., place] / _SIZE_AT_SHARE
+
+
+def near_rows(distances: np.ndarray, parameters: int, rounding: float) -> np.ndarray:
+    """A mask of the absolute `distances` that a trimmed fit keeps, by the median of those that it keeps."""
+    near = np.isfinite(distances)
+    while (freedom := int(near.sum()) - parameters) > 1:
+        # The factor is Rousseeuw and Leroy's: a fit to few rows pulls their median distance down.
+        deviation = np.median(distances[near]) / MEDIAN_SIZE * (1 + 5 / freedom)
+        fewer = near & (distances <= max(_TRIMMED * deviation, rounding))
+        if fewer.sum() == near.sum():
+            break
+        near = fewer
+    return near
 
 
 def strict_weights(errors: np.ndarray, deviation: np.ndarray | float) -> np.ndarray:

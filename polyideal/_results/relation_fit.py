@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -16,160 +15,246 @@ from polyideal._algebra.notation import TEXT, Notation
 from polyideal._algebra.printing import count_of, format_number
 from polyideal._algebra.symbolic import symbols
 from polyideal._data.columns import Columns
-from polyideal._data.points import Points
-from polyideal._data.table import read_table
-from polyideal._fitting.estimate import Estimate
-from polyideal._fitting.projection import signed_distances_to
+from polyideal._data.table import Table, read_table
+from polyideal._evidence.doubts import Doubt, dump_doubts, read_doubts
+from polyideal._fitting.constants import GroupConstants
+from polyideal._fitting.orthogonal import distances_to
 from polyideal._results import files
 from polyideal._results.base import Result
+from polyideal._results.curve import Curve, Predicting, dump_constants, group_codes, read_constants
+from polyideal._results.ranking import Standing
 from polyideal._terms.parametric import ParametricEquation
 
 if TYPE_CHECKING:
     import sympy
     from matplotlib.axes import Axes
 
+_GIVEN_DIGITS = 15  # of a number that the user wrote
 
-@dataclass(frozen=True, eq=False, repr=False)
-class RelationFit(Result):
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class RelationFit(Result, Predicting):
     """An equation of known form with its fitted parameters.
 
     Attributes:
-        notes: The reasons to doubt the fit, as sentences. There are none if it is good.
+        doubts: The reasons to doubt the fit, as sentences. There are none if it is good.
+        chi_square: The sum of the squared residuals in units of the given noise; None without that.
     """
 
     _kind = "fitted relation"
     _noun = "line"
 
+    doubts: tuple[Doubt, ...]
+    chi_square: float | None
     _columns: Columns
     _used: tuple[int, ...]  # the positions of the equation's columns
-    _form: ParametricEquation
-    _estimate: Estimate  # its terms are the parameters' names
-    _undetermined: tuple[bool, ...]  # for each parameter, whether other values fit equally well
+    _written: ParametricEquation
+    _constants: GroupConstants
+    _by: str | None  # the column with the groups' labels
     _scale: np.ndarray  # the spread of each of the equation's columns
-    _distance: float  # the root mean square, over the rows that were fitted
+    _ranges: np.ndarray  # their least values, and then their greatest
+    _noise: tuple[float, float]  # of the target's side: additive, and as a share of the value
+    _error_column: str | None  # the column that held the target's errors
+    _standing: Standing | None
     _counts: tuple[int, ...]  # the table's rows, the complete ones that were seen, and those fitted
-    notes: tuple[str, ...]
+    _summary: tuple[str, ...]  # sentences on the method, the residuals and the data
 
     @property
-    def parameters(self) -> dict[str, float]:
-        """The fitted values, by name."""
-        return dict(zip(self._estimate.terms, self._estimate.coefficients.tolist(), strict=True))
+    def parameters(self) -> dict[str, Any]:
+        """The fitted values, by name. One that differs between groups is a dict by label."""
+        return self._constants.by_name(self._constants.values)
 
     @property
-    def standard_errors(self) -> dict[str, float]:
-        """By name. The error is infinite for a parameter that the data cannot determine."""
-        errors = np.where(self._undetermined, np.inf, self._estimate.standard_errors)
-        return dict(zip(self._estimate.terms, errors.tolist(), strict=True))
+    def standard_errors(self) -> dict[str, Any]:
+        """As `parameters`. The error is infinite for a parameter that the data cannot determine."""
+        return self._constants.by_name(self._constants.standard_errors)
 
     @property
-    def doubtful(self) -> bool:
-        """Whether there are `notes`."""
-        return bool(self.notes)
+    def notes(self) -> tuple[str, ...]:
+        """The same as `doubts`."""
+        return self.doubts
 
     @cached_property
     def expression(self) -> sympy.Expr:
-        """The equation with the fitted values in it, as an expression in the columns that is about zero."""
-        values = dict(zip(symbols(self._estimate.terms), self.parameters.values(), strict=True))
-        return expressions.to_sympy(self._form.expression, self._names).subs(values)
+        """The left side minus the right one, with the fitted values of the shared parameters in it."""
+        values = {name: value for name, value in self.parameters.items() if not isinstance(value, dict)}
+        known = dict(zip(symbols(list(values)), values.values(), strict=True))
+        return expressions.to_sympy(self._written.form.expression, self._names).subs(known)
 
-    def distances(self, X: Any) -> Any:
+    def distances(self, X: Any, *, by: Any = None) -> Any:
         """Each row's signed orthogonal distance in the user's units; NaN where a cell is missing."""
-        return self._points(X).map(self._distances, 1)[:, 0]
+        table, constants = self._complete_table(X), self._constants
+        if len(constants.labels) == 1:
+            return table.points.map(lambda block: self._distances(block, constants.values)[:, None], 1)[:, 0]
+        groups = group_codes(constants, table, by, self._by)
+        found = self._distances(table.points.take(np.arange(len(groups))), constants.values[groups])
+        return np.where(groups < 0, np.nan, found)
 
-    def plot(self, X: Any, ax: Axes | None = None) -> Axes:
-        """Draw the curve or surface over the points; in other than 2 or 3 columns, the rows' distances."""
+    def plot(self, X: Any, ax: Axes | None = None, *, by: Any = None, noise: Any = None) -> Axes:
+        """Draw the fit over the rows.
+
+        An equation with one column alone on a side gets its curves, 95% confidence bands and residuals, with
+        error bars from `noise` or from the fit's column of errors. Any other gets its curve or surface, or
+        with groups or in other than 2 or 3 columns, the rows' distances.
+        """
         from polyideal._plots.laws import plot_row_distances
         from polyideal._plots.zero_sets import draw_zero_sets, drawn_rows
 
-        points, label = self._points(X), self._equation(0, TEXT, most=None)
+        points, label = self._complete_table(X).points, self._equation(0, TEXT, most=None)
+        if curve := self._written.explicit:
+            target = expressions.evaluate(curve.side, points.take(np.arange(points.summary.rows)))
+            return self._plot(X, target, [self._side(curve.side, TEXT), label], by, noise, ax)
+        form, values = self._written.form, self._constants.values
+        if len(values) > 1:
+            return plot_row_distances(self.distances(X, by=by), label, ax)
         if len(self._used) not in (2, 3):
-            return plot_row_distances(self._distances(drawn_rows(points))[:, 0], label, ax)
-        system = self._form.with_parameters(self._estimate.coefficients)
-        return draw_zero_sets(lambda grid: system(grid)[0], points, [label], ax)
+            return plot_row_distances(self._distances(drawn_rows(points), values), label, ax)
+        return draw_zero_sets(lambda grid: form.with_parameters(values[0])(grid)[0], points, [label], ax)
+
+    @cached_property
+    def _curve(self) -> Curve:
+        if not (solved := self._written.solved):
+            raise ValueError(
+                "The equation is implicit, so it predicts no column; fit it as sympy.Eq(column, ...), "
+                "or use distances()."
+            )
+        columns = self._columns.select(self._used)
+        return Curve(
+            solved.form, columns, self._constants, self._by, self._ranges, self._noise, self._error_column
+        )
 
     @property
     def _names(self) -> list[str]:
         """Those of the expression's variables."""
-        return [*(self._columns.names[column] for column in self._used), *self._estimate.terms]
+        return [*(self._columns.names[column] for column in self._used), *self._constants.names]
 
-    def _points(self, X: Any) -> Points:
-        """The equation's columns. An array may hold these alone, or all the columns that were fitted."""
-        if not hasattr(X, "columns") and np.shape(X)[1:] == (len(self._used),):
-            return read_table(X, self._names[: len(self._used)]).points
+    def _table(self, X: Any) -> Table:
+        """The equation's columns. An array holds all fitted columns, these, or these but the target."""
+        solved, count = self._written.solved, len(self._used)
+        if not hasattr(X, "columns") and getattr(X, "name", None) not in self._columns.names:
+            width = 1 if np.ndim(X) == 1 else np.shape(X)[-1]
+            if solved and width == count - 1:
+                X, width = (
+                    np.insert(np.asarray(X, dtype=float).reshape(-1, width), solved.target, np.nan, axis=1),
+                    count,
+                )
+            if width == count:
+                return read_table(X, like=self._columns.select(self._used))
         table = read_table(X, like=self._columns)
-        for column in sorted(set(self._used) & set(table.absent)):
-            raise ValueError(f"The column {self._columns.names[column]!r} is missing.")
-        return table.points.select(self._used)
-
-    def _distances(self, block: np.ndarray) -> np.ndarray:
-        system = self._form.with_parameters(self._estimate.coefficients)
-        return signed_distances_to(system, block, self._scale)[:, None]
-
-    def _heading(self) -> str:
-        return (
-            f"{count_of(len(self._undetermined), 'parameter')} fitted to {count_of(self._counts[2], 'row')}"
+        return replace(
+            table, points=table.points.select(self._used), places=[table.places[i] for i in self._used]
         )
 
+    def _complete_table(self, X: Any) -> Table:
+        table = self._table(X)
+        for place in table.absent:
+            raise ValueError(f"The column {self._names[place]!r} is missing.")
+        return table
+
+    def _distances(self, X: np.ndarray, values: np.ndarray) -> np.ndarray:
+        X = np.asarray(X, dtype=float)
+        return distances_to(self._written.form, X, values, np.ones(X.shape[1]), self._scale).values
+
+    def _heading(self) -> str:
+        constants, rows = self._constants, count_of(self._counts[2], "row")
+        groups = f" in {count_of(len(constants.labels), 'group')}" if constants.labels != (None,) else ""
+        by = f" by {TEXT.name(self._by)}" if self._by else ""
+        return f"{count_of(len(constants.listed[0]), 'parameter')} fitted to {rows}{groups}{by}"
+
     def _count(self) -> int:
-        return 1 + len(self._undetermined)
+        return 1 + len(self._lines(TEXT))
 
     def _equation(self, index: int, notation: Notation, *, most: int | None) -> str:
-        if not index:
-            left = format_expression(self._form.expression, self._names, notation)
-            return f"{left} {notation.approximately} 0"
-        name = self._estimate.terms[index - 1]
-        value, error = self.parameters[name], self.standard_errors[name]
-        # The value is written to the second digit of its error.
-        ratio = abs(value) / error if error else math.inf
-        digits = 4 if math.isinf(error) else int(np.clip(np.log10(ratio + 1) + 2.5, 2, 12))
-        number = (notation.minus if value < 0 else "") + format_number(abs(value), digits, notation)
-        if math.isinf(error):
-            return f"{notation.name(name)} = {number}{notation.words(' (not determined)')}"
-        return f"{notation.name(name)} = {number} {notation.plus_minus} {format_number(error, 2, notation)}"
+        if index:
+            return self._lines(notation)[index - 1]
+        left, right = (self._side(side, notation) for side in (self._written.left, self._written.right))
+        return f"{left} {notation.approximately} {right}"
+
+    @cached_property
+    def _lines(self) -> Any:
+        return cache(self._constant_lines)
+
+    def _side(self, side: expressions.Sum, notation: Notation) -> str:
+        return format_expression(side, self._names, notation, _GIVEN_DIGITS)
 
     def _remarks(self) -> Sequence[str]:
-        rows, seen, fitted = self._counts
-        lines = [f"Distance to the rows: {format_number(self._distance, 2)}."]
+        (rows, seen, fitted), lines = self._counts, list(self._summary)
         if seen < rows:
             lines.append(
                 f"Not used: {count_of(rows - seen, 'row')} with a missing cell, or outside the sample."
             )
         if fitted < seen:
             lines.append(f"Set aside as stray: {seen - fitted:,} of {count_of(seen, 'row')}.")
-        return [*lines, *(f"Doubtful: {note}." for note in self.notes)]
+        return [*lines, *(f"Doubtful: {doubt}" for doubt in self.doubts)]
 
     def _to_document(self) -> dict[str, Any]:
         return {
             **files.dump_columns(self._columns),
             "used": self._used,
-            "equation": expressions.to_json(self._form.expression),
-            "parameters": self._estimate.terms,
-            "estimate": self._estimate.matrix.tolist(),
-            "undetermined": self._undetermined,
+            "sides": [expressions.to_json(side) for side in (self._written.left, self._written.right)],
+            "constants": dump_constants(self._constants),
+            "by": self._by,
             "scale": self._scale.tolist(),
-            "distance": self._distance,
+            "ranges": self._ranges.tolist(),
+            "noise": self._noise,
+            "error_column": self._error_column,
+            "chi_square": self.chi_square,
+            "standing": self._standing,
             "rows": self._counts,
-            "notes": self.notes,
+            "summary": self._summary,
+            "doubts": dump_doubts(self.doubts),
         }
 
     @classmethod
     def _from_document(cls, document: dict[str, Any]) -> Self:
-        columns, count = files.read_columns(document), len(document["parameters"])
+        document = _from_version_2(document) if "sides" not in document else document
+        columns, constants = files.read_columns(document), read_constants(document["constants"])
         used = files.read_integers(document["used"], len(columns.names), len(document["used"])).tolist()
-        names = Columns.of(count, document["parameters"]).names
-        matrix = files.read_floats(document["estimate"], count, max(len(document["estimate"][0]), 1))
-        if len(document["undetermined"]) != count or not used:
-            raise ValueError("the parameters do not match the equation")
+        if not used:
+            raise ValueError("the equation uses no column")
+        left, right = (
+            expressions.from_json(side, len(used) + len(constants.names)) for side in document["sides"]
+        )
+        additive, relative = files.read_floats(document["noise"], 2).tolist()
+        by, error_column, chi_square = (document[key] for key in ("by", "error_column", "chi_square"))
         return cls(
+            doubts=read_doubts(document["doubts"]),
+            chi_square=chi_square and float(files.read_floats(chi_square)),
             _columns=columns,
             _used=tuple(used),
-            _form=ParametricEquation(
-                expressions.from_json(document["equation"], len(used) + count), len(used)
-            ),
-            _estimate=Estimate.of_matrix(names, matrix),
-            _undetermined=tuple(map(bool, document["undetermined"])),
+            _written=ParametricEquation(left, right, len(used), len(constants.names)),
+            _constants=constants,
+            _by=by and str(by),
             _scale=files.read_floats(document["scale"], len(used)),
-            _distance=float(files.read_floats(document["distance"])),
+            _ranges=files.read_floats(document["ranges"], 2, len(used)),
+            _noise=(additive, relative),
+            _error_column=error_column and str(error_column),
+            _standing=document["standing"] and Standing.from_document(document["standing"]),
             _counts=tuple(files.read_integers(document["rows"], 2**53, 3).tolist()),
-            notes=tuple(map(str, document["notes"])),
+            _summary=tuple(map(str, document["summary"])),
         )
+
+
+def _from_version_2(document: dict[str, Any]) -> dict[str, Any]:
+    """Version 2 had no groups, ranges or score. Its distance stands in for the noise."""
+    count, distance = len(document["parameters"]), float(files.read_floats(document["distance"]))
+    matrix = files.read_floats(document["estimate"], count, max(len(document["estimate"][0]), 1))
+    constants = {
+        "names": document["parameters"],
+        "groups": [None],
+        "shared": [True] * count,
+        "values": [matrix[:, 0]],
+        "factors": [np.pad(matrix[:, 1:], ((0, 0), (0, count + 1 - matrix.shape[1])))],
+        "undetermined": [document["undetermined"]],
+        "freedom": max(document["rows"][2] - count, 1),
+    }
+    return {
+        **document,
+        **dict.fromkeys(["by", "error_column", "chi_square", "standing"]),
+        "sides": [document["equation"], []],
+        "constants": constants,
+        "ranges": np.outer([-1e300, 1e300], np.ones(len(document["used"]))),
+        "noise": [distance, 0],
+        "summary": [f"Distance to the rows: {format_number(distance, 2)}."],
+        "doubts": document["notes"],
+    }

@@ -54,11 +54,13 @@ def test_plots_the_curve_or_the_distances(fit):
     [
         sympy.sqrt(x**2 + a) - sympy.pi * y / 3 + sympy.E,
         sympy.tan(a * x) * sympy.cosh(y) ** 2 - sympy.atan(x / a) + sympy.sinh(x) / sympy.sqrt(2),
+        sympy.Max(x, a, y) * sympy.Min(x, a) + sympy.erf(x) * sympy.sign(a - x) + sympy.Heaviside(y - a),
+        sympy.Piecewise((a, (x < a) | (y > 1)), (x * y, (x >= 1) & (y <= 1)), (0, True)),
         x**a * 2**y - abs(x - a) ** 1.5 + 1 / (x * y + a),
     ],
 )
 def test_an_equation_keeps_its_values_as_a_tree(equation):
-    tree, used, parameters = read_equation(equation, ["y", "z", "x"], {})
+    tree, _, used, parameters, _ = read_equation(equation, ["y", "z", "x"], {})
     assert (used, parameters) == ([0, 2], ["a"])
     expected = float(equation.subs({y: 0.7, x: 1.3, a: 0.4}))
     assert expressions.evaluate(tree, np.array([0.7, 1.3, 0.4])) == pytest.approx(expected)

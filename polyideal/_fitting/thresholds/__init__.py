@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from polyideal._fitting.thresholds.checking import CheckThresholds
 from polyideal._fitting.thresholds.dynamics import DynamicsThresholds
 from polyideal._fitting.thresholds.exact import ExactThresholds
 from polyideal._fitting.thresholds.fitting import FitThresholds
@@ -18,7 +17,6 @@ class Thresholds:
     fitting: FitThresholds = FitThresholds()
     shapes: ShapeThresholds = ShapeThresholds()
     laws: LawThresholds = LawThresholds()
-    checking: CheckThresholds = CheckThresholds()
     formulas: FormulaThresholds = FormulaThresholds()
     dynamics: DynamicsThresholds = DynamicsThresholds()
     series: SeriesThresholds = SeriesThresholds()

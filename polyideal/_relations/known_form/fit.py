@@ -1,7 +1,8 @@
-"""The entry point: read the table and the equation, find a start, solve, and assess the result."""
+"""The entry point: read the table and the equation, find the optima, and hand the best to the judge."""
 
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,18 +11,21 @@ from polyideal._algebra.printing import count_of
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.sympy_equations import read_equation
 from polyideal._checks import ConvergenceWarning, check_choice
-from polyideal._data.columns import Columns
-from polyideal._data.inputs import read_noise
-from polyideal._data.table import read_table
-from polyideal._relations.known_form.solver import DistanceProblem, ParameterFit, solve, solve_robustly
-from polyideal._relations.known_form.starts import best_starts
-from polyideal._relations.known_form.uncertainty import estimate_of, reasons_to_doubt
+from polyideal._data.groups import Groups, read_groups
+from polyideal._data.noise import GivenNoise, read_errors
+from polyideal._data.table import Table, read_table
+from polyideal._fitting.arguments import read_bounds, read_shared, read_start
+from polyideal._fitting.nonlinear import Solution, count_values, solve
+from polyideal._relations.known_form.assessment import Assessment
+from polyideal._relations.known_form.noise import first_deviations, needs_reweighting, reweighted
+from polyideal._relations.known_form.problem import Measurements
+from polyideal._relations.known_form.starts import optima, solve_robustly
 from polyideal._results.relation_fit import RelationFit
 from polyideal._terms.parametric import ParametricEquation
 
 MAX_PARAMETERS = 30
 MAX_ROWS = 1_000_000  # of a longer table, a seeded sample is fitted
-_TRIAL_ROWS = 1000  # on which the starts are compared
+_REWEIGHTINGS = 4
 
 
 def fit_relation(
@@ -29,22 +33,31 @@ def fit_relation(
     equation: Any,
     *,
     start: Mapping[Any, float] | None = None,
-    noise: float | Sequence[float] | Mapping[str, float] | None = None,
+    noise: Any = None,
     robust: bool = False,
     names: Iterable[object] | None = None,
+    bounds: Mapping[Any, tuple[float | None, float | None]] | None = None,
+    by: Any = None,
+    shared: Iterable[Any] = (),
 ) -> RelationFit:
-    """Find the parameters that minimize the squared orthogonal distances from the rows to an equation.
+    """Fit the parameters of an equation of known form. No starting values are needed.
+
+    `sympy.Eq(column, ...)` puts the errors in that column, and is fitted by least squares. Any other equation
+    has errors in all its columns, and is fitted by orthogonal distance.
 
     Args:
         X: A table, as for `find_relations`. Rows that lack a cell of the equation are left out.
         equation: A SymPy equation, or an expression that should be zero. A symbol with a column's name
             stands for that column, and every other symbol is a parameter.
         start: Starting values of some or all parameters, by name or symbol. The others are searched for.
-        noise: The standard deviation of the errors: one number, or one per column, in order or by name.
-            Distances are then measured in these units, and a column with 0 is exact. None takes the same
-            unknown noise in every column.
+        noise: The standard deviations of the errors: one entry for all columns, a list of entries, or a dict
+            for some columns. An entry is a number, a share such as "2%", an array with an error for each row,
+            or the name of a column of those. A column with 0 is exact.
         robust: Set stray rows aside, up to about 30% of them.
         names: One per column. The default is a frame's labels, or x1, x2, ...
+        bounds: For some parameters, a lower and an upper bound, of which one may be None.
+        by: The name of a column of labels, or a label for each row. Each group gets its own parameters.
+        shared: The parameters that have one value in all groups.
 
     >>> from sympy.abc import a, b, r, x, y
     >>> points = [(4, 2), (1, 5), (-2, 2), (1, -1)]
@@ -54,102 +67,126 @@ def fit_relation(
     """
     check_choice("robust", robust, (True, False))
     table = read_table(X, names)
-    expression, used, parameter_names = read_equation(equation, table.columns.names, table.left_out)
-    if len(parameter_names) > MAX_PARAMETERS:
+    left, right, used, parameters, signs = read_equation(equation, table.columns.names, table.left_out)
+    if len(parameters) > MAX_PARAMETERS:
         raise ValueError(
-            f"The equation has {len(parameter_names)} parameters, over the limit of {MAX_PARAMETERS}."
+            f"The equation has {len(parameters)} parameters, over the limit of {MAX_PARAMETERS}."
         )
-    known, deviations = _read_start(start, parameter_names), _read_deviations(noise, table.columns, used)
-    points = table.points.select(used)
-    rows = points.sample(MAX_ROWS)
-    rows = rows[~np.isnan(rows).any(axis=1)]
-    if len(rows) < len(parameter_names):
-        raise ValueError(
-            f"{count_of(len(rows), 'complete row')} cannot determine {count_of(len(known), 'parameter')}."
-        )
-    form = ParametricEquation(expression, len(used))
-    problem = DistanceProblem(form, rows, deviations, Scaling.robust(rows).scale)
-    solution = _best_solution(problem, known, robust)
-
-    fitted = problem.on_rows(solution.holds)
-    parameters = _with_plain_signs(fitted, solution.parameters, known)
-    fit = fitted.linearize(parameters)
-    estimate, undetermined = estimate_of(parameter_names, parameters, fit, noise is not None)
-    doubts = list(reasons_to_doubt(fitted, fit, estimate, undetermined, noise is not None))
-    if not solution.converged:
-        doubts.insert(0, "the solver did not converge; give start= nearer the answer")
-        warnings.warn("fit_relation did not converge; give start= nearer the answer.", ConvergenceWarning, 2)
-    return RelationFit(
-        _columns=table.columns,
-        _used=tuple(used),
-        _form=form,
-        _estimate=estimate,
-        _undetermined=tuple(undetermined.tolist()),
-        _scale=problem.scale,
-        _distance=float(np.sqrt(np.mean(np.sum((fitted.X - fit.nearest.points) ** 2, axis=1)))),
-        _counts=(points.summary.rows, len(rows), len(fitted.X)),
-        notes=tuple(doubts),
+    written, limits = (
+        ParametricEquation(left, right, len(used), len(parameters)),
+        read_bounds(bounds, parameters, signs),
     )
+    known, is_shared = read_start(start, parameters, limits), read_shared(shared, parameters, by is not None)
+    given = _read_noise(noise, table, used, written)
+    data, rows, groups = _measurements(table, used, written, limits, given, read_groups(by, table))
+    given, count = given.take(rows), is_shared.sum() + len(groups.labels) * np.sum(~is_shared)
+    if len(rows) < count:
+        raise ValueError(
+            f"{count_of(len(rows), 'complete row')} cannot determine {count_of(count, 'parameter')}."
+        )
 
-
-def _best_solution(problem: DistanceProblem, known: np.ndarray, robust: bool) -> ParameterFit:
-    """Try each start on a part of the rows, and refine the best on all of them."""
-    solver = solve_robustly if robust else solve
-    starts = [] if np.isnan(known).any() else [known]
-    if robust or not starts:
-        starts += list(best_starts(problem.equation, problem.X, problem.deviations, known, robust))
-    part = problem
-    if len(problem.X) > _TRIAL_ROWS:
-        part = problem.on_rows(np.random.default_rng(0).choice(len(problem.X), _TRIAL_ROWS, replace=False))
-    best = min((solver(part, start) for start in starts), key=lambda trial: trial.loss, default=None)
-    if best is not None and part is not problem:
-        best = solver(problem, best.parameters)
-    if best is None or not np.isfinite(best.loss):
+    found = optima(data, known, is_shared, robust)
+    if not found:
         raise ValueError(
             "The equation has no finite value and slope on some rows at the starting values; give start= "
             "with values at which it has, or leave out the rows outside its domain."
         )
-    return best
+    if not np.isnan(known).all():  # the start decides, and a search says if it misses a better optimum
+        found += optima(data, np.full(len(known), np.nan), is_shared, robust)
+    data, kept, solution = _refined(data, given, found[0].values, is_shared, robust)
+    if not np.isfinite(solution.loss):
+        raise ValueError(
+            "The equation has no finite value on some rows; leave out the rows outside its domain."
+        )
+    if not solution.converged:
+        warnings.warn("fit_relation did not converge; give start= nearer the answer.", ConvergenceWarning, 2)
+
+    fit = Assessment(
+        data.on_rows(kept), given.take(kept), solution, is_shared, tuple(parameters), groups.labels
+    )
+    target_errors = written.solved and given.errors[written.solved.target]
+    return RelationFit(
+        doubts=fit.doubts(found, table, used, rows[kept], groups.column),
+        chi_square=fit.chi_square,
+        _columns=table.columns,
+        _used=tuple(used),
+        _written=written,
+        _constants=fit.constants,
+        _by=groups.column,
+        _scale=data.scale,
+        _ranges=np.array([fit.data.X.min(axis=0), fit.data.X.max(axis=0)]),
+        _noise=fit.target_noise,
+        _error_column=given.error_columns[-1]
+        if target_errors and data.is_vertical and given.error_columns
+        else None,
+        _standing=fit.standing(data),
+        _counts=(table.points.summary.rows, len(rows), len(fit.data.X)),
+        _summary=(*fit.summary(table.columns.select(used).names), *table.remarks),
+    )
 
 
-def _with_plain_signs(problem: DistanceProblem, parameters: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """Where the equation ignores a parameter's sign, as of a radius, take that of its start, or else +."""
-    rows, parameters = problem.X[:20], parameters.copy()
-    for place in np.flatnonzero((parameters < 0) != (known < 0)):
-        flipped = parameters.copy()
-        flipped[place] *= -1
-        # Off the zero set, so that the values compared are not rounding errors.
-        values = [problem.equation.at(rows + problem.scale, each)[0] for each in (parameters, flipped)]
-        if np.allclose(values[0], values[1], rtol=1e-13, atol=0):
-            parameters = flipped
-    return parameters
-
-
-def _read_start(start: Any, names: Sequence[str]) -> np.ndarray:
-    """One value per parameter, which is NaN where none was given."""
-    if not (start is None or hasattr(start, "items")):
-        raise TypeError(f"start must be a dict from parameters to numbers, not {start!r}.")
-    values = np.full(len(names), np.nan)
-    for key, value in () if start is None else start.items():
-        if str(key) not in names:
-            raise ValueError(
-                f"start has a value for {str(key)!r}, but the parameters are {', '.join(names)}."
-            )
-        if not (hasattr(value, "__float__") and np.isfinite(float(value))):
-            raise ValueError(f"The start of {str(key)!r} must be a finite number, not {value!r}.")
-        values[names.index(str(key))] = float(value)
-    return values
-
-
-def _read_deviations(noise: Any, columns: Columns, used: list[int]) -> np.ndarray:
+def _read_noise(noise: Any, table: Table, used: list[int], equation: ParametricEquation) -> GivenNoise:
     """The noise of the equation's columns. It may be given for those alone, or for all columns."""
-    if noise is None:
-        return np.ones(len(used))
-    for_all = hasattr(noise, "__len__") and len(noise) == len(columns.names)
-    own = Columns(tuple(columns.names[column] for column in used))
-    levels = read_noise(noise, columns if for_all else own, "column")
-    assert levels is not None
-    levels = levels[used] if for_all else levels
-    if not levels.any():
-        raise ValueError("noise is 0 in every column of the equation; give a level above 0, or leave it out.")
-    return levels
+    target = equation.explicit and equation.explicit.target
+    if (
+        hasattr(noise, "keys")
+        or np.ndim(np.asarray(noise, dtype=object))
+        and len(noise) == len(table.columns.names)
+    ):
+        given = read_errors(noise, table.columns, table, target=None if target is None else used[target])
+        return replace(given, errors=tuple(given.errors[column] for column in used))
+    return read_errors(noise, table.columns.select(used), table, target=target)
+
+
+def _measurements(
+    table: Table,
+    used: list[int],
+    equation: ParametricEquation,
+    bounds: np.ndarray,
+    given: GivenNoise,
+    groups: Groups,
+) -> tuple[Measurements, np.ndarray, Groups]:
+    """The complete rows sorted by group, their numbers in the table, and the groups that have any."""
+    rows = table.points.sample_rows(MAX_ROWS)
+    X = table.points.select(used).take(rows)
+    order = np.flatnonzero(~np.isnan(X).any(axis=1) & (groups.codes[rows] >= 0))
+    if not len(order):
+        raise ValueError(
+            "No row has all the columns of the equation, so 0 complete rows cannot determine it."
+        )
+    order = order[np.argsort(groups.codes[rows[order]], kind="stable")]
+    rows, X, present = rows[order], X[order], np.bincount(groups.codes[rows[order]]) > 0
+    groups = groups._replace(
+        codes=(present.cumsum() - 1)[groups.codes[rows]],
+        labels=tuple(groups.labels[code] for code in np.flatnonzero(present)),
+    )
+    scale = Scaling.robust(X).scale
+    deviations = first_deviations(equation, X, scale, given.take(rows))
+    for row in rows[~deviations.any(axis=1)][:1]:
+        where = f" in row {row} (counted from 0)" if deviations.any() else ""
+        raise ValueError(
+            f"noise is 0 in every column of the equation{where}; give a level above 0, or leave it out."
+        )
+    solved, noisy = equation.solved, np.flatnonzero(deviations.any(axis=0)).tolist()
+    is_vertical = bool(solved and noisy == [solved.target])
+    is_uniform = bool(solved and given.errors[solved.target] is None)
+    return (
+        Measurements(equation, X, groups.codes, deviations, scale, bounds, is_vertical, is_uniform),
+        rows,
+        groups,
+    )
+
+
+def _refined(
+    data: Measurements, given: GivenNoise, values: np.ndarray, shared: np.ndarray, robust: bool
+) -> tuple[Measurements, Any, Solution]:
+    """The measurements with their final deviations, the rows that are kept, and the solution on those."""
+    kept: Any = slice(None)
+    for turn in range(_REWEIGHTINGS if needs_reweighting(data, given) else 1):
+        if turn:
+            data = reweighted(data, given, values, kept, len(data.X[kept]) - count_values(values, shared))
+        solution, kept = (
+            solve_robustly(data, values, shared) if robust else (solve(data.problem(), values, shared), kept)
+        )
+        values = solution.values
+    return data, kept, solve(data.on_rows(kept).problem(), values, shared) if robust else solution

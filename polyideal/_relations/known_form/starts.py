@@ -1,137 +1,138 @@
-"""Starting values for the parameters, found by fitting many seeded guesses at once to a few rows each."""
+"""The optima of a known form, from starts that are found on a sample of its rows."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from polyideal._algebra.scaling import Scaling
-from polyideal._terms.parametric import ParametricEquation
+from polyideal._fitting.form_search import best_starts, form_search, regression
+from polyideal._fitting.mirrors import with_least_phases
+from polyideal._fitting.multistart import Multistart, descend_all, ties
+from polyideal._fitting.nonlinear import Solution, count_values, solve
+from polyideal._fitting.robust import near_rows
+from polyideal._relations.known_form.problem import Measurements
 
-_GUESSES, _ROBUST_GUESSES = 120, 600
-_ROWS = 300  # on which the guesses are compared
-_FINALISTS = 3
-_LEAST_MOVE = 1e-6  # of a column's spread; a shorter move may be lost to rounding
+_SEARCHED_ROWS = 600  # of all groups together, unless that leaves a group too few
+_ROWS_PER_PARAMETER = 10
+_TRIAL_ROWS = 3000  # on which the finalists are compared
+_SUBSETS = 400  # of a robust search, over all groups
+_MAX_TRIMMINGS = 20
 
 
-def best_starts(
-    equation: ParametricEquation, X: np.ndarray, deviations: np.ndarray, known: np.ndarray, robust: bool
-) -> np.ndarray:
-    """A few rows of parameters, the most promising first. `known` is NaN where the user gave no start.
+def optima(data: Measurements, known: np.ndarray, shared: np.ndarray, robust: bool) -> list[Solution]:
+    """The local optima that were found, the best first. `known` is NaN where the user gave no start.
 
-    With `robust`, each guess is fitted to hardly more rows than there are parameters, so that some guesses
-    see no stray row. The best are then refitted to the half of the rows that is nearest to them.
+    The losses of a robust search are those of the nearest half of the rows.
     """
-    rng, count = np.random.default_rng(0), len(known)
-    X = rng.permutation(np.unique(X, axis=0))[:_ROWS]
-    guesses, is_offset = _guesses(equation, X, known, _ROBUST_GUESSES if robust else _GUESSES, rng)
-    size = min(len(X), count + 1 if robust else 4 * count + 8)
-    subsets = X[rng.random((len(guesses), len(X))).argsort(axis=1)[:, :size]]
-    with np.errstate(all="ignore"):  # many guesses overflow or leave the equation's domain, and rank last
-        # Half of the guesses first get their other parameters to match the offsets, which are near already.
-        half = slice(None, None, 2)
-        guesses[half] = _descend(equation, subsets[half], deviations, guesses[half], 12, ~is_offset, False)
-        guesses = _descend(equation, subsets, deviations, guesses, 40)
-        kept = (len(X) + count + 1) // 2 if robust else len(X)
-        for survivors in (24, 12, 8) if robust else (8,):
-            order, nearest, _ = _ranking(equation, X, deviations, guesses, kept)
-            chosen = order[:survivors]
-            guesses = _descend(equation, X[nearest[chosen]], deviations, guesses[chosen], 15)
-        order, _, losses = _ranking(equation, X, deviations, guesses, kept)
-    order = order[np.isfinite(losses[order])]
-    is_new = np.r_[True, losses[order[1:]] > 1.01 * losses[order[:-1]]][: len(order)]
-    return guesses[order[is_new][:_FINALISTS]]
+    # A curve may have narrow peaks, which take many rows to see. A shape is told by few.
+    count = _SEARCHED_ROWS if data.equation.solved else _ROWS_PER_PARAMETER * len(known)
+    sample, part = _sample(data, count), _sample(data, _TRIAL_ROWS)
+    starts = [np.tile(known, (len(data.grouping.sizes), 1))]
+    if np.isnan(known).any():
+        starts = best_starts(data.equation.searched, _search(sample, known), known, shared)
+    if robust:
+        starts = _robust_starts(_sample(data, _SEARCHED_ROWS // 2), starts, known, shared)
+    solutions = []
+    for start in starts:
+        found = solve_robustly(part, start, shared)[0] if robust else solve(part.problem(), start, shared)
+        if np.isfinite(found.loss):
+            values = with_least_phases(data.equation.searched, part.rough_problem(), found.values, data.X[0])
+            solutions.append(found._replace(values=values))
+    least = min((found.loss for found in solutions), default=0.0)
+    return sorted(
+        solutions, key=lambda found: least if ties(part.problem(), found.loss, least) else found.loss
+    )
 
 
-def _guesses(
-    equation: ParametricEquation, X: np.ndarray, known: np.ndarray, count: int, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Random parameters of the sizes that the columns suggest, and a mask of those that offset a column."""
-    scaling = Scaling.standard(X)
-    spreads, sizes = scaling.scale, np.hypot(scaling.shift, scaling.scale)
-    powers = np.array([[1], [1], [2], [-1], [-2]])
-    pool = np.r_[np.ones(2 * len(sizes)), (spreads**powers).ravel(), (sizes**powers).ravel()]
-    picks = rng.integers(len(pool), size=(count, len(known)))
-    picks[: count // 2] = picks[: count // 2, :1]  # parameters often share a unit, as an ellipsoid's axes do
-    signs = np.where(rng.random(picks.shape) < 0.8, 1, -1)
-    guesses = pool[picks] * signs * rng.lognormal(0, 0.7, picks.shape)
-
-    # If g depends on a parameter p only through x - p or x + p, its slopes in p and x agree up to the sign.
-    _, slopes, responses = equation.at(X[:8], np.abs(guesses[-32:, None]))
-    finite = np.isfinite(slopes).all(axis=2) & np.isfinite(responses).all(axis=2)
-    slopes, responses, is_offset = slopes[finite], responses[finite], np.zeros(len(known), dtype=bool)
-    for parameter, column, sign in np.ndindex(len(known), X.shape[1], 2):
-        direction = 1 - 2 * sign
-        if slopes[:, column].any() and np.allclose(
-            responses[:, parameter], -direction * slopes[:, column], atol=0
-        ):
-            distances = rng.normal(size=count) * rng.choice([0.1, 0.5, 3], count)
-            guesses[:, parameter] = direction * (scaling.shift[column] + spreads[column] * distances)
-            is_offset[parameter] = True
-    return np.where(np.isnan(known), guesses, known), is_offset
+def solve_robustly(data: Measurements, start: np.ndarray, shared: np.ndarray) -> tuple[Solution, np.ndarray]:
+    """Alternate between setting the stray rows aside and fitting the others, which the mask shows."""
+    solution, kept = Solution(start, np.inf, False), np.zeros(len(data.X), dtype=bool)
+    for _ in range(_MAX_TRIMMINGS):
+        distances = np.nan_to_num(np.abs(data.misses(solution.values)[0]), nan=np.inf)
+        holds = near_rows(distances, count_values(start, shared), data.problem().rounding)
+        holds |= np.bincount(data.codes, holds)[data.codes] == 0  # no group may vanish
+        if np.array_equal(holds, kept):
+            break
+        solution, kept = solve(data.on_rows(holds).problem(), solution.values, shared), holds
+    squares = np.sort(np.nan_to_num(data.misses(solution.values)[0], nan=np.inf) ** 2)
+    return solution._replace(
+        loss=float(squares[: (len(squares) + count_values(start, shared) + 1) // 2].sum())
+    ), kept
 
 
-def _ranking(
-    equation: ParametricEquation, X: np.ndarray, deviations: np.ndarray, guesses: np.ndarray, kept: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The guesses' order from best to worst, each one's `kept` nearest rows, and its loss on those."""
-    values, slopes, _ = equation.at(X, guesses[:, None])
-    steepness, spreads = np.linalg.norm(slopes * deviations, axis=2), Scaling.standard(X).scale
-    distances, widest = values / steepness, np.min(spreads / deviations)
-    # A very steep g makes every first-order distance small, so g must really change its sign about there.
-    moves = (2 * distances + _LEAST_MOVE * widest * np.sign(distances)) / steepness
-    beyond = equation.at(X - moves[..., None] * slopes * deviations**2, guesses[:, None])[0]
+def _search(data: Measurements, known: np.ndarray) -> Multistart:
+    form = data.equation.searched
+    search = form_search(form, data.rough_problem(), data.X, data.target, known)
+    if data.equation.solved or not form.linear.any():
+        return search
+    algebraic = regression(form, data.X, data.target, data.weights, data.grouping, data.bounds)
+
+    def propose(groups: np.ndarray, gaps: np.ndarray, best: np.ndarray | None) -> np.ndarray:
+        """Half of the guesses get the linear parameters that make the form itself least."""
+        guesses = search.propose(groups, gaps, best)
+        guesses[:, ::2] = descend_all(algebraic.on_groups(groups), guesses[:, ::2], 0, np.isnan(known)).values
+        return guesses
+
+    return replace(search, propose=propose)
+
+
+def _sample(data: Measurements, count: int) -> Measurements:
+    """Seeded rows of each group. Those with an unusual target are likelier, to keep narrow peaks."""
+    sizes = data.grouping.sizes
+    quota = max(count // len(sizes), min(count, _SEARCHED_ROWS // 4))
+    if sizes.max() <= quota:
+        return data
+    squares = (data.target - np.median(data.target)) ** 2
+    keys = np.random.default_rng(0).exponential(size=len(squares)) / (1 + squares / (squares.mean() or 1))
+    groups = np.split(np.arange(len(keys)), sizes.cumsum()[:-1])
+    chosen = [
+        rows[np.argpartition(keys[rows], quota)[:quota]] if len(rows) > quota else rows for rows in groups
+    ]
+    return data.on_rows(np.sort(np.concatenate(chosen)))
+
+
+@np.errstate(all="ignore")
+def _robust_starts(
+    data: Measurements, plain: list[np.ndarray], known: np.ndarray, shared: np.ndarray
+) -> list[np.ndarray]:
+    """Fits to hardly more rows than there are parameters, so that some meet no stray row. The best of each
+    group, among them the `plain` starts, are then refitted to the half of its rows that is nearest."""
+    rng, sizes, free = np.random.default_rng(0), data.grouping.sizes, np.ones(len(known), dtype=bool)
+    tables = []
+    for group, rows in enumerate(np.split(np.arange(len(data.X)), sizes.cumsum()[:-1])):
+
+        def on_subsets(subsets: np.ndarray, rows: np.ndarray = rows) -> Measurements:
+            codes = np.repeat(np.arange(len(subsets)), subsets.shape[1])
+            return replace(data.on_rows(rows[subsets.ravel()]), codes=codes)
+
+        count, half = max(_SUBSETS // len(sizes), _SUBSETS // 10), (len(rows) + len(known) + 1) // 2
+        search = _search(
+            on_subsets(rng.random((count, len(rows))).argsort(axis=1)[:, : len(known) + 1]), known
+        )
+        guesses = search.propose(np.arange(count), np.tile(known, (count, 2, 1)), None)
+        values = descend_all(search.problem, guesses, 30, free).values.reshape(-1, len(known))
+        values = np.vstack([values, *(start[group] for start in plain)])
+        for survivors in (24, 12, 8, 4, 1):
+            squares = _first_order_distances(data.on_rows(rows), values) ** 2
+            nearest = squares.argsort(axis=1)[:, :half]
+            best = np.take_along_axis(squares, nearest, axis=1).sum(axis=1).argsort(kind="stable")[:survivors]
+            search = _search(on_subsets(nearest[best]), known)
+            found = descend_all(search.problem, values[best, None], 15)
+            values = found.values[:, 0]
+        tables.append(search.arrange(search.problem, found, free).values[:, 0])
+    starts = np.stack(tables, axis=1)
+    return list(np.where(shared, np.median(starts, axis=1, keepdims=True), starts))
+
+
+def _first_order_distances(data: Measurements, guesses: np.ndarray) -> np.ndarray:
+    """The (guesses, rows) distances. A very steep form makes all of them small, so one counts only if the
+    form really changes its sign about there."""
+    form = data.equation.form
+    values, slopes = form.in_columns(data.X, guesses[:, None])
+    if data.equation.solved:
+        return np.nan_to_num(values * data.weights, nan=np.inf, posinf=np.inf, neginf=np.inf)
+    steepness = np.linalg.norm(slopes * data.deviations, axis=2)
+    distances, widest = values / steepness, np.min(data.scale / data.deviations.mean(axis=0))
+    moves = (2 * distances + 1e-6 * widest * np.sign(distances)) / steepness
+    beyond = form.in_columns(data.X - moves[..., None] * slopes * data.deviations**2, guesses[:, None])[0]
     crosses = (np.sign(beyond) * np.sign(values) <= 0) & np.isfinite(steepness)
-    squares = np.where(crosses, distances, np.maximum(np.abs(distances), widest)) ** 2
-    nearest = squares.argsort(axis=1)[:, :kept]
-    losses = np.take_along_axis(squares, nearest, axis=1).sum(axis=1)
-    return losses.argsort(kind="stable"), nearest, losses
-
-
-def _descend(
-    equation: ParametricEquation,
-    rows: np.ndarray,
-    deviations: np.ndarray,
-    guesses: np.ndarray,
-    steps: int,
-    free: np.ndarray | bool = True,
-    normalize: bool = True,
-) -> np.ndarray:
-    """Take Levenberg-Marquardt steps from every guess at once, each on its own (rows, columns) points.
-
-    The loss is Taubin's distance, or without `normalize` the mean square of g itself. SciPy's solver takes
-    one start at a time, which would cost seconds for these hundreds.
-    """
-    guesses, damping = guesses.copy(), np.full(len(guesses), 1e-3)
-    residuals, jacobians = _linearize(equation, rows, deviations, guesses, normalize)
-    for _ in range(steps):
-        lengths = np.linalg.norm(jacobians, axis=1, keepdims=True)
-        lengths = np.where(free & (lengths > 0), lengths, np.inf)
-        unit = np.nan_to_num(jacobians / lengths, posinf=0, neginf=0)
-        normal = unit.mT @ unit + damping[:, None, None] * np.eye(guesses.shape[1])
-        trials = guesses - np.linalg.solve(normal, unit.mT @ residuals[..., None])[..., 0] / lengths[:, 0]
-        new_residuals, new_jacobians = _linearize(equation, rows, deviations, trials, normalize)
-        better = np.sum(new_residuals**2, axis=1) < np.sum(residuals**2, axis=1)
-        guesses[better], residuals[better] = trials[better], new_residuals[better]
-        jacobians[better] = new_jacobians[better]
-        damping = np.where(better, damping / 8, damping * 6).clip(1e-12, 1e8)
-    return guesses
-
-
-def _linearize(
-    equation: ParametricEquation,
-    rows: np.ndarray,
-    deviations: np.ndarray,
-    guesses: np.ndarray,
-    normalize: bool,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The residuals (guesses, rows), and their derivatives in the parameters."""
-    values, slopes, responses = equation.at(rows, guesses[:, None])
-    if not normalize:
-        return values, responses
-    steepness = np.sqrt(np.sum((slopes * deviations) ** 2, axis=2).mean(axis=1))[:, None, None]
-    steepness[np.isinf(steepness)] = np.nan  # an overflow would make every residual 0
-    # The derivative of the steepness in the parameters is that of the responses along the gradient.
-    direction = slopes * deviations**2 / steepness
-    length = 1e-6 / (np.abs(direction).max(axis=1) / np.ptp(rows, axis=1).clip(1e-150)).max(axis=1)
-    length = length[:, None, None]
-    change = (equation.at(rows + length * direction, guesses[:, None])[2] - responses) / length
-    residuals = values[..., None] / steepness
-    return residuals[..., 0], (responses - residuals * change.mean(axis=1, keepdims=True)) / steepness
+    return np.where(crosses, distances, np.fmax(np.abs(distances), widest))

@@ -11,7 +11,7 @@ from sympy.abc import a, b, c, r, x, y
 
 from paper_experiments.known_form_catalog import CIRCLE, FORMS
 from polyideal import ConvergenceWarning, fit_relation
-from polyideal._relations.known_form import solver
+from polyideal._fitting import nonlinear
 
 XY = {"names": ["x", "y"]}
 RING = FORMS["circle"].sample(100, 0)
@@ -64,7 +64,7 @@ def test_nine_points_on_an_arc_give_the_geometric_circle():
 def test_an_exact_column_gives_ordinary_least_squares():
     X = np.c_[ALONG + 1, 3 * (ALONG + 1) ** 1.7 + np.random.default_rng(2).normal(0, 0.05, 100)]
     values, covariance = curve_fit(lambda x, a, b: a * x**b, *X.T)
-    fit = fit_relation(X, sympy.Eq(y, a * x**b), noise={"x": 0, "y": 0.04}, **XY)
+    fit = fit_relation(X, sympy.Eq(y, a * x**b), noise={"x": 0, "y": 0.05}, **XY)
     assert list(fit.parameters.values()) == pytest.approx(values, rel=1e-6)
     assert list(fit.standard_errors.values()) == pytest.approx(np.sqrt(covariance.diagonal()), rel=0.15)
     assert float(fit.expression.subs({x: 2, y: 0})) == pytest.approx(-values[0] * 2 ** values[1])
@@ -96,9 +96,9 @@ def test_names_the_parameters_that_the_data_cannot_determine():
     [
         (LINE, {}, "hardly determine a, b, r"),
         (RING[:3], {}, "nothing over to estimate errors"),
-        (RING * [1, 1.1], {}, "wrong form"),
+        (RING * [1, 1.1], {}, "show a pattern"),
         (FORMS["circle"].sample(200, 0, stray=0.1), {}, "robust=True"),
-        (RING, {"noise": 0.01}, "times as far off as the given noise"),
+        (RING, {"noise": 0.01}, "times the given noise"),
         (np.random.default_rng(0).random((300, 2)), {}, "almost as widely as they spread"),
     ],
 )
@@ -107,7 +107,7 @@ def test_says_why_to_doubt_a_fit(X, options, note):
 
 
 def test_says_when_the_solver_stops_short(monkeypatch):
-    monkeypatch.setattr(solver, "_MAX_EVALUATIONS", 1)
+    monkeypatch.setattr(nonlinear, "_MAX_EVALUATIONS", 1)
     with pytest.warns(ConvergenceWarning):
         assert "did not converge" in fit_relation(RING, CIRCLE, start={"a": 0, "b": 0, "r": 1}, **XY).notes[0]
 

@@ -1,0 +1,127 @@
+"""The errors of a given form's fitted constants, and the reasons to doubt their values."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy import special
+
+from polyideal._algebra.notation import TEXT
+from polyideal._algebra.printing import count_of, format_number
+from polyideal._evidence import conventions as limits
+from polyideal._evidence.doubts import Doubt, doubt
+from polyideal._evidence.likelihood import ErrorFit
+from polyideal._fitting.constants import GroupConstants
+from polyideal._fitting.nonlinear import Problem, Solution, descend
+from polyideal._fitting.robust import near_rows
+
+_PROFILED_ROWS = 20_000  # a group with more rows is taken at its standard errors, to save time
+_LISTED = 6  # constants in one sentence
+
+
+def error_level(loss: float, freedom: int, is_given: bool) -> tuple[float, float]:
+    """The deviation of a weighted residual, and its degrees of freedom, from the sum of their squares.
+
+    Given errors stand unless chi-square refutes them.
+    """
+    if is_given and not (freedom and special.chdtrc(freedom, loss) < limits.LEVEL):
+        return 1.0, np.inf
+    return float(np.sqrt(loss / max(freedom, 1))), max(freedom, 1)
+
+
+def doubts_of_constants(problem: Problem, constants: GroupConstants, level: float) -> Iterator[Doubt]:
+    """Whether the rows determine the constants as their errors say. `level` is from `error_level`."""
+    if constants.undetermined.any():
+        yield doubt("undetermined", names=_named(constants, constants.undetermined))
+    at_bound = np.minimum(constants.values - problem.lower, problem.upper - constants.values)
+    at_bound = ~constants.undetermined & (at_bound <= 1e-3 * constants.standard_errors)
+    if at_bound.any() and level > problem.rounding:
+        yield doubt("bound", names=_named(constants, at_bound))
+    if level > problem.rounding and (loose := _are_loose(problem, constants, level) & ~at_bound).any():
+        yield doubt("loose", names=_named(constants, loose))
+
+
+def doubts_of_optimum(
+    constants: GroupConstants, loss: float, level: float, others: Sequence[Solution]
+) -> Iterator[Doubt]:
+    """Whether another local optimum, well outside the errors of the constants, is about as good or better."""
+    for other in others:
+        differs = np.abs(other.values - constants.values) > limits.DISTINCT_ERRORS * constants.standard_errors
+        lead = (other.loss - loss) / (2 * level**2 + 1e-300)
+        if differs.any() and lead < limits.RIVAL_MARGIN:
+            group = int(differs.any(axis=1).argmax())
+            where = (
+                f" in group {constants.labels[group]}" if not differs[group, constants.shared].any() else ""
+            )
+            first, second = (
+                ", ".join(
+                    f"{TEXT.name(name)} = {format_number(value)}"
+                    for name, value in zip(constants.names, values[group].tolist(), strict=True)
+                )
+                for values in (constants.values, other.values)
+            )
+            yield doubt(
+                "mirror" if lead > -limits.RIVAL_MARGIN else "better", first=first, second=second, where=where
+            )
+            return
+
+
+def doubts_of_weights(
+    errors: ErrorFit, constants: GroupConstants, shifted: Sequence[np.ndarray]
+) -> Iterator[Doubt]:
+    """Whether least squares weighed the rows and columns rightly.
+
+    `shifted` holds the values that the constants take under other assumptions on the columns' errors.
+    """
+    far = int(np.sum(~errors.holds))
+    if errors.model.degrees_of_freedom <= min(limits.TAILS):  # such tails take in even wild rows
+        far = int(np.sum(~near_rows(np.abs(errors.scores), errors.residuals.constants, 0)))
+    if far and special.pdtrc(far - 1, limits.HOLDING_LEVEL * len(errors.holds)) < 10 * limits.LEVEL:
+        yield doubt("outliers", rows=count_of(far, "row"))
+    moved = sum(
+        np.abs(values - constants.values) > 1.5 * limits.DISTINCT_ERRORS * constants.standard_errors
+        for values in shifted
+    )
+    if np.any(moved) and errors.model.is_noisy:
+        yield doubt("assumed", names=_named(constants, moved > 0))
+
+
+def unless_rows_remain(freedom: int, is_given: bool) -> list[Doubt]:
+    return [] if freedom or is_given else [doubt("no freedom")]
+
+
+def unless_narrow(moves: np.ndarray) -> list[Doubt]:
+    """`moves` takes each row to an implicit equation, in units of the columns' spreads."""
+    return [doubt("wide")] if np.sqrt(np.mean(np.sum(moves**2, axis=1))) > limits.MAX_SCATTER else []
+
+
+def _are_loose(problem: Problem, constants: GroupConstants, level: float) -> np.ndarray:
+    """Which constants can move by two standard errors at a quarter of the loss that this should cost.
+
+    That is the profile likelihood, taken for those whose error is large beside their value.
+    """
+    errors, loose = constants.standard_errors, np.zeros(constants.values.shape, dtype=bool)
+    own = ~constants.shared | (len(errors) == 1)
+    large = own & np.isfinite(errors) & (errors > limits.MAX_CONSTANT_ERROR * np.abs(constants.values))
+    groups, places = np.nonzero(large & (problem.sizes <= _PROFILED_ROWS)[:, None])
+    least = descend(problem, constants.values[groups], groups, 0, False).losses
+    direction = constants.factors[groups, places] * own / errors[groups, places, None]
+    held = np.arange(len(own)) == places[:, None]
+    for sign in (2, -2):
+        moved = constants.values[groups] + sign * (constants.factors[groups] @ direction[..., None])[..., 0]
+        inside = ~(held & ((moved < problem.lower) | (moved > problem.upper))).any(axis=1)
+        rise = (descend(problem, moved, groups, 15, own & ~held).losses - least) / level**2
+        loose[groups, places] |= inside & (rise < np.sum(direction**2, axis=1))
+    return loose
+
+
+def _named(constants: GroupConstants, mask: np.ndarray) -> str:
+    places, groups = constants.listed
+    names = [
+        TEXT.name(constants.names[place])
+        + ("" if constants.shared[place] else f" of {constants.labels[group]}")
+        for place, group in zip(places, groups, strict=True)
+        if mask[group, place]
+    ]
+    return ", ".join(names[:_LISTED]) + (
+        f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
+    )

@@ -1,0 +1,295 @@
+"""What a result can do if it gives one column as an expression with fitted constants and their covariance."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import TYPE_CHECKING, Any, NamedTuple
+from warnings import warn
+
+import numpy as np
+from scipy import special
+
+from polyideal._algebra.expressions import evaluate, variables
+from polyideal._algebra.notation import Notation
+from polyideal._algebra.printing import count_of, format_number
+from polyideal._algebra.sympy_equations import to_tree
+from polyideal._checks import check_choice
+from polyideal._data.columns import Columns
+from polyideal._data.groups import read_groups
+from polyideal._data.noise import read_errors
+from polyideal._data.table import Table, read_table
+from polyideal._fitting.constants import GroupConstants
+from polyideal._fitting.estimate import Estimate
+from polyideal._results import files
+from polyideal._results.judged import Judged
+from polyideal._terms.parametric import ParametricForm
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_FAR = 1.0  # of a column's fitted range, by which a row may lie outside it without a warning
+_DRAWN_ROWS = 3000
+_CURVE_POINTS = 400
+
+
+class Derived(NamedTuple):
+    value: float
+    standard_error: float
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """The target as a form in some columns. The form's variables are `columns`, and then the constants."""
+
+    form: ParametricForm
+    columns: Columns
+    constants: GroupConstants
+    by: str | None  # the column with the groups' labels
+    ranges: np.ndarray  # the least fitted value of each column, and then the greatest
+    noise: tuple[float, float]  # of a new measurement of the target: additive, and as a share of the value
+    error_column: str | None = None  # the column that held the target's errors
+
+    def at(self, X: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The values and their standard errors. They are NaN where a cell or the group is missing."""
+        with np.errstate(all="ignore"):
+            values, gradients = self.form.in_parameters(X, self.constants.values[groups])
+            values[np.isnan(X[:, self.inputs]).any(axis=1) | (groups < 0)] = np.nan
+            return values, self.constants.errors_of(gradients, groups)
+
+    def band(self, values: np.ndarray, errors: np.ndarray, level: float) -> np.ndarray:
+        """The (rows, 2) ends of the intervals, by Student's t."""
+        reach = special.stdtrit(self.constants.freedom, (1 + level) / 2)
+        return values[:, None] + np.outer(errors, [-reach, reach])
+
+    @property
+    def inputs(self) -> list[int]:
+        return [place for place in variables(self.form.expression) if place < self.form.columns]
+
+
+class WithConstants(Judged):
+    """A result whose constants may differ between groups."""
+
+    _constants: GroupConstants
+
+    def _fitted_constants(self) -> Estimate:
+        return self._constants.estimate(with_covariance=False)
+
+    @property
+    def covariance(self) -> np.ndarray:
+        """Of the fitted constants, in the order of the rows of `constants`, given the form."""
+        covariance = self._constants.estimate().covariance
+        np.fill_diagonal(covariance, self._fitted_constants().standard_errors ** 2)
+        return covariance
+
+    def derive(self, expression: Any) -> Any:
+        """The value and standard error of a SymPy expression in the constants, to first order.
+
+        If it holds a constant that differs between groups, the answer is a dict by label.
+        """
+        constants = self._constants
+        if not hasattr(expression, "as_ordered_terms"):
+            raise TypeError(
+                f"derive takes a SymPy expression in the constants, not {expression!r}. Text is never parsed."
+            )
+        for name in sorted({symbol.name for symbol in expression.free_symbols} - set(constants.names)):
+            raise ValueError(f"{name!r} is no fitted constant; those are {', '.join(constants.names)}.")
+        form = ParametricForm(to_tree(expression, constants.names), 0, len(constants.names))
+        values, gradients = form.in_parameters(np.empty(0), constants.values)
+        errors = constants.errors_of(gradients, np.arange(len(values)))
+        found = list(map(Derived, values.tolist(), errors.tolist()))
+        is_shared = constants.shared[list(variables(form.expression))].all()
+        return found[0] if is_shared else dict(zip(constants.labels, found, strict=True))
+
+    def _constant_lines(self, notation: Notation) -> list[str]:
+        """One line for the shared constants each, and one for each group."""
+        constants, errors = self._constants, self._constants.standard_errors
+
+        def entry(group: int, place: int) -> str:
+            measured = format_measured(constants.values[group, place], errors[group, place], notation)
+            return f"{notation.name(constants.names[place])} = {measured}"
+
+        lines, own = (
+            [entry(0, place) for place in np.flatnonzero(constants.shared)],
+            np.flatnonzero(~constants.shared),
+        )
+        for group, label in enumerate(constants.labels if len(own) else ()):
+            lines.append(
+                notation.words(f"{label}: ") + notation.words(", ").join(entry(group, place) for place in own)
+            )
+        return lines
+
+
+class Predicting(WithConstants):
+    """A result that predicts a column.
+
+    Where the groups were given as labels and not as a column, each method takes those of its rows as `by`.
+    """
+
+    @property
+    @abstractmethod
+    def _curve(self) -> Curve: ...
+
+    def _table(self, X: Any) -> Table:
+        """The table whose points have the curve's columns."""
+        return read_table(X, like=self._curve.columns)
+
+    def predict(self, X: Any, *, by: Any = None) -> Any:
+        """The value for each row: NaN where the form is undefined, or a cell that it needs is missing.
+
+        Columns are matched by name, or else by position. Rows far outside the fitted range raise one warning.
+        """
+        curve, table = self._curve, self._inputs(X)
+        if len(curve.constants.labels) > 1:
+            return curve.at(*self._rows(table, by))[0]
+        tree, values = curve.form.expression, curve.constants.values
+
+        def block(X: np.ndarray) -> np.ndarray:
+            found = evaluate(tree, np.c_[X, values.repeat(len(X), axis=0)])
+            return np.where(np.isnan(X[:, curve.inputs]).any(axis=1), np.nan, found)[:, None]
+
+        return table.points.map(block, 1)[:, 0]
+
+    def interval(
+        self, X: Any, level: float = 0.95, kind: str = "prediction", *, by: Any = None, noise: Any = None
+    ) -> np.ndarray:
+        """The (rows, 2) ends of an interval for each row.
+
+        Args:
+            kind: "confidence" covers the true curve, and "prediction" a new measurement of the target.
+            noise: The errors of those measurements, if they are not like the fitted ones.
+        """
+        check_choice("kind", kind, ("prediction", "confidence"))
+        if not (isinstance(level, Real) and 0 < float(level) < 1):
+            raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
+        table = self._inputs(X)
+        values, errors = self._curve.at(*self._rows(table, by))
+        if kind == "prediction":
+            given = self._given_errors(table, values, noise)
+            additive, relative = self._curve.noise
+            errors = np.hypot(errors, np.where(np.isnan(given), np.hypot(additive, relative * values), given))
+        return self._curve.band(values, errors, level)
+
+    def _inputs(self, X: Any, *, warns: bool = True) -> Table:
+        curve, table = self._curve, self._table(X)
+        for place in sorted(set(table.absent) & set(curve.inputs)):
+            raise ValueError(
+                f"The column {curve.columns.names[place]!r} is missing, and the equation needs it."
+            )
+        if warns and not table.points.distributed:
+            (low, high), seen = curve.ranges, table.points.summary
+            is_far = np.maximum(low - seen.low, seen.high - high) > _FAR * (high - low)
+            for place in [place for place in curve.inputs if is_far[place]][:1]:
+                warn(
+                    f"Some rows lie far outside the fitted range of {curve.columns.names[place]!r}, which is "
+                    f"{low[place]:g} to {high[place]:g}; the equation was not tested there.",
+                    stacklevel=3,
+                )
+        return table
+
+    def _rows(self, table: Table, by: Any) -> tuple[np.ndarray, np.ndarray]:
+        """All the points, and the group of each."""
+        return table.points.take(np.arange(table.points.summary.rows)), group_codes(
+            self._constants, table, by, self._curve.by
+        )
+
+    def _given_errors(self, table: Table, values: np.ndarray, noise: Any) -> np.ndarray:
+        """From `noise`, or else from the table's column of errors. Without either they are NaN."""
+        column = self._curve.error_column
+        if noise is None and column not in map(
+            str, getattr(table.source, "column_names", getattr(table.source, "columns", ()))
+        ):
+            return np.full(len(values), np.nan)
+        whole = read_table(table.source, codes=False)
+        return read_errors([column if noise is None else noise], Columns(("the target",)), whole).deviations(
+            values[:, None]
+        )[:, 0]
+
+    def _plot(
+        self, X: Any, y: np.ndarray, texts: Sequence[str], by: Any, noise: Any, ax: Axes | None
+    ) -> Axes:
+        """Draw `y` against the one column that varies within the groups, or else against its prediction.
+
+        `texts` holds the target's name and the equation.
+        """
+        from polyideal._plots.curves import Series, is_wide, plot_curves
+
+        curve, table = self._curve, self._inputs(X, warns=False)
+        points, groups = self._rows(table, by)
+        if len(y) != len(points):
+            raise ValueError(f"y has {len(y):,} values for {count_of(len(points), 'row')}.")
+        fitted = curve.at(points, groups)[0]
+        errors = self._given_errors(table, fitted, noise)
+        rows = np.flatnonzero(np.isfinite(fitted) & np.isfinite(y))
+        if not len(rows):
+            raise ValueError("No row has the target and all the columns that the equation uses.")
+        rows = np.sort(np.random.default_rng(0).permutation(rows)[:_DRAWN_ROWS])
+        members = [rows[groups[rows] == group] for group in np.unique(groups[rows])]
+        varying = [place for place in curve.inputs if any(np.ptp(points[own, place]) for own in members)]
+        across = points[:, varying[0]] if len(varying) == 1 else fitted
+        spaced, series = np.geomspace if is_wide(across[rows]) else np.linspace, []
+        for own in members:
+            group, grid = groups[own[0]], spaced(across[own].min(), across[own].max(), _CURVE_POINTS)
+            line, band = grid, None
+            if len(varying) == 1:
+                path = np.where(np.arange(points.shape[1]) == varying[0], grid[:, None], points[own[0]])
+                line, spread = curve.at(path, np.full(len(grid), group))
+                band = curve.band(line, spread, 0.95)
+            label = curve.constants.labels[group]
+            series.append(Series(label, across[own], y[own], fitted[own], errors[own], grid, line, band))
+        name = curve.columns.names[varying[0]] if len(varying) == 1 else f"{texts[0]} by the equation"
+        return plot_curves(series, [name, texts[0]], texts[1], curve.by, ax)
+
+
+def group_codes(constants: GroupConstants, table: Table, by: Any, column: str | None) -> np.ndarray:
+    """The fitted group of each row, from `by` or else from the column that held the labels."""
+    if len(constants.labels) == 1:
+        return read_groups(None, table).codes
+    if by is None and column is None:
+        raise ValueError("The constants differ between groups, so give each row's label as by=.")
+    return read_groups(column if by is None else by, table).among(constants.labels)
+
+
+def format_measured(value: float, error: float, notation: Notation) -> str:
+    """The value to the second digit of its error, and that error."""
+    ratio = abs(value) / error if error else np.inf
+    digits = (
+        4
+        if np.isinf(error)
+        else int(
+            np.clip(
+                np.floor(np.log10(abs(value) or 1)) - np.floor(np.log10(error or 1e-300)) + 2,
+                1 + (ratio > 0.1),
+                12,
+            )
+        )
+    )
+    number = (notation.minus if value < 0 else "") + format_number(abs(value), digits, notation)
+    if np.isinf(error):
+        return number + notation.words(" (not determined)")
+    return f"{number} {notation.plus_minus} {format_number(error, 2, notation)}"
+
+
+def dump_constants(constants: GroupConstants) -> dict[str, Any]:
+    tables = {
+        name: getattr(constants, name).tolist() for name in ("shared", "values", "factors", "undetermined")
+    }
+    freedom = None if np.isinf(constants.freedom) else constants.freedom
+    return {"names": constants.names, "groups": constants.labels, **tables, "freedom": freedom}
+
+
+def read_constants(document: dict[str, Any]) -> GroupConstants:
+    shape, labels = (len(document["groups"]), len(document["names"])), tuple(document["groups"])
+    if not labels or not all(isinstance(label, str | int | float | None) for label in labels):
+        raise ValueError("the groups' labels are not a list of numbers or texts")
+    return GroupConstants(
+        Columns.of(shape[1], document["names"]).names,
+        labels,
+        np.array(document["shared"], dtype=bool).reshape(shape[1]),
+        files.read_floats(document["values"], *shape),
+        files.read_floats(document["factors"], *shape, shape[1]) if shape[1] else np.empty((*shape, 0)),
+        np.array(document["undetermined"], dtype=bool).reshape(shape),
+        np.inf if document["freedom"] is None else float(files.read_floats(document["freedom"])),
+    )

@@ -1,0 +1,147 @@
+"""Equations with one column alone on a side: least squares, and starts that need no help."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import sympy
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+from scipy.optimize import curve_fit
+from sympy import Eq, exp, sin
+from sympy.abc import a, b, c, d, k, x, y
+
+from paper_experiments.nist_regressions import regressions
+from polyideal import fit_relation
+
+m1, m2, s1, s2 = sympy.symbols("m1 m2 s1 s2")
+PEAKS = a * exp(-((x - m1) ** 2) / (2 * s1**2)) + b * exp(-((x - m2) ** 2) / (2 * s2**2)) + c
+
+
+def table(form, truth, across, noise, seed=0):
+    values = sympy.lambdify(x, form.subs(truth), "scipy")(across)
+    return pd.DataFrame(
+        {"x": across, "y": values + np.random.default_rng(seed).normal(0, noise, len(across))}
+    )
+
+
+def assert_recovers(form, truth, across, noise):
+    fit = fit_relation(table(form, truth, across, noise), Eq(y, form))
+    assert fit.doubts == ()
+    for symbol, value in truth.items():
+        assert fit.parameters[symbol.name] == pytest.approx(value, abs=4 * fit.standard_errors[symbol.name])
+    return fit
+
+
+def test_a_line_is_the_least_squares_line():
+    rows = table(20 * x + 10, {}, np.random.default_rng(1).uniform(1, 10, 2000), 15)
+    fit, line = fit_relation(rows, Eq(y, a * x + b)), stats.linregress(rows.x, rows.y)
+    assert fit.parameters == pytest.approx({"a": line.slope, "b": line.intercept})
+    assert fit.standard_errors == pytest.approx({"a": line.stderr, "b": line.intercept_stderr})
+    assert "y ≈ a*x + b" in repr(fit) and "errors in y" in repr(fit) and not fit.doubtful
+
+
+def test_an_implicit_line_does_not_depend_on_units_and_says_what_it_assumed():
+    rows = table(20 * x + 10, {}, np.random.default_rng(1).uniform(1, 10, 2000), 15)
+    fit, scaled = fit_relation(rows, y - a * x - b), fit_relation(rows * [1000, 1], y - a * x - b)
+    assert fit.parameters["a"] == pytest.approx(rows.y.std() / rows.x.std(), rel=0.01)
+    assert scaled.parameters["a"] * 1000 == pytest.approx(fit.parameters["a"])
+    assert "in proportion to their spreads" in repr(fit)
+    assert [doubt.kind for doubt in fit.doubts] == ["assumed"]
+
+
+def test_a_fast_small_rise_on_a_large_level():
+    fit = assert_recovers(a - b * exp(-c * x), {a: 640, b: 6, c: 7}, np.linspace(0, 5, 50), 0.2)
+    assert fit.standard_errors["b"] == pytest.approx(0.2, abs=0.05)
+
+
+def test_the_regressions_of_nist(data):
+    for case in regressions(data):
+        fit = fit_relation(case.table, case.equation)
+        assert case.reaches(fit.parameters), case.name
+        assert case.deviation_miss(fit.standard_errors) < 0.05, case.name
+
+
+@pytest.mark.parametrize("order", [["x", "y"], ["y", "x"]])
+def test_the_order_of_columns_does_not_matter(data, order):
+    fit = fit_relation(pd.read_csv(data / "nist/nonlinear/BoxBOD.csv")[order], Eq(y, a * (1 - exp(-b * x))))
+    assert "a = 214 ± 12" in repr(fit)
+    assert (fit.parameters["a"], fit.standard_errors["a"]) == pytest.approx((213.80940889, 12.354515176))
+
+
+@pytest.mark.parametrize("steepness", [0.7, 2])
+def test_a_dose_of_zero(steepness):
+    doses = np.repeat([0, 0.1, 0.3, 1, 3, 10, 30, 100], 3)
+    assert_recovers(d + (a - d) / (1 + (x / c) ** b), {a: 100, b: steepness, c: 2, d: 5}, doses, 1)
+
+
+def test_the_base_of_a_logarithm_counts():
+    rows = pd.DataFrame({"x": [1, 10, 100, 1000], "y": [0, 3, 6, 9]})
+    assert fit_relation(rows, Eq(y, k * sympy.log(x, 10, evaluate=False))).parameters["k"] == pytest.approx(3)
+
+
+def test_the_equation_prints_as_it_was_written():
+    form = a * x**b / (exp(1.438777 / x) - 1)
+    fit = fit_relation(table(form, {a: 2, b: 1}, np.linspace(1, 3, 30), 0.01), Eq(y, form))
+    assert "y ≈ a*x^b/(exp(1.438777/x) - 1)" in repr(fit)
+
+
+def test_a_wave_gets_its_slowest_frequency():
+    assert_recovers(sin(a * x), {a: 1.93}, np.linspace(0, 90, 280), 0.05)
+    assert_recovers(a * sin(k * x + b) + c, {a: 2, k: 31, b: -1, c: 7}, np.linspace(0, 90, 5000), 0.5)
+
+
+@settings(max_examples=4, deadline=None)
+@given(st.floats(-9, 9), st.floats(-9, 9))
+def test_two_spectral_lines_in_any_units(along, up):
+    u, v = 10**along, 10**up
+    truth = {a: 3 * v, m1: 4858.3 * u, s1: 0.4 * u, b: 2 * v, m2: 4860.2 * u, s2: 0.5 * u, c: v}
+    assert_recovers(PEAKS, truth, np.linspace(4855, 4864, 120) * u, 0.05 * v)
+
+
+@pytest.mark.parametrize(
+    ("form", "truth"),
+    [
+        (sympy.Piecewise((a + b * x, x < c), (a + b * c + d * (x - c), True)), {a: 1, b: 2, c: 7, d: -1}),
+        (a + b * sympy.Max(x - c, 0), {a: 1, b: 2, c: 7}),
+        (sympy.Min(a * x, b), {a: 2, b: 14}),
+        (a * sympy.erf((x - c) / b) + d * sympy.sign(x - 3), {a: 2, b: 1, c: 7, d: 1}),
+    ],
+)
+def test_breaks_and_steps(form, truth):
+    assert_recovers(form, truth, np.linspace(0, 10, 80), 0.1)
+
+
+def test_a_function_of_the_target_has_the_errors():
+    rows = table(2 * x + 1, {}, np.linspace(0, 3, 30), 0.1)
+    fit = fit_relation(rows.assign(y=np.exp(rows.y)), Eq(sympy.log(y), a * x + b))
+    assert list(fit.parameters.values()) == pytest.approx(np.polyfit(rows.x, rows.y, 1))
+
+
+def test_bounds_agree_with_scipy():
+    rows = table(a * exp(-k * x) + c, {a: 3, k: 1, c: -0.3}, np.linspace(0, 4, 30), 0.05)
+    limits = ([-np.inf, 0, -np.inf], np.inf)
+    expected = curve_fit(lambda x, a, c, k: a * np.exp(-k * x) + c, rows.x, rows.y, bounds=limits)[0]
+    declared = Eq(y, a * exp(-k * x) + sympy.Symbol("c", positive=True))
+    for fit in (
+        fit_relation(rows, declared),
+        fit_relation(rows, Eq(y, a * exp(-k * x) + c), bounds={c: (0, None)}),
+    ):
+        assert list(fit.parameters.values()) == pytest.approx(expected, abs=1e-4)
+        assert "puts c at a bound" in fit.doubts[0]
+
+
+def test_a_start_decides_but_a_better_optimum_is_named():
+    rows = table(sin(a * x), {a: 1.93}, np.linspace(0, 90, 280), 0.05)
+    fit = fit_relation(rows, Eq(y, sin(a * x)), start={a: 1})
+    assert fit.parameters["a"] == pytest.approx(1, abs=0.1)
+    assert any("a = 1.93 fits far better" in doubt for doubt in fit.doubts)
+
+
+def test_a_robust_curve():
+    rows = table(a * exp(-k * x) + c, {a: 3, k: 1, c: 2}, np.linspace(0, 4, 100), 0.05)
+    rows.loc[::5, "y"] += np.linspace(1, 30, 20)
+    fit = fit_relation(rows, Eq(y, a * exp(-k * x) + c), robust=True)
+    clean = fit_relation(rows.drop(rows.index[::5]), Eq(y, a * exp(-k * x) + c))
+    assert fit.parameters == pytest.approx(clean.parameters)
+    assert fit_relation(rows, Eq(y, a * exp(-k * x) + c)).doubtful
