@@ -28,6 +28,8 @@ THIN_SHARE = 0.75
 MIN_GAIN = 1.8
 # Among other columns, an approximation with fitted numbers must save this: it misses by 1% of the spread.
 CLOSE_SAVING = 4.6
+# A doubted law must hold on this share, or it may describe only one kind of row, as at a bound.
+CLOSE_SHARE = 0.8
 # If the columns predict this share of the residuals, those are no errors, and there is no law.
 MAX_PATTERN = 0.55
 

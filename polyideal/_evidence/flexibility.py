@@ -1,6 +1,8 @@
 """How freely a form could have been bent to the data, judged from the form alone."""
 
-from collections import Counter
+from itertools import combinations
+
+import numpy as np
 
 from polyideal._algebra.expressions import Call, Number, Sum, all_powers, constants
 from polyideal._evidence.conventions import MAX_FREE_NUMBERS
@@ -31,7 +33,7 @@ def is_flexible(expression: Sum) -> bool:
     is_mixed = len({name.replace("cos", "sin") for name in calls if name}) > 1
     if calls and len(constants(expression)) + unusual + is_mixed > MAX_FREE_NUMBERS:
         return True
-    return bool(unusual and len(expression.terms) + len(calls) > 2) or _series_length(expression) > 2
+    return bool(unusual and len(expression.terms) + len(calls) > 2) or _has_series(expression)
 
 
 def _is_unusual(base: int | Call, exponent: Number) -> bool:
@@ -41,12 +43,17 @@ def _is_unusual(base: int | Call, exponent: Number) -> bool:
     return isinstance(base, Call) and abs(float(exponent)) > 4
 
 
-def _series_length(expression: Sum) -> int:
-    """The most terms with fitted numbers that differ only in the power of one column."""
-    families = Counter(
-        (base, frozenset(term.powers) - {(base, exponent)})
-        for term in expression.terms
-        if isinstance(term.coefficient, float)
-        for base, exponent in term.powers
-    )
-    return max(families.values(), default=0)
+def _has_series(expression: Sum) -> bool:
+    """Whether four of its terms are powers of one thing, and at least three have fitted numbers."""
+    terms = [dict(term.powers) for term in expression.terms]
+    fitted = np.array([isinstance(term.coefficient, float) for term in expression.terms])
+    if len(terms) < 4 or fitted.sum() < 3:
+        return False
+    bases = list({base: None for term in terms for base in term})
+    exponents = np.array([[float(term.get(base, 0)) for base in bases] for term in terms])
+    for first, second in combinations(exponents, 2):
+        step, offsets = second - first, exponents - first
+        on_line = np.isclose((offsets @ step) ** 2, np.sum(offsets**2, axis=1) * (step @ step))
+        if on_line.sum() > 3 and fitted[on_line].sum() > 2 and step.any():
+            return True
+    return False

@@ -94,9 +94,11 @@ class Judgement:
         if (rival := next(close, None)) is not None:
             yield doubt("rival", rival=rival)
 
-    def doubts_of_law(self, rivals: Iterable[tuple[str, float]] = ()) -> Iterator[Doubt]:
+    def doubts_of_law(
+        self, rivals: Iterable[tuple[str, float]] = (), estimate: Estimate | None = None
+    ) -> Iterator[Doubt]:
         """Also the reasons to think that it is only a correlation, or an approximation."""
-        yield from self.doubts_of_search(rivals=rivals)
+        yield from self.doubts_of_search(estimate, rivals)
         if self.expression and has_series_rival(self.errors, self.expression):
             yield doubt("series")
         if self._is_wide:
@@ -172,7 +174,8 @@ class Judgement:
     def _is_close(self) -> bool:
         """Whether it is worth knowing even as an approximation. Many columns always have some loose ones."""
         least = limits.CLOSE_SAVING - np.log(4) * self.has_plain_numbers if self.context.others else 0.0
-        return not self.errors.model.is_noisy or (self.thinness > least and not self._is_wide)
+        is_narrow = not self.errors.model.is_noisy or (self.thinness > least and not self._is_wide)
+        return is_narrow and self.share > limits.CLOSE_SHARE
 
     @cached_property
     def saving(self) -> float:
@@ -261,10 +264,4 @@ class Judgement:
     @property
     def _has_levels(self) -> bool:
         errors, rows = self.errors, self.settings[self.errors.holds[self.settings]]
-        if not errors.model.is_noisy or not len(rows):
-            return False
-        residuals = errors.residuals
-        found = patterns.repeated_values(
-            residuals.values[rows], errors.deviations[rows], residuals.resolution[rows]
-        )
-        return found.shows(limits.MIN_PATTERN)
+        return errors.model.is_noisy and errors.takes_few_values(rows)

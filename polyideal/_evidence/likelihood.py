@@ -13,9 +13,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from polyideal._evidence.conventions import HOLDING_LEVEL, LEVEL, MIN_SHARE, ROUNDING_LOSS, TAILS
+from polyideal._evidence.conventions import HOLDING_LEVEL, LEVEL, MIN_PATTERN, MIN_SHARE, ROUNDING_LOSS, TAILS
 from polyideal._evidence.errors import ErrorModel
+from polyideal._evidence.patterns import repeated_values
 from polyideal._evidence.residuals import TINY, Residuals
+from polyideal._evidence.settings import distinct_rows
 from polyideal._fitting.robust import MEDIAN_SIZE
 
 _COMPARED_ROWS = 1000  # the kinds of noise are compared on so many rows, and the best is fitted to all
@@ -66,6 +68,11 @@ class ErrorFit:
         damping = np.sqrt((self._tail + 1) / (self._tail + self.scores**2))
         return np.where(self.strays, 0.0, damping / self.deviations)
 
+    def takes_few_values(self, rows: np.ndarray) -> bool:
+        """Whether the residuals of these distinct rows repeat far more often than such errors would."""
+        values, resolution = self.residuals.values[rows], self.residuals.resolution[rows]
+        return len(rows) > 0 and repeated_values(values, self.deviations[rows], resolution).shows(MIN_PATTERN)
+
     @property
     def chi_square(self) -> float | None:
         """Of all the rows under the user's noise, if that was given for every column."""
@@ -91,6 +98,9 @@ def fit_errors(residuals: Residuals, proportions: np.ndarray | None = None) -> E
     if bounded and bounded.chances.min() == 1:
         return bounded  # no noise could do better
     noisy = fit_noise(residuals, proportions)
+    # A fitted constant can centre a few fees within the bound of rounding, but they do not fill it.
+    if bounded and residuals.constants and bounded.takes_few_values(distinct_rows(residuals.X)):
+        return noisy
     # Real rounding errors are not quite even, so a bound that holds as often as the noise has some leeway.
     leeway = bounded and ROUNDING_LOSS * len(residuals) * (bounded.holds.sum() >= noisy.holds.sum())
     return bounded if bounded and bounded.length <= noisy.length + (leeway or 0) else noisy

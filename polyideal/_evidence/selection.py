@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 from scipy import linalg
 
+from polyideal._evidence.conventions import ROUNDING_LOSS
 from polyideal._evidence.errors import ErrorModel
 from polyideal._evidence.residuals import TINY
 
@@ -110,12 +111,11 @@ class Selection:
             return False
         X = self._X[self._present[:, other.columns].all(axis=1)][:_COMPARED_ROWS]
         column = law.columns[np.argmin([self._length(law, X, each) for each in law.columns])]
-        is_better = self._length(other, X, column) < self._length(law, X, column)
-        return (
-            is_better
-            and other.doubtful <= law.doubtful + other.errors.is_noisy
-            and self.follows(law, [other])
-        )
+        # Two forms of one noisy law differ a little by chance, and a doubted one has more to make up for.
+        is_rough = other.doubtful > law.doubtful or other.errors.is_noisy
+        margin = ROUNDING_LOSS * len(X) * is_rough
+        is_better = self._length(other, X, column) + margin < self._length(law, X, column)
+        return is_better and self.follows(law, [other])
 
     def _length(self, law: Statement, X: np.ndarray, column: int) -> float:
         """The nats that it takes to state the law, and then this column by it, up to a constant."""
