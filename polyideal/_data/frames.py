@@ -32,7 +32,7 @@ class Frame:
         self.data, self.labels = data, labels
 
     def kind(self, place: int) -> str:
-        """What a column holds. Only text and objects are looked at, and on Dask only their first rows."""
+        """What a column holds. Only text and objects are looked at, and on Dask only in one partition."""
         if not hasattr(self.data, "columns"):
             return NUMBERS if is_lazy(self.data) else kind_of(self.values(place))
         if is_lazy(self.data):
@@ -56,8 +56,9 @@ class Frame:
     def glance(self, place: int) -> np.ndarray:
         """Some of a column's cells, at a cost that does not grow with the rows."""
         if is_lazy(self.data):
-            start = self.data.iloc[:, [place]].map_partitions(lambda part: part.dropna().head(_GLANCED_ROWS))
-            return Frame(start.partitions[0].compute()).values(0) if start.npartitions else np.empty(0)
+            parts = (part.compute().dropna() for part in self.data.iloc[:, [place]].partitions)
+            start = next(filter(len, parts), None)
+            return np.empty(0, object) if start is None else Frame(start).glance(0)
         rows = np.arange(0, len(self.data), len(self.data) // _GLANCED_ROWS + 1)
         return (
             _to_numpy(self._column(place)[rows]) if hasattr(self.data, "columns") else self.data[rows, place]
@@ -79,9 +80,9 @@ class Frame:
             import pyarrow
 
             column = pyarrow.chunked_array(self.data.column(place))
-            return _series(
-                column.cast(column.type.value_type) if hasattr(column.type, "index_type") else column
-            )
+            dtype = column.type.value_type if pyarrow.types.is_dictionary(column.type) else column.type
+            # Arrow cannot take rows from its views of strings.
+            return _series(column.cast(pyarrow.large_string() if str(dtype) == "string_view" else dtype))
         return _series(self.data[self.data.columns[place]])
 
 

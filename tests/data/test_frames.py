@@ -24,6 +24,9 @@ TABLES = {
     "zones and periods": lambda **_: FRAME.assign(
         at=pd.to_datetime(DAYS, utc=True), month=pd.PeriodIndex(DAYS, freq="M")
     ),
+    "views of strings": lambda pa, **_: pa.table(FRAME).append_column(
+        "s", pa.array(["a"] * 40, pa.string_view())
+    ),
     "Int128": lambda pl, **_: pl.from_pandas(FRAME).cast(pl.Int128),
     "lists and structs": lambda pl, **_: pl.from_pandas(FRAME).with_columns(
         a=pl.concat_list("net", "tax"), b=pl.struct("net")

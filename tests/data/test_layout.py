@@ -156,6 +156,10 @@ def test_a_heading_may_look_like_the_labels_under_it(read):
     assert list(read("Title / x1,y / " + rows("x{n},{}")).frame) == ["y"]
 
 
+def test_every_row_may_start_with_a_mark(read):
+    assert read("#id,a,b / " + rows("#{n},{},{}")).frame.to_dict("split")["data"] == POINTS
+
+
 def test_years_can_be_a_header(read):
     assert list(read("country,2019,2020,2021 / " + rows("c{n},{},{},7.5")).frame) == ["2019", "2020", "2021"]
     assert len(read("2019,2020,2021 / 2001,2005,2011 / 1990,1991,1999").frame) == 3

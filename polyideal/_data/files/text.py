@@ -108,7 +108,8 @@ class _Split(NamedTuple):
 def _find_separator(lines: list[str]) -> str:
     """The separator under which most digits stand in numbers, in rows of the usual width."""
     lines = [line for line in lines if line.strip()]
-    lines = [line for line in dropwhile(COMMENT_LINE.match, lines) if not _SPACED_MARK.match(line)]
+    table = list(dropwhile(COMMENT_LINE.match, lines)) or lines
+    lines = [line for line in table if not _SPACED_MARK.match(line)]
     step = max(1, min(sum(map(len, lines)) // _SAMPLE_CHARACTERS, len(lines) // _SAMPLE_LINES))
     sample = [line for line in lines[:_TOP_LINES] + lines[_TOP_LINES::step] if line.count('"') % 2 == 0] or [
         ""
