@@ -15,6 +15,7 @@ _SAFE_NAME = re.compile(r"(?![RI]$|o[0-9])[A-Za-z][0-9]*")
 _SINGULAR_ORDERS = {"lex": "lp", "grlex": "Dp", "grevlex": "dp"}
 _MACAULAY2_ORDERS = {"lex": "Lex", "grlex": "GLex", "grevlex": "GRevLex"}
 _FLOAT_DIGITS = 17
+_SINGULAR_PRIME_LIMIT = 2**31  # Singular would replace a larger characteristic by another prime
 
 
 def safe_names(names: Sequence[str]) -> list[str]:
@@ -37,17 +38,28 @@ def safe_names(names: Sequence[str]) -> list[str]:
 
 
 def singular_script(
-    generators: Sequence[Coefficients], names: Sequence[str], order: TermOrder, remarks: Sequence[str]
+    generators: Sequence[Coefficients],
+    names: Sequence[str],
+    order: TermOrder,
+    remarks: Sequence[str],
+    modulus: int | None = None,
 ) -> str:
     comments, variables, polynomials, exact = _parts(generators, names, order, remarks)
     weights = [f"a({', '.join(map(str, row))})" for row in order._rows]
     ordering = ", ".join([*weights, _SINGULAR_ORDERS[order._named]])
-    ring = f"ring R = {'0' if exact else f'(real, {_FLOAT_DIGITS})'}, ({variables}), ({ordering});"
+    field = str(modulus or 0) if exact else f"(real, {_FLOAT_DIGITS})"
+    if modulus and modulus >= _SINGULAR_PRIME_LIMIT:
+        field = f"(integer, {modulus})"
+    ring = f"ring R = {field}, ({variables}), ({ordering});"
     return "\n".join([*(f"// {line}" for line in comments), ring, f"ideal I =\n  {polynomials or 0};\n"])
 
 
 def macaulay2_script(
-    generators: Sequence[Coefficients], names: Sequence[str], order: TermOrder, remarks: Sequence[str]
+    generators: Sequence[Coefficients],
+    names: Sequence[str],
+    order: TermOrder,
+    remarks: Sequence[str],
+    modulus: int | None = None,
 ) -> str:
     comments, variables, polynomials, exact = _parts(generators, names, order, remarks)
     ordering = _MACAULAY2_ORDERS[order._named]
@@ -55,7 +67,8 @@ def macaulay2_script(
         rows = [*order._rows, *[(1,) * len(names)] * (order._named == "grlex")]
         weights = [f"Weights => {{{', '.join(map(str, row))}}}" for row in rows]
         ordering = f"{{{', '.join(weights)}, {ordering.replace('GLex', 'Lex')}}}"
-    ring = f"R = {'QQ' if exact else 'RR'}[{variables}, MonomialOrder => {ordering}];"
+    field = f"ZZ/{modulus}" if modulus else "QQ" if exact else "RR"
+    ring = f"R = {field}[{variables}, MonomialOrder => {ordering}];"
     return "\n".join(
         [*(f"-- {line}" for line in comments), ring, f"I = ideal(\n  {polynomials or '0_R'});\n"]
     )

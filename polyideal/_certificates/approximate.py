@@ -1,15 +1,18 @@
 """Vanishing and maximality of an approximate ideal, recomputed from the points."""
 
 from collections.abc import Sequence
+from fractions import Fraction
 
 import numpy as np
 
-from polyideal._algebra.scaling import ROUNDING
+from polyideal._algebra.scaling import ROUNDING, Scaling
 from polyideal._algebra.terms import Term
 from polyideal._certificates.floating import Level, Margin, check_generators, check_terms, check_terms_by_gram
 from polyideal._certificates.measure import Measurement, factor, measure, squared_gradient_norms
 from polyideal._certificates.outcome import FAILED, PASSED, UNDECIDED, Outcome
+from polyideal._data.distinct import distinct_points
 from polyideal._data.points import Points
+from polyideal._oracles.interpolation import INTERPOLATION
 from polyideal._oracles.problem import on_surface
 from polyideal._oracles.validation import Rules
 from polyideal._terms.polynomials import Polynomials
@@ -41,14 +44,27 @@ def check_on_points(
     if not level.psi:
         sizes = _sizes_in_ball(sizes, polynomials, leading, inside, measured.gram, rules.radius)
     generators = check_generators(rmse, sizes, level)
-    terms = check_terms_by_gram(measured.gram, weights, rules, level)
+    interpolates = rules.name == INTERPOLATION
+    terms = {} if interpolates else check_terms_by_gram(measured.gram, weights, rules, level)
     if terms is None:
         terms = check_terms(factor(points, polynomials.scaling, inside), weights, rules, level)
     if exact:
         X = points.take(np.arange(points.summary.rows))
         generators, terms = intervals.prove(X, polynomials, inside, rules, generators, terms)
     vanishing = _vanishing(generators, polynomials, leading, level.psi)
+    if interpolates:
+        return vanishing, _independence(points, polynomials.scaling, inside), measured
     return vanishing, _maximality(terms, inside, level.psi), measured
+
+
+def _independence(points: Points, scaling: Scaling, inside: Sequence[Term]) -> Outcome:
+    """Maximality where floats cannot resolve it: O is independent on the points, taken as exact numbers."""
+    from polyideal._algebra.exact.points import RationalPoints
+    from polyideal._certificates.rational import check_independence
+
+    exact = np.frompyfunc(Fraction, 1, 1)
+    scaled = (exact(distinct_points(points, len(inside) ** 2)) - exact(scaling.shift)) / exact(scaling.scale)
+    return check_independence(RationalPoints.of(scaled), inside)
 
 
 def check_stored_figures(

@@ -1,12 +1,13 @@
-"""Vanishing and maximality of an exact ideal, in rational arithmetic."""
+"""Vanishing and maximality of an exact ideal, in the arithmetic of its field."""
 
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
-from flint import fmpz_mat
+from flint import fmpq_mat, fmpz_mat, fmpz_mod_ctx, fmpz_mod_mat
 
-from polyideal._algebra.exact.points import Point, RationalPoints
+from polyideal._algebra.exact.points import Point, RationalPoints, to_fraction
 from polyideal._algebra.terms import Term
 from polyideal._certificates.outcome import FAILED, PASSED, Outcome
 
@@ -26,7 +27,7 @@ def check_independence(points: RationalPoints, inside: Sequence[Term]) -> Outcom
     """`inside` is O in ascending order. Terms that are independent on some points are so on all."""
     distinct = points[np.random.default_rng(0).permutation(points.distinct_rows())]
     rows = np.arange(min(len(distinct), 2 * len(inside)))
-    while witness := _first_dependence(distinct[rows], inside):
+    while inside and (witness := _first_dependence(distinct[rows], inside)):
         missed = np.flatnonzero(distinct.misses([witness]))
         if not len(missed):
             message = "{} is in O but leads a vanishing polynomial"
@@ -47,10 +48,11 @@ def check_count_and_box(points: RationalPoints, rows: int, corners: tuple[Point,
 
 def _first_dependence(points: RationalPoints, terms: Sequence[Term]) -> dict[Term, Fraction] | None:
     """The first term that is a combination of the earlier ones, less that combination."""
-    matrix = fmpz_mat(points.term_values(terms).tolist())
+    values, modulus = points.term_values(terms).tolist(), points.modulus
+    matrix: Any = fmpz_mod_mat(values, fmpz_mod_ctx(modulus)) if modulus else fmpz_mat(values)
     if matrix.rank() == len(terms):
         return None
-    echelon, unit, rank = matrix.rref()
+    echelon, rank = (matrix if modulus else fmpq_mat(matrix)).rref()
     first = next(j for j in range(len(terms)) if j == rank or echelon[j, j] == 0)
-    tail = {terms[i]: Fraction(-int(echelon[i, first]), int(unit)) for i in range(first)}
+    tail = {terms[i]: to_fraction(-echelon[i, first], modulus) for i in range(first)}
     return {terms[first]: Fraction(1), **tail}

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from fractions import Fraction
-from numbers import Rational
 from typing import Any
 
 import numpy as np
@@ -19,10 +18,11 @@ _NUMBER = re.compile(r"\s*[+-]?(\d+/\d*[1-9]\d*|(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,
 
 
 def read_rationals(
-    X: Any, names: Iterable[object] | None = None, *, like: Columns | None = None
+    X: Any, names: Iterable[object] | None = None, *, like: Columns | None = None, modulus: int | None = None
 ) -> tuple[RationalPoints, Columns]:
     cells, columns = read_cells(X, names, like=like)
-    return to_rationals(cells, columns.names), columns
+    points = to_rationals(cells, columns.names)
+    return RationalPoints.of(points.fractions(), modulus) if modulus else points, columns
 
 
 def read_cells(
@@ -82,7 +82,7 @@ def _read_column(column: np.ndarray, name: str) -> tuple[np.ndarray, Any]:
 
 
 def _ratio(cell: Any, name: str, row: int) -> tuple[int, int]:
-    if isinstance(cell, Rational):
+    if hasattr(cell, "denominator"):  # FLINT's and SymPy's own rationals are no `numbers.Rational`
         return int(cell.numerator), int(cell.denominator)
     if isinstance(cell, np.bool_):
         return int(cell), 1

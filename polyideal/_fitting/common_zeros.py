@@ -17,7 +17,7 @@ from polyideal._terms.gradients import Gradients
 from polyideal._terms.polynomials import Polynomials
 from polyideal._terms.term_table import term_matrix
 
-MOST_TERMS, MOST_VARIABLES = 50, 10  # for moment matrices; within these they add little to the time of a fit
+MOST_TERMS, MOST_VARIABLES = 60, 10  # for moment matrices; within these they add little to the time of a fit
 _MOMENT_ROWS = 4096
 # So many random combinations of the variables are tried. One with nearly equal values at two of the points
 # cannot tell those apart.

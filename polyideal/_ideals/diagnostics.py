@@ -9,7 +9,8 @@ from polyideal._algebra.scaling import ROUNDING
 from polyideal._algebra.terms import parents, quotient
 from polyideal._checks import ConvergenceWarning
 from polyideal._ideals.panel_solver import PanelSolver
-from polyideal._oracles.sweep import Factor, solve_lower
+from polyideal._oracles.interpolation import INTERPOLATION
+from polyideal._oracles.sweep import solve_lower
 from polyideal._results.approximate_ideal import ApproximateIdeal
 
 _NEGLIGIBLE = 1e-10  # an rmse that needs no warning, even where psi is smaller still
@@ -26,14 +27,22 @@ def convergence_warnings(ideal: ApproximateIdeal, solver: PanelSolver) -> Iterat
             f"Rounding errors exceed psi = {ideal.psi:g}: a generator vanishes only to an rmse of "
             f"{worst:.2g}; scale the points, raise psi or lower max_degree."
         )
-    if not ideal.psi and (term := _first_decided_by_rounding(ideal, solver.factor)):
+    if term := _first_decided_by_rounding(ideal, solver):
         yield ConvergenceWarning(
             f"Rounding may have decided that {term} leads a generator: at this degree, terms vanish to "
             "rounding even where there is no exact relation. Use exact_ideal, or lower max_degree."
         )
 
 
-def _first_decided_by_rounding(ideal: ApproximateIdeal, factor: Factor) -> str | None:
+def false_ending(ideal: ApproximateIdeal, solver: PanelSolver, distinct: int) -> str | None:
+    """What decided a fit at psi = 0, "ball" or "rounding", if its `distinct` points did not."""
+    if len(ideal._inside) > distinct:
+        return "ball" if solver.rules.radius < np.inf else "rounding"
+    too_few = len(ideal._inside) < distinct and ideal._cut_at is None
+    return "rounding" if too_few or _first_decided_by_rounding(ideal, solver) else None
+
+
+def _first_decided_by_rounding(ideal: ApproximateIdeal, solver: PanelSolver) -> str | None:
     """The first leading term that would have vanished to rounding on points in general position too.
 
     A term's relative loss is the rmse of its least-squares fit by the earlier terms, divided by the summed
@@ -41,6 +50,9 @@ def _first_decided_by_rounding(ideal: ApproximateIdeal, factor: Factor) -> str |
     times that of t, and can be a hundred times smaller. So if that product is within a hundred times the
     rounding error, x * t may vanish for that reason alone.
     """
+    if ideal.psi or solver.rules.name == INTERPOLATION:
+        return None
+    factor = solver.factor
     with np.errstate(all="ignore"):
         inverse = solve_lower(factor.lower, np.eye(len(factor.lower)))
         losses = 1 / (np.abs(inverse) @ np.sqrt(factor.gram.diagonal()))

@@ -1,4 +1,4 @@
-"""The vanishing ideal of rational points."""
+"""The vanishing ideal of points over the rationals or a prime field."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 
 from polyideal._algebra.exact.buchberger_moller import MOST_TERMS, Basis, exact_basis
 from polyideal._algebra.exact.groebner import cut_basis, groebner_basis
+from polyideal._algebra.exact.modular import check_modulus
 from polyideal._algebra.exact.points import RationalPoints
 from polyideal._algebra.orders import TermOrder, resolve_order
 from polyideal._checks import TooManyTerms, check_integer
@@ -27,8 +28,9 @@ def exact_ideal(
     names: Iterable[str] | None = None,
     max_degree: int | None = None,
     variable_order: str | Sequence[str | int] | None = None,
+    modulus: int | None = None,
 ) -> Ideal:
-    """The reduced Gröbner basis, over the rationals, of all polynomials that are 0 at every point.
+    """The reduced Gröbner basis of all polynomials that are 0 at every point.
 
     Args:
         points: Rows of integers, fractions, or strings such as "0.1" and "1/3". A float stands for the
@@ -39,6 +41,10 @@ def exact_ideal(
         max_degree: Find only the polynomials up to this total degree, and what follows from them. There may
             then be any number of points, and each generator is proved on all of them.
         variable_order: The columns' names or numbers, the largest variable first. None keeps their order.
+        modulus: A prime p, to work in the field of p elements and not over the rationals.
+
+    Exact ideals in the same variables and over the same field have `==`, `<=` for containment, `+` for their
+    sum and `&` for their intersection.
 
     >>> print(exact_ideal([(0, 0), (1, "1/2"), (2, 2)], "lex", names=["x", "y"]))
     Exact ideal of 3 points in x, y (lex): 2 generators, 3 terms in O
@@ -48,7 +54,8 @@ def exact_ideal(
     max_degree = None if max_degree is None else check_integer("max_degree", max_degree)
     if max_degree is not None and max_degree > _HIGHEST_DEGREE:
         raise ValueError(f"max_degree must be at most {_HIGHEST_DEGREE}, not {max_degree}.")
-    given, columns = read_rationals(points, names)
+    modulus = check_modulus(modulus)
+    given, columns = read_rationals(points, names, modulus=modulus)
     # Only "pearson" looks at the points, and floats are enough for that.
     rounded = given.numerators / given.denominators[:, None] if isinstance(variable_order, str) else []
     ranking = rank_variables(variable_order, ArrayPoints(np.array(rounded, np.float64), columns))
@@ -62,7 +69,7 @@ def exact_ideal(
             f"Without max_degree, exact_ideal takes up to {MOST_POINTS} distinct points in {MOST_VARIABLES} "
             f"variables, not {len(distinct):,} in {given.variables}; set max_degree, or use vanishing_ideal."
         )
-    return ExactIdeal(columns, term_order, *basis, len(given), distinct.box())
+    return ExactIdeal(columns, term_order, *basis, len(given), distinct.box(), modulus)
 
 
 def _basis_up_to(points: RationalPoints, order: TermOrder, max_degree: int) -> Basis:
@@ -79,4 +86,4 @@ def _basis_up_to(points: RationalPoints, order: TermOrder, max_degree: int) -> B
         return basis
     if basis.cut_at is None and len(points) <= MOST_POINTS:
         return exact_basis(points, order)
-    return cut_basis(groebner_basis(basis.generators, order), order, max_degree)
+    return cut_basis(groebner_basis(basis.generators, order, points.modulus), order, max_degree)

@@ -17,6 +17,7 @@ from polyideal._ideals.generators import Generator
 from polyideal._ideals.order_ideal import OrderIdeal
 from polyideal._oracles.base import into_ball
 from polyideal._oracles.frank_wolfe import FrankWolfe
+from polyideal._oracles.interpolation import Interpolation
 from polyideal._oracles.panel import Panel, PanelSolutions
 from polyideal._oracles.problem import ReducedProblem
 from polyideal._oracles.protocol import VANISHES, Oracle, Solution, decided, with_one_iterate
@@ -65,7 +66,7 @@ class PanelSolver:
             table, advance = inside.table(terms, self.scaling), self.progress.part(len(terms))
             panel = Panel(self.points, table, len(inside), self.factor, advance)
             solutions = call_solve_many(self.oracle, panel, self.psi)
-            if solutions is None or not is_built_in(self.oracle):
+            if solutions is None or not (is_built_in(self.oracle) or isinstance(self.oracle, Interpolation)):
                 solutions = self._solve_each(panel, solutions or [])
             self.factor = panel.factor
             if self.records is not None:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,15 +10,18 @@ import numpy as np
 from polyideal._algebra.orders import TermOrder, resolve_order
 from polyideal._algebra.scaling import SCALES, Scaling
 from polyideal._checks import check_choice, check_integer, check_number
+from polyideal._data.distinct import distinct_points
 from polyideal._data.inputs import read_points
-from polyideal._fitting.common_zeros import moment_matrices
+from polyideal._data.points import ArrayPoints
+from polyideal._fitting.common_zeros import MOST_TERMS, moment_matrices
 from polyideal._ideals.columns import offset_warning, rank_variables
-from polyideal._ideals.diagnostics import convergence_warnings
+from polyideal._ideals.diagnostics import convergence_warnings, false_ending
 from polyideal._ideals.generators import Generators
 from polyideal._ideals.order_ideal import OrderIdeal, ascending
 from polyideal._ideals.panel_solver import PanelSolver
+from polyideal._oracles.interpolation import INTERPOLATION, Interpolation
 from polyideal._oracles.protocol import Oracle
-from polyideal._oracles.validation import resolve
+from polyideal._oracles.validation import Rules, resolve
 from polyideal._progress import Progress
 from polyideal._results.approximate_ideal import ApproximateIdeal
 from polyideal._results.ideal import Ideal
@@ -60,7 +64,8 @@ def vanishing_ideal(
 
     Args:
         X: The (m, n) points: an array, nested list, data frame, or Dask array or frame.
-        psi: The largest rmse that counts as vanishing, on the scaled points. 0 means zero to rounding.
+        psi: The largest rmse that counts as vanishing, on the scaled points. 0 means zero to rounding, and
+            gives O one term for each distinct point; if they are too many for that, `stop_reason` says so.
         oracle: "frank-wolfe", "lstsq", "svd", "gradient", "cvxpy", or an object that follows `Oracle`.
         order: "grlex", "grevlex", or a `TermOrder` or SymPy order that compares a positive weighted degree
             first.
@@ -104,7 +109,8 @@ def fit_ideal(
     A caller can then ignore some without a warnings filter, which would act on all threads.
     """
     psi = check_number("psi", psi)
-    oracle, rules = resolve(oracle)
+    may_interpolate = oracle in ("frank-wolfe", "lstsq")  # an instance is run just as it is given
+    oracle, rules = resolve(oracle, psi)
     check_choice("trace", trace, (False, True))
     if not isinstance(scale, Scaling):  # the estimators fit every class in one box
         check_choice("scale", scale, SCALES)
@@ -121,35 +127,45 @@ def fit_ideal(
     term_order = resolve_order(order, rank_variables(variable_order, points))
     weights = [weight for _, weight in sorted(zip(term_order._ranking, term_order._grading(), strict=True))]
 
-    inside = OrderIdeal(weights, max_degree, max_terms)
-    records: list[Record] | None = [] if trace else None
-    solver = PanelSolver(points, scaling, oracle, rules, psi or scaling.rounding(high > low), bar, records)
-    with bar:
-        generators = run_template(inside, term_order, solver)
+    def fit(oracle: Oracle, rules: Rules) -> tuple[ApproximateIdeal, PanelSolver]:
+        inside = OrderIdeal(weights, max_degree, max_terms)
+        records: list[Record] | None = [] if trace else None
+        solver = PanelSolver(
+            points, scaling, oracle, rules, psi or scaling.rounding(high > low), bar, records
+        )
+        polynomials, leading_places, rmse = run_template(inside, term_order, solver).finish(inside, scaling)
+        return ApproximateIdeal(
+            _columns=points.columns,
+            _order=term_order,
+            _polynomials=polynomials,
+            _inside=np.delete(np.arange(len(polynomials.exponents)), leading_places),
+            _leading=leading_places,
+            _rmse=rmse,
+            _psi=psi,
+            _rules=rules,
+            _cut_at=max_degree if inside.is_cut else None,
+            _rows=rows,
+            _low=low,
+            _high=high,
+            _steps=None if records is None else Steps(records, points.names, term_order),
+        ), solver
 
-    polynomials, leading_places, rmse = generators.finish(inside, scaling)
-    inside_places = np.delete(np.arange(len(polynomials.exponents)), leading_places)
-    # Only `Ideal.points` needs the moments. It refuses an ideal that `max_degree` cut short, and the
-    # estimators, which pass a `Scaling`, never call it.
-    moments = None
-    if not inside.is_cut and not isinstance(scale, Scaling):
-        moments = moment_matrices(points, polynomials.exponents[inside_places], scaling)
-    ideal = ApproximateIdeal(
-        _columns=points.columns,
-        _order=term_order,
-        _polynomials=polynomials,
-        _inside=inside_places,
-        _leading=leading_places,
-        _rmse=rmse,
-        _psi=psi,
-        _rules=rules,
-        _cut_at=max_degree if inside.is_cut else None,
-        _rows=rows,
-        _low=low,
-        _high=high,
-        _moments=moments,
-        _steps=None if records is None else Steps(records, points.names, term_order),
-    )
+    with bar:
+        (ideal, solver), sample = fit(oracle, rules), points
+        if not psi:
+            distinct = distinct_points(points, max(len(ideal._inside), MOST_TERMS))
+            ending, few = false_ending(ideal, solver, len(distinct)), len(distinct) <= MOST_TERMS
+            if ending and few and may_interpolate:
+                ideal, solver = fit(Interpolation(distinct, scaling), rules._replace(name=INTERPOLATION))
+                ending = false_ending(ideal, solver, len(distinct))
+            ideal, sample = (
+                replace(ideal, _ended_by=ending),
+                ArrayPoints(distinct, points.columns) if few else points,
+            )
+    # Only `Ideal.points` needs the moments, and the estimators, which pass a `Scaling`, never call it.
+    if ideal.stop_reason == "border_exhausted" and not isinstance(scale, Scaling):
+        inside = ideal._polynomials.exponents[ideal._inside]
+        ideal = replace(ideal, _moments=moment_matrices(sample, inside, scaling))
     remarks = list(convergence_warnings(ideal, solver))
     if scale in ("maxabs", None) and (message := offset_warning(points, ideal)):
         remarks.append(UserWarning(message))

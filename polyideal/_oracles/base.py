@@ -46,12 +46,8 @@ class ReducedOracle(ABC):
         x, leading = solution.coefficients, solution.leading_coefficient
         size = problem.size(x, leading)
         shares, used = np.abs(x) * problem.norms, np.count_nonzero(x)
-        ceiling = solution.loss + ROUNDING / 8 * size
-        if psi is not None:
-            threshold = max(psi, ROUNDING * size)
-            if solution.loss > threshold:
-                return solution
-            ceiling = min(ceiling, threshold)
+        if psi is not None and solution.loss > max(psi, ROUNDING * size):
+            return solution
         for share in _NOISE_SHARES[_NOISE_SHARES.index(_noise_share(solution.loss, size)) :]:
             keep = np.flatnonzero(shares > share * size)
             if len(keep) == used:
@@ -60,7 +56,8 @@ class ReducedOracle(ABC):
             fewer[keep], lead = self._refit(problem, keep)
             fewer = into_ball(fewer, getattr(self, "radius", math.inf))
             loss = problem.loss(fewer, lead)
-            if loss <= ceiling:
+            vanishes = psi is None or problem.clearly_vanishes(psi, fewer, lead)
+            if vanishes and loss <= solution.loss + ROUNDING / 8 * size:
                 bound = min(solution.lower_bound, loss)
                 return replace(
                     solution, coefficients=fewer, leading_coefficient=lead, loss=loss, lower_bound=bound

@@ -196,15 +196,13 @@ class FrankWolfe(ReducedOracle):
         if not part.has_full_rank:
             return None
         fit = least_squares(part)
-        # The loss stays below the threshold by the error that `verify` allows for.
         margin = ROUNDING / 2 * part.size(fit)
         slack = max(psi - margin, margin) ** 2 - part.rest**2
         if not drop_terms(part.columns.T.copy(), fit, slack, float(self.radius)):
             return None
         kept, fewer = used[fit != 0], np.zeros(len(x))
         fewer[kept] = self._refit(problem, kept)[0]  # since the updates lose digits
-        vanishes = problem.loss(fewer) <= problem.threshold(psi, fewer)
-        return fewer if vanishes and in_ball(fewer, self.radius) else None
+        return fewer if problem.clearly_vanishes(psi, fewer) and in_ball(fewer, self.radius) else None
 
     def _first_order(
         self, problem: ReducedProblem, psi: float, x: np.ndarray, log: _Log

@@ -89,6 +89,10 @@ class ReducedProblem:
         """The largest loss at which the polynomial vanishes: `psi`, or zero to rounding."""
         return max(psi, ROUNDING * self.size(x, leading, math.inf if psi else radius))
 
+    def clearly_vanishes(self, psi: float, x: np.ndarray, leading: float = 1.0) -> bool:
+        """Whether the loss is below the threshold by more than the error that `verify` allows for."""
+        return self.loss(x, leading) + ROUNDING / 4 * self.size(x, leading) <= self.threshold(psi, x, leading)
+
     def bound(self, residual: np.ndarray, radius: float) -> float:
         """A lower bound on the loss in the L1 ball, from any `residual`. That of the optimum makes it tight.
 

@@ -23,6 +23,7 @@ _BUILT_IN_METHODS = {
     getattr(kind, name, None) for kind in BUILT_IN.values() for name in ("solve", "solve_many")
 }
 NORMALIZATIONS = ("monic", "unit", "gradient")
+_NO_BALL = 1e100  # a radius that no generator reaches
 
 
 class Rules(NamedTuple):
@@ -39,8 +40,13 @@ class Rules(NamedTuple):
         return LeastSquares() if math.isinf(self.radius) else FrankWolfe(self.radius)
 
 
-def resolve(oracle: str | Oracle) -> tuple[Oracle, Rules]:
-    """The oracle for the argument `oracle=` of a fit, and its rules."""
+def resolve(oracle: str | Oracle, psi: float | None = None) -> tuple[Oracle, Rules]:
+    """The oracle for the argument `oracle=` of a fit, and its rules.
+
+    At psi = 0 the points alone fix each generator, so the default oracle then has no ball that could decide.
+    """
+    if psi == 0 and oracle == FrankWolfe._name:
+        return FrankWolfe(_NO_BALL), Rules(FrankWolfe._name, "monic", math.inf)
     if isinstance(oracle, str):
         check_choice("oracle", oracle, BUILT_IN)
         return resolve(BUILT_IN[oracle]())

@@ -20,6 +20,7 @@ from polyideal._data.inputs import read_points
 from polyideal._oracles.validation import NORMALIZATIONS, Rules
 from polyideal._results import files
 from polyideal._results.float_ideal import FloatIdeal
+from polyideal._results.ideal import FALSE_ENDINGS
 from polyideal._results.steps import Steps
 from polyideal._results.verification import Check, Verification
 from polyideal._terms.polynomials import Polynomials
@@ -43,6 +44,7 @@ class ApproximateIdeal(FloatIdeal):
     _low: np.ndarray  # the box of the points
     _high: np.ndarray
     _moments: np.ndarray | None = None  # from which `points` finds the zeros of a small ideal
+    _ended_by: str | None = None
     _steps: Steps | None = None  # of a traced fit; they are not saved
 
     @cached_property
@@ -103,6 +105,7 @@ class ApproximateIdeal(FloatIdeal):
                 "radius": radius if radius < math.inf else None,
             },
             "cut_at_degree": self._cut_at,
+            "ended_by": self._ended_by,
             "points": self._rows,
             "low": self._low.tolist(),
             "high": self._high.tolist(),
@@ -123,7 +126,8 @@ class ApproximateIdeal(FloatIdeal):
         radius = (
             math.inf if oracle["radius"] is None else check_number("radius", oracle["radius"], positive=True)
         )
-        moments = document.get("moments")
+        moments, ended_by = document.get("moments"), document.get("ended_by")  # since versions 2 and 3
+        check_choice("ended_by", ended_by, (None, *FALSE_ENDINGS))
         size = 0 if moments is None else len(moments[0])
         order = TermOrder._from_document(document, variables)
         order._grading()  # refuses an order that the template cannot have used
@@ -137,6 +141,7 @@ class ApproximateIdeal(FloatIdeal):
             _psi=check_number("psi", document["psi"]),
             _rules=Rules(str(oracle["name"]), oracle["normalization"], radius),
             _cut_at=None if cut_at is None else check_integer("cut_at_degree", cut_at),
+            _ended_by=ended_by,
             _rows=check_integer("points", document["points"]),
             _low=files.read_floats(document["low"], variables),
             _high=files.read_floats(document["high"], variables),

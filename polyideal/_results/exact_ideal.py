@@ -1,6 +1,6 @@
 """The result of the Buchberger-Möller algorithm."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -9,11 +9,19 @@ from typing import Any, Self
 import numpy as np
 from flint import fmpq
 
+from polyideal._algebra.division import remainder
 from polyideal._algebra.exact.buchberger_moller import Basis, exact_basis
-from polyideal._algebra.exact.groebner import cut_basis, follows_from, groebner_basis
-from polyideal._algebra.exact.points import Point, Polynomial, RationalPoints, to_flint, to_fraction
-from polyideal._algebra.exact.zeros import rational_zeros
-from polyideal._algebra.orders import TermOrder, resolve_order
+from polyideal._algebra.exact.groebner import (
+    cut_basis,
+    eliminated,
+    follows_from,
+    groebner_basis,
+    intersection,
+)
+from polyideal._algebra.exact.modular import check_modulus
+from polyideal._algebra.exact.points import Point, Polynomial, RationalPoints, in_field, to_flint, to_fraction
+from polyideal._algebra.exact.zeros import exact_zeros
+from polyideal._algebra.orders import TermOrder
 from polyideal._algebra.quotient import Quotient
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term
@@ -43,6 +51,7 @@ class ExactIdeal(Ideal):
     _cut_at: int | None  # max_degree, if that stopped the search
     _rows: int
     _corners: tuple[Point, ...]  # the least and the greatest coordinates
+    _modulus: int | None = None
 
     @property
     def leading_terms(self) -> tuple[Term, ...]:
@@ -61,18 +70,80 @@ class ExactIdeal(Ideal):
         return np.zeros(len(self._leading))
 
     def evaluate(self, X: Any) -> np.ndarray:
-        """The values are worked out exactly and then rounded to floats, so a zero is exactly 0."""
-        points, _ = read_rationals(X, like=self._columns)
-        return points.values(self._generators)
+        """The values are worked out exactly, so a zero is exactly 0. They are floats, or residues."""
+        return self._read(X).values(self._generators)
 
     def verify(self, X: Any, *, exact: bool = False) -> Verification:
-        points, _ = read_rationals(X, like=self._columns)
+        points = self._read(X)
         searched = sorted((term for term in self._inside if self._was_searched([term])), key=self._order.key)
         vanishing = check_vanishing(points, self._generators, self._leading)
         independence = check_independence(points, searched)
-        report = self._report(vanishing, independence, self._generators, len(points), "rational arithmetic")
+        arithmetic = f"arithmetic modulo {self._modulus}" if self._modulus else "rational arithmetic"
+        report = self._report(vanishing, independence, self._generators, len(points), arithmetic)
+        if not self._rows:
+            return report
         stored = check_count_and_box(points, self._rows, self._corners)
         return replace(report, stored_figures=Check(stored.status, None, stored.message))
+
+    def _read(self, X: Any) -> RationalPoints:
+        return read_rationals(X, like=self._columns, modulus=self._modulus)[0]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, ExactIdeal) and self._ring == other._ring and self <= other <= self
+
+    def __hash__(self) -> int:
+        return hash(self._ring)
+
+    def __le__(self, other: object) -> bool:
+        """Whether the other ideal contains this one."""
+        return all(map(self._in_same_ring(other)._generates, self._generators))
+
+    def __add__(self, other: object) -> Self:
+        """The sum, in this ideal's term order. It vanishes on the points that the two have in common."""
+        other = self._in_same_ring(other)
+        if self._cut_at is None and other._cut_at is None:
+            return self._of_points(set(self._zeros) & set(other._zeros))
+        both = [*self._generators, *other._generators]
+        return self._generated_by(groebner_basis(both, self._order, self._modulus), other)
+
+    def __and__(self, other: object) -> Self:
+        """The intersection, in this ideal's term order. It vanishes on the points of both."""
+        other = self._in_same_ring(other)
+        if self._cut_at is None and other._cut_at is None:
+            return self._of_points({*self._zeros, *other._zeros})
+        common = intersection(self._generators, other._generators, self._order, self._modulus)
+        return self._generated_by(common, other)
+
+    @property
+    def _ring(self) -> str:
+        return f"{f'GF({self._modulus})' if self._modulus else 'QQ'}{list(self._columns.names)}"
+
+    def _in_same_ring(self, other: object) -> "ExactIdeal":
+        if not isinstance(other, ExactIdeal):
+            raise TypeError(f"Only exact ideals can be compared or combined, not a {type(other).__name__}.")
+        if self._ring != other._ring:
+            raise ValueError(
+                f"The ideals lie in different rings, {self._ring} and {other._ring}; give both the same "
+                "modulus, and the same names in the same order."
+            )
+        return other
+
+    def _of_points(self, zeros: Collection[Point]) -> Self:
+        """The ideal of distinct points, in this one's ring and order."""
+        if not zeros:
+            one = (0,) * len(self._columns.names)
+            return self._with(Basis((), (one,), ({one: Fraction(1)},), None), 0, self._corners)
+        points = RationalPoints.of(sorted(zeros), self._modulus)
+        return self._with(exact_basis(points, self._order), len(points), points.box())
+
+    def _generated_by(self, basis: list[Polynomial], other: "ExactIdeal") -> Self:
+        """The ideal of a Gröbner basis, with O up to the degree to which both operands were searched."""
+        degree = min(filter(None, (self._cut_at, other._cut_at)))
+        box = RationalPoints.of([*self._corners, *other._corners]).box()
+        return self._with(cut_basis(basis, self._order, degree), 0, box)
+
+    def _with(self, basis: Basis, rows: int, corners: tuple[Point, ...]) -> Self:
+        return type(self)(self._columns, self._order, *basis, rows, corners, self._modulus)
 
     def rationalize(self) -> Self:
         return self
@@ -89,28 +160,15 @@ class ExactIdeal(Ideal):
         if not removed:
             return self
         order, labels = self._order._restricted(kept), self._columns.labels
-        if self._cut_at is None:
-            projected = RationalPoints.of([[point[column] for column in kept] for point in self._zeros])
-            basis = exact_basis(projected[projected.distinct_rows()], order)
-        else:
-            basis = cut_basis(self._consequences_in(kept, order), order, self._cut_at)
         columns = Columns.of(len(kept), [names[c] for c in kept], labels and [labels[c] for c in kept])
         corners = tuple(tuple(corner[column] for column in kept) for corner in self._corners)
-        return type(self)(columns, order, *basis, self._rows, corners)
-
-    def _consequences_in(self, kept: list[int], order: TermOrder) -> list[Polynomial]:
-        """The members in the `kept` columns of a Gröbner basis in which the other columns are larger."""
-        removed = [column for column in range(len(self._columns.names)) if column not in kept]
-        blocks = TermOrder.block(len(removed), (order, len(kept)))
-        ranking = [*removed, *(kept[column] for column in order._ranking)]
-        free = [
-            {tuple(term[column] for column in kept): value for term, value in polynomial.items()}
-            for polynomial in groebner_basis(self._generators, resolve_order(blocks, ranking))
-            if not any(term[column] for term in polynomial for column in removed)
-        ]
-        if not free:
+        smaller = replace(self, _columns=columns, _order=order, _corners=corners)
+        if self._cut_at is None:
+            projected = {tuple(point[column] for column in kept) for point in self._zeros}
+            return replace(smaller._of_points(projected), _rows=self._rows)
+        if not (free := eliminated(self._generators, kept, order, self._modulus)):
             self._require_whole("Any relation among the other variables")
-        return free
+        return smaller._with(cut_basis(free, order, self._cut_at), self._rows, corners)
 
     def _was_searched(self, terms: Iterable[Term]) -> bool:
         return self._cut_at is None or all(sum(term) <= self._cut_at for term in terms)
@@ -120,33 +178,54 @@ class ExactIdeal(Ideal):
         if not left or self._was_searched(left) or self._was_searched(polynomial):
             return not left
         # Past max_degree, the generators need not be a Gröbner basis of the ideal that they generate.
-        if not follows_from(left, self._generators):
+        if not (self._generates(left) if self._modulus else follows_from(left, self._generators)):
             self._require_whole("Whether this polynomial vanishes")
         return True
 
+    def _remainder(self, polynomial: Mapping[Term, Fraction]) -> Polynomial:
+        return in_field(super()._remainder(in_field(polynomial, self._modulus)), self._modulus)
+
+    def _generates(self, polynomial: Polynomial) -> bool:
+        """Whether the polynomial is a combination of multiples of the generators."""
+        left = self._remainder(polynomial)
+        if left and self._cut_at is not None:
+            left = remainder(left, list(self._groebner), self._groebner.__getitem__, self._order)
+        return not in_field(left, self._modulus)
+
+    @cached_property
+    def _groebner(self) -> dict[Term, Polynomial]:
+        """A Gröbner basis by its leading terms, for an ideal that `max_degree` cut."""
+        basis = groebner_basis(self._generators, self._order, self._modulus)
+        return {max(each, key=self._order.key): each for each in basis}
+
     @cached_property
     def _quotient(self) -> Quotient:
-        generators = [{term: to_flint(value) for term, value in each.items()} for each in self._generators]
-        return Quotient(self._inside, generators, self._order, fmpq(1))
+        if not self._inside:
+            raise ValueError("This ideal holds 1, so it has no points, no border and no matrices.")
+        generators = [{t: to_flint(c, self._modulus) for t, c in each.items()} for each in self._generators]
+        return Quotient(self._inside, generators, self._order, to_flint(Fraction(1), self._modulus))
 
     def _border_basis(self) -> list[Polynomial]:
-        return [
-            {t: to_fraction(value) for t, value in each.items()} for each in self._quotient.border_basis()
-        ]
+        basis = self._quotient.border_basis()
+        return [{term: to_fraction(value, self._modulus) for term, value in each.items()} for each in basis]
 
     def _multiplication_matrices(self) -> MultiplicationMatrices:
-        from sympy import ImmutableMatrix, Rational
+        from sympy import ImmutableMatrix
 
-        to_sympy = np.frompyfunc(lambda value: Rational(int(value.p), int(value.q)), 1, 1)
-        matrices = [ImmutableMatrix(matrix.tolist()) for matrix in to_sympy(self._quotient.matrices)]
+        fractions = np.frompyfunc(to_fraction, 2, 1)(self._quotient.matrices, self._modulus)
+        matrices = [ImmutableMatrix(matrix.tolist()) for matrix in fractions]
         return MultiplicationMatrices(matrices, 0.0, self._inside, self._columns.names)
 
     @cached_property
     def _zeros(self) -> list[Point]:
-        return rational_zeros(Basis(self._inside, self._leading, self._generators, None), self._order)
+        basis = Basis(self._inside, self._leading, self._generators, None)
+        return exact_zeros(basis, self._order, self._modulus)
 
     def _points(self, exact: bool) -> np.ndarray:
-        return np.array(self._zeros, dtype=object if exact else np.float64)
+        zeros = np.array(self._zeros, dtype=object).reshape(-1, len(self._columns.names))
+        if self._modulus:
+            return np.frompyfunc(int, 1, 1)(zeros)
+        return zeros if exact else zeros.astype(np.float64)
 
     @property
     def _box(self) -> np.ndarray:
@@ -154,6 +233,8 @@ class ExactIdeal(Ideal):
 
     @cached_property
     def _polynomials(self) -> Polynomials:  # type: ignore[override]
+        if self._modulus:
+            raise ValueError(f"An ideal modulo {self._modulus} has no real zero set to plot, and no rmse.")
         scaling, terms = Scaling.of_box("maxabs", *self._box), [*self._inside, *self._leading]
         units = np.prod(scaling.scale ** np.array(terms), axis=1)
         matrix = np.array(
@@ -168,12 +249,15 @@ class ExactIdeal(Ideal):
         return None
 
     def _heading(self) -> str:
-        return self._describe("Exact ideal", str(self._order))
+        return self._describe(
+            "Exact ideal", f"{self._order}, modulo {self._modulus}" if self._modulus else str(self._order)
+        )
 
     def _to_document(self) -> dict[str, Any]:
         return {
             **files.dump_columns(self._columns),
             **self._order._to_document(),
+            "modulus": self._modulus,
             "cut_at_degree": self._cut_at,
             "points": self._rows,
             "low": list(map(_dump, self._corners[0])),
@@ -204,13 +288,15 @@ class ExactIdeal(Ideal):
             raise ValueError("its lists differ in length")
         if not all(value for generator in generators for value in generator.values()):
             raise ValueError("a stored coefficient is 0")
-        order, rows = (
-            TermOrder._from_document(document, variables),
-            check_integer("points", document["points"]),
-        )
+        order = TermOrder._from_document(document, variables)
+        rows = check_integer("points", document["points"], least=0)
+        modulus = check_modulus(document.get("modulus"))  # since version 3
+        if modulus and any(in_field(generator, modulus) != generator for generator in generators):
+            raise ValueError("a stored coefficient is no residue")
         cut_at = document.get("cut_at_degree")  # version 1 has no such field
         cut_at = None if cut_at is None else check_integer("cut_at_degree", cut_at)
-        return cls(columns, order, terms(document["order_ideal"]), leading, generators, cut_at, rows, corners)
+        inside = terms(document["order_ideal"])
+        return cls(columns, order, inside, leading, generators, cut_at, rows, corners, modulus)
 
 
 # FLINT converts these, since Python refuses to turn integers of over 4,300 digits into text and back.

@@ -13,7 +13,7 @@ from polyideal._algebra.scaling import Scaling
 from polyideal._data.columns import Columns
 from polyideal._terms.polynomials import Polynomials
 
-VERSION = 2
+VERSION = 3
 MAX_BYTES = 10**9
 MAX_NESTING = 32  # levels of lists and objects; a saved result has fewer than ten
 _LARGEST_EXPONENT = 500

@@ -145,7 +145,8 @@ class FloatIdeal(Ideal):
     def _points(self, exact: bool) -> np.ndarray:
         if exact:
             raise ValueError("Only an exact ideal has exact points; use exact_ideal, or leave out `exact`.")
-        polynomials, level = self._polynomials, max(self.psi, _LEAST_PSI)
+        polynomials = self._polynomials
+        level = max(self.psi, _LEAST_PSI, ROUNDING * abs(polynomials.coefficients).sum(axis=1).max())
         if self._moments is None:
             zeros = zeros_of_generators(self._quotient.matrices, polynomials)
         else:

@@ -36,6 +36,11 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _NAMED_VARIABLES = 6
+# What may decide a fit at psi = 0 in place of its points, and the way out.
+FALSE_ENDINGS = {
+    "rounding": "Rounding ended the search, so these are not the points' exact relations; use exact_ideal.",
+    "ball": "The oracle's ball put more terms into O than there are points; use the default oracle.",
+}
 
 
 class Ideal(Result):
@@ -51,7 +56,9 @@ class Ideal(Result):
     _polynomials: Polynomials
     _rules: Rules
     _cut_at: int | None
-    _rows: int
+    _rows: int  # 0 for a sum or an intersection whose points are not known
+    _modulus: int | None = None
+    _ended_by: str | None = None  # one of `FALSE_ENDINGS`
 
     @property
     @abstractmethod
@@ -81,8 +88,8 @@ class Ideal(Result):
 
     @property
     def stop_reason(self) -> str:
-        """Why the search ended: "border_exhausted", or "max_degree" if that cut it short."""
-        return "border_exhausted" if self._cut_at is None else "max_degree"
+        """Why the search ended: "border_exhausted", "max_degree", or at psi = 0 "rounding" or "ball"."""
+        return (self._ended_by or "border_exhausted") if self._cut_at is None else "max_degree"
 
     @property
     def steps(self) -> Any:
@@ -112,7 +119,7 @@ class Ideal(Result):
         left = self._remainder(polynomial)
         if outside := left.keys() - set(self.order_ideal):
             self._require_whole(f"The normal form of {format_term(max(outside, key=self._order.key), names)}")
-        return to_poly(left, names, exact=self._exact and rational)
+        return self._poly(left, exact=self._exact and rational)
 
     def __contains__(self, poly: Any) -> bool:
         """Whether a SymPy polynomial is in the ideal.
@@ -149,7 +156,7 @@ class Ideal(Result):
         vanish only about as well, and may miss `psi`.
         """
         self._require_whole("The border basis")
-        return tuple(to_poly(each, self._columns.names, exact=self._exact) for each in self._border_basis())
+        return tuple(self._poly(each, exact=self._exact) for each in self._border_basis())
 
     def multiplication_matrices(self) -> MultiplicationMatrices:
         """For each variable, the matrix whose column j is that variable times term j of O, written in O.
@@ -169,6 +176,8 @@ class Ideal(Result):
         as happens when the points lie along a curve.
         """
         self._require_whole("The set of points")
+        if self._ended_by:
+            raise ValueError(f"This ideal does not give its points. {FALSE_ENDINGS[self._ended_by]}")
         return self._points(exact)
 
     def eliminate(self, variables: Any) -> Ideal:
@@ -203,6 +212,8 @@ class Ideal(Result):
         """
         if not 0 < check_number("delta", delta) < 1:
             raise ValueError(f"delta must lie between 0 and 1, not {delta:g}.")
+        if not self._rows:
+            raise ValueError("This ideal was not fitted to points, so it has no generalization bound.")
         polynomials, (low, high) = self._polynomials, self._box
         if held_out is not None:
             points = read_points(held_out, like=self._columns)
@@ -264,7 +275,7 @@ class Ideal(Result):
                 polynomial: Any = outcome.polynomial
                 if not self._exact:
                     polynomial = self._polynomials.scaling.to_user_units(polynomial)
-                witness = to_poly(polynomial, names, exact=self._exact)
+                witness = self._poly(polynomial, exact=self._exact)
                 text = format_polynomial(polynomial, names, key=self._order.key, most=12)
                 shown.append(f"Witness against {name.replace('_', ' ')}: {text}")
             checks[name] = Check(outcome.status, outcome.margin, detail, witness)
@@ -310,14 +321,18 @@ class Ideal(Result):
             )
 
     def _symbolic(self, index: int) -> sympy.Poly:
-        return to_poly(self._generator(index), self._columns.names, exact=self._exact)
+        return self._poly(self._generator(index), exact=self._digits(index) is None)
+
+    def _poly(self, polynomial: Coefficients, *, exact: bool) -> sympy.Poly:
+        poly = to_poly(polynomial, self._columns.names, exact=exact or bool(self._modulus))
+        return poly.set_modulus(self._modulus) if self._modulus else poly
 
     def _descending(self, index: int) -> list[tuple[Word, Any]]:
         """The words and coefficients of a generator in the user's units, from its largest term down."""
         generator = self._generator(index)
         return [(to_word(t), generator[t]) for t in sorted(generator, key=self._order.key, reverse=True)]
 
-    def _for_export(self) -> tuple[list[Coefficients], tuple[str, ...], TermOrder, list[str]]:
+    def _for_export(self) -> tuple[list[Coefficients], tuple[str, ...], TermOrder, list[str], int | None]:
         generators, remarks = [], list(self._remarks())
         for index in range(self._count()):
             generator, number = self._generator(index), float if self._digits(index) else Fraction
@@ -327,7 +342,7 @@ class Ideal(Result):
             remarks.append(
                 f"The generators vanish only to psi = {self.psi:g}; taken exactly they may give 1."
             )
-        return [*generators], self._columns.names, self._order, remarks
+        return [*generators], self._columns.names, self._order, remarks, self._modulus
 
     def _count(self) -> int:
         return len(self.leading_terms)
@@ -345,10 +360,13 @@ class Ideal(Result):
         where = (
             ", ".join(map(TEXT.name, names)) if len(names) <= _NAMED_VARIABLES else f"{len(names)} variables"
         )
+        source = f" of {count_of(self._rows, 'point')}" if self._rows else ""
         return (
-            f"{what} of {count_of(self._rows, 'point')} in {where} ({how}): "
+            f"{what}{source} in {where} ({how}): "
             f"{count_of(self._count(), 'generator')}, {count_of(len(self.order_ideal), 'term')} in O"
         )
 
     def _remarks(self) -> Sequence[str]:
-        return [] if self._cut_at is None else [f"The search stopped at max_degree = {self._cut_at}."]
+        if self._cut_at is not None:
+            return [f"The search stopped at max_degree = {self._cut_at}."]
+        return [FALSE_ENDINGS[self._ended_by]] if self._ended_by else []

@@ -24,10 +24,16 @@ def load(path: str | os.PathLike[str]) -> Any:
     kind = str(document.get("kind"))
     if kind not in _KINDS:
         raise ValueError(f"{path} holds a result of the unknown kind {kind!r}: it is damaged or newer.")
-    module, name = _KINDS[kind]
     try:
-        return getattr(import_module(f"polyideal._results.{module}"), name)._from_document(document)
+        return _restore(kind, document)
     except KeyError as error:
         raise ValueError(f"{path} is damaged: the field {error} is missing.") from None
     except (ArithmeticError, AttributeError, IndexError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is damaged: {str(error).rstrip('.')}.") from None
+
+
+def _restore(kind: str, document: dict[str, Any]) -> Any:
+    if kind == "rationalized ideal":  # it holds a result of another kind
+        document = document | {"fit": _restore("ideal", document["fit"])}
+    module, name = _KINDS[kind]
+    return getattr(import_module(f"polyideal._results.{module}"), name)._from_document(document)

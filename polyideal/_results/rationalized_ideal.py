@@ -7,12 +7,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from importlib import import_module
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
-from polyideal._algebra.symbolic import Coefficients, to_poly
+from polyideal._algebra.symbolic import Coefficients
 from polyideal._algebra.terms import Term
 from polyideal._data.inputs import read_points
 from polyideal._fitting.fractions import simple_fraction
@@ -22,9 +21,6 @@ from polyideal._results.ideal import Ideal
 from polyideal._results.matrices import MultiplicationMatrices
 from polyideal._results.verification import Verification
 from polyideal._terms.polynomials import Polynomials
-
-if TYPE_CHECKING:
-    import sympy
 
 _ROUNDING = 1e-12  # of scaled coefficients, from a fit of points that have no noise
 
@@ -44,7 +40,7 @@ class RationalizedIdeal(Ideal):
         return cls(fit, tuple(_nearby_fractions(fit, index) for index in range(fit._count())))
 
     def __post_init__(self) -> None:
-        for name in ("_columns", "_order", "_rules", "_cut_at", "_rows"):
+        for name in ("_columns", "_order", "_rules", "_cut_at", "_ended_by", "_rows"):
             object.__setattr__(self, name, getattr(self._fit, name))
 
     @property
@@ -119,9 +115,6 @@ class RationalizedIdeal(Ideal):
             else self._fit._digits(index)
         )
 
-    def _symbolic(self, index: int) -> sympy.Poly:
-        return to_poly(self._generator(index), self._columns.names, exact=self._digits(index) is None)
-
     def _contains(self, polynomial: dict[Term, Fraction]) -> bool:
         return self._rounded._contains(polynomial)
 
@@ -146,9 +139,7 @@ class RationalizedIdeal(Ideal):
 
     @classmethod
     def _from_document(cls, document: dict[str, Any]) -> Self:
-        # As in `load`, the class is found by name, since its module depends on this one.
-        fitted = import_module("polyideal._results.approximate_ideal").ApproximateIdeal
-        fit, fractions = fitted._from_document(document["fit"]), []
+        fit, fractions = document["fit"], []  # `load` has opened the fit
         for index, row in zip(range(fit._count()), document["rounded"], strict=True):
             terms = map(tuple, files.read_exponents(row["terms"], len(fit._columns.names)).tolist())
             values = (Fraction(top, bottom) for top, bottom in row["fractions"])

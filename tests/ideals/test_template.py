@@ -261,12 +261,12 @@ def test_a_weighted_order_is_saved_and_verified(tmp_path):
         load(path)
 
 
-@pytest.mark.parametrize("oracle", ["frank-wolfe", "lstsq", "svd", "gradient"])
+@pytest.mark.parametrize("oracle", ["svd", "gradient"])
 @pytest.mark.parametrize("points", [np.arange(1, 21), 1e8 + np.arange(4)], ids=["1..20", "offset"])
 def test_a_generator_that_rounding_decided_is_named(oracle, points):
     with pytest.warns(ConvergenceWarning, match="Rounding may have decided.*exact_ideal"):
         ideal = vanishing_ideal(points[:, None], 0, oracle=oracle)
-    assert len(ideal.order_ideal) < len(points)
+    assert len(ideal.order_ideal) < len(points) and ideal.stop_reason == "rounding"
 
 
 @pytest.mark.filterwarnings("error")
@@ -279,8 +279,9 @@ def test_exact_interpolation_draws_no_warning(count):
 @pytest.mark.filterwarnings("ignore:Rounding may have decided")
 def test_a_tiny_psi_gives_sparse_generators_that_verify(psi):
     X = np.random.default_rng(0).random((1000, 2))
-    sparse, dense = vanishing_ideal(X, psi), vanishing_ideal(X, psi, oracle="lstsq")
-    assert sparse.verify(X).vanishing.ok and sparse.verify(X).ball.ok
+    sparse, dense = (vanishing_ideal(X, psi, oracle=oracle) for oracle in (FrankWolfe(), "lstsq"))
+    report = sparse.verify(X)
+    assert report.vanishing.ok and report.ball.ok
     if psi:
         assert sparse.order_ideal == dense.order_ideal
         assert sparse._polynomials.coefficients.nnz < 0.6 * dense._polynomials.coefficients.nnz

@@ -54,6 +54,12 @@ def test_version_1_opens(name, first):
     assert len(ideal.order_ideal) == 6 and ideal.verify(SIX).ok
 
 
+def test_version_3_opens():
+    modular, ended = (load(SAVED.with_name("v3") / f"{n}.json") for n in ("exact_ideal_modulo", "ideal_ball"))
+    assert modular == exact_ideal(SIX, names=["x", "y"], modulus=11) and modular.verify(SIX).ok
+    assert ended.stop_reason == "ball" and ended.verify(SIX).ok
+
+
 def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
     def full(_):
         raise OSError(28, "No space left on device")
@@ -72,7 +78,7 @@ def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
         (lambda text: text[:200], "damaged"),
         (lambda text: "", "damaged"),
         (lambda text: "[1]", "not a result"),
-        (lambda text: text.replace('"version": 1', '"version": 3'), "newer format version 3"),
+        (lambda text: text.replace('"version": 1', '"version": 99'), "newer format version 99"),
         (lambda text: text.replace('"ideal"', '"torus"'), "unknown kind"),
         (lambda text: text.replace('"psi"', '"phi"'), "'psi' is missing"),
     ],

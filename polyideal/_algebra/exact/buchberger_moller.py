@@ -3,12 +3,14 @@
 The terms of each generator are found modulo a prime, on a sample of the points. Its coefficients are then
 solved for over the rationals, and it is evaluated exactly on all the points. That proves the result: terms
 that are independent on a sample modulo a prime are independent, and the generators vanish. Where the proof
-fails, the points that were missed join the sample, and the next prime is tried.
+fails, the points that were missed join the sample, and the next prime is tried. Over a prime field, the
+search gives the coefficients too.
 """
 
 import heapq
 from collections.abc import Callable, Sequence
 from fractions import Fraction
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -66,10 +68,10 @@ def exact_basis(
     terms = len(points) if max_degree is None else min(term_count(points.variables, max_degree), most_terms)
     shuffled = np.random.default_rng(0).permutation(len(points))
     sample = shuffled[: terms + _SPARE_ROWS]
-    for prime in primes(points.denominators):
+    for prime in repeat(points.modulus) if points.modulus else primes(points.denominators):
         found = _search(points[sample], prime, order, max_degree, most_terms)
         relations = select(found)
-        if len(found.inside) == len(points):
+        if len(found.inside) == len(points) and not points.modulus:
             _check_digits(found, relations)
         generators = solve_exactly(found, relations)
         # A generator with one other term for each point was solved for on all of them.
@@ -116,6 +118,12 @@ def _search(
 
 def solve_exactly(found: ModularBasis, relations: Sequence[Relation]) -> list[Polynomial]:
     """Solve for the exact coefficients. Each short generator has its own system; the long ones share one."""
+    if modulus := found.points.modulus:
+        return [
+            {found.inside[j]: to_fraction(-value, modulus) for j, value in zip(support, values, strict=True)}
+            | {lead: Fraction(1)}
+            for lead, support, values, _ in relations
+        ]
     long = [relation for relation in relations if 4 * len(relation.support) > len(found.inside)]
     leads = {relation.lead for relation in long}
     groups = [[relation] for relation in relations if relation.lead not in leads] + [long] * bool(long)

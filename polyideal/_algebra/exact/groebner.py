@@ -1,4 +1,4 @@
-"""Gröbner bases of given generators, for a change of order, for elimination and for minimal generators."""
+"""Gröbner bases of given generators, and what they decide: elimination, intersection and membership."""
 
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
@@ -11,7 +11,7 @@ from flint import fmpz_mpoly_ctx, fmpz_mpoly_vec
 from polyideal._algebra.border import corners_above
 from polyideal._algebra.exact.buchberger_moller import Basis
 from polyideal._algebra.exact.points import Polynomial, to_fraction, whole_coefficients
-from polyideal._algebra.orders import TermOrder
+from polyideal._algebra.orders import TermOrder, resolve_order
 from polyideal._algebra.terms import Term, Word, divides, from_word, parents, to_word
 
 _MOST_COMPARISONS = 2 * 10**7  # of terms, in one run of Buchberger's algorithm: some seconds
@@ -19,12 +19,14 @@ _MOST_COMPARISONS = 2 * 10**7  # of terms, in one run of Buchberger's algorithm:
 _FLINT_LIMITS = (60, 500, 2000)
 
 
-def groebner_basis(generators: Sequence[Polynomial], order: TermOrder) -> list[Polynomial]:
+def groebner_basis(
+    generators: Sequence[Polynomial], order: TermOrder, modulus: int | None = None
+) -> list[Polynomial]:
     """The reduced Gröbner basis, ascending. SymPy computes it, since FLINT knows only the named orders."""
-    from sympy import QQ, symbols
-    from sympy.polys.groebnertools import groebner
-    from sympy.polys.rings import PolyRing
+    import sympy
 
+    if not generators:
+        return []
     key, comparisons = cache(order.key), count()
 
     def limited_key(term: Term) -> Any:
@@ -35,9 +37,38 @@ def groebner_basis(generators: Sequence[Polynomial], order: TermOrder) -> list[P
             )
         return key(term)
 
-    ring = PolyRing(symbols(f"x:{len(order._ranking)}"), QQ, limited_key)
-    given = [ring({t: QQ(c.numerator, c.denominator) for t, c in each.items()}) for each in generators]
-    return [{t: to_fraction(c) for t, c in each.items()} for each in reversed(groebner(given, ring))]
+    variables, field = sympy.symbols(f"x:{len(order._ranking)}"), sympy.GF(modulus) if modulus else sympy.QQ
+    given = [sympy.Poly.from_dict(whole_coefficients(each), variables, domain=field) for each in generators]
+    basis = sympy.groebner(given, *variables, order=limited_key, domain=field).polys
+    return [{t: to_fraction(c, modulus) for t, c in each.as_dict().items()} for each in reversed(basis)]
+
+
+def eliminated(
+    generators: Sequence[Polynomial], kept: Sequence[int], order: TermOrder, modulus: int | None = None
+) -> list[Polynomial]:
+    """The reduced Gröbner basis of the ideal's members in the `kept` columns, which `order` numbers anew."""
+    if not generators:
+        return []
+    removed = [column for column in range(len(next(iter(generators[0])))) if column not in kept]
+    blocks = TermOrder.block(len(removed), (order, len(kept)))
+    ranking = [*removed, *(kept[column] for column in order._ranking)]
+    return [
+        {tuple(term[column] for column in kept): value for term, value in polynomial.items()}
+        for polynomial in groebner_basis(generators, resolve_order(blocks, ranking), modulus)
+        if not any(term[column] for term in polynomial for column in removed)
+    ]
+
+
+def intersection(
+    first: Sequence[Polynomial], second: Sequence[Polynomial], order: TermOrder, modulus: int | None = None
+) -> list[Polynomial]:
+    """The reduced Gröbner basis of the intersection of I and J, by eliminating t from t I + (1 - t) J."""
+
+    def times(polynomial: Polynomial, power: int, sign: int = 1) -> Polynomial:
+        return {(*term, power): sign * value for term, value in polynomial.items()}
+
+    mixed = [*(times(each, 1) for each in first), *(times(each, 0) | times(each, 1, -1) for each in second)]
+    return eliminated(mixed, range(len(order._ranking)), order, modulus)
 
 
 def cut_basis(generators: Sequence[Polynomial], order: TermOrder, degree: int) -> Basis:

@@ -7,8 +7,21 @@ from math import isqrt
 import numpy as np
 from flint import fmpz
 
-# Below this, 8,192 products of residues add up exactly in a float, so BLAS can do the work.
+from polyideal._checks import check_integer
+
+# Below this, 8,192 products of residues add up exactly in a float, so BLAS can do the work. A larger
+# prime needs Python's integers.
 _PRIME_LIMIT = 2**20
+
+
+def check_modulus(modulus: object) -> int | None:
+    """None, which stands for the rationals, or a prime."""
+    if modulus is None:
+        return None
+    prime = check_integer("modulus", modulus, least=2)
+    if not fmpz(prime).is_probable_prime():
+        raise ValueError(f"modulus must be a prime, which {prime} is not; leave it out for the rationals.")
+    return prime
 
 
 def primes(denominators: np.ndarray) -> Iterator[int]:
@@ -27,11 +40,12 @@ class Echelon:
     def __init__(self, length: int, prime: int, most: int | None = None) -> None:
         """At most `most` of the vectors are independent. The default is their `length`."""
         most = length if most is None else min(most, length)
-        self.prime = prime
+        self.prime, kind = prime, float if prime < _PRIME_LIMIT else object
+        self._whole = np.int64 if kind is float else object
         self.pivots: list[int] = []  # the independent vectors are independent on these entries alone
-        self._rows = np.zeros((most, length))  # each is 1 at its pivot, and 0 at the earlier pivots
-        self._inverse = np.zeros((most, most))  # of the triangle that the rows form at the pivots
-        self._combinations = np.zeros((most, most))  # each row in terms of the independent vectors
+        self._rows = np.zeros((most, length), kind)  # each is 1 at its pivot, and 0 at the earlier pivots
+        self._inverse = np.zeros((most, most), kind)  # of the triangle that the rows form at the pivots
+        self._combinations = np.zeros((most, most), kind)  # each row in terms of the independent vectors
 
     def add(self, vector: np.ndarray) -> np.ndarray | None:
         """Keep the vector if it is independent. If not, return its coefficients in the vectors kept."""
@@ -53,7 +67,7 @@ class Echelon:
         return None
 
     def _reduced(self, values: np.ndarray) -> np.ndarray:
-        return values.astype(np.int64) % self.prime
+        return values.astype(self._whole) % self.prime
 
 
 def echelon_of(vectors: np.ndarray, prime: int) -> Echelon:

@@ -1,14 +1,14 @@
-"""Points with rational coordinates, and the exact values of polynomials on them."""
+"""Points over the rationals or a prime field, and the exact values of polynomials on them."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache
 from typing import Any, Self
 
 import numpy as np
-from flint import fmpq, fmpz_mat
+from flint import fmpq, fmpz_mat, fmpz_mod_ctx
 
 from polyideal._algebra.terms import Term, Word, to_word
 
@@ -16,20 +16,26 @@ Point = tuple[Fraction, ...]
 Polynomial = dict[Term, Fraction]
 INT64_LIMIT = 2**63
 _CHUNK_VALUES = 2**18  # of terms on rows, held at one time
+_prime_field = cache(fmpz_mod_ctx)  # making one tests its modulus for primality
 
 
 @dataclass(frozen=True, eq=False)
 class RationalPoints:
     """Point i is `numerators[i] / denominators[i]`, and equal points are stored alike.
 
-    The arrays hold int64 where that is wide enough, and Python's integers otherwise.
+    The arrays hold int64 where that is wide enough, and Python's integers otherwise. With a `modulus`,
+    the coordinates are residues from 0 up, and the values of polynomials are residues too.
     """
 
     numerators: np.ndarray  # (points, variables)
     denominators: np.ndarray  # (points,)
+    modulus: int | None = None
 
     @classmethod
-    def of(cls, points: Sequence[Sequence[Fraction]]) -> Self:
+    def of(cls, points: Sequence[Sequence[Fraction]], modulus: int | None = None) -> Self:
+        if modulus:
+            residues = [[int(to_flint(value, modulus)) for value in point] for point in points]
+            return cls(np.array(residues, dtype=object), np.ones(len(points), dtype=object), modulus)
         units = [math.lcm(*(value.denominator for value in point)) for point in points]
         whole = [
             [value.numerator * (unit // value.denominator) for value in point]
@@ -41,7 +47,7 @@ class RationalPoints:
         return len(self.denominators)
 
     def __getitem__(self, rows: Any) -> Self:
-        return type(self)(self.numerators[rows], self.denominators[rows])
+        return replace(self, numerators=self.numerators[rows], denominators=self.denominators[rows])
 
     @property
     def variables(self) -> int:
@@ -69,6 +75,8 @@ class RationalPoints:
 
     def residues(self, prime: int) -> np.ndarray:
         """The (points, variables) coordinates modulo a prime that divides no denominator."""
+        if self.modulus:
+            return self.numerators.astype(np.int64 if prime**2 < INT64_LIMIT else object)
         inverses = np.array([pow(unit, -1, prime) for unit in self.denominators.tolist()])
         return (self.numerators % prime).astype(np.int64) * inverses[:, None] % prime
 
@@ -93,15 +101,20 @@ class RationalPoints:
         """The (points, polynomials) mask of the values that are not exactly 0."""
         if not polynomials:
             return np.zeros((len(self), 0), bool)
-        return np.concatenate([values != 0 for values in self._whole_values(polynomials)])
+        chunks = self._whole_values(polynomials)
+        if self.modulus:
+            chunks = (values.astype(object) % self.modulus for values in chunks)
+        return np.concatenate([values != 0 for values in chunks])
 
     def values(self, polynomials: Sequence[Mapping[Term, Fraction]]) -> np.ndarray:
-        """The (points, polynomials) values, worked out exactly and then rounded to floats."""
+        """The (points, polynomials) values, worked out exactly. Rational ones are then rounded to floats."""
         if not polynomials:
             return np.zeros((len(self), 0))
         degree = max(sum(term) for polynomial in polynomials for term in polynomial)
         units = np.array(list(map(common_denominator, polynomials)), dtype=object)
         whole = np.concatenate(list(self._whole_values(polynomials))).astype(object)
+        if self.modulus:
+            return (whole % self.modulus).astype(np.int64 if self.modulus < INT64_LIMIT else object)
         return (whole / np.outer(self.denominators.astype(object) ** degree, units)).astype(np.float64)
 
     def _whole_values(self, polynomials: Sequence[Mapping[Term, Fraction]]) -> Iterator[np.ndarray]:
@@ -144,10 +157,24 @@ def whole_coefficients(polynomial: Mapping[Term, Fraction]) -> dict[Term, int]:
     return {term: value.numerator * (unit // value.denominator) for term, value in polynomial.items()}
 
 
-def to_flint(value: Fraction) -> fmpq:
-    return fmpq(value.numerator, value.denominator)
+def to_flint(value: Fraction, modulus: int | None = None) -> Any:
+    """FLINT's element of the rationals, or of a prime field."""
+    if not modulus:
+        return fmpq(value.numerator, value.denominator)
+    if value.denominator % modulus == 0:
+        raise ValueError(f"{value} has no value modulo {modulus}, which divides its denominator.")
+    return _prime_field(modulus)(value.numerator) / value.denominator
 
 
-def to_fraction(value: Any) -> Fraction:
-    """From a rational number of FLINT or SymPy."""
+def to_fraction(value: Any, modulus: int | None = None) -> Fraction:
+    """From a number of FLINT or SymPy. A residue becomes the integer nearest to 0, as Singular prints it."""
+    if modulus:
+        residue = int(value) % modulus
+        return Fraction(residue - modulus if 2 * residue > modulus else residue)
     return Fraction(int(value.numerator), int(value.denominator))
+
+
+def in_field(polynomial: Mapping[Term, Fraction], modulus: int | None) -> Polynomial:
+    """The polynomial with its coefficients taken modulo a prime, if one is given."""
+    values = {term: to_fraction(to_flint(value, modulus), modulus) for term, value in polynomial.items()}
+    return {term: value for term, value in values.items() if value}
