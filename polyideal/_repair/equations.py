@@ -114,16 +114,14 @@ class NoisyEquation:
             excess = np.abs(values) - limits(self.error, cells, gradients, chance)
             if slack is not None:
                 excess -= np.einsum("rc,rc->r", np.abs(gradients), slack)
-            # A huge cell brings a huge tolerance with it. No error excuses a term that dwarfs all the others.
-            far = np.flatnonzero(np.abs(values) > 1)
-            far = far[np.abs(values[far]) > 1 + _DWARFING * self._size(cells[far])]
-            excess[far] = excess[np.isinf(excess)] = np.inf
-            # The coefficients' own errors cost more to evaluate, and matter only for the few rows left.
-            suspects = np.flatnonzero(~(excess <= 0))
+            # A huge cell brings a huge limit with it, so a row with a large miss is always looked at again.
+            suspects = np.flatnonzero(~(excess <= 0) | (np.abs(values) > 1))
             suspects = suspects[~np.isnan(cells[suspects]).any(axis=1)]
-            margins = excess[suspects] - self._further_tolerance(cells[suspects], chance)
-        broken = np.zeros(len(cells), dtype=bool)
-        broken[suspects] = ~(margins <= 0) | np.isinf(margins)
+            broken = np.zeros(len(cells), dtype=bool)
+            if len(suspects):  # the coefficients' own errors cost more to evaluate, and matter only for these
+                margins = excess[suspects] - self._further_tolerance(cells[suspects], chance)
+                dwarfs = np.abs(values[suspects]) > 1 + _DWARFING * self._size(cells[suspects])
+                broken[suspects] = (margins > 0) | ~np.isfinite(margins) | dwarfs
         return broken
 
     def shift(self, cells: np.ndarray, slack: np.ndarray, laws: int) -> float:

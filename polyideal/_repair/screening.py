@@ -13,7 +13,7 @@ from polyideal._repair.blocks import storage_errors
 from polyideal._repair.equations import NoisyEquation, columns_of
 
 MAX_DETAILED = 100_000  # breaking rows whose cells are kept; of the others, only the positions are
-_SAMPLED_ROWS = 4000
+_SAMPLED_ROWS = 2000
 _CHUNK_ROWS = 16_384
 
 
@@ -125,4 +125,4 @@ def _screen_chunk(
 
 
 def _spaced(X: np.ndarray, count: int) -> np.ndarray:
-    return X[np.linspace(0, len(X), min(count, len(X)), endpoint=False).astype(int)]
+    return X[np.arange(count) * len(X) // count] if count < len(X) else X
