@@ -24,7 +24,7 @@ _HOMES = {
     "exact_ideal": "_ideals.exact",
     "cross_check": "_ideals.cross_check",
     "plot_psi_path": "_ideals.psi_path",
-    "find_relations": "_relations",
+    "find_relations": "_relations.find",
     "identify_dynamics": "_dynamics",
     "VanishingFeatures": "_estimators.features",
     "VanishingClassifier": "_estimators.classifier",
@@ -61,7 +61,7 @@ if TYPE_CHECKING:
     from polyideal._oracles.protocol import Oracle as Oracle
     from polyideal._oracles.protocol import Solution as Solution
     from polyideal._oracles.svd import SVD as SVD
-    from polyideal._relations import find_relations as find_relations
+    from polyideal._relations.find import find_relations as find_relations
     from polyideal._relations.known_form import fit_relation as fit_relation
     from polyideal._results.dynamics import Dynamics as Dynamics
     from polyideal._results.ideal import Ideal as Ideal

@@ -9,12 +9,15 @@ from polyideal._algebra.notation import TEXT
 from polyideal._algebra.printing import count_of, format_number
 from polyideal._evidence import conventions as limits
 from polyideal._evidence.doubts import Doubt, doubt
+from polyideal._evidence.judge import Judgement
 from polyideal._evidence.likelihood import ErrorFit
+from polyideal._evidence.patterns import among_groups, strongest
 from polyideal._fitting.constants import GroupConstants
 from polyideal._fitting.nonlinear import Problem, Solution, descend
 from polyideal._fitting.robust import near_rows
 
 _PROFILED_ROWS = 20_000  # a group with more rows is taken at its standard errors, to save time
+_RUN = 10  # rows of the table
 _LISTED = 6  # constants in one sentence
 
 
@@ -72,17 +75,55 @@ def doubts_of_weights(
 
     `shifted` holds the values that the constants take under other assumptions on the columns' errors.
     """
-    far = int(np.sum(~errors.holds))
-    if errors.model.degrees_of_freedom <= min(limits.TAILS):  # such tails take in even wild rows
-        far = int(np.sum(~near_rows(np.abs(errors.scores), errors.residuals.constants, 0)))
-    if far and special.pdtrc(far - 1, limits.HOLDING_LEVEL * len(errors.holds)) < 10 * limits.LEVEL:
-        yield doubt("outliers", rows=count_of(far, "row"))
+    far, scores = ~errors.holds, errors.scores
+    if errors.model.degrees_of_freedom <= min(limits.TAILS):
+        # Such tails take in even wild rows, which matter if they pull to one side.
+        tails = ~near_rows(np.abs(scores), errors.residuals.constants, 0)
+        far = tails if abs(scores[tails].sum()) > limits.DISTINCT_ERRORS * np.linalg.norm(scores) else far
+    if far.any() and special.pdtrc(far.sum() - 1, limits.HOLDING_LEVEL * len(far)) < 10 * limits.LEVEL:
+        yield doubt("outliers", rows=count_of(int(far.sum()), "row"))
     moved = sum(
         np.abs(values - constants.values) > 1.5 * limits.DISTINCT_ERRORS * constants.standard_errors
         for values in shifted
     )
     if np.any(moved) and errors.model.is_noisy:
         yield doubt("assumed", names=_named(constants, moved > 0))
+
+
+def unless_even(errors: ErrorFit, influences: np.ndarray, weights: np.ndarray) -> list[Doubt]:
+    """Whether noise that grows with the value makes the standard errors too small, by White's sandwich.
+
+    `influences` holds the change in each constant for a unit of each row's weighted residual.
+    """
+    variances = (errors.deviations * weights) ** 2
+    ratios = variances @ influences**2 / (variances.mean() * np.sum(influences**2, axis=0) + 1e-300)
+    factor = float(np.sqrt(ratios.max(initial=0)))
+    if errors.model.relative.any() and factor > limits.NOISE_EXCESS:
+        return [doubt("uneven", factor=factor, share=errors.model.relative.max())]
+    return []
+
+
+def unless_independent(judgement: Judgement, pulls: np.ndarray) -> list[Doubt]:
+    """Whether the rows' (rows, constants) pulls are alike within groups, or within runs of the table.
+
+    A closed shape needs this. If a group of rows is moved, its distances still cancel, but its pulls do not.
+    """
+    context = judgement.context
+    order = np.arange(len(pulls)) if context.positions is None else context.positions.argsort().argsort()
+    pulls = pulls / (pulls.std(axis=0) + 1e-300)
+    for name, codes in [*context.labels.items(), (None, order // _RUN)]:
+        if strongest(among_groups(codes, each) for each in pulls.T).shows(limits.MIN_INFLUENCE):
+            return [doubt("drift") if name is None else doubt("groups", name=name)]
+    return []
+
+
+def unless_explained(target: np.ndarray, weights: np.ndarray, loss: float, freedom: int) -> list[Doubt]:
+    """Fisher's test of a curve against the weighted mean of its target."""
+    total = np.sum(((target - np.average(target, weights=weights**2)) * weights) ** 2)
+    chance = special.betainc(
+        freedom / 2, max(len(target) - freedom - 1, 1) / 2, min(loss / (total + 1e-300), 1)
+    )
+    return [doubt("flat")] if chance > limits.LEVEL and loss > limits.MAX_UNEXPLAINED**2 * total else []
 
 
 def unless_rows_remain(freedom: int, is_given: bool) -> list[Doubt]:

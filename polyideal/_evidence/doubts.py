@@ -28,6 +28,9 @@ _SENTENCES = {
     "outliers": "The rest lie much nearer to it than {rows}; try robust=True, or give noise=.",
     "assumed": "The values of {names} depend on which columns have the errors; "
     "give noise=, or write the equation as sympy.Eq(column, ...).",
+    "uneven": "The noise grows with the value, so standard errors are up to {factor:.2g} times too small; "
+    "give noise= as a share, which is about {share:.2%}.",
+    "flat": "It explains the target hardly better than a constant does; check the form and the columns.",
     "no freedom": "The rows leave nothing over to estimate errors from; give more rows, or noise=.",
     "wide": "The rows scatter about it almost as widely as they spread; check the form.",
     "unconverged": "The solver did not converge, so the constants may be off; give start.",

@@ -81,6 +81,10 @@ class ParametricForm:
                 found.append((call.function, own))
         return found
 
+    @property
+    def can_jump(self) -> bool:
+        return any(function in ("sign", *COMPARISONS) for function, _ in self.parts)
+
     @cached_property
     def waves(self) -> list[Sum]:
         """The arguments of the periodic functions."""

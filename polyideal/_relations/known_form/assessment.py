@@ -19,12 +19,14 @@ from polyideal._evidence.patterns import Places
 from polyideal._fitting.constants import GroupConstants
 from polyideal._fitting.mirrors import is_swap
 from polyideal._fitting.multistart import ties
-from polyideal._fitting.nonlinear import Solution, Spread, solve, spread_of
+from polyideal._fitting.nonlinear import Solution, Spread
 from polyideal._relations.known_form.noise import like_columns
 from polyideal._relations.known_form.problem import Measurements
 from polyideal._results.ranking import Standing
 
 _JUDGED_ROWS = 20_000
+# An optimum is refined on all rows if its chi-square on a sample of about this size was within this margin.
+_TRUSTED_ROWS, _NEAR = 1000, 20
 _OTHER_SHARE = 3.0  # the factor by which an assumed error of a column is changed, to see if that matters
 
 
@@ -76,29 +78,33 @@ class Assessment:
         self, optima: Sequence[Solution], table: Table, used: list[int], rows: np.ndarray, by: str | None
     ) -> tuple[Doubt, ...]:
         """`optima` are those of the search, and `rows` the numbers of the fitted rows in the table."""
-        data, (level, _) = self.data, self._level
-        found = [
-            *unless_converged(self.solution.converged),
-            *evidence.unless_rows_remain(self._freedom, self._is_given),
-        ]
-        if not self._freedom and not self._is_given:
-            return tuple(found)
-        found += evidence.doubts_of_constants(data.problem(), self.constants, level)
-        found += evidence.doubts_of_optimum(
-            self.constants,
-            self.solution.loss,
-            max(level, data.problem().rounding),
-            list(self._rivals(optima)),
-        )
-        if not self._freedom or np.sqrt(self.solution.loss / len(data.X)) <= data.problem().rounding:
-            return tuple(found)
-        found += Judgement(
-            self._errors, self._context(table, used, rows[self._judged(data)], by)
-        ).doubts_of_fit()
-        found += evidence.doubts_of_weights(self._errors, self.constants, list(self._under_other_errors()))
-        if not data.equation.explicit and not data.is_vertical:
-            found += evidence.unless_narrow((self._sample.X - self._misses[2]) / data.scale)
+        found, problem = unless_converged(self.solution.converged), self.data.problem()
+        if lacking := evidence.unless_rows_remain(self._freedom, self._is_given):
+            return (*found, *lacking)
+        level, rivals = max(self._level[0], problem.rounding), list(self._rivals(optima))
+        found += evidence.doubts_of_constants(problem, self.constants, level)
+        found += evidence.doubts_of_optimum(self.constants, self.solution.loss, level, rivals)
+        if self._freedom and not ties(problem, self.solution.loss, 0):
+            context = self._context(table, used, rows[self._judged(self.data)], by)
+            found += self._doubts_of_residuals(Judgement(self._errors, context))
         return tuple(found)
+
+    def _doubts_of_residuals(self, judgement: Judgement) -> Iterator[Doubt]:
+        data, sample, (misses, jacobian, nearest) = self.data, self._sample, self._misses
+        factors = sample.of_rows(self._spread.factors)
+        influences = (factors @ (jacobian[:, None] @ factors).mT)[..., 0]
+        influences = influences[:, ~self._spread.undetermined.any(axis=0)]
+        patterns = list(judgement.doubts_of_fit())
+        yield from patterns
+        yield from evidence.doubts_of_weights(self._errors, self.constants, list(self._under_other_errors()))
+        if data.is_vertical:
+            yield from evidence.unless_even(self._errors, influences, sample.weights)
+        elif not patterns:
+            yield from evidence.unless_independent(judgement, influences * misses[:, None])
+        if not data.is_vertical and not data.equation.explicit:
+            yield from evidence.unless_narrow((sample.X - nearest) / data.scale)
+        elif data.is_vertical and data.X.shape[1] > 1:
+            yield from evidence.unless_explained(data.target, data.weights, self.solution.loss, self._freedom)
 
     def summary(self, columns: Sequence[str]) -> Iterator[str]:
         """Sentences that say where the errors were put, and how large they are."""
@@ -133,7 +139,7 @@ class Assessment:
 
     @cached_property
     def _spread(self) -> Spread:
-        return spread_of(self.data.problem(), self.solution.values, self.shared)
+        return self.data.spread(self.solution, self.shared)
 
     @property
     def _freedom(self) -> int:
@@ -189,17 +195,13 @@ class Assessment:
     def _rivals(self, optima: Sequence[Solution]) -> Iterator[Solution]:
         """The other optima that come near this one, on all the rows. A mere swap of like parts is none."""
         problem, form, own = self.data.problem(), self.data.equation.searched, self.solution
-        for other in optima[1:]:
-            if other.loss <= optima[0].loss * (1 + 20 / min(max(self._freedom, 1), 1000)) or ties(
-                problem, other.loss, 0
-            ):
-                other = solve(problem, other.values, self.shared)
-                is_same = (
-                    is_swap(form, other.values, own.values)
-                    & ties(problem, other.loss, own.loss)
-                    & ties(problem, own.loss, other.loss)
-                )
-                yield other._replace(values=np.where(is_same[:, None], own.values, other.values))
+        near = optima[0].loss * (1 + _NEAR / np.clip(self._freedom, 1, _TRUSTED_ROWS))
+        for other in (
+            self.data.solve(each.values, self.shared) for each in optima[1:] if ties(problem, each.loss, near)
+        ):
+            is_equal = ties(problem, max(other.loss, own.loss), min(other.loss, own.loss))
+            is_same = is_equal & is_swap(form, other.values, own.values)
+            yield other._replace(values=np.where(is_same[:, None], own.values, other.values))
 
     @cached_property
     def _units(self) -> np.ndarray:
@@ -211,6 +213,4 @@ class Assessment:
     def _under_other_errors(self) -> Iterator[np.ndarray]:
         for columns in self._units if len(self._units) > 1 else ():
             deviations = self.data.deviations * np.where(columns, _OTHER_SHARE, 1)
-            yield solve(
-                replace(self.data, deviations=deviations).problem(), self.solution.values, self.shared
-            ).values
+            yield replace(self.data, deviations=deviations).solve(self.solution.values, self.shared).values

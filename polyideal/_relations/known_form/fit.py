@@ -15,7 +15,7 @@ from polyideal._data.groups import Groups, read_groups
 from polyideal._data.noise import GivenNoise, read_errors
 from polyideal._data.table import Table, read_table
 from polyideal._fitting.arguments import read_bounds, read_shared, read_start
-from polyideal._fitting.nonlinear import Solution, count_values, solve
+from polyideal._fitting.nonlinear import Solution, count_values
 from polyideal._relations.known_form.assessment import Assessment
 from polyideal._relations.known_form.noise import first_deviations, needs_reweighting, reweighted
 from polyideal._relations.known_form.problem import Measurements
@@ -186,7 +186,7 @@ def _refined(
         if turn:
             data = reweighted(data, given, values, kept, len(data.X[kept]) - count_values(values, shared))
         solution, kept = (
-            solve_robustly(data, values, shared) if robust else (solve(data.problem(), values, shared), kept)
+            solve_robustly(data, values, shared) if robust else (data.solve(values, shared), kept)
         )
         values = solution.values
-    return data, kept, solve(data.on_rows(kept).problem(), values, shared) if robust else solution
+    return data, kept, data.on_rows(kept).solve(values, shared) if robust else solution

@@ -20,12 +20,10 @@ def first_deviations(
     An implicit one gives each its spread, and the same to those that must be in the same unit."""
     like = like_columns(equation.form)
     assumed = np.sqrt(like @ scale**2 / like.sum(axis=1))
-    if equation.explicit:
+    stated = _stated(given, X, X) if any(given.errors) else np.full((1, len(scale)), np.nan)
+    if equation.explicit and stated[:, equation.explicit.target].any():
         assumed = scale * (np.arange(len(scale)) == equation.explicit.target)
-    if not any(given.errors):
-        return np.broadcast_to(assumed, X.shape)
-    stated = _stated(given, X, X)
-    return np.where(np.isnan(stated), assumed, stated)
+    return np.broadcast_to(np.where(np.isnan(stated), assumed, stated), X.shape)
 
 
 def needs_reweighting(data: Measurements, given: GivenNoise) -> bool:

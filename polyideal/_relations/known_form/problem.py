@@ -10,7 +10,8 @@ from polyideal._algebra.expressions import evaluate
 from polyideal._evidence.errors import ErrorModel
 from polyideal._evidence.residuals import Residuals
 from polyideal._fitting.form_search import Grouping, regression
-from polyideal._fitting.nonlinear import Problem
+from polyideal._fitting.jumps import moves_for, with_jump_errors, with_jumps_placed
+from polyideal._fitting.nonlinear import Problem, Solution, Spread, solve, spread_of
 from polyideal._fitting.orthogonal import distances_to, taubin_distances
 from polyideal._terms.parametric import ParametricEquation
 
@@ -68,6 +69,21 @@ class Measurements:
 
     def problem(self) -> Problem:
         return self.rough_problem() if self.is_vertical else self._orthogonal_problem
+
+    def solve(self, start: np.ndarray, shared: np.ndarray) -> Solution:
+        found = solve(self.problem(), start, shared)
+        if self.equation.form.can_jump and np.isfinite(found.loss):
+            return with_jumps_placed(self.problem(), found, shared, moves_for(self.scale, len(self.X)))
+        return found
+
+    def spread(self, solution: Solution, shared: np.ndarray) -> Spread:
+        found = spread_of(self.problem(), solution.values, shared)
+        if not self.equation.form.can_jump:
+            return found
+        level, moves = np.sqrt(solution.loss / len(self.X)), moves_for(self.scale, len(self.X))
+        return with_jump_errors(
+            self.problem(), solution.values, shared, moves, found, max(level, self.problem().rounding)
+        )
 
     def misses(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For (groups, parameters) values: the residuals, their Jacobian, and the nearest points."""

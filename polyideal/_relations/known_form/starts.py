@@ -7,7 +7,7 @@ import numpy as np
 from polyideal._fitting.form_search import best_starts, form_search, regression
 from polyideal._fitting.mirrors import with_least_phases
 from polyideal._fitting.multistart import Multistart, descend_all, ties
-from polyideal._fitting.nonlinear import Solution, count_values, solve
+from polyideal._fitting.nonlinear import Solution, count_values
 from polyideal._fitting.robust import near_rows
 from polyideal._relations.known_form.problem import Measurements
 
@@ -33,7 +33,7 @@ def optima(data: Measurements, known: np.ndarray, shared: np.ndarray, robust: bo
         starts = _robust_starts(_sample(data, _SEARCHED_ROWS // 2), starts, known, shared)
     solutions = []
     for start in starts:
-        found = solve_robustly(part, start, shared)[0] if robust else solve(part.problem(), start, shared)
+        found = solve_robustly(part, start, shared)[0] if robust else part.solve(start, shared)
         if np.isfinite(found.loss):
             values = with_least_phases(data.equation.searched, part.rough_problem(), found.values, data.X[0])
             solutions.append(found._replace(values=values))
@@ -52,7 +52,7 @@ def solve_robustly(data: Measurements, start: np.ndarray, shared: np.ndarray) ->
         holds |= np.bincount(data.codes, holds)[data.codes] == 0  # no group may vanish
         if np.array_equal(holds, kept):
             break
-        solution, kept = solve(data.on_rows(holds).problem(), solution.values, shared), holds
+        solution, kept = data.on_rows(holds).solve(solution.values, shared), holds
     squares = np.sort(np.nan_to_num(data.misses(solution.values)[0], nan=np.inf) ** 2)
     return solution._replace(
         loss=float(squares[: (len(squares) + count_values(start, shared) + 1) // 2].sum())

@@ -112,6 +112,26 @@ def test_breaks_and_steps(form, truth):
     assert_recovers(form, truth, np.linspace(0, 10, 80), 0.1)
 
 
+@pytest.mark.parametrize("rows", [40, 2000])
+def test_a_jump_is_placed_between_its_rows(rows):
+    form, across = sympy.Piecewise((a, x < c), (b + d * x, True)), np.linspace(0, 10, rows)
+    fit = assert_recovers(form, {a: 1, b: 3, c: 6.3, d: 0.5}, across, 0.1)
+    assert across[across < 6.3].max() < fit.parameters["c"] < across[across > 6.3].min()
+    assert 0.1 < fit.standard_errors["c"] / across[1] < 0.5
+
+
+def test_unrelated_columns_are_doubted():
+    rows = pd.DataFrame(np.random.default_rng(0).random((60, 2)), columns=["x", "y"])
+    assert "hardly better than a constant" in fit_relation(rows, Eq(y, a * x + b)).doubts[0]
+
+
+def test_noise_that_grows_with_the_value_is_doubted_until_it_is_given():
+    across = np.geomspace(1, 100, 200)
+    rows = pd.DataFrame({"x": across, "y": 3 * across * np.random.default_rng(0).normal(1, 0.05, 200)})
+    assert "uneven" in [doubt.kind for doubt in fit_relation(rows, Eq(y, a * x)).doubts]
+    assert fit_relation(rows, Eq(y, a * x), noise={"y": "5%"}).doubts == ()
+
+
 def test_a_function_of_the_target_has_the_errors():
     rows = table(2 * x + 1, {}, np.linspace(0, 3, 30), 0.1)
     fit = fit_relation(rows.assign(y=np.exp(rows.y)), Eq(sympy.log(y), a * x + b))
