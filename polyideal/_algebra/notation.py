@@ -1,4 +1,4 @@
-"""How the parts of an equation are written in plain text, LaTeX and HTML.
+"""How the parts of an equation are written in plain text, Unicode, LaTeX and HTML.
 
 Each method takes parts that are already written in the same notation, except `name` and `words`. Those two
 take the user's text, and write it so that it is never interpreted.
@@ -14,6 +14,7 @@ _GREEK = re.compile(  # such as tau, Omega, sigma2 or mu_0
     r"|[Pp]hi|chi|[Pp]si|[Oo]mega)(?:_?([0-9]+)|_([A-Za-z0-9]+))?('*)"
 )
 _SUBSCRIPTED_LETTER = re.compile(r"([A-Za-z])_([A-Za-z0-9]{1,3})")  # such as k_a or V_max
+_SUPERSCRIPTS = str.maketrans("0123456789-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻", "()")
 _LATEX_ESCAPES = {
     **{sign: "\\" + sign for sign in "_%$&#{} "},
     **{sign: "{" + sign + "}" for sign in "<>+=*,:;'"},
@@ -77,6 +78,19 @@ class Notation:
         """The product of the factors `above` over the product of those `below`."""
         divisor = self.times.join(below)
         return self.fraction(self.times.join(above), self.brackets(divisor) if len(below) > 1 else divisor)
+
+
+class _Unicode(Notation):
+    """For the legends of plots. It needs no formula engine, which could misread a name and cannot wrap."""
+
+    times, minus, pi = "\N{NARROW NO-BREAK SPACE}", "\N{MINUS SIGN}", "π"
+
+    def power(self, base: str, exponent: str) -> str:
+        is_whole = exponent.strip("(-−)").isdigit()
+        return base + exponent.translate(_SUPERSCRIPTS) if is_whole else super().power(base, exponent)
+
+    def scientific(self, mantissa: str, exponent: int) -> str:
+        return self.power(f"{mantissa}·10", str(exponent))
 
 
 class _Latex(Notation):
@@ -186,4 +200,4 @@ class _Html(Notation):
         return escape(sign)
 
 
-TEXT, LATEX, HTML = Notation(), _Latex(), _Html()
+TEXT, UNICODE, LATEX, HTML = Notation(), _Unicode(), _Latex(), _Html()

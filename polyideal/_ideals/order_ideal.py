@@ -90,10 +90,9 @@ class OrderIdeal:
 
 def exponents_of(terms: Sequence[Word], variables: int) -> np.ndarray:
     """The (terms, variables) array of exponents."""
-    exponents = np.zeros(len(terms) * variables, np.int16)
-    starts = np.repeat(np.arange(0, len(exponents), variables), list(map(len, terms)))
-    np.add.at(exponents, starts + np.fromiter(chain.from_iterable(terms), np.int64), np.int16(1))
-    return exponents.reshape(len(terms), variables)
+    starts = np.repeat(np.arange(0, len(terms) * variables, variables), list(map(len, terms)))
+    places = starts + np.fromiter(chain.from_iterable(terms), np.int64, len(starts))
+    return np.bincount(places, minlength=len(terms) * variables).reshape(len(terms), variables)
 
 
 def ascending(terms: Sequence[Word], order: TermOrder, variables: int) -> list[Word]:

@@ -29,6 +29,7 @@ from polyideal._oracles.validation import (
     check_solution,
     is_admissible,
     is_built_in,
+    with_true_trace,
 )
 from polyideal._progress import Progress
 from polyideal._results.comparison import GENERATOR, ORDER_IDEAL
@@ -54,6 +55,11 @@ class PanelSolver:
     unconverged: int = 0  # how many terms the oracle left undecided
     factor: Factor = field(default_factory=lambda: Factor(np.ones((1, 1)), np.ones((1, 1))))
 
+    @property
+    def _is_trusted(self) -> bool:
+        """Whether the oracle is the package's own, so that its solutions need no check."""
+        return is_built_in(self.oracle) or isinstance(self.oracle, Interpolation)
+
     def solve(self, inside: OrderIdeal, border: Sequence[Word]) -> Iterator[tuple[Word, Generator | None]]:
         """Yield each term with a vanishing polynomial that it leads, or with None if there is none.
 
@@ -66,7 +72,7 @@ class PanelSolver:
             table, advance = inside.table(terms, self.scaling), self.progress.part(len(terms))
             panel = Panel(self.points, table, len(inside), self.factor, advance)
             solutions = call_solve_many(self.oracle, panel, self.psi)
-            if solutions is None or not (is_built_in(self.oracle) or isinstance(self.oracle, Interpolation)):
+            if solutions is None or not self._is_trusted:
                 solutions = self._solve_each(panel, solutions or [])
             self.factor = panel.factor
             if self.records is not None:
@@ -95,10 +101,12 @@ class PanelSolver:
         The iterates of Frank-Wolfe come from a second run, so that tracing cannot change the fit.
         """
         for problem, solution in zip(panel.problems(solutions), solutions, strict=True):
-            traced = solution
             if is_built_in(self.oracle) and isinstance(self.oracle, FrankWolfe):
                 traced = self.oracle._solve_with_trace(problem, self.psi)
-            last = with_one_iterate(solution)
+            else:
+                traced = (
+                    with_one_iterate(solution) if self._is_trusted else with_true_trace(solution, problem)
+                )
             yield Record(
                 term=problem.terms[-1],
                 degree=degree,
@@ -106,8 +114,8 @@ class PanelSolver:
                 loss=float(solution.loss),
                 lower_bound=float(solution.lower_bound),
                 leading_coefficient=float(solution.leading_coefficient),
-                trace=traced.trace or last.trace,  # type: ignore[arg-type]
-                iterates=sparse.csr_array(last.iterates if traced.iterates is None else traced.iterates),
+                trace=traced.trace,  # type: ignore[arg-type]
+                iterates=sparse.csr_array(traced.iterates),
             )
 
     def _decide(self, problem: ReducedProblem, solution: Solution) -> Solution:
@@ -115,7 +123,8 @@ class PanelSolver:
         vanishes = self._vanishes(problem, solution)
         if not vanishes and not self._excludes(problem, solution):
             self.unconverged += 1
-            solution = self.rules.exact_solver()._solve(problem, self.psi)
+            exact = self.rules.exact_solver()._solve(problem, self.psi)
+            solution = replace(exact, trace=solution.trace, iterates=solution.iterates)
             if solution.stop_reason == "max_iterations":
                 raise ArithmeticError("No solver converged on a border term; raise psi, or lower max_degree.")
             vanishes = self._vanishes(problem, solution)

@@ -147,7 +147,7 @@ def fit_ideal(
             _rows=rows,
             _low=low,
             _high=high,
-            _steps=None if records is None else Steps(records, points.names, term_order),
+            _steps=None if records is None else Steps(records, points.names, term_order, psi),
         ), solver
 
     with bar:

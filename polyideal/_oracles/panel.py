@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from polyideal._algebra.terms import Term, raised
-from polyideal._data.points import Points
+from polyideal._data.points import Points, chunk_rows
 from polyideal._oracles.problem import MAX_VALUE, ReducedProblem
 from polyideal._oracles.protocol import CANNOT_VANISH, VANISHES, Solution
 from polyideal._oracles.sweep import GRAM_RESOLUTION, Factor, GrowingQR, Sweep, gram_sweep, qr_sweep
@@ -127,5 +127,18 @@ class Panel:
 
     def sweep(self, psi: float) -> Sweep:
         """Fit each border term by least squares: from inner products if they have the digits, else by QR."""
-        sweep = gram_sweep(self.factor, self.inner_products(), psi) if psi > GRAM_RESOLUTION else None
+        sweep = gram_sweep(self.factor, *self._first_products(), psi) if psi > GRAM_RESOLUTION else None
         return sweep or qr_sweep(self.triangular_factor, self.known, psi)
+
+    def _first_products(self) -> tuple[np.ndarray, np.ndarray]:
+        """The `products` and `values` for `gram_sweep`. There are values only if one chunk holds the points."""
+        rows = self.points.summary.rows
+        if self.points.distributed or rows > chunk_rows(len(self.table)):
+            return self.inner_products(), np.empty((len(self), 0))
+        values, products = self.table.values(self.points.sample(rows)), np.zeros((len(self), len(self.table)))
+        new = values[self.known :]
+        with np.errstate(over="ignore", invalid="ignore"):  # the sweep looks for infinities
+            products[:, : self.known] = new @ values[: self.known].T / rows
+            np.fill_diagonal(products[:, self.known :], np.vecdot(new, new) / rows)
+        self.advance(1)
+        return products, new

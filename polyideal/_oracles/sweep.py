@@ -18,6 +18,7 @@ from polyideal._algebra.scaling import ROUNDING
 from polyideal._algebra.terms import Term
 from polyideal._compile import compiled
 from polyideal._oracles.problem import ReducedProblem
+from polyideal._oracles.steps.corrective import dot
 
 # Inner products give a squared loss with an error of about GRAM_ERROR times the polynomial's squared size.
 # A loss above GRAM_RESOLUTION times the size therefore keeps six digits. A smaller one needs QR.
@@ -84,16 +85,18 @@ class Sweep:
         return ReducedProblem(lower, self.coordinates[row, :k].copy(), float(self.losses[row]), gram)
 
 
-def gram_sweep(factor: Factor, products: np.ndarray, psi: float) -> Sweep | None:
+def gram_sweep(factor: Factor, products: np.ndarray, values: np.ndarray, psi: float) -> Sweep | None:
     """Sweep by Cholesky's method, given the mean products of the panel's terms (rows) with O and the panel.
 
-    Returns None if the products have too few digits for some loss or decision.
+    If the terms' `values` on the points are given, their products with each other may be left out, since the
+    sweep needs only those with the few that join O. Returns None if the products have too few digits for some
+    loss or decision.
     """
     known = len(factor.lower)
     coordinates = np.zeros(products.shape)
     coordinates[:, :known] = solve_lower(factor.lower, products[:, :known].T).T
     joins, counts, losses = (np.empty(len(products), kind) for kind in (bool, np.int64, float))
-    _eliminate(coordinates, products, psi, joins, counts, losses, np.empty_like(counts))
+    _eliminate(coordinates, products, values, psi, joins, counts, losses, np.empty_like(counts))
     new = np.flatnonzero(joins)
     size = known + len(new)
     coordinates, norms = coordinates[:, :size], np.sqrt(products[:, known:].diagonal())
@@ -221,6 +224,7 @@ def _substitute(lower: np.ndarray, solution: np.ndarray, start: int, stop: int) 
 def _eliminate(
     coordinates: np.ndarray,
     products: np.ndarray,
+    values: np.ndarray,
     psi: float,
     joins: np.ndarray,
     counts: np.ndarray,
@@ -247,3 +251,6 @@ def _eliminate(
         losses[term] = math.sqrt(max(products[term, known + term] - explained, 0.0))
         joins[term], joined[size - known] = losses[term] > psi, term
         size += joins[term]
+        if joins[term] and values.shape[1]:
+            for other in range(len(products)):
+                products[other, known + term] = dot(values[other], values[term]) / values.shape[1]

@@ -15,7 +15,7 @@ from polyideal._oracles.frank_wolfe import FrankWolfe
 from polyideal._oracles.least_squares import LeastSquares
 from polyideal._oracles.panel import Panel
 from polyideal._oracles.problem import ReducedProblem
-from polyideal._oracles.protocol import Oracle, Solution
+from polyideal._oracles.protocol import Oracle, Solution, Trace
 from polyideal._oracles.svd import SVD, GradientWeighted
 
 BUILT_IN = {kind._name: kind for kind in (FrankWolfe, LeastSquares, SVD, Cvxpy, GradientWeighted)}
@@ -116,7 +116,22 @@ def check_solution(solution: object, problem: ReducedProblem, method: str) -> So
     x = np.array(solution.coefficients, dtype=np.float64)
     if x.shape != (len(problem),) or not np.isfinite(np.append(x, solution.leading_coefficient)).all():
         raise ValueError(f"{method} must return {len(problem)} finite coefficients, one per column of A.")
-    return replace(solution, coefficients=x)
+    iterates = None if solution.iterates is None else np.array(solution.iterates, np.float64, ndmin=2)
+    if iterates is not None and iterates.size and iterates.shape[1:] != x.shape:
+        raise ValueError(f"{method} must return iterates as rows of {len(problem)} coefficients.")
+    return replace(solution, coefficients=x, iterates=iterates)
+
+
+def with_true_trace(solution: Solution, problem: ReducedProblem) -> Solution:
+    """A user's solution with the loss of each iterate computed again, and with no gap that it did not give."""
+    iterates, given = solution.iterates, solution.trace and Trace(*map(np.asarray, solution.trace))
+    if iterates is None or not iterates.size:
+        iterates = solution.coefficients[None]
+        if given:
+            return replace(solution, trace=given, iterates=iterates)
+    losses = np.array([problem.loss(x, solution.leading_coefficient) for x in iterates])
+    gaps = given.gap if given and len(given.gap) == len(losses) else np.full(len(losses), np.nan)
+    return replace(solution, trace=Trace(losses, gaps, np.count_nonzero(iterates, axis=1)), iterates=iterates)
 
 
 def is_admissible(solution: Solution, problem: ReducedProblem, rules: Rules) -> bool:

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
-from polyideal._plots.style import axes, label_axes, legend_above
+from polyideal._plots.style import axes, label_axes, label_decades, legend_above
 
 
 def plot_sizes(
@@ -15,9 +14,7 @@ def plot_sizes(
     handles = canvas.plot(psis, terms, "o-", psis, generators, "s-", markersize=4)
     canvas.set_xscale("log")
     canvas.set_yscale("symlog", linthresh=1, linscale=0.3)
-    canvas.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    canvas.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    canvas.yaxis.set_minor_formatter(NullFormatter())
+    label_decades(canvas, "{x:,.0f}")
     canvas.set_ylim(0.7 * min(*terms, *generators), 1.4 * max(*terms, *generators))
     canvas.grid(alpha=0.3)
     label_axes(canvas, ["psi", "count"])

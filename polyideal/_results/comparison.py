@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from polyideal._algebra.notation import Notation
 from polyideal._algebra.printing import count_of, format_term
 from polyideal._algebra.terms import Term
-from polyideal._results.report import Report
+from polyideal._results.report import Math, Report
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -65,6 +67,10 @@ class Comparison(Report):
     def _term(self, decision: Decision) -> str:
         return format_term(decision.term, self._names)
 
+    def _parting(self, decision: Decision, notation: Notation) -> str:
+        term = format_term(decision.term, self._names, notation)
+        return f"parts at {term}, by {EXPECTED.get(decision.verdict, 'a fault')}"
+
     def _heading(self) -> str:
         terms = count_of(len(self.decisions) // len(self.partings), "term")
         outcome = "no fault" if self.ok else count_of(len(self.faults), "fault")
@@ -77,7 +83,7 @@ class Comparison(Report):
             expected = ", ".join(f"{verdicts[reason]} ({reason})" for reason in EXPECTED if verdicts[reason])
             run = "the same terms"
             if parting:
-                run = f"parts at {self._term(parting)}, by {EXPECTED.get(parting.verdict, 'a fault')}"
+                run = Math.of(partial(self._parting, parting))
             rows.append([oracle, str(verdicts[AGREES]), expected or "0", str(verdicts[FAULT]), run])
         return rows
 

@@ -6,14 +6,14 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from polyideal._algebra.division import remainder
 from polyideal._algebra.export import macaulay2_script, singular_script
-from polyideal._algebra.notation import TEXT, Notation
+from polyideal._algebra.notation import TEXT, UNICODE, Notation
 from polyideal._algebra.orders import TermOrder
 from polyideal._algebra.printing import count_of, format_polynomial, format_sum, format_term
 from polyideal._algebra.scaling import ROUNDING
@@ -28,6 +28,7 @@ from polyideal._oracles.validation import Rules
 from polyideal._results.base import Result
 from polyideal._results.bound import Bound
 from polyideal._results.matrices import MultiplicationMatrices
+from polyideal._results.report import Math
 from polyideal._results.verification import Check, Verification
 from polyideal._terms.polynomials import Polynomials
 
@@ -225,14 +226,16 @@ class Ideal(Result):
         else:
             seen, source = measure(points, polynomials).rmse, count_of(points.summary.rows, "held-out point")
             rmse = bounds.held_out_bound(seen, ceilings, points.summary.rows, delta)
-        labels = tuple(format_term(term, self._columns.names) for term in self.leading_terms)
+        labels = tuple(
+            Math.of(partial(format_term, term, self._columns.names)) for term in self.leading_terms
+        )
         return Bound(rmse, seen, rmse >= alone, float(delta), labels, source)
 
     def plot(self, X: Any, ax: Axes | None = None) -> Axes:
         """Draw the generators' zero sets over the points `X`, in two or three variables."""
         from polyideal._plots.zero_sets import plot_zero_sets
 
-        labels = [self._equation(i, TEXT, most=6) for i in range(self._count())]
+        labels = [self._equation(i, UNICODE, most=6) for i in range(self._count())]
         return plot_zero_sets(self._polynomials, read_points(X, like=self._columns), labels, ax)
 
     def plot_staircase(self, ax: Axes | None = None, *, step: int | None = None) -> Axes:

@@ -2,11 +2,23 @@
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from polyideal._algebra.notation import HTML, printable
+from polyideal._algebra.notation import HTML, TEXT, Notation, printable
 
 _COLOURS = {"passed": "#1a7f37", "failed": "#d1242f", "undecided": "#b07d00"}
+
+
+class Math(str):
+    """A cell or a line of a report that Jupyter shows as mathematics. Everywhere else it is plain text."""
+
+    html: str
+
+    @classmethod
+    def of(cls, write: Callable[[Notation], str]) -> "Math":
+        text = cls(write(TEXT))
+        text.html = write(HTML)
+        return text
 
 
 class Report(ABC):
@@ -42,15 +54,15 @@ def _html_row(tag: str, cells: Sequence[str]) -> str:
             f"; font-weight: bold; color: {_COLOURS[cell]}" if cell in _COLOURS else ""
         )
 
-    return (
-        "<tr>"
-        + "".join(f'<{tag} style="{style(cell)}">{HTML.words(cell)}</{tag}>' for cell in cells)
-        + "</tr>"
-    )
+    return "<tr>" + "".join(f'<{tag} style="{style(cell)}">{_html(cell)}</{tag}>' for cell in cells) + "</tr>"
 
 
 def html_paragraph(text: str) -> str:
-    return f'<div style="margin: 0.3em 0">{HTML.words(text)}</div>'
+    return f'<div style="margin: 0.3em 0">{_html(text)}</div>'
+
+
+def _html(text: str) -> str:
+    return text.html if isinstance(text, Math) else HTML.words(text)
 
 
 def for_console(text: str) -> str:

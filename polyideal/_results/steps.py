@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from polyideal._algebra.notation import UNICODE, Notation
 from polyideal._algebra.orders import TermOrder
 from polyideal._algebra.printing import format_polynomial, format_term
 from polyideal._algebra.terms import Term
 from polyideal._oracles.protocol import Trace
 from polyideal._results.comparison import GENERATOR, ORDER_IDEAL
-from polyideal._results.report import Report
+from polyideal._results.report import Math, Report
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,7 +47,8 @@ class Step(Report):
         decision: "generator" if a polynomial vanished, and "order ideal" if the term joined O.
         loss: The rmse of the oracle's last polynomial.
         lower_bound: No admissible polynomial with this leading term has a smaller rmse.
-        trace: The `loss`, the duality `gap` and the number of `nonzeros` of each iterate.
+        trace: The `loss`, the duality `gap` and the number of `nonzeros` of each iterate. A gap that the
+            oracle did not give is NaN.
         iterates: One row x for each iterate, which is the polynomial
             `leading_coefficient * term - x @ order_ideal` in the scaled variables.
         order_ideal: The terms of O when the oracle was called.
@@ -66,6 +69,14 @@ class Step(Report):
     border: tuple[Term, ...]
     _names: tuple[str, ...]
     _order: TermOrder
+    _psi: float
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the loss of each iterate, the lower bound and psi."""
+        from polyideal._plots.iterates import plot_iterates
+
+        term = format_term(self.term, self._names, UNICODE)
+        return plot_iterates(self.trace, self.lower_bound, self._psi, term, ax)
 
     def plot_staircase(self, ax: Axes | None = None) -> Axes:
         """Draw O and its border as the oracle found them, with this step's term marked."""
@@ -75,21 +86,30 @@ class Step(Report):
 
     def _heading(self) -> str:
         outcome = "leads a generator" if self.decision == GENERATOR else "joins O"
-        return (
-            f"{format_term(self.term, self._names)} against O = {_braced(self.order_ideal, self._names)} "
-            f"{outcome}: loss {self.loss:.3g}, lower bound {self.lower_bound:.3g}"
+        return Math.of(
+            lambda notation: (
+                f"{format_term(self.term, self._names, notation)} against O = "
+                f"{_braced(self.order_ideal, self._names, notation)} {outcome}: loss {self.loss:.3g}, "
+                f"lower bound {self.lower_bound:.3g}"
+            )
         )
 
     def _table(self) -> list[list[str]]:
         rows = [["iterate", "loss", "gap", "polynomial in the scaled variables"]]
-        for number, (x, loss, gap) in enumerate(
-            zip(self.iterates[:_SHOWN_ROWS], *self.trace[:2], strict=False)
-        ):
-            terms: dict[Term, Any] = {self.order_ideal[j]: -x[j] for j in np.flatnonzero(x)}
-            terms[self.term] = self.leading_coefficient
-            text = format_polynomial(terms, self._names, key=self._order.key, most=_SHOWN_TERMS)
-            rows.append([str(number), f"{loss:.3g}", f"{gap:.3g}", text])
+        first = len(self.trace.loss) - len(self.iterates)  # an oracle may give a trace without its iterates
+        for number, x in enumerate(self.iterates[:_SHOWN_ROWS], first):
+            loss, gap = self.trace.loss[number], self.trace.gap[number]
+            polynomial = Math.of(partial(self._polynomial, x))
+            rows.append([str(number), f"{loss:.3g}", "" if np.isnan(gap) else f"{gap:.3g}", polynomial])
         return rows
+
+    def _polynomial(self, x: np.ndarray, notation: Notation) -> str:
+        terms = {self.order_ideal[j]: -x[j] for j in np.flatnonzero(x)} | {
+            self.term: self.leading_coefficient
+        }
+        return format_polynomial(
+            terms, self._names, key=self._order.key, notation=notation, most=_SHOWN_TERMS
+        )
 
     def _remarks(self) -> list[str]:
         return _more(len(self.iterates), "`iterates` holds")
@@ -98,8 +118,10 @@ class Step(Report):
 class Steps(Report, Sequence[Step]):
     """A `Step` for each border term, in the order in which they were decided."""
 
-    def __init__(self, records: Sequence[Record], names: tuple[str, ...], order: TermOrder) -> None:
-        self._records, self._names, self._order = tuple(records), names, order
+    def __init__(
+        self, records: Sequence[Record], names: tuple[str, ...], order: TermOrder, psi: float
+    ) -> None:
+        self._records, self._names, self._order, self._psi = tuple(records), names, order, psi
 
     def __len__(self) -> int:
         return len(self._records)
@@ -117,6 +139,7 @@ class Steps(Report, Sequence[Step]):
             border=tuple(r.term for r in self._records if r.degree == record.degree),
             _names=self._names,
             _order=self._order,
+            _psi=self._psi,
         )
 
     def to_frame(self) -> pd.DataFrame:
@@ -129,8 +152,8 @@ class Steps(Report, Sequence[Step]):
         return [
             {
                 "degree": step.degree,
-                "term": format_term(step.term, self._names),
-                "order_ideal": _braced(step.order_ideal, self._names),
+                "term": Math.of(partial(format_term, step.term, self._names)),
+                "order_ideal": Math.of(partial(_braced, step.order_ideal, self._names)),
                 "loss": step.loss,
                 "lower_bound": step.lower_bound,
                 "iterations": len(step.trace.loss) - 1,
@@ -145,17 +168,23 @@ class Steps(Report, Sequence[Step]):
     def _table(self) -> list[list[str]]:
         header = ["step", "degree", "term", "O so far", "loss", "lower bound", "iterations", "decision"]
         rows = ([number, *row.values()] for number, row in enumerate(self._rows(_SHOWN_ROWS)))
-        return [header, *([f"{c:.3g}" if isinstance(c, float) else str(c) for c in row] for row in rows)]
+        return [
+            header,
+            *(
+                [c if isinstance(c, str) else f"{c:.3g}" if isinstance(c, float) else str(c) for c in row]
+                for row in rows
+            ),
+        ]
 
     def _remarks(self) -> list[str]:
         return _more(len(self), "to_frame() gives")
 
 
-def _braced(terms: Sequence[Term], names: Sequence[str]) -> str:
+def _braced(terms: Sequence[Term], names: Sequence[str], notation: Notation) -> str:
     """A set of terms as text. Of a long one, the first term and the last few are shown."""
     if len(terms) <= _SHOWN_TERMS:
-        return "{" + ", ".join(format_term(term, names) for term in terms) + "}"
-    return f"{{1, ..., {_braced(terms[-3:], names)[1:]} ({len(terms):,} terms)"
+        return "{" + ", ".join(format_term(term, names, notation) for term in terms) + "}"
+    return f"{{1, ..., {_braced(terms[-3:], names, notation)[1:]} ({len(terms):,} terms)"
 
 
 def _more(rows: int, source: str) -> list[str]:

@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import dask.array
 import numpy as np
 import pytest
@@ -90,3 +92,18 @@ def test_the_psi_path_ends_at_the_limit_on_terms():
 def test_bad_psis(psis):
     with pytest.raises((ValueError, TypeError), match="psi"):
         plot_psi_path(CIRCLE, psis)
+
+
+@pytest.mark.parametrize("layout", [None, "constrained"])
+def test_legends_show_mathematics_and_fit_into_a_grid(layout):
+    X = np.random.default_rng(0).uniform(-1, 1, (60, 2))
+    ideal = vanishing_ideal(X, 0.25, oracle="lstsq", names=["x", "y"])
+    figure, grid = plt.subplots(2, 3, figsize=(9, 8), layout=layout)
+    for row in grid:
+        ideal.plot(X, row[0]), ideal.plot_staircase(row[1]), ideal.plot(X, row[2])
+    figure.draw_without_rendering()
+    boxes = [part.get_window_extent() for ax in grid.flat for part in (ax, ax.get_legend())]
+    assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+    assert all(figure.bbox.contains(*corner) for box in boxes for corner in box.corners())
+    assert "y³" in grid[0, 0].get_legend().get_texts()[0].get_text()
+    plt.close(figure)
