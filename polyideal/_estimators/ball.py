@@ -7,12 +7,17 @@ import numpy as np
 from scipy.linalg import qr
 
 from polyideal._checks import ConvergenceWarning
-from polyideal._fitting.thresholds import thresholds
 from polyideal._oracles.frank_wolfe import FrankWolfe
 from polyideal._oracles.problem import ReducedProblem
 from polyideal._terms.library import Library
 from polyideal._terms.polynomials import Polynomials
 
+# They try these radii in turn, from a fit that is nearly constant to one that is nearly unconstrained.
+_RADII = tuple(2 ** (k / 2) for k in range(-6, 21))
+# The held-out error is not smooth in the radius, so the search goes on for this many radii past the best.
+_RADII_PAST_BEST = 3
+# Each degree makes a term weigh this much more in the ball, since there are more terms of that degree.
+_WEIGHT_PER_DEGREE = 2.0
 _ROUNDING_SPREAD = 1e-10  # a term with a smaller deviation is constant, and gets no coefficient
 
 
@@ -27,7 +32,7 @@ class Ball:
         # The constant is the first term, so the other rows of the factor hold the columns less their means.
         centred = np.vstack([factor[1:, 1:], np.zeros(factor.shape[1] - 1)]) / np.sqrt(rows)
         deviations = np.linalg.norm(centred[:, :-1], axis=0)
-        weights = thresholds.learning.weight_per_degree ** (library.degrees[1:] - 1)
+        weights = _WEIGHT_PER_DEGREE ** (library.degrees[1:] - 1)
         self._units = np.where(deviations > _ROUNDING_SPREAD, deviations * weights, np.inf)
         columns = centred[:, :-1] / self._units
         self._problem = ReducedProblem.of(columns, centred[:, -1]) if columns.size else None
@@ -60,13 +65,13 @@ def validate_ball(
         for k, fold in enumerate(folds)
     ]
     best, least, past_best = (0.0, [np.zeros(0)]), np.inf, 0
-    for tried in thresholds.learning.radii if radius is None else [radius]:
+    for tried in _RADII if radius is None else [radius]:
         fits = [ball.fit(tried) for ball in balls]
         squares = sum(np.sum((part @ np.r_[fit, -1]) ** 2) for part, fit in zip(parts, fits, strict=True))
         past_best += 1
         if squares < least * (1 - 1e-6):
             best, least, past_best = (tried, fits), squares, 0
-        if past_best == thresholds.learning.radii_past_best:
+        if past_best == _RADII_PAST_BEST:
             break
     errors = np.empty(len(X))
     for fold, fit in zip(folds, best[1], strict=True):

@@ -9,13 +9,24 @@ import numpy as np
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term
 from polyideal._estimators.ball import Ball, validate_ball
-from polyideal._fitting.thresholds import thresholds
+from polyideal._estimators.training_data import FOLDS
 from polyideal._search.equations import MOST_TERMS, stages
 from polyideal._search.pointwise import PointForm
 from polyideal._terms.library import Library
 from polyideal._terms.polynomials import Polynomials
 
-_RULES = thresholds.learning
+# The regressors validate degrees up to this one. Higher powers swing wildly between the points.
+_MAX_DEGREE = 6
+# A residual below this share of the target's deviation is rounding, and needs no validation.
+_EXACT_RESIDUAL = 1e-6
+# A short equation has levelled off when two more degrees leave this share of its residual,
+_LEVELLED_RESIDUAL_RATIO = 0.8
+# unless the residual is still this share of the target, as when only a term of high degree explains it.
+_UNEXPLAINED_RESIDUAL = 0.5
+# A longer polynomial is harder to read, so it must lower the mean square error by this share.
+_WORTHWHILE_GAIN = 0.02
+# Ignoring a relation among the columns must lower the error by this many standard errors, or be chance.
+_GAIN_STANDARD_ERRORS = 2.0
 
 
 class ValidatedPolynomial(NamedTuple):
@@ -27,12 +38,12 @@ class ValidatedPolynomial(NamedTuple):
     def degree(self) -> int:
         return max(map(sum, self.polynomial.scaled(0)), default=0)
 
-    def beats(self, simpler: "ValidatedPolynomial", sigmas: float = _RULES.gain_standard_errors) -> bool:
+    def beats(self, simpler: "ValidatedPolynomial", sigmas: float = _GAIN_STANDARD_ERRORS) -> bool:
         """Whether the held-out error is lower by a worthwhile share, and by `sigmas` standard errors."""
         gains = simpler.errors - self.errors
         return bool(
             gains.mean()
-            > max(_RULES.worthwhile_gain * simpler.errors.mean(), sigmas * gains.std() / np.sqrt(len(gains)))
+            > max(_WORTHWHILE_GAIN * simpler.errors.mean(), sigmas * gains.std() / np.sqrt(len(gains)))
         )
 
 
@@ -40,24 +51,24 @@ def fit_cgl(
     X: np.ndarray, y: np.ndarray, degree: int | None, radius: float | None, leading: Collection[Term] = ()
 ) -> ValidatedPolynomial:
     """The better of a short refitted equation and a fit in the ball, without multiples of `leading`."""
-    folds = np.array_split(np.random.default_rng(0).permutation(len(X)), min(_RULES.folds, len(X)))
-    if radius is not None or len(X) < 2 * _RULES.folds:
+    folds = np.array_split(np.random.default_rng(0).permutation(len(X)), min(FOLDS, len(X)))
+    if radius is not None or len(X) < 2 * FOLDS:
         return _in_ball(X, y, degree, radius, leading, folds)
     unit = Scaling.standard(y[:, None]).scale[0]
-    equation = _equation(X, y, degree or _RULES.max_degree, leading)
+    equation = _equation(X, y, degree or _MAX_DEGREE, leading)
     short = ValidatedPolynomial(equation, None, ((equation.values(X)[:, 0] - y) / unit) ** 2)
-    if short.errors.mean() <= _RULES.exact_residual**2:
+    if short.errors.mean() <= _EXACT_RESIDUAL**2:
         return short
     shrunk = _in_ball(X, y, degree, None, leading, folds)
     # The equation's terms were chosen on the same points, so its errors are too low by up to this factor.
     # It is validated on the folds only if that could change which fit is better.
     optimism = np.exp(4 * len(equation.scaled(0)) * np.log(len(equation.terms)) / len(X))
-    if 1 < shrunk.errors.mean() / short.errors.mean() / (1 - _RULES.worthwhile_gain) < optimism:
+    if 1 < shrunk.errors.mean() / short.errors.mean() / (1 - _WORTHWHILE_GAIN) < optimism:
         for fold in folds:
             trial = _equation(np.delete(X, fold, axis=0), np.delete(y, fold), max(short.degree, 1), leading)
             short.errors[fold] = ((trial.values(X[fold])[:, 0] - y[fold]) / unit) ** 2
     gain = 1 - shrunk.errors.mean() / short.errors.mean()
-    return shrunk if gain > _RULES.worthwhile_gain else short
+    return shrunk if gain > _WORTHWHILE_GAIN else short
 
 
 def sparsest_form(fit: ValidatedPolynomial, X: np.ndarray) -> ValidatedPolynomial:
@@ -67,7 +78,7 @@ def sparsest_form(fit: ValidatedPolynomial, X: np.ndarray) -> ValidatedPolynomia
         return fit
     values = fit.polynomial.values(X)
     other = _equation(X, values[:, 0], fit.degree, ())
-    same = np.abs(other.values(X) - values).max() <= _RULES.exact_residual * np.ptp(values)
+    same = np.abs(other.values(X) - values).max() <= _EXACT_RESIDUAL * np.ptp(values)
     return fit._replace(polynomial=other) if same and len(other.scaled(0)) < count else fit
 
 
@@ -77,8 +88,8 @@ def _equation(X: np.ndarray, y: np.ndarray, max_degree: int, leading: Collection
     for stage in islice(stages(form, leading), max_degree):
         residuals.append(stage.equations[0].residual)
         if (
-            residuals[-1] <= _RULES.exact_residual
-            or _RULES.levelled_residual_ratio * residuals[-3] < residuals[-1] < _RULES.unexplained_residual
+            residuals[-1] <= _EXACT_RESIDUAL
+            or _LEVELLED_RESIDUAL_RATIO * residuals[-3] < residuals[-1] < _UNEXPLAINED_RESIDUAL
         ):
             break
     return Polynomials.of(stage.library.terms, stage.coefficients * form.units, stage.library.plain_scaling)
@@ -103,7 +114,7 @@ def _in_ball(
 
     if degree is not None:
         return fit(Library.up_to(degree, scaling, leading))
-    libraries = islice(Library.growing(scaling, leading), _RULES.max_degree)
+    libraries = islice(Library.growing(scaling, leading), _MAX_DEGREE)
     best = fit(next(libraries))
     for library in libraries:
         if library.degree > 3 and len(library) > len(X):

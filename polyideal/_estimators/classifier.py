@@ -14,10 +14,14 @@ from polyideal._estimators.features import VanishingFeatures
 from polyideal._estimators.svm_inputs import SvmInputs
 from polyideal._estimators.training_data import are_measurements, start_fit, validated, without_gross_errors
 from polyideal._estimators.tuning import choose, default_oracles
-from polyideal._fitting.thresholds import thresholds
 from polyideal._ideals.template import MAX_TERMS
 from polyideal._oracles.protocol import Oracle
 
+# The classifier tries these values of psi in turn. On [0, 1] every coordinate vanishes at the first
+# one, so the first candidate is always small.
+_PSIS = (0.5, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001, 0.0003, 0.0001)
+# It tries these values of the SVM's C in turn. The error changes little between neighbours.
+_PENALTIES = (0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 1000.0)
 _SHOWN_TERMS = 6
 
 
@@ -63,10 +67,8 @@ class VanishingClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Fit `X` of shape (m, n) to labels of shape (m,)."""
         start_fit(self, y)
-        psis = thresholds.learning.psis if self.psi is None else [check_number("psi", self.psi)]
-        penalties = (
-            thresholds.learning.penalties if self.C is None else [check_number("C", self.C, positive=True)]
-        )
+        psis = _PSIS if self.psi is None else [check_number("psi", self.psi)]
+        penalties = _PENALTIES if self.C is None else [check_number("C", self.C, positive=True)]
         X, y = validated(self, X, y)
         if type_of_target(y, raise_unknown=True) != "continuous" and are_measurements(y):
             raise ValueError(

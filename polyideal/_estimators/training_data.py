@@ -8,7 +8,23 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from polyideal._data.inputs import is_lazy
-from polyideal._fitting.thresholds import thresholds
+
+# Five folds train on four fifths of the rows, which is close to what the last fit sees.
+FOLDS = 5
+# Polynomials say nothing far from their points, so a new point is clipped to the training range,
+# widened on both sides by this share.
+_BOX_MARGIN = 0.25
+# A value this many ranges away from the bulk of its column is a gross error, such as 9999 for "missing".
+# Heavy tails seldom reach so far, and a nearer value leaves the bulk enough room.
+_GROSS_ERROR_RANGES = 10.0
+# The bulk is what remains without this share of the rows at each end, so it allows so many errors.
+_GROSS_ERROR_SHARE = 0.02
+# Fewer rows do not show where the bulk of a column lies.
+_MIN_ROWS_FOR_GROSS_ERRORS = 20
+# A target holds measurements if it has more distinct values than this, and fewer than
+# `min_rows_per_class` rows for each. Nothing can be learned about a class from a single row.
+_PLAUSIBLE_CLASSES = 50
+_MIN_ROWS_PER_CLASS = 2
 
 
 def start_fit(estimator: BaseEstimator, y: Any) -> None:
@@ -36,8 +52,8 @@ def _unmasked(data: Any) -> Any:
 
 def are_measurements(y: np.ndarray) -> bool:
     """Whether a target has so many distinct values that they cannot be meant as classes."""
-    distinct, rules = len(np.unique(y)), thresholds.learning
-    return distinct > max(rules.plausible_classes, len(y) / rules.min_rows_per_class)
+    distinct = len(np.unique(y))
+    return distinct > max(_PLAUSIBLE_CLASSES, len(y) / _MIN_ROWS_PER_CLASS)
 
 
 def without_gross_errors(X: np.ndarray) -> np.ndarray:
@@ -46,12 +62,11 @@ def without_gross_errors(X: np.ndarray) -> np.ndarray:
     The columns are scaled by their range, so one such value would squeeze all others into a corner. The
     value keeps a margin from the others, by which a small and distant class can still be told.
     """
-    rules = thresholds.learning
-    tail = max(1, int(rules.gross_error_share * len(X)))
-    if len(X) < rules.min_rows_for_gross_errors:
+    tail = max(1, int(_GROSS_ERROR_SHARE * len(X)))
+    if len(X) < _MIN_ROWS_FOR_GROSS_ERRORS:
         return X
     low, high = np.partition(X, [tail, -1 - tail], axis=0)[[tail, -1 - tail]]
-    reach = np.where(high > low, rules.gross_error_ranges * (high - low), np.inf)
+    reach = np.where(high > low, _GROSS_ERROR_RANGES * (high - low), np.inf)
     usual = (low - reach <= X) & (high + reach >= X)
     if usual.all():
         return X
@@ -61,5 +76,5 @@ def without_gross_errors(X: np.ndarray) -> np.ndarray:
 
 def widened(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The box outside which the polynomials of points between `low` and `high` say nothing."""
-    margin = thresholds.learning.box_margin * (high - low)
+    margin = _BOX_MARGIN * (high - low)
     return low - margin, high + margin

@@ -11,9 +11,23 @@ from sklearn.base import clone
 from polyideal._checks import TooManyTerms
 from polyideal._estimators.features import VanishingFeatures
 from polyideal._estimators.svm_inputs import MAX_VALUES, SvmInputs
-from polyideal._fitting.thresholds import thresholds
+from polyideal._estimators.training_data import FOLDS
 from polyideal._oracles.protocol import Oracle
 
+# Validation uses a sample of this many rows, since more rows seldom change which candidate is best.
+_MAX_VALIDATION_ROWS = 20_000
+# This many held-out rows rank the candidates well enough, so no further folds are fitted.
+_HELD_OUT_ROWS = 1500
+# A richer model must lower the held-out loss to this share of the best; a smaller gain may be chance.
+_REQUIRED_LOSS_RATIO = 0.99
+# A held-out loss this many times the best shows overfitting, which a smaller psi only makes worse.
+_OVERFIT_LOSS_RATIO = 1.2
+# One value of psi may bring no gain by chance, so the search ends at the second.
+_MAX_TRIALS_WITHOUT_GAIN = 2
+# A candidate with so few generators costs little and says little about smaller psi, so it ends no search.
+_FEW_GENERATORS = 100
+# Dense generators overfit unless there are this many rows per class and column.
+_ROWS_FOR_DENSE_GENERATORS = 30
 # The search stops before its ideals grow past these sizes, to bound its time and memory.
 _MAX_FEATURES = 15_000  # of all classes together
 _MAX_TERMS = 2000  # of one class, unless its quadratic terms alone are more
@@ -33,7 +47,7 @@ class Trial(NamedTuple):
 
 def default_oracles(rows: int, columns: int, classes: int) -> list[str]:
     """Sparse generators overfit less, so dense ones are worth a trial only with many points."""
-    many = rows >= thresholds.learning.rows_for_dense_generators * columns * classes
+    many = rows >= _ROWS_FOR_DENSE_GENERATORS * columns * classes
     return ["frank-wolfe", "lstsq"] if many else ["frank-wolfe"]
 
 
@@ -50,12 +64,12 @@ def choose(
     Each oracle starts at the best psi so far, and lowers it until the held-out loss stops falling or the
     ideals grow too large.
     """
-    rules, folds = thresholds.learning, _folds(labels)
+    folds = _folds(labels)
     if not folds or len(oracles) == len(psis) == len(penalties) == 1:
         return oracles[0], psis[0], penalties[len(penalties) // 2]
     classes = int(labels.max()) + 1
     # A candidate with linear generators alone, or with few of any degree, does not end the search.
-    few = max(classes * X.shape[1], min(rules.few_generators, len(X) // 5))
+    few = max(classes * X.shape[1], min(_FEW_GENERATORS, len(X) // 5))
     features = clone(features).set_params(oracle=oracles[0], psi=psis[0])
     best = trial = _validate(features, X, labels, folds, penalties)
     if len(psis) > 1:
@@ -68,14 +82,11 @@ def choose(
                 trial = _validate(features.set_params(oracle=oracle, psi=psi), X, labels, folds, nearby)
             except TooManyTerms:
                 break
-            if trial.loss < rules.required_loss_ratio * best.loss:
+            if trial.loss < _REQUIRED_LOSS_RATIO * best.loss:
                 best, failures = trial, 0
             elif trial.generators > few:
                 failures += 1
-                if (
-                    failures == rules.max_trials_without_gain
-                    or trial.loss > rules.overfit_loss_ratio * best.loss
-                ):
+                if failures == _MAX_TRIALS_WITHOUT_GAIN or trial.loss > _OVERFIT_LOSS_RATIO * best.loss:
                     break
         trial = best
     return best.oracle, best.psi, best.C
@@ -92,14 +103,14 @@ def _affordable_terms(rows: int, columns: int, classes: int) -> int:
 
 def _folds(labels: np.ndarray) -> list[Fold]:
     """Stratified (train, test) rows. Every class is in every training part, even a class of one point."""
-    rules, counts = thresholds.learning, np.bincount(labels)
+    counts = np.bincount(labels)
     shuffled = np.random.default_rng(0).permutation(len(labels))
     by_class = np.split(shuffled[np.argsort(labels[shuffled], kind="stable")], counts.cumsum()[:-1])
-    samples = [rows[: ceil(len(rows) * rules.max_validation_rows / len(labels))] for rows in by_class]
+    samples = [rows[: ceil(len(rows) * _MAX_VALIDATION_ROWS / len(labels))] for rows in by_class]
     rows = np.concatenate(samples)
     alone = np.bincount(labels[rows])[labels[rows]] == 1
-    fold = np.where(alone, -1, np.arange(len(rows)) % rules.folds)
-    used = np.unique(fold[~alone])[: ceil(rules.held_out_rows * rules.folds / len(rows))]
+    fold = np.where(alone, -1, np.arange(len(rows)) % FOLDS)
+    used = np.unique(fold[~alone])[: ceil(_HELD_OUT_ROWS * FOLDS / len(rows))]
     return [(rows[fold != k], rows[fold == k]) for k in used]
 
 
@@ -121,7 +132,7 @@ def _validate(
     best = Trial(features.oracle, features.psi, penalties[0], np.inf, fold_inputs[0].generators)
     for C, *losses in zip(penalties, *paths, strict=True):
         loss = np.concatenate(losses).mean()
-        if loss >= thresholds.learning.required_loss_ratio * best.loss:
+        if loss >= _REQUIRED_LOSS_RATIO * best.loss:
             break
         best = best._replace(C=C, loss=loss)
     return best

@@ -131,7 +131,7 @@ class Panel:
         return sweep or qr_sweep(self.triangular_factor, self.known, psi)
 
     def _first_products(self) -> tuple[np.ndarray, np.ndarray]:
-        """The `products` and `values` for `gram_sweep`. There are values only if one chunk holds the points."""
+        """The `products` and `values` for `gram_sweep`. Only points that fit into one chunk give values."""
         rows = self.points.summary.rows
         if self.points.distributed or rows > chunk_rows(len(self.table)):
             return self.inner_products(), np.empty((len(self), 0))

@@ -123,7 +123,7 @@ def check_solution(solution: object, problem: ReducedProblem, method: str) -> So
 
 
 def with_true_trace(solution: Solution, problem: ReducedProblem) -> Solution:
-    """A user's solution with the loss of each iterate computed again, and with no gap that it did not give."""
+    """A user's solution with each iterate's loss computed again, and with no gap that it did not give."""
     iterates, given = solution.iterates, solution.trace and Trace(*map(np.asarray, solution.trace))
     if iterates is None or not iterates.size:
         iterates = solution.coefficients[None]

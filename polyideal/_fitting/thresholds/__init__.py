@@ -7,7 +7,6 @@ from polyideal._fitting.thresholds.exact import ExactThresholds
 from polyideal._fitting.thresholds.fitting import FitThresholds
 from polyideal._fitting.thresholds.formulas import FormulaThresholds
 from polyideal._fitting.thresholds.laws import LawThresholds
-from polyideal._fitting.thresholds.learning import LearningThresholds
 from polyideal._fitting.thresholds.series import SeriesThresholds
 from polyideal._fitting.thresholds.shapes import ShapeThresholds
 
@@ -21,7 +20,6 @@ class Thresholds:
     dynamics: DynamicsThresholds = DynamicsThresholds()
     series: SeriesThresholds = SeriesThresholds()
     exact: ExactThresholds = ExactThresholds()
-    learning: LearningThresholds = LearningThresholds()
 
 
 thresholds = Thresholds()
