@@ -8,6 +8,7 @@ _SENTENCES = {
     "influence": "Its residuals go with {name}, so a term in that column may be missing.",
     "groups": "Its residuals differ by {name}, so its constants may differ between those groups.",
     "levels": "Its misses take only a few values, so a term or a case may be missing; see them with plot().",
+    "skew": "Its larger misses lie on one side, so a term may be missing; see them with plot().",
     "drift": "Its errors drift from row to row, so they are not independent; check it on a later period.",
     "strays": "It fails on {share:.0%} of the rows, which may follow another law; see them with plot().",
     "excess": "The rows miss it by {factor:.2g} times the given noise, so the form or the noise is wrong.",
@@ -57,7 +58,7 @@ def unless_converged(converged: bool) -> list[Doubt]:
 
 
 def dump_doubts(doubts: Iterable[Doubt]) -> list[dict[str, str]]:
-    return [{"kind": each.kind, "sentence": str(each)} for each in doubts]
+    return [{"kind": getattr(each, "kind", ""), "sentence": str(each)} for each in doubts]
 
 
 def read_doubts(entries: Iterable[Any]) -> tuple[Doubt, ...]:

@@ -101,6 +101,13 @@ class Judgement:
         yield from self.doubts_of_search(estimate, rivals)
         if self.expression and has_series_rival(self.errors, self.expression):
             yield doubt("series")
+        errors = self.errors
+        if (
+            errors.model.is_noisy
+            and errors.residuals.constants
+            and patterns.is_skewed(errors.scores[errors.holds])
+        ):
+            yield doubt("skew")
         if self._is_wide:
             yield doubt("scatter")
 
@@ -115,7 +122,7 @@ class Judgement:
             and self.is_thin
             and self.errors.excess < 2
             and self.saving > limits.MIN_SAVING
-            and self.influence[2] < limits.MAX_PATTERN
+            and (self.influence[2] < limits.MAX_PATTERN or self.influence[0] == "groups")
             and (self.pattern.share < limits.MAX_PATTERN or self.drift[0] > 0)
             and (self._is_close or all(each.kind == "scatter" for each in self.doubts_of_law()))
         )

@@ -319,7 +319,9 @@ def _median_levels(residuals: Residuals, shapes: np.ndarray, floors: np.ndarray)
     """For each shape, the level at which `floor + level * shape` fits the median of the rows that hold."""
     squares, count = residuals.values[:, None] ** 2, len(residuals)
     # A fit may pass through as many rows as it has constants, and rows of zeros fit any law.
-    idle = min(residuals.constants + int(np.sum(np.abs(residuals.values) <= TINY)), count - 1)
+    idle = min(
+        residuals.constants + int(np.sum(~np.any(residuals.gradients * residuals.X, axis=1))), count - 1
+    )
     with np.errstate(over="ignore"):
         needed = np.sort((squares / MEDIAN_SIZE**2 - floors) / shapes, axis=0)[idle:]
         holding, each = np.full(shapes.shape[1], len(needed)), np.arange(shapes.shape[1])

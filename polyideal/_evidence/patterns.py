@@ -97,6 +97,14 @@ def repeated_values(values: np.ndarray, deviations: np.ndarray, resolution: np.n
     return Pattern(float(stats.poisson.logsf(ties - 1, expected)), float(np.sum(counts - 1) / len(values)))
 
 
+def is_skewed(scores: np.ndarray) -> bool:
+    """Whether the residuals reach over twice as far on one side of their median, beyond chance."""
+    low, middle, high = np.quantile(scores, [0.04, 0.5, 0.96])
+    return bool(
+        max(high - middle, middle - low) > (2 + 10 / np.sqrt(len(scores))) * min(high - middle, middle - low)
+    )
+
+
 def serial_correlation(scores: np.ndarray) -> float:
     """The correlation of each residual with the next, or 0 if it is too weak to matter or may be chance.
 

@@ -43,12 +43,13 @@ class Selection:
         self._follows = cache(self._follows_by_moves)
         self._gives_way = cache(self._is_worse_form)
 
-    def fewest(self, laws: Sequence[Statement]) -> list[Statement]:
-        """Take the surest and shortest law first, and then each one that does not follow from those taken."""
-        chosen: list[Statement] = []
-        for law in sorted(laws, key=_rank):
-            # A doubted law among the columns of a better one may be only another form of that.
-            if law.doubtful and any(set(law.columns) <= set(other.columns) for other in chosen):
+    def fewest(self, laws: Sequence[Statement], kept: Sequence[Statement] = ()) -> list[Statement]:
+        """After the `kept` laws, take the surest and shortest, and then each one that does not follow."""
+        chosen = list(kept)
+        for law in sorted((law for law in laws if law not in kept), key=_rank):
+            # Among the columns of a surer law, a loose one says only how the inputs of that law go together.
+            around = [other for other in chosen if set(law.columns) <= set(other.columns)]
+            if any(law.doubtful or law.errors.is_noisy > other.errors.is_noisy for other in around):
                 continue
             if not self.follows(law, chosen) and not any(self._gives_way(law, other) for other in laws):
                 chosen.append(law)

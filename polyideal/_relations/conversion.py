@@ -1,7 +1,7 @@
 """Turn what each search finds in some of a table's columns into laws of the whole table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
@@ -53,6 +53,7 @@ class Subtable:
         factors = fit.term_units / fit.coefficients[fit.pivot]
         with np.errstate(over="ignore"):
             estimate = Estimate.of_matrix(terms, fit.estimate().matrix * factors[:, None])
+            estimate = replace(estimate, error_factor=law.inflation * estimate.error_factor)
         rationals = fit.exact or tuple(
             Fraction(1) if place == fit.pivot else None for place in range(len(terms))
         )

@@ -1,6 +1,6 @@
 """The entry point: read the table, run the searches on a sample of its rows, and measure the laws on all."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,7 +11,8 @@ from polyideal._algebra.notation import TEXT
 from polyideal._algebra.printing import count_of
 from polyideal._checks import check_integer
 from polyideal._data.cells import warn_of_large_integers
-from polyideal._data.inputs import check_noise_range, read_noise
+from polyideal._data.inputs import check_noise_range
+from polyideal._data.noise import read_errors
 from polyideal._data.table import Table, read_table
 from polyideal._evidence.precision import precision_of
 from polyideal._fitting.thresholds import thresholds
@@ -21,6 +22,7 @@ from polyideal._relations.coordinates import has_common_value
 from polyideal._relations.exact_answer import exact_answer
 from polyideal._relations.measure import bulk_of, measured, noise_of
 from polyideal._relations.merge import Answer, with_dense_laws, with_exact_laws
+from polyideal._relations.rows import Rows
 from polyideal._relations.shapes import Shapes
 from polyideal._relations.short.search import find_short_laws
 from polyideal._relations.trivial import Triage, set_aside_trivial
@@ -36,7 +38,7 @@ _HIGHEST_DEGREE = 12
 def find_relations(
     X: Any,
     *,
-    noise: float | Sequence[float] | Mapping[str, float] | None = None,
+    noise: Any = None,
     max_degree: int | None = None,
     names: Iterable[object] | None = None,
 ) -> Relations:
@@ -48,8 +50,9 @@ def find_relations(
     Args:
         X: The table: an array, nested list, or pandas, Polars, Arrow or Dask table. Text, dates and row
             numbers are left out, and a missing cell costs only the laws that need it.
-        noise: The standard deviation of the measurement errors in the units of `X`: one number, or one per
-            numeric column, in order or by name. None estimates it.
+        noise: The standard deviation of the errors: one entry for all columns, a list, or a mapping from some
+            names. An entry is a number, a share such as "2%", an error for each row, or the name of a column
+            of errors. What is not given is estimated.
         max_degree: The highest degree of a law, with its denominators cleared. None means 12 for short
             laws, and for dense shapes 6, or less where that takes over 750 terms.
         names: One per column. The default is a frame's labels, or x1, x2, ...
@@ -64,36 +67,38 @@ def find_relations(
     table = read_table(X, names, warn_of_rounding=False)
     count = len(table.columns.names)
     _check_limits(count, max_degree)
-    known = read_noise(noise, table.columns, "column")
-    check_noise_range(known, table.points)
-    rows = table.points.sample(min(_SAMPLED_ROWS, _SAMPLED_CELLS // count))
-    triage = set_aside_trivial(Subtable(table.columns, table.searched), rows, table.points.summary)
+    given = read_errors(noise, table.columns, table)
+    rows = Rows.sampled(table, given, min(_SAMPLED_ROWS, _SAMPLED_CELLS // count))
+    check_noise_range(rows.noise, table.points)
+    searched = [each for each in table.searched if table.columns.names[each] not in given.error_columns]
+    triage = set_aside_trivial(Subtable(table.columns, searched), rows.X, table.points.summary)
 
-    answer = _search(table, triage, rows, known, max_degree)
+    answer = _search(table, triage, rows, max_degree)
     if not answer.degree and not table.points.distributed:
         for position in table.searched:
             warn_of_large_integers(table.original(position), table.columns.names[position])
-    return _Assembly(table, rows, triage, known, max_degree).relations(answer)
+    return _Assembly(table, rows.X, triage, rows.noise, max_degree, given.error_columns).relations(answer)
 
 
-def _search(
-    table: Table, triage: Triage, rows: np.ndarray, noise: np.ndarray | None, max_degree: int | None
-) -> Answer:
+def _search(table: Table, triage: Triage, sample: Rows, max_degree: int | None) -> Answer:
     """Look for exact laws, then for short ones, then for dense shapes."""
-    varied = Subtable(table.columns, triage.varied)
-    exact = (
-        Answer([], 0) if noise is not None and noise.any() else _exact_laws(table, varied, rows, max_degree)
-    )
+    varied, rows = Subtable(table.columns, triage.varied), sample.X
+    is_noisy = sample.noise is not None and np.any(sample.noise > 0)
+    exact = Answer([], 0) if is_noisy else _exact_laws(table, varied, rows, max_degree)
     if exact.is_final:
         return exact
     with Progress("auto") as progress:
-        short = _short_laws(varied, rows, triage, noise, max_degree or _HIGHEST_DEGREE, progress)
+        pairs = [(each.position, each.argument) for each in triage.logarithms]
+        found = find_short_laws(sample.select(triage.varied), pairs, max_degree or _HIGHEST_DEGREE, progress)
+        short = [varied.short_law(law) for law in found]
         progress.stage("Dense shapes", 1)
         # A dense polynomial would only list the values of a flag, or approximate a logarithm. That
         # approximation is offered, with its doubt, only where the table has no short law.
         logarithms = [triage.varied[each.position] for each in triage.logarithms if short]
         skipped = {*triage.two_valued, *logarithms}
         others = Subtable(table.columns, [position for position in triage.varied if position not in skipped])
+        is_known = sample.noise is not None and not np.isnan(sample.noise[list(others.positions)]).any()
+        noise = sample.noise if is_known else None
         return with_dense_laws(with_exact_laws(short, exact, rows), others, rows, noise, max_degree)
 
 
@@ -117,23 +122,6 @@ def _check_limits(columns: int, max_degree: int | None) -> None:
         raise ValueError(f"max_degree must be at most {_HIGHEST_DEGREE}, not {max_degree}.")
 
 
-def _short_laws(
-    table: Subtable,
-    rows: np.ndarray,
-    triage: Triage,
-    noise: np.ndarray | None,
-    degree: int,
-    progress: Progress,
-) -> list[Law]:
-    positions = list(table.positions)
-    names = [TEXT.name(table.columns.names[position]) for position in positions]
-    pairs = [(each.position, each.argument) for each in triage.logarithms]
-    laws = find_short_laws(
-        rows[:, positions], names, None if noise is None else noise[positions], pairs, degree, progress
-    )
-    return [table.short_law(law) for law in laws]
-
-
 @dataclass(frozen=True, eq=False)
 class _Assembly:
     """What is known of the table, with which an answer becomes a result."""
@@ -143,13 +131,16 @@ class _Assembly:
     triage: Triage
     noise: np.ndarray | None
     max_degree: int | None
+    error_columns: tuple[str, ...]
 
     def relations(self, answer: Answer) -> Relations:
         summary, names = self.table.points.summary, self.table.columns.names
         laws = sorted([*self.triage.laws, *answer.laws], key=_order)
         laws = measured(laws, self.table.points, self.rows)
         shapes, dense = answer.shapes, answer.columns
-        noise = noise_of(laws, self.rows) if self.noise is None else self.noise
+        noise = noise_of(laws, self.rows)
+        if self.noise is not None:
+            noise = np.where(np.isnan(self.noise), noise, self.noise)
         doubts, notes, runner_up = self._too_few_rows(), [], None
         if shapes and dense and answer.shapes_stand:
             doubts = doubts or ([] if shapes.laws else list(shapes.doubts))
@@ -174,7 +165,9 @@ class _Assembly:
         covered = shapes and dense and len(dense.positions) == len(self.triage.varied)
         return Relations(
             laws=tuple(laws),
-            dimension=max(len(self.table.searched) - len(self.triage.laws) - answer.pinned, 0),
+            dimension=max(
+                len(self.table.searched) - len(self.error_columns) - len(self.triage.laws) - answer.pinned, 0
+            ),
             runner_up=runner_up,
             _columns=self.table.columns,
             _noise=noise,
@@ -182,10 +175,10 @@ class _Assembly:
             _degree=shapes.degree if shapes and covered else answer.degree,
             _spectra=shapes.spectra if shapes else (),
             _kept=shapes.kept if shapes else np.empty((0, 2)),
-            _doubts=tuple(doubts),
+            doubts=tuple(dict.fromkeys([*doubts, *(doubt for law in laws for doubt in law.doubts)])),
             _notes=(*self.table.remarks, *self._logarithms(), *notes),
             _searched=self._searched(answer),
-            _left_out_columns=tuple(self.table.left_out),
+            _left_out_columns=(*self.table.left_out, *self.error_columns),
             _two_valued=tuple(names[position] for position in self.triage.two_valued),
             _rows=summary.rows,
             _box=np.where(summary.present > 0, [summary.low, summary.high], 0.0),

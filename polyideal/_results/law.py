@@ -19,12 +19,16 @@ from polyideal._algebra.terms import Term
 from polyideal._checks import check_integer
 from polyideal._data.columns import Columns
 from polyideal._data.table import Table, read_table
+from polyideal._evidence.conventions import HOLDING_LEVEL
+from polyideal._evidence.doubts import Doubt, dump_doubts, read_doubts
 from polyideal._evidence.errors import COLUMN_FIELDS, ErrorModel
+from polyideal._fitting.estimate import Estimate
+from polyideal._fitting.fractions import simple_fraction
 from polyideal._fitting.round_numbers import round_number
-from polyideal._fitting.thresholds import thresholds
 from polyideal._repair.equations import NoisyEquation
 from polyideal._results import files
 from polyideal._results.fitted import FittedPolynomial, as_polynomials
+from polyideal._results.judged import Judged
 from polyideal._terms.polynomials import Polynomials
 
 if TYPE_CHECKING:
@@ -36,7 +40,7 @@ _LISTED_ERRORS = 4  # of more standard errors, only the largest is printed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Law:
+class Law(Judged):
     """An equation that the rows of a table obey. `relations.laws` holds one for each generator.
 
     Attributes:
@@ -50,7 +54,7 @@ class Law:
     _columns: Columns
     _error: ErrorModel  # in all the columns of the table
     _solved_for: int | None = None  # the column that it is solved for, if any
-    doubts: tuple[str, ...] = ()
+    doubts: tuple[Doubt, ...] = ()
     rows: int = 0
     share: float = 1.0
     _undefined: int = 0  # rows on which it holds as 0 = 0, because the solved column's denominator is zero
@@ -104,6 +108,15 @@ class Law:
     def _repr_latex_(self) -> str:
         return f"$\\displaystyle {self._text(LATEX)}$"
 
+    def _fitted_constants(self) -> Estimate:
+        """Each is named by its term, and has the sign that it has in the printed equation."""
+        fitted, names = self._as_solved, self._columns.names
+        places = [place for place, exact in enumerate(fitted.rationals) if exact is None][::-1]
+        terms, column = [fitted.terms[place] for place in places], self._solved_for
+        signs = np.array([1.0 if column is None or term[column] else -1.0 for term in terms])
+        labels = [(format_polynomial({term: 1}, names), None) for term in terms]
+        return Estimate.of_matrix(labels, fitted.estimate.matrix[places] * signs[:, None])
+
     @cached_property
     def _positions(self) -> list[int]:
         return self._fitted.positions
@@ -152,16 +165,21 @@ class Law:
     @property
     def _has_exceptions(self) -> bool:
         """Whether more rows break it than its noise would account for."""
-        expected = thresholds.laws.holding_level * self.rows * self._error.is_noisy
+        expected = HOLDING_LEVEL * self.rows * self._error.is_noisy
         return (1 - self.share) * self.rows > 0.5 + 3 * expected + 3 * math.sqrt(expected)
 
     @cached_property
-    def _rounded(self) -> FittedPolynomial:
-        """The polynomial as it is printed: with round numbers, and 1 for the solved column's coefficient."""
+    def _as_solved(self) -> FittedPolynomial:
+        """The multiple of the polynomial in which the solved column has the coefficient 1."""
         if self._solved_for is None:
-            return self._fitted.rationalized()
-        place = max(place for place, term in enumerate(self._fitted.terms) if term[self._solved_for])
-        return self._fitted.divided(place).rationalized(round_number)
+            return self._fitted
+        places = (place for place, term in enumerate(self._fitted.terms) if term[self._solved_for])
+        return self._fitted.divided(max(places))
+
+    @cached_property
+    def _rounded(self) -> FittedPolynomial:
+        """The polynomial as it is printed, with round numbers."""
+        return self._as_solved.rationalized(simple_fraction if self._solved_for is None else round_number)
 
     def _rationalized(self) -> Self:
         return replace(self, _fitted=self._rounded if self._solved_for is None else self._rounded.divided(-1))
@@ -182,7 +200,7 @@ class Law:
     def _details(self) -> list[str]:
         """Lines of plain text on how well it holds, and on the doubts about it."""
         summary = "; ".join(filter(None, [f"{self._accuracy()} on {self._extent()}", self._uncertainty()]))
-        return [summary, *(f"Doubtful: {TEXT.words(doubt)}." for doubt in self.doubts)]
+        return [summary, *(f"Doubtful: {TEXT.words(doubt).rstrip('.')}." for doubt in self.doubts)]
 
     def _accuracy(self) -> str:
         kind = self._error.kind
@@ -227,7 +245,7 @@ class Law:
             **files.dump_scaling(self._scaling),
             "errors": self._error.to_document(),
             "solved_for": self._solved_for,
-            "doubts": self.doubts,
+            "doubts": dump_doubts(self.doubts),
             "rows": self.rows,
             "share": self.share,
             "undefined": self._undefined,
@@ -254,7 +272,7 @@ class Law:
             columns,
             _read_errors(document["errors"], count),
             solved_for,
-            doubts=tuple(map(str, document["doubts"])),
+            doubts=read_doubts(document["doubts"]),
             rows=check_integer("rows", document["rows"], least=0),
             share=share,
             _undefined=check_integer("undefined", document["undefined"], least=0),

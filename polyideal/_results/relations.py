@@ -11,11 +11,13 @@ import numpy as np
 
 from polyideal._algebra.notation import HTML, LATEX, TEXT, Notation
 from polyideal._algebra.printing import count_of, format_number
-from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term
 from polyideal._checks import check_integer
+from polyideal._evidence.doubts import Doubt, dump_doubts, read_doubts
+from polyideal._fitting.estimate import Estimate
 from polyideal._results import files
 from polyideal._results.base import Result
+from polyideal._results.judged import Judged, joined
 from polyideal._results.law import Law
 from polyideal._results.law_set import LawSet
 from polyideal._results.migration import relations_from_version_1
@@ -28,7 +30,7 @@ _LISTED = 8  # values in a remark; of more, it gives the range
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Relations(LawSet, Result):
+class Relations(LawSet, Judged, Result):
     """The laws that the rows of a table obey up to their rounding or noise, in ascending degree."""
 
     _kind = "relations"
@@ -40,7 +42,7 @@ class Relations(LawSet, Result):
     _degree: int  # every polynomial up to this degree was tried, in all columns; 0 if in only some
     _spectra: tuple[np.ndarray, ...]  # by degree, the distances in standard units of the closest polynomials
     _kept: np.ndarray  # the degree and distance of those that passed
-    _doubts: tuple[str, ...]  # about the answer as a whole
+    doubts: tuple[Doubt, ...]  # those of the laws, and those about the answer as a whole
     _notes: tuple[str, ...]
     _searched: str  # a sentence on what was searched
     _left_out_columns: tuple[str, ...]
@@ -72,11 +74,6 @@ class Relations(LawSet, Result):
         """For each generator g as it was fitted, rmse(g) / rms(|grad g|) on the rows that obey it."""
         return np.array([law._distance for law in self.laws])
 
-    @property
-    def doubtful(self) -> bool:
-        """Whether there is a doubt about any law, or about finding none. Printing says why."""
-        return bool(self._doubts) or any(law.doubts for law in self.laws)
-
     def rationalize(self) -> Self:
         """A copy whose generators have round coefficients, where their errors rule out coincidence."""
         runner_up = self.runner_up and self.runner_up.rationalize()
@@ -87,6 +84,15 @@ class Relations(LawSet, Result):
         from polyideal._plots.distances import plot_distances
 
         return plot_distances(self._spectra, self._kept, ax)
+
+    def _fitted_constants(self) -> Estimate:
+        estimates = (law._fitted_constants() for law in self.laws)
+        return joined(
+            [
+                replace(each, terms=tuple((f"{term} in law {number}", group) for term, group in each.terms))
+                for number, each in enumerate(estimates, 1)
+            ]
+        )
 
     @cached_property
     def _shown(self) -> list[Law]:
@@ -142,8 +148,7 @@ class Relations(LawSet, Result):
             lines += [*self._shape_remarks(), *self._shared_doubts]
         lines += self._notes
         stated = {doubt for law in self._shown for doubt in law.doubts}
-        unstated = [*self._doubts, *(doubt for law in self.laws for doubt in law.doubts)]
-        lines += [f"Doubtful: {doubt}." for doubt in dict.fromkeys(unstated) if doubt not in stated]
+        lines += [f"Doubtful: {doubt.rstrip('.')}." for doubt in self.doubts if doubt not in stated]
         if self.runner_up:
             rivals = self.runner_up._shown
             shown = (
@@ -190,25 +195,20 @@ class Relations(LawSet, Result):
         return ", ".join(f"{level} in {name}" for name, level in levels.items())
 
     def _to_document(self) -> dict[str, Any]:
-        doubts = [*self._doubts, *(doubt for law in self.laws for doubt in law.doubts)]
-        count = len(self._columns.names)
-        scaling = self.laws[-1]._scaling if self.laws else Scaling.identity(count)
         return {
             **files.dump_columns(self._columns),
             "points": self._rows,
             "box": self._box.tolist(),
             "bulk": self._bulk.tolist(),
             "last_digits": self._last_digits.tolist(),
-            **files.dump_scaling(scaling),
             "relations": [law._to_document() for law in self.laws],
             "dimension": self.dimension,
             "degree": self._degree,
             "noise": [None if np.isnan(level) else level for level in self._noise.tolist()],
             "noise_given": self._noise_given,
-            "distance": self.distance.tolist(),
             "spectra": [spectrum.tolist() for spectrum in self._spectra],
             "kept": self._kept.tolist(),
-            "doubts": list(dict.fromkeys(doubts)),
+            "doubts": dump_doubts(self.doubts),
             "notes": self._notes,
             "searched": self._searched,
             "left_out": self._left_out_columns,
@@ -234,7 +234,7 @@ class Relations(LawSet, Result):
             _degree=check_integer("degree", document["degree"], least=0),
             _spectra=tuple(files.read_floats(values, len(values)) for values in document["spectra"]),
             _kept=files.read_floats(document["kept"], len(document["kept"]), 2),
-            _doubts=tuple(map(str, document["doubts"])),
+            doubts=read_doubts(document["doubts"]),
             _notes=tuple(map(str, document["notes"])),
             _searched=str(document["searched"]),
             _left_out_columns=tuple(map(str, document["left_out"])),

@@ -10,8 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from polyideal._fitting.robust import robust_deviation, strict_weights
-from polyideal._fitting.thresholds import thresholds
 
+SCREEN_ROWS = (
+    400  # that are fitted; a part of a sum of eight equal parts then shows with a chi-square over 50
+)
+MIN_ROWS = 5  # fewer agree with some short law by chance
+_GROSS_VALUE = 4.0  # interquartile ranges beyond the quartiles, where a value would dominate a fit
+_STEP_GAIN = 0.04  # the share of the residual that a feature must explain; one of eight equal parts does
+_MOST_BACKWARD = 60  # features for backward elimination, whose work grows with their fourth power
+_BACKWARD_GAIN = 10.0  # its residual must be so many times smaller, which no regression gains by luck
 _EXACT = 1e-7  # of the target's spread; the normal equations resolve no smaller residual
 _QUARTILE_ROWS = 200
 _MOST_REFITS = 15
@@ -23,7 +30,7 @@ class Features:
     def __init__(self, values: np.ndarray) -> None:
         present = np.isfinite(values)
         low, high = _quartiles(np.where(present, values, np.nan)[:_QUARTILE_ROWS])
-        reach = np.where(high > low, thresholds.laws.gross_value * (high - low), np.inf)
+        reach = np.where(high > low, _GROSS_VALUE * (high - low), np.inf)
         clipped = np.where(present, np.clip(values, low - reach, high + reach), 0.0)
         counts = np.maximum(present.sum(axis=0), 1)
         self.raw = values
@@ -59,7 +66,7 @@ def stepwise(target: np.ndarray, features: Features, allowed: np.ndarray, most: 
     """
     y = Features(target[:, None])
     allowed = allowed & features.varies
-    if not y.varies[0] or not allowed.any() or y.usable.sum() < thresholds.laws.min_rows:
+    if not y.varies[0] or not allowed.any() or y.usable.sum() < MIN_ROWS:
         return None
     path = _Path(y.values[:, 0], y.usable[:, 0], features)
     path.extend(allowed, most)
@@ -69,11 +76,11 @@ def stepwise(target: np.ndarray, features: Features, allowed: np.ndarray, most: 
         path.drop_needless()
         path.extend(allowed, most)
     scale = path.scale() if path.support else 1.0
-    start = _backward_support(y, features, allowed, scale / thresholds.laws.backward_gain)
+    start = _backward_support(y, features, allowed, scale / _BACKWARD_GAIN)
     if 0 < len(start) <= most:
         other = _Path(y.values[:, 0], y.usable[:, 0], features)
         other.start_from(start)
-        path = other if other.scale() < scale / thresholds.laws.backward_gain else path
+        path = other if other.scale() < scale / _BACKWARD_GAIN else path
     if not path.support:
         return None
     support, slopes = path.support, path.coefficients[1:] / features.spread[path.support]
@@ -85,12 +92,12 @@ def stepwise(target: np.ndarray, features: Features, allowed: np.ndarray, most: 
 
 def _backward_support(y: Features, features: Features, allowed: np.ndarray, goal: float) -> list[int]:
     """The features that remain of a least-squares fit to all, if that leaves a residual under `goal`."""
-    limits, rows = thresholds.laws, np.flatnonzero(y.usable[:, 0])[: thresholds.laws.screen_rows]
-    if goal < 10 * _EXACT or allowed.sum() > limits.max_backward_features:
+    rows = np.flatnonzero(y.usable[:, 0])[:SCREEN_ROWS]
+    if goal < 10 * _EXACT or allowed.sum() > _MOST_BACKWARD:
         return []
     support = np.flatnonzero(allowed & (features.usable[rows].mean(axis=0) > 0.9)).tolist()
     rows = rows[features.usable[rows][:, support].all(axis=1)]
-    if len(rows) < len(support) + limits.min_rows:
+    if len(rows) < len(support) + MIN_ROWS:
         return []
     values = np.column_stack([features.values[rows][:, support], y.values[rows]])
     values -= values.mean(axis=0)
@@ -102,7 +109,7 @@ def _backward_support(y: Features, features: Features, allowed: np.ndarray, goal
             return []
         correlations = inverse[-1, :-1] ** 2 / np.abs(np.diag(inverse)[:-1] * inverse[-1, -1])
         worst = int(np.argmin(correlations))
-        if correlations[worst] > 1 - limits.backward_gain**-1:
+        if correlations[worst] > 1 - _BACKWARD_GAIN**-1:
             break
         del support[worst]
         gram = np.delete(np.delete(gram, worst, axis=0), worst, axis=1)
@@ -168,7 +175,7 @@ class _Path:
         evidence = -np.maximum(counts - len(self.support) - 2, 0) * np.log1p(-shares)
         evidence[~self._allowed | (counts < len(self.support) + 4)] = 0
         best = int(np.argmax(evidence))
-        if evidence[best] < self._needed_evidence() or shares[best] < thresholds.laws.min_step_gain:
+        if evidence[best] < self._needed_evidence() or shares[best] < _STEP_GAIN:
             return False
         self._allowed[best] = False
         if (
@@ -187,10 +194,7 @@ class _Path:
             squares = self._weights @ self._residuals**2 + _EXACT**2 * self._weights.sum()
             rises = (self.coefficients**2 / np.diag(self._inverse))[1:] / squares
             worst = int(np.argmin(rises))
-            if (
-                rises[worst]
-                > max(thresholds.laws.min_step_gain, self._needed_evidence() / len(self._rows)) / 2
-            ):
+            if rises[worst] > max(_STEP_GAIN, self._needed_evidence() / len(self._rows)) / 2:
                 return
             weights, rows = self._weights, self._rows
             del self.support[worst]
@@ -211,7 +215,7 @@ class _Path:
 
     def _select_rows(self) -> None:
         usable = self._usable & self._features.usable[:, self.support].all(axis=1)
-        rows = np.flatnonzero(usable)[: thresholds.laws.screen_rows]
+        rows = np.flatnonzero(usable)[:SCREEN_ROWS]
         if not np.array_equal(rows, self._rows):
             present = self._features.present
             self._rows, self._y, self._values = rows, self._target[rows], self._features.values[rows]

@@ -202,10 +202,10 @@ def test_dask_gives_the_answer_in_memory(frame):
 @pytest.mark.parametrize(
     ("columns", "options", "message"),
     [
-        (2, {"noise": -1}, "noise must be finite"),
+        (2, {"noise": -1}, "noise of 'x1' must be finite"),
         (2, {"noise": [1, 2, 3]}, "one per column"),
-        (2, {"noise": "low"}, "noise must be a number"),
-        (2, {"noise": {"a": 1}}, "the columns are x1, x2"),
+        (2, {"noise": "low"}, "does not say whose errors"),
+        (2, {"noise": {"a": 1}}, "the columns of numbers are x1, x2"),
         (2, {"max_degree": 0}, "at least 1"),
         (2, {"max_degree": 50}, "at most 12"),
         (500, {}, "at most 250 numeric columns"),

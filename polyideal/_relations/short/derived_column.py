@@ -1,21 +1,11 @@
 """Which column a law is solved for: the one that was most likely computed from the others."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from polyideal._evidence.precision import FLOAT_DIGITS
-from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.short.fit import Fit
 from polyideal._relations.short.monomials import exponents_of
-from polyideal._relations.short.residuals import fills_bound
 
 _CLOSE_SCORE = 2.0  # a column whose score is within this of the best one's may well be the derived one
-
-
-def derived_column(fit: Fit) -> int | None:
-    """The column's position in the sample, or None if the law cannot be solved for any."""
-    return next(iter(likely_derived(fit)), None)
 
 
 def likely_derived(fit: Fit) -> list[int]:
@@ -49,28 +39,14 @@ def likely_derived(fit: Fit) -> list[int]:
     return [fit.columns[place] for place in order if scores[place] > scores.max() - _CLOSE_SCORE]
 
 
-def with_own_rounding(fit: Fit, column: int | None) -> Fit:
-    """If the rounding of one column explains the residuals, take that of `column` where it does so too."""
-    own = np.array([each == column for each in fit.columns])
-    if fit.rounds_one_column and any(own & _explains_alone(fit)):
-        return replace(fit, errors=fit.residuals.rounded(own))
-    return fit
-
-
-def _explains_alone(fit: Fit) -> np.ndarray:
-    """For each column, whether its rounding covers the rows that hold, with little room to spare."""
-    bounds = fit.residuals.rounding_bounds[fit.holds] * (1 + 1e-6) + 1e-300
-    ratios = np.abs(fit.residuals.values[fit.holds, None]) / bounds
-    covers = np.sum(ratios <= 1, axis=0) >= thresholds.laws.rounding_share * len(ratios)
-    return covers & fills_bound(ratios, (ratios > 1e-6) & (ratios <= 1))
-
-
 def _signs_of_derivation(fit: Fit) -> np.ndarray:
     """A computed column is the only one whose errors show, or it has far more digits than the others."""
     errors, precision = fit.errors, fit.residuals.precision
-    rounded = (errors.steps > 0) | (errors.digits < FLOAT_DIGITS)
-    if not errors.is_noisy and rounded.sum() == 1:
-        return 3.0 * (rounded | _explains_alone(fit))
+    bounds = fit.residuals.rounding_bounds * (1 + 1e-6) + 1e-300
+    covers = np.mean(np.abs(fit.residuals.values[:, None])[fit.holds] <= bounds[fit.holds], axis=0) > 0.9
+    if errors.kind == "rounding" and covers.any():
+        sizes = np.where(covers, np.log(bounds).mean(axis=0), np.inf)
+        return 3.0 * (sizes < sizes.min() + 0.01)
     noisy = (errors.additive > 0) | (errors.relative > 0)
     if (
         errors.kind == "relative"

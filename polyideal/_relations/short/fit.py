@@ -1,5 +1,6 @@
 """A robust fit of given terms to the rows that have their cells."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -7,13 +8,15 @@ from typing import Self
 
 import numpy as np
 
+from polyideal._algebra.expressions import Product, Sum
 from polyideal._evidence.errors import ErrorModel
+from polyideal._evidence.likelihood import rough_noise
+from polyideal._evidence.residuals import Residuals
 from polyideal._fitting.estimate import Estimate, square_factor
-from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.short.monomials import Monomial, columns_of, evaluate
-from polyideal._relations.short.residuals import Residuals, noise_model
 from polyideal._relations.short.sample import Sample
 
+_MOST_REFITS = 6  # each gains a digit or more where there is a law
 _BIWEIGHT = 5.5  # deviations at which Tukey's weight reaches zero; Gaussian errors lose 3% of efficiency
 
 
@@ -53,11 +56,11 @@ class TermValues:
     def derivatives(self) -> np.ndarray:
         return self._evaluated[1]
 
-    def residuals(self, coefficients: np.ndarray) -> Residuals:
-        gradients = self.derivatives @ coefficients / self.units
-        return Residuals(
-            self.X, self.values @ coefficients, gradients, self.sample.precision.select(self.columns)
-        )
+    def residuals(self, coefficients: np.ndarray, constants: int = 0) -> Residuals:
+        sample, gradients = self.sample, self.derivatives @ coefficients / self.units
+        given = None if sample.given is None else sample.given[self.rows[:, None], self.columns]
+        precision = sample.precision.select(self.columns)
+        return Residuals(self.X, self.values @ coefficients, gradients, precision, constants, given)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,21 +91,23 @@ class Fit:
         known = self.exact or [None] * len(self.terms)
         return np.array([t for t, value in enumerate(known) if value is None and t != self.pivot], dtype=int)
 
-    @property
-    def has_plain_numbers(self) -> bool:
-        """Whether all its coefficients are like 3, 1/2 or 100. Some number like 107/5 lies close to any."""
-        parts = [str(abs(part)) for value in self.exact if value for part in value.as_integer_ratio()]
-        is_plain = all(int(part.rstrip("0")) <= thresholds.laws.largest_plain_number for part in parts)
-        return is_plain and not len(self.free)
-
-    @property
-    def rounds_one_column(self) -> bool:
-        """Whether the last digit of a single column explains its residuals."""
-        return self.errors.kind == "rounding" and np.count_nonzero(self.errors.steps) == 1
-
     @cached_property
     def residuals(self) -> Residuals:
-        return self.design.residuals(self.coefficients)
+        return self.design.residuals(self.coefficients, len(self.free))
+
+    def at(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Its values and gradients on other rows of its own columns."""
+        values, derivatives = evaluate(self.terms, self.columns, cells / self.design.units)
+        return values @ self.coefficients, derivatives @ self.coefficients / self.design.units
+
+    @property
+    def expression(self) -> Sum:
+        """In the user's units and in its own columns, with the pivot's coefficient 1."""
+        values = (self.coefficients * self.term_units / self.coefficients[self.pivot]).tolist()
+        exact = [Fraction(1) if place == self.pivot else None for place in range(len(values))]
+        powers = (tuple(Counter(map(self.columns.index, term)).items()) for term in self.terms)
+        numbers = (known or value for known, value in zip(self.exact or exact, values, strict=True))
+        return Sum(tuple(map(Product, numbers, powers)))
 
     @cached_property
     def deviations(self) -> np.ndarray:
@@ -163,12 +168,12 @@ class Fit:
         return replace(self, coefficients=coefficients)
 
     def with_noise(self) -> Self:
-        return replace(self, errors=noise_model(self.residuals))
+        return replace(self, errors=rough_noise(self.residuals))
 
     def converged(self) -> Self:
         """Refit the coefficients and the noise in turn, until the noise stops falling."""
         fit = self
-        for _ in range(thresholds.laws.max_refits):
+        for _ in range(_MOST_REFITS):
             before, fit = fit, fit.stepped().with_noise()
             if np.median(fit.deviations / before.deviations) > 0.95:
                 break
@@ -188,13 +193,18 @@ class Fit:
             factor[self.free, : square.shape[1]] = square
         return Estimate(self.terms, self.coefficients, factor)
 
+    def fitted_constants(self) -> Estimate:
+        """The coefficients that are neither round nor the pivot's, in the user's units."""
+        matrix = self.estimate().matrix * (self.term_units / self.coefficients[self.pivot])[:, None]
+        return Estimate.of_matrix(self.free.tolist(), matrix[self.free])
+
     def about(self, pivot: int) -> Self:
         """The same polynomial, with another term's coefficient held at 1."""
         return replace(self, coefficients=self.coefficients / self.coefficients[pivot], pivot=pivot, exact=())
 
     def on(self, design: TermValues, coefficients: np.ndarray, pivot: int = 0) -> Self:
         """A fit of other terms, or on other rows, that starts from these coefficients."""
-        return type(self)(design, coefficients, noise_model(design.residuals(coefficients)), pivot)
+        return type(self)(design, coefficients, rough_noise(design.residuals(coefficients)), pivot)
 
     @cached_property
     def term_units(self) -> np.ndarray:

@@ -12,10 +12,14 @@ import numpy as np
 
 from polyideal._algebra.expressions import as_polynomial
 from polyideal._fitting.robust import robust_deviation, strict_weights
-from polyideal._fitting.thresholds import thresholds
+from polyideal._relations.short.limits import (
+    HOPEFUL_SCALE,
+    PRODUCT_GAIN,
+    PROPOSED_SCALE,
+)
 from polyideal._relations.short.proposals import Allowed, Proposal, Screen
 from polyideal._search import generation
-from polyideal._search.stepwise import SparseFit
+from polyideal._search.stepwise import SCREEN_ROWS, SparseFit
 
 _MOST_COLUMNS = 7
 _FEW_COLUMNS = 3  # in so few, the search is quick enough to try powers of the target too
@@ -26,15 +30,15 @@ _REFITS = 8
 
 def longer_terms(screen: Screen, target: int, allowed: Allowed) -> Iterator[Proposal]:
     """Propose sums of any monomials in the columns that the target's plain fits chose."""
-    sample, limits, tried = screen.sample, thresholds.laws, []
+    sample, tried = screen.sample, []
     for logarithms in (True, False):
         fit = screen.fit(target, allowed, logarithms=logarithms)
-        if not fit or not 1e-6 < fit.scale < limits.hopeful_scale or set(fit.support) in tried:
+        if not fit or not 1e-6 < fit.scale < HOPEFUL_SCALE or set(fit.support) in tried:
             continue
         columns = fit.support[:_MOST_COLUMNS]
         rows = sample.fitting_rows([target, *columns], sample.count)
-        rows = rows[np.isfinite(fit.residuals[rows])][: limits.screen_rows]
-        if len(rows) < (len(columns) + 2) ** 2 or sample.levels[target] < 2 * limits.rows_per_term:
+        rows = rows[np.isfinite(fit.residuals[rows])][:SCREEN_ROWS]
+        if len(rows) < (len(columns) + 2) ** 2 or sample.levels[target] < 2 * _MOST_COLUMNS:
             continue
         cells = sample.scaled[np.ix_(rows, [target, *columns])]
         fitted = _curved_rows(np.log(np.abs(cells)) if logarithms else cells, fit, rows)
@@ -68,7 +72,5 @@ def _curved_rows(cells: np.ndarray, linear: SparseFit, rows: np.ndarray) -> np.n
         residuals = np.abs(y - design @ np.linalg.lstsq(weighted @ design, weighted @ y)[0])
         scale = robust_deviation(residuals) + 1e-12
     fair_scale = scale / (1 - len(first) / len(y))
-    is_better = fair_scale < min(
-        thresholds.laws.max_screen_scale, linear.scale / thresholds.laws.product_gain
-    )
+    is_better = fair_scale < min(PROPOSED_SCALE, linear.scale / PRODUCT_GAIN)
     return residuals < 3 * fair_scale if is_better else None

@@ -11,8 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from polyideal._fitting.robust import MEDIAN_SIZE, strict_weights
-from polyideal._fitting.thresholds import thresholds
+from polyideal._relations.short.limits import (
+    EXPONENT_TOLERANCE,
+    HOPEFUL_SCALE,
+    PRODUCT_GAIN,
+    PROPOSED_SCALE,
+)
 from polyideal._relations.short.proposals import Allowed, Proposal, Screen
+from polyideal._search.stepwise import MIN_ROWS
 
 _MOST_COLUMNS = 6
 _ROWS = 150  # enough to rank the splits
@@ -26,10 +32,10 @@ _FACTOR_GAIN = 0.85  # a further factor must shrink the residual to this share
 
 def ratios_of_sums(screen: Screen, target: int, allowed: Allowed) -> Iterator[Proposal]:
     """Exponents that add up to zero suggest a ratio of two sums of the columns, such as a share."""
-    limits, fit = thresholds.laws, screen.fit(target, allowed, logarithms=True)
-    if not fit or not 1e-6 < fit.scale < limits.hopeful_scale or not 1 < len(fit.support) <= _MOST_COLUMNS:
+    fit = screen.fit(target, allowed, logarithms=True)
+    if not fit or not 1e-6 < fit.scale < HOPEFUL_SCALE or not 1 < len(fit.support) <= _MOST_COLUMNS:
         return
-    if abs(fit.coefficients.sum()) < limits.exponent_tolerance:
+    if abs(fit.coefficients.sum()) < EXPONENT_TOLERANCE:
         columns = [fit.support[place] for place in np.argsort(fit.coefficients)]
         falling = int(np.sum(fit.coefficients < 0))
         # A share has all the columns in its denominator, and a relative change has all in its numerator.
@@ -44,7 +50,7 @@ def sums_of_two_products(screen: Screen, target: int, allowed: Allowed) -> Itera
 
     A factor that was too weak to show in the product shows in the residuals of the sum, and is added.
     """
-    limits, fit = thresholds.laws, screen.fit(target, allowed, logarithms=True)
+    fit = screen.fit(target, allowed, logarithms=True)
     if not fit or not 1e-6 < fit.scale < _LARGEST_SCALE or len(fit.support) < 2:
         return
     X, columns = screen.sample.scaled[fit.close], fit.support[:_MOST_COLUMNS]
@@ -56,7 +62,7 @@ def sums_of_two_products(screen: Screen, target: int, allowed: Allowed) -> Itera
         if not wider or wider.scale > _FACTOR_GAIN * best.scale:
             break
         best = wider
-    if best and best.scale < min(fit.scale / limits.product_gain, limits.max_screen_scale) * fit.spread:
+    if best and best.scale < min(fit.scale / PRODUCT_GAIN, PROPOSED_SCALE) * fit.spread:
         terms = [dict(zip(best.columns, powers, strict=True)) for powers in best.powers.tolist()]
         yield Proposal.of([{target: 1}, *terms], fit.close)
 
@@ -76,7 +82,7 @@ def _best_sum(X: np.ndarray, target: int, columns: list[int], splits: np.ndarray
     """The split whose robust fit leaves the least residual. None if too few rows have the cells."""
     cells = X[:, [target, *columns]]
     rows = np.flatnonzero((np.abs(cells) > 0).all(axis=1))[:_ROWS]
-    if len(rows) < 3 * thresholds.laws.rows_per_term:
+    if len(rows) < 5 * MIN_ROWS:
         return None
     logs, negative = np.log(np.abs(cells[rows])), cells[rows] < 0
     sizes = splits @ logs[:, 1:].T - logs[:, 0]

@@ -9,10 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from polyideal._fitting.robust import robust_deviation
-from polyideal._fitting.thresholds import thresholds
+from polyideal._relations.short.limits import (
+    HOPEFUL_SCALE,
+    PRODUCT_GAIN,
+    PROPOSED_SCALE,
+    SCREEN_TERMS,
+)
 from polyideal._relations.short.monomials import Powers
 from polyideal._relations.short.proposals import Allowed, Proposal, Screen
-from polyideal._search.stepwise import Features, SparseFit, stepwise
+from polyideal._search.stepwise import SCREEN_ROWS, Features, SparseFit, stepwise
 
 _STRONGEST = 4  # so many of the columns that the plain fits chose first are paired with every other column
 _WEIGHT_PAIRS = 6  # the weights of a mean are sought in so many of the products that match best
@@ -44,7 +49,7 @@ class PairScreen:
         """The fits of the target, its inverse, square and products that beat the plain sum."""
         for target, features, values in self._problems():
             y = self._values([target], self._X)[:, 0]
-            fit = stepwise(y, values, np.ones(len(features), dtype=bool), thresholds.laws.max_terms)
+            fit = stepwise(y, values, np.ones(len(features), dtype=bool), SCREEN_TERMS)
             used = [target, *(features[place] for place in fit.support)] if fit else []
             if fit and self._beats_plain_sum(fit, used):
                 close = np.isin(np.arange(self._sample.count), self._rows[fit.close])
@@ -75,7 +80,7 @@ class PairScreen:
             yield (y, _Factor(column)), *self._prepared([*singles, *products])
 
         # A weighted mean is near a plain one, and a weight shows only in its products with the residuals.
-        if self._linear and self._linear.scale < thresholds.laws.hopeful_scale:
+        if self._linear and self._linear.scale < HOPEFUL_SCALE:
             parts = self._linear.support[:_STRONGEST]
             paired = (column for pair in self._best_pairs(self._residuals)[:_WEIGHT_PAIRS] for column in pair)
             if weights := [column for column in dict.fromkeys(paired) if column not in parts[:2]]:
@@ -113,7 +118,6 @@ class PairScreen:
 
     def _beats_plain_sum(self, fit: SparseFit, used: list[_Feature]) -> bool:
         """A product is fitted well by its own factors, so the errors are measured in the target."""
-        limits = thresholds.laws
         step = 1e-3 * self._screen.columns.spread[self._target]
         moved = self._X + step * (np.arange(self._sample.width) == self._target)
         with np.errstate(all="ignore"):
@@ -123,14 +127,14 @@ class PairScreen:
         scale = robust_deviation(errors) if len(errors) else np.inf
         # A plain sum without residuals fits only a part of the rows, or it would have been a law.
         plain = self._linear.scale if self._linear and self._linear.scale > 1e-6 else np.inf
-        return bool(scale <= min(limits.max_screen_scale, plain / limits.product_gain))
+        return bool(scale <= min(PROPOSED_SCALE, plain / PRODUCT_GAIN))
 
     @cached_property
     def _rows(self) -> np.ndarray:
         """Enough rows with the target that a few hundred have four more cells."""
         rows = self._sample.complete_rows([self._target])
         complete = self._sample.present[rows[:500]].mean() ** 4
-        return rows[: int(1.2 * thresholds.laws.screen_rows / max(complete, 0.25))]
+        return rows[: int(1.2 * SCREEN_ROWS / max(complete, 0.25))]
 
     @cached_property
     def _X(self) -> np.ndarray:

@@ -6,7 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyideal._fitting.thresholds import thresholds
+from polyideal._relations.short.limits import (
+    EXPONENT_TOLERANCE,
+    PROPOSED_SCALE,
+    SCREEN_TERMS,
+)
 from polyideal._relations.short.monomials import Monomial, Powers, cleared
 from polyideal._relations.short.sample import Sample
 from polyideal._search.stepwise import Features, SparseFit, stepwise
@@ -40,7 +44,7 @@ class Screen:
         fit = self.fit(target, allowed, logarithms=True)
         if not fit or fit.scale > self.largest_scale(target):
             return
-        tolerance = thresholds.laws.exponent_tolerance
+        tolerance = EXPONENT_TOLERANCE
         powers = dict(zip(fit.support, fit.coefficients.tolist(), strict=True))
         whole = {
             column: round(power) for column, power in powers.items() if abs(power - round(power)) < tolerance
@@ -70,7 +74,7 @@ class Screen:
         mask = np.isin(np.arange(self.sample.width), list(allowed))
         if logarithms:
             mask &= (self.sample.levels > 2) & (self.sample.levels[target] > 2)
-        fit = stepwise(features.raw[:, target], features, mask, thresholds.laws.max_terms)
+        fit = stepwise(features.raw[:, target], features, mask, SCREEN_TERMS)
         earlier.append((allowed, fit))
         return fit
 
@@ -82,7 +86,7 @@ class Screen:
         """The largest residual of a fit worth proposing. A coarsely rounded target leaves a larger one."""
         step = self.sample.precision.steps[target] / self.sample.units[target]
         rounding = step / np.sqrt(12) / self.columns.spread[target]
-        limit = thresholds.laws.max_screen_scale
+        limit = PROPOSED_SCALE
         return float(np.clip(1.5 * rounding, limit, 3 * limit)) if self.sample.levels[target] > 4 else limit
 
     @cached_property

@@ -2,28 +2,28 @@
 
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy import stats
 
 from polyideal._evidence.errors import ErrorModel
-from polyideal._evidence.precision import precision_of
-from polyideal._fitting.thresholds import thresholds
+from polyideal._evidence.judge import Context
+from polyideal._relations.rows import Rows
+from polyideal._relations.short.limits import (
+    TESTED_ROWS,
+)
 
 
 class Sample:
     """Rows of a table, in which NaN is a missing cell."""
 
-    def __init__(self, rows: np.ndarray, names: Sequence[str], noise: np.ndarray | None) -> None:
-        """`noise` is each column's known standard deviation of noise, if there is one."""
+    def __init__(self, table: Rows) -> None:
+        rows, self._table = table.X, table
         codes = _cell_codes(rows)
         # Sorting by a code of the whole row makes the sample independent of the order of rows and columns.
         self.positions = np.unique(codes.sum(axis=1), return_index=True)[1]
         self.X, self._codes = rows[self.positions], codes[self.positions]
-        self.names, self.noise = names, noise
+        self.given = None if table.given is None else table.given[self.positions]
         self.count, self.width = self.X.shape
         self.present = ~np.isnan(self.X)
         self.units = 2.0 ** np.ceil(
@@ -31,13 +31,12 @@ class Sample:
         ).clip(-1000, 1000)
         self.scaled = self.X / self.units  # near 1, so that no power overflows
         self.levels = np.array([len(np.unique(x[~np.isnan(x)])) for x in self.X.T])
-        steps, digits = np.array([precision_of(column) for column in self.X.T]).T
-        self.precision = replace(ErrorModel.exact(self.width), steps=steps, digits=digits.astype(int))
+        self.precision = ErrorModel.of_digits(self.X)
 
     def with_rows(self, rows: np.ndarray) -> Self:
         """The same columns, units and precision on other rows. The result serves only to evaluate terms."""
         other = copy(self)
-        other.X = rows
+        other.X, other.given = rows, None
         return other
 
     def without(self, rows: np.ndarray) -> Self:
@@ -47,10 +46,11 @@ class Sample:
         other.present = self.present & ~rows[:, None]
         return other
 
-    @cached_property
-    def ranks(self) -> np.ndarray:
-        """Each cell's rank in its column."""
-        return np.where(self.present, stats.rankdata(np.nan_to_num(self.X, nan=np.inf), axis=0), np.nan)
+    def context(self, rows: np.ndarray, columns: Sequence[int]) -> Context:
+        """What else is known of these rows, for a law in these columns."""
+        table, places = self._table, self.positions[rows]
+        others = {name: self.X[rows, place] for place, name in enumerate(table.names) if place not in columns}
+        return Context(None, others, {name: codes[places] for name, codes in table.labels.items()}, places)
 
     def complete_rows(self, columns: Sequence[int]) -> np.ndarray:
         return np.flatnonzero(self.present[:, columns].all(axis=1))
@@ -66,7 +66,7 @@ class Sample:
         ordered = codes[order]
         first, last = np.searchsorted(ordered, ordered), np.searchsorted(ordered, ordered, side="right")
         kept = (np.arange(len(rows)) - first) ** 2 < last - first
-        return rows[np.sort(order[kept])][: most or thresholds.laws.tested_rows]
+        return rows[np.sort(order[kept])][: most or TESTED_ROWS]
 
     def setting_codes(self, rows: np.ndarray, columns: Sequence[int]) -> np.ndarray:
         """One number per row, which is the same for rows that agree in these columns."""

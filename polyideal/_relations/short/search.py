@@ -2,56 +2,53 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
 from itertools import permutations
 
 import numpy as np
 
-from polyideal._fitting.thresholds import thresholds
+from polyideal._evidence.conventions import MIN_SHARE
+from polyideal._evidence.selection import Selection
 from polyideal._progress import Progress
+from polyideal._relations.rows import Rows
 from polyideal._relations.short.acceptance import ShortLaw, accepted_law, simplest_fit, with_all_rows
-from polyideal._relations.short.derived_column import likely_derived
 from polyideal._relations.short.fit import TermValues
+from polyideal._relations.short.limits import (
+    HOPEFUL_SCALE,
+    SAMPLED_ROWS,
+)
 from polyideal._relations.short.longer import longer_terms
 from polyideal._relations.short.mixtures import ratios_of_sums, sums_of_two_products
 from polyideal._relations.short.monomials import Monomial, columns_of
 from polyideal._relations.short.pairs import PairScreen
 from polyideal._relations.short.proposals import Allowed, Proposal, Screen
 from polyideal._relations.short.sample import Sample
-from polyideal._relations.short.selection import fewest_laws
+from polyideal._search.stepwise import MIN_ROWS
 
+_NEW_STRAYS = 0.05  # the further share of stray rows at which the screen starts again
 _ROUNDS = 3  # a chain of derived columns is seldom longer
 
 
 def find_short_laws(
-    rows: np.ndarray,
-    names: Sequence[str],
-    noise: np.ndarray | None,
-    logarithms: Sequence[tuple[int, int]],
-    max_degree: int,
-    progress: Progress,
+    rows: Rows, logarithms: Sequence[tuple[int, int]], max_degree: int, progress: Progress
 ) -> list[ShortLaw]:
-    """The short laws among rows in which NaN is a missing cell.
-
-    `noise` is each column's, if it is known. `logarithms` holds pairs of a logarithm and its argument.
-    """
-    if len(rows) < thresholds.laws.min_rows or len(names) < 2:
+    """The short laws among the rows. `logarithms` holds pairs of a logarithm and its argument."""
+    if len(rows.X) < MIN_ROWS or len(rows.names) < 2:
         return []
-    some = np.sort(np.random.default_rng(0).permutation(len(rows))[: thresholds.laws.sampled_rows])
-    search = _Search(Sample(rows[some], names, noise), logarithms, max_degree)
+    some = np.sort(np.random.default_rng(0).permutation(len(rows.X))[:SAMPLED_ROWS])
+    search = _Search(Sample(rows.take(some)), logarithms, max_degree)
     search.each_column(search.plain_laws, "Sums and products", progress)
     search.set_strays_aside()
     search.each_column(search.mixed_laws, "Products in sums", progress)
     while search.set_strays_aside():
         search.each_column(search.mixed_laws, "Again, without the stray rows", progress)
-    return [with_all_rows(law, rows) for law in search.chosen]
+    return [with_all_rows(law, rows.X) for law in search.chosen]
 
 
 class _Search:
     """The laws found so far, and what was already tried."""
 
     def __init__(self, sample: Sample, logarithms: Sequence[tuple[int, int]], max_degree: int) -> None:
-        self._logarithms, self._likely = logarithms, cache(likely_derived)
+        self._logarithms, self._selection = logarithms, Selection(sample.X)
         self._sample, self._screen, self._max_degree = sample, Screen(sample), max_degree
         self.chosen: list[ShortLaw] = []
         self._found: list[ShortLaw] = []
@@ -86,8 +83,7 @@ class _Search:
         for fit in (law.fit for law in self.chosen if not law.doubts):
             design = TermValues(self._sample, fit.terms, self._sample.complete_rows(fit.columns))
             strays[design.rows] |= ~replace(fit, design=design).holds
-        limits = thresholds.laws
-        if not self._strays.mean() + limits.new_stray_share < strays.mean() < 1 - limits.min_share:
+        if not self._strays.mean() + _NEW_STRAYS < strays.mean() < 1 - MIN_SHARE:
             return False
         self._strays, self._screen, self._paired = strays, Screen(self._sample.without(strays)), set()
         self._tested = {terms: law for terms, law in self._tested.items() if law}
@@ -114,22 +110,23 @@ class _Search:
             yield derived
         laws = [law for law in self.chosen if not law.doubts and law.solved_for is not None]
         if used and all(target not in law.fit.columns for law in laws):
-            likeliest = {max(self._likely(law.fit) or law.fit.columns, key=used.__contains__) for law in laws}
+            likeliest = {max(law.derived or law.fit.columns, key=used.__contains__) for law in laws}
             if likeliest != derived:
                 yield likeliest
 
     def plain_laws(self, target: int, allowed: Allowed) -> bool:
         """Try the target as a sum and as a product. True if that gives a law without doubt."""
         fits = self._screen.fits(target, allowed)
-        close = (fit for fit in fits if fit.scale < thresholds.laws.hopeful_scale)
+        close = (fit for fit in fits if fit.scale < HOPEFUL_SCALE)
         self._relied_on[target] = {column for fit in close for column in fit.support}
         return self._test([*self._screen.sums(target, allowed), *self._screen.products(target, allowed)])
 
     def mixed_laws(self, target: int, allowed: Allowed) -> None:
         """Try all the forms. The column that a sum is solved for may also have a formula of its own."""
         own = [law for law in self.chosen if law.solved_for == target and not law.doubts]
-        if all(law.fit.degree == 1 and len(law.fit.columns) > 2 for law in own):
-            self._all_forms(target, allowed.difference(*(law.fit.columns for law in own)))
+        logarithms = {position for position, _ in self._logarithms}  # which longer forms would only imitate
+        if target not in logarithms and all(law.fit.degree == 1 and len(law.fit.columns) > 2 for law in own):
+            self._all_forms(target, allowed.difference(logarithms, *(law.fit.columns for law in own)))
 
     def shorten(self) -> None:
         """Look for simpler laws in the columns of one law, and in those that two laws do not share."""
@@ -171,12 +168,6 @@ class _Search:
         laws = [self._law_of(proposal) for proposal in proposals]
         return any(law and not law.doubts for law in laws)
 
-    def _imitates_logarithm(self, law: ShortLaw) -> bool:
-        """Whether it has a logarithm in high powers, or beside its argument and with fitted numbers."""
-        power = max((term.count(own) for term in law.fit.terms for own, _ in self._logarithms), default=0)
-        has_pair = any(set(pair) <= set(law.fit.columns) for pair in self._logarithms)
-        return power > 3 if law.is_round else power > 2 or has_pair
-
     def _law_of(self, proposal: Proposal) -> ShortLaw | None:
         proposed = frozenset(proposal.terms)
         if proposed not in self._tested:
@@ -184,10 +175,9 @@ class _Search:
             simplest = frozenset(fit.terms if fit else proposed)
             if fit and simplest not in self._tested and fit.degree <= self._max_degree:
                 self._tested[simplest] = law = accepted_law(fit)
-                if law and self._imitates_logarithm(law):
-                    self._tested[simplest] = law = None
                 if law and all(set(law.fit.terms) != set(other.fit.terms) for other in self._found):
                     self._found.append(law)
-                    self.chosen = fewest_laws(self._found)
+                    laws = {each.statement: each for each in self._found}
+                    self.chosen = [laws[each] for each in self._selection.fewest(list(laws))]
             self._tested[proposed] = self._tested.get(simplest)
         return self._tested[proposed]

@@ -1,5 +1,6 @@
 """From a proposal to its simplest form: needless terms go, a missing one comes, and numbers become round."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
@@ -7,14 +8,21 @@ from functools import partial
 
 import numpy as np
 
+from polyideal._algebra.expressions import Product
+from polyideal._evidence.elimination import weak_terms
+from polyideal._evidence.prior import Prior
 from polyideal._fitting.estimate import Estimate
 from polyideal._fitting.fractions import round_to_fractions
 from polyideal._fitting.round_numbers import round_number
-from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.short.fit import Fit, TermValues, column_norms
+from polyideal._relations.short.limits import (
+    MAX_TERMS,
+)
 from polyideal._relations.short.monomials import columns_of, without_common_factor
-from polyideal._relations.short.residuals import rounding_model
 
+# A column is proposed only if the squared residuals grow by this share without it, and a further term in
+# the same columns by this. Real tables have many weaker influences that are significant but in no law.
+_COLUMN_GAIN, _TERM_GAIN = 0.5, 0.1
 _MOST_SHARP_TERMS = 5  # more coefficients than that leave each other room to be round by chance
 
 
@@ -31,38 +39,34 @@ def pruned(fit: Fit, most: int | None = None) -> Fit | None:
 
 
 def _needed_terms(fit: Fit) -> tuple[list[int], np.ndarray]:
-    """Backward elimination under the fit's weights. The first term stays."""
+    """The terms that pay for themselves under the fit's weights, and their coefficients. The first stays."""
     values = fit.design.values * fit.row_scales[:, None]
     norms = column_norms(values)
     factor, rows = np.asarray(np.linalg.qr(values / norms, mode="r")), fit.weights.sum()
-    # However exact the rows are, their error model and this arithmetic leave a residual.
-    floor = max((0.5 / norms[0]) ** 2 * rows, 1e-25)
-    kept = [0]
+    others: list[int] = []
     for place in sorted(range(1, len(fit.terms)), key=lambda place: len(fit.terms[place])):
-        triangle = np.asarray(np.linalg.qr(factor[:, [*kept[1:], place]], mode="r"))
-        if len(kept) < len(factor) and abs(triangle[-1, -1]) > 1e-11 and not _fits_single_rows(fit, place):
-            kept.append(place)
-    while len(kept) > 1:
-        inverse = np.linalg.pinv(factor[:, kept[1:]], rcond=1e-14)
-        slopes = -inverse @ factor[:, 0]
-        squares = max(np.sum((factor[:, kept[1:]] @ slopes + factor[:, 0]) ** 2), floor)
-        rises = slopes**2 / np.sum(inverse**2, axis=1) / squares
-        spare = max(rows - len(kept), 1)
-        chance = np.expm1((2 * np.log(fit.design.sample.width) + 8) / spare)
-        others = [columns_of(fit.terms[other] for other in kept if other != place) for place in kept[1:]]
-        brings_column = np.array(
-            [not set(fit.terms[place]) <= set(rest) for place, rest in zip(kept[1:], others, strict=True)]
-        )
-        needed = np.maximum(
-            chance, np.where(brings_column, thresholds.laws.column_gain, thresholds.laws.term_gain)
-        )
-        worst = int(np.argmin(rises / needed))
-        if rises[worst] > needed[worst]:
-            coefficients = np.r_[1, slopes] / norms[kept] * norms[0]
-            order = np.argsort(kept)
-            return [kept[place] for place in order], coefficients[order]
-        del kept[worst + 1]
-    return kept, np.ones(1)
+        triangle = np.asarray(np.linalg.qr(factor[:, [*others, place]], mode="r"))
+        if (
+            len(others) + 1 < len(factor)
+            and abs(triangle[-1, -1]) > 1e-11
+            and not _fits_single_rows(fit, place)
+        ):
+            others.append(place)
+    inverse = np.linalg.pinv(factor[:, others], rcond=1e-14)
+    slopes, spare = -inverse @ factor[:, 0], max(rows - len(others) - 1, 1)
+    # However exact the rows are, their error model and this arithmetic leave a residual.
+    squares = max(
+        np.sum((factor[:, others] @ slopes + factor[:, 0]) ** 2), (0.5 / norms[0]) ** 2 * rows, 1e-25
+    )
+    estimate = Estimate(tuple(others), slopes, inverse * np.sqrt(squares / spare))
+    uses = Counter(column for place in (0, *others) for column in set(fit.terms[place]))
+    gains = [_COLUMN_GAIN if 1 in map(uses.get, fit.terms[place]) else _TERM_GAIN for place in others]
+    prior = Prior(rows, fit.design.sample.width)
+    by_chance = np.expm1(2 * prior.of_term(Product(1.0, ((0, 1),))) / spare)
+    weak, constraint = weak_terms(slopes, estimate.error_factor, np.maximum(gains, by_chance) * spare / 2)
+    kept = np.delete([0, *others], [place + 1 for place in weak])
+    coefficients = np.r_[1, np.delete(estimate.given(constraint).coefficients, weak)] / norms[kept] * norms[0]
+    return sorted(kept.tolist()), coefficients[np.argsort(kept)]
 
 
 def _fits_single_rows(fit: Fit, place: int) -> bool:
@@ -82,7 +86,7 @@ def completed(fit: Fit) -> Fit:
 
     That may make it too long to be stated. Without its last part it would be wrong.
     """
-    while len(fit.terms) <= thresholds.laws.max_found_terms:
+    while len(fit.terms) <= MAX_TERMS:
         gain, column, slope = max(_corrections(fit), default=(0, 0, 0.0))
         if gain < 2:
             break
@@ -108,37 +112,25 @@ def _corrections(fit: Fit) -> Iterator[tuple[int, int, float]]:
             yield int(mended - holds[rows].sum()), column, float(slope)
 
 
-def with_least_errors(fit: Fit) -> Fit:
-    """The fit with rounding as its only error, where that explains the rows, and else as it is."""
-    errors, share = rounding_model(fit.residuals)
-    return replace(fit, errors=errors) if share >= thresholds.laws.rounding_share else fit
+def with_round_numbers(fit: Fit) -> Iterator[Fit]:
+    """Propose the fit with round numbers for all its coefficients, or for all but the constant of a sum.
 
-
-def with_round_numbers(fit: Fit) -> Fit:
-    """Fix the coefficients at round numbers, where that makes the residuals hardly any larger."""
+    A few round numbers among fitted ones would mostly be accidents.
+    """
     estimate, rows = fit.estimate(), fit.weights.sum()
     units = fit.term_units / fit.coefficients[fit.pivot]
     known = tuple(Fraction(1) if place == fit.pivot else None for place in range(len(fit.terms)))
-
-    def rounded(slack: float, sharpness: float) -> Fit:
-        factor = slack * estimate.error_factor * units[:, None]
+    # The errors of real tables are seldom independent, so numbers beyond the standard errors are tried too.
+    slack = max(1.0, np.sqrt(rows) / 6)
+    trials, tried = [(slack, 1.0), (1.0, 1.0), (3 * slack, 1.0)], set()
+    if not fit.errors.is_noisy and len(fit.terms) <= _MOST_SHARP_TERMS:
+        # Rounding errors are bounded, so n rows test a number to 1/n, where its standard error has 1/sqrt(n).
+        trials += [(wider, wider * max(np.sqrt(rows) / 4, 1)) for wider in (slack, 3 * slack)]
+    for width, sharpness in trials:
+        factor = width * estimate.error_factor * units[:, None]
         user = Estimate(fit.terms, estimate.coefficients * units, factor)
         (moved,), exact = round_to_fractions([user], known, partial(round_number, sharpness=sharpness))
-        return replace(fit, coefficients=moved.coefficients / fit.term_units, exact=exact)
-
-    # The errors of real tables are seldom independent, so the standard errors alone would be too strict.
-    slack = max(1.0, np.sqrt(thresholds.laws.round_number_loss * rows) / thresholds.fitting.fraction_sigmas)
-    plain = rounded(slack, 1.0)
-    if (
-        None not in plain.exact
-        or len(fit.terms) > _MOST_SHARP_TERMS
-        or (least := with_least_errors(fit)).errors.is_noisy
-    ):
-        return plain
-    # Rounding errors are bounded, so n rows test a number to 1/n, where its standard error has 1/sqrt(n).
-    # They can also be biased, as when halves are rounded up, so numbers further off are put to that test.
-    for wider in (slack, 3 * slack):
-        sharp = rounded(wider, wider * max(np.sqrt(rows) / 4, 1))
-        if None not in sharp.exact and sharp.residuals.within(least.errors).sum() >= least.holds.sum():
-            return sharp
-    return plain
+        fitted = [term for term, value in zip(fit.terms, exact, strict=True) if value is None]
+        if exact not in tried and (not fitted or (fitted == [()] and fit.degree == 1)):
+            tried.add(exact)
+            yield replace(fit, coefficients=moved.coefficients / fit.term_units, exact=exact)
