@@ -66,7 +66,7 @@ def accepted_law(fit: Fit) -> ShortLaw | None:
     if len(design.rows) > len(fit.design.rows):
         fit = fit.on(design, fit.coefficients).converged()
     # On more rows, or with other rows taken as strays, a term may have become needless.
-    if not (shorter := pruned(fit if fit.holds.all() else completed(fit))) or _is_hopeless(shorter):
+    if not (shorter := pruned(completed(fit))) or _is_hopeless(shorter):
         return None
     fit, judgement = _judged(shorter)
     if not judgement.is_law:

@@ -82,18 +82,34 @@ def _fits_single_rows(fit: Fit, place: int) -> bool:
 
 
 def completed(fit: Fit) -> Fit:
-    """Add the columns that are mostly zero and explain the rows on which the law fails.
+    """Add the columns that explain the rows on which the law fails, or most of its residuals.
 
     That may make it too long to be stated. Without its last part it would be wrong.
     """
     while len(fit.terms) <= MAX_TERMS:
-        gain, column, slope = max(_corrections(fit), default=(0, 0, 0.0))
+        column: int | None
+        gain, column, slope = max(() if fit.holds.all() else _corrections(fit), default=(0, 0, 0.0))
         if gain < 2:
+            column, slope = _missing_column(fit), 0.0
+        if column is None:
             break
         sample = fit.design.sample
-        wider = TermValues.of(sample, (*fit.terms, (column,)), sample.count)
+        wider = TermValues.of(sample, (*fit.terms, (column,)), sample.count if slope else None)
         fit = fit.on(wider, np.r_[fit.coefficients, slope]).converged()
     return fit
+
+
+def _missing_column(fit: Fit) -> int | None:
+    """The column that, as a further term, would leave the least of the residuals, if that is under half."""
+    cells, scales = fit.design.sample.scaled[fit.design.rows], fit.row_scales[:, None]
+    span = np.linalg.qr(fit.design.values[:, fit.free] * scales)[0]
+    both = np.nan_to_num(np.column_stack([fit.residuals.values, cells])) * scales
+    both -= span @ (span.T @ both)
+    both /= column_norms(both)
+    shares = (both[:, 0] @ both[:, 1:]) ** 2 * ~np.isnan(cells).any(axis=0)
+    shares[fit.columns] = 0
+    is_testable = fit.errors.is_noisy and len(cells) > 3 * len(fit.terms) and fit.scores.std() > 0.1
+    return int(shares.argmax()) if is_testable and shares.max() > 0.5 else None
 
 
 def _corrections(fit: Fit) -> Iterator[tuple[int, int, float]]:
