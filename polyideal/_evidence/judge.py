@@ -166,15 +166,20 @@ class Judgement:
     @property
     def is_thin(self) -> bool:
         if self.errors.model.is_noisy:
-            return self.thinness > limits.THIN_SAVING and min(self.gains, default=np.inf) > limits.MIN_GAIN
+            return self.thinness > limits.THIN_SAVING and self._least_gain > limits.MIN_GAIN
         shares = self._savings.sum(axis=0) / (1e-9 - np.log(self._alone).sum(axis=0))
         return self.thinness > limits.THIN_SAVING or shares.max() > limits.THIN_SHARE
+
+    @property
+    def _least_gain(self) -> float:
+        """Among its columns. No regression has plain numbers, so with those a gain counts double."""
+        return min(self.gains, default=np.inf) * (1 + self.has_plain_numbers)
 
     @property
     def _is_wide(self) -> bool:
         """Whether a strong correlation could be as thin. Plain numbers speak against that."""
         clear = limits.CLEAR_SAVING - np.log(2) * self.has_plain_numbers
-        is_clear = self.thinness > clear and min(self.gains, default=np.inf) > limits.CLEAR_GAIN
+        is_clear = self.thinness > clear and self._least_gain > limits.CLEAR_GAIN
         return self.errors.model.is_noisy and not is_clear
 
     @property
@@ -191,7 +196,9 @@ class Judgement:
         correlation, order = self.drift
         if correlation:
             saved = min(saved, saving_under_drift(self.errors, order, correlation))
-        return float(saved - self.price - self.errors.price)
+        # That pays for the digits of the constants, which the price has counted too.
+        digits = self.errors.residuals.constants * np.log(len(self.settings)) / 2
+        return float(saved + digits - self.price - self.errors.price)
 
     # --- Whether the residuals are noise ---
 

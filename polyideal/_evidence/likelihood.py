@@ -21,6 +21,7 @@ from polyideal._evidence.settings import distinct_rows
 from polyideal._fitting.robust import MEDIAN_SIZE
 
 _COMPARED_ROWS = 1000  # the kinds of noise are compared on so many rows, and the best is fitted to all
+_ROUGH_ROWS = 150  # so many give the level of the noise to a tenth
 _GAUSSIAN = 1e6  # degrees of freedom that stand for infinitely many
 
 
@@ -210,7 +211,7 @@ def _best_shape(residuals: Residuals, proportions: np.ndarray | None, steps: int
 
 def rough_noise(residuals: Residuals) -> ErrorModel:
     """The first step of `fit_noise` alone, which is enough to weight the rows while a fit converges."""
-    shape = _best_shape(residuals, None, 0)
+    shape = _best_shape(residuals.on_rows(slice(None, None, len(residuals) // _ROUGH_ROWS or 1)), None, 0)
     return shape.model(shape.level)
 
 

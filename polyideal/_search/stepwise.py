@@ -11,9 +11,7 @@ import numpy as np
 
 from polyideal._fitting.robust import robust_deviation, strict_weights
 
-SCREEN_ROWS = (
-    400  # that are fitted; a part of a sum of eight equal parts then shows with a chi-square over 50
-)
+SCREEN_ROWS = 400  # on so many, a part of a sum of eight equal parts shows with a chi-square over 50
 MIN_ROWS = 5  # fewer agree with some short law by chance
 _GROSS_VALUE = 4.0  # interquartile ranges beyond the quartiles, where a value would dominate a fit
 _STEP_GAIN = 0.04  # the share of the residual that a feature must explain; one of eight equal parts does
@@ -35,7 +33,7 @@ class Features:
         counts = np.maximum(present.sum(axis=0), 1)
         self.raw = values
         self.usable = present & (clipped == values)
-        self.present = None if present.all() else present.astype(float)
+        self.present = present
         self.center = clipped.sum(axis=0) / counts
         clipped = (clipped - self.center) * present
         spread = np.sqrt(np.einsum("ij,ij->j", clipped, clipped) / counts)
@@ -160,13 +158,14 @@ class _Path:
         """Add and drop features until none helps. Each is added at most once, so that the path ends."""
         self._allowed = allowed.copy()
         for _ in range(most + 4):
-            if len(self.support) >= most or not self._add_best():
+            if len(self.support) >= most or not self._add_best(most - len(self.support)):
                 break
             self.drop_needless()
 
-    def _add_best(self) -> bool:
+    def _add_best(self, left: int) -> bool:
         """Add the feature that lowers the weighted residual most. Return False if none lowers it enough.
 
+        To reach a law in the `left` steps, each must explain about its share of what remains.
         A feature that would leave too few usable rows is ruled out and not added, and the result is True.
         """
         if np.abs(self._residuals).max() < 10 * _EXACT:
@@ -175,7 +174,7 @@ class _Path:
         evidence = -np.maximum(counts - len(self.support) - 2, 0) * np.log1p(-shares)
         evidence[~self._allowed | (counts < len(self.support) + 4)] = 0
         best = int(np.argmax(evidence))
-        if evidence[best] < self._needed_evidence() or shares[best] < _STEP_GAIN:
+        if evidence[best] < self._needed_evidence() or shares[best] < max(_STEP_GAIN, 0.5 / left):
             return False
         self._allowed[best] = False
         if (
@@ -217,9 +216,10 @@ class _Path:
         usable = self._usable & self._features.usable[:, self.support].all(axis=1)
         rows = np.flatnonzero(usable)[:SCREEN_ROWS]
         if not np.array_equal(rows, self._rows):
-            present = self._features.present
+            present = self._features.present[rows]
             self._rows, self._y, self._values = rows, self._target[rows], self._features.values[rows]
-            self._squares, self._present = self._values**2, None if present is None else present[rows]
+            self._squares, self._incomplete = self._values**2, np.flatnonzero(~present.all(axis=0))
+            self._present = present[:, self._incomplete] * 1.0
         self._design = np.ones((len(rows), len(self.support) + 1))
         self._design[:, 1:] = self._values[:, self.support]
         self._residuals = self._y - self._design @ self.coefficients
@@ -248,25 +248,22 @@ class _Path:
         basis = np.column_stack([self._design, self._residuals])
         weighted, size = basis.T * self._weights, basis.shape[1] - 1
         products, norms = weighted @ self._values, self._weights @ self._squares
-        if self._present is None:
-            grams, counts = (weighted @ basis)[None], np.full(len(norms), len(basis))
-        else:
-            # Each feature is judged on its own rows, so each has its own inner products of the basis.
-            first, second = np.triu_indices(size + 1)
-            grams, counts = np.empty((len(norms), size + 1, size + 1)), self._present.sum(axis=0)
-            grams[:, first, second] = grams[:, second, first] = (
-                (weighted[first] * basis.T[second]) @ self._present
-            ).T
-        inner = grams[:, :size, :size] + 1e-12 * self._weights.sum() * np.eye(size)
-        if self._present is None:
-            projections = np.linalg.solve(inner[0], products[:size]).T
-            residual_projections = np.linalg.solve(inner, grams[:, :size, size:])[..., 0]
-        else:
-            solved = np.linalg.solve(inner, np.stack([products[:size].T, grams[:, :size, size]], axis=2))
-            projections, residual_projections = solved[..., 0], solved[..., 1]
-        new = norms - np.sum(projections * products[:size].T, axis=1)
-        match = products[size] - np.sum(projections * grams[:, :size, size], axis=1)
-        rest = grams[:, size, size] - np.sum(residual_projections * grams[:, :size, size], axis=1)
+        counts, ridge = np.full(len(norms), len(basis)), 1e-12 * self._weights.sum() * np.eye(size)
+        gram = weighted @ basis
+        inverse = np.linalg.inv(gram[:size, :size] + ridge)
+        projections, explained = inverse @ products[:size], gram[size, :size] @ inverse @ gram[:size, size]
+        new = norms - np.sum(projections * products[:size], axis=0)
+        match = products[size] - gram[size, :size] @ projections
+        rest = np.full(len(norms), gram[size, size] - explained)
+        if len(gaps := self._incomplete):
+            # A feature with missing cells is judged on its own rows, so it has its own inner products.
+            own = products[:, gaps].T
+            grams = ((weighted[:, None] * basis.T).reshape(-1, len(basis)) @ self._present).T
+            grams, counts[gaps] = grams.reshape(len(gaps), size + 1, size + 1), self._present.sum(axis=0)
+            sides = np.stack([own[:, :size], grams[:, :size, size]], axis=2)
+            fitted = sides.mT @ np.linalg.solve(grams[:, :size, :size] + ridge, sides)
+            new[gaps], match[gaps] = norms[gaps] - fitted[:, 0, 0], own[:, size] - fitted[:, 0, 1]
+            rest[gaps] = grams[:, size, size] - fitted[:, 1, 1]
         valid = (new > 1e-10 * norms) & (rest > 0)
         shares = np.divide(match**2, new * rest, out=np.zeros(len(norms)), where=valid & (new * rest > 0))
         return np.minimum(shares, 1 - 1e-9), counts
