@@ -22,7 +22,7 @@ def circles(rows=200, seed=0):
     return make_circles(rows, noise=0.04, factor=0.6, random_state=seed)
 
 
-@estimator_checks.parametrize_with_checks([VanishingClassifier()])
+@estimator_checks.parametrize_with_checks([VanishingClassifier(C=1, max_degree=2)])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

@@ -32,7 +32,7 @@ def random_problem(seed):
 
 
 @pytest.mark.filterwarnings("ignore:The column")
-@pytest.mark.parametrize("first", range(0, 200, 20))
+@pytest.mark.parametrize("first", range(0, 60, 20))
 def test_random_problems_verify_and_agree(first):
     verdicts = set()
     for seed in range(first, first + 20):

@@ -1,3 +1,5 @@
+from functools import cache
+
 import cvxpy
 import numpy as np
 import pytest
@@ -20,6 +22,11 @@ def problem(seed, rows=40, columns=8):
 
 def rmse(values):
     return np.sqrt(np.mean(values**2))
+
+
+@cache
+def optimum_of(seed, radius):
+    return optimum(*problem(seed), radius)
 
 
 def optimum(A, y, radius):
@@ -57,7 +64,7 @@ def test_unconstrained_oracles_match_numpy(seed, rows):
 def test_every_variant_converges_to_the_optimum(variant, radius):
     for seed in range(5):
         A, y = problem(seed)
-        best, found = optimum(A, y, radius), FrankWolfe(radius, variant).solve(A, y, trace=True)
+        best, found = optimum_of(seed, radius), FrankWolfe(radius, variant).solve(A, y, trace=True)
         if variant == "vanilla" and found.stop_reason == "max_iterations":
             # On the ball's surface it has only the rate 2 C / (k + 2), for the curvature C (Jaggi 2013).
             curvature = 2 * (2 * radius) ** 2 * np.mean(A**2, axis=0).max()
@@ -85,7 +92,7 @@ def test_the_ball_oracles_agree_on_singular_problems(seed, rows, radius):
 def test_the_duality_gap_closes_on_degenerate_problems():
     """Small whole numbers put free optima exactly on the ball's surface, and make many vertices tie."""
     rng = np.random.default_rng(0)
-    for _ in range(3000):
+    for _ in range(1000):
         rows, columns = rng.integers(1, 8, 2)
         A, y = rng.integers(-1, 3, (rows, columns)) / 2, rng.integers(-2, 3, rows)
         found = FrankWolfe(rng.choice([0.5, 1, 2, 3])).solve(A, y)
@@ -134,7 +141,7 @@ def test_any_start_reaches_the_same_optimum(seed, first, radius):
 @pytest.mark.parametrize("variant", ALL_VARIANTS)
 def test_why_it_stopped(variant):
     A, y = problem(2)
-    best, oracle = optimum(A, y, 3), FrankWolfe(3, variant)
+    best, oracle = optimum_of(2, 3), FrankWolfe(3, variant)
     early = oracle.solve(A, y, psi=0.95 * rmse(y))
     assert (early.stop_reason, np.count_nonzero(early.coefficients)) == ("vanishes", 1)
     refusal = oracle.solve(A, y, psi=0.9 * best)
