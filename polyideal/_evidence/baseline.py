@@ -4,7 +4,6 @@ import numpy as np
 
 from polyideal._evidence.likelihood import ErrorFit
 from polyideal._evidence.residuals import TINY
-from polyideal._fitting.robust import robust_deviations
 
 
 def cell_chances(X: np.ndarray, steps: np.ndarray) -> np.ndarray:
@@ -43,9 +42,12 @@ def saving_under_drift(errors: ErrorFit, order: np.ndarray, correlation: float) 
     saves nothing by following a line in time.
     """
     residuals, scores = errors.residuals, errors.scores[order]
-    innovation = robust_deviations(scores[1:] - correlation * scores[:-1])
+    innovations = scores[1:] - correlation * scores[:-1]
     changes = (
         np.diff(residuals.X[order], axis=0) * (residuals.gradients / errors.deviations[:, None])[order[1:]]
     )
-    alone = robust_deviations((changes - np.median(changes, axis=0)).T).max()
-    return float(len(scores) * np.log((alone + TINY) / (innovation + TINY)))
+    # Medians of two nearly equal series would differ by chance, and each row would multiply that.
+    innovation, alone = (
+        np.abs(each - np.median(each, axis=0)).mean(axis=0) for each in (innovations, changes)
+    )
+    return float(len(scores) * np.log((alone.max() + TINY) / (innovation + TINY)))

@@ -9,8 +9,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from polyideal._fitting.thresholds import thresholds
-
 # The prior deviation of the columns' log variances. It decides where the points cannot tell them apart.
 _PRIOR_DEVIATION = 1.5
 _LEAST_UNCERTAINTY = 0.03  # no variance is taken to be known better than to this share
@@ -74,9 +72,3 @@ def estimate_noise(
         # The test confirms the shared level only for columns whose own estimates were precise.
         return Noise(np.exp(pooled), np.where(uncertainty < 0.25, _LEAST_UNCERTAINTY, uncertainty))
     return Noise(np.exp(logs), uncertainty)
-
-
-def residual_variances(gradients: np.ndarray, variances: np.ndarray) -> np.ndarray:
-    """The variance of each residual (points, polynomials), relative to the mean over the points."""
-    expected = gradients**2 @ variances
-    return expected / expected.mean(axis=0) + thresholds.shapes.variance_floor

@@ -9,6 +9,8 @@ DOUBLE_DIGITS_KEPT, SINGLE_DIGITS_KEPT = 10, 6
 HOLDING_LEVEL = 1e-4
 # The degrees of freedom of the Student t distributions that are tried beside the Gaussian.
 TAILS = (8.0, 4.0, 2.5)
+# Where several columns have errors, their effects add up only while they are under this share of the values.
+MAX_RELATIVE = 0.25
 # A law holds on at least this share of the rows, so that two rival laws cannot both pass.
 MIN_SHARE = 0.55
 # People round the noise that they state, so the rows may exceed it by this factor.
@@ -63,6 +65,39 @@ SLIP_SHARE = 0.1
 ONE_SIDED = 0.85
 # People write definitions with numbers up to this, and with powers of ten.
 PLAIN_NUMBER = 12
+
+# --- Shapes ---
+# Distances are in units of the columns' spreads.
+# A curved shape is thin if a correlation between its columns would need a band this many times wider.
+MIN_CONTRAST = 3.0
+# Under this contrast its scatter may be the cloud's own shape.
+CLEAR_CONTRAST = 5.0
+# Over this contrast it is worth knowing even as an approximation.
+CLOSE_CONTRAST = 8.0
+# Long tails give any band a contrast, so it must also save this on each row. Three axes save 0.25.
+MIN_INFORMATION = 0.15
+# The distances of two equations with one noise differ by up to this factor.
+SAME_NOISE = 2.0
+# The squared mean size of the residuals over their mean square is 0.64 for Gaussian noise, 0.75 for uniform
+# noise, and 1 between two sheets. The second limit is for a wide band, which must look Gaussian.
+MAX_FLATNESS = (0.75, 0.69)
+# Near a singular point, a squared slope counts as at least this times the typical residual and slope.
+CURVATURE = 4.0
+# A column is constant if it varies by no more than this factor times its noise.
+CONSTANT_EXCESS = 1.1
+# A residual so many times the median is no noise.
+FAR_RESIDUAL = 8.0
+# All other polynomials of low degree are this far from a whole ellipse.
+FAR_DISTANCE = 0.25
+# On arcs of the sine, the logarithm and their like, the best conic is further off than this power of the
+# distance of the next best polynomial.
+ARC_ORDER = 4.0
+# A combination of multiples of laws is zero if it is within twice their error, kept between these limits.
+SYZYGY_ERRORS = (1e-6, 0.1)
+# A slope under so many distances counts as zero in the rank of a Jacobian, kept between these limits.
+ZERO_SLOPE, ZERO_SLOPES = 10.0, (1e-4, 0.15)
+# This share of the rows may lie near singular points, where that rank is too low.
+SINGULAR_SHARE = 0.25
 
 # --- New rows ---
 # The chance that a solved cell is further off than its stated error: about three deviations.

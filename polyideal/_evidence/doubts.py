@@ -18,6 +18,7 @@ _SENTENCES = {
     "vague": "The data hardly fix the constant {value:.3g}, whose standard error is {error:.2g}.",
     "flexible": "A form this flexible can imitate many others within the noise; check it beyond this range.",
     "series": "A plain sum or power series fits as well, so it may only approximate; measure a wider range.",
+    "arc": "Other polynomials come close too, so it may only approximate the shape; measure more of that.",
     "rival": "The data hardly tell it from {rival}; rows from a wider range would.",
     "undetermined": "The data cannot determine {names}, as other values fit equally well; "
     "replace a parameter by a number, or measure over a wider range.",

@@ -58,6 +58,10 @@ class ErrorModel:
         """The model in which only the columns of this mask keep their rounding."""
         return replace(self, steps=self.steps * columns, digits=np.where(columns, self.digits, FLOAT_DIGITS))
 
+    def with_steps(self, steps: np.ndarray) -> Self:
+        """The model in which each column is rounded at least so coarsely."""
+        return replace(self, steps=np.maximum(self.steps, steps))
+
     def rounding(self, X: np.ndarray) -> np.ndarray:
         """For each cell, the most that rounding may have moved it, in printing or in arithmetic."""
         return half_steps(X, self.steps, self.digits) + ARITHMETIC_ERROR * np.abs(X)

@@ -36,6 +36,21 @@ def is_flexible(expression: Sum) -> bool:
     return bool(unusual and len(expression.terms) + len(calls) > 2) or _has_series(expression)
 
 
+def bends_freely(polynomial: Sum) -> bool:
+    """Whether a polynomial has the free constants to follow an arc of another curve.
+
+    Those of its lower degrees only place it, if its top degree is a plain form such as that of a circle.
+    """
+    degrees = [sum(exponent for _, exponent in term.powers) for term in polynomial.terms]
+    top = [
+        term.coefficient for term, own in zip(polynomial.terms, degrees, strict=True) if own == max(degrees)
+    ]
+    is_placed = (
+        len(top) > 1 and all(map(is_plain, top)) and (len(top) > 2 if max(degrees) > 2 else {*top} == {1})
+    )
+    return len(constants(polynomial)) > 1 and not is_placed
+
+
 def _is_unusual(base: int | Call, exponent: Number) -> bool:
     """Any exponent but a whole number, 1/2 or 3/2; or a power of a bracket so high that it imitates exp."""
     if isinstance(exponent, float) or not isinstance(exponent, int) and abs(2 * exponent) not in (1, 3):

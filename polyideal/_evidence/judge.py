@@ -29,6 +29,15 @@ class Context:
     labels: Mapping[str, np.ndarray] = field(default_factory=dict)  # codes of groups, by the column's name
     positions: np.ndarray | None = None  # each row's place in the table; None if they are in that order
 
+    def on_rows(self, rows: np.ndarray) -> "Context":
+        """The context of the rows with these numbers."""
+        return Context(
+            self.predictors and Places(self.predictors.X[rows]),
+            {name: column[rows] for name, column in self.others.items()},
+            {name: codes[rows] for name, codes in self.labels.items()},
+            rows if self.positions is None else self.positions[rows],
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Judgement:

@@ -13,7 +13,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from polyideal._evidence.conventions import HOLDING_LEVEL, LEVEL, MIN_PATTERN, MIN_SHARE, ROUNDING_LOSS, TAILS
+from polyideal._evidence.conventions import (
+    HOLDING_LEVEL,
+    LEVEL,
+    MAX_RELATIVE,
+    MIN_PATTERN,
+    MIN_SHARE,
+    ROUNDING_LOSS,
+    TAILS,
+)
 from polyideal._evidence.errors import ErrorModel
 from polyideal._evidence.patterns import repeated_values
 from polyideal._evidence.residuals import TINY, Residuals
@@ -204,6 +212,9 @@ def _best_shape(residuals: Residuals, proportions: np.ndarray | None, steps: int
     shapes = np.tile(_shape_variances(residuals, additive, relative), len(roundings))
     starts = _median_levels(residuals, shapes, floors)
     levels, lengths = _fit_levels(residuals, shapes, floors, starts, TAILS[0], steps)
+    if width > 1:
+        # Deviations that are as large as the values would explain each residual by its own size.
+        lengths[np.tile(relative.any(axis=1), len(roundings)) & (levels > MAX_RELATIVE**2)] = np.inf
     best = int(np.argmin(lengths + np.tile(prices, len(roundings))))
     place = best % count
     return _Shape(roundings[best // count], additive[place], relative[place], levels[best], prices[place])
@@ -372,8 +383,13 @@ def _stray_chances(residuals: Residuals, deviations: np.ndarray) -> np.ndarray:
     """The chance of each residual if its row is wrong altogether, so that any order of size is as likely.
 
     Sizes run from the (rows, models) `deviations` to a hundred times what the columns' spreads could cause.
+    Beside a shape they are about its own size.
     """
     resolution = residuals.resolution[:, None]
+    if residuals.is_shape:
+        slopes = np.linalg.norm(residuals.gradients * residuals.spreads, axis=1, keepdims=True)
+        width = slopes / 2 + resolution
+        return resolution / np.pi / (width + residuals.values[:, None] ** 2 / width) + 1e-300
     reach = 100 * (np.abs(residuals.gradients) @ residuals.spreads[:, None] + resolution)
     sizes = np.abs(residuals.values)[:, None] + resolution + deviations
     return resolution / (2 * np.log(reach / resolution)) / sizes + 1e-300

@@ -23,6 +23,7 @@ class Residuals:
     precision: ErrorModel  # every column rounded to its last digit
     constants: int = 0  # how many were fitted to these rows
     given: np.ndarray | None = None  # in the shape of X: the user's deviations, and NaN in the other columns
+    is_shape: bool = False  # whether the rows are points in space, so that a stray one lies among the others
 
     @classmethod
     def of_target(

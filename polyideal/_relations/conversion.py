@@ -9,10 +9,8 @@ import numpy as np
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import raised
 from polyideal._data.columns import Columns
-from polyideal._data.points import Summary
 from polyideal._evidence.errors import ErrorModel
 from polyideal._fitting.estimate import Estimate
-from polyideal._relations.exact import ExactLaws
 from polyideal._relations.shapes import Shapes
 from polyideal._relations.short.acceptance import ShortLaw
 from polyideal._relations.short.monomials import exponents_of
@@ -65,25 +63,7 @@ class Subtable:
         )
 
     def shape_laws(self, shapes: Shapes) -> list[Law]:
-        errors = ErrorModel.of_shape(shapes.noise, shapes.scaling.scale)
-        return [
-            self.law(fitted, shapes.scaling, errors, doubts=doubts)
-            for fitted, doubts in zip(shapes.laws, shapes.law_doubts, strict=True)
-        ]
-
-    def exact_laws(self, found: ExactLaws, summary: Summary) -> list[Law]:
-        sizes = np.maximum(np.abs(summary.low), np.abs(summary.high))[list(self.positions)]
-        scale, laws = 2.0 ** np.ceil(np.log2(sizes)).clip(-1000, 1000), []
-        for polynomial, errors, proved in zip(
-            found.polynomials, found.standard_errors, found.proved, strict=True
-        ):
-            values = np.array([float(value) for value in polynomial.values()])
-            estimate = Estimate(tuple(polynomial), values, np.diag([errors[term] for term in polynomial]))
-            rationals = tuple(value if isinstance(value, Fraction) else None for value in polynomial.values())
-            fitted = FittedPolynomial.unshifted(estimate, rationals, scale)
-            model = ErrorModel.exact(len(scale)) if proved else ErrorModel.of_shape(0 * scale, scale)
-            laws.append(self.law(fitted, Scaling(0 * scale, scale), model))
-        return laws
+        return [self.law(law.fitted, law.scaling, law.errors, doubts=law.doubts) for law in shapes.laws]
 
     def constant_law(self, place: int, value: float) -> Law:
         """The law that one of these columns always has this value."""

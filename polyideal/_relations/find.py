@@ -23,7 +23,6 @@ from polyideal._relations.exact_answer import exact_answer
 from polyideal._relations.measure import bulk_of, measured, noise_of
 from polyideal._relations.merge import Answer, with_dense_laws, with_exact_laws
 from polyideal._relations.rows import Rows
-from polyideal._relations.shapes import Shapes
 from polyideal._relations.short.search import find_short_laws
 from polyideal._relations.trivial import Triage, set_aside_trivial
 from polyideal._results.law import Law
@@ -143,25 +142,7 @@ class _Assembly:
             noise = np.where(np.isnan(self.noise), noise, self.noise)
         doubts, notes, runner_up = self._too_few_rows(), [], None
         if shapes and dense and answer.shapes_stand:
-            doubts = doubts or ([] if shapes.laws else list(shapes.doubts))
-            # With no relation, the sentence on what was searched says all that the notes would.
             notes = list(shapes.notes) if shapes.laws else []
-            if constants := [
-                TEXT.name(names[p]) for p in np.array(dense.positions)[shapes.constant_within_noise]
-            ]:
-                notes.append(
-                    "Taken as constant, being no wider than the noise of the other columns: "
-                    + ", ".join(constants)
-                    + "."
-                )
-            rival = shapes.runner_up
-            if (
-                rival
-                and (doubts or any(law.doubts for law in laws))
-                and _is_readable(rival, len(dense.positions))
-            ):
-                pinned = len(dense.positions) - rival.dimension
-                runner_up = self.relations(Answer(dense.shape_laws(rival), pinned, rival, dense))
         covered = shapes and dense and len(dense.positions) == len(self.triage.varied)
         return Relations(
             laws=tuple(laws),
@@ -216,10 +197,6 @@ class _Assembly:
             if len(answer.columns.positions) < len(self.triage.varied):
                 text += f" in {len(answer.columns.positions)} of the columns"
         return text + "."
-
-
-def _is_readable(shapes: Shapes, columns: int) -> bool:
-    return columns <= 3 or all(len(law.terms) <= thresholds.laws.max_found_terms for law in shapes.laws)
 
 
 def _order(law: Law) -> list[tuple[int, list[int]]]:

@@ -1,9 +1,4 @@
-"""Make one answer of the short laws, the exact laws, and those of the search by degree.
-
-The search by degree is made for the coordinates of a shape. Among the counts, ratings and correlated
-measurements of an ordinary table, some polynomial always comes close. So its laws are taken as they are only
-in a table of two or three columns. In a wider one they must look like a shape, or be sums of round numbers.
-"""
+"""Make one answer of the short laws, the exact laws, and those of the search by degree."""
 
 from dataclasses import dataclass, replace
 
@@ -12,15 +7,12 @@ import numpy as np
 from polyideal._algebra.terms import term_count
 from polyideal._fitting.thresholds import thresholds
 from polyideal._relations.conversion import Subtable
-from polyideal._relations.coordinates import coordinates, has_common_value
-from polyideal._relations.exact.evidence import lists_cases
-from polyideal._relations.measure import share_by_chance, share_of
+from polyideal._relations.coordinates import coordinates
 from polyideal._relations.shapes import Shapes, find_shapes
 from polyideal._results.law import Law
 
 _GRADIENT_ROWS = 15
 _SHORT_TERMS = 8  # a doubted equation of a shape is kept beside sure ones only if it is this short
-_RIVAL_CURVE = "another equation as short fits too, so this may only approximate the curve"
 
 
 @dataclass(frozen=True)
@@ -68,16 +60,14 @@ def with_dense_laws(
     cells = cells[~np.isnan(cells).any(axis=1)]
     degree, max_terms = _budget(max_degree, len(table.positions))
     shapes = find_shapes(cells, None if noise is None else noise[table.positions], degree, max_terms)
-    found = [law for law in table.shape_laws(shapes) if not _lists_levels(law)]
-    dense = _credible(found, rows, width, noise_given=noise is not None)
+    dense = table.shape_laws(shapes)
     pinned = min(len(table.positions) - shapes.dimension, len(dense))
     inside = [law for law in short if set(law._positions) <= set(table.positions)]
     outside = [law for law in short if law not in inside]
 
     if not short and not dense:
-        return Answer([], 0, _without_laws(shapes, table, width), table, shapes_stand=True)
-    is_intact = bool(dense) and len(dense) == len(found)
-    if is_intact and (not short or (inside and _says_as_much(dense, pinned, inside, width))):
+        return Answer([], 0, shapes, table, shapes_stand=True)
+    if dense and (not short or (inside and _says_as_much(dense, pinned, inside, width))):
         laws = [_better_form(law, inside, alone=len(dense) == 1) for law in dense]
         # Its note that a curve may be only approximated also applies to a short law with fitted numbers.
         is_new = any(law not in short or (width == 2 and _count_fitted(law) > 1) for law in laws)
@@ -88,7 +78,6 @@ def with_dense_laws(
     # One in the columns of a short law lists the cases of that law's flags, which the search by degree lacks.
     added = [law for law in added if not any(set(law._positions) < set(own._positions) for own in outside)]
     added = _independent(added, short, rows)
-    short = [_doubted_for_rivals(law, dense) for law in short]
     return Answer(short + added, known.pinned + min(len(added), pinned), shapes, table)
 
 
@@ -119,51 +108,6 @@ def _budget(max_degree: int | None, columns: int) -> tuple[int, int]:
     return max_degree or limits.default_degree, limits.default_terms
 
 
-def _credible(dense: list[Law], rows: np.ndarray, width: int, *, noise_given: bool) -> list[Law]:
-    """The dense relations that are worth reading in a table of `width` columns."""
-    limits = thresholds.laws
-    # A lone plane through a part of the rows is a short law, and the search for those has found it wanting.
-    least = limits.clear_share if len(dense) == 1 and _is_flat(dense) else limits.min_share
-    dense = [law for law in dense if share_of(law, rows) >= least and not _holds_by_chance(law, rows)]
-    if width <= limits.shape_columns:
-        return dense
-    is_whole = _count_columns(dense) == width
-
-    def is_credible(law: Law) -> bool:
-        cells = rows[:, law._positions]
-        has_counts = np.any(np.nansum(cells % 1, axis=0) == 0) and law._degree > 1 and not is_whole
-        if has_counts or any(map(has_common_value, cells.T)):
-            return False
-        is_short = len(law._fitted.terms) <= limits.max_found_terms
-        if law.doubts:
-            thickness = np.median((law._error.additive / law._scaling.scale)[law._positions])
-            is_thin = thickness < 2 * limits.fine_thickness
-            is_supported = len(law._fitted.terms) <= _SHORT_TERMS / 2 and _is_partly_sure(dense)
-            return is_whole and is_short and law._degree > 1 and (is_thin or is_supported)
-        if law._degree == 1:
-            is_long = len(law._positions) > limits.max_terms  # beyond the reach of the short search
-            curved = [other for other in dense if other._degree > 1]
-            cuts_shape = any(is_whole or is_credible(other) for other in curved)
-            return (is_long or cuts_shape) and (is_whole or not _count_fitted(law))
-        if not _count_fitted(law):
-            fractions = zip(law._rounded.terms, law._rounded.rationals, strict=True)
-            return is_whole or not lists_cases({term: value for term, value in fractions if value})
-        has_rows = len(rows) >= limits.rows_per_term * len(law._fitted.terms)
-        is_thin = share_by_chance(law, rows) < 2 * limits.wide_thickness
-        return is_whole or (has_rows and is_thin and len(law._positions) <= limits.shape_columns)
-
-    kept = [law for law in dense if len(law._positions) > 1 and is_credible(law)]
-    # Only a shape shows a noise that all the columns share, within which one of them may be constant.
-    has_constants = noise_given or (is_whole and not _is_flat(kept))
-    return [law for law in dense if law in kept or (has_constants and len(law._positions) == 1)]
-
-
-def _holds_by_chance(law: Law, rows: np.ndarray) -> bool:
-    """Whether it says that a product is zero, and sparse columns would give that nearly as often."""
-    is_product = len(law._fitted.terms) == 1 < len(law._positions)
-    return is_product and 2 * (1 - share_of(law, rows)) > 1 - share_by_chance(law, rows)
-
-
 def _says_as_much(dense: list[Law], pinned: int, short: list[Law], width: int) -> bool:
     """Whether the dense relations say all that the short laws among their columns say, and no less simply."""
     sure = [law for law in short if not law.doubts]
@@ -191,8 +135,6 @@ def _better_form(law: Law, short: list[Law], *, alone: bool) -> Law:
     """The short law with the same terms, if its errors are other than the Gaussian noise of the dense fit."""
     for twin in short:
         if twin._fitted.terms == law._fitted.terms:
-            if law.doubts and _can_follow_any_arc(twin):
-                return law
             # The short fit of a plane allows for stray rows and heavy tails in its standard errors.
             is_plane = alone and law._degree == 1 and not twin.doubts
             if twin._error.kind != "additive" or is_plane or (law.doubts and not twin.doubts):
@@ -202,54 +144,12 @@ def _better_form(law: Law, short: list[Law], *, alone: bool) -> Law:
     return law
 
 
-def _doubted_for_rivals(law: Law, dense: list[Law]) -> Law:
-    """The short law, with a doubt if the search by degree found another curve that is no longer."""
-    terms = law._fitted.terms
-    rivals = [other._fitted.terms for other in dense if other._positions == law._positions]
-    has_rival = any(rival != terms and len(rival) <= len(terms) for rival in rivals)
-    if law.doubts or not has_rival or not _can_follow_any_arc(law):
-        return law
-    return replace(law, doubts=(_RIVAL_CURVE,))
-
-
-def _without_laws(shapes: Shapes, searched: Subtable, width: int) -> Shapes:
-    """The answer "no relation". It is doubted only if the next best answer could be a shape."""
-    rival, doubts = shapes.runner_up, shapes.doubts
-    if shapes.laws:
-        rival = replace(shapes, runner_up=None)
-        doubts = ("some polynomials come close, but too loosely to tell a law from a correlation",)
-    if width > thresholds.laws.shape_columns and (shapes.laws or shapes.degree):
-        laws = searched.shape_laws(rival) if rival else []
-        if _is_flat(laws) or _count_columns(laws) < width or _length(laws) > thresholds.laws.max_found_terms:
-            rival, doubts = None, ()
-    return replace(
-        shapes,
-        laws=(),
-        law_doubts=(),
-        doubts=doubts,
-        notes=(),
-        constant_within_noise=np.zeros_like(shapes.constant_within_noise),
-        runner_up=rival,
-    )
-
-
-def _lists_levels(law: Law) -> bool:
-    """Whether it only says which few values a column takes."""
-    return len(law._positions) == 1 and law._degree > 1 and not law._error.is_noisy
-
-
 def _is_partly_sure(laws: list[Law]) -> bool:
     return any(not law.doubts for law in laws)
 
 
 def _is_flat(laws: list[Law]) -> bool:
     return all(law._degree == 1 for law in laws)
-
-
-def _can_follow_any_arc(law: Law) -> bool:
-    """Whether it is a plane curve with enough terms and fitted numbers to follow a curve of another kind."""
-    is_long = len(law._fitted.terms) > thresholds.shapes.simple_terms
-    return len(law._positions) == 2 and is_long and _count_fitted(law) > 1
 
 
 def _count_fitted(law: Law) -> int:

@@ -9,11 +9,12 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, special
+from scipy import linalg
 
 from polyideal._algebra.scaling import Scaling
-from polyideal._fitting.estimate import Constraint, Estimate
-from polyideal._fitting.thresholds import thresholds
+from polyideal._evidence.elimination import weak_terms
+from polyideal._evidence.prior import Prior
+from polyideal._fitting.estimate import Estimate
 from polyideal._search.implicit import ImplicitFit
 from polyideal._terms.design import Design
 
@@ -28,16 +29,18 @@ class Pruned(NamedTuple):
 
 
 class _Sweep(NamedTuple):
-    cost: float  # the chi-square of the dropped terms, plus a price for each term that is left
+    cost: float  # the nats that the dropped terms lose, plus a price for each term that is left
     coefficients: np.ndarray
     dropped: np.ndarray
 
 
 class Pruner:
     def __init__(self, design: Design, scaling: Scaling, relations: int) -> None:
-        """The chance of keeping a false term is shared among so many `relations`."""
+        """A term costs a fitted constant, and more where so many `relations` have many to choose from."""
         self.design, self.exponents = design, np.array(design.library.terms)
-        self._level = thresholds.shapes.pruning_level / (relations * len(design))
+        self._price = (
+            Prior(len(design.points), len(scaling.scale)).constant + np.log(relations * len(design)) / 2
+        )
         # From the coefficients in (x - shift) / scale to those in x / scale.
         self.expansion = design.library.shifted(np.eye(len(design)), -scaling.shift / scaling.scale)
 
@@ -112,49 +115,47 @@ class Pruner:
 
     def _drop_insignificant(self, estimate: Estimate, dropped: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Wald's tests of whole columns, and then of single terms. Returns the coefficients and the mask."""
-        limits, freedom = thresholds.shapes, max(len(self.design.points) - int((~dropped).sum()), 1)
+        price = self._price
         for has_column in (self.exponents > 0).T:
             size = int((has_column & ~dropped).sum())
             if 0 < size < (~dropped).sum() - 1:
                 absent = estimate.constraint(
                     self._coefficient_rows(dropped | has_column, has_column & ~dropped)
                 )
-                if absent.chi_square < size * special.fdtri(size, freedom, 1 - limits.pruning_level):
+                if absent.chi_square / 2 < price + size:
                     estimate, dropped = estimate.given(absent), dropped | has_column
-        level = self._level if freedom > limits.few_rows else limits.pruning_level
-        critical = -special.stdtrit(freedom, level / 2)
         # Several orders of dropping terms are tried, and the first is kept unless another is clearly better.
-        # One sweep is the most reliable far from the origin. Three sweeps with rising limits spare a weak
+        # One sweep is the most reliable far from the origin. Three sweeps with rising prices spare a weak
         # term of the top degree until the false terms that resemble it are gone.
-        plain = self._sweep(estimate, dropped, [critical])
-        others = [self._sweep(estimate, dropped, [critical / 4, critical / 2, critical])]
+        plain = self._sweep(estimate, dropped, [price])
+        others = [self._sweep(estimate, dropped, [price / 16, price / 4, price])]
         # A few terms of the top degree can stand in for each other, so each is also tried alone.
         top = ~dropped & (self.design.library.degrees == self.design.library.degree)
         for term in np.flatnonzero(top) if 1 < top.sum() <= _MOST_TRIED_ALONE else ():
             rest = top & (np.arange(len(top)) != term)
             alone = estimate.constraint(self._coefficient_rows(dropped, rest))
-            if alone.chi_square < plain.cost:
-                sweep = self._sweep(estimate.given(alone), dropped | rest, [critical])
-                others.append(sweep._replace(cost=sweep.cost + alone.chi_square))
+            if alone.chi_square / 2 < plain.cost:
+                sweep = self._sweep(estimate.given(alone), dropped | rest, [price])
+                others.append(sweep._replace(cost=sweep.cost + alone.chi_square / 2))
         other = min(others, key=lambda sweep: sweep.cost)
-        best = other if other.cost < plain.cost - critical else plain
+        best = other if other.cost < plain.cost - price / 4 else plain
         return best.coefficients, best.dropped
 
-    def _sweep(self, estimate: Estimate, dropped: np.ndarray, limits: list[float]) -> _Sweep:
-        """For each limit in turn, drop the terms within so many standard errors of zero.
+    def _sweep(self, estimate: Estimate, dropped: np.ndarray, prices: list[float]) -> _Sweep:
+        """For each price in turn, drop the terms that do not pay it.
 
         It starts at the top degree, whose coefficients do not depend on the origin.
         """
         cost, degrees, dropped = 0.0, self.design.library.degrees, dropped.copy()
-        for limit, degree in product(limits, range(degrees.max(), -1, -1)):
+        for price, degree in product(prices, range(degrees.max(), -1, -1)):
             tested = ~dropped & (degrees == degree)
             rows, most = self._coefficient_rows(dropped, tested), int((~dropped).sum()) - 1
-            places, constraint = _backward_elimination(
-                rows @ estimate.coefficients, rows @ estimate.error_factor, limit, most
+            places, constraint = weak_terms(
+                rows @ estimate.coefficients, rows @ estimate.error_factor, price, most
             )
             dropped[np.flatnonzero(tested)[places]] = True
-            estimate, cost = estimate.given(constraint), cost + constraint.chi_square
-        return _Sweep(cost + limits[-1] ** 2 * (~dropped).sum(), estimate.coefficients, dropped)
+            estimate, cost = estimate.given(constraint), cost + constraint.chi_square / 2
+        return _Sweep(cost + prices[-1] * (~dropped).sum(), estimate.coefficients, dropped)
 
 
 def _log_sparse(own: np.ndarray, added: np.ndarray, small: float) -> tuple[np.ndarray, np.ndarray]:
@@ -172,32 +173,3 @@ def _log_sparse(own: np.ndarray, added: np.ndarray, small: float) -> tuple[np.nd
         combinations = own - (added @ shifts)[..., 0]
         weights = 1 / (combinations**2 + softness[:, None] ** 2)
     return combinations, weights
-
-
-def _backward_elimination(
-    values: np.ndarray, errors: np.ndarray, limit: float, most: int
-) -> tuple[list[int], Constraint]:
-    """Set the least significant value to zero and update the others, while one is within `limit` errors.
-
-    `errors` is the error factor of `values`, and both are overwritten. Returns the places of at most `most`
-    values, and the constraint that they are zero.
-    """
-    places: list[int] = []
-    directions, deviations = [], []
-    while len(places) < min(most, len(values)):
-        sizes = np.sqrt(np.einsum("ij,ij->i", errors, errors)) + 1e-300
-        scores = np.abs(values) / sizes
-        scores[places] = np.inf
-        weakest = int(scores.argmin())
-        if scores[weakest] > limit:
-            break
-        places.append(weakest)
-        directions.append(errors[weakest] / sizes[weakest])
-        deviations.append(values[weakest] / sizes[weakest])
-        response = errors @ directions[-1]
-        values -= response * deviations[-1]
-        errors -= np.outer(response, directions[-1])
-    shape = len(places), errors.shape[1]
-    return places, Constraint(
-        np.reshape(directions, shape), np.array(deviations), np.dot(deviations, deviations)
-    )

@@ -6,15 +6,11 @@ from typing import Self
 import numpy as np
 
 from polyideal._algebra.scaling import Scaling
-from polyideal._algebra.terms import term_count, to_word
 from polyideal._terms.library import Library
 
 
 class Design:
-    """A library that holds all the terms up to its degree, evaluated on points.
-
-    The terms ascend by degree, so a polynomial of lower degree may be given as a column with fewer rows.
-    """
+    """A library that holds all the terms up to its degree, evaluated on points."""
 
     def __init__(self, library: Library, points: np.ndarray, weights: np.ndarray | None = None) -> None:
         """`weights` multiply the values and gradients at each point.
@@ -41,10 +37,6 @@ class Design:
     def __len__(self) -> int:
         return len(self.library)
 
-    def _size(self, degree: int) -> int:
-        """The number of terms up to `degree`."""
-        return term_count(self.library.variables, degree)
-
     @cached_property
     def values(self) -> np.ndarray:
         values = self.library.values(self.points)
@@ -63,10 +55,6 @@ class Design:
             total[np.ix_(up, up)] += powers * powers.T * self.moments[:lower, :lower]
         return total
 
-    def padded(self, polynomials: np.ndarray) -> np.ndarray:
-        """Polynomials of a lower degree, with zero coefficients for the rest of the library's terms."""
-        return np.vstack([polynomials, np.zeros((len(self) - len(polynomials), polynomials.shape[1]))])
-
     def at(self, polynomials: np.ndarray, points: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Values (points, polynomials) and gradients (..., variables), by default on the sample."""
         values = self.values if points is None else self.library.values(points)
@@ -74,35 +62,8 @@ class Design:
         gradients = values[:, : len(derivatives)] @ derivatives.reshape(len(derivatives), -1)
         return values @ polynomials, gradients.reshape(len(values), -1, self.library.variables)
 
-    def multiples(self, polynomials: np.ndarray) -> np.ndarray:
-        """The products of polynomials of a lower degree with each term, up to the degree of the library."""
-        factors = self.library.terms[
-            : self._size(self.library.degree - sum(self.library.terms[len(polynomials) - 1]))
-        ]
-        result = np.zeros((len(self), len(factors), polynomials.shape[1]))
-        for number, factor in enumerate(factors):
-            places = np.arange(len(polynomials))
-            for variable in to_word(factor):
-                places = self._up[variable, places]
-            result[places, number] = polynomials
-        return result.reshape(len(self), -1)
-
-    def noise_products(self, polynomials: np.ndarray, variances: np.ndarray) -> np.ndarray:
-        """`noise_moments(moments, variances) @ polynomials` to second order, with no matrix formed."""
-        lower, lowest = self._size(self.library.degree - 1), self._size(self.library.degree - 2)
-        first = np.hstack(list(self._powers * polynomials[self._up]))
-        inner = self.moments[:lower, :lower] @ first
-        for up, powers, variance in zip(
-            self._up[:, :lowest], self._powers[:, :lowest], variances, strict=True
-        ):
-            inner[up] -= variance / 2 * powers * (self.moments[:lowest, :lowest] @ (powers * first[up]))
-        total = np.zeros_like(polynomials)
-        for variable, part in enumerate(np.split(inner, self.library.variables, axis=1)):
-            total[self._up[variable]] += variances[variable] * self._powers[variable] * part
-        return total
-
     def noise_slopes(self, form: np.ndarray) -> np.ndarray:
-        """The derivative of `noise_products(form, variances)` in each variance, where all of them are 0.
+        """The derivative of `noise_moments(moments, variances) @ form` in each variance, where all are 0.
 
         `form` is one polynomial. The result has a row for each term and a column for each variable.
         """

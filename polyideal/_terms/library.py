@@ -1,10 +1,10 @@
 """A library of terms, and the calculus on its coefficient vectors: derivatives, shifts and Gaussian noise."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import count
 from math import factorial
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -174,6 +174,23 @@ class Library:
             for sources, images, factors in orders[:1]:
                 derivative[images] = factors * polynomials[sources]
         return gradient
+
+    def coefficients(self, polynomial: Mapping[Term, Any]) -> np.ndarray:
+        """Those of all the terms up to the polynomial's own degree."""
+        vector = np.zeros(np.sum(self.degrees <= max(map(sum, polynomial))))
+        vector[[self.places[term] for term in polynomial]] = list(polynomial.values())
+        return vector
+
+    def multiples(self, polynomials: np.ndarray) -> np.ndarray:
+        """The products of polynomials of a lower degree with each term, in a library of all the terms."""
+        factors = self.terms[: np.sum(self.degrees <= self.degree - self.degrees[len(polynomials) - 1])]
+        result = np.zeros((len(self), len(factors), polynomials.shape[1]))
+        for number, factor in enumerate(factors):
+            places = np.arange(len(polynomials))
+            for variable in to_word(factor):
+                places = self.derivatives[variable][0].sources[places]
+            result[places, number] = polynomials
+        return result.reshape(len(self), -1)
 
     def of_derivatives(self, values: np.ndarray, variable: int) -> np.ndarray:
         """From the values of the terms, along the last axis, to those of their derivatives in `variable`.

@@ -2,12 +2,7 @@ import numpy as np
 import pytest
 import sympy
 from numpy.polynomial.hermite_e import hermegauss
-from scipy import stats
 
-from paper_experiments.shape_catalog import STANDARD
-from polyideal._relations.shapes.candidates import candidates
-from polyideal._relations.shapes.sample import ShapeSample
-from polyideal._search.spectrum import spectrum
 from polyideal._terms.design import Design
 
 VARIANCES = np.array([0.04, 0.09])
@@ -36,21 +31,3 @@ def test_adjusted_moments_are_unbiased_by_quadrature():
         hermite.T @ (design.moments - design.library.noise_moments(design.moments, VARIANCES)) @ hermite
     )
     assert adjusted == pytest.approx(Design.up_to(4, point).moments, abs=1e-12)
-
-
-def test_noise_products_are_exact_for_quadrics():
-    design = Design.up_to(4, np.random.default_rng(0).normal(size=(20, 2)))
-    quadrics = design.padded(np.eye(6))
-    assert design.noise_products(quadrics, VARIANCES) == pytest.approx(
-        design.library.noise_moments(design.moments, VARIANCES) @ quadrics
-    )
-
-
-def test_the_pattern_test_keeps_its_level():
-    p_values = []
-    for seed in range(100):
-        sample = ShapeSample(STANDARD["circle"].sample(0.02, seed, 300)[0], None)
-        (circle,) = candidates(sample, 2, spectrum(sample.design(2)), None, 0.2)
-        p_values.append(circle.pattern.p_value)
-    assert np.sum(np.less(p_values, 0.1)) <= stats.binom.isf(0.01, 100, 0.1)
-    assert np.sum(np.less(p_values, 0.5)) > 20

@@ -3,23 +3,19 @@
 from dataclasses import dataclass
 
 from polyideal._fitting.thresholds.dynamics import DynamicsThresholds
-from polyideal._fitting.thresholds.exact import ExactThresholds
 from polyideal._fitting.thresholds.fitting import FitThresholds
 from polyideal._fitting.thresholds.formulas import FormulaThresholds
 from polyideal._fitting.thresholds.laws import LawThresholds
 from polyideal._fitting.thresholds.series import SeriesThresholds
-from polyideal._fitting.thresholds.shapes import ShapeThresholds
 
 
 @dataclass(frozen=True)
 class Thresholds:
     fitting: FitThresholds = FitThresholds()
-    shapes: ShapeThresholds = ShapeThresholds()
     laws: LawThresholds = LawThresholds()
     formulas: FormulaThresholds = FormulaThresholds()
     dynamics: DynamicsThresholds = DynamicsThresholds()
     series: SeriesThresholds = SeriesThresholds()
-    exact: ExactThresholds = ExactThresholds()
 
 
 thresholds = Thresholds()

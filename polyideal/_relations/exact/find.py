@@ -1,32 +1,32 @@
-"""Sort the columns into rational ones and computed floats, search each kind, and merge the laws."""
+"""Sort the columns into rational ones and computed floats, search each kind, and have the laws judged."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from numbers import Rational
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from polyideal._algebra.orders import TermOrder
 from polyideal._algebra.scaling import Scaling
-from polyideal._algebra.terms import Term
 from polyideal._data.rationals import decimal_places, to_rationals
 from polyideal._fitting.estimate import Estimate
 from polyideal._fitting.fractions import round_to_fractions
-from polyideal._fitting.thresholds import thresholds
-from polyideal._relations.exact.evidence import lists_cases
 from polyideal._relations.exact.floats import float_laws, holds
-from polyideal._relations.exact.minimal import jacobian_rank, minimal_places
+from polyideal._relations.exact.judged import ExactTable, Proposal
 from polyideal._relations.exact.rational import embedded, rational_laws
+from polyideal._relations.polynomials import JudgedPolynomial
+from polyideal._results.fitted import FittedPolynomial
 
 _DEFAULT_DEGREE = 12
 _TRIAL_TERMS, _MOST_TERMS = 350, 1500  # without and with a max_degree from the user
 # If most columns are in exact laws, but the trial stopped below this degree, more terms are worth their time.
 _USUAL_DEGREE, _FURTHER_TERMS = 4, 1100  # degree 4 in ten columns has 1,001
 _TRIAL_ROWS = 5000  # a longer table is read whole only if so many of its rows have a law
-_JACOBIAN_ROWS = 5
+_WRITTEN_DIGITS = 12  # floats of up to so many digits stand for decimals; longer ones were computed
+# On a very short arc each term brings an approximation much closer, but no coefficient is this well fixed.
+_COEFFICIENT_ERROR = 1e-9
 _GRLEX = TermOrder()
 
 
@@ -34,9 +34,8 @@ _GRLEX = TermOrder()
 class ExactLaws:
     """Minimal generators in the user's units, monic in grlex and in ascending degree."""
 
-    polynomials: list[dict[Term, Any]]  # the coefficients of one law are all fractions or all floats
-    standard_errors: list[dict[Term, float]]
-    proved: list[bool]  # in rational arithmetic; the others hold to rounding
+    laws: list[JudgedPolynomial]
+    is_proved: bool  # all of them, in rational arithmetic; otherwise some hold to rounding
     dimension: int
     degree: int  # the search was complete up to here
     variables: int
@@ -44,9 +43,7 @@ class ExactLaws:
     @property
     def columns(self) -> set[int]:
         """Those that are in some law."""
-        return {
-            column for law in self.polynomials for term in law for column, power in enumerate(term) if power
-        }
+        return {position for law in self.laws for position in law.fitted.positions}
 
     @property
     def settled(self) -> bool:
@@ -54,77 +51,47 @@ class ExactLaws:
         return len(self.columns) == self.variables
 
 
-class _Law(NamedTuple):
-    coefficients: dict[Term, Any]
-    errors: dict[Term, float]  # empty for fractions
-    proved: bool
+def find_exact_laws(cells: Sequence[np.ndarray], max_degree: int | None, *, unions: bool) -> ExactLaws:
+    """The laws among columns that come in their own types. No cell may be missing.
 
-
-def find_exact_laws(cells: Sequence[np.ndarray], max_degree: int | None = None) -> ExactLaws:
-    """The laws among columns that come in their own types. A column with a missing cell is in no law.
-
+    `unions` says whether the rows may lie on several varieties that nothing else tells apart.
     A quick trial comes first, since most tables have no exact law.
     """
     degree, count = max_degree or _DEFAULT_DEGREE, len(cells[0])
     terms = _TRIAL_TERMS if max_degree is None else _MOST_TERMS
     rows = np.sort(np.random.default_rng(0).choice(count, min(count, _TRIAL_ROWS), replace=False))
-    trial = _search([column[rows] for column in cells], degree, terms)
+    trial = _search([column[rows] for column in cells], degree, terms, unions)
     if 2 * len(trial.columns) > len(cells) and trial.degree < _USUAL_DEGREE and terms < _FURTHER_TERMS:
-        return _search(cells, degree, _FURTHER_TERMS)
-    return _search(cells, degree, terms) if trial.polynomials and count > len(rows) else trial
+        return _search(cells, degree, _FURTHER_TERMS, unions)
+    return _search(cells, degree, terms, unions) if trial.laws and count > len(rows) else trial
 
 
-def _search(cells: Sequence[np.ndarray], max_degree: int, most_terms: int) -> ExactLaws:
-    variables = len(cells)
-    floats = {
-        place: values for place, column in enumerate(cells) if (values := _as_floats(column)) is not None
-    }
-    exact = {place: own for place in floats if (own := _as_rational(cells[place], floats[place])) is not None}
-    if not floats:
-        return ExactLaws([], [], [], variables, 0, variables)
-    usable, X = tuple(floats), np.column_stack(list(floats.values()))
+def _search(cells: Sequence[np.ndarray], max_degree: int, most_terms: int, unions: bool) -> ExactLaws:
+    X, variables = np.column_stack([np.asarray(column, dtype=float) for column in cells]), len(cells)
+    exact = {p: own for p, column in enumerate(cells) if (own := _as_rational(column, X[:, p])) is not None}
     scaling, order = _scaling_and_order(X)
-
-    laws, degree = [], max_degree
+    table, proposals, degree = ExactTable(X, scaling), [], max_degree
     if exact:
         points = to_rationals(list(exact.values()), list(map(str, exact)))
-        inner = tuple(usable.index(place) for place in exact)
-        found, degree = rational_laws(points, order._restricted(inner), max_degree, most_terms)
-        laws += [
-            _Law(_monic({embedded(t, inner, len(usable)): c for t, c in law.items()}), {}, True)
-            for law in found
-        ]
-    if computed := [column for column, place in enumerate(usable) if place not in exact]:
+        found, degree = rational_laws(points, order._restricted(tuple(exact)), max_degree, most_terms)
+        for law in found:
+            terms, values = (
+                tuple(embedded(term, tuple(exact), variables) for term in law),
+                tuple(law.values()),
+            )
+            estimate = Estimate(terms, np.array(values, dtype=float), np.zeros((len(terms), 0)))
+            fitted = FittedPolynomial.unshifted(estimate, values, scaling.scale)
+            proposals.append(Proposal(fitted, table, is_proved=True))
+    if computed := [column for column in range(variables) if column not in exact]:
         estimates, reached = float_laws(X, scaling, order, max_degree, most_terms)
         degree = min(degree, reached)
         with_floats = (law for law in estimates if np.array(law.terms)[:, computed].any())
-        laws += filter(None, (_in_user_units(law, X, scaling) for law in with_floats))
+        converted = filter(None, (_in_user_units(law, X, scaling) for law in with_floats))
+        proposals += [Proposal(fitted, table, is_proved=False) for fitted in converted]
 
-    laws = [laws[place] for place in minimal_places([law.coefficients for law in laws], scaling.scale)]
-    laws.sort(key=lambda law: max(map(_GRLEX.key, law.coefficients)))
-    rows = X[np.random.default_rng(0).integers(len(X), size=_JACOBIAN_ROWS)].tolist() if laws else []
-    polynomials = [law.coefficients for law in laws]
-    ranks = [jacobian_rank(polynomials, list(map(Fraction, row)), scaling.scale) for row in rows]
-    return ExactLaws(
-        polynomials=[{embedded(t, usable, variables): c for t, c in law.items()} for law in polynomials],
-        standard_errors=[
-            {embedded(term, usable, variables): law.errors.get(term, 0.0) for term in law.coefficients}
-            for law in laws
-        ],
-        proved=[law.proved for law in laws],
-        dimension=variables - int(np.median(ranks or [0])),
-        degree=degree,
-        variables=variables,
-    )
-
-
-def _as_floats(column: np.ndarray) -> np.ndarray | None:
-    """None unless every cell is a finite number."""
-    try:
-        values = np.ma.filled(column.astype(np.float64), np.nan)
-    except (TypeError, ValueError, OverflowError):
-        return None
-    return values if np.isfinite(values).all() else None
+    laws = table.generators(proposals, unions=unions)
+    is_proved = all(law.is_proved for law in laws)
+    return ExactLaws(table.judged(laws), is_proved, variables - table.codimension(laws), degree, variables)
 
 
 def _as_rational(column: np.ndarray, floats: np.ndarray) -> np.ndarray | None:
@@ -138,9 +105,7 @@ def _as_rational(column: np.ndarray, floats: np.ndarray) -> np.ndarray | None:
     limits = np.finfo(own.dtype)
     if np.abs(floats).max() < 2.0 ** (limits.nmant + 1) and (floats == floats.round()).all():
         return floats.astype(np.int64)
-    return (
-        None if decimal_places(own, min(thresholds.exact.written_digits, limits.precision)) is None else own
-    )
+    return None if decimal_places(own, min(_WRITTEN_DIGITS, limits.precision)) is None else own
 
 
 def _scaling_and_order(X: np.ndarray) -> tuple[Scaling, TermOrder]:
@@ -157,12 +122,7 @@ def _scaling_and_order(X: np.ndarray) -> tuple[Scaling, TermOrder]:
     return Scaling(np.zeros(len(scale)), scale), TermOrder("grlex", tuple(ranking.tolist()))
 
 
-def _monic(law: dict[Term, Fraction]) -> dict[Term, Fraction]:
-    leading = law[max(law, key=_GRLEX.key)]
-    return {term: value / leading for term, value in law.items()}
-
-
-def _in_user_units(law: Estimate, X: np.ndarray, scaling: Scaling) -> _Law | None:
+def _in_user_units(law: Estimate, X: np.ndarray, scaling: Scaling) -> FittedPolynomial | None:
     """Make the law monic in the user's units, with fractions for its coefficients if all are near one."""
     lead = law.terms.index(max(law.terms, key=_GRLEX.key))
     ratios = law.coefficients / law.coefficients[lead]
@@ -175,11 +135,8 @@ def _in_user_units(law: Estimate, X: np.ndarray, scaling: Scaling) -> _Law | Non
     user = Estimate(law.terms, ratios * units, errors * units[:, None])
     (rounded,), fractions = round_to_fractions([user])
     if None not in fractions and holds(Estimate(law.terms, rounded.coefficients / units, errors), X, scaling):
-        polynomial: dict[Term, Any] = dict(zip(law.terms, fractions, strict=True))
-        return None if lists_cases(polynomial) else _Law(polynomial, {}, False)
-    if np.linalg.norm(errors) > thresholds.exact.float_coefficient_error * np.linalg.norm(ratios):
+        return FittedPolynomial.unshifted(rounded, fractions, scaling.scale)
+    if np.linalg.norm(errors) > _COEFFICIENT_ERROR * np.linalg.norm(ratios):
         return None
-    coefficients, deviations = user.coefficients.tolist(), user.standard_errors.tolist()
-    return _Law(
-        dict(zip(law.terms, coefficients, strict=True)), dict(zip(law.terms, deviations, strict=True)), False
-    )
+    rationals = tuple(Fraction(1) if place == lead else None for place in range(len(ratios)))
+    return FittedPolynomial.unshifted(user, rationals, scaling.scale)

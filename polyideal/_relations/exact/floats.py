@@ -1,4 +1,4 @@
-"""The laws of computed floats, which hold to rounding: the Buchberger-Möller algorithm with a QR factor."""
+"""Propose polynomials that vanish on floats, to rounding: Buchberger-Möller with a QR factor."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -14,8 +14,6 @@ from polyideal._algebra.terms import Term, Word, from_word, to_word
 from polyideal._data.points import chunk_rows, chunks
 from polyideal._fitting.distance import signed_distances
 from polyideal._fitting.estimate import Estimate
-from polyideal._fitting.thresholds import thresholds
-from polyideal._relations.exact.evidence import Levels, RowBasis
 from polyideal._terms.gradients import Gradients
 from polyideal._terms.polynomials import Polynomials
 from polyideal._terms.term_table import term_matrix
@@ -25,8 +23,15 @@ _SPARE_ROWS = 300  # in the sample, beyond one for each term
 _DISTANCE_ROWS = 20  # enough to tell noise from rounding
 _LEVEL_DIGITS = 9  # values that agree to so many digits count as one
 _RESOLVED = _EPSILON / 2  # a relative residual above this still adds a direction to the QR factor
-_SAME_DIRECTION = 1e-6  # the angle between normals that are equal but for rounding
-_INDEPENDENT = 1e-8  # the least pivot of an orthonormal basis on some of its rows that is not just rounding
+# A polynomial vanishes to rounding if it is this small beside its terms. That leaves some thousands of units
+# in the last place for the arithmetic that made the table.
+_ROUNDING = 1e-12
+# It is a power of a noisy relation if the points are further than this from its zero set, in units of the
+# columns' sizes. Its multiples would follow by the hundred, so the search ends there.
+_NOISY_DISTANCE = 1e-7
+# Any smooth curve is that close to some polynomial, but then one with a term less is nearly as close.
+_GAP = 1e5
+_PRUNING_GROWTH = 4.0  # terms are dropped while the residual grows by less than this factor
 
 
 class _ColumnFit(NamedTuple):
@@ -62,12 +67,8 @@ def float_laws(
         values, lengths = _unit_columns(X[rows], terms, scaling)
         is_noise = partial(_is_noise, terms=terms, lengths=lengths, X=X[rows], scaling=scaling)
         kept, fits = _split(_triangle(values), len(inside), is_noise)
-        levels = Levels(rounded[rows]) if fits else None
-        for fit in fits:
-            law, row_basis = _estimate(fit, terms, lengths), _row_basis(values[:, fit.support])
-            confirmed = levels and levels.confirm(law.terms, len(kept), row_basis)
-            if confirmed and not _is_union_of_planes(law, X[rows], scaling) and holds(law, X, scaling):
-                laws.append(law)
+        estimates = (_estimate(fit, terms, lengths) for fit in fits if len(fit.support) < len(rows))
+        laws += [law for law in estimates if holds(law, X, scaling)]
         if len(kept) + len(fits) < len(terms):
             return laws, degree - 1
         layer = [to_word(terms[place]) for place in kept[len(inside) :]]
@@ -82,7 +83,7 @@ def holds(law: Estimate, X: np.ndarray, scaling: Scaling) -> bool:
     for chunk in chunks(X, chunk_rows(len(law.terms))):
         values = term_matrix(chunk, law.terms, scaling) @ law.coefficients
         sizes = term_matrix(np.abs(chunk) + scaling.scale, law.terms, scaling) @ np.abs(law.coefficients)
-        if not (np.abs(values) <= thresholds.exact.rounding * sizes).all():
+        if not (np.abs(values) <= _ROUNDING * sizes).all():
             return False
     return True
 
@@ -94,19 +95,7 @@ def _is_noise(
     law = _estimate(fit, terms, lengths)
     polynomial = Gradients(Polynomials.of(law.terms, law.coefficients[None], scaling))
     distances = signed_distances(*polynomial.at(X[:_DISTANCE_ROWS]))
-    return bool(np.median(np.abs(distances)) > thresholds.exact.noisy_distance)
-
-
-def _is_union_of_planes(law: Estimate, X: np.ndarray, scaling: Scaling) -> bool:
-    """Whether it is a product of linear factors, which lists cases. Its normals then have few directions."""
-    degree = max(map(sum, law.terms))
-    gradients = Gradients(Polynomials.of(law.terms, law.coefficients[None], scaling)).at(X)[1][:, 0]
-    lengths = np.linalg.norm(gradients, axis=1)
-    regular = lengths > _SAME_DIRECTION * np.median(lengths)
-    normals = gradients[regular] / lengths[regular, None]
-    for _ in range(degree):
-        normals = normals[(1 - np.abs(normals @ normals[:1].T) > _SAME_DIRECTION**2).all(axis=1)]
-    return degree > 1 and not len(normals)
+    return bool(np.median(np.abs(distances)) > _NOISY_DISTANCE)
 
 
 def _unit_columns(X: np.ndarray, terms: Sequence[Term], scaling: Scaling) -> tuple[np.ndarray, np.ndarray]:
@@ -146,7 +135,7 @@ def _split(
         fit = _ColumnFit(
             place, np.array(kept), coefficients, triangle[:rank, :rank], float(np.linalg.norm(rest))
         )
-        vanishes = fit.relative_residual <= thresholds.exact.rounding
+        vanishes = fit.relative_residual <= _ROUNDING
         if rank == size or (vanishes and is_noise(fit)):
             break
         if vanishes and _stands_out(short := _pruned(factor, fit)):
@@ -162,10 +151,10 @@ def _split(
 
 def _independent_columns(factor: np.ndarray) -> int:
     """The number of columns before the first that vanishes to rounding, from one inverse of the factor."""
-    count = int(np.argmin(np.r_[np.abs(factor.diagonal()) > thresholds.exact.rounding, False]))
+    count = int(np.argmin(np.r_[np.abs(factor.diagonal()) > _ROUNDING, False]))
     with np.errstate(over="ignore", invalid="ignore"):
         relative_residuals = 1 / np.linalg.norm(_inverse(factor[:count, :count]), axis=0)
-    return int(np.argmin(np.r_[relative_residuals > thresholds.exact.rounding, False]))
+    return int(np.argmin(np.r_[relative_residuals > _ROUNDING, False]))
 
 
 def _fit(factor: np.ndarray, place: int, support: np.ndarray) -> _ColumnFit:
@@ -177,7 +166,7 @@ def _fit(factor: np.ndarray, place: int, support: np.ndarray) -> _ColumnFit:
 
 def _pruned(factor: np.ndarray, fit: _ColumnFit) -> _ColumnFit:
     """Drop the needless terms: all that seem so at once, or failing that the weaker half of them."""
-    allowed = thresholds.exact.pruning_growth * max(fit.relative_residual, _EPSILON)
+    allowed = _PRUNING_GROWTH * max(fit.relative_residual, _EPSILON)
     while len(fit.support):
         # Dropping one term adds its cost to the residual, in quadrature.
         costs = np.abs(fit.coefficients) / np.linalg.norm(_inverse(fit.triangle), axis=1)
@@ -197,19 +186,7 @@ def _pruned(factor: np.ndarray, fit: _ColumnFit) -> _ColumnFit:
 
 def _stands_out(fit: _ColumnFit) -> bool:
     next_best = linalg.svdvals(fit.triangle)[-1] if len(fit.support) else 1.0
-    return bool(next_best >= thresholds.exact.gap * max(fit.relative_residual, _EPSILON))
-
-
-def _row_basis(values: np.ndarray) -> RowBasis:
-    orthonormal, _ = np.linalg.qr(values)
-
-    def row_basis(rows: np.ndarray) -> np.ndarray:
-        # Any rows would do, so the later ones are only made a little less likely to be chosen.
-        weighted = orthonormal[rows].T * np.geomspace(1, 0.01, len(rows))
-        triangle, pivots = linalg.qr(weighted, mode="r", pivoting=True)
-        return rows[pivots[: np.sum(np.abs(triangle.diagonal()) > _INDEPENDENT)]]
-
-    return row_basis
+    return bool(next_best >= _GAP * max(fit.relative_residual, _EPSILON))
 
 
 def _estimate(fit: _ColumnFit, terms: Sequence[Term], lengths: np.ndarray) -> Estimate:

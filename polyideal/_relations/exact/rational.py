@@ -1,22 +1,22 @@
-"""The laws of rational points, proved on all of them."""
+"""Propose polynomials that vanish on rational points, which is proved on all of them."""
 
 import math
-from functools import partial
 from itertools import combinations
 
 import numpy as np
 
 from polyideal._algebra.exact.buchberger_moller import ModularBasis, Relation, exact_basis, solve_exactly
-from polyideal._algebra.exact.modular import echelon_of
 from polyideal._algebra.exact.points import Polynomial, RationalPoints, whole_coefficients
 from polyideal._algebra.orders import TermOrder
 from polyideal._algebra.terms import Term
-from polyideal._fitting.thresholds import thresholds
-from polyideal._relations.exact.evidence import Levels, is_plain_sum, lists_cases
 
 _MOST_PAIRED_COLUMNS = 8  # in a wider table, searching every pair takes too long
 _PAIR_DEGREE = 10
 _SHORT = 24  # terms of a relation, beside its leading term
+_MOST_SUPPORT = 0.8  # of the points; a relation with more terms than that all but interpolates them
+# A polynomial that only interpolates has determinants for coefficients, which are many times longer than the
+# values of its terms.
+_COEFFICIENT_LENGTH = 1.25
 _SMALL_NUMBER = 16  # a coefficient may be this large, however small the points are
 
 
@@ -62,49 +62,29 @@ def _search(
     points: RationalPoints, order: TermOrder, max_degree: int | None, most_terms: int
 ) -> tuple[list[Polynomial], int]:
     distinct = points[points.distinct_rows()]
-    select = partial(_confirmed, rows=len(points))
-    basis = exact_basis(distinct, order, max_degree, most_terms=most_terms, select=select)
-    laws = [law for law in basis.generators if not (lists_cases(law) or _is_too_long(law, distinct))]
+    basis = exact_basis(distinct, order, max_degree, most_terms=most_terms, select=_promising)
+    laws = [law for law in basis.generators if not _is_too_long(law, distinct)]
     if len(basis.inside) == len(distinct):  # the points ran out within the last degree of O
         return laws, max(sum(basis.inside[-1]) - 1, 0)
     return laws, (max_degree or 0) if basis.cut_at is None else basis.cut_at
 
 
-def _confirmed(found: ModularBasis, rows: int) -> list[Relation]:
-    """The relations that the points confirm.
+def _promising(found: ModularBasis) -> list[Relation]:
+    """The relations that are worth lifting to the rationals.
 
-    One long relation that fails shows that the points no longer tell all the terms apart. The long ones after
-    it would fail too, and are slow to test, so from there on only short ones are tested.
+    One long relation with long coefficients shows that the points no longer tell all the terms apart. The
+    long ones after it would be no better, and are slow to lift.
     """
-    if not found.relations:
-        return []
-    levels, confirmed, long_ones_hold = Levels(found.points.residues(found.prime)), [], True
+    promising, long_ones_hold = [], True
     for relation in found.relations:
-        if len(relation.support) <= _SHORT:
-            holds = _is_confirmed(relation, found, levels, rows)
-        else:
-            holds = long_ones_hold = (
-                long_ones_hold
-                and _is_confirmed(relation, found, levels, rows)
-                and not _is_too_long(solve_exactly(found, [relation])[0], found.points)
-            )
-        confirmed += [relation] * holds
-    return confirmed
-
-
-def _is_confirmed(relation: Relation, found: ModularBasis, levels: Levels, rows: int) -> bool:
-    terms = [found.inside[place] for place in relation.support]
-    residues = dict(zip(terms, (-relation.coefficients % found.prime).tolist(), strict=True))
-    if is_plain_sum({relation.lead: 1, **residues}, rows):
-        return True
-    if len(terms) == len(found.points):
-        return False
-    values = found.values[relation.support]
-
-    def row_basis(rows: np.ndarray) -> np.ndarray:
-        return rows[echelon_of(values[:, rows], found.prime).pivots]
-
-    return levels.confirm([relation.lead, *terms], relation.candidates, row_basis)
+        size = len(relation.support)
+        if size > _MOST_SUPPORT * len(found.points) and sum(relation.lead) > 1:
+            continue
+        if size > _SHORT and long_ones_hold:
+            long_ones_hold = not _is_too_long(solve_exactly(found, [relation])[0], found.points)
+        if size <= _SHORT or long_ones_hold:
+            promising.append(relation)
+    return promising
 
 
 def _is_too_long(law: Polynomial, points: RationalPoints) -> bool:
@@ -112,4 +92,4 @@ def _is_too_long(law: Polynomial, points: RationalPoints) -> bool:
     largest = max(int(np.abs(points.numerators).max()), int(points.denominators.max()), _SMALL_NUMBER)
     term_bits = max(map(sum, law)) * math.log2(largest)
     coefficient_bits = max(abs(value) for value in whole_coefficients(law).values()).bit_length()
-    return coefficient_bits > thresholds.exact.coefficient_length_ratio * term_bits
+    return coefficient_bits > _COEFFICIENT_LENGTH * term_bits

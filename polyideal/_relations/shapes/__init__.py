@@ -1,6 +1,5 @@
-"""The search by degree, which finds dense shapes in a few columns. docs/shapes.md describes the method."""
+"""The search by degree, which proposes the equations of curves and surfaces. docs/shapes.md explains it."""
 
-from polyideal._relations.shapes.answer import Shapes
-from polyideal._relations.shapes.find import find_shapes
+from polyideal._relations.shapes.find import Shapes, find_shapes
 
 __all__ = ["Shapes", "find_shapes"]

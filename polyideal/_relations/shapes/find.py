@@ -1,92 +1,142 @@
-"""Split the columns into constants and independent groups, search each group, and join the answers."""
+"""Split the columns into independent groups, search each group by degree, and join the answers."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import zip_longest
 
 import numpy as np
 
-from polyideal._relations.shapes.answer import Shapes, constant_shapes, joined
-from polyideal._relations.shapes.constants import constant_columns, constant_within_noise
-from polyideal._relations.shapes.generators import GeneratorSearch, stacked
+from polyideal._algebra.printing import count_of
+from polyideal._algebra.scaling import Scaling
+from polyideal._evidence.judge import Context
+from polyideal._evidence.zero_sets import errors_of_constant
+from polyideal._fitting.estimate import Estimate
+from polyideal._relations.polynomials import JudgedPolynomial
 from polyideal._relations.shapes.groups import dependent_groups, predictors_of
 from polyideal._relations.shapes.sample import ShapeSample
-from polyideal._relations.shapes.search import search
-from polyideal._relations.shapes.strays import Search, search_without_strays
-from polyideal._relations.shapes.summary import summarize, with_shortage_remark
+from polyideal._relations.shapes.search import IdealSearch, best_ideal
+from polyideal._results.fitted import FittedPolynomial
+
+_PLOTTED = 30  # distances of each degree
+_GROUPED_ROWS = 3000
+_SETTINGS_PER_TERM = 1.5  # with fewer, a noisy law of that degree may well be missed
 
 
-def find_shapes(rows: np.ndarray, noise: np.ndarray | None, degree: int, max_terms: int) -> Shapes:
-    """Find the polynomial relations of the finite `rows`, up to `degree` or as far as `max_terms` reach.
+@dataclass(frozen=True, eq=False)
+class Shapes:
+    """The answer of the search by degree, in the columns and units of the rows that it was given."""
+
+    laws: tuple[JudgedPolynomial, ...]  # generators of an ideal, of which none follows from lower degrees
+    dimension: int
+    degree: int  # the search was complete up to this degree
+    spectra: tuple[np.ndarray, ...]  # for each degree, the distances of the closest polynomials
+    kept: np.ndarray  # the degree and the distance of each law, for the plot of the spectra
+    notes: tuple[str, ...]
+
+
+def find_shapes(
+    rows: np.ndarray, noise: np.ndarray | None, degree: int, max_terms: int, context: Context | None = None
+) -> Shapes:
+    """Find the polynomial laws of the finite `rows`, up to `degree` or as far as `max_terms` reach.
 
     `noise` holds each column's stated deviation, or is None if the noise is to be estimated.
     """
-    by_degree = partial(search, max_degree=degree, max_terms=max_terms)
-    constant = constant_columns(rows, noise)
-    groups = list(_searched_groups(rows, noise, ~constant, by_degree))
-    within_noise = np.zeros_like(constant)
-    for columns, found in groups if noise is None else ():
-        within_noise |= constant_within_noise(rows, columns, found) & ~constant
-    if within_noise.any():
-        groups = list(_searched_groups(rows, noise, ~constant & ~within_noise, by_degree))
+    width, context = rows.shape[1], context or Context()
 
-    parts = [(columns, summarize(found)) for columns, found in groups]
-    for column in np.flatnonzero(constant | within_noise):
-        answer = constant_shapes(rows[:, column], within_noise=within_noise[column], degree=1)
-        parts.append((np.array([column]), answer))
-    shapes = joined(parts)
-    if len(rows) == 1:
-        shapes = replace(shapes, doubts=("one point is too few to tell",))
-    elif groups:
-        shapes = with_shortage_remark(shapes, max(groups, key=lambda group: len(group[0]))[1])
-    return shapes if noise is None else replace(shapes, noise=noise)
+    def search(columns: np.ndarray, chosen: np.ndarray | slice = slice(None)) -> IdealSearch:
+        X, given = rows[chosen][:, columns], None if noise is None else noise[columns]
+        found = best_ideal(
+            ShapeSample(X, given, context.on_rows(np.arange(len(rows))[chosen])), degree, max_terms
+        )
+        # If most rows form one tight cluster, that may be the shape among far strays.
+        cluster = found.sample.largest_setting
+        if not found.laws and len(X) / 2 < len(cluster) < len(X) and np.ptp(X[cluster], axis=0).all():
+            inner = search(columns, np.arange(len(rows))[chosen][cluster])
+            return inner if inner.laws else found
+        return found
+
+    flat = _constant_laws(rows, np.zeros(width) if noise is None else np.nan_to_num(noise))
+    groups = list(_searched_groups(rows, np.setdiff1d(np.arange(width), list(flat)), search))
+    laws = [law.widened(columns.tolist(), width) for columns, found in groups for law in found.judged()]
+    if noise is None and laws:
+        flat |= _constant_laws(rows, _shared_noise(laws))
+    laws += flat.values()
+    searches = [found for _, found in groups]
+    spectra = zip_longest(*(found.spectra for found in searches), fillvalue=np.empty(0))
+    kept = [(law.degree, law.judgement.distance) for found in searches for law in found.laws]
+    widest = max(searches, key=lambda found: found.sample.variables, default=None)
+    reached, notes = _reach(widest) if widest else (1, ())
+    return Shapes(
+        laws=tuple(sorted(laws, key=lambda law: sum(law.fitted.terms[-1]))),
+        dimension=width - len(flat) - sum(found.codimension for found in searches),
+        degree=max([reached, *(degree for degree, _ in kept)]),
+        spectra=tuple(np.sort(np.concatenate(distances))[:_PLOTTED] for distances in spectra),
+        kept=np.reshape(kept, (-1, 2)),
+        notes=notes,
+    )
 
 
 def _searched_groups(
-    rows: np.ndarray, noise: np.ndarray | None, varying: np.ndarray, by_degree: Search
-) -> Iterator[tuple[np.ndarray, GeneratorSearch]]:
-    """Yield each group of dependent columns that has relations, and last all the other columns together.
+    rows: np.ndarray, left: np.ndarray, search: Callable[[np.ndarray], IdealSearch]
+) -> Iterator[tuple[np.ndarray, IdealSearch]]:
+    """Yield each group of dependent columns that has laws, and last all the other columns together.
 
-    The others may hold a relation of so many columns that no two or three of them show a dependence.
+    The others may hold a law of so many columns that no two or three of them show a dependence.
     """
-
-    def sample_of(columns: np.ndarray) -> ShapeSample:
-        return ShapeSample(rows[:, columns], None if noise is None else noise[columns])
-
-    left = np.flatnonzero(varying)
-    if not len(left):
-        return
-    whole = sample_of(left)
-    groups = (
-        [left[group] for group in dependent_groups(rows[whole.rows_with_tails][:, left])]
-        if len(left) > 2
-        else []
-    )
-    for group in groups:
+    some = rows[:: -(-len(rows) // _GROUPED_ROWS), left]
+    for group in [left[places] for places in dependent_groups(some)] if len(left) > 2 else []:
         group = np.intersect1d(group, left)
         while 1 < len(group) < len(left):
-            found, others = _search_rows(sample_of(group), by_degree), np.setdiff1d(left, group)
-            if not found.relations:
+            found, others = search(group), np.setdiff1d(left, group)
+            if not found.laws:
                 break
-            # A column with a small part in a relation shows in the residuals, if not in the columns.
-            residuals = found.sample.design(found.relations[-1].degree).values @ stacked(found.relations)
-            missed = others[predictors_of(residuals, rows[found.sample.rows][:, others])]
+            # A column with a small part in a law shows in the residuals, if not in the columns.
+            residuals = np.transpose([law.judgement.errors.scores for law in found.laws])
+            is_whole = len(found.sample.X) == len(rows)
+            missed = others[predictors_of(residuals, rows[found.sample.rows][:, others]) & is_whole]
             if not len(missed):
                 yield group, found
                 left = others
                 break
             group = np.union1d(group, missed)
-    yield left, _search_rows(whole if len(left) == whole.variables else sample_of(left), by_degree)
+    if len(left) > 1:
+        yield left, search(left)
 
 
-def _search_rows(sample: ShapeSample, by_degree: Search) -> GeneratorSearch:
-    """If most rows form one tight cluster, that may be a sensor at rest, or the shape among far strays."""
-    found = search_without_strays(sample, by_degree)
-    cluster = sample.largest_setting
-    if 0.5 < cluster.mean() < sample.chosen.mean() and np.ptp(sample.X[cluster], axis=0).all():
-        inner = _search_rows(sample.restricted(cluster), by_degree)  # the cluster may hold the nearest strays
-        # If neither has relations, the answer should speak of the rows among which there were more settings.
-        ours, theirs = ((each.codimension, each.sample.settings) for each in (inner, found))
-        if ours > theirs:
-            return inner
-    return found
+def _reach(found: IdealSearch) -> tuple[int, tuple[str, ...]]:
+    """The highest degree at which the settings were enough to show a noisy law, with a note."""
+    settings = found.sample.settings
+    enough = [settings >= _SETTINGS_PER_TERM * len(distances) for distances in found.spectra]
+    degree = [*enough, False].index(False)
+    note = f"{count_of(settings, 'distinct point')} are too few to tell beyond degree {degree}."
+    return degree, (note,) * (0 < degree < len(enough))
+
+
+def _shared_noise(laws: list[JudgedPolynomial]) -> np.ndarray:
+    """The noise of the columns in no law, if those of a curved shape all have one level. Otherwise 0."""
+    used = sorted({position for law in laws for position in law.fitted.positions})
+    levels = np.max([law.errors.additive for law in laws], axis=0)
+    is_curved = any(sum(law.fitted.terms[-1]) > 1 and not law.doubts for law in laws)
+    shared = np.full(
+        len(levels), levels[used].mean() * (is_curved and np.ptp(levels[used]) < levels[used].min())
+    )
+    shared[used] = 0
+    return shared
+
+
+def _constant_laws(rows: np.ndarray, noise: np.ndarray) -> dict[int, JudgedPolynomial]:
+    """By position, a law for each column that varies by no more than its noise explains."""
+    laws, terms = {}, ((0,), (1,))
+    for position, column in enumerate(rows.T):
+        if errors := errors_of_constant(column, noise[position]):
+            mean, error = column[0] + np.mean(column - column[0]), errors.additive[0] / np.sqrt(len(column))
+            estimate = Estimate.of_matrix(terms, np.array([[-mean, error], [1, 0]]))
+            fitted = FittedPolynomial(estimate, estimate, (None, Fraction(1)))
+            if abs(mean) <= 3 * error:
+                fitted = FittedPolynomial(
+                    Estimate.of_matrix(terms[1:], np.c_[1.0, 0]), estimate, (Fraction(1),)
+                )
+            law = JudgedPolynomial(fitted, Scaling.identity(1), errors, (), 0.0, 0.0)
+            laws[position] = law.widened([position], rows.shape[1])
+    return laws

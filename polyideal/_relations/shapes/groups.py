@@ -8,9 +8,8 @@ from math import comb
 import numpy as np
 from scipy import sparse, special, stats
 
-from polyideal._fitting.thresholds import thresholds
-
 _POWERS = 4  # dependence is looked for between polynomials of the columns' ranks up to this degree
+_LEVEL = 1e-3  # the chance that two independent groups are searched as one, which only costs time
 
 
 def dependent_groups(points: np.ndarray) -> list[np.ndarray]:
@@ -20,7 +19,7 @@ def dependent_groups(points: np.ndarray) -> list[np.ndarray]:
     linked = _are_dependent(scores, scores)
     # In x*y*z = 1 or z = x*y with signs, any two columns may be independent although all three are not.
     ranks = scores[:, :, 0]
-    critical = -special.ndtri(thresholds.shapes.dependence_level / 2 / max(comb(variables, 3), 1))
+    critical = -special.ndtri(_LEVEL / 2 / max(comb(variables, 3), 1))
     for column in range(variables if variables > 2 else 0):
         products = ranks[:, [column]] * ranks
         with np.errstate(invalid="ignore"):
@@ -47,5 +46,5 @@ def _rank_polynomials(points: np.ndarray) -> np.ndarray:
 def _are_dependent(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """For each pair of columns, whether any of their polynomials are correlated beyond chance."""
     sigmas = np.tensordot(first, second, axes=(0, 0)) / np.sqrt(len(first))
-    critical = -special.ndtri(thresholds.shapes.dependence_level / 2 / sigmas.size)
+    critical = -special.ndtri(_LEVEL / 2 / sigmas.size)
     return np.asarray((np.abs(sigmas) > critical).any(axis=(1, 3)))

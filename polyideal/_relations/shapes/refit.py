@@ -1,94 +1,113 @@
-"""Turn the search's dense polynomials into short laws in the user's units."""
+"""Turn dense polynomials into short laws in the user's units, and have those judged."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from fractions import Fraction
-from itertools import groupby
 
 import numpy as np
 
 from polyideal._algebra.scaling import Scaling
 from polyideal._evidence.column_noise import Noise, estimate_noise
+from polyideal._evidence.zero_sets import ShapeJudgement
 from polyideal._fitting.distance import taubin_distance
 from polyideal._fitting.estimate import Estimate
-from polyideal._fitting.thresholds import thresholds
-from polyideal._relations.shapes.accidents import is_accident
-from polyideal._relations.shapes.candidates import Candidate
-from polyideal._relations.shapes.doubts import drift_of
-from polyideal._relations.shapes.geometry import split_by_ideal
+from polyideal._relations.polynomials import expression_of
 from polyideal._relations.shapes.sample import ShapeSample
 from polyideal._results.fitted import FittedPolynomial
 from polyideal._search.implicit import ImplicitFit
 from polyideal._search.pruning import Pruned, Pruner
+from polyideal._search.spectrum import spectrum
 from polyideal._terms.design import Design
 
-
-def short_laws(relations: list[Candidate], sample: ShapeSample) -> dict[Candidate, FittedPolynomial]:
-    """Refit the relations on more rows and with few terms. Those that hold by accident are left out."""
-    laws: dict[Candidate, FittedPolynomial] = {}
-    lower: list[np.ndarray] = []  # for each lower degree, its shortened relations as columns
-    error = 0.0  # the largest distance so far, which is about the error of the coefficients
-    for degree, members in groupby(
-        sorted(relations, key=lambda r: (r.degree, r.distance)), lambda r: r.degree
-    ):
-        group = list(members)
-        block = np.column_stack([relation.polynomial for relation in group])
-        design = sample.fit_design(degree, len(group))
-        if len(relations) == 1 and not group[0].exact:
-            design = _weighted(design, block, sample)
-        pruner = Pruner(design, sample.scaling, len(relations))
-        multiples = split_by_ideal(design, lower + sample.level_polynomials(degree), error)[0]
-        distances = np.array([max(relation.distance, sample.rounding) for relation in group])
-        stop = 0  # the relations before `stop` are precise enough to be added to the current one
-        for place, relation in enumerate(group):
-            if place == stop:
-                stop = int(np.sum(distances <= thresholds.shapes.max_mixing_ratio * distances[place]))
-                error = max(error, distances[stop - 1])
-                inflation = max(_variance_inflation(r, sample, len(design.points)) for r in group[place:stop])
-                fit = ImplicitFit(
-                    design, _noise(design, block[:, place:stop], sample), sample.rounding, inflation
-                )
-            others = np.hstack([multiples, block[:, :place], block[:, place + 1 : stop]])
-            pruned = pruner.shortest(fit, block[:, place], others, error)
-            before, after = taubin_distance(*design.at(np.c_[block[:, place], pruned.estimate.coefficients]))
-            if after > thresholds.shapes.tier_ratio * max(before, error):
-                # The errors were too large for Wald's tests, so the relation keeps all its terms.
-                pruned = pruner.unpruned(fit, block[:, place].copy())
-            block[:, place] = pruned.estimate.coefficients
-            terms = pruner.exponents[pruned.kept]
-            if not is_accident(block[:, place], terms, degree, sample, drift_of(relation, sample)):
-                laws[relation] = _in_user_units(pruned, pruner, sample.scaling)
-        lower.append(block)
-    return laws
+_FIT_CELLS = 4_000_000  # rows times terms times laws, in the final fit
+_WEIGHT_FLOOR = (
+    0.2  # this share of the mean variance is added to each row's, so that singular points decide no fit
+)
+_FEW_COLUMNS = 3  # among more, each column must earn its place in a law
 
 
-def _noise(design: Design, polynomials: np.ndarray, sample: ShapeSample) -> Noise:
-    return estimate_noise(*design.at(polynomials, sample.points), sample.scaling.scale, sample.noise)
+@dataclass(frozen=True, eq=False)
+class Generator:
+    degree: int
+    polynomial: np.ndarray  # in standard units
+    fitted: FittedPolynomial
+    judgement: ShapeJudgement
 
 
-def _weighted(design: Design, relation: np.ndarray, sample: ShapeSample) -> Design:
+def short_laws(
+    sample: ShapeSample, degree: int, dense: np.ndarray, multiples: np.ndarray, verdicts: list[ShapeJudgement]
+) -> Iterator[Generator]:
+    """Write each of the `dense` polynomials with few terms, by adding the others and the known `multiples`.
+
+    `verdicts` holds the judgement of each, and lastly of the best law of the ideal so far.
+    """
+    block, count = dense.copy(), dense.shape[1]
+    holds = np.all([~verdict.errors.strays for verdict in verdicts[:count]], axis=0)
+    points, design = sample.points[holds], _fit_design(sample, degree, dense, holds)
+    error = max(taubin_distance(*design.at(block, points)).max(), sample.rounding)
+    noise = estimate_noise(*design.at(block, points), sample.scaling.scale, sample.proportions)
+    if count == 1 and error > sample.rounding:
+        design = _weighted(design, block, noise)
+    # Errors that drift do not average out.
+    inflation = 1 + (verdicts[0].inflation ** 2 - 1) * len(design.points) / len(points)
+    fit, pruner = (
+        ImplicitFit(design, noise, sample.rounding, inflation),
+        Pruner(design, sample.scaling, count),
+    )
+    for place in range(count):
+        others = np.hstack([multiples, np.delete(block, place, axis=1)])
+        pruned = pruner.shortest(fit, block[:, place], others, error)
+        if taubin_distance(*design.at(pruned.estimate.coefficients[:, None], points)).item() > 2 * error:
+            # The errors were too large for Wald's tests, so the law keeps all its terms.
+            pruned = pruner.unpruned(fit, block[:, place].copy())
+        polynomial = block[:, place] = pruned.estimate.coefficients * pruner.divisors(pruned.kept)
+        fitted = _in_user_units(pruned, pruner, sample.scaling)
+        judgement = sample.judge(
+            degree,
+            polynomial,
+            noise.variances * (error > sample.rounding),
+            len(fitted.terms) - 1,
+            expression=expression_of(fitted.rationalized()),
+            gains=_gains(pruned, pruner) if len(fitted.positions) > _FEW_COLUMNS else (),
+            companion=verdicts[-1],
+        )
+        yield Generator(degree, polynomial, fitted, judgement)
+
+
+def _fit_design(sample: ShapeSample, degree: int, dense: np.ndarray, holds: np.ndarray) -> Design:
+    """The rows that hold, and as many more as the fit can afford that are no further off than those."""
+    library = sample.design(degree).library
+    rows = sample.fit_rows[: max(_FIT_CELLS // dense.size, sample.count)]
+    points = sample.scaling.apply(sample.X[rows])
+    sizes = np.abs(library.values(points) @ dense)
+    kept = np.all(sizes <= 1.5 * sizes[: sample.count][holds].max(axis=0), axis=1)
+    kept[: sample.count] = holds
+    return Design(library, points[kept if holds.mean() > 0.99 else np.flatnonzero(holds)])
+
+
+def _weighted(design: Design, law: np.ndarray, noise: Noise) -> Design:
     """Weight each point by the inverse of the size that its residual is expected to have.
 
     That size is taken at the nearest point of the zero set. At the point itself it would depend on the
     point's own noise, and bias the fit.
     """
-    variances = _noise(design, relation, sample).variances
-    values, gradients = design.at(relation)
-    expected = gradients**2 @ variances
-    floor = thresholds.shapes.weight_floor * expected.mean()
-    nearest = design.points - values / (expected + floor / 20) * gradients[:, 0] * variances
-    expected = design.at(relation, nearest)[1][:, 0] ** 2 @ variances
+    values, gradients = design.at(law)
+    expected = gradients**2 @ noise.variances
+    floor = _WEIGHT_FLOOR * expected.mean()
+    nearest = design.points - values / (expected + floor / 20) * gradients[:, 0] * noise.variances
+    expected = design.at(law, nearest)[1][:, 0] ** 2 @ noise.variances
     return design.weighted(np.sqrt(floor / (expected + floor)))
 
 
-def _variance_inflation(relation: Candidate, sample: ShapeSample, rows: int) -> float:
-    """The factor on the covariance of a fit to so many rows, for errors that do not average out.
+def _gains(pruned: Pruned, pruner: Pruner) -> list[float]:
+    """For each column of the law, how many times further off its other terms must stay."""
 
-    For a pattern it is the reduced chi-square (Birge's ratio). For a drift it is that of an autoregression.
-    """
-    pattern, correlation = relation.pattern, drift_of(relation, sample)
-    inflation = (1 + correlation) / (1 - correlation)
-    if pattern and pattern.p_value < thresholds.shapes.level:
-        inflation = max(inflation, pattern.reduced_chi_square)
-    return 1 + (inflation - 1) * rows / sample.count
+    def distance(kept: np.ndarray) -> float:
+        return spectrum(pruner.design, pruner.basis(~kept)).distances[0] if kept.any() else np.inf
+
+    own = distance(pruned.kept) + 1e-300
+    uses = (pruner.exponents > 0).T
+    return [distance(pruned.kept & ~column) / own for column in uses if np.any(column & pruned.kept)]
 
 
 def _in_user_units(pruned: Pruned, pruner: Pruner, scaling: Scaling) -> FittedPolynomial:

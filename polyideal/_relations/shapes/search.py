@@ -1,76 +1,209 @@
-"""Degree by degree, keep the candidates that pass their tests and do not follow from those kept before."""
+"""Degree by degree, keep the polynomials that the judge accepts and that do not follow from earlier ones."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
 
 import numpy as np
 
 from polyideal._algebra.terms import term_count
-from polyideal._fitting.thresholds import thresholds
-from polyideal._relations.shapes.accidents import interpolates_often
-from polyideal._relations.shapes.candidates import Candidate, candidates
-from polyideal._relations.shapes.doubts import doubt_about_pattern, doubts_about
-from polyideal._relations.shapes.generators import Doubt, GeneratorSearch
-from polyideal._relations.shapes.grading import Grade, grade
+from polyideal._evidence.ideal_membership import codimension, jacobian_ranks, split_by_ideal
+from polyideal._evidence.zero_sets import ShapeJudgement
+from polyideal._relations.polynomials import JudgedPolynomial
+from polyideal._relations.shapes.proposals import Tier, tiers, trimmed_rows
+from polyideal._relations.shapes.refit import Generator, short_laws
 from polyideal._relations.shapes.sample import ShapeSample
-from polyideal._search.spectrum import spectrum
+from polyideal._search.spectrum import Spectrum, spectrum
+from polyideal._terms.design import Design
 
-_LOOSE = "the points gather about a zero set, but too loosely to tell a law from a correlation"
-
-
-def search(sample: ShapeSample, max_degree: int, max_terms: int) -> GeneratorSearch:
-    limits, found = thresholds.shapes, GeneratorSearch(sample)
-    band_to_beat = np.inf  # set by the candidates that failed before any noisy relation was found
-    widest = limits.max_band * (1 if sample.noise is None else limits.max_over_stated_noise)
-    for degree in range(1, max_degree + 1):
-        # The most expensive degree is tried only on points that have shown nothing so far.
-        if term_count(sample.variables, degree) > max_terms * (2 / 3 if found.relations else 1):
-            break
-        basis = found.complement(degree)
-        size = term_count(sample.variables, degree) if basis is None else basis.shape[1]
-        # One polynomial passes through as many settings as it has free coefficients. It is worth a look,
-        # because it may turn out to be short.
-        if size > min(sample.count, sample.settings + 1):
-            found.out_of_points = True
-            break
-        if size < 2:
-            found.spectra.append(np.empty(0))
-            continue
-        closest = spectrum(sample.design(degree), basis)
-        if degree > 2 and interpolates_often(sample, degree, closest):
-            break
-        found.spectra.append(closest.distances)
-
-        max_band = min(widest, limits.screening_slack * band_to_beat)
-        tested = candidates(sample, degree, closest, found.normals(), max_band, found.distance)
-        grades = {candidate: grade(candidate, sample) for candidate in tested}
-        passed, before = _passing(grades, found), found.relations
-        # Exact relations are admitted first, so that noisy ones are not taken for their rivals.
-        for exact in (True, False):
-            if group := [c for c in passed if c.band < band_to_beat and c.exact == exact]:
-                found.admit(group)
-
-        failed = sorted((c for c in grades if c not in passed), key=lambda candidate: candidate.distance)
-        if not found.noisy:
-            band_to_beat = min([band_to_beat, *(candidate.band / limits.clear_gap for candidate in failed)])
-        if new := found.relations[len(before) :]:
-            found.doubts += doubts_about(new, grades, found)
-        elif failed:
-            found.missed.append(failed[0])
-            if grades[failed[0]] is Grade.TOO_WIDE and not before and not found.doubts:
-                found.doubts.append(Doubt(_LOOSE, [], failed[:1]))
-    # A round part that is a little out of round fails the test of its residuals, and so does every degree.
-    isolated = [missed for missed in found.missed if missed.isolation > limits.systematic_isolation]
-    isolated = [missed for missed in isolated if missed.over_noise <= limits.max_over_stated_noise]
-    if isolated and not found.relations and sample.chosen.all():
-        found.admit(isolated[:1])
-        found.doubts.append(doubt_about_pattern(isolated[0]))
-    return found
+_RANKED_POINTS = 200
+_FIT_ERROR = 1e-9
+_CLEAR_WIN = 1.1  # savings are sampled, and a law times a factor that hardly varies saves about as much
+_SMALL_COMPONENT = 0.15  # a new law must fix a further direction on this share of the rows
+# Failing that, so wide a gap must follow it. On a short arc, a known law times a rational function comes as
+# close as a law that cuts away a component without points, but does not stand out.
+_CUTTING_GAP = 8.0
+_TRIMMED_TERMS, _SETTINGS_PER_TRIMMED_TERM = 130, 4
+_MOST_FAILURES = 2  # after so many, the rest of a tier is not judged
+_REFITS, _REFITTED_SHARE = 3, 0.005  # a tier is fitted again while the rows that hold differ by this share
 
 
-def _passing(grades: dict[Candidate, Grade], found: GeneratorSearch) -> list[Candidate]:
-    """Approximate relations pass only where no better noisy relation is known.
+def best_ideal(sample: ShapeSample, max_degree: int, max_terms: int) -> "IdealSearch":
+    """A law with stray rows or a pattern may be one component of the shape, or a rough form of it.
 
-    Beside a better one, a pattern is more likely the trace of a relation of higher degree.
+    So the search is run again without strays and with half the pattern, and the better answer wins.
     """
-    passed = [c for c in grades if grades[c] in (Grade.CLEAN, Grade.SYSTEMATIC)]
-    if found.noisy or not all(candidate.exact for candidate in passed):
-        return passed
-    return passed + [c for c in grades if grades[c] is Grade.APPROXIMATE]
+    found = IdealSearch(sample).run(max_degree, max_terms)
+    if all(_is_clean(law.judgement, 0.0) for law in found.laws):
+        return found
+    tolerance = max(law.judgement.pattern.share for law in found.laws) / 2
+    other = IdealSearch(sample, tolerance).run(max_degree, max_terms)
+    return other if other.saving() > _CLEAR_WIN * max(found.saving(), 0) else found
+
+
+class IdealSearch:
+    """The state of the search on one sample, and in the end its result."""
+
+    def __init__(self, sample: ShapeSample, tolerance: float | None = None) -> None:
+        """With a `tolerance` the search is strict: its laws have no strays, and no larger pattern."""
+        self.sample, self._strict, self._tolerance = sample, tolerance is not None, tolerance or 0.0
+        self.laws: list[Generator] = []  # in ascending degree
+        self.holds = np.ones(sample.count, dtype=bool)  # for each point, whether it obeys them all
+        # For each degree from 1, the distances of the polynomials that do not follow from lower degrees.
+        self.spectra: list[np.ndarray] = []
+        self._ranks = np.zeros(min(sample.count, _RANKED_POINTS), dtype=int)  # of the laws' Jacobian
+        self._accidents: list[np.ndarray] = []  # these vanish, but only because columns have few values
+        self._witnesses: list[ShapeJudgement] = []
+
+    def run(self, max_degree: int, max_terms: int) -> "IdealSearch":
+        for degree in range(1, max_degree + 1):
+            # The most expensive degree is tried only on points that have shown nothing so far.
+            if term_count(self.sample.variables, degree) > max_terms * (2 / 3 if self.laws else 1):
+                break
+            multiples, basis = self._split(degree)
+            # One polynomial passes through as many settings as it has free coefficients. It is worth a look,
+            # because it may turn out to be short.
+            if not 1 < basis.shape[1] <= min(self.holds.sum(), 2 * self.sample.settings):
+                break
+            closest = spectrum(self._design(degree, self.holds), basis)
+            self.spectra.append(closest.distances)
+            while self._extend(degree, closest, multiples, basis):
+                multiples, basis = self._split(degree)
+                closest = spectrum(self._design(degree, self.holds), basis)
+        return self
+
+    @property
+    def codimension(self) -> int:
+        return codimension(self._ranks[self.holds[:_RANKED_POINTS]])
+
+    def saving(self) -> float:
+        """That of an average law, for each direction that is fixed."""
+        verdicts = [law.judgement for law in self.laws]
+        saved = self._ranks.mean() * np.mean([each.saved for each in self._witnesses] or [0])
+        return float(saved - sum(each.price for each in verdicts))
+
+    def judged(self) -> Iterator[JudgedPolynomial]:
+        for law in self.laws:
+            doubts = tuple(law.judgement.doubts_of_shape(self._nearest_other(law.degree)))
+            found = JudgedPolynomial.of(law.fitted, self.sample.scaling, law.judgement, doubts)
+            # The fit itself is good to about nine digits, which counts as rounding.
+            yield found._replace(errors=found.errors.with_steps(_FIT_ERROR * self.sample.scaling.scale))
+
+    def _nearest_other(self, degree: int) -> float:
+        """The distance of the closest polynomial within one degree of this that is no law."""
+        degrees = [law.degree for law in self.laws]
+        near = range(degree - 1, min(degree + 1, len(self.spectra)) + 1) if degree > 1 else ()
+        return min((self.spectra[each - 1][degrees.count(each) :][0] for each in near), default=np.inf)
+
+    def _design(self, degree: int, rows: np.ndarray) -> Design:
+        whole = self.sample.design(degree)
+        return whole if rows.all() else Design(whole.library, whole.points[rows])
+
+    def _split(self, degree: int) -> tuple[np.ndarray, ...]:
+        known = [law.polynomial for law in self.laws] + self._accidents
+        return split_by_ideal(self.sample.design(degree).library, known, self._distance)
+
+    @property
+    def _distance(self) -> float:
+        return max((law.judgement.distance for law in self.laws), default=0.0)
+
+    def _extend(self, degree: int, closest: Spectrum, multiples: np.ndarray, basis: np.ndarray) -> bool:
+        """Add the first tier that holds laws, on all the rows so far or else on most. False if none does."""
+        sample = self.sample
+        if self.laws and sample.variables == 2:
+            return False  # a curve in the plane has one equation
+        for tier in tiers(sample, self._design(degree, self.holds), closest):
+            if self._admit(degree, tier, self.holds, multiples, basis):
+                return True
+            if tier.distances[0] <= sample.rounding:
+                self._accidents += list(tier.polynomials.T)
+                return basis.shape[1] > tier.size + 1
+        most_terms = min(_TRIMMED_TERMS, sample.settings / _SETTINGS_PER_TRIMMED_TERM)
+        if self._strict or len(basis) > most_terms or self.codimension == sample.variables - 1:
+            return False
+        rows = trimmed_rows(sample, degree, basis, self.holds)
+        if rows is None or not (trimmed := self._first_tier(degree, rows, basis)):
+            return False
+        return self._admit(degree, trimmed, rows, multiples, basis)
+
+    def _first_tier(self, degree: int, rows: np.ndarray, basis: np.ndarray) -> Tier | None:
+        design = self._design(degree, rows)
+        return next(tiers(self.sample, design, spectrum(design, basis)), None)
+
+    def _admit(
+        self, degree: int, tier: Tier, rows: np.ndarray, multiples: np.ndarray, basis: np.ndarray
+    ) -> bool:
+        """Judge a tier that was fitted to these rows, shorten the best of it, and keep what is a law."""
+        if self._ranks_with(degree, tier, tier.polynomials) is None:
+            return False
+        fitted = basis.shape[1] - tier.size
+        best = self._judge(degree, tier, 0, fitted, self._witnesses)
+        for _ in range(0 if self._strict else _REFITS):
+            holds = self.holds & ~best.errors.strays
+            if np.mean(holds != rows) < _REFITTED_SHARE or not (
+                refit := self._first_tier(degree, holds, basis)
+            ):
+                break
+            rows, tier, best = holds, refit, self._judge(degree, refit, 0, fitted, self._witnesses)
+        verdicts = self._laws_among(degree, tier, fitted, best)
+        dense = tier.polynomials[:, list(verdicts)]
+        if not verdicts or (ranks := self._ranks_with(degree, tier, dense)) is None:
+            return False
+        witness = max([*verdicts.values(), *self._witnesses], key=lambda each: each.saved)
+        shortened = short_laws(self.sample, degree, dense, multiples, [*verdicts.values(), witness])
+        laws = [law for law in islice(shortened, _MOST_FAILURES) if law.judgement.is_law]
+        laws += [law for law in shortened if law.judgement.is_law] if laws else []
+        if not laws:
+            return False
+        if len(laws) > 1 and np.mean(ranks > 1) < _SMALL_COMPONENT:
+            # A hypersurface has one equation. If several fit, the noise hides which is right.
+            laws = [min(laws, key=lambda law: law.judgement.price - law.judgement.saved)]
+        self.laws, self._ranks = self.laws + laws, ranks.clip(max=len(self.laws) + len(laws))
+        self._witnesses.append(max(verdicts.values(), key=lambda each: each.saved))
+        for law in laws:
+            # Noise leaves a few rows outside any band, and those are no strays.
+            self.holds = self.holds & ~law.judgement.errors.strays
+        return True
+
+    def _judge(
+        self, degree: int, tier: Tier, place: int, fitted: int, laws: list[ShapeJudgement]
+    ) -> ShapeJudgement:
+        companion = max(laws, key=lambda each: each.saved, default=None)
+        return self.sample.judge(
+            degree, tier.polynomials[:, place], tier.variances, fitted, companion=companion
+        )
+
+    def _laws_among(
+        self, degree: int, tier: Tier, fitted: int, best: ShapeJudgement
+    ) -> dict[int, ShapeJudgement]:
+        """The verdicts on those that are laws, by place. Those without a pattern are preferred."""
+        verdicts: dict[int, ShapeJudgement] = {}
+        for place in range(tier.size):
+            known = [*verdicts.values(), *self._witnesses]
+            verdict = self._judge(degree, tier, place, fitted, known) if place else best
+            if verdict.is_law and (not self._strict or _is_clean(verdict, self._tolerance)):
+                verdicts[place] = verdict
+            elif place - len(verdicts) + 1 == _MOST_FAILURES:
+                break
+        clean = {place: verdict for place, verdict in verdicts.items() if not verdict.has_pattern}
+        # Beside a noisy law, a pattern is more likely the trace of a law of higher degree.
+        is_rough = not any(each.errors.model.is_noisy for each in self._witnesses)
+        return clean or (verdicts if is_rough else {})
+
+    def _ranks_with(self, degree: int, tier: Tier, new: np.ndarray) -> np.ndarray | None:
+        """The ranks of the Jacobian with some polynomials of a tier added. None if those say nothing new."""
+        design, count = self.sample.design(degree), new.shape[1]
+        known = [np.pad(law.polynomial, (0, len(design) - len(law.polynomial))) for law in self.laws]
+        distance = max(self._distance, tier.distances[count - 1])
+        equations = partial(design.at, np.column_stack([*known, new]))
+        ranks = np.maximum(jacobian_ranks(equations, design.points[:_RANKED_POINTS], distance), self._ranks)
+        ranks = ranks.clip(max=self.sample.variables - 1)
+        stands_out = tier.distances[count:].min(initial=np.inf) > _CUTTING_GAP * tier.distances[count - 1]
+        is_new = np.mean((ranks > self._ranks)[self.holds[:_RANKED_POINTS]]) > _SMALL_COMPONENT
+        is_same_tier = self.laws and self.laws[-1].degree == degree and distance < 2 * self._distance
+        return ranks if is_new or ((stands_out or is_same_tier) and len(self.laws) > 1) else None
+
+
+def _is_clean(verdict: ShapeJudgement, tolerance: float) -> bool:
+    is_noise = not verdict.has_pattern or 0 < verdict.pattern.share < tolerance
+    return is_noise and verdict.errors.holds.mean() > 0.99

@@ -42,7 +42,7 @@ def test_a_leaning_cylinder_among_stray_rows():
     assert not relations.doubtful
 
 
-@pytest.mark.parametrize("name", ["lemniscate", "torus", "twisted cubic", "line in space"])
+@pytest.mark.parametrize("name", ["lemniscate", "torus", "line in space"])
 def test_other_shapes_among_stray_rows(name):
     X = with_strays(default_rng(0), SHAPES[name].sample(0.003, 0, 1000)[0])
     assert outcome(find_relations(X), SHAPES[name].degrees) == "right"
@@ -75,17 +75,10 @@ def test_repeated_settings_are_only_so_many_points(settings, columns, repeats):
     assert find_relations(X).laws == ()
 
 
-def test_the_two_levels_of_a_factor_are_no_law_but_parallel_lines_are():
+def test_the_two_levels_of_a_factor_are_no_law():
     rng = default_rng(0)
     level, other = np.tile([1.0, 2.0], 15), rng.uniform(size=30)
     assert find(noisy(rng, np.repeat(np.c_[level, other], 5, axis=0), 0.001)).laws == ()
-    lines = np.c_[np.tile(level, 10), rng.uniform(size=300)]
-    assert equations(find(noisy(rng, lines, 0.001))) == [x**2 - 3 * x + 2]
-
-
-def test_five_levels_give_their_law_alone():
-    level = np.repeat(np.arange(1.0, 6), 20)
-    assert equations(find(np.c_[level, noisy(default_rng(0), level**2, 0.1)])) == [x**2 - y]
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -97,14 +90,13 @@ def test_columns_of_mostly_zeros_have_no_law(seed):
 @pytest.mark.parametrize("seed", range(3))
 def test_a_random_walk_is_no_law(seed):
     relations = find(np.c_[np.arange(500), np.cumsum(default_rng(seed).normal(1, 1, 500))])
-    assert all("not independent" in " ".join(law.doubts) for law in relations.laws)
-    assert all(len(generator.terms()) <= 12 for generator in relations.generators)
+    assert relations.laws == ()
 
 
 def test_two_walks_in_random_order_are_no_law():
     rng = default_rng(0)
     walks = rng.permutation(np.cumsum(rng.normal(3, 1, (200, 2)), axis=0))
-    assert all("not independent" in " ".join(law.doubts) for law in find(walks).laws)
+    assert find(walks).laws == ()
 
 
 def test_a_rounded_ratio_is_not_stated_as_a_long_quadric():

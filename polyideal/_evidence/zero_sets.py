@@ -1,0 +1,270 @@
+"""The verdict on a polynomial equation whose zero set may fold, cross itself, or be one of several.
+
+Such an equation gives no column from the others, so the baseline cannot be computed cell by cell. It is
+sampled: the same columns are shuffled, and the equation earns what it tells the rows from those.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from polyideal._algebra.expressions import Sum
+from polyideal._algebra.scaling import Scaling
+from polyideal._evidence import conventions as limits
+from polyideal._evidence.baseline import saving_under_drift
+from polyideal._evidence.column_noise import estimate_noise
+from polyideal._evidence.doubts import Doubt, doubt
+from polyideal._evidence.errors import ErrorModel
+from polyideal._evidence.flexibility import bends_freely
+from polyideal._evidence.judge import Context, Judgement
+from polyideal._evidence.likelihood import fit_errors
+from polyideal._evidence.patterns import unit_ranks
+from polyideal._evidence.prior import Prior, is_plain
+from polyideal._evidence.residuals import TINY, Residuals
+
+_SHUFFLED_ROWS = 1500
+_BANDS = (0.9, 0.97, 1.0)  # the shares of the rows that hold for which a band about the zero set is tried
+
+
+class Surroundings:
+    """The rows `X` on which polynomials are judged, and two tables that look like them but obey no law.
+
+    Both tables have the columns of `population`, which is `X` with its repeats. In the first they are
+    independent, and in the second they keep their rank correlations (a Gaussian copula). `rows` stacks `X`
+    and these two, and `own`, `shuffled` and `correlated` are its parts.
+    """
+
+    def __init__(
+        self, X: np.ndarray, population: np.ndarray, noise: np.ndarray | None, context: Context
+    ) -> None:
+        self.X, self.noise, self.context = X, noise, context
+        self.precision = ErrorModel.of_digits(X)
+        self.rows = np.vstack([X, _shuffled(population), _correlated(population)])
+        self.own, self.shuffled = slice(len(X)), slice(len(X), len(X) + _SHUFFLED_ROWS)
+        self.correlated = slice(len(X) + _SHUFFLED_ROWS, None)
+
+    def judge(
+        self,
+        values: np.ndarray,
+        gradients: np.ndarray,
+        fitted: int,
+        expression: Sum | None = None,
+        gains: Sequence[float] = (),
+        companion: "ShapeJudgement | None" = None,
+    ) -> "ShapeJudgement":
+        """Judge an equation with so many `fitted` constants by its values and gradients on `rows`.
+
+        The variables of `expression` number the columns that it uses. Without one it has no price yet.
+        """
+        columns = np.flatnonzero(gradients.any(axis=0))
+        cells, gradients = self.rows[:, columns], gradients[:, columns]
+        everywhere = Residuals(
+            cells, values, gradients, self.precision.select(columns), fitted, is_shape=True
+        )
+        everywhere = _with_curvature(everywhere, self.own)
+        own = everywhere.on_rows(self.own)
+        if self.noise is not None:
+            own = replace(own, given=np.broadcast_to(self.noise[columns], own.X.shape))
+        price = Prior(len(own), self.X.shape[1]).of(expression) if expression else 0.0
+        return ShapeJudgement(
+            fit_errors(own, _proportions(own)),
+            self.context,
+            expression,
+            price,
+            gains,
+            columns=columns,
+            surroundings=self,
+            everywhere=everywhere,
+            companion=companion,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class ShapeJudgement(Judgement):
+    """`companion` is a law of the same ideal. An equation that is as close shares its evidence.
+
+    The equations of a variety may say little one by one: of two skew lines, one says only that z is 0 or 1.
+    """
+
+    columns: np.ndarray = field(kw_only=True)  # the places of its own among those of the surroundings
+    surroundings: Surroundings = field(kw_only=True)
+    everywhere: Residuals = field(kw_only=True)  # on all the rows of the surroundings
+    companion: "ShapeJudgement | None" = field(kw_only=True, default=None)
+
+    def doubts_of_shape(self, nearest: float, rivals: Iterable[tuple[str, float]] = ()) -> Iterator[Doubt]:
+        """`nearest` is the distance of the closest polynomial of about its degree that is no law.
+
+        Polynomials close in on any smooth arc, each some times closer than the last. So free constants are
+        trusted only where all others stay far off, or where the law is out of line with that progress.
+        """
+        yield from self.doubts_of_law(rivals)
+        is_near = nearest < min(limits.FAR_DISTANCE, self.distance ** (1 / limits.ARC_ORDER))
+        if is_near and self.expression and bends_freely(self.expression):
+            yield doubt("arc")
+
+    @cached_property
+    def distance(self) -> float:
+        """The typical distance of a row that holds from the zero set, in units of the columns' spreads."""
+        residuals, holds = self.errors.residuals, self.errors.holds
+        slopes = residuals.gradients[holds] * residuals.X[holds].std(axis=0)
+        return float(np.linalg.norm(self.errors.deviations[holds]) / (np.linalg.norm(slopes) + TINY))
+
+    @cached_property
+    def thinness(self) -> float:
+        return self._information(self.surroundings.shuffled) / max(self.errors.holds.mean(), 0.5)
+
+    @cached_property
+    def contrast(self) -> float:
+        """How many times wider a band must be to hold the rows of a mere correlation."""
+        misses, holds = np.abs(self._scores), self.errors.holds
+        own, other = misses[self.surroundings.own][holds], misses[self.surroundings.correlated]
+        return float(np.quantile(other, 0.95 * holds.mean()) / (np.quantile(own, 0.95) + TINY))
+
+    @property
+    def is_thin(self) -> bool:
+        if not self.errors.model.is_noisy:
+            return bool(self.errors.holds.all()) or self.thinness > limits.THIN_SAVING
+        if self.errors.residuals.is_noise_given and self.thinness > limits.MIN_INFORMATION:
+            return True
+        return self._stands_out(limits.THIN_SAVING, limits.MIN_CONTRAST, limits.MIN_GAIN)
+
+    @property
+    def _is_wide(self) -> bool:
+        clear = limits.CLEAR_SAVING - np.log(2) * self.has_plain_numbers
+        return self.errors.model.is_noisy and not self._stands_out(
+            clear, limits.CLEAR_CONTRAST, limits.CLEAR_GAIN
+        )
+
+    @property
+    def _is_close(self) -> bool:
+        is_narrow = self._stands_out(limits.CLEAR_SAVING, limits.CLOSE_CONTRAST, limits.CLEAR_GAIN)
+        return (is_narrow or not self.errors.model.is_noisy) and self.share > limits.CLOSE_SHARE
+
+    def _stands_out(self, saving: float, contrast: float, gain: float) -> bool:
+        is_thin = any(
+            each.thinness > saving or (each.thinness > limits.MIN_INFORMATION and each.contrast > contrast)
+            for each in self._witnesses
+        )
+        return is_thin and min(self.gains, default=np.inf) > gain
+
+    @property
+    def _witnesses(self) -> list["ShapeJudgement"]:
+        other = self.companion
+        is_as_close = other and self.distance < limits.SAME_NOISE * other.distance + limits.ARITHMETIC_ERROR
+        return [self, other] if other and is_as_close else [self]
+
+    @cached_property
+    def saved(self) -> float:
+        """The nats by which it beats the baseline, before its price. Each constant uses up one setting."""
+        count = np.sum(self.errors.holds[self.settings]) - self.errors.residuals.constants
+        correlation, order = self.drift
+        saved = self.thinness * max(count, 0)
+        return min(saved, saving_under_drift(self.errors, order, correlation)) if correlation else saved
+
+    @cached_property
+    def saving(self) -> float:
+        if self._lists_levels:
+            return -self.price
+        return max(each.saved for each in self._witnesses) - self.price - self.errors.price
+
+    @property
+    def has_pattern(self) -> bool:
+        """Also where the zero set runs between two sheets of rows, so that few residuals are small."""
+        sizes = np.abs(self.errors.scores[self.errors.holds])
+        flatness = np.mean(sizes) ** 2 / (np.mean(sizes**2) + TINY) - 1 / np.sqrt(len(sizes))
+        return super().has_pattern or (
+            self.errors.model.is_noisy and flatness > limits.MAX_FLATNESS[self._is_wide]
+        )
+
+    @cached_property
+    def _nearest_points(self) -> np.ndarray:
+        """One step leaves a row a little on its own side of a curved set. Fresh noise hides which side."""
+        X = self.errors.residuals.X
+        blur = limits.SAME_NOISE * self.distance * X.std(axis=0)
+        return super()._nearest_points + blur * np.random.default_rng(0).normal(size=X.shape)
+
+    @cached_property
+    def _lists_levels(self) -> bool:
+        """Whether it has a constant for each of a column's few values, and so would fit any such table."""
+        if self.expression is None:
+            return False
+        free = [term for term in self.expression.terms if not is_plain(term.coefficient)]
+        counts = Counter(base for term in free for base, _ in term.powers)
+        X = self.errors.residuals.X[self.errors.holds]
+        return any(2 < len(np.unique(column)) <= counts[place] + 1 for place, column in enumerate(X.T))
+
+    @cached_property
+    def _scores(self) -> np.ndarray:
+        return self.everywhere.values / self.everywhere.deviations(self.errors.model)
+
+    def _information(self, others: slice) -> float:
+        """The nats a row by which a band about the zero set tells the rows from the `others`.
+
+        This is the relative entropy between the shares of the two that lie in the band.
+        """
+        holds, own = self.errors.holds, self.surroundings.own
+        deviations, found = self.everywhere.deviations(self.errors.model), 0.0
+        for band in np.quantile(np.abs(self._scores[own][holds]), _BANDS, method="higher"):
+            widths = np.maximum(band * deviations * (1 + 1e-9), self.everywhere.resolution / 2)
+            misses = np.abs(self.everywhere.values) / widths
+            share, chance = np.mean(misses[own][self.settings] <= 1), _share_within(misses[others])
+            if share > chance:
+                found = max(found, special.rel_entr([share, 1 - share], [chance, 1 - chance]).sum())
+        return float(found)
+
+
+def errors_of_constant(column: np.ndarray, noise: float) -> ErrorModel | None:
+    """The errors of a column that is a constant plus this noise. None if it varies by more than that."""
+    deviation = float(Scaling.standard(column[:, None]).scale[0]) if np.ptp(column) else 0.0
+    by_chance = np.sqrt(special.chdtri(len(column), limits.LEVEL) / len(column))
+    if deviation > limits.CONSTANT_EXCESS * by_chance * noise + 2 * np.spacing(np.abs(column).max()):
+        return None
+    return replace(ErrorModel.exact(1), additive=np.array([deviation]))
+
+
+def _share_within(misses: np.ndarray) -> float:
+    """The chance of a miss up to 1. A narrow band holds too few to count, so wider ones are scaled down."""
+    ordered, counts = np.sort(misses), np.arange(1, len(misses) + 1)
+    at_least = counts - 2 * np.sqrt(counts * (1 - counts / len(misses)))
+    by_density = np.max(at_least / np.maximum(ordered, 1))
+    return float(np.clip(by_density / len(misses), TINY, 1 - 1e-9))
+
+
+def _with_curvature(residuals: Residuals, own: slice) -> Residuals:
+    """Where the gradient vanishes, noise still moves g in the second order. So the slopes get a floor."""
+    slopes = np.sum((residuals.gradients * residuals.X[own].std(axis=0)) ** 2, axis=1) + TINY**2
+    floor = (
+        limits.CURVATURE * np.median(np.abs(residuals.values[own])) * np.quantile(slopes[own], 0.75) ** 0.5
+    )
+    return replace(residuals, gradients=residuals.gradients * np.sqrt(1 + floor / slopes)[:, None])
+
+
+def _proportions(residuals: Residuals) -> np.ndarray | None:
+    """A level of noise for each column, from the rows that are not far off."""
+    scale, sizes = residuals.spreads + TINY, np.abs(residuals.values)
+    near = residuals.on_rows(sizes <= limits.FAR_RESIDUAL * np.median(sizes))
+    if not near.values.any():
+        return None
+    noise = estimate_noise(near.values[:, None], (near.gradients * scale)[:, None], scale)
+    return np.sqrt(noise.variances / noise.variances.max()) * scale
+
+
+def _shuffled(X: np.ndarray) -> np.ndarray:
+    """No row takes two cells from one row of `X` if that can be helped, since those would obey the law."""
+    rng, (count, width) = np.random.default_rng(0), X.shape
+    steps = rng.integers(1, max(count // width, 1) + 1, size=(_SHUFFLED_ROWS, width))
+    rows = (
+        rng.integers(count, size=(_SHUFFLED_ROWS, 1)) + rng.permuted(steps.cumsum(axis=1), axis=1)
+    ) % count
+    return np.take_along_axis(X, rng.permutation(count)[rows], axis=0)
+
+
+def _correlated(X: np.ndarray) -> np.ndarray:
+    scores = special.ndtri(unit_ranks(X))
+    draws = np.random.default_rng(0).normal(size=(_SHUFFLED_ROWS, min(X.shape))) @ np.linalg.qr(scores, "r")
+    places = np.argsort(np.argsort(draws, axis=0), axis=0) * len(X) // _SHUFFLED_ROWS
+    return np.take_along_axis(np.sort(X, axis=0), places, axis=0)

@@ -1,0 +1,146 @@
+"""Of the polynomials that vanish on a table, keep the fewest that the judge accepts and that generate all."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from polyideal._algebra.exact.groebner import to_flint_polynomial
+from polyideal._algebra.scaling import Scaling
+from polyideal._algebra.terms import Term
+from polyideal._evidence.ideal_membership import codimension, minimal_generators
+from polyideal._evidence.judge import Context
+from polyideal._evidence.zero_sets import ShapeJudgement, Surroundings
+from polyideal._relations.polynomials import JudgedPolynomial, expression_of
+from polyideal._results.fitted import FittedPolynomial, as_polynomials
+from polyideal._terms.gradients import Gradients
+from polyideal._terms.term_table import term_matrix
+
+_JUDGED_ROWS, _RANKED_ROWS = 1000, 40
+_CANCELLED = 1e-14  # a value this small beside its terms is the rounding of their sum
+
+
+class Proposal:
+    """A polynomial in the user's units that vanishes on every row."""
+
+    def __init__(self, fitted: FittedPolynomial, table: "ExactTable", *, is_proved: bool) -> None:
+        self.fitted, self.is_proved, self._table = fitted, is_proved, table
+        self.is_rational = None not in fitted.rationals
+        self.scaled = as_polynomials([fitted], table.scaling).normalized()
+
+    @property
+    def length(self) -> tuple[int, int, int]:
+        digits = sum(value.denominator.bit_length() for value in self.fitted.rationals if value)
+        return sum(self.fitted.terms[-1]), len(self.fitted.terms), digits
+
+    @cached_property
+    def _factors(self) -> list[dict[Term, int]]:
+        if not self.is_rational:
+            return [dict.fromkeys(self.fitted.terms, 1)] * (1 + np.all(self.fitted.terms, axis=0).any())
+        factors = to_flint_polynomial(self.fitted.coefficients).factor()[1]  # type: ignore[arg-type]
+        return [{term: int(value) for term, value in factor.terms()} for factor, _ in factors]
+
+    @property
+    def is_product(self) -> bool:
+        """Then its zero set is a union, or it lists the cases in which some law fails."""
+        return len(self._factors) > 1 or len(self.fitted.positions) == 1 < sum(self.fitted.terms[-1])
+
+    @property
+    def lists_values(self) -> bool:
+        """Whether it only says which values a column, or some other quantity, takes."""
+        forms = {
+            frozenset((term, Fraction(c, each[max(each)])) for term, c in each.items() if any(term))
+            for each in self._factors
+        }
+        return self.is_product and (len(self.fitted.positions) == 1 or (self.is_rational and len(forms) == 1))
+
+    @cached_property
+    def at_rows(self) -> tuple[np.ndarray, np.ndarray]:
+        """Its values and gradients on the rows of the surroundings, with the leading term of about size 1."""
+        rows, scaling = self._table.surroundings.rows, self._table.scaling
+        polynomial = self.scaled
+        values, gradients = (each[:, 0] for each in Gradients(polynomial).at(rows))
+        sizes = np.abs(term_matrix(rows, polynomial.terms, scaling) * polynomial.coefficients.toarray())
+        cancelled = np.abs(values) <= _CANCELLED * sizes.sum(axis=1)
+        # The square of a noisy law is that small too, so on the table itself only a proof makes it zero.
+        cancelled[self._table.surroundings.own] = self.is_proved
+        values = np.where(cancelled, 0.0, values)
+        return values, gradients / scaling.scale
+
+    def judgement(self, companion: ShapeJudgement | None = None) -> ShapeJudgement:
+        constants, expression = self.fitted.rationals.count(None), expression_of(self.fitted)
+        return self._table.surroundings.judge(*self.at_rows, constants, expression, companion=companion)
+
+    @cached_property
+    def alone(self) -> ShapeJudgement:
+        return self.judgement()
+
+    @property
+    def is_law(self) -> bool:
+        return not self.alone.errors.model.is_noisy and self.alone.is_law
+
+
+class ExactTable:
+    """The rows `X` as floats. `scaling` gives each column about the size 1, and shifts none."""
+
+    def __init__(self, X: np.ndarray, scaling: Scaling) -> None:
+        self.X, self.scaling = X, scaling
+
+    @cached_property
+    def surroundings(self) -> Surroundings:
+        some = self.X[np.random.default_rng(0).permutation(len(self.X))[:_JUDGED_ROWS]]
+        return Surroundings(some, some, None, Context())
+
+    def generators(self, proposals: list[Proposal], *, unions: bool) -> list[Proposal]:
+        """Products are laws only of a union of varieties, in which they tie all the columns.
+
+        Beside a law that uses a column of two values, they only repeat that law for each of the two cases.
+        """
+        proposals = sorted(proposals, key=lambda each: each.length)
+        laws = self._minimal([each for each in proposals if not each.is_product])
+        products = [each for each in proposals if each.is_product and not each.lists_values]
+        used, width = {p for each in (*laws, *products) for p in each.fitted.positions}, self.X.shape[1]
+        if not (unions and products and len(used) == width):
+            return laws
+        if any(len(np.unique(self.X[:, p])) == 2 for law in laws for p in law.fitted.positions):
+            return laws
+        pairs = [each for each in proposals if each.lists_values and each.length[0] == 2]
+        whole = self._minimal([each for each in proposals if not each.lists_values or each in pairs], pairs)
+        # All its quadrics are stated, as textbooks do, even if one follows by way of a higher degree.
+        whole += [each for each in products if each.length[0] == 2 and each not in whole and each.is_law]
+        tied = {p for each in whole if each not in pairs for p in each.fitted.positions}
+        is_union = len(tied) == width and any(each in products for each in whole)
+        return whole if is_union and self.codimension(whole) < width else laws
+
+    def _minimal(self, proposals: list[Proposal], exempt: Sequence[Proposal] = ()) -> list[Proposal]:
+        polynomials: list[dict[Term, Any]]
+        if all(each.is_rational for each in proposals):
+            polynomials = [each.fitted.coefficients for each in proposals]
+        else:
+            polynomials = [each.scaled.scaled(0) for each in proposals]
+
+        def is_law(place: int) -> bool:
+            return proposals[place] in exempt or proposals[place].is_law
+
+        return [proposals[place] for place in minimal_generators(polynomials, is_law)]
+
+    def judged(self, laws: list[Proposal]) -> list[JudgedPolynomial]:
+        best = max((law.alone for law in laws), key=lambda each: each.saved, default=None)
+        verdicts = [(law, law.alone if law.is_law else law.judgement(best)) for law in laws]
+        return [
+            JudgedPolynomial.of(law.fitted, self.scaling, verdict, tuple(verdict.doubts_of_law()))
+            for law, verdict in verdicts
+            if verdict.is_law
+        ]
+
+    def codimension(self, laws: list[Proposal]) -> int:
+        if not laws:
+            return 0
+        # Relative changes of the cells keep the rank clear in columns that span many decades.
+        cells = np.abs(self.surroundings.X[:_RANKED_ROWS])
+        gradients = np.stack([law.at_rows[1][: len(cells)] for law in laws], axis=1)
+        gradients = gradients * np.where(cells > 0, cells, self.scaling.scale)[:, None]
+        gradients /= np.abs(gradients).max(axis=2, keepdims=True) + 1e-300
+        return codimension(np.linalg.matrix_rank(gradients, tol=1e-8))
