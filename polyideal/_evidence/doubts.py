@@ -15,6 +15,7 @@ _SENTENCES = {
     "scatter": "Its scatter is so wide that it may be only a strong correlation; check it on new rows.",
     "weak": "The noise is nearly as large as the target's spread, so the form is a guess.",
     "few rows": "With {settings} for {constants}, other forms would fit as well; measure at more settings.",
+    "no rows": "{rows} too few to tell.",
     "vague": "The data hardly fix the constant {value:.3g}, whose standard error is {error:.2g}.",
     "flexible": "A form this flexible can imitate many others within the noise; check it beyond this range.",
     "series": "A plain sum or power series fits as well, so it may only approximate; measure a wider range.",
@@ -54,12 +55,17 @@ def doubt(kind: str, **details: object) -> Doubt:
     return Doubt(_SENTENCES[kind].format(**details), kind)
 
 
+def unless_enough_rows(count: int) -> list[Doubt]:
+    """Fewer than five rows agree with some short law by chance, so finding none says nothing."""
+    return [doubt("no rows", rows="1 row is" if count == 1 else f"{count} rows are")] * (count < 5)
+
+
 def unless_converged(converged: bool) -> list[Doubt]:
     return [] if converged else [doubt("unconverged")]
 
 
 def dump_doubts(doubts: Iterable[Doubt]) -> list[dict[str, str]]:
-    return [{"kind": getattr(each, "kind", ""), "sentence": str(each)} for each in doubts]
+    return [{"kind": each.kind, "sentence": str(each)} for each in doubts]
 
 
 def read_doubts(entries: Iterable[Any]) -> tuple[Doubt, ...]:

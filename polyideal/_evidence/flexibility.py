@@ -10,8 +10,11 @@ from polyideal._evidence.prior import is_plain
 
 
 def has_plain_numbers(expression: Sum) -> bool:
-    """Whether it has no fitted constant, and its coefficients are like 3, 1/2 or 100."""
-    return not constants(expression) and all(is_plain(term.coefficient) for term in expression.terms)
+    """Whether it has no fitted constant, its coefficients are like 3, 1/2 or 100, and its powers are low."""
+    is_low = all(abs(float(exponent)) <= 4 for _, exponent in all_powers(expression))
+    return (
+        is_low and not constants(expression) and all(is_plain(term.coefficient) for term in expression.terms)
+    )
 
 
 def is_elementary(expression: Sum) -> bool:

@@ -39,7 +39,8 @@ class Selection:
 
     def __init__(self, X: np.ndarray) -> None:
         self._X, self._present = X, ~np.isnan(X)
-        self._spreads = np.nanmean(np.abs(X - np.nanmedian(X, axis=0)), axis=0) + TINY
+        cells = np.ma.masked_invalid(X)
+        self._spreads = np.abs(cells - np.ma.median(cells, axis=0)).mean(axis=0).filled(0) + TINY
         self._follows = cache(self._follows_by_moves)
         self._gives_way = cache(self._is_worse_form)
 

@@ -6,9 +6,13 @@ from fractions import Fraction
 import numpy as np
 
 from polyideal._fitting.estimate import Estimate
-from polyideal._fitting.thresholds import thresholds
 
 Rationals = tuple[Fraction | None, ...]  # for each coefficient, its exact value if it has one
+# A coefficient may be a fraction that lies within this many standard errors. The true one is missed once in
+# 2,000 times.
+FRACTION_SIGMAS = 3.5
+_CHANCE = 0.25  # the largest chance of lying so near a whole number by accident
+_LARGEST_DENOMINATOR = 1000  # beyond it, a fraction is no easier to read than the decimal
 _FLOAT_ERROR = 1e-13  # relative: what a computed coefficient may lose to rounding, however exact the data
 
 
@@ -21,9 +25,8 @@ def simple_fraction(value: float, error: float) -> Fraction | None:
     >>> simple_fraction(0.4991, 0.001), simple_fraction(1.8769, 0.001)
     (Fraction(1, 2), None)
     """
-    limits = thresholds.fitting
-    width = limits.fraction_sigmas * error + _FLOAT_ERROR * abs(value)
-    largest = min(int((limits.fraction_chance / max(width, 1e-300)) ** 0.25), limits.max_denominator)
+    width = FRACTION_SIGMAS * error + _FLOAT_ERROR * abs(value)
+    largest = min(int((_CHANCE / max(width, 1e-300)) ** 0.25), _LARGEST_DENOMINATOR)
     if not largest:
         return None
     fraction = Fraction(value).limit_denominator(largest)

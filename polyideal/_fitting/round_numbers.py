@@ -3,8 +3,9 @@
 import math
 from fractions import Fraction
 
-from polyideal._fitting.fractions import simple_fraction
-from polyideal._fitting.thresholds import thresholds
+from polyideal._fitting.fractions import FRACTION_SIGMAS, simple_fraction
+
+_CHANCE = 0.05  # the largest chance of lying so near a short decimal, or the inverse of a whole number
 
 
 def round_number(value: float, error: float, sharpness: float = 1.0) -> Fraction | None:
@@ -16,12 +17,12 @@ def round_number(value: float, error: float, sharpness: float = 1.0) -> Fraction
     >>> [str(round_number(value, 2e-5 * value)) for value in (0.16667, 9999.5, 0.0025401, 133408.0)]
     ['1/6', '10000', '127/50000', 'None']
     """
-    width = thresholds.fitting.fraction_sigmas * error + 1e-13 * abs(value)
+    width = FRACTION_SIGMAS * error + 1e-13 * abs(value)
     if not width < abs(value) / 4 or not 1e-100 < abs(value) < 1e100:
         return None
     if fraction := simple_fraction(value, error):
         return fraction
-    chance = thresholds.laws.round_number_chance * sharpness
+    chance = _CHANCE * sharpness
     if abs(value) < 1 and abs(1 / round(1 / value) - value) <= width < chance * value**2:
         return Fraction(1, round(1 / value))
     for digits in range(9):

@@ -3,26 +3,28 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from polyideal._algebra.notation import TEXT
-from polyideal._algebra.printing import count_of
 from polyideal._checks import check_integer
 from polyideal._data.cells import warn_of_large_integers
 from polyideal._data.inputs import check_noise_range
 from polyideal._data.noise import read_errors
 from polyideal._data.table import Table, read_table
+from polyideal._evidence.doubts import unless_enough_rows
 from polyideal._evidence.precision import precision_of
-from polyideal._fitting.thresholds import thresholds
+from polyideal._evidence.selection import Selection
 from polyideal._progress import Progress
 from polyideal._relations.conversion import Subtable
-from polyideal._relations.coordinates import has_common_value
+from polyideal._relations.dense_answer import NARROW_COLUMNS, dense_shapes, has_common_value
 from polyideal._relations.exact_answer import exact_answer
 from polyideal._relations.measure import bulk_of, measured, noise_of
-from polyideal._relations.merge import Answer, with_dense_laws, with_exact_laws
+from polyideal._relations.merge import Answer, merged
 from polyideal._relations.rows import Rows
+from polyideal._relations.shapes import Shapes
+from polyideal._relations.short.limits import SAMPLED_ROWS, TESTED_ROWS
 from polyideal._relations.short.search import find_short_laws
 from polyideal._relations.trivial import Triage, set_aside_trivial
 from polyideal._results.law import Law
@@ -72,39 +74,51 @@ def find_relations(
     searched = [each for each in table.searched if table.columns.names[each] not in given.error_columns]
     triage = set_aside_trivial(Subtable(table.columns, searched), rows.X, table.points.summary)
 
-    answer = _search(table, triage, rows, max_degree)
-    if not answer.degree and not table.points.distributed:
+    found = _search(table, triage, rows, max_degree)
+    if not found.answer.degree and not table.points.distributed:
         for position in table.searched:
             warn_of_large_integers(table.original(position), table.columns.names[position])
-    return _Assembly(table, rows.X, triage, rows.noise, max_degree, given.error_columns).relations(answer)
+    return _Assembly(table, rows.X, triage, rows.noise, max_degree, given.error_columns).relations(found)
 
 
-def _search(table: Table, triage: Triage, sample: Rows, max_degree: int | None) -> Answer:
+class _Found(NamedTuple):
+    answer: Answer
+    shapes: Shapes | None = None  # the search by degree, if it ran
+    dense_columns: int = 0  # in how many columns it did
+    runner_up: Answer | None = None  # the answer of another search, where that differs
+
+
+def _search(table: Table, triage: Triage, sample: Rows, max_degree: int | None) -> _Found:
     """Look for exact laws, then for short ones, then for dense shapes."""
-    varied, rows = Subtable(table.columns, triage.varied), sample.X
+    varied, rows, width = Subtable(table.columns, triage.varied), sample.X, len(triage.varied)
     is_noisy = sample.noise is not None and np.any(sample.noise > 0)
     exact = Answer([], 0) if is_noisy else _exact_laws(table, varied, rows, max_degree)
-    if exact.is_final:
-        return exact
+    if exact.is_final or not width:
+        return _Found(exact)
     with Progress("auto") as progress:
         pairs = [(each.position, each.argument) for each in triage.logarithms]
         found = find_short_laws(sample.select(triage.varied), pairs, max_degree or _HIGHEST_DEGREE, progress)
-        short = [varied.short_law(law) for law in found]
+        selection = Selection(rows[:: -(-len(rows) // SAMPLED_ROWS)])
+        known = merged(Answer([varied.short_law(law) for law in found], len(found)), exact, width, selection)
         progress.stage("Dense shapes", 1)
-        # A dense polynomial would only list the values of a flag, or approximate a logarithm. That
-        # approximation is offered, with its doubt, only where the table has no short law.
-        logarithms = [triage.varied[each.position] for each in triage.logarithms if short]
-        skipped = {*triage.two_valued, *logarithms}
+        # A dense polynomial would only list the values of a flag, or approximate a logarithm.
+        skipped = {*triage.two_valued, *(triage.varied[each.position] for each in triage.logarithms)}
         others = Subtable(table.columns, [position for position in triage.varied if position not in skipped])
-        is_known = sample.noise is not None and not np.isnan(sample.noise[list(others.positions)]).any()
-        noise = sample.noise if is_known else None
-        return with_dense_laws(with_exact_laws(short, exact, rows), others, rows, noise, max_degree)
+        if not (searched := dense_shapes(others, sample, known.laws, max_degree)):
+            return _Found(known)
+    shapes, columns = searched
+    laws = columns.shape_laws(shapes)
+    dense = Answer(laws, min(len(columns.positions) - shapes.dimension, len(laws)))
+    answer = merged(known, dense, width, selection)
+    stated = {law._fitted.terms for law in answer.laws}
+    rivals = (each for each in (known, dense) if {law._fitted.terms for law in each.laws} - stated)
+    return _Found(answer, shapes, len(columns.positions), next(rivals, None))
 
 
 def _exact_laws(table: Table, varied: Subtable, rows: np.ndarray, max_degree: int | None) -> Answer:
     """In a wide table with counts or flags, only sums: most other polynomials there list levels."""
-    is_wide = len(varied.positions) > thresholds.laws.narrow_columns + 1
-    cells = rows[: thresholds.laws.tested_rows, varied.positions]
+    is_wide = len(varied.positions) > NARROW_COLUMNS + 1
+    cells = rows[:TESTED_ROWS, varied.positions]
     is_program_state = bool(np.all(cells % 1 == 0))  # the search is quick on whole numbers
     if max_degree is None and is_wide and not is_program_state and any(map(has_common_value, cells.T)):
         sums = exact_answer(table, varied, 1)
@@ -132,33 +146,32 @@ class _Assembly:
     max_degree: int | None
     error_columns: tuple[str, ...]
 
-    def relations(self, answer: Answer) -> Relations:
+    def relations(self, found: _Found) -> Relations:
+        answer, shapes = found.answer, found.shapes
         summary, names = self.table.points.summary, self.table.columns.names
         laws = sorted([*self.triage.laws, *answer.laws], key=_order)
         laws = measured(laws, self.table.points, self.rows)
-        shapes, dense = answer.shapes, answer.columns
         noise = noise_of(laws, self.rows)
         if self.noise is not None:
             noise = np.where(np.isnan(self.noise), noise, self.noise)
-        doubts, notes, runner_up = self._too_few_rows(), [], None
-        if shapes and dense and answer.shapes_stand:
-            notes = list(shapes.notes) if shapes.laws else []
-        covered = shapes and dense and len(dense.positions) == len(self.triage.varied)
+        doubts = [*unless_enough_rows(summary.rows), *(doubt for law in laws for doubt in law.doubts)]
+        notes = shapes.notes if shapes and any(law._solved_for is None for law in answer.laws) else ()
+        covered = found.dense_columns == len(self.triage.varied)
         return Relations(
             laws=tuple(laws),
             dimension=max(
                 len(self.table.searched) - len(self.error_columns) - len(self.triage.laws) - answer.pinned, 0
             ),
-            runner_up=runner_up,
+            runner_up=self.relations(_Found(found.runner_up)) if doubts and found.runner_up else None,
             _columns=self.table.columns,
             _noise=noise,
             _noise_given=self.noise is not None,
             _degree=shapes.degree if shapes and covered else answer.degree,
             _spectra=shapes.spectra if shapes else (),
             _kept=shapes.kept if shapes else np.empty((0, 2)),
-            doubts=tuple(dict.fromkeys([*doubts, *(doubt for law in laws for doubt in law.doubts)])),
+            doubts=tuple(dict.fromkeys(doubts)),
             _notes=(*self.table.remarks, *self._logarithms(), *notes),
-            _searched=self._searched(answer),
+            _searched=self._searched(found),
             _left_out_columns=(*self.table.left_out, *self.error_columns),
             _two_valued=tuple(names[position] for position in self.triage.two_valued),
             _rows=summary.rows,
@@ -182,20 +195,13 @@ class _Assembly:
         texts = [logarithm.text(names) for logarithm in self.triage.logarithms]
         return [f"Logarithms: {', '.join(texts)}."] if texts else []
 
-    def _too_few_rows(self) -> list[str]:
-        count = self.table.points.summary.rows
-        verb = "is" if count == 1 else "are"
-        return (
-            [f"{count_of(count, 'row')} {verb} too few to tell"] if count < thresholds.laws.min_rows else []
-        )
-
-    def _searched(self, answer: Answer) -> str:
+    def _searched(self, found: _Found) -> str:
         degree = self.max_degree or _HIGHEST_DEGREE
         text = f"Searched: sums, products and ratios of up to 8 terms and degree {degree}"
-        if answer.shapes and answer.columns and answer.shapes.degree:
-            text += f", and every polynomial up to degree {answer.shapes.degree}"
-            if len(answer.columns.positions) < len(self.triage.varied):
-                text += f" in {len(answer.columns.positions)} of the columns"
+        if found.shapes and found.shapes.degree:
+            text += f", and every polynomial up to degree {found.shapes.degree}"
+            if found.dense_columns < len(self.triage.varied):
+                text += f" in {found.dense_columns} of the columns"
         return text + "."
 
 

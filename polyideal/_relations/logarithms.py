@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polyideal._evidence.precision import SINGLE_DIGITS, precision_of
-from polyideal._fitting.thresholds import thresholds
+from polyideal._search.stepwise import MIN_ROWS
 
 _BASES = {"log": np.e, "log10": 10.0, "log2": 2.0}
 _ROWS = 200
@@ -32,7 +32,6 @@ def find_logarithms(rows: np.ndarray) -> list[Logarithm]:
 
 
 def _matches(rows: np.ndarray) -> Iterator[Logarithm]:
-    limits = thresholds.laws
     steps = np.array([precision_of(column).step for column in rows.T])
     # Whole numbers are counts. As rounded logarithms they would match too much.
     rounding = np.where(steps < 1, steps / 2, 0)
@@ -44,12 +43,12 @@ def _matches(rows: np.ndarray) -> Iterator[Logarithm]:
         slack = (rounding[argument] / values[positive, None] + 10.0**-SINGLE_DIGITS) / np.log(base)
         misses = np.abs(rows[positive] - logs)
         agree = misses <= tolerances[positive] + slack
-        enough = agree.sum(axis=0) > limits.coarse_share * np.isfinite(misses).sum(axis=0)
+        enough = agree.sum(axis=0) > 0.95 * np.isfinite(misses).sum(axis=0)
         for position in np.flatnonzero(enough).tolist():
             # Near 0, log(1 + x) is x. The logarithm must tell the column from a copy.
             matched = agree[:, position]
             differs = np.abs(rows[positive, argument] - logs[:, 0]) > 3 * (
                 tolerances[positive, position] + slack[:, 0]
             )
-            if len(np.unique(logs[matched & differs])) >= limits.min_rows:
+            if len(np.unique(logs[matched & differs])) >= MIN_ROWS:
                 yield Logarithm(position, argument, function, offset)

@@ -14,8 +14,7 @@ import numpy as np
 from polyideal._algebra.symbolic import Coefficients
 from polyideal._algebra.terms import Term
 from polyideal._data.inputs import read_points
-from polyideal._fitting.fractions import simple_fraction
-from polyideal._fitting.thresholds import thresholds
+from polyideal._fitting.fractions import FRACTION_SIGMAS, simple_fraction
 from polyideal._results import files
 from polyideal._results.ideal import Ideal
 from polyideal._results.matrices import MultiplicationMatrices
@@ -165,7 +164,7 @@ def _nearby_fractions(fit: Ideal, index: int) -> dict[Term, Fraction]:
         if abs(value) * size <= largest_move:
             fraction: Fraction | None = Fraction(0)
         elif max(abs(value), largest_move / size) < 2**53:
-            error = float(largest_move / size) / thresholds.fitting.fraction_sigmas
+            error = float(largest_move / size) / FRACTION_SIGMAS
             fraction = simple_fraction(float(value), error)
         else:
             continue

@@ -3,16 +3,12 @@
 from dataclasses import dataclass
 
 from polyideal._fitting.thresholds.dynamics import DynamicsThresholds
-from polyideal._fitting.thresholds.fitting import FitThresholds
 from polyideal._fitting.thresholds.formulas import FormulaThresholds
-from polyideal._fitting.thresholds.laws import LawThresholds
 from polyideal._fitting.thresholds.series import SeriesThresholds
 
 
 @dataclass(frozen=True)
 class Thresholds:
-    fitting: FitThresholds = FitThresholds()
-    laws: LawThresholds = LawThresholds()
     formulas: FormulaThresholds = FormulaThresholds()
     dynamics: DynamicsThresholds = DynamicsThresholds()
     series: SeriesThresholds = SeriesThresholds()

@@ -45,7 +45,7 @@ def _signs_of_derivation(fit: Fit) -> np.ndarray:
     bounds = fit.residuals.rounding_bounds * (1 + 1e-6) + 1e-300
     covers = np.mean(np.abs(fit.residuals.values[:, None])[fit.holds] <= bounds[fit.holds], axis=0) > 0.9
     if errors.kind == "rounding" and covers.any():
-        sizes = np.where(covers, np.log(bounds).mean(axis=0), np.inf)
+        sizes = np.where(covers, np.median(np.log(bounds), axis=0), np.inf)
         return 3.0 * (sizes < sizes.min() + 0.01)
     noisy = (errors.additive > 0) | (errors.relative > 0)
     if (
