@@ -123,7 +123,7 @@ def _linear_oracle(slopes: np.ndarray, terms: np.ndarray, active: int, k: int) -
     for n in range(np.uint64(active), np.uint64(k)):
         slope = abs(slopes[n])
         if slope * TIE >= steepest and (slope > steepest * TIE or terms[n] < terms[place]):
-            place, steepest = np.int64(n), slope
+            place, steepest = np.int64(n), slope  # type: ignore[assignment]
     return place
 
 
