@@ -22,7 +22,6 @@ from polyideal._algebra.expressions import (
 )
 from polyideal._fitting.thresholds import thresholds
 from polyideal._search.generation import Problem
-from polyideal._search.generation.costs import Costs
 
 _WAVES = ("sin", "cos")
 
@@ -31,7 +30,7 @@ class RateLawCosts:
     """Prices expressions on the variables of `problem`, given the system's `other` right-hand sides."""
 
     def __init__(self, problem: Problem, others: Iterable[Sum]) -> None:
-        self._formula, self._columns = Costs(problem), problem.X.shape[1]
+        self._formula, self._columns = problem.prior, problem.X.shape[1]
         self._crossing = set(np.flatnonzero(problem.X.min(axis=0) * problem.X.max(axis=0) < 0).tolist())
         known = [call for other in others for call in _calls(other)]
         self._known = {self._key(call) for call in known}
@@ -39,7 +38,7 @@ class RateLawCosts:
 
     def __call__(self, expression: Sum) -> float:
         limits = thresholds.dynamics
-        cost = self._formula.of(expression) + limits.extra_constant_cost * len(constants(expression))
+        cost = 2 * self._formula.of(expression) + limits.extra_constant_cost * len(constants(expression))
         cost += limits.rare_form_cost * sum(map(self._rarity, expression.terms))
         return cost - limits.repeated_form_discount * self._repeats(list(_calls(expression)))
 

@@ -9,8 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from polyideal._estimators.training_data import start_fit, validated
 from polyideal._formulas import find_formula
-from polyideal._formulas.columns import MIN_ROWS
 from polyideal._formulas.exploration import MAX_STEPS
+from polyideal._formulas.inputs import MIN_ROWS
 
 
 class FormulaRegressor(RegressorMixin, BaseEstimator):

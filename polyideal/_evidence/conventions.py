@@ -34,6 +34,12 @@ CLOSE_SAVING = 4.6
 CLOSE_SHARE = 0.8
 # If the columns predict this share of the residuals, those are no errors, and there is no law.
 MAX_PATTERN = 0.55
+# Noise is part of the rounding if it widens the errors by less than this factor.
+SLIGHT_NOISE = 1.1
+# A formula is exact if it holds to the last digit on all but this share of the rows.
+EXACT_STRAYS = 0.01
+# Approximations are compared as if on so many rows of each group, so that they stay short.
+APPROXIMATION_ROWS = 50
 
 # --- What is doubted ---
 # The chance that a test doubts a true equation whose errors are as the model says.

@@ -36,6 +36,10 @@ _SENTENCES = {
     "flat": "It explains the target hardly better than a constant does; check the form and the columns.",
     "no freedom": "The rows leave nothing over to estimate errors from; give more rows, or noise=.",
     "wide": "The rows scatter about it almost as widely as they spread; check the form.",
+    "unrelated": "The target seems unrelated to the columns: no formula does better than a constant.",
+    "no formula": "No formula clearly beats a constant, though the target varies with the columns.",
+    "pole": "It has a pole within the range of the data, where {zero} is 0.",
+    "alternative": "It is an alternative, and the data favour another formula.",
     "unconverged": "The solver did not converge, so the constants may be off; give start.",
 }
 

@@ -55,6 +55,7 @@ def _explained(share: float, rank: int, count: int) -> Pattern:
 
 def in_span(basis: np.ndarray, scores: np.ndarray) -> Pattern:
     """Whether the columns of `basis` match the residuals better than they would match noise."""
+    basis = basis / (np.abs(basis).max(initial=0) + 1e-300)  # so that no square overflows
     values, vectors = np.linalg.eigh(basis.T @ basis)
     kept = values > 1e-9 * values.max(initial=0)
     matched = np.sum((scores @ basis @ vectors[:, kept]) ** 2 / values[kept])

@@ -2,24 +2,39 @@
 
 The grammar's chances sum to at most one, which gives the bound on false laws in docs/evidence.md.
 
-- An expression is one of the `usual_forms`, which are equally likely, or else a sum.
+- An expression is one of the `usual_forms`, or two pieces that part at a value of a column, or a sum.
 - A sum has k terms with the chance 2^-k, in any order. With several, some columns may stand before it.
 - A term has a coefficient, and Poisson numbers of usual forms, columns, brackets and functions. The last
-  three each have an exponent.
+  three each have an exponent. A function takes one bare column, or a sum.
 - A fitted number also costs half the logarithm of the rows, for its digits, as in Schwarz's criterion.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from fractions import Fraction
-from functools import cache
+from functools import cache, lru_cache
 
-from polyideal._algebra.expressions import FUNCTIONS, Call, Number, Power, Product, Sum, all_powers, variables
+from polyideal._algebra.expressions import (
+    FUNCTIONS,
+    Call,
+    Number,
+    Power,
+    Product,
+    Sum,
+    all_powers,
+    length,
+    map_constants,
+    operands,
+    variables,
+)
 from polyideal._evidence.conventions import PLAIN_NUMBER
 from polyideal._evidence.usual_forms import USUAL_FORMS, usual_form
 
-# The chance that a whole expression is a usual form.
-_USUAL_SHARE = 0.3
+# The chance that a whole expression is a usual form, and that it has two pieces.
+_USUAL_SHARE, _PIECES_SHARE = 0.4, 0.01
+_TOTAL_WEIGHT = sum(form.weight for form in USUAL_FORMS)
+# The chances that a function takes a bare column, and that a usual factor takes a product of columns.
+_BARE, _PRODUCT = 0.4, 0.4
 # The mean number of factors of each kind in a term, and of columns before a sum.
 _COLUMNS, _BRACKETS, _FUNCTIONS, _USUAL_FACTORS, _COMMON_COLUMNS = 1.0, 0.2, 0.2, 0.15, 0.5
 # The elementary functions share this chance, and the others the rest. It is also that of an exponent of 1.
@@ -30,6 +45,7 @@ _FITTED, _ONE, _MINUS_ONE, _EXACT = 0.35, 0.35, 0.2, 0.1
 _DENOMINATORS, _REAL = {1: 0.85, 2: 0.12, 3: 0.012, 4: 0.012}, 0.001
 # The chance that an exponent is the unusual way up: negative, or positive on a bracket.
 _INVERTED = 0.38
+_REMEMBERED = 4096  # prices, since a search asks for the same ones again and again
 
 
 @cache
@@ -53,6 +69,26 @@ def is_plain(number: Number | None) -> bool:
     return all(int(str(abs(part)).rstrip("0") or 0) <= PLAIN_NUMBER for part in number.as_integer_ratio())
 
 
+def _signs_alone(expression: Sum) -> Sum:
+    """A key that is equal for expressions whose fitted numbers differ in size alone, as their prices are."""
+    return map_constants(expression, lambda value: math.copysign(math.inf, value))
+
+
+def _in_one_column(expression: Sum, products: set[tuple[Power, ...]]) -> Sum:
+    """With the first column in the place of each term's product of columns, which is added to `products`."""
+    terms = []
+    for coefficient, powers in expression.terms:
+        calls = [
+            (Call(b.function, _in_one_column(b.argument, products)), e)
+            for b, e in powers
+            if isinstance(b, Call)
+        ]
+        if columns := tuple(power for power in powers if not isinstance(power[0], Call)):
+            products.add(columns)
+        terms.append(Product(coefficient, (*calls, (0, 1)) if columns else tuple(calls)))
+    return Sum(tuple(terms))
+
+
 class Prior:
     """Prices in nats, for expressions in so many columns that are fitted to so many rows.
 
@@ -67,10 +103,21 @@ class Prior:
         self._digits = math.log(max(rows, 2)) / 2
         self.constant = self._digits - math.log(_FITTED)
         self.column = math.log(max(columns, 1) / _COLUMNS)
-        self._shared = cache(self._shared_column)
+        self._shared, self._known = cache(self._shared_column), lru_cache(_REMEMBERED)(self._sum)
 
     def of(self, expression: Sum) -> float:
-        as_sum = self._sum(expression) - math.log(1 - _USUAL_SHARE)
+        match expression:
+            case Sum((Product(1, ((Call("<") as pieces, 1),)),)):
+                column, place, below, above = operands(pieces)
+                if len(variables(column)) == length(column) == 1 and not variables(place):
+                    return (
+                        self.column
+                        + self.constant
+                        + self.of(below)
+                        + self.of(above)
+                        - math.log(_PIECES_SHARE)
+                    )
+        as_sum = self._known(_signs_alone(expression)) - math.log(1 - _USUAL_SHARE - _PIECES_SHARE)
         return min(as_sum, self._usual(expression) - math.log(_USUAL_SHARE))
 
     def _sum(self, expression: Sum) -> float:
@@ -91,7 +138,12 @@ class Prior:
 
     def of_term(self, term: Product) -> float:
         """About what the term adds to a sum with which it shares nothing."""
-        return self._sum(Sum((term,)))
+        return self._known(_signs_alone(Sum((term,))))
+
+    def of_groups(self, shared: Collection[bool], groups: int) -> float:
+        """Of saying which constants the groups share, and of each further group's value of the others."""
+        digits = max(self._digits - math.log(groups) / 2, math.log(2))
+        return sum(math.log(2) + (groups - 1) * digits * (not is_shared) for is_shared in shared)
 
     def coefficient(self, number: Number) -> float:
         if isinstance(number, float):
@@ -116,9 +168,15 @@ class Prior:
             is_plain_call = exponent == 1 and not isinstance(exponent, float)
             power = -math.log(_PLAIN_CALL if is_plain_call else 1 - _PLAIN_CALL)
             power += 0.0 if is_plain_call else self.exponent(exponent)
-            return self._sum(call.argument) + power - math.log(_FUNCTIONS * kind)
+            match call.argument:
+                case Sum((Product(int(1), ((int(), int(1)),)),)):
+                    return self.column + power - math.log(_FUNCTIONS * kind * _BARE)
+            return self._sum(call.argument) + power - math.log(_FUNCTIONS * kind * (1 - _BARE))
         # A bracket has at least two terms, which doubles the chance of each length.
         return self._sum(call.argument) + self.exponent(exponent, True) - math.log(2 * _BRACKETS)
+
+    def _each(self, powers: Sequence[Power]) -> float:
+        return sum(self._call(b, e) if isinstance(b, Call) else self.power(e) for b, e in powers)
 
     def _usual(self, expression: Sum) -> float:
         """Of naming a usual form, its columns, its coefficients and a free exponent. Infinite for others."""
@@ -126,24 +184,33 @@ class Prior:
             return math.inf
         powers = list(all_powers(expression))
         sums = [expression, *(base.argument for base, _ in powers if isinstance(base, Call))]
-        total = math.log(len(USUAL_FORMS)) + form.columns * self.column
+        total = math.log(_TOTAL_WEIGHT / form.weight) + form.columns * self.column
         total += sum(self.coefficient(term.coefficient) for each in sums for term in each.terms)
         return total + sum(self.exponent(e) for b, e in powers if "n" in form.letters and isinstance(b, int))
 
     def _usual_factors(self, powers: Sequence[Power]) -> tuple[float, list[Power]]:
-        """The price of the factors of a term that make usual forms, and the other factors."""
+        """The price of the factors of a term that are cheaper as usual forms, and the other factors."""
         total, others = 0.0, list(powers)
         for power in powers:
             if isinstance(power[0], Call):
                 inside = variables(power[0].argument)
                 with_columns = (power, *(other for other in others if other[0] in inside))
                 for factors in (with_columns, (power,))[len(with_columns) == 1 :]:
-                    if (price := self._usual(Sum((Product(1, factors),)))) < math.inf:
-                        total += price - self.coefficient(1) - math.log(_USUAL_FACTORS)
+                    price = self._usual_factor(Sum((Product(1, factors),)))
+                    if price < math.inf and price < self._each(factors):
+                        total += price
                         for factor in factors:
                             others.remove(factor)
                         break
         return total, others
+
+    def _usual_factor(self, factor: Sum) -> float:
+        """A product of columns may stand in the place of a form's only column."""
+        price, products = self._usual(factor) - math.log(1 - _PRODUCT), set[tuple[Power, ...]]()
+        if price == math.inf and len(variables(factor)) > 1:
+            price = self._usual(_in_one_column(factor, products)) - self.column - math.log(_PRODUCT)
+            price += _COLUMNS + self._each(products.pop()) if len(products) == 1 else math.inf
+        return price - self.coefficient(1) - math.log(_USUAL_FACTORS)
 
     def _shared_column(self, exponents: Sequence[Number], terms: int) -> float:
         """A column that several terms share is paid for once, if it is cheaper to write it before the sum."""

@@ -17,11 +17,12 @@ from functools import cache
 from itertools import permutations, product
 from typing import Any, NamedTuple
 
-from polyideal._algebra.expressions import Call, Product, Sum, reduced, variables
+from polyideal._algebra.expressions import Call, Product, Sum, all_powers, reduced, variables
 
 
 class UsualForm(NamedTuple):
     name: str
+    weight: int  # its chance among the usual forms is in proportion to this
     formula: str
     spellings: tuple[str, ...] = ()  # the same curves, as a search writes them
 
@@ -40,35 +41,38 @@ class UsualForm(NamedTuple):
 
 
 USUAL_FORMS = (
-    UsualForm("line", "a + b*x"),
-    UsualForm("parabola", "a + b*x + d*x**2"),
-    UsualForm("broken line", "a + b*x + d*abs(x - m)", ("a + b*x + d*abs(1 + k*x)",)),
-    UsualForm("power law", "a*x**n"),
-    UsualForm("logarithm", "a + b*log(x)", ("a*log(r*x)", "a*log(K/x)")),
-    UsualForm("exponential", "a*exp(k*x)"),
-    UsualForm("exponential with an offset", "a + b*exp(k*x)"),
-    UsualForm("saturating exponential", "a*(1 - exp(-r*x))"),
-    UsualForm("two exponentials", "a*exp(-r*x) + b*exp(-s*x)"),
-    UsualForm("first-order absorption", "a*(exp(-r*x) - exp(-s*x))"),
-    UsualForm("logistic", "a/(1 + exp(k*(x - m)))", ("a/(1 + c*exp(k*x))",)),
-    UsualForm("Gompertz", "a*exp(-exp(k*(x - m)))", ("a*exp(-c*exp(k*x))",)),
-    UsualForm("Michaelis-Menten", "a*x/(K + x)", ("a/(1 + K/x)",)),
-    UsualForm("hyperbola", "a/(K + x)"),
-    UsualForm("Hill", "a/(1 + (K/x)**n)", ("a*x**n/(c + x**n)",)),
-    UsualForm("Arrhenius", "a*exp(-K/x)"),
-    UsualForm("Gaussian", "a*exp(-(x/w)**2)"),
-    UsualForm("Gaussian peak", "a*exp(-((x - m)/w)**2)", ("a*exp(-c*(1 + k*x)**2)", "a*exp(k*x - c*x**2)")),
-    UsualForm("Lorentzian peak", "a/(1 + ((x - m)/w)**2)", ("a/(1 + c*(1 + k*x)**2)",)),
-    UsualForm("Bose-Einstein", "a/(exp(r*x) - 1)", ("a/(1 - exp(r*x))",)),
-    UsualForm("Planck", "a*x**3/(exp(r*x/y) - 1)", ("a*x**3/(1 - exp(r*x/y))",)),
-    UsualForm("sine", "a*sin(r*x)"),
-    UsualForm("cosine", "a*cos(r*x)"),
-    UsualForm("wave", "a*sin(r*x + b)", ("a*cos(r*x + b)",)),
-    UsualForm("phase coupling", "a*sin(x - y)"),
-    UsualForm("quadratic drag", "a*x*abs(x)"),
-    UsualForm("entropy", "a*x*log(r*x)", ("a*x*log(K/x)",)),
-    UsualForm("distance", "a*(x**2 + y**2)**(1/2)"),
-    UsualForm("inverse-square force", "a*x/(x**2 + y**2)**(3/2)"),
+    UsualForm("line", 40, "a + b*x"),
+    UsualForm("parabola", 4, "a + b*x + d*x**2"),
+    UsualForm("broken line", 1, "a + b*x + d*abs(x - m)", ("a + b*x + d*abs(1 + k*x)",)),
+    UsualForm("power law", 10, "a*x**n"),
+    UsualForm("logarithm", 8, "a + b*log(x)", ("a*log(r*x)", "a*log(K/x)")),
+    UsualForm("exponential", 10, "a*exp(k*x)"),
+    UsualForm("exponential with an offset", 4, "a + b*exp(k*x)"),
+    UsualForm("saturating exponential", 4, "a*(1 - exp(-r*x))"),
+    UsualForm("two exponentials", 2, "a*exp(-r*x) + b*exp(-s*x)"),
+    UsualForm("first-order absorption", 2, "a*(exp(-r*x) - exp(-s*x))"),
+    UsualForm("logistic", 8, "a/(1 + exp(k*(x - m)))", ("a/(1 + c*exp(k*x))",)),
+    UsualForm("Gompertz", 1, "a*exp(-exp(k*(x - m)))", ("a*exp(-c*exp(k*x))",)),
+    UsualForm("softplus", 2, "a*log(c + exp(k*x))"),
+    UsualForm("Michaelis-Menten", 8, "a*x/(K + x)", ("a/(1 + K/x)",)),
+    UsualForm("hyperbola", 1, "a/(K + x)"),
+    UsualForm("Hill", 2, "a/(1 + (K/x)**n)", ("a*x**n/(c + x**n)",)),
+    UsualForm("Arrhenius", 2, "a*exp(-K/x)"),
+    UsualForm("Gaussian", 1, "a*exp(-(x/w)**2)"),
+    UsualForm(
+        "Gaussian peak", 1, "a*exp(-((x - m)/w)**2)", ("a*exp(-c*(1 + k*x)**2)", "a*exp(k*x - c*x**2)")
+    ),
+    UsualForm("Lorentzian peak", 1, "a/(1 + ((x - m)/w)**2)", ("a/(1 + c*(1 + k*x)**2)",)),
+    UsualForm("Bose-Einstein", 1, "a/(exp(r*x) - 1)", ("a/(1 - exp(r*x))",)),
+    UsualForm("Planck", 1, "a*x**3/(exp(r*x/y) - 1)", ("a*x**3/(1 - exp(r*x/y))",)),
+    UsualForm("sine", 2, "a*sin(r*x)"),
+    UsualForm("cosine", 2, "a*cos(r*x)"),
+    UsualForm("wave", 2, "a*sin(r*x + b)", ("a*cos(r*x + b)",)),
+    UsualForm("phase coupling", 2, "a*sin(x - y)"),
+    UsualForm("quadratic drag", 1, "a*x*abs(x)"),
+    UsualForm("entropy", 1, "a*x*log(r*x)", ("a*x*log(K/x)",)),
+    UsualForm("distance", 1, "a*(x**2 + y**2)**(1/2)"),
+    UsualForm("inverse-square force", 1, "a*x/(x**2 + y**2)**(3/2)"),
 )
 _SIGNED = "bkm"  # the letters whose sign may differ where it shows, which is inside a function or bracket
 
@@ -83,7 +87,10 @@ def usual_form(expression: Sum) -> UsualForm | None:
     columns, shapes = variables(expression), _shapes()
     if len(columns) > 2:
         return None
-    return shapes.get(_shape(expression, columns, False)) or shapes.get(_shape(expression, columns, True))
+    if found := shapes.get(_shape(expression, columns, False)):
+        return found
+    exponents = {exponent for base, exponent in all_powers(expression) if isinstance(base, int)}
+    return shapes.get(_shape(expression, columns, True)) if len(exponents) == 1 else None
 
 
 @cache

@@ -1,68 +1,73 @@
-"""The final comparison: every candidate is refitted against the target itself, on all the rows."""
+"""The final comparison: every proposal is refitted on all the rows, and judged under its own errors."""
 
 from itertools import islice
 from typing import NamedTuple
 
-from polyideal._algebra.expressions import Sum, form
-from polyideal._fitting.thresholds import thresholds
-from polyideal._formulas.full_fit import Data, FullFit
-from polyideal._search.generation import (
-    Forms,
-    Problem,
-    ScoredExpression,
-    Search,
-    same_function,
-    with_unit_constants,
-)
+import numpy as np
 
-_POLISHED = 2  # candidates whose exponents are rounded again on all the rows
-_FINALISTS = 14
-_SPARED = 0.7  # of its cost; less than all, so that a form with one constant for both is preferred
-_RIVALS, _ALTERNATIVES = 3, 6
+from polyideal._algebra.expressions import Sum, form, variables
+from polyideal._evidence.conventions import RIVAL_MARGIN
+from polyideal._evidence.formulas import standings
+from polyideal._evidence.usual_forms import usual_form
+from polyideal._formulas.breaks import Jump
+from polyideal._formulas.candidates import Candidate
+from polyideal._search.generation import Forms, ScoredExpression, Search, same_function, with_unit_constants
+
+_POLISHED = 2  # proposals whose exponents are rounded again on all the rows
+_FINALISTS = 8  # by the search's own score; those that trade length for error are judged too
+_FRONT_GAIN = 0.9  # such a one must leave at most this share of the squares of each shorter one
+_RIVALS, _ALTERNATIVES = 2, 6
 
 
-class ChosenFormula(NamedTuple):
-    full: FullFit
-    problem: Problem
-    best: ScoredExpression
-    rival: ScoredExpression | None  # a different formula that is nearly as likely
-    alternatives: list[ScoredExpression]
+class Choice(NamedTuple):
+    best: Candidate
+    rivals: list[Candidate]  # different formulas that are nearly as good, or better
+    alternatives: list[Candidate]  # the rivals, then the best usual forms, shorter formulas and longer ones
 
 
-def choose(data: Data, forms: Forms, current: FullFit, candidates: list[Sum]) -> ChosenFormula:
-    problem = data.problem(current.noise)
+def finalists(current: Candidate, forms: Forms, proposals: list[Sum]) -> list[Candidate]:
+    problem = current.problem(current.search_weights)
     search = Search(problem, forms, fresh=False)
-    search.add(candidates, relax=False, iterations=6)
-    search.add([fit.expression for fit in search.ranked()[:_POLISHED]], relax=not current.exact)
-    closest = FullFit(data, search.best.expression)
-    count = None if current.explains or closest.explains else thresholds.formulas.approximation_rows
+    search.add(proposals, relax=False, iterations=6)
+    search.add([fit.expression for fit in search.ranked()[:_POLISHED]], relax=not current.judgement.is_exact)
+    best = (with_unit_constants(problem, fit.expression) or fit for fit in search.ranked()[:_FINALISTS])
+    fits = [*best, *search.ranked()[_FINALISTS:]]
+    chosen = {form(fit.expression): fit.expression for fit in [*fits[:_FINALISTS], *_front(fits)]}
+    return [current.rival(expression) for expression in chosen.values()]
 
-    def rank(fit: ScoredExpression) -> float:
-        # As an inner constant of 1 costs nothing, an outer one that repeats another costs little.
-        spared = _SPARED * search.costs.constant * data.repeated_constants(fit.expression)[0]
-        return float(problem.score(fit.squares, fit.cost - spared, count))
 
-    ranked = sorted(search.fits.values(), key=rank)
-    near = [fit for fit in ranked[:_FINALISTS] if rank(fit) < rank(ranked[0]) + 3 * search.costs.constant]
-    simpler = (with_unit_constants(problem, fit.expression) or fit for fit in near)
-    fits = sorted({form(fit.expression): fit for fit in [*ranked[len(near) :], *simpler]}.values(), key=rank)
-    best = fits[0]
-    close = (fit for fit in fits[1:] if rank(fit) < rank(best) + thresholds.formulas.rival_margin)
-    different = (fit for fit in close if not same_function(problem, best.expression, fit.expression))
-    rivals = list(islice(different, _RIVALS))
-    others = rivals + [fit for fit in _front(fits) if fit is not best]
-    alternatives = sorted(
-        dict.fromkeys(others), key=lambda fit: (fit.cost > best.cost and fit not in rivals, rank(fit))
-    )[:_ALTERNATIVES]
-    return ChosenFormula(
-        FullFit(data, best.expression), problem, best, next(iter(rivals), None), alternatives
-    )
+def choose(candidates: list[Candidate], constant: Candidate) -> Choice:
+    """The best candidate, or the constant if the evidence supports nothing more."""
+    candidates = [each for each in candidates if variables(each.expression)] or [constant]
+    place, lags = standings([each.judgement for each in candidates])
+    best = candidates[place] if candidates[place].judgement.is_supported(constant.judgement) else constant
+    problem = best.problem(best.errors.weights)
+
+    def is_rival(other: Candidate) -> bool:
+        """Neither a special case of the best nor a wider form is one, unless that does better."""
+        if lags[candidates.index(other)] < 0 and len(other.expression.terms) > len(best.expression.terms):
+            return True
+        pair = best.expression, other.expression
+        is_jump = isinstance(best, Jump) or isinstance(other, Jump)
+        return is_jump or not (same_function(problem, *pair) or same_function(problem, *pair[::-1]))
+
+    others = [candidates[i] for i in np.argsort(lags, kind="stable") if candidates[i] is not best]
+    rivals = (other for other in others if lags[candidates.index(other)] < RIVAL_MARGIN and is_rival(other))
+    close = list(islice(rivals, _RIVALS))
+
+    others += [constant] * (constant not in (best, *others))
+
+    def interest(other: Candidate) -> tuple[bool, ...]:
+        is_near = other in others[:_ALTERNATIVES] and usual_form(other.expression)
+        return other not in close, not is_near, other.judgement.price > best.judgement.price
+
+    return Choice(best, close, sorted(others, key=interest)[:_ALTERNATIVES])
 
 
 def _front(fits: list[ScoredExpression]) -> list[ScoredExpression]:
     """The fits that are clearly closer than every shorter one."""
     front: list[ScoredExpression] = []
     for fit in sorted(fits, key=lambda fit: (fit.cost, fit.squares)):
-        if not front or fit.squares < thresholds.formulas.front_gain * front[-1].squares:
+        if not front or fit.squares < _FRONT_GAIN * front[-1].squares:
             front.append(fit)
     return front

@@ -1,13 +1,16 @@
 """Which columns to search: those on which the target depends, and whose missing cells cost few rows."""
 
+from itertools import combinations
+
 import numpy as np
 from scipy import special
 
-from polyideal._fitting.thresholds import thresholds
-from polyideal._formulas.residuals import log_p_value, smooth_basis, unit_ranks
+from polyideal._evidence.patterns import in_span, smooth_basis, unit_ranks
+from polyideal._formulas.candidates import Candidate
+from polyideal._formulas.inputs import MIN_ROWS
 
 MAX_SEARCHED = 10  # columns in one search
-MIN_ROWS = 5
+_LEVEL = 0.01  # the chance that any unrelated column is searched, which costs time and little else
 _ALWAYS_SEARCHED = 4  # so few columns are cheaper to search than to test
 _FEW_ROWS = 60  # with fewer, the tests miss real effects, and more columns are searched untested
 _SCREENED_VALUES = 150_000  # rows times columns on which the columns are tested
@@ -45,9 +48,9 @@ class _AdditiveModel:
                 continue
             basis = self.bases[column][rows]
             basis = (basis - span @ (span.T @ basis))[own] if own.all() else _outside(basis[own], design[own])
-            chances = [log_p_value(basis, residual[own]) for residual in residuals]
+            chances = [in_span(basis, residual[own]).log_chance for residual in residuals]
             chances += [
-                log_p_value(basis[:, :2] * f[own, None], r[own])
+                in_span(basis[:, :2] * f[own, None], r[own]).log_chance
                 for f, r in zip(fitted, residuals, strict=True)
             ]
             left = _outside(residuals[0, own], basis)
@@ -74,7 +77,7 @@ def choose_columns(X: np.ndarray, y: np.ndarray) -> tuple[list[int], list[int]]:
     stride = -(-len(y) // max(_SCREENED_VALUES // max(len(varying), 1), 1000))
     model, information = _AdditiveModel(X[::stride], y[::stride]), -np.inf
     chosen: list[int] = []
-    level = np.log(thresholds.formulas.column_level / max(len(varying), 1))
+    level = np.log(_LEVEL / max(len(varying), 1))
     others = list(varying)
     while others and len(chosen) < MAX_SEARCHED:
         tests = dict(zip(others, model.test(chosen, others), strict=True))
@@ -102,3 +105,26 @@ def choose_columns(X: np.ndarray, y: np.ndarray) -> tuple[list[int], list[int]]:
 def _complete(X: np.ndarray, chosen: list[int], others: list[int]) -> list[int]:
     rows = ~np.isnan(X[:, chosen]).any(axis=1)
     return [column for column in others if not np.isnan(X[rows, column]).any()]
+
+
+def missed_columns(best: Candidate, spare: np.ndarray) -> list[int]:
+    """The positions in `spare` of the columns on which the residuals depend, the surest first.
+
+    Each is screened alone and times the fitted value. If the formula explains little, so are pairs of
+    columns, since a wave of a difference shows in neither of its columns alone.
+    """
+    errors, count = best.errors, spare.shape[1]
+    scores, signal = errors.scores * ~errors.strays, (best.fitted / errors.deviations)[:, None]
+    bases = [smooth_basis(ranks, _ALWAYS_SEARCHED) for ranks in unit_ranks(np.c_[spare, best.data.X]).T]
+    partners = [1.0, signal, *(own[:, :1] * signal for own in bases[count:])]
+    tests: list[tuple[float, tuple[int, ...]]] = [
+        (in_span(bases[place] * partner, scores).log_chance, (place,))
+        for place in range(count)
+        for partner in partners
+    ]
+    if np.var(signal) < 1:
+        for pair in combinations(range(len(bases))[-2 * MAX_SEARCHED :], 2):
+            products = (bases[pair[0]][:, :, None] * bases[pair[1]][:, None, :]).reshape(len(scores), -1)
+            tests.append((in_span(products, scores).log_chance, pair))
+    passed = (places for chance, places in sorted(tests) if chance < np.log(_LEVEL / 10 / len(tests)))
+    return list(dict.fromkeys(place for places in passed for place in places if place < count))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -12,15 +12,22 @@ import numpy as np
 from polyideal._algebra import expressions
 from polyideal._algebra.expression_printing import factored, format_expression
 from polyideal._algebra.expressions import Sum
-from polyideal._algebra.notation import Notation, printable
+from polyideal._algebra.notation import TEXT, UNICODE, Notation, printable
 from polyideal._algebra.printing import DIGITS, count_of, format_number
+from polyideal._algebra.symbolic import symbols
 from polyideal._checks import check_integer
 from polyideal._data.columns import Columns
-from polyideal._data.table import read_table
+from polyideal._data.table import Table, read_table
+from polyideal._evidence.doubts import Doubt, dump_doubts, read_doubts
+from polyideal._fitting.constants import GroupConstants
+from polyideal._fitting.estimate import square_factor
 from polyideal._fitting.exact_constants import with_exact_constants
 from polyideal._results import files
 from polyideal._results.base import Result
+from polyideal._results.curve import Curve, Predicting, dump_constants, read_constants
 from polyideal._results.formula_alternatives import Alternatives
+from polyideal._results.ranking import Standing
+from polyideal._terms.parametric import ParametricForm
 
 if TYPE_CHECKING:
     import sympy
@@ -30,41 +37,51 @@ _MAX_DIGITS = 8  # of a printed constant
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Formula(Result):
+class Formula(Result, Predicting):
     """One column of a table in terms of the others.
 
     Attributes:
         rmse: The root mean square of the errors on the rows that were fitted, in the target's units.
+        doubts: The reasons to doubt the formula, as sentences.
+        chi_square: The sum of the squared residuals in units of the given noise; None without that.
+        usual_form: The name of the formula's form, such as "logistic", or None if it is no usual one.
     """
 
     _kind: ClassVar[str] = "formula"
+    _noun = "line"
     rmse: float
+    doubts: tuple[Doubt, ...]
+    chi_square: float | None
+    usual_form: str | None
     _columns: Columns  # without the target
     _target: str
     _target_place: int | None  # where the target stood among the columns, if it was one of them
     _tree: Sum
-    _error_factor: np.ndarray  # times its transpose, the covariance of the tree's constants
-    _rows: int
+    _constants: GroupConstants  # those of the tree, in its order
+    _by: str | None  # the column with the groups' labels
+    _error_column: str | None  # the column that held the target's errors
+    _ranges: np.ndarray  # the least value of each column, and then the greatest
+    _standing: Standing | None
+    _points: int
     _noise: tuple[float, float]  # additive and relative; both are 0 if the fit is exact to rounding
     _explains: bool
-    _doubts: tuple[str, ...] = ()
     _notes: tuple[str, ...] = ()
     _alternatives: tuple[Formula, ...] = ()
 
     @property
     def expression(self) -> sympy.Expr:
-        """Fitted constants are Floats; whole and simple exponents are exact."""
-        return expressions.to_sympy(self._tree, self._columns.names)
-
-    @property
-    def doubtful(self) -> bool:
-        """Whether the formula is only an approximation, or may be wrong for a reason given in `notes`."""
-        return bool(self._doubts)
+        """Fitted constants are Floats, or symbols if they differ between groups."""
+        if not self._is_grouped:
+            return expressions.to_sympy(self._tree, self._columns.names)
+        constants = self._constants
+        values = zip(symbols(constants.names), constants.values[0].tolist(), constants.shared, strict=True)
+        whole = expressions.to_sympy(self._curve.form.expression, [*self._columns.names, *constants.names])
+        return whole.subs({symbol: value for symbol, value, is_shared in values if is_shared})
 
     @property
     def notes(self) -> tuple[str, ...]:
         """The reasons for doubt, and then what was left out of the fit."""
-        return (*self._doubts, *self._notes)
+        return (*self.doubts, *self._notes)
 
     @property
     def alternatives(self) -> Alternatives:
@@ -72,41 +89,29 @@ class Formula(Result):
         return Alternatives(self, self._alternatives)
 
     @property
-    def standard_errors(self) -> dict[float, float]:
-        """The standard error of each fitted constant, by the constant's value."""
-        errors = np.hypot.reduce(self._error_factor, axis=1, initial=0.0)
-        return dict(zip(expressions.constants(self._tree), errors.tolist(), strict=True))
-
-    def predict(self, X: Any) -> Any:
-        """The value for each row: NaN where the formula is undefined, or a cell that it needs is missing.
-
-        Columns are matched by name, or else by position. A table needs only those that the formula uses.
-        """
-        if (
-            self._target_place is not None
-            and isinstance(X, np.ndarray)
-            and X.shape[1:] == (len(self._columns.names) + 1,)
-        ):
-            X = np.delete(X, self._target_place, axis=1)
-        table = read_table(X, like=self._columns)
-        for column in set(table.absent) & set(expressions.variables(self._tree)):
-            raise ValueError(
-                f"The column {self._columns.names[column]!r} is missing, and the formula needs it."
-            )
-        return table.points.map(partial(_values, self._tree), 1)[:, 0]
+    def standard_errors(self) -> dict[str, Any]:
+        """By the constants' names, as in `constants`. One that differs between groups has a dict by label."""
+        return self._constants.by_name(self._constants.standard_errors)
 
     def rationalize(self) -> Self:
-        """A copy with fractions and multiples of π for the constants whose errors rule out coincidence."""
-        tree, factor = with_exact_constants(self._tree, self._error_factor)
-        return replace(self, _tree=factored(tree), _error_factor=factor)
+        """A copy with fractions and multiples of π for the constants whose errors rule out coincidence.
 
-    def plot(self, X: Any, y: Any = None, ax: Axes | None = None) -> Axes:
+        A formula whose constants differ between groups stays as it is.
+        """
+        if self._is_grouped:
+            return self
+        tree, factor = with_exact_constants(self._tree, self._constants.factors[0])
+        constants = constants_of(tree, factor, self._columns, self._constants.freedom)
+        return replace(self, _tree=factored(tree), _constants=constants)
+
+    def plot(
+        self, X: Any, y: Any = None, ax: Axes | None = None, *, by: Any = None, noise: Any = None
+    ) -> Axes:
         """Draw the target against the formula's one column, or against the formula if it has several.
 
+        Each group has its colour and its 95% confidence band, and the residuals are below.
         `y` holds the target's values. It may be left out if the target is a column of `X`.
         """
-        from polyideal._plots.formulas import plot_formula
-
         if y is None or isinstance(y, str):
             if self._target_place is None and y is None:
                 raise TypeError("Give the target's values as y, since it was no column of the table.")
@@ -115,21 +120,31 @@ class Formula(Result):
                 raise ValueError(f"There is no column {name!r}; give the target's values as y.")
             y = named.points.select([named.columns.names.index(name)]).map(np.asarray, 1)
             X = X if hasattr(X, "columns") else np.delete(X, named.columns.names.index(name), axis=1)
-        points = np.asarray(
-            read_table(X, like=self._columns).points.map(np.asarray, len(self._columns.names))
-        )
         target = np.asarray(read_table(y).points.map(np.asarray, 1))[:, 0]
-        return plot_formula(
-            self._tree, points, target, (*self._columns.names, self._target), self._text_of_equation(), ax
+        return self._plot(X, target, [self._target, self._equation(0, UNICODE, most=None)], by, noise, ax)
+
+    @property
+    def _is_grouped(self) -> bool:
+        return len(self._constants.labels) > 1
+
+    @cached_property
+    def _curve(self) -> Curve:
+        form = ParametricForm.of_constants(self._tree, len(self._columns.names))
+        return Curve(
+            form, self._columns, self._constants, self._by, self._ranges, self._noise, self._error_column
         )
+
+    def _table(self, X: Any) -> Table:
+        """An array may still hold the target."""
+        width = len(self._columns.names) + 1
+        if self._target_place is not None and isinstance(X, np.ndarray) and X.shape[1:] == (width,):
+            X = np.delete(X, self._target_place, axis=1)
+        return read_table(X, like=self._columns)
 
     def _names_with_target(self) -> list[str]:
         names = list(self._columns.names)
         names.insert(self._target_place or 0, self._target)
         return names
-
-    def _text_of_equation(self) -> str:
-        return self._equation(0, Notation(), most=None)
 
     def _heading(self) -> str:
         additive, relative = self._noise
@@ -142,41 +157,57 @@ class Formula(Result):
             quality = f"explains them down to noise of {' and '.join(parts)}"
         else:
             quality = f"an approximation, with errors of {' and '.join(parts)}"
+        rows = count_of(self._points, "row")
+        if self._is_grouped:
+            rows += f" in {count_of(len(self._constants.labels), 'group')}"
         if parts and not expressions.variables(self._tree):
-            return f"No formula for {printable(self._target)} from {count_of(self._rows, 'row')}"
+            return f"No formula for {printable(self._target)} from {rows}"
         kind = "Doubtful formula" if self.doubtful else "Formula"
-        return f"{kind} for {printable(self._target)} from {count_of(self._rows, 'row')}: {quality}"
+        return f"{kind} for {printable(self._target)} from {rows}: {quality}"
 
     def _count(self) -> int:
-        return 1
+        return 1 + len(self._lines(TEXT))
+
+    @cached_property
+    def _lines(self) -> Any:
+        """From a notation to the constants with their errors, unless the equation says it all."""
+        return cache(self._constant_lines) if any(self._noise) or self._is_grouped else lambda _: []
 
     def _equation(self, index: int, notation: Notation, *, most: int | None) -> str:
+        if index:
+            return self._lines(notation)[index - 1]
         sign = notation.approximately if any(self._noise) else "="
         return f"{notation.name(self._target)} {sign} {self._right_side(notation)}"
 
     def _right_side(self, notation: Notation) -> str:
+        if self._is_grouped:
+            names = [*self._columns.names, *self._constants.names]
+            return format_expression(self._curve.form.expression, names, notation)
         return format_expression(self._tree, self._columns.names, notation, self._digits())
 
     def _digits(self) -> int:
         """Enough for the printed constants to fit as well as the true ones, where their errors cancel."""
-        if not any(self._noise) or not self._error_factor.size:
+        factor = self._constants.factors[0]
+        if not any(self._noise) or not factor.size:
             return DIGITS
         # The error of a constant when all the others are known is what its rounding must stay below.
         sizes = np.abs(expressions.constants(self._tree))[:, None] + 1e-300
-        precision = np.linalg.norm(np.linalg.pinv(self._error_factor / sizes), axis=0).max() / np.sqrt(
-            self._rows
-        )
+        precision = np.linalg.norm(np.linalg.pinv(factor / sizes), axis=0).max() / np.sqrt(self._points)
         return int(np.clip(np.ceil(np.log10(precision + 1) + 1), DIGITS, _MAX_DIGITS))
 
     def _remarks(self) -> Sequence[str]:
-        return [printable(note) for note in self.notes]
+        named = [f"Usual form: {self.usual_form}."] if self.usual_form else []
+        return [printable(note) for note in (*named, *self.notes)]
 
     def _to_document(self) -> dict[str, Any]:
         return {
             **files.dump_columns(self._columns),
             "target": self._target,
             "target_place": self._target_place,
-            "points": self._rows,
+            "points": self._points,
+            "by": self._by,
+            "error_column": self._error_column,
+            "ranges": self._ranges.tolist(),
             **self._own_fields(),
             "alternatives": [other._own_fields() for other in self._alternatives],
         }
@@ -185,44 +216,73 @@ class Formula(Result):
         """Those that differ between a formula and its alternatives."""
         return {
             "expression": expressions.to_json(self._tree),
-            "error_factor": self._error_factor.tolist(),
+            "usual_form": self.usual_form,
+            "constants": dump_constants(self._constants),
+            "chi_square": self.chi_square,
+            "standing": self._standing,
             "rmse": self.rmse,
             "noise": self._noise,
             "explains": self._explains,
-            "doubts": self._doubts,
+            "doubts": dump_doubts(self.doubts),
             "notes": self._notes,
         }
 
     @classmethod
     def _from_document(cls, document: dict[str, Any]) -> Self:
-        columns, place = files.read_columns(document), document["target_place"]
+        columns = files.read_columns(document)
+        width, rows = len(columns.names), check_integer("points", document["points"])
+        if document["version"] < 3:  # it had no groups, ranges or score
+            empty = dict.fromkeys(["by", "error_column"])
+            document = {**document, **empty, "ranges": np.outer([-1e300, 1e300], np.ones(width))}
+        place, by, error_column = (document[key] for key in ("target_place", "by", "error_column"))
 
         def read(fields: dict[str, Any]) -> Any:
-            tree, factor = (
-                expressions.from_json(fields["expression"], len(columns.names)),
-                fields["error_factor"],
-            )
+            tree = expressions.from_json(fields["expression"], width)
+            count = len(expressions.constants(tree))
+            if document["version"] < 3:
+                fields = {**fields, **dict.fromkeys(["usual_form", "chi_square", "standing"])}
+                factor = fields["error_factor"]
+                factor = files.read_floats(factor, count, len(factor[0]) if factor else 0)
+                constants = constants_of(tree, factor, columns, max(rows - count, 1))
+            elif len((constants := read_constants(fields["constants"])).names) != count:
+                raise ValueError("the formula has another number of constants than are listed")
             additive, relative = files.read_floats(fields["noise"], 2).tolist()
             return cls(
                 rmse=float(files.read_floats(fields["rmse"])),
+                doubts=read_doubts(fields["doubts"]),
+                chi_square=fields["chi_square"] and float(files.read_floats(fields["chi_square"])),
+                usual_form=fields["usual_form"] and str(fields["usual_form"]),
                 _columns=columns,
                 _target=str(document["target"]),
-                _target_place=None
-                if place is None
-                else int(files.read_integers(place, len(columns.names) + 1)),
+                _target_place=None if place is None else int(files.read_integers(place, width + 1)),
                 _tree=tree,
-                _error_factor=files.read_floats(
-                    factor, len(expressions.constants(tree)), len(factor[0]) if factor else 0
-                ),
-                _rows=check_integer("points", document["points"]),
+                _constants=constants,
+                _by=by and str(by),
+                _error_column=error_column and str(error_column),
+                _ranges=files.read_floats(document["ranges"], 2, width),
+                _standing=fields["standing"] and Standing.from_document(fields["standing"]),
+                _points=rows,
                 _noise=(additive, relative),
                 _explains=bool(fields["explains"]),
-                _doubts=tuple(map(str, fields["doubts"])),
                 _notes=tuple(map(str, fields["notes"])),
             )
 
         return replace(read(document), _alternatives=tuple(map(read, document["alternatives"])))
 
 
-def _values(tree: Sum, chunk: np.ndarray) -> np.ndarray:
-    return expressions.evaluate(tree, np.asarray(chunk, dtype=np.float64))[:, None]
+def constant_names(count: int, columns: Columns) -> tuple[str, ...]:
+    """c1, c2 and so on, with a longer stem if a column has such a name."""
+    stem = "c"
+    while set(names := tuple(f"{stem}{place + 1}" for place in range(count))) & set(columns.names):
+        stem += "_"
+    return names
+
+
+def constants_of(tree: Sum, factor: np.ndarray, columns: Columns, freedom: float) -> GroupConstants:
+    """The constants of a formula without groups. `factor` times its transpose is their covariance."""
+    values = np.array([expressions.constants(tree)])
+    count, square = values.size, np.zeros((1, values.size, values.size))
+    narrow = square_factor(factor) if factor.size else factor[:, :0]
+    square[0, :, : narrow.shape[1]] = narrow
+    names, none = constant_names(count, columns), np.zeros(values.shape, dtype=bool)
+    return GroupConstants(names, (None,), ~none[0], values, square, none, freedom)

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
 from polyideal._algebra.expressions import Sum, length
-from polyideal._algebra.notation import TEXT, Notation
+from polyideal._algebra.notation import UNICODE, Notation
 from polyideal._algebra.printing import count_of, format_number
-from polyideal._results.report import Report
+from polyideal._results.report import Math, Report
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -52,7 +52,7 @@ class Alternatives(Report, Sequence[Any]):
         from polyideal._plots.formulas import plot_alternatives
 
         formulas = [self._chosen, *self._others]
-        return plot_alternatives([(length(f._tree), f.rmse, f._right_side(TEXT)) for f in formulas], ax)
+        return plot_alternatives([(length(f._tree), f.rmse, f._right_side(UNICODE)) for f in formulas], ax)
 
     def _heading(self) -> str:
         return f"The chosen formula and {count_of(len(self), 'alternative')}"
@@ -63,7 +63,7 @@ class Alternatives(Report, Sequence[Any]):
                 str(label),
                 str(length(formula._tree)),
                 format_number(formula.rmse, 3),
-                formula._right_side(TEXT),
+                Math.of(formula._right_side),
             )
             for label, formula in [("chosen", self._chosen), *enumerate(self._others)]
         ]

@@ -25,3 +25,11 @@ def test_prints_and_saves(run, table, tmp_path):
 def test_a_bad_option_is_named(run, table, options, message):
     status, _, err = run("formula", table, *options)
     assert status == 2 and message in err
+
+
+@pytest.mark.parametrize("noise", ["0.1", "error"])
+def test_takes_groups_and_noise(run, tmp_path, noise):
+    rows = [f"{k},{x},0.1,{k * x + 0.1 * (-1) ** (x // 2)}" for k in (2, 5) for x in range(1, 13)]
+    (path := tmp_path / "runs.csv").write_text("\n".join(["k,x,error,y", *rows]))
+    status, out, _ = run("formula", path, "--target", "y", "--by", "k", "--noise", noise, "--max-steps", "1")
+    assert status == 0 and "y ≈ c1*x" in out and "5: c1 = 5 ± 0.0039" in out and "on 22 degrees" in out

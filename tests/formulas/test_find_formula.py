@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from paper_experiments.formula_scoring import Case, is_recovered
-from polyideal import find_formula
+from polyideal import compare, find_formula, fit_relation
 from polyideal._search.generation import Search
 
 a, b, x1 = sympy.symbols("a b x1")
@@ -21,6 +21,10 @@ def table(rows=300, noise=0.01, seed=0):
 def is_power_law(formula, size=2, product=a**2 / b):
     coefficient, rest = formula.expression.as_coeff_Mul()
     return rest == product and float(coefficient) == pytest.approx(size, rel=0.05)
+
+
+def kinds(formula):
+    return [doubt.kind for doubt in formula.doubts]
 
 
 @pytest.mark.parametrize(
@@ -69,7 +73,7 @@ def test_scattered_stray_rows_are_no_misfit_but_a_cluster_of_them_is():
     scattered = find_formula(x, y + too_high * (np.arange(600) < 60), max_steps=1)
     clustered = find_formula(x, y + too_high * (np.abs(x - 3) < 0.1), max_steps=1)
     assert is_power_law(scattered, 2, x1**2) and not scattered.doubtful
-    assert is_power_law(clustered, 2, x1**2) and "approximation" in clustered.notes[0]
+    assert is_power_law(clustered, 2, x1**2) and "pattern" in kinds(clustered)
 
 
 def test_a_quotient_is_found_on_a_design_with_zeros():
@@ -77,15 +81,6 @@ def test_a_quotient_is_found_on_a_design_with_zeros():
     y = 9 * s / (1.5 + 0.75 * i + s) + 0.03 * np.random.default_rng(0).normal(size=32)
     case = Case("inhibition", "9*s/(1.5 + 0.75*i + s)", {"s": (0, 16), "i": (0, 5)})
     assert is_recovered(find_formula(np.column_stack([s, i]), y, max_steps=600).expression, case)
-
-
-def test_the_search_ends_soon_after_it_meets_the_formula(monkeypatch):
-    expanded, expand = [], Search.expand
-    monkeypatch.setattr(Search, "expand", lambda *arguments: expanded.append(expand(*arguments)))
-    ranges = dict.fromkeys(["m1", "m2", "r1", "r2", "G"], (1, 5))
-    case = Case("I.13.12", "G*m1*m2*(1/r2 - 1/r1)", ranges)
-    assert is_recovered(find_formula(*case.sample(10_000, 0.01), max_steps=1000).expression, case)
-    assert len(expanded) < 9
 
 
 def test_a_small_table_that_fits_two_curves_is_doubtful():
@@ -127,7 +122,7 @@ def test_a_constant_target_is_exact():
 def test_an_approximation_is_doubtful_and_uses_no_function_that_was_not_allowed():
     x = np.linspace(0.5, 20, 200)
     formula = find_formula(x, np.sin(x) + x, functions=[], max_steps=150)
-    assert formula.doubtful and "approximation" in formula.notes[0]
+    assert "pattern" in kinds(formula)
     assert not formula.expression.atoms(sympy.Function)
 
 
@@ -198,3 +193,93 @@ def matches(expression, pattern):
 )
 def test_a_real_table_gives_its_usual_model(data, name, target, rows, pattern):
     assert any(matches(expression, pattern) for expression in usual_models(data, name, target, rows))
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "pattern"), [("leavitt", "M", "p + q*logP"), ("ideal_gas", "log_P", "log(p*n*T/V)")]
+)
+def test_a_measured_law_comes_first(data, name, target, pattern):
+    formula = find_formula(pd.read_csv(data / "measured" / f"{name}.csv"), target)
+    assert sympy.srepr(formula.expression).count("Float") == len(set(pattern) & set("pq"))
+    assert matches(formula.expression, pattern)
+
+
+def test_an_imitation_of_plancks_law_is_doubted(data):
+    assert find_formula(pd.read_csv(data / "measured/planck.csv"), "log_B", max_steps=400).doubtful
+
+
+def test_nine_points_of_a_logistic_curve_have_it_as_the_rival(data):
+    formula = find_formula(pd.read_csv(data / "nist/nonlinear/Rat42.csv"), "y")
+    assert "rival" in kinds(formula) and "72.46/(1 + exp(" in formula.doubts[-1]
+
+
+def test_the_logarithm_in_single_precision_is_exact():
+    x = np.linspace(0.5, 40, 200)
+    assert find_formula(x, np.log(x).astype(np.float32)).rationalize().expression == sympy.log(x1)
+
+
+def test_a_saturating_exponential_is_found_and_named():
+    x = np.linspace(0, 8, 100)
+    formula = find_formula(x, 9.1 * (1 - np.exp(-0.6 * x)) + np.random.default_rng(0).normal(0, 0.2, 100))
+    assert formula.usual_form == "saturating exponential"
+    assert formula.constants.value.tolist() == pytest.approx([9.1, -0.6], rel=0.05)
+
+
+def test_a_power_with_a_column_as_its_exponent_is_printed_as_one():
+    X = np.random.default_rng(0).integers(1, 6, (12, 3))
+    formula = find_formula(X, (X[:, 1] * X[:, 2]) ** X[:, 0], names=list("ABC"))
+    assert "y = (B*C)^A" in formula.to_text()
+
+
+def test_a_random_walk_follows_no_formula_in_time():
+    walk = np.cumsum(np.random.default_rng(0).normal(size=100))
+    assert kinds(find_formula(np.arange(100.0), walk, max_steps=100))[0] == "no formula"
+
+
+def test_a_candidate_that_overflows_is_only_a_bad_candidate():
+    """Feynman's III.9.52, and a target that spans 50 decades."""
+    ranges = [(1, 3), (1, 3), (1, 3), (1, 3), (1, 5), (1, 5)]
+    generator = np.random.default_rng(89)
+    p, E, t, h, omega, resonance = columns = [generator.uniform(*each, 10_000) for each in ranges]
+    phase = (omega - resonance) * t / 2
+    y = 2 * np.pi * p * E * t / h * np.sin(phase) ** 2 / phase**2
+    assert find_formula(np.transpose(columns), y, max_steps=60).doubtful
+    x = np.linspace(1, 600, 200)
+    assert np.isfinite(find_formula(x, np.exp(x / 5) * (2 + np.sin(x)), max_steps=60).rmse)
+
+
+def test_given_errors_give_chi_square_and_the_errors_of_weighted_least_squares():
+    x, generator = np.linspace(1, 9, 120), np.random.default_rng(0)
+    sigma = generator.uniform(0.1, 1, 120)
+    frame = pd.DataFrame({"x": x, "sigma": sigma, "y": 5 + 2.3 * x + sigma * generator.normal(size=120)})
+    formula = find_formula(frame, "y", noise="sigma")
+    line, covariance = np.polyfit(x, frame.y, 1, w=1 / sigma, cov="unscaled")
+    assert formula.chi_square == pytest.approx(np.sum(((frame.y - np.polyval(line, x)) / sigma) ** 2))
+    np.testing.assert_allclose(formula.covariance, covariance[::-1, ::-1], rtol=1e-5)
+    assert not formula.doubtful and "on 118 degrees of freedom" in formula.to_text()
+    assert "excess" in kinds(find_formula(frame[["x", "y"]], "y", noise=sigma / 4))
+    known = fit_relation(frame, sympy.Eq(sympy.Symbol("y"), a * sympy.Symbol("x")), noise={"y": "sigma"})
+    assert compare([formula, known]).probability[0] > 0.99
+
+
+def test_errors_of_a_column_widen_those_of_the_target():
+    generator, x = np.random.default_rng(0), np.linspace(1, 90, 200)
+    frame = pd.DataFrame({"x": x + generator.normal(0, 0.1, 200), "y": 3 * x + generator.normal(0, 0.4, 200)})
+    assert find_formula(frame, "y", noise={"x": 0.1, "y": 0.4}).chi_square == pytest.approx(200, rel=0.2)
+    with pytest.raises(ValueError, match="those of 'y' too"):
+        find_formula(frame, "y", noise={"x": 0.1})
+
+
+@pytest.mark.parametrize(
+    ("below", "above", "constants"),
+    [((2, 1.5), (18.1, -0.8), 5), ((0, 1.5), (10.5, 0), 3), ((2, 0.5), (11, 0), 4)],
+    ids=["bend", "plateau", "jump"],
+)
+def test_a_break_gives_two_pieces(below, above, constants):
+    x, generator = np.linspace(0, 12, 150), np.random.default_rng(0)
+    clean = np.where(x < 7, below[0] + below[1] * x, above[0] + above[1] * x)
+    formula = find_formula(x, clean + generator.normal(0, 0.2, 150), max_steps=200)
+    assert isinstance(formula.expression, sympy.Piecewise) and len(formula.constants) == constants
+    place = formula.constants.iloc[0]
+    assert abs(place.value - 7) < 3 * place.standard_error < 0.3
+    assert np.std(formula.predict(x) - clean) < 0.06

@@ -3,13 +3,11 @@
 from dataclasses import dataclass
 
 from polyideal._fitting.thresholds.dynamics import DynamicsThresholds
-from polyideal._fitting.thresholds.formulas import FormulaThresholds
 from polyideal._fitting.thresholds.series import SeriesThresholds
 
 
 @dataclass(frozen=True)
 class Thresholds:
-    formulas: FormulaThresholds = FormulaThresholds()
     dynamics: DynamicsThresholds = DynamicsThresholds()
     series: SeriesThresholds = SeriesThresholds()
 

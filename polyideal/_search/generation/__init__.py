@@ -5,8 +5,6 @@ from collections.abc import Iterable
 from polyideal._algebra.expressions import Sum, form
 from polyideal._search.generation.best_first import Search
 from polyideal._search.generation.finalists import (
-    covariance,
-    error_factor,
     fit_constants,
     same_function,
     with_unit_constants,
@@ -18,8 +16,6 @@ __all__ = [
     "Forms",
     "Problem",
     "Search",
-    "covariance",
-    "error_factor",
     "fit_constants",
     "same_function",
     "search",

@@ -3,30 +3,27 @@
 import numpy as np
 
 from polyideal._algebra.expressions import Sum, all_powers, form
-from polyideal._search.generation.costs import Costs
 from polyideal._search.generation.least_squares import ConstantsFit
 from polyideal._search.generation.problem import Forms, Problem, ScoredExpression
 
-_NEAR_UNIT, _UNIT_DISCOUNT = 0.03, 0.7  # an inner constant this near to 1 is spared this share of its cost
-_FEW_ROWS = 60  # on which a constant lands near 1 by chance too often for that
-_DOMINATED = 25.0  # the penalty per logarithm of the factor by which a fit is worse than one no longer
+_DOMINATED = 12.0  # the penalty per logarithm of the factor by which a fit is worse than one no longer
 _PADDED = 2.0  # the penalty per unit of cost by which a fit is longer than one as close
 _AS_CLOSE = 0.04  # in the logarithm of the squares
 
 
-def scored(solution: ConstantsFit, costs: Costs, discount: float = 0.0) -> ScoredExpression:
+def scored(solution: ConstantsFit) -> ScoredExpression:
     problem = solution.problem
     # With few rows to spare, a constant removes more than its share of the residual by chance.
     inflation = problem.count / max(problem.count - len(solution.constants), 1)
-    cost = (costs.of(solution.expression) - discount) * inflation
+    cost = problem.prior.of(solution.expression) * inflation
     return ScoredExpression(
         solution.expression, solution.squares, cost, float(problem.score(solution.squares, cost))
     )
 
 
 class Archive:
-    def __init__(self, problem: Problem, forms: Forms, costs: Costs) -> None:
-        self.problem, self.forms, self.costs = problem, forms, costs
+    def __init__(self, problem: Problem, forms: Forms) -> None:
+        self.problem, self.forms = problem, forms
         self.fits: dict[Sum, ScoredExpression] = {}
         self.expanded: set[Sum] = set()
 
@@ -35,14 +32,7 @@ class Archive:
         key = form(solution.expression)
         known = self.fits.get(key)
         if (known is None or solution.squares < known.squares) and self._allows(solution):
-            inner = [
-                t.slot
-                for t in solution.program.terms
-                if t.slot is not None and t.parent.path and not t.columns
-            ]
-            units = np.count_nonzero(np.abs(np.abs(solution.constants[inner]) - 1) < _NEAR_UNIT)
-            units *= self.problem.count > _FEW_ROWS
-            self.fits[key] = scored(solution, self.costs, _UNIT_DISCOUNT * self.costs.constant * int(units))
+            self.fits[key] = scored(solution)
             if known is not None and solution.squares < known.squares / 2:
                 self.expanded.discard(key)
 

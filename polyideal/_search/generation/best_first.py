@@ -13,7 +13,7 @@ from polyideal._search.generation.least_squares import ConstantsFit
 from polyideal._search.generation.linearization import Linearization
 from polyideal._search.generation.normal_form import normal_form
 from polyideal._search.generation.problem import Forms, Problem, ScoredExpression
-from polyideal._search.generation.proposals import Candidates, Move, Neighbourhood
+from polyideal._search.generation.proposals import PROPOSAL_COUNT, Candidates, Move, Neighbourhood
 from polyideal._search.generation.rounding import (
     HALVES,
     SIMPLE,
@@ -23,7 +23,7 @@ from polyideal._search.generation.rounding import (
     relaxed,
     rounded,
 )
-from polyideal._search.generation.starts import envelopes, linear_starts, shared_monomials, single_factors
+from polyideal._search.generation.starts import envelopes, linear_starts, shared_monomials, usual_starts
 from polyideal._search.generation.substitutes import substitutes
 from polyideal._terms.families import Powers
 
@@ -31,16 +31,7 @@ from polyideal._terms.families import Powers
 # expressions are ranked in turn as if there were only so many rows, which favours short ones; None is all.
 _COUNTS = (8, 20, 12, 60, 5, 30, 12, None)
 _FINISHING_COUNTS = (40, None, 12, 40, 100)  # the best move by each is fitted to the end, and rounded
-_PROPOSAL_COUNT = 40  # the rows as which moves are ranked, and exponents are rounded by force
-_TRIED = {
-    "term": 3,
-    "relaxed term": 2,
-    "function term": 3,
-    "factor": 7,
-    "wave": 4,
-    "exchange": 6,
-    "term exchange": 3,
-}
+_TRIED = {"term": 3, "relaxed term": 2, "function term": 3, "factor": 7, "wave": 4, "term exchange": 3}
 _PER_VARIETY = 2
 _OTHER_SIGN = 0.1  # with so many targets of the other sign, the rounded envelope is expanded too
 _LEAST_GAIN = 12.0  # in chi-square
@@ -62,8 +53,7 @@ class Search:
     ) -> None:
         self.problem, self.forms, self.steps = problem, forms, 0
         self._candidates = Candidates(problem, forms)
-        self.costs = self._candidates.costs
-        self._archive = Archive(problem, forms, self.costs)
+        self._archive = Archive(problem, forms)
         self._attempts: Counter[Sum] = Counter()
         self._counts = cycle(_COUNTS)
         self._waiting: list[Sum] = []  # expanded before all others, however badly they fit
@@ -79,10 +69,8 @@ class Search:
                 for shared in shared_monomials(problem):
                     for steps in self._candidates.lattice.groups:
                         self._add_greedily(shared, steps)
-                if problem.X.shape[1] == 1 and forms.families and forms.brackets and forms.fractional:
-                    self.add(
-                        single_factors(problem, self._candidates), relax=False, iterations=2 * _SHORT_FIT
-                    )
+                if forms.families and forms.brackets and forms.fractional:
+                    self.add(usual_starts(problem, forms), relax=False, iterations=2 * _SHORT_FIT)
         self.add(starts)
 
     @property
@@ -143,7 +131,7 @@ class Search:
     def _fit_changes(self, changes: Iterable[Sum]) -> None:
         """Fit each for a few iterations, and the best of them to the end."""
         begun = [each for each in map(self._begin, changes) if each.squares < np.inf]
-        costs = {each: self.costs.of(nearest_halves(each.expression)[0]) for each in begun}
+        costs = {each: self.problem.prior.of(nearest_halves(each.expression)[0]) for each in begun}
         for count in _FINISHING_COUNTS[: len(begun)]:
             best = min(costs, key=lambda each: self.problem.score(each.squares, costs[each], count))
             del costs[best]
@@ -172,7 +160,7 @@ class Search:
             model = Linearization(solution)
             gains, sizes = model.gains(columns, squares, values)
             left = np.maximum(model.squares - gains, 1e-6 * model.squares)
-            step = int(np.argmin(self.problem.score(left, lattice.costs[steps], 2 * _PROPOSAL_COUNT)))
+            step = int(np.argmin(self.problem.score(left, lattice.costs[steps], 2 * PROPOSAL_COUNT)))
             if not self.problem.count * np.log(model.squares / left[step]) > _LEAST_GAIN:
                 break
             term = Product(float(sizes[step]), shared + lattice.steps[steps[step]])
@@ -181,23 +169,20 @@ class Search:
 
     def _changes(self, around: Neighbourhood) -> Iterator[Sum]:
         yield from exchanges.shortened(around)
-        yield from exchanges.over_one_divisor(around)
         yield from exchanges.other_exponents(around)
+        yield from exchanges.with_logarithms(around)
         moves: list[Move] = []
         if self.forms.families:
-            yield from exchanges.with_shared_factor(around)
             yield from exchanges.in_outer_functions(around)
-            moves += [*exchanges.other_factors(around), *exchanges.other_terms(around)]
+            moves += exchanges.other_terms(around)
         if around.solution.squares > self.problem.floor:
             # A move whose gain is that of noise leads nowhere, unless there are too few rows to tell.
             rows = self.problem.count
-            least = (
-                around.solution.squares * np.exp(-_LEAST_GAIN / rows) if rows > _PROPOSAL_COUNT else np.inf
-            )
+            least = around.solution.squares * np.exp(-_LEAST_GAIN / rows) if rows > PROPOSAL_COUNT else np.inf
             moves += (move for move in around.all_moves() if move.squares < least)
         tried: Counter[object] = Counter()
         for move in sorted(
-            moves, key=lambda move: self.problem.score(move.squares, move.cost, _PROPOSAL_COUNT)
+            moves, key=lambda move: self.problem.score(move.squares, move.cost, PROPOSAL_COUNT)
         ):
             if tried[move.kind] < _TRIED[move.kind] and tried[move.kind, move.variety] < _PER_VARIETY:
                 tried.update([move.kind, (move.kind, move.variety)])
@@ -228,11 +213,11 @@ class Search:
         )
         if solution.squares == np.inf or not 0 < len(solution.constants) < self.problem.count:
             return
-        coarse = solution.variance * max(self.problem.count / _PROPOSAL_COUNT, 1)
+        coarse = solution.variance * max(self.problem.count / PROPOSAL_COUNT, 1)
         ways = [(HALVES, coarse, False), (SIMPLE, solution.variance, True)]
         done = set()
         for allowed, variance, keep_real in ways if self.forms.fractional else [(WHOLE, coarse, False)]:
-            starts = rounded(solution, self.costs, allowed, variance, keep_real)
+            starts = rounded(solution, allowed, variance, keep_real)
             key = form(normal_form(starts[0], self.problem))
             if key not in done and self._attempts[key] < _MAX_ATTEMPTS:
                 done.add(key)
@@ -241,13 +226,12 @@ class Search:
                 self._prune(self._fit(start, _LONG_FIT))
 
     def _prune(self, solution: ConstantsFit) -> None:
-        """Drop the weakest term while it gains less than it costs, or while there are too many."""
-        while solution.squares < np.inf and (weakest := exchanges.weakest_terms(solution)):
-            loss, term = weakest[0]
-            short = len(solution.expression.terms) <= self.forms.max_terms
-            if short and not loss / solution.variance < self.costs.of_term(term.source):
+        """Drop the weakest term while it does not pay for itself, or while there are too many."""
+        while solution.squares < np.inf:
+            is_long = len(solution.expression.terms) > self.forms.max_terms
+            if not (weak := exchanges.weakest_terms(solution, unpaid=not is_long)):
                 break
-            solution = self._fit(exchanges.without(solution, term), _LONG_FIT)
+            solution = self._fit(exchanges.without(solution, weak[0]), _LONG_FIT)
 
     def _fit(self, expression: Sum, iterations: int, keep: bool = True) -> ConstantsFit:
         self.steps += 1

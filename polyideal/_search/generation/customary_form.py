@@ -3,7 +3,17 @@
 import math
 
 from polyideal._algebra.expression_printing import factored
-from polyideal._algebra.expressions import Call, Number, Power, Product, Sum, reduced, sum_of
+from polyideal._algebra.expressions import (
+    Call,
+    Number,
+    Power,
+    Product,
+    Sum,
+    constants,
+    operation,
+    reduced,
+    sum_of,
+)
 from polyideal._terms.families import raised
 
 _FAR_FROM_ONE = 2.0  # in the logarithm
@@ -11,7 +21,20 @@ _FAR_FROM_ONE = 2.0  # in the logarithm
 
 def as_written(expression: Sum) -> Sum:
     """An equal expression with as many constants, in the customary form and with common factors taken out."""
-    return factored(_customary(expression))
+    return factored(_customary(_with_bare_logarithm(expression)))
+
+
+def _with_bare_logarithm(expression: Sum) -> Sum:
+    """b*log(c*u) as a + b*log(u), unless c would be the only fitted number of the two."""
+    offset = sum(size for size, powers in expression.terms if not powers)
+    terms = [term for term in expression.terms if term.powers]
+    for place, term in enumerate(terms):
+        match term:
+            case Product(size, ((Call("log", Sum((Product(float(scale), powers),))), 1),)) if scale > 0:
+                if isinstance(size, float) or isinstance(offset, float):
+                    terms[place] = Product(size, ((Call("log", sum_of(Product(1, powers))), 1),))
+                    return _with_bare_logarithm(sum_of(Product(offset + size * math.log(scale)), *terms))
+    return expression
 
 
 def _customary(expression: Sum) -> Sum:
@@ -34,18 +57,33 @@ def _customary_product(term: Product) -> Product:
                 coefficient *= size ** float(exponent)
                 terms = (
                     Product(terms[0].coefficient / size),
-                    Product(round(terms[1][0] / size), terms[1][1]),
+                    Product(1 if terms[1].coefficient > 0 else -1, terms[1].powers),
                 )
             elif not base.function and len(terms) == 2 and not terms[0].powers:
                 terms = (terms[0], _with_midpoint(terms[1]))
             if coefficient < 0 and exponent in (1, -1) and (turned := _negated(base.function, terms)):
                 coefficient, terms = -coefficient, turned
-            base = Call(base.function, Sum(terms))
+            base = _as_power(Call(base.function, Sum(terms)))
         powers.append((base, exponent))
     merged: dict[int | Call, Number] = {}
     for base, exponent in sorted(powers, key=lambda power: isinstance(power[0], Call)):
         merged[base] = reduced(merged.get(base, 0) + exponent)
     return Product(coefficient, tuple(power for power in merged.items() if power[1]))
+
+
+def _as_power(call: Call) -> Call:
+    """exp(v*log(a) + v*log(b)) as (a*b)^v, if it has no fitted number."""
+    bases, exponents = list[Power](), set()
+    for size, powers in call.argument.terms:
+        match powers:
+            case (*others, (Call("log", Sum((Product(1, inside),))), 1)) if others:
+                bases += raised(inside, size)
+                exponents.add(tuple(others))
+            case _:
+                return call
+    if call.function != "exp" or len(exponents) != 1 or constants(call.argument):
+        return call
+    return operation("pow", sum_of(Product(1, tuple(bases))), sum_of(Product(1, exponents.pop())))
 
 
 def _with_midpoint(term: Product) -> Product:

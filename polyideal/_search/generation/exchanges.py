@@ -17,34 +17,30 @@ from polyideal._algebra.expressions import (
     reduced,
     sum_of,
 )
-from polyideal._search.generation.editing import replaced, terms_at
+from polyideal._evidence.elimination import weak_terms
+from polyideal._search.generation.editing import replaced
 from polyideal._search.generation.least_squares import ConstantsFit
 from polyideal._search.generation.program import TermNode
 from polyideal._search.generation.proposals import Move, Neighbourhood, simple_argument
 from polyideal._terms.families import Powers, raised
 
 _MAX_EXCHANGED = 4  # terms in a sum; a longer one is first shortened
-# For each function that may enclose the whole: the function that allows it, and its largest arguments to try.
-_OUTER_FUNCTIONS = {
-    "asin": ("sin", (0.6, 0.8, 0.95)),
-    "atanh": ("tanh", (0.6, 0.9)),
-    "sin": ("sin", (0.8, 1.4)),
-    "tanh": ("tanh", (0.8, 1.6, 3.0)),
-}
-_OUTER_GAIN = 0.3  # the share of the squares that an outer function must remove
+_REACHES = np.array([0.5, 0.8, 0.95])  # the largest arguments that an outer function is tried at
+_OUTER_GAIN = 0.3  # the share of the squares that it must remove
+_SMALL_EXPONENT = 0.1
 _HALF = Fraction(1, 2)
 _BRACKET_EXPONENTS: tuple[Number, ...] = (-3, -2, -3 * _HALF, -1, -_HALF, _HALF, 1, 3 * _HALF, 2, 3)
 
 
-def weakest_terms(solution: ConstantsFit) -> list[tuple[float, TermNode]]:
-    """The terms that could be dropped, each after Wald's estimate of the squares that this would add."""
-    variances = solution.covariance.diagonal()
-    terms = [
-        (float(solution.constants[term.slot] ** 2 / variances[term.slot]), term)
-        for term in solution.program.terms
-        if term.slot is not None and len(term.parent.terms) > 1
-    ]
-    return sorted(terms, key=lambda pair: pair[0])
+def weakest_terms(solution: ConstantsFit, unpaid: bool = False) -> list[TermNode]:
+    """The terms that could be dropped, the least sure first; or the first that does not pay its price."""
+    terms = [term for term in solution.program.terms if term.slot is not None and len(term.parent.terms) > 1]
+    slots = np.array([term.slot for term in terms], dtype=int)
+    sizes, errors = solution.constants[slots], solution.error_factor[slots] * np.sqrt(solution.variance)
+    if unpaid:
+        prices = np.array([solution.problem.prior.of_term(term.source) for term in terms])
+        return [terms[place] for place in weak_terms(sizes, errors, prices, most=1)[0]]
+    return [terms[place] for place in np.argsort(np.abs(sizes) / np.linalg.norm(errors, axis=1))]
 
 
 def without(solution: ConstantsFit, term: TermNode) -> Sum:
@@ -52,39 +48,14 @@ def without(solution: ConstantsFit, term: TermNode) -> Sum:
 
 
 def shortened(around: Neighbourhood) -> Iterator[Sum]:
-    """Without a weak term or the first of a bracket; with a monomial or its argument for a function."""
-    for _, term in weakest_terms(around.solution)[:3]:
+    """Without a weak term or the first of a bracket; with a monomial for a function."""
+    for term in weakest_terms(around.solution)[:3]:
         yield without(around.solution, term)
     for term in around.solution.program.terms:
         if term.slot is None and len(term.parent.terms) > 1:
             yield without(around.solution, term)
         for position in _call_positions(term):
             yield _without_factor(around, term, position)
-            site = around.site_of(term)
-            call, exponent = site.term.powers[position]
-            if isinstance(call, Call) and call.function in _OUTER_FUNCTIONS:  # each is near its argument at 0
-                powers = list(site.term.powers)
-                powers[position] = Call("", call.argument), exponent
-                yield site.put(Product(site.term.coefficient, tuple(powers)))
-            if isinstance(call, Call) and call.function == "log" and not call.argument.terms[0].powers:
-                powers = list(site.term.powers)  # log(1 + u) is near u
-                powers[position] = Call("", Sum(call.argument.terms[1:])), exponent
-                yield site.put(Product(site.term.coefficient, tuple(powers)))
-
-
-def over_one_divisor(around: Neighbourhood) -> Iterator[Sum]:
-    """With c*u/(1 + u) in place of c - c/(1 + u), which has a constant more."""
-    terms = around.expression.terms
-    for term in terms:
-        match term.powers:
-            case (*shared, (Call("", Sum((Product(one, ()), Product(size, powers)))), -1)) if size:
-                rest = [other for other in terms if other is not term and other.powers != tuple(shared)]
-                if len(rest) == len(terms) - 2:
-                    # The columns stay above the line, since they may be zero.
-                    calls = tuple(power for power in powers if isinstance(power[0], Call))
-                    columns = powers[: len(powers) - len(calls)]
-                    divisor = Call("", sum_of(Product(one / size, raised(calls, -1)), Product(1, columns)))
-                    yield sum_of(*rest, Product(-term.coefficient * one, (*shared, *columns, (divisor, -1))))
 
 
 def other_exponents(around: Neighbourhood) -> Iterator[Sum]:
@@ -113,66 +84,41 @@ def other_exponents(around: Neighbourhood) -> Iterator[Sum]:
                     yield site.put(Product(site.term.coefficient * size, (*kept, *powers, new)))
 
 
+def with_logarithms(around: Neighbourhood) -> Iterator[Sum]:
+    """With 1 + e*log(x) in place of x^e, for the fitted exponents e that are near zero."""
+    for site in map(around.site_of, around.solution.program.terms if "log" in around.forms.functions else ()):
+        size, powers = site.term
+        small = [power for power in powers if isinstance(power[1], float) and abs(power[1]) < _SMALL_EXPONENT]
+        if small:
+            rest = tuple(power for power in powers if power not in small)
+            logarithms = ((e, Call("log", sum_of(Product(1, ((base, 1),))))) for base, e in small)
+            yield site.put(
+                Product(size, rest), *(Product(size * e, (*rest, (log, 1))) for e, log in logarithms)
+            )
+
+
 def in_outer_functions(around: Neighbourhood) -> Iterator[Sum]:
     """The whole expression f inside the function g for which g(c f) / c best lowers the residual, if any."""
     values, model = around.solution.program.root.value, around.fixed
     members = [
         (name, largest / np.abs(values).max())
-        for name, (needs, arguments) in _OUTER_FUNCTIONS.items()
-        if needs in around.forms.functions
-        for largest in arguments
+        for name in ("asin", "atanh", "sin", "tanh")
+        if name.removeprefix("a") in around.forms.functions
+        for largest in (_REACHES if name.startswith("a") else 2 * _REACHES)
     ]
-    if not (members and np.ndim(values)):
-        return
-    bends = np.array([FUNCTIONS[name].value(scale * values) / scale - values for name, scale in members])
-    gains, sizes = model.gains(bends, bends**2, 1.0)
-    gains = np.where((sizes > 0.5) & (sizes < 3), gains, 0.0)
-    for best in np.argsort(-gains)[: min(np.count_nonzero(gains > _OUTER_GAIN * model.squares), 2)]:
-        name, scale = members[best]
-        inside = Sum(tuple(Product(float(c * scale), powers) for c, powers in around.expression.terms))
-        yield sum_of(Product(float(1 / scale), ((Call(name, inside), 1),)))
-
-
-def with_shared_factor(around: Neighbourhood) -> Iterator[Sum]:
-    """With a factor of one term on the whole sum, in place of the functions and brackets of all the terms."""
-    terms, X = around.expression.terms, around.problem.X
-    factors = [power for term in terms for power in term.powers if isinstance(power[0], Call)]
-    if len(terms) < 2 or not around.forms.brackets:
-        return
-    for factor in factors[:3]:
-        shared, plain = evaluate(sum_of(Product(1, (factor,))), X), []
-        for term in terms:
-            calls = tuple(power for power in term.powers if isinstance(power[0], Call))
-            ratio = evaluate(sum_of(Product(1, calls)), X) / shared
-            size, powers = around.nearest_monomial(ratio, evaluate(sum_of(term), X))
-            plain.append(
-                Product(term.coefficient * size, (*(p for p in term.powers if p not in calls), *powers))
-            )
-        yield sum_of(Product(1.0, ((Call("", Sum(tuple(plain))), 1), factor)))
-
-
-def other_factors(around: Neighbourhood) -> Iterator[Move]:
-    """With a member of another family in place of a factor, on the argument that the fit has found."""
-    for term in around.solution.program.terms:
-        for position in _call_positions(term):
-            call = terms_at(around.expression, term.parent.path)[term.place].powers[position][0]
-            arguments = [around.candidates.argument(powers) for powers in arguments_in(call)]
-            bare = _without_factor(around, term, position)
-            if not arguments or not ConstantsFit(around.problem, bare, 0).squares < np.inf:
-                continue
-            other = Neighbourhood(around.candidates, bare, around.columns)
-            place = (term.parent.path, term.place)
-            site = other.site_of(
-                next(t for t in other.solution.program.terms if (t.parent.path, t.place) == place)
-            )
-            for argument in arguments:
-                if argument.usable:
-                    yield from (move._replace(kind="exchange") for move in other.factors(site, argument))
+    if members and np.ndim(values):
+        bends = np.array([FUNCTIONS[name].value(scale * values) / scale - values for name, scale in members])
+        gains, sizes = model.gains(bends, bends**2, 1.0)
+        best = int(np.argmax(gains * (np.abs(np.log2(sizes.clip(1e-9))) < 1.5)))
+        if gains[best] > _OUTER_GAIN * model.squares:
+            name, scale = members[best]
+            inside = Sum(tuple(Product(float(c * scale), powers) for c, powers in around.expression.terms))
+            yield sum_of(Product(float(1 / scale), ((Call(name, inside), 1),)))
 
 
 def other_terms(around: Neighbourhood) -> Iterator[Move]:
     """With a member of a family in place of a term of the outer sum, or of all but the strongest term."""
-    terms = [term for _, term in weakest_terms(around.solution) if not term.parent.path]
+    terms = around.solution.program.linear
     if not 1 < len(terms) <= _MAX_EXCHANGED:
         return
     rests = [without(around.solution, term) for term in terms if term.source.powers]

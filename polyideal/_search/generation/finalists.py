@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from polyideal._algebra.expressions import Sum, constant_gradient, evaluate, sum_of, variables
-from polyideal._fitting.thresholds import thresholds
+from polyideal._algebra.expressions import Call, Product, Sum, evaluate, sum_of, variables
+from polyideal._evidence.elimination import weak_terms
 from polyideal._search.generation.archive import scored
-from polyideal._search.generation.costs import Costs
+from polyideal._search.generation.editing import Terms, edited
 from polyideal._search.generation.least_squares import ConstantsFit
 from polyideal._search.generation.normal_form import normal_form
 from polyideal._search.generation.problem import Problem, ScoredExpression
@@ -15,6 +15,8 @@ from polyideal._search.generation.program import TermNode
 
 _ITERATIONS = 60
 _COMPARED_ROWS = 300
+_LEEWAY = 1.0  # nats that a unit may lose, since it is the plainer statement
+_UNIT_ERROR = 0.15  # any constant is near 1 within a larger standard error
 
 
 def fit_constants(
@@ -23,7 +25,7 @@ def fit_constants(
     """Refit the constants of an expression. None if it is undefined on some row."""
     with np.errstate(all="ignore"):
         solution = ConstantsFit(problem, expression, iterations)
-        return scored(solution, Costs(problem)) if solution.is_defined else None
+        return scored(solution) if solution.is_defined else None
 
 
 def same_function(problem: Problem, first: Sum, second: Sum) -> bool:
@@ -34,55 +36,64 @@ def same_function(problem: Problem, first: Sum, second: Sum) -> bool:
     return fit is not None and fit.squares <= 1e4 * clean.floor
 
 
-def error_factor(problem: Problem, expression: Sum) -> np.ndarray:
-    """A matrix F such that `F @ F.T` is the covariance of the constants, in the order of `constants`."""
-    with np.errstate(all="ignore"):
-        variance = ConstantsFit(problem, expression, 0).variance
-    jacobian = problem.observe(np.nan_to_num(constant_gradient(expression, problem.X).T, posinf=0, neginf=0))
-    lengths = np.hypot.reduce(jacobian, axis=1, keepdims=True)
-    lengths[lengths < 1e-280] = 1e-280  # a constant that has no effect gets a huge error, but a finite one
-    vectors, singular, _ = np.linalg.svd(jacobian / lengths, full_matrices=False)
-    return np.clip(np.sqrt(variance) * vectors / np.maximum(singular, 1e-15) / lengths, -1e300, 1e300)
-
-
-def covariance(problem: Problem, expression: Sum) -> np.ndarray:
-    factor = error_factor(problem, expression)
-    return factor @ factor.T
-
-
 def with_unit_constants(problem: Problem, expression: Sum) -> ScoredExpression | None:
-    """Refit, with each coefficient inside a function or bracket exactly 1 or -1 where the data agree."""
+    """Refit, with the coefficients that need carry no unit at exactly 1 or -1, where the data agree.
+
+    Those are the ones inside functions and brackets, one before a lone function, and the ratios in a sum.
+    """
     with np.errstate(all="ignore"):
         solution = ConstantsFit(problem, expression, _ITERATIONS)
         if not solution.is_defined:
             return None
-        while simpler := next(_with_one_more_unit(solution), None):
+        while simpler := _with_more_units(solution, most=1) or next(filter(None, _with_ties(solution)), None):
             solution = simpler
-        return scored(solution, Costs(problem))
+        return scored(solution)
+
+
+def _with_ties(solution: ConstantsFit) -> Iterator[ConstantsFit | None]:
+    """Each sum in turn as its first coefficient times a bracket, whose coefficients may then be units."""
+
+    def factored(terms: Terms) -> Terms:
+        (first, powers), *others = terms
+        ratios = (Product(float(size / first), powers) for size, powers in others)
+        return (Product(first, ((Call("", sum_of(Product(1, powers), *ratios)), 1),)),)
+
+    for term in solution.program.terms:
+        if (
+            term.place == 0
+            and term.slot is not None
+            and solution.constants[term.slot]
+            and term.parent.terms[1:]
+        ):
+            tied = ConstantsFit(solution.problem, edited(solution.expression, term.parent.path, factored), 0)
+            yield _with_more_units(tied, most=None) if tied.is_defined else None
+
+
+def _with_more_units(solution: ConstantsFit, most: int | None) -> ConstantsFit | None:
+    problem, errors = solution.problem, solution.error_factor * np.sqrt(solution.variance)
+    is_single = sum(bool(term.powers) for term in solution.expression.terms) == 1
+    slots = [
+        term.slot
+        for term in solution.program.terms
+        if term.slot is not None
+        and not term.columns
+        and np.linalg.norm(errors[term.slot]) < _largest_error(term)
+        if term.parent.path or is_single and 0 < len(term.calls) == len(term.source.powers)
+    ]
+    signs = np.sign(solution.constants[slots])
+    units = weak_terms(
+        solution.constants[slots] - signs, errors[slots], problem.prior.constant + _LEEWAY, most
+    )[0]
+    if not units:
+        return None
+    exact = solution.program.expression(solution.constants, {slots[i]: int(signs[i]) for i in units})
+    simpler = ConstantsFit(problem, normal_form(exact, problem), _ITERATIONS)
+    # The normal form may rescale a bracket and so free a constant again, which must end the search for more.
+    is_simpler = simpler.is_defined and len(simpler.constants) < len(solution.constants)
+    return simpler if is_simpler and scored(simpler).score < scored(solution).score + _LEEWAY else None
 
 
 def _largest_error(term: TermNode) -> float:
     """A constant beside a single column carries that column's unit, and is seldom 1 unless it has none."""
     columns = variables(sum_of(*(each.source for each in term.parent.terms)))
-    return thresholds.formulas.unit_error / (1 if len(columns) > 1 else 5)
-
-
-def _with_one_more_unit(solution: ConstantsFit) -> Iterator[ConstantsFit]:
-    limits, problem = thresholds.formulas, solution.problem
-    variances = solution.covariance.diagonal() * solution.variance
-    tests = [
-        ((abs(solution.constants[term.slot]) - 1) ** 2 / variances[term.slot], term.slot)
-        for term in solution.program.terms
-        if term.slot is not None and term.parent.path and not term.columns
-        if variances[term.slot] < _largest_error(term) ** 2
-    ]
-    for chi_square, slot in sorted(tests):
-        if chi_square < 2 * limits.unit_chi_square:
-            exact = solution.program.expression(
-                solution.constants, {slot: int(np.sign(solution.constants[slot]))}
-            )
-            simpler = ConstantsFit(problem, normal_form(exact, problem), _ITERATIONS)
-            loss = problem.deviance(simpler.squares) - problem.deviance(solution.squares)
-            # The normal form may rescale a bracket and so free the constant again, which must end the loop.
-            if loss < limits.unit_chi_square and len(simpler.constants) < len(solution.constants):
-                yield simpler
+    return _UNIT_ERROR if len(columns) > 1 else _UNIT_ERROR**2

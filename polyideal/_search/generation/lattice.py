@@ -9,7 +9,6 @@ from math import comb
 import numpy as np
 
 from polyideal._algebra.expressions import Call, Number, Product, Sum, evaluate, sum_of
-from polyideal._search.generation.costs import Costs
 from polyideal._search.generation.problem import Forms, Problem
 from polyideal._terms.families import Powers
 
@@ -25,12 +24,12 @@ _COMPARABLE = 8.0  # columns whose spreads differ by more than this factor are n
 class Lattice:
     """Short products of powers on a problem's rows: steps to new terms, and arguments for functions."""
 
-    def __init__(self, problem: Problem, forms: Forms, costs: Costs) -> None:
+    def __init__(self, problem: Problem, forms: Forms) -> None:
         self.problem, self.forms = problem, forms
         steps = [(), *self._monomials(), *self._special_steps()]
         self.steps, self.values = self._evaluated(steps)
         self.squares = self.values**2
-        self.costs = np.array([self._cost(step, costs) for step in self.steps])
+        self.costs = np.array([problem.prior.of_term(Product(1.0, step)) for step in self.steps])
 
     @cached_property
     def groups(self) -> list[np.ndarray]:
@@ -41,12 +40,6 @@ class Lattice:
             if step and isinstance(step[0][0], Call) and step[0][1] == 2
         ]
         return [np.arange(len(self.steps)), *([np.array(squares)] if len(squares) > 1 else [])]
-
-    @staticmethod
-    def _cost(step: Powers, costs: Costs) -> float:
-        if step and isinstance(step[0][0], Call):
-            return costs.of(sum_of(Product(1, step)))
-        return sum(costs.power(exponent) for _, exponent in step)
 
     def _evaluated(self, products: list[Powers]) -> tuple[list[Powers], np.ndarray]:
         """The products that are finite on every row, and their values."""
@@ -93,6 +86,8 @@ class Lattice:
             ratios = [((first, 1), (second, -1)) for first, second in combinations(positive, 2)]
             for powers in [((column, 1),) for column in positive] + ratios:
                 yield ((Call("log", sum_of(Product(1, powers))), 1),)
+            for column, inside in product(range(problem.X.shape[1]), positive):
+                yield (Call("log", sum_of(Product(1, ((inside, 1),)))), 1), (column, 1)
         if "abs" in functions:
             for column in np.flatnonzero((problem.X.min(axis=0) < 0) & (problem.X.max(axis=0) > 0)).tolist():
                 yield ((Call("abs", sum_of(Product(1, ((column, 1),)))), 1),)

@@ -49,12 +49,12 @@ class ConstantsFit:
         return self._jacobian(self.constants)
 
     @cached_property
-    def covariance(self) -> np.ndarray:
-        """Of the constants, for a unit variance of the residuals."""
-        gram = self.jacobian @ self.jacobian.T
-        lengths = np.sqrt(gram.diagonal()) + 1e-150
-        unit = gram / lengths / lengths[:, None]
-        return np.linalg.inv(unit + 100 * _RIDGE * np.eye(len(gram))) / np.outer(lengths, lengths)
+    def error_factor(self) -> np.ndarray:
+        """Times its transpose, the covariance of the constants for a unit variance of the residuals."""
+        lengths = np.linalg.norm(self.jacobian, axis=1, keepdims=True) + 1e-150
+        unit = np.nan_to_num(self.jacobian / lengths)
+        sizes, vectors = np.linalg.eigh(unit @ unit.T)
+        return vectors / np.sqrt(np.abs(sizes) + 100 * _RIDGE) / lengths
 
     @property
     def is_defined(self) -> bool:

@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from polyideal._algebra.expressions import Number, Product, Sum
-from polyideal._fitting.thresholds import thresholds
+from polyideal._evidence.conventions import DOUBLE_DIGITS_KEPT
+from polyideal._evidence.prior import Prior
 
 _LOG_OF_ZERO = -30.0  # below the least positive value: a positive power of it is then lost in the noise
+_prior = lru_cache(2)(Prior)  # problems of one size share the prices that it remembers
 
 
 @dataclass(frozen=True)
@@ -27,8 +29,8 @@ class Forms:
 class ScoredExpression(NamedTuple):
     expression: Sum
     squares: float  # the sum of the squared weighted residuals
-    cost: float  # the description length of the expression, in units of chi-square
-    score: float  # the deviance plus the cost; lower is better
+    cost: float  # its price under the prior, in nats
+    score: float  # half the deviance plus the cost; lower is better
 
 
 class Problem:
@@ -51,7 +53,8 @@ class Problem:
         self.weights = np.ones(len(target)) if weights is None else np.asarray(weights, dtype=np.float64)
         self.weighted_target = self.weights * self.target
         self.count = int(np.count_nonzero(self.weights))
-        rounding = thresholds.formulas.exact_error**2 * float(self.weighted_target @ self.weighted_target)
+        self.prior = _prior(self.count, self.X.shape[1])
+        rounding = float(self.weighted_target @ self.weighted_target) / 10.0 ** (2 * DOUBLE_DIGITS_KEPT)
         self.floor = max(self.count * (variance or 0.0), rounding, 1e-300)
         low, high = self.X.min(axis=0), self.X.max(axis=0)
         self.positive: list[bool] = (low > 0).tolist()
@@ -70,7 +73,8 @@ class Problem:
         return min(count or self.count, self.count) * np.log(np.maximum(squares, self.floor))
 
     def score(self, squares: Any, cost: Any, count: float | None = None) -> Any:
-        return self.deviance(squares, count) + cost
+        """A description length in nats under Gaussian noise, by which a search ranks its proposals."""
+        return self.deviance(squares, count) / 2 + cost
 
     @cached_property
     def logarithms(self) -> tuple[np.ndarray, np.ndarray]:

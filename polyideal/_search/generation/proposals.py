@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polyideal._algebra.expressions import Call, Number, Product, Sum, evaluate, sum_of
-from polyideal._search.generation.costs import Costs
 from polyideal._search.generation.editing import replaced, with_term
 from polyideal._search.generation.lattice import Lattice
 from polyideal._search.generation.least_squares import ConstantsFit
@@ -18,6 +17,7 @@ from polyideal._search.generation.program import SumNode, TermNode
 from polyideal._search.generation.rounding import relaxed
 from polyideal._terms.families import Argument, Powers, raised
 
+PROPOSAL_COUNT = 40  # the rows as which moves are ranked, and exponents are rounded by force
 _MAX_DEPTH = 2  # sums inside this many functions and brackets get no further ones
 _BINS = 14  # of an argument's range, when arguments are screened
 _SCREENED = 3  # arguments that each screen passes on
@@ -45,14 +45,14 @@ class Candidates:
     """What all expressions of one search draw their new parts from."""
 
     def __init__(self, problem: Problem, forms: Forms) -> None:
-        self.problem, self.forms, self.costs = problem, forms, Costs(problem)
+        self.problem, self.forms = problem, forms
         self.argument = lru_cache(max(_CACHED_VALUES // len(problem.X), 8))(
             lambda powers: Argument(powers, problem.X, forms.functions)
         )
 
     @cached_property
     def lattice(self) -> Lattice:
-        return Lattice(self.problem, self.forms, self.costs)
+        return Lattice(self.problem, self.forms)
 
 
 class Neighbourhood:
@@ -60,7 +60,7 @@ class Neighbourhood:
 
     def __init__(self, candidates: Candidates, expression: Sum, columns: Sequence[int]) -> None:
         self.candidates, self.columns = candidates, columns
-        self.problem, self.forms, self.costs = candidates.problem, candidates.forms, candidates.costs
+        self.problem, self.forms, self.prior = candidates.problem, candidates.forms, candidates.problem.prior
         self.solution = ConstantsFit(self.problem, expression, 0)
         self.expression = self.solution.expression
         self.fixed = Linearization(self.solution)
@@ -131,11 +131,12 @@ class Neighbourhood:
             for kind, model in (("term", self.fixed), ("relaxed term", self.free)):
                 gains, sizes = model.gains(lattice.values, lattice.squares, self._ones * node.outer * values)
                 left = np.maximum(model.squares - gains, 1e-3 * model.squares)
-                for step in np.argsort(self.problem.deviance(left, 50) + lattice.costs)[:3].tolist():
+                for step in np.argsort(self.problem.score(left, lattice.costs, PROPOSAL_COUNT))[:3].tolist():
                     if gains[step] > 0:
                         new = Product(float(sizes[step]), origin + lattice.steps[step])
-                        cost = self.costs.constant + lattice.costs[step]
-                        yield Move(kind, left[step], cost, partial(add, new), (node.path, origin))
+                        yield Move(
+                            kind, left[step], lattice.costs[step], partial(add, new), (node.path, origin)
+                        )
 
     def _arguments(self, response: np.ndarray, few: bool) -> list[Argument]:
         """The arguments u for which some function of u, times `response`, best matches the residual."""
@@ -205,11 +206,13 @@ class Neighbourhood:
                 seen.add((place, exponent))
                 call = argument.member(place, constants)
                 if self._allows(call):
-                    cost = self.costs.of(sum_of(Product(1, ((call, exponent),))))
-                    cost -= self.costs.constant * (constants in ((1.0,), (-1.0,)))
+                    cost = self._price_of_factor(call, exponent)
                     build = partial(self._multiplied, site, call, exponent)
                     left = max(model.squares - gains[row], 1e-3 * model.squares)
                     yield Move("factor", left, cost, build, (place, exponent))
+
+    def _price_of_factor(self, call: Call, exponent: Number) -> float:
+        return self.prior.of_term(Product(1, ((call, exponent),))) - self.prior.of_term(Product(1))
 
     def _multiplied(self, site: Site, call: Call, exponent: Number) -> Sum:
         factor = evaluate(sum_of(Product(1, ((call, exponent),))), self.problem.X)
@@ -238,7 +241,7 @@ class Neighbourhood:
                 if self.forms.brackets or argument.member(place, constants).function:
                     left = max(self.fixed.squares - gains[row], 1e-3 * self.fixed.squares)
                     build = partial(self._adding(node), term)
-                    yield Move("function term", left, self.costs.of_term(term), build, place)
+                    yield Move("function term", left, self.prior.of_term(term), build, place)
 
     def _waves(self, site: Site, argument: Argument, new: bool) -> Iterator[Move]:
         """The best cosine, sine and shifted wave: as a term of its own if `new`, or else as a factor."""
@@ -258,7 +261,7 @@ class Neighbourhood:
                 angle, size = [*angle, Product(float(phase))], float(np.hypot(cosine, sine))
             wave = Call(name, Sum(tuple(angle)))
             left = max(self.fixed.squares - gains[choice, best], 1e-3 * self.fixed.squares)
-            cost = self.costs.of(sum_of(Product(1, ((wave, 1),))))
+            cost = self._price_of_factor(wave, 1)
             for way, term, extra in self._uses_of_wave(site.term, wave, size, new):
                 yield Move("wave", left, cost + extra, partial(site.put, term), (choice, way))
 
@@ -268,14 +271,14 @@ class Neighbourhood:
         """The ways in which `term * (1 + size * wave)` may really be written, with their further costs."""
         coefficient, powers = float(term.coefficient), term.powers
         if new:
-            yield "term", Product(size, ((wave, 1),)), self.costs.constant
+            yield "term", Product(size, ((wave, 1),)), self.prior.of_term(Product(size))
             return
         if self.forms.brackets or not any(isinstance(base, Call) for base, _ in powers):
             bracket = Call("", sum_of(Product(1), Product(size, ((wave, 1),))))
-            yield "bracket", Product(coefficient, (*powers, (bracket, 1))), self.costs.constant
+            yield "bracket", Product(coefficient, (*powers, (bracket, 1))), self.prior.constant
         if self.forms.brackets and 0.15 < abs(size) < 0.95:
             divisor = Call("", sum_of(Product(1), Product(-size, ((wave, 1),))))
-            yield "divisor", Product(coefficient, (*powers, (divisor, -1))), self.costs.constant
+            yield "divisor", Product(coefficient, (*powers, (divisor, -1))), self.prior.constant
         if abs(size) > 0.7:
             yield "alone", Product(coefficient * size, (*powers, (wave, 1))), 0.0
         name = "cos" if size > 0 else "sin"

@@ -6,7 +6,6 @@ from fractions import Fraction
 import numpy as np
 
 from polyideal._algebra.expressions import Call, Number, Power, Product, Sum, all_powers, reduced
-from polyideal._search.generation.costs import Costs
 from polyideal._search.generation.least_squares import ConstantsFit
 from polyideal._search.generation.problem import Problem
 
@@ -69,27 +68,27 @@ def nearest_halves(expression: Sum) -> tuple[Sum, float]:
 
 
 def rounded(
-    solution: ConstantsFit, costs: Costs, allowed: tuple[Number, ...], variance: float, keep_real: bool
+    solution: ConstantsFit, allowed: tuple[Number, ...], variance: float, keep_real: bool
 ) -> list[Sum]:
     """Round the surest exponent, move the other constants as their covariance says, and repeat.
 
-    Each exponent goes to the allowed value with the least chi-square plus cost, at the residual `variance`.
+    Each exponent goes to the allowed value with the least loss plus price, at the residual `variance`.
     With `keep_real`, it stays a fitted number if that is cheaper. Two starts for a fit are returned: with
     the other constants moved, and with them as they were, for when the linear model of the errors is poor.
     """
-    program = solution.program
+    program, prior = solution.program, solution.problem.prior
     slots = [slot for term in program.terms for slot in range(term.exponents.start, term.exponents.stop)]
     slots += [call.slot for term in program.terms for call in term.calls if call.slot is not None]
-    values, covariance = solution.constants.copy(), solution.covariance * variance
+    values, covariance = solution.constants.copy(), solution.error_factor @ solution.error_factor.T * variance
     targets = np.array(allowed, dtype=float)
-    prices = np.array([costs.power(exponent) for exponent in allowed])
+    prices = np.array([prior.power(exponent) for exponent in allowed])
     exact: dict[int, Number] = {}
     while slots:
         spread = np.maximum(covariance.diagonal()[slots], 1e-30)
         # An exponent that the data hardly fix stays near its value, where the linear model holds.
-        losses = (values[slots, None] - targets) ** 2 * (1 / spread[:, None] + 4) + prices
+        losses = (values[slots, None] - targets) ** 2 * (0.5 / spread[:, None] + 2) + prices
         best, second = np.partition(losses, 1, axis=1)[:, :2].T
-        sureness = np.where(keep_real & (best > costs.power(1.0)), -1.0, (second + 1) / (best + 1))
+        sureness = np.where(keep_real & (best > prior.power(1.0)), -1.0, (second + 0.5) / (best + 0.5))
         place = int(np.argmax(sureness))
         if sureness[place] < 0:
             break

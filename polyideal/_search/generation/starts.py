@@ -1,17 +1,18 @@
-"""Where a search begins: a constant, a sum of the columns, and a product of their powers."""
+"""Where a search begins: a constant, a sum of the columns, a product of their powers, and the usual forms."""
 
 from collections.abc import Iterator
+from itertools import permutations, product
 
 import numpy as np
 
-from polyideal._algebra.expressions import Call, Product, Sum, sum_of
-from polyideal._search.generation.problem import Problem
-from polyideal._search.generation.proposals import Candidates
-from polyideal._terms.families import Powers, raised
+from polyideal._algebra.expressions import Call, Product, Sum, all_powers, evaluate, sum_of
+from polyideal._evidence.usual_forms import USUAL_FORMS
+from polyideal._search.generation.problem import Forms, Problem
+from polyideal._terms.families import Powers
 
-_RANKED_CURVES, _CURVES = 80, 30  # members that are ranked, and forms that are then fitted
-_CURVE_COUNT = 6  # the rows as which they are ranked: few, since their constants are only those of a grid
 _WHOLE = 0.08  # an exponent this near to a whole number counts as one
+_MAX_USUAL_COLUMNS = 2  # with more, the whole is seldom a usual form
+_GRID = 7  # values of each constant of a usual form
 
 
 def linear_starts(problem: Problem) -> Iterator[Sum]:
@@ -54,35 +55,48 @@ def shared_monomials(problem: Problem) -> list[Powers]:
     return [(), whole] if whole else [()]
 
 
-def single_factors(problem: Problem, candidates: Candidates) -> list[Sum]:
-    """For a problem in one column x: the best curves c*h(x)^p and c*x*h(x)^p, for the members h of families.
+def usual_starts(problem: Problem, forms: Forms) -> Iterator[Sum]:
+    """Each usual form in each column, with the best constants on a grid.
 
-    Each is compared with the target directly, since a linear model about a poor fit would misjudge them.
+    They are compared with the target directly, since a linear model about a poor fit would misjudge them.
     """
-    found: dict[tuple[object, ...], tuple[float, Sum]] = {}
-    column: Powers = ((0, 1),)
-    logarithm: Powers = ((Call("log", sum_of(Product(1, column))), 1),)
-    for powers in (column, raised(column, -1), logarithm)[: 2 + ("log" in candidates.forms.functions)]:
-        argument = candidates.argument(powers)
-        if not argument.usable:
-            continue
-        grid = argument.grids[0]
-        choices = [
-            (row, p)
-            for row, (place, _) in enumerate(grid.members)
-            for p in argument.families[place].exponents
-        ]
-        curves = np.exp(
-            np.array([grid.values[row] * float(p) for row, p in choices]).reshape(-1, len(problem.X))
-        )
-        for outer, factor in (((), 1.0), (column, problem.X[:, 0])):
-            observed = problem.observe(curves * factor)
-            gains = (observed @ problem.weighted_target) ** 2 / np.einsum("ij,ij->i", observed, observed)
-            left = np.maximum(problem.weighted_target @ problem.weighted_target - gains, problem.floor)
-            for best in np.argsort(left)[:_RANKED_CURVES]:
-                (row, exponent), squares = choices[best], left[best]
-                place, constants = grid.members[row]
-                if np.isfinite(squares) and (key := (powers, outer, place, exponent)) not in found:
-                    curve = sum_of(Product(1.0, (*outer, (argument.member(place, constants), exponent))))
-                    found[key] = problem.score(squares, candidates.costs.of(curve), _CURVE_COUNT), curve
-    return [curve for _, curve in sorted(found.values(), key=lambda pair: pair[0])[:_CURVES]]
+    width = problem.X.shape[1]
+    for form in USUAL_FORMS if width <= _MAX_USUAL_COLUMNS else ():
+        for columns in permutations(range(width), form.columns):
+            grids = _grids(problem.X[:, columns[0]] / (problem.X[:, columns[1]] if columns[1:] else 1))
+            letters = [letter for letter in form.letters if letter in grids]
+            members = np.array(list(product(*(grids[letter] for letter in letters))))
+            fixed = dict.fromkeys(form.letters, 1.0) | {"n": 1.5}
+            # Constants in the shape of a column broadcast against the rows, so one tree gives the whole grid.
+            whole = form.expression(fixed | dict(zip(letters, members.T[:, :, None], strict=True)), columns)
+            needs = {base.function for base, _ in all_powers(whole) if isinstance(base, Call)}
+            if needs <= {"", *forms.functions} and (best := _best_member(problem, whole)) is not None:
+                yield form.expression(
+                    fixed | dict(zip(letters, members[best].tolist(), strict=True)), columns
+                )
+
+
+def _grids(x: np.ndarray) -> dict[str, np.ndarray]:
+    """The values to try for each letter of the usual forms that does not just scale a term."""
+    sizes = np.append(np.abs(x[np.isfinite(x) & (x != 0)]), 1.0)[: len(x)]
+    scales = np.geomspace(np.quantile(sizes, 1 / 20) / 2, 2 * sizes.max(), _GRID)
+    widths = np.ptp(x) * np.geomspace(1 / 30, 2, _GRID)
+    places = np.quantile(x, (np.arange(2 * _GRID) + 0.5) / (2 * _GRID))
+    return {
+        "K": scales,
+        "r": 1 / scales,
+        "s": 2 / scales,
+        "k": np.r_[1 / widths, -1 / widths],
+        "w": widths,
+        "m": places,
+        "c": np.geomspace(1e-3, 1e3, _GRID),
+    }
+
+
+def _best_member(problem: Problem, grid: Sum) -> int | None:
+    """The member whose terms, in their best sizes, leave the least squares. None if none is finite."""
+    terms = np.broadcast_arrays(*(np.atleast_2d(evaluate(sum_of(term), problem.X)) for term in grid.terms))
+    design = np.stack([problem.observe(values) for values in terms], axis=2)
+    finite = np.flatnonzero(np.all(np.abs(design) < 1e100, axis=(1, 2)))
+    gains = np.sum((problem.weighted_target @ np.linalg.qr(design[finite])[0]) ** 2, axis=1)
+    return int(finite[np.argmax(gains)]) if len(finite) else None

@@ -57,7 +57,7 @@ def substitutes(around: Neighbourhood) -> Iterator[Sum]:
         for _, squares, build in closest[:_BUILT]:
             new = normal_form(build(), problem)
             simple = normal_form(nearest_halves(new)[0], problem)
-            scores.setdefault(form(simple), (problem.score(squares, around.costs.of(simple), _COUNT), new))
+            scores.setdefault(form(simple), (problem.score(squares, around.prior.of(simple), _COUNT), new))
         yield from (new for _, new in sorted(scores.values(), key=lambda pair: pair[0])[:_FITTED])
 
 

@@ -12,13 +12,11 @@ from polyideal._search.generation import (
     Forms,
     Problem,
     Search,
-    covariance,
     fit_constants,
     same_function,
     search,
     with_unit_constants,
 )
-from polyideal._search.generation.costs import repeated_constants
 from polyideal._search.generation.customary_form import as_written
 from polyideal._search.generation.least_squares import ConstantsFit
 from polyideal._search.generation.linearization import Linearization
@@ -54,15 +52,12 @@ def test_the_target_may_be_a_linear_map_of_the_values():
     assert sorted(constants(best.expression)) == pytest.approx([-1, -0.2], rel=0.01)
 
 
-def test_constants_and_their_covariance_agree_with_scipy():
+def test_constants_agree_with_scipy():
     y = 3 * np.exp(-0.7 * a) + 0.5 * b**1.3 + 0.01 * NOISE
-    wanted, spread = curve_fit(
-        lambda _, p, q, r, s: p * np.exp(q * a) + r * b**s, None, y, [3, -0.7, 0.5, 1.3]
-    )
+    wanted, _ = curve_fit(lambda _, p, q, r, s: p * np.exp(q * a) + r * b**s, None, y, [3, -0.7, 0.5, 1.3])
     problem = Problem(X, y)
     fit = fit_constants(problem, sum_of(exponential(1.0, -0.3), Product(1.0, ((1, 1.0),))))
     np.testing.assert_allclose(constants(fit.expression), wanted, rtol=1e-4)
-    np.testing.assert_allclose(covariance(problem, fit.expression), spread, rtol=1e-2)
 
 
 def test_an_exponential_far_from_the_origin_is_fitted_in_few_iterations():
@@ -111,19 +106,6 @@ def test_a_long_imitation_of_two_exponentials_leads_to_them():
     found = Search(problem, Forms(("exp",), fractional=True, brackets=True), fresh=False)
     found.substitute(fit_constants(problem, powers).expression)
     assert sorted(constants(found.best.expression)) == pytest.approx([-2, -0.3, 2, 5], rel=0.01)
-
-
-@pytest.mark.parametrize(
-    ("terms", "counts"),
-    [
-        ((column(0, 2.001), column(1, 1.999)), (1, 0)),
-        ((column(0, 2.0), column(1, 2.2)), (0, 0)),
-        ((column(0, 900.0, 0.002), Product(-901.0)), (0, 0)),  # a logarithm, written as a limit
-        ((Product(1.0, (call("exp", column(0, -0.998)),)),), (0, 1)),
-    ],
-)
-def test_constants_repeat_unless_they_cancel(terms, counts):
-    assert repeated_constants(Sum(terms), X) == counts
 
 
 def test_making_constants_exact_ends_though_the_normal_form_frees_one_again():

@@ -1,0 +1,138 @@
+"""The verdict on formulas for one target: which is best, whether to state it, and its further doubts."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.stats import qmc
+
+from polyideal._algebra.expressions import Call, Product, Sum, all_powers, evaluate, sum_of, variables
+from polyideal._evidence import conventions as limits
+from polyideal._evidence.doubts import Doubt, doubt
+from polyideal._evidence.judge import Judgement
+from polyideal._evidence.likelihood import ErrorFit, fit_errors
+from polyideal._evidence.patterns import Pattern
+from polyideal._evidence.residuals import Residuals
+from polyideal._evidence.usual_forms import usual_form
+from polyideal._fitting.estimate import Estimate
+
+_BOX_POINTS = 1024  # on which a divisor is searched for a change of sign
+
+NOT_CHOSEN = doubt("alternative")
+
+
+def fit_target_errors(residuals: Residuals) -> ErrorFit:
+    """Noise that is slight beside the rounding is none: constants that are a little off cause as much."""
+    errors, rounding = fit_errors(residuals), residuals.precision
+    is_slight = np.all(errors.deviations < limits.SLIGHT_NOISE * residuals.deviations(rounding))
+    is_rounding = errors.model.is_noisy and is_slight and residuals.given is None
+    return replace(errors, model=rounding) if is_rounding else errors
+
+
+@dataclass(frozen=True, eq=False)
+class FormulaJudgement(Judgement):
+    """Of y = f(x), where all errors are in y and `context.predictors` holds x."""
+
+    groups: np.ndarray | None = None  # the group of each row, if constants may differ between groups
+
+    @cached_property
+    def settings(self) -> np.ndarray:
+        if self.groups is None or not (self.context.predictors and self.expression):
+            return super().settings
+        places = np.column_stack([self.context.predictors.X[:, variables(self.expression)], self.groups])
+        return np.unique(places, axis=0, return_index=True)[1]
+
+    @cached_property
+    def is_exact(self) -> bool:
+        return not self.errors.model.is_noisy and bool(self.errors.strays.mean() < limits.EXACT_STRAYS)
+
+    @cached_property
+    def pattern(self) -> Pattern:
+        """An approximation can hold to the last digit on most rows. Those on which it fails lie together."""
+        errors, places = self.errors, self.context.predictors
+        if errors.model.is_noisy or self.is_exact or places is None:
+            return super().pattern
+        return places.pattern(errors.scores * errors.strays)
+
+    @property
+    def score(self) -> float:
+        return super().score + self.correction
+
+    @property
+    def correction(self) -> float:
+        """Hurvich and Tsai's, since a few constants can fit a few rows closely by chance."""
+        residuals = self.errors.residuals
+        fitted = residuals.constants + (not residuals.is_noise_given)
+        correction = fitted * (fitted + 1) / max(len(residuals) - fitted - 1, 1 / 2)
+        return correction * self.errors.model.is_noisy
+
+    @cached_property
+    def score_under_drift(self) -> float:
+        """The score if errors that drift are predicted from the previous row, which takes one more number."""
+        correlation, order = self.drift
+        if not correlation:
+            return self.score
+        scores = self.errors.scores[order][self.errors.holds[order]]
+        kept = np.sum((scores[1:] - correlation * scores[:-1]) ** 2) / (scores[1:] @ scores[1:] + 1e-300)
+        return self.score + min(float(len(scores) * np.log(kept + 1e-300) + np.log(len(scores))) / 2, 0.0)
+
+    def is_supported(self, constant: "FormulaJudgement") -> bool:
+        """Whether it holds on most rows, and beats a constant.
+
+        If it drifts in time and is not thin, the constant may drift too. Rows that were sorted by a column of
+        uneven steps are not in the order of time.
+        """
+        if self.errors.holds.mean() < limits.MIN_SHARE:
+            return False
+        correlation, order = self.drift
+        steps = np.diff((self.context.predictors or self.errors.residuals).X[order], axis=0)
+        is_sorted = (steps.min(axis=0) * steps.max(axis=0) >= 0) & (
+            steps.std(axis=0) > abs(steps.mean(axis=0)) / 2
+        )
+        if correlation and not is_sorted.any() and not self.is_thin:
+            return self.score_under_drift < constant.score_under_drift - limits.RIVAL_MARGIN
+        return self.score < constant.score - limits.RIVAL_MARGIN
+
+    def doubts_of_formula(self, estimate: Estimate, rivals: Sequence[str]) -> Iterator[Doubt]:
+        """`rivals` are the different formulas that lag behind it by less than the margin."""
+        if self.expression and not variables(self.expression) and not self.is_exact:
+            yield doubt("no formula" if self.has_pattern else "unrelated")
+            yield from (each for each in self.doubts_of_fit() if each.kind != "pattern")
+            return
+        yield from self.doubts_of_search(estimate, [(" or ".join(rivals), self.score)] if rivals else ())
+        residuals = self.errors.residuals.on_rows(self.errors.holds)
+        if self.errors.model.is_noisy and residuals.values.std() > limits.MAX_UNEXPLAINED * residuals.X.std():
+            yield doubt("weak")
+
+
+def standings(judgements: Sequence[FormulaJudgement]) -> tuple[int, np.ndarray]:
+    """The place of the formula to state, and the nats by which each lags behind it.
+
+    It is the best, or a shorter usual form that the data hardly tell from that. If even the best leaves a
+    pattern, more rows would only buy more terms, so few of them count. A lag is the smaller of those with
+    and without the correction for few rows, so that the correction removes no doubt.
+    """
+    prices = np.array([each.price for each in judgements])
+    lengths = np.array([each.score_under_drift for each in judgements])
+    if judgements[int(lengths.argmin())].has_pattern:
+        groups = 1 if judgements[0].groups is None else judgements[0].groups.max() + 1
+        share = min(limits.APPROXIMATION_ROWS * groups / len(judgements[0].errors.residuals), 1)
+        lengths = prices + share * (np.array([each.score for each in judgements]) - prices)
+    is_usual = np.array([bool(each.expression and usual_form(each.expression)) for each in judgements])
+    close = lengths <= lengths.min() + limits.RIVAL_MARGIN * is_usual
+    chosen = int(np.lexsort((lengths, prices, ~close))[0])
+    uncorrected = lengths - [each.correction for each in judgements]
+    return chosen, np.minimum(lengths - lengths[chosen], uncorrected - uncorrected[chosen])
+
+
+def poles(expression: Sum, X: np.ndarray, text: Callable[[Sum], str]) -> Iterator[Doubt]:
+    """A doubt for each divisor that is zero somewhere within the ranges of the columns."""
+    low, high = X.min(axis=0), X.max(axis=0)
+    points = np.vstack([X, low + (high - low) * qmc.Halton(X.shape[1], scramble=False).random(_BOX_POINTS)])
+    for base in dict.fromkeys(base for base, exponent in all_powers(expression) if exponent < 0):
+        is_bracket = isinstance(base, Call) and base.function in ("", "abs")
+        divisor = base.argument if isinstance(base, Call) and is_bracket else sum_of(Product(1, ((base, 1),)))
+        values = evaluate(divisor, points)
+        if (values <= 0).any() and (values >= 0).any():
+            yield doubt("pole", zero=text(divisor))
