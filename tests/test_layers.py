@@ -79,3 +79,15 @@ def test_every_public_name_is_documented():
     for name in polyideal.__all__:
         assert getattr(polyideal, name).__doc__
         assert f"`{name}" in reference
+
+
+def test_only_the_core_makes_doubts_and_error_models():
+    makers = {"doubt", "Doubt", "ErrorModel", "ErrorFit"}
+    made = [
+        f"{path.relative_to(PACKAGE)}:{node.lineno}"
+        for path in PACKAGE.rglob("*.py")
+        if "_evidence" not in path.parts
+        for node in ast.walk(ast.parse(path.read_text("utf-8")))
+        if isinstance(node, ast.Call) and getattr(node.func, "id", getattr(node.func, "attr", "")) in makers
+    ]
+    assert not made
