@@ -59,9 +59,11 @@ def doubt(kind: str, **details: object) -> Doubt:
     return Doubt(_SENTENCES[kind].format(**details), kind)
 
 
-def unless_enough_rows(count: int) -> list[Doubt]:
-    """Fewer than five rows agree with some short law by chance, so finding none says nothing."""
-    return [doubt("no rows", rows="1 row is" if count == 1 else f"{count} rows are")] * (count < 5)
+def unless_enough_rows(count: int, laws: int) -> list[Doubt]:
+    """Under ten rows only a very close law can beat the baseline, so finding none says little."""
+    return [doubt("no rows", rows="1 row is" if count == 1 else f"{count} rows are")] * (
+        count < 10 and not laws
+    )
 
 
 def unless_converged(converged: bool) -> list[Doubt]:

@@ -407,4 +407,5 @@ def _with_strays(chances: np.ndarray, strays: np.ndarray) -> tuple[np.ndarray, n
         mixed = (1 - share) * chances + share * strays
         doubted = share * strays / mixed
     mixture, pure = math.log(count) / 2 + 2 - np.log(mixed).sum(axis=0), -np.log(chances + 1e-300).sum(axis=0)
+    mixture[np.mean(doubted > 0.5, axis=0) > 1 - MIN_SHARE] = np.inf
     return 1 - doubted * (mixture < pure), np.minimum(mixture, pure)

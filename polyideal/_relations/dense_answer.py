@@ -5,6 +5,7 @@ import numpy as np
 from polyideal._algebra.terms import term_count
 from polyideal._evidence.judge import Context
 from polyideal._relations.conversion import Subtable
+from polyideal._relations.merge import Answer
 from polyideal._relations.rows import Rows
 from polyideal._relations.shapes import Shapes, find_shapes
 from polyideal._relations.short.limits import TESTED_ROWS
@@ -29,6 +30,19 @@ def dense_shapes(
     is_requested = max_degree is not None and term_count(width, max_degree) <= _REQUESTED_TERMS
     terms = 2 * _REQUESTED_TERMS if is_requested else _TERMS
     return find_shapes(own.X, noise, max_degree or _DEGREE, terms, Context(labels=own.labels)), table
+
+
+def dense_answer(shapes: Shapes, table: Subtable, searched: int) -> Answer:
+    """The laws of the shapes, in a table of so many `searched` columns.
+
+    Exact polynomials in only some of the columns are left to the other searches. Most of those that they
+    pass over list the values of a count, or the cases of a flag.
+    """
+    laws = table.shape_laws(shapes)
+    laws = [law for law in laws if law._error.is_noisy or law._degree == 1 or len(law._positions) > 1]
+    if len(Answer(laws, 0).columns) < searched:
+        laws = [law for law in laws if law._error.kind != "exact" or law._degree == 1]
+    return Answer(laws, min(len(table.positions) - shapes.dimension, len(laws)))
 
 
 def _coordinates(table: Subtable, rows: np.ndarray, short: list[Law]) -> Subtable:

@@ -18,7 +18,7 @@ from polyideal._evidence.precision import precision_of
 from polyideal._evidence.selection import Selection
 from polyideal._progress import Progress
 from polyideal._relations.conversion import Subtable
-from polyideal._relations.dense_answer import NARROW_COLUMNS, dense_shapes, has_common_value
+from polyideal._relations.dense_answer import NARROW_COLUMNS, dense_answer, dense_shapes, has_common_value
 from polyideal._relations.exact_answer import exact_answer
 from polyideal._relations.measure import bulk_of, measured, noise_of
 from polyideal._relations.merge import Answer, merged
@@ -107,8 +107,7 @@ def _search(table: Table, triage: Triage, sample: Rows, max_degree: int | None) 
         if not (searched := dense_shapes(others, sample, known.laws, max_degree)):
             return _Found(known)
     shapes, columns = searched
-    laws = columns.shape_laws(shapes)
-    dense = Answer(laws, min(len(columns.positions) - shapes.dimension, len(laws)))
+    dense = dense_answer(shapes, columns, width)
     answer = merged(known, dense, width, selection)
     stated = {law._fitted.terms for law in answer.laws}
     rivals = (each for each in (known, dense) if {law._fitted.terms for law in each.laws} - stated)
@@ -154,7 +153,10 @@ class _Assembly:
         noise = noise_of(laws, self.rows)
         if self.noise is not None:
             noise = np.where(np.isnan(self.noise), noise, self.noise)
-        doubts = [*unless_enough_rows(summary.rows), *(doubt for law in laws for doubt in law.doubts)]
+        doubts = [
+            *unless_enough_rows(summary.rows, len(answer.laws)),
+            *(doubt for law in laws for doubt in law.doubts),
+        ]
         notes = shapes.notes if shapes and any(law._solved_for is None for law in answer.laws) else ()
         covered = found.dense_columns == len(self.triage.varied)
         return Relations(

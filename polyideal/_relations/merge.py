@@ -36,7 +36,10 @@ def merged(known: Answer, ideal: Answer, searched: int, selection: Selection) ->
         outside = [law for law in known.laws if law not in inside]
         laws = [_in_best_form(law, inside, is_alone=len(ideal.laws) == 1) for law in ideal.laws]
         return Answer(outside + laws, min(len(outside), known.pinned) + ideal.pinned)
-    laws_of = {_statement(law, searched): law for law in [*known.laws, *ideal.laws]}
+    # A further equation for a derived column restates its law, case by case or with a spare factor.
+    derived = {law._solved_for for law in known.laws if not law.doubts}
+    new = [law for law in ideal.laws if derived.isdisjoint(law._positions)]
+    laws_of = {_statement(law, searched): law for law in [*known.laws, *new]}
     statements, count = list(laws_of), len(known.laws)
     chosen = selection.fewest(statements, kept=statements[:count] if count > known.pinned else ())
     return Answer([laws_of[each] for each in chosen], known.pinned + len(chosen) - count)

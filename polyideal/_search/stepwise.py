@@ -158,14 +158,13 @@ class _Path:
         """Add and drop features until none helps. Each is added at most once, so that the path ends."""
         self._allowed = allowed.copy()
         for _ in range(most + 4):
-            if len(self.support) >= most or not self._add_best(most - len(self.support)):
+            if len(self.support) >= most or not self._add_best():
                 break
             self.drop_needless()
 
-    def _add_best(self, left: int) -> bool:
+    def _add_best(self) -> bool:
         """Add the feature that lowers the weighted residual most. Return False if none lowers it enough.
 
-        To reach a law in the `left` steps, each must explain about its share of what remains.
         A feature that would leave too few usable rows is ruled out and not added, and the result is True.
         """
         if np.abs(self._residuals).max() < 10 * _EXACT:
@@ -174,7 +173,7 @@ class _Path:
         evidence = -np.maximum(counts - len(self.support) - 2, 0) * np.log1p(-shares)
         evidence[~self._allowed | (counts < len(self.support) + 4)] = 0
         best = int(np.argmax(evidence))
-        if evidence[best] < self._needed_evidence() or shares[best] < max(_STEP_GAIN, 0.5 / left):
+        if evidence[best] < self._needed_evidence() or shares[best] < _STEP_GAIN:
             return False
         self._allowed[best] = False
         if (

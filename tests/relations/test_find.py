@@ -4,6 +4,7 @@ import pytest
 import sympy
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import special
 from sympy.abc import x, y, z
 
 from paper_experiments.shape_catalog import DEVELOPMENT, STANDARD, solid_cloud
@@ -145,19 +146,16 @@ def test_solid_clouds_have_no_relation(seed):
     assert repr(relations).startswith("No relation up to degree")
 
 
-def test_a_strong_correlation_is_only_a_runner_up():
+def test_a_strong_correlation_is_not_stated():
     X = np.random.default_rng(0).multivariate_normal([0, 0], [[1, 0.99], [0.99, 1]], 2000)
     relations = find_relations(X)
-    assert degrees(relations) == ()
-    assert relations.doubtful
-    assert degrees(relations.runner_up) == (1,)
+    assert degrees(relations) == () and relations.runner_up is None
 
 
 def test_a_curve_that_is_not_algebraic_is_doubtful():
     t = np.linspace(0, 2, 500)
-    relations = find_relations(np.c_[t, np.exp(t)].round(6))
-    assert relations.doubtful
-    assert degrees(relations.runner_up) < degrees(relations)
+    relations = find_relations(np.c_[t, special.j0(t)].round(6))
+    assert relations.generators and all(law.doubts for law in relations.laws)
 
 
 def test_stray_rows_are_left_out_and_counted():

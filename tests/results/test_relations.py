@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sympy
+from scipy import special
 
 from paper_experiments.shape_catalog import STANDARD
 from polyideal import find_relations, load
@@ -37,12 +38,13 @@ def test_names_stay_text(relations):
 def test_saving_keeps_everything(tmp_path):
     t = np.linspace(0, 2, 200)
     original = find_relations(
-        np.c_[t, np.exp(t), np.random.default_rng(0).random(200)].round(5), max_degree=4
+        np.c_[t, special.j0(t), np.random.default_rng(0).random(200)].round(5), max_degree=4
     )
-    assert original.runner_up
+    assert original.doubts
     original.save(tmp_path / "laws.json")
     copy = load(tmp_path / "laws.json")
     assert copy.to_text() == original.to_text()
+    assert [doubt.kind for doubt in copy.doubts] == [doubt.kind for doubt in original.doubts]
     assert copy.generators == original.generators
     assert copy.standard_errors == original.standard_errors
     assert copy.rationalize().generators == original.rationalize().generators
