@@ -41,8 +41,13 @@ def dense_answer(shapes: Shapes, table: Subtable, searched: int) -> Answer:
     laws = table.shape_laws(shapes)
     laws = [law for law in laws if law._error.is_noisy or law._degree == 1 or len(law._positions) > 1]
     if len(Answer(laws, 0).columns) < searched:
-        laws = [law for law in laws if law._error.kind != "exact" or law._degree == 1]
+        laws = [law for law in laws if law._degree == 1 or not _is_exact(law)]
     return Answer(laws, min(len(table.positions) - shapes.dimension, len(laws)))
+
+
+def _is_exact(law: Law) -> bool:
+    """Whether it holds to the precision of a dense fit, which is about eight digits."""
+    return not law._error.is_noisy and bool(np.all(law._error.steps < 1e-7 * law._scaling.scale))
 
 
 def _coordinates(table: Subtable, rows: np.ndarray, short: list[Law]) -> Subtable:

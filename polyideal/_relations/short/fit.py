@@ -185,7 +185,7 @@ class Fit:
         if len(self.free):
             used = self.weights > 0
             slopes = np.sqrt(self.weights) * (1 - 5 * (self.scores / _BIWEIGHT) ** 2)
-            gain = max(slopes[used].sum() / self.weights.sum(), 0.5)
+            gain = max(slopes[used].sum() / (self.weights.sum() or 1), 0.5)
             leverage = np.einsum("tr,rt->r", self._response, self.design.values[:, self.free]).clip(0, 0.9)
             arithmetic = self.residuals.deviations(ErrorModel.exact(len(self.columns)))
             sizes = np.hypot(self.residuals.values / np.sqrt(1 - leverage), arithmetic)

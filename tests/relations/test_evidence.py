@@ -1,0 +1,78 @@
+"""What is stated and doubted about short laws, under each kind of error."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from polyideal import find_relations
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def table(rng):
+    return pd.DataFrame(rng.uniform(1, 9, (300, 2)), columns=["a", "b"])
+
+
+def kinds(relations):
+    return [doubt.kind for doubt in relations.doubts]
+
+
+def test_unlisted_fees_are_not_called_rounding(rng):
+    fare, tip = np.round(2 * rng.lognormal(3, 0.7, 400)) / 2, rng.uniform(0, 9, 400).round(2)
+    total = (fare + tip + rng.choice([3.3, 3.8, 4.3], 400)).round(2)
+    relations = find_relations(pd.DataFrame({"fare": fare, "tip": tip, "total": total}))
+    assert "exact" not in repr(relations) and kinds(relations) == ["levels"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_random_walk_with_drift_obeys_no_law_in_time(seed):
+    walk = np.cumsum(np.random.default_rng(seed).normal(1, 1, 400))
+    assert find_relations(np.c_[np.arange(400) / 10, walk], max_degree=2).laws == ()
+
+
+def test_a_text_column_that_explains_the_residuals_is_named(table, rng):
+    table["rig"] = rng.choice(["old", "new"], 300)
+    table["y"] = table.eval("1.37*a + 1.13*b") + 0.03 * (table.rig == "old") + rng.normal(0, 0.02, 300)
+    (doubt,) = find_relations(table).doubts
+    assert doubt.kind == "groups" and "rig" in doubt
+
+
+def test_drift_is_doubted_and_widens_the_errors(table, rng):
+    noise = np.convolve(rng.normal(0, 0.004, 329), np.ones(30), "valid")
+    drifting, shuffled = (
+        find_relations(table.assign(y=1.37 * table.a + 1.13 * table.b + errors))
+        for errors in (noise, rng.permutation(noise))
+    )
+    assert kinds(drifting) == ["drift"] and kinds(shuffled) == []
+    assert (drifting.constants.standard_error > 2 * shuffled.constants.standard_error).all()
+
+
+def test_the_constants_and_their_covariance_are_those_of_least_squares(table, rng):
+    table["y"] = 1.3771 * table.a + 2.1319 * table.b + rng.normal(0, 0.02, 300)
+    relations, X = find_relations(table), table[["a", "b"]].to_numpy()
+    assert relations.constants.name.tolist() == ["a in law 1", "b in law 1"]
+    assert relations.constants.value.tolist() == pytest.approx(np.linalg.lstsq(X, table.y)[0], abs=3e-4)
+    assert relations.covariance == pytest.approx(0.02**2 * np.linalg.inv(X.T @ X), rel=0.35)
+
+
+def test_a_column_of_errors_is_no_variable(table, rng):
+    table["sigma"] = rng.uniform(0.005, 0.05, 300)
+    table["y"] = table.a * table.b + table.sigma * rng.normal(size=300)
+    relations = find_relations(table, noise={"y": "sigma", "a": 0, "b": 0})
+    assert "y ≈ a*b" in repr(relations) and "left out: sigma" in repr(relations) and not relations.doubtful
+
+
+def test_noise_may_be_a_share_of_one_column(table, rng):
+    table["y"] = table.a * table.b * rng.normal(1, 0.01, 300)
+    assert "to about 1%" in repr(find_relations(table, noise={"y": "1%", "a": 0, "b": 0}))
+    assert find_relations(table, noise={"y": "0.1%", "a": 0, "b": 0}).laws == ()
+
+
+def test_rows_with_fewer_decimals_are_still_rounding(table):
+    table = table.round(2)
+    table["y"] = np.where(np.arange(300) < 100, (table.a * table.b).round(), (table.a * table.b).round(2))
+    assert "y = a*b\n      exact to rounding on all 300 rows" in repr(find_relations(table))
