@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from polyideal._evidence.conventions import DRIFT_MARGIN
 from polyideal._evidence.likelihood import ErrorFit
 from polyideal._evidence.residuals import TINY
 
@@ -50,4 +51,4 @@ def saving_under_drift(errors: ErrorFit, order: np.ndarray, correlation: float) 
     innovation, alone = (
         np.abs(each - np.median(each, axis=0)).mean(axis=0) for each in (innovations, changes)
     )
-    return float(len(scores) * np.log((alone.max() + TINY) / (innovation + TINY)))
+    return float(len(scores) * (np.log((alone.max() + TINY) / (innovation + TINY)) - DRIFT_MARGIN))

@@ -32,6 +32,8 @@ MIN_GAIN = 1.8
 CLOSE_SAVING = 4.6
 # A doubted law must hold on this share, or it may describe only one kind of row, as at a bound.
 CLOSE_SHARE = 0.8
+# A curve that was bent to follow a random walk seems to save up to this on each row over the previous row.
+DRIFT_MARGIN = 0.5
 # If the columns predict this share of the residuals, those are no errors, and there is no law.
 MAX_PATTERN = 0.55
 # Noise is part of the rounding if it widens the errors by less than this factor.
