@@ -7,7 +7,7 @@ told apart wherever the gradient changes its direction from point to point.
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 # The prior deviation of the columns' log variances. It decides where the points cannot tell them apart.
 _PRIOR_DEVIATION = 1.5
@@ -66,8 +66,8 @@ def estimate_noise(
     pooled = -2 * np.log(scale / scale[used].min())
     pooled[~used] = np.minimum(pooled[~used], pooled[used].max())
     pooled -= np.log(np.mean(slopes @ np.exp(pooled)))
-    if 2 * (loss(pooled, weight) - loss(logs, weight)) < stats.chi2.isf(
-        _POOLING_LEVEL, max(used.sum() - 1, 1)
+    if 2 * (loss(pooled, weight) - loss(logs, weight)) < special.chdtri(
+        max(used.sum() - 1, 1), _POOLING_LEVEL
     ):
         # The test confirms the shared level only for columns whose own estimates were precise.
         return Noise(np.exp(pooled), np.where(uncertainty < 0.25, _LEAST_UNCERTAINTY, uncertainty))

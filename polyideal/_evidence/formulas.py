@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.stats import qmc
 
 from polyideal._algebra.expressions import Call, Product, Sum, all_powers, evaluate, sum_of, variables
 from polyideal._evidence import conventions as limits
@@ -129,7 +128,7 @@ def standings(judgements: Sequence[FormulaJudgement]) -> tuple[int, np.ndarray]:
 def poles(expression: Sum, X: np.ndarray, text: Callable[[Sum], str]) -> Iterator[Doubt]:
     """A doubt for each divisor that is zero somewhere within the ranges of the columns."""
     low, high = X.min(axis=0), X.max(axis=0)
-    points = np.vstack([X, low + (high - low) * qmc.Halton(X.shape[1], scramble=False).random(_BOX_POINTS)])
+    points = np.vstack([X, low + (high - low) * np.random.default_rng(0).random((_BOX_POINTS, X.shape[1]))])
     for base in dict.fromkeys(base for base, exponent in all_powers(expression) if exponent < 0):
         is_bracket = isinstance(base, Call) and base.function in ("", "abs")
         divisor = base.argument if isinstance(base, Call) and is_bracket else sum_of(Product(1, ((base, 1),)))

@@ -10,7 +10,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
 from polyideal._evidence.conventions import LEVEL, MIN_DRIFT
 from polyideal._evidence.dependence import neighbour_correlation, neighbour_log_p_value, neighbour_pairs
@@ -36,7 +36,10 @@ def strongest(patterns: Iterable[Pattern]) -> Pattern:
 
 def unit_ranks(values: np.ndarray) -> np.ndarray:
     """The ranks along the first axis, scaled to (0, 1). They depend on no unit, and ties share theirs."""
-    return (stats.rankdata(values, axis=0) - 0.5) / len(values)
+    if values.ndim > 1:
+        return np.transpose([unit_ranks(column) for column in values.T]).reshape(values.shape)
+    places, counts = np.unique(values, return_inverse=True, return_counts=True)[1:]
+    return (np.cumsum(counts) - counts / 2)[places] / len(values)
 
 
 def smooth_basis(ranks: np.ndarray, size: int) -> np.ndarray:
@@ -83,7 +86,11 @@ def failing_groups(codes: np.ndarray, broken: np.ndarray) -> np.ndarray:
     """The codes of the groups in which most rows break a law, and more than chance explains."""
     levels, groups, counts = np.unique(codes, return_inverse=True, return_counts=True)
     failures = np.bincount(groups, broken)
-    chances = stats.hypergeom.sf(failures - 1, len(codes), int(broken.sum()), counts)
+    if not np.any(2 * failures > counts):
+        return levels[:0]
+    from scipy.stats import hypergeom  # which takes most of a second to load
+
+    chances = hypergeom.sf(failures - 1, len(codes), int(broken.sum()), counts)
     return levels[(2 * failures > counts) & (chances * len(levels) < LEVEL)]
 
 
@@ -95,7 +102,10 @@ def repeated_values(values: np.ndarray, deviations: np.ndarray, resolution: np.n
     counts = np.sort(counts)[:-1]
     pairs, ties = counts.sum() * (counts.sum() - 1) / 2, counts @ (counts - 1) / 2
     expected = pairs * np.mean(np.minimum(step / deviations, 1))  # over three times the Gaussian figure
-    return Pattern(float(stats.poisson.logsf(ties - 1, expected)), float(np.sum(counts - 1) / len(values)))
+    return Pattern(
+        math.log(special.pdtrc(ties - 1, expected) + 1e-300) if ties else 0.0,
+        float(np.sum(counts - 1) / len(values)),
+    )
 
 
 def is_skewed(scores: np.ndarray) -> bool:

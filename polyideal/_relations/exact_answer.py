@@ -13,6 +13,7 @@ from polyideal._results.law import Law
 
 _MOST_COLUMNS = 24  # among more, this search reaches little that the short laws do not
 _NARROW_COLUMNS = 10  # among so many it reaches degree 4
+_MOST_ROWS = 20_000  # that are searched; the laws are then measured on all, and may show exceptions
 _TESTED_ROWS = 2000
 
 
@@ -23,7 +24,8 @@ def exact_answer(table: Table, searched: Subtable, max_degree: int | None) -> An
     complete = searched.select(np.flatnonzero(is_complete).tolist())
     if table.points.distributed or not 2 <= len(complete.positions) <= _MOST_COLUMNS:
         return Answer([], 0)
-    cells = [table.original(position) for position in complete.positions]
+    rows = table.points.sample_rows(_MOST_ROWS)
+    cells = [table.original(position)[rows] for position in complete.positions]
     found = find_exact_laws(cells, max_degree, unions=not table.categories and bool(is_complete.all()))
     laws = [complete.law(law.fitted, law.scaling, law.errors, doubts=law.doubts) for law in found.laws]
     pinned, degree = found.variables - found.dimension, max((law._degree for law in laws), default=0)

@@ -59,10 +59,9 @@ class RationalPoints:
 
     def distinct_rows(self) -> np.ndarray:
         """The first row of each distinct point."""
-        first: dict[tuple[int, ...], int] = {}
-        for row, point in enumerate(np.column_stack([self.numerators, self.denominators]).tolist()):
-            first.setdefault(tuple(point), row)
-        return np.array(list(first.values()))
+        cells = np.column_stack([self.numerators, self.denominators])
+        order = np.lexsort(cells.T)
+        return np.sort(order[np.r_[True, np.any(cells[order[1:]] != cells[order[:-1]], axis=1)]])
 
     def box(self) -> tuple[Point, Point]:
         """The least and the greatest coordinates."""

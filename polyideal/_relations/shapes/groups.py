@@ -6,7 +6,9 @@ The number of terms grows so fast with the columns that a few unrelated ones wou
 from math import comb
 
 import numpy as np
-from scipy import sparse, special, stats
+from scipy import sparse, special
+
+from polyideal._evidence.patterns import unit_ranks
 
 _POWERS = 4  # dependence is looked for between polynomials of the columns' ranks up to this degree
 _LEVEL = 1e-3  # the chance that two independent groups are searched as one, which only costs time
@@ -38,7 +40,7 @@ def predictors_of(residuals: np.ndarray, points: np.ndarray) -> np.ndarray:
 
 def _rank_polynomials(points: np.ndarray) -> np.ndarray:
     """Legendre's polynomials of each column's ranks, standardized: (points, columns, degrees)."""
-    ranks = (2 * stats.rankdata(points, axis=0) - 1) / len(points) - 1
+    ranks = 2 * unit_ranks(points) - 1
     values = np.polynomial.legendre.legvander(ranks, _POWERS)[:, :, 1:]
     return (values - values.mean(axis=0)) / (values.std(axis=0) + 1e-9)
 
