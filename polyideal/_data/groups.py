@@ -27,7 +27,7 @@ def read_groups(by: Any, table: Table) -> Groups:
     """`by` is the name of a column, or a label for each row. None makes one group, with the label None."""
     rows = table.points.summary.rows
     if by is None:
-        return Groups(None, np.zeros(rows, dtype=np.intp), (None,))
+        return Groups(None, np.broadcast_to(np.intp(0), rows), (None,))
     column = str(by) if np.ndim(by) == 0 else None
     if column is None and np.shape(by) != (rows,):
         raise ValueError(f"by must be a column's name, or one label for each of the {rows:,} rows.")

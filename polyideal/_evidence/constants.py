@@ -87,7 +87,7 @@ def doubts_of_weights(
         for values in shifted
     )
     if np.any(moved) and errors.model.is_noisy:
-        yield doubt("assumed", names=_named(constants, moved > 0))
+        yield doubt("assumed", names=_named(constants, np.asarray(moved) > 0))
 
 
 def unless_even(errors: ErrorFit, influences: np.ndarray, weights: np.ndarray) -> list[Doubt]:

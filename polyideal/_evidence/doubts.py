@@ -28,7 +28,7 @@ _SENTENCES = {
     "bound": "The fit puts {names} at a bound, where standard errors are only rough; check the bounds.",
     "mirror": "Two solutions fit about equally well{where}: {first}; and {second}. Choose one with bounds=.",
     "better": "The start leads to {first}{where}, but {second} fits far better; leave out start=.",
-    "outliers": "The rest lie much nearer to it than {rows}; try robust=True, or give noise=.",
+    "outliers": "It misses {rows} by far more than the others; try robust=True, or give noise=.",
     "assumed": "The values of {names} depend on which columns have the errors; "
     "give noise=, or write the equation as sympy.Eq(column, ...).",
     "uneven": "The noise grows with the value, so standard errors are up to {factor:.2g} times too small; "

@@ -123,14 +123,14 @@ class _Drawing:
     def call(self, call: Call, wanted: np.ndarray) -> None:
         parts, one = operands(call), np.ones(self.shape)
         if call.function in COMPARISONS:
-            self.equate(*parts[:2], one)
+            self.equate(parts[0], parts[1], one)
             for part in parts[2:]:
                 self.sum(part, wanted)
         elif call.function == "pow":
             self.sum(parts[0], one)
             self.sum(parts[1], one, "pow")
         elif call.function in OPERATORS:
-            self.equate(*parts, wanted)
+            self.equate(parts[0], parts[1], wanted)
         elif call.function in _SIZED:
             self.sum(call.argument, one if call.function == "log" else wanted)
         else:

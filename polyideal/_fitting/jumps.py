@@ -52,7 +52,7 @@ def _scans(
 ) -> Iterator[tuple[int, np.ndarray]]:
     """Each parameter without a slope, and its (groups, moves) losses. A shared one has one row of them."""
     slopes = problem.triangles(values, np.arange(len(values)))[:, :, :-1]
-    for place in np.flatnonzero(~slopes.any(axis=(0, 1))):
+    for place in np.flatnonzero(~slopes.any(axis=(0, 1))).tolist():
         guesses = values[:, None] + np.outer(moves, np.arange(len(shared)) == place)
         losses = descend_all(problem, guesses, 0, problem.linear & (~shared | (len(values) == 1))).losses
         yield place, losses.sum(axis=0, keepdims=True) if shared[place] else losses

@@ -10,6 +10,7 @@ from polyideal._fitting.nonlinear import Problem
 from polyideal._terms.parametric import ParametricForm
 
 _MAX_ROUNDS = 8
+_SAME = 1e-3  # values that differ by a smaller share belong to one optimum
 _NEAR = 4.0  # an optimum whose loss is larger by this factor is not worth refining
 
 
@@ -32,10 +33,12 @@ def arrange(
     return optima
 
 
-def is_swap(form: ParametricForm, values: np.ndarray, others: np.ndarray, rtol: float = 1e-3) -> np.ndarray:
-    """Whether they differ only in order and signs, or inside periodic functions. That says nothing new."""
-    first, second = (np.sort(np.abs(each[..., ~form.periodic])) for each in (values, others))
-    return np.isclose(first, second, rtol=rtol, atol=0).all(axis=-1)
+def is_swap(form: ParametricForm, values: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Whether values that fit equally well say the same. They do if they differ only in order and signs, or
+    inside periodic functions, or if linear parameters make up for other signs of the rest."""
+    first, second = (np.abs(each[..., ~form.periodic]) for each in (values, others))
+    is_flipped = np.isclose(first, second, _SAME, 0)[..., ~form.linear[~form.periodic]].all(axis=-1)
+    return is_flipped | np.isclose(np.sort(first), np.sort(second), _SAME, 0).all(axis=-1)
 
 
 def distinct_tables(form: ParametricForm, problem: Problem, optima: Optima, count: int) -> list[np.ndarray]:
@@ -119,7 +122,7 @@ def _phases(form: ParametricForm) -> np.ndarray:
     """A mask of the parameters that stand in a wave's argument, in a term without columns."""
 
     def constant(expression: Sum) -> list[int]:
-        found = []
+        found: list[int] = []
         for term in expression.terms:
             if min(own := variables(sum_of(term)), default=0) >= form.columns:
                 found += own

@@ -6,12 +6,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from polyideal._fitting.nonlinear import Problem, descend, solve
+from polyideal._fitting.nonlinear import Problem, Solution, descend, solve
 
 _WORK = 2**17  # the guesses of one round, times their rows
 _FEWEST_GUESSES, _MOST_GUESSES = 32, 512  # for each group in one round
 _MAX_ROUNDS = 6
-_TRIAL_GROUPS = 8  # on which the values of shared parameters are compared
+_TRIAL_GROUPS = 16  # on which the values of shared parameters are compared
+_CHOICES = 8  # of such values
+_NEAR = 1.5  # a choice whose loss there is larger by this factor is not extended to all groups
 _TIE = 1e-6  # losses that differ by a smaller share are equal
 
 
@@ -31,10 +33,23 @@ class Optima(NamedTuple):
     def joined(self, other: Self) -> Self:
         return type(self)(*map(np.hstack, zip(self, other, strict=True)))
 
+    def with_more(self, groups: np.ndarray, new: Self) -> Self:
+        """With `new` optima for some groups. The other groups get copies with an infinite loss."""
+        values = self.values[:, :1].repeat(new.losses.shape[1], axis=1)
+        losses = np.full(values.shape[:2], np.inf)
+        values[groups], losses[groups] = new
+        return self.joined(type(self)(values, losses))
+
 
 def ties(problem: Problem, losses: np.ndarray | float, best: np.ndarray | float) -> np.ndarray:
     """Whether these losses are as low as the best, to the precision of the solver."""
     return np.asarray(losses <= best * (1 + _TIE) + problem.sizes.sum() * problem.rounding**2)
+
+
+def best_first(problem: Problem, solutions: list[Solution]) -> list[Solution]:
+    """Equally good ones keep their order."""
+    least = min((found.loss for found in solutions), default=0.0)
+    return sorted(solutions, key=lambda found: least if ties(problem, found.loss, least) else found.loss)
 
 
 def descend_all(problem: Problem, guesses: np.ndarray, steps: int, free: np.ndarray | bool = True) -> Optima:
@@ -85,18 +100,13 @@ class Multistart:
         redrawn = np.array([searched, *redrawn, *np.eye(width, dtype=bool)[searched]]) & searched
         found = self._narrowed(self.propose(groups, np.tile(known, (len(groups), count, 1)), None), free)
         for _ in range(_MAX_ROUNDS):
-            best = found.values[groups, 0]
+            best, active = found.values[groups, 0], self.on_groups(groups)
             gaps = rng.choice(redrawn, (len(groups), count)) | ~np.isfinite(found.losses[groups, :1, None])
-            guesses = self.on_groups(groups)._proposed(np.where(gaps & free, np.nan, best[:, None]), best)
+            guesses = self.propose(groups, np.where(gaps & free, np.nan, best[:, None]), best)
             guesses[:, 0] = rng.choice(found.values[:, 0], len(groups))
-            new = self.on_groups(groups)._narrowed(guesses, free)
-            gains = ~ties(problem, found.losses[groups, :1], new.losses[:, :1])[:, 0]
-            spare = Optima(
-                found.values[:, : new.losses.shape[1]].copy(),
-                np.full((len(found.losses), new.losses.shape[1]), np.inf),
-            )
-            spare.values[groups], spare.losses[groups] = new
-            found, groups = found.joined(spare).best(count), groups[gains]
+            new = active._narrowed(guesses, free)
+            gains = ~ties(problem, found.losses[groups, 0], new.losses[:, 0])
+            found, groups = found.with_more(groups, new).best(count), groups[gains]
             if not len(groups):
                 break
         return self.arrange(problem, found, free)
@@ -107,31 +117,19 @@ class Multistart:
         Their values are taken from a fit to all rows together, and from single groups. Each choice is then
         fitted to a few groups, and those that are best there are extended to all groups.
         """
-        everything = np.ones(len(known), dtype=bool)
         trial = self.on_groups(np.argsort(-self.problem.sizes, kind="stable")[:_TRIAL_GROUPS])
         choices: list[np.ndarray] = []
         for source in (replace(trial, problem=_pooled(trial.problem)), trial.on_groups(np.arange(2))):
-            found = source.optima(known, everything, effort=0.5)
-            for choice in found.values[ties(source.problem, found.losses, found.losses[:, :1])]:
-                if not any(
-                    np.allclose(choice[shared], other[shared], rtol=0.01, atol=0) for other in choices
-                ):
-                    choices.append(choice)
+            found = source.optima(known, np.ones(len(known), dtype=bool), effort=0.5)
+            choices += list(found.values[ties(source.problem, found.losses, found.losses[:, :1])])
 
         def table(search: Self, choice: np.ndarray, effort: float) -> np.ndarray:
             return search.optima(np.where(shared, choice, known), ~shared, effort).values[:, 0]
 
-        fits = [
-            solve(trial.problem, table(trial, choice, 0.25), shared) for choice in choices[:_TRIAL_GROUPS]
-        ]
-        least, kept = min(fit.loss for fit in fits), list[np.ndarray]()
-        for choice in (fit.values[0] for fit in fits if ties(trial.problem, fit.loss, least)):
-            if not any(np.allclose(choice[shared], other[shared], rtol=0.01, atol=0) for other in kept):
-                kept.append(choice)
-        return [table(self, choice, 1) for choice in kept[:2]]
-
-    def _proposed(self, template: np.ndarray, best: np.ndarray) -> np.ndarray:
-        return self.propose(np.arange(len(template)), template, best)
+        starts = (table(trial, choice, 0.25) for choice in _distinct(choices, shared)[:_CHOICES])
+        fits = best_first(trial.problem, [solve(trial.problem, start, shared) for start in starts])
+        near = [fit.values[0] for fit in fits if ties(trial.problem, fit.loss, _NEAR * fits[0].loss)]
+        return [table(self, choice, 1) for choice in _distinct(near, shared)[:2]]
 
     def _narrowed(self, guesses: np.ndarray, free: np.ndarray) -> Optima:
         """Ever more steps from ever fewer guesses. Some go on whatever their first loss, for variety."""
@@ -140,6 +138,15 @@ class Multistart:
         varied = first.taken(np.isinf(first.losses).argsort(axis=1, kind="stable")[:, : max(count // 16, 2)])
         second = descend_all(problem, first.best(max(count // 16, 2)).joined(varied).values, 10, free)
         return descend_all(problem, second.best(max(count // 64, 2)).values, 60, free).best(count)
+
+
+def _distinct(choices: list[np.ndarray], shared: np.ndarray) -> list[np.ndarray]:
+    """Those whose shared values differ from the ones before them."""
+    kept: list[np.ndarray] = []
+    for choice in choices:
+        if not any(np.allclose(choice[shared], other[shared], rtol=0.01, atol=0) for other in kept):
+            kept.append(choice)
+    return kept
 
 
 def _within_bounds(problem: Problem, guesses: np.ndarray) -> np.ndarray:

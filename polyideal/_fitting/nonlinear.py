@@ -50,7 +50,7 @@ class Problem:
             alike = np.flatnonzero(self.sizes[groups] == size)
             for batch in np.array_split(alike, min(len(alike), 1 + len(alike) * size // _BATCH_ROWS)):
                 residuals, jacobian = self.residuals(values[batch], groups[batch])
-                triangles[batch, :size] = np.linalg.qr(np.dstack([jacobian, residuals]), mode="r")
+                triangles[batch, :size] = _triangle(np.dstack([jacobian, residuals]))
         broken = ~np.isfinite(np.sum(triangles**2, axis=(1, 2)))
         triangles[broken], triangles[broken, -1, -1] = 0, np.inf
         return triangles
@@ -147,7 +147,7 @@ def solve(problem: Problem, start: np.ndarray, shared: np.ndarray) -> Solution:
         gtol=1e-9,
         max_nfev=_MAX_EVALUATIONS,
     )
-    way_left = np.linalg.norm(np.linalg.qr(np.c_[outcome.jac, outcome.fun], mode="r")[:-1, -1])
+    way_left = np.linalg.norm(_triangle(np.c_[outcome.jac, outcome.fun])[:-1, -1])
     is_close = way_left * np.sqrt(problem.sizes.sum()) < _CLOSE * np.linalg.norm(outcome.fun)
     converged = bool((outcome.success or is_close) and best.converged.all())
     return Solution(best.values, float(best.losses.sum()), converged)
@@ -183,7 +183,7 @@ def spread_of(problem: Problem, values: np.ndarray, shared: np.ndarray) -> Sprea
             blocks[:, count:-1, count:-1].reshape(-1, len(lengths) or 1)[:, : len(lengths)],
             np.diag(ridge * lengths),
         ]
-        blocks[:, count:-1, count:-1] = np.linalg.qr(stacked, mode="r")
+        blocks[:, count:-1, count:-1] = _triangle(stacked)
         found = np.linalg.inv(blocks[:, :-1, :-1])[:, np.argsort(order)][:, :, np.argsort(order)]
         errors = np.linalg.norm(found, axis=2) * ridge
         own = np.sum((errors * _lengths(triangles))[:, ~shared] ** 2)
@@ -193,6 +193,10 @@ def spread_of(problem: Problem, values: np.ndarray, shared: np.ndarray) -> Sprea
     (rough, _), (fine, missing) = factors(_LEAST_RIDGE / 10), factors(_LEAST_RIDGE / 100)
     undetermined = np.linalg.norm(fine, axis=2) > 2 * np.linalg.norm(rough, axis=2)
     return Spread(fine, undetermined, count_values(values, shared) - round(missing))
+
+
+def _triangle(rows: np.ndarray) -> np.ndarray:
+    return np.asarray(np.linalg.qr(rows, mode="r"))
 
 
 def _losses(triangles: np.ndarray) -> np.ndarray:
@@ -208,7 +212,7 @@ def _lengths(triangles: np.ndarray) -> np.ndarray:
 def _with_ridge(triangles: np.ndarray, ridge: np.ndarray) -> np.ndarray:
     """The triangles with one more row for each parameter, which resists its moving."""
     rows = (ridge * _lengths(triangles))[..., None] * np.eye(*np.subtract(triangles.shape[1:], (1, 0)))
-    return np.linalg.qr(np.concatenate([triangles, rows], axis=1), mode="r")
+    return _triangle(np.concatenate([triangles, rows], axis=1))
 
 
 def _without(triangles: np.ndarray, moving: np.ndarray) -> np.ndarray:

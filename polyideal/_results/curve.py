@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple
 from warnings import warn
@@ -13,7 +14,7 @@ import numpy as np
 from scipy import special
 
 from polyideal._algebra.expressions import evaluate, variables
-from polyideal._algebra.notation import Notation
+from polyideal._algebra.notation import TEXT, Notation
 from polyideal._algebra.printing import count_of, format_number
 from polyideal._algebra.sympy_equations import to_tree
 from polyideal._checks import check_choice
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _FAR = 1.0  # of a column's fitted range, by which a row may lie outside it without a warning
+_MAX_DIGITS = 12  # of a printed constant
 _DRAWN_ROWS = 3000
 _CURVE_POINTS = 400
 
@@ -107,7 +109,7 @@ class WithConstants(Judged):
         """One line for the shared constants each, and one for each group."""
         constants, errors = self._constants, self._constants.standard_errors
 
-        def entry(group: int, place: int) -> str:
+        def entry(group: int, place: Any) -> str:
             measured = format_measured(constants.values[group, place], errors[group, place], notation)
             return f"{notation.name(constants.names[place])} = {measured}"
 
@@ -136,14 +138,18 @@ class Predicting(WithConstants):
         """The table whose points have the curve's columns."""
         return read_table(X, like=self._curve.columns)
 
+    def _whole_table(self, X: Any) -> Table:
+        """The table in which columns of labels and of errors are looked up."""
+        return read_table(X, codes=False)
+
     def predict(self, X: Any, *, by: Any = None) -> Any:
         """The value for each row: NaN where the form is undefined, or a cell that it needs is missing.
 
         Columns are matched by name, or else by position. Rows far outside the fitted range raise one warning.
         """
         curve, table = self._curve, self._inputs(X)
-        if len(curve.constants.labels) > 1:
-            return curve.at(*self._rows(table, by))[0]
+        if curve.constants.labels != (None,):
+            return curve.at(*self._located(table, by))[0]
         tree, values = curve.form.expression, curve.constants.values
 
         def block(X: np.ndarray) -> np.ndarray:
@@ -165,7 +171,7 @@ class Predicting(WithConstants):
         if not (isinstance(level, Real) and 0 < float(level) < 1):
             raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
         table = self._inputs(X)
-        values, errors = self._curve.at(*self._rows(table, by))
+        values, errors = self._curve.at(*self._located(table, by))
         if kind == "prediction":
             given = self._given_errors(table, values, noise)
             additive, relative = self._curve.noise
@@ -189,23 +195,29 @@ class Predicting(WithConstants):
                 )
         return table
 
-    def _rows(self, table: Table, by: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _located(self, table: Table, by: Any) -> tuple[np.ndarray, np.ndarray]:
         """All the points, and the group of each."""
-        return table.points.take(np.arange(table.points.summary.rows)), group_codes(
-            self._constants, table, by, self._curve.by
-        )
+        points = table.points.take(np.arange(table.points.summary.rows))
+        return points, self._group_codes(table, by, self._curve.by)
+
+    def _group_codes(self, table: Table, by: Any, column: str | None) -> np.ndarray:
+        """The fitted group of each row, from `by` or else from the column that held the labels."""
+        labels = self._constants.labels
+        if labels == (None,):
+            return read_groups(None, table).codes
+        if by is None and column is None:
+            raise ValueError("The constants differ between groups, so give each row's label as by=.")
+        return read_groups(column if by is None else by, self._whole_table(table.source)).among(labels)
 
     def _given_errors(self, table: Table, values: np.ndarray, noise: Any) -> np.ndarray:
         """From `noise`, or else from the table's column of errors. Without either they are NaN."""
-        column = self._curve.error_column
-        if noise is None and column not in map(
-            str, getattr(table.source, "column_names", getattr(table.source, "columns", ()))
-        ):
+        whole, column = self._whole_table(table.source), self._curve.error_column
+        names = [name for place, name in enumerate(whole.columns.names) if place not in whole.absent]
+        if noise is None and column not in names:
             return np.full(len(values), np.nan)
-        whole = read_table(table.source, codes=False)
-        return read_errors([column if noise is None else noise], Columns(("the target",)), whole).deviations(
-            values[:, None]
-        )[:, 0]
+        if noise is None:
+            return whole.points.select([whole.columns.names.index(column)]).take(np.arange(len(values)))[:, 0]
+        return read_errors([noise], Columns(("the target",)), whole).deviations(values[:, None])[:, 0]
 
     def _plot(
         self, X: Any, y: np.ndarray, texts: Sequence[str], by: Any, noise: Any, ax: Axes | None
@@ -217,7 +229,7 @@ class Predicting(WithConstants):
         from polyideal._plots.curves import Series, is_wide, plot_curves
 
         curve, table = self._curve, self._inputs(X, warns=False)
-        points, groups = self._rows(table, by)
+        points, groups = self._located(table, by)
         if len(y) != len(points):
             raise ValueError(f"y has {len(y):,} values for {count_of(len(points), 'row')}.")
         fitted = curve.at(points, groups)[0]
@@ -243,33 +255,24 @@ class Predicting(WithConstants):
         return plot_curves(series, [name, texts[0]], texts[1], curve.by, ax)
 
 
-def group_codes(constants: GroupConstants, table: Table, by: Any, column: str | None) -> np.ndarray:
-    """The fitted group of each row, from `by` or else from the column that held the labels."""
-    if len(constants.labels) == 1:
-        return read_groups(None, table).codes
-    if by is None and column is None:
-        raise ValueError("The constants differ between groups, so give each row's label as by=.")
-    return read_groups(column if by is None else by, table).among(constants.labels)
+def format_measured(value: float, error: float, notation: Notation = TEXT) -> str:
+    """The value to the second digit of its error, and that error.
 
-
-def format_measured(value: float, error: float, notation: Notation) -> str:
-    """The value to the second digit of its error, and that error."""
-    ratio = abs(value) / error if error else np.inf
-    digits = (
-        4
-        if np.isinf(error)
-        else int(
-            np.clip(
-                np.floor(np.log10(abs(value) or 1)) - np.floor(np.log10(error or 1e-300)) + 2,
-                1 + (ratio > 0.1),
-                12,
-            )
-        )
-    )
-    number = (notation.minus if value < 0 else "") + format_number(abs(value), digits, notation)
+    >>> format_measured(1.65, 0.041), format_measured(5.617e-9, 6.1e-10), format_measured(2.0, 0.0)
+    ('1.650 ± 0.041', '(5.62 ± 0.61)e-09', '2')
+    """
+    sign, size = notation.minus if value < 0 else "", abs(value)
     if np.isinf(error):
-        return number + notation.words(" (not determined)")
-    return f"{number} {notation.plus_minus} {format_number(error, 2, notation)}"
+        return sign + format_number(size, notation=notation) + notation.words(" (not determined)")
+    if error <= size / 10**_MAX_DIGITS:
+        return sign + format_number(size, _MAX_DIGITS, notation)
+    last, power = Decimal(f"{error:.1e}").adjusted() - 1, Decimal(max(size, error)).adjusted()
+    power = 0 if -4 < power < 6 else power
+    number, spread = (
+        f"{round(Decimal(each).scaleb(-last)) * Decimal(1).scaleb(last - power):f}" for each in (size, error)
+    )
+    text = f"{sign}{number} {notation.plus_minus} {spread}"
+    return notation.scientific(notation.brackets(text), power) if power else text
 
 
 def dump_constants(constants: GroupConstants) -> dict[str, Any]:

@@ -51,7 +51,7 @@ def compare(results: Iterable[Any] | Mapping[Any, Any]) -> pd.DataFrame:
     named = dict(results) if isinstance(results, Mapping) else dict(enumerate(results))
     if not named:
         raise ValueError("There are no results to compare.")
-    standings = {key: getattr(result, "_standing", None) for key, result in named.items()}
+    standings: dict[Any, Any] = {key: getattr(result, "_standing", None) for key, result in named.items()}
     first = next(iter(named))
     for key, standing in standings.items():
         if standing is None:

@@ -21,7 +21,7 @@ from polyideal._fitting.constants import GroupConstants
 from polyideal._fitting.orthogonal import distances_to
 from polyideal._results import files
 from polyideal._results.base import Result
-from polyideal._results.curve import Curve, Predicting, dump_constants, group_codes, read_constants
+from polyideal._results.curve import Curve, Predicting, dump_constants, read_constants
 from polyideal._results.ranking import Standing
 from polyideal._terms.parametric import ParametricEquation
 
@@ -86,7 +86,7 @@ class RelationFit(Result, Predicting):
         table, constants = self._complete_table(X), self._constants
         if len(constants.labels) == 1:
             return table.points.map(lambda block: self._distances(block, constants.values)[:, None], 1)[:, 0]
-        groups = group_codes(constants, table, by, self._by)
+        groups = self._group_codes(table, by, self._by)
         found = self._distances(table.points.take(np.arange(len(groups))), constants.values[groups])
         return np.where(groups < 0, np.nan, found)
 
@@ -144,6 +144,15 @@ class RelationFit(Result, Predicting):
         return replace(
             table, points=table.points.select(self._used), places=[table.places[i] for i in self._used]
         )
+
+    def _whole_table(self, X: Any) -> Table:
+        """An array or a frame with all the fitted columns takes the names that they were fitted under."""
+        labels = self._columns.labels
+        if hasattr(X, "columns"):
+            is_whole = labels and set(labels) <= set(map(str, getattr(X, "column_names", X.columns)))
+        else:
+            is_whole = np.shape(X)[1:] == (len(self._columns.names),)
+        return read_table(X, like=self._columns if is_whole else None, codes=False)
 
     def _complete_table(self, X: Any) -> Table:
         table = self._table(X)

@@ -62,7 +62,7 @@ class Assessment:
             return 0.0, level * error.size
         if is_bare and not error and model.relative.any():
             return float(model.additive[0]), float(model.relative[0])
-        slopes = self._errors.residuals.gradients * self._sample.deviations[:, self._noisy]
+        slopes = self._errors.residuals.gradients * self._sample.deviations[:, self.data.noisy]
         unit = 1 / self._sample.weights**2 if self.data.is_vertical else np.sum(slopes**2, axis=1)
         return level * float(np.sqrt(unit.mean())), 0.0
 
@@ -71,7 +71,11 @@ class Assessment:
         errors = self._errors if len(seen.X) == len(self.data.X) else self._errors_on(seen)
         length = errors.length * len(seen.X) / len(errors.residuals)
         return Standing(
-            length, self._spread.rank, self._rmse, len(seen.X), Standing.fingerprint(seen.X[:, self._noisy])
+            length,
+            self._spread.rank,
+            self._rmse,
+            len(seen.X),
+            Standing.fingerprint(seen.X[:, self.data.noisy]),
         )
 
     def doubts(
@@ -108,12 +112,12 @@ class Assessment:
 
     def summary(self, columns: Sequence[str]) -> Iterator[str]:
         """Sentences that say where the errors were put, and how large they are."""
-        noisy = [TEXT.name(name) for name, has in zip(columns, self._noisy, strict=True) if has]
+        noisy = [TEXT.name(name) for name, has in zip(columns, self.data.noisy, strict=True) if has]
         size = format_number(self._rmse, 2)
         if self.data.is_vertical:
             yield f"Least squares, with the errors in {noisy[0]}. Root mean square residual: {size}."
         else:
-            if any(self._is_stated & self._noisy):
+            if any(self._is_stated & self.data.noisy):
                 how = "as given" if self._is_given else "as given or else estimated"
             else:
                 how = "taken as equal" if len(self._units) < 2 else "taken in proportion to their spreads"
@@ -125,17 +129,13 @@ class Assessment:
             if np.isfinite(self._level[1]):
                 yield f"The standard errors take the noise as {factor} times the given one."
 
-    @cached_property
-    def _noisy(self) -> np.ndarray:
-        return self.data.deviations.any(axis=0)
-
     @property
     def _is_stated(self) -> np.ndarray:
         return np.array([error is not None for error in self.given.errors])
 
     @property
     def _is_given(self) -> bool:
-        return bool(self._is_stated[self._noisy].all())
+        return bool(self._is_stated[self.data.noisy].all())
 
     @cached_property
     def _spread(self) -> Spread:
@@ -169,7 +169,7 @@ class Assessment:
     def _errors_on(self, data: Measurements) -> ErrorFit:
         sample = data.on_rows(self._judged(data))
         constants = min(self._spread.rank * len(sample.X) // len(data.X), len(sample.X) - 1)
-        proportions = sample.deviations.mean(axis=0)[self._noisy] if self._noisy.sum() > 1 else None
+        proportions = sample.deviations.mean(axis=0)[self.data.noisy] if self.data.noisy.sum() > 1 else None
         return fit_errors(sample.residuals(self.solution.values, constants, self._is_stated), proportions)
 
     @property
@@ -182,13 +182,13 @@ class Assessment:
 
     def _context(self, table: Table, used: list[int], rows: np.ndarray, by: str | None) -> Context:
         sample, order = self._sample, np.argsort(rows)
-        places = Places(sample.X[:, ~self._noisy]) if sample.is_vertical and len(used) > 1 else None
+        places = Places(sample.X[:, ~self.data.noisy]) if sample.is_vertical and len(used) > 1 else None
         labels = {category.name: category.codes[rows] for category in table.categories}
         if len(self.labels) > 1:
             labels[by or "group"] = sample.codes
         skipped = {*self.given.error_columns, by}
         spare = [c for c in table.searched if c not in used and table.columns.names[c] not in skipped]
-        cells = table.points.select(spare).take(rows[order])[order.argsort()].T if spare else []
+        cells: Any = table.points.select(spare).take(rows[order])[order.argsort()].T if spare else []
         others = {table.columns.names[column]: values for column, values in zip(spare, cells, strict=True)}
         return Context(places, others, labels, rows)
 
@@ -206,9 +206,9 @@ class Assessment:
     @cached_property
     def _units(self) -> np.ndarray:
         """A mask for each set of like columns, if the proportions of their errors were only assumed."""
-        if any(self._is_stated & self._noisy):
-            return np.empty((0, len(self._noisy)), dtype=bool)
-        return np.unique(like_columns(self.data.equation.form)[self._noisy] & self._noisy, axis=0)
+        if any(self._is_stated & self.data.noisy):
+            return np.empty((0, len(self.data.noisy)), dtype=bool)
+        return np.unique(like_columns(self.data.equation.form)[self.data.noisy] & self.data.noisy, axis=0)
 
     def _under_other_errors(self) -> Iterator[np.ndarray]:
         for columns in self._units if len(self._units) > 1 else ():

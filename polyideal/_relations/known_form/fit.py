@@ -50,9 +50,9 @@ def fit_relation(
         equation: A SymPy equation, or an expression that should be zero. A symbol with a column's name
             stands for that column, and every other symbol is a parameter.
         start: Starting values of some or all parameters, by name or symbol. The others are searched for.
-        noise: The standard deviations of the errors: one entry for all columns, a list of entries, or a dict
-            for some columns. An entry is a number, a share such as "2%", an array with an error for each row,
-            or the name of a column of those. A column with 0 is exact.
+        noise: The standard deviations of the errors: a dict for some columns, or a list for all. An entry is
+            a number, a share such as "2%", an array with an error for each row, or the name of a column of
+            those. A column with 0 is exact. A lone entry is for the columns that have the errors.
         robust: Set stray rows aside, up to about 30% of them.
         names: One per column. The default is a frame's labels, or x1, x2, ...
         bounds: For some parameters, a lower and an upper bound, of which one may be None.
@@ -72,10 +72,8 @@ def fit_relation(
         raise ValueError(
             f"The equation has {len(parameters)} parameters, over the limit of {MAX_PARAMETERS}."
         )
-    written, limits = (
-        ParametricEquation(left, right, len(used), len(parameters)),
-        read_bounds(bounds, parameters, signs),
-    )
+    written = ParametricEquation(left, right, len(used), len(parameters))
+    limits = read_bounds(bounds, parameters, signs)
     known, is_shared = read_start(start, parameters, limits), read_shared(shared, parameters, by is not None)
     given = _read_noise(noise, table, used, written)
     data, rows, groups = _measurements(table, used, written, limits, given, read_groups(by, table))
@@ -104,7 +102,6 @@ def fit_relation(
     fit = Assessment(
         data.on_rows(kept), given.take(kept), solution, is_shared, tuple(parameters), groups.labels
     )
-    target_errors = written.solved and given.errors[written.solved.target]
     return RelationFit(
         doubts=fit.doubts(found, table, used, rows[kept], groups.column),
         chi_square=fit.chi_square,
@@ -116,9 +113,7 @@ def fit_relation(
         _scale=data.scale,
         _ranges=np.array([fit.data.X.min(axis=0), fit.data.X.max(axis=0)]),
         _noise=fit.target_noise,
-        _error_column=given.error_columns[-1]
-        if target_errors and data.is_vertical and given.error_columns
-        else None,
+        _error_column=given.error_columns[0] if data.is_vertical and given.error_columns else None,
         _standing=fit.standing(data),
         _counts=(table.points.summary.rows, len(rows), len(fit.data.X)),
         _summary=(*fit.summary(table.columns.select(used).names), *table.remarks),
@@ -127,15 +122,14 @@ def fit_relation(
 
 def _read_noise(noise: Any, table: Table, used: list[int], equation: ParametricEquation) -> GivenNoise:
     """The noise of the equation's columns. It may be given for those alone, or for all columns."""
-    target = equation.explicit and equation.explicit.target
-    if (
-        hasattr(noise, "keys")
-        or np.ndim(np.asarray(noise, dtype=object))
-        and len(noise) == len(table.columns.names)
-    ):
+    target, own = equation.explicit.target if equation.explicit else None, table.columns.select(used)
+    count = len(noise) if isinstance(noise, list | tuple) or np.ndim(noise) else None
+    if hasattr(noise, "keys") or count == len(table.columns.names):
         given = read_errors(noise, table.columns, table, target=None if target is None else used[target])
         return replace(given, errors=tuple(given.errors[column] for column in used))
-    return read_errors(noise, table.columns.select(used), table, target=target)
+    if count is None and target is not None:  # a lone entry belongs to the column that has the errors
+        noise = {own.names[target]: noise}
+    return read_errors(noise, own, table, target=target)
 
 
 def _measurements(

@@ -28,7 +28,7 @@ def first_deviations(
 
 def needs_reweighting(data: Measurements, given: GivenNoise) -> bool:
     """Whether the deviations depend on the fit: they are relative, or only some of them were given."""
-    noisy = [error for error, used in zip(given.errors, data.deviations.any(axis=0), strict=True) if used]
+    noisy = [error for error, used in zip(given.errors, data.noisy, strict=True) if used]
     return any(noisy) and any(error is None or error.kind == RELATIVE for error in noisy)
 
 

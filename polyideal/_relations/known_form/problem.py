@@ -50,6 +50,11 @@ class Measurements:
             return np.ones(len(self.X))
         return 1 / np.abs(curve.slopes(self.X) * self.deviations[:, curve.target])
 
+    @cached_property
+    def noisy(self) -> np.ndarray:
+        """A mask of the columns that have errors."""
+        return np.asarray(self.deviations.any(axis=0))
+
     def of_rows(self, values: np.ndarray) -> np.ndarray:
         """(groups, parameters) values in a shape that broadcasts against the rows."""
         return values[self.codes] if len(values) > 1 else values
@@ -103,10 +108,10 @@ class Measurements:
     def residuals(self, values: np.ndarray, constants: int, given: np.ndarray) -> Residuals:
         """For the judge. `given` is a mask of the columns whose deviations the user gave."""
         misses, _, nearest = self.misses(values)
-        noisy = self.deviations.any(axis=0)
+        noisy = self.noisy
         own = self.of_rows(values)
         slopes = self.equation.form.in_columns(self.X if self.is_vertical else nearest, own)[1][:, noisy]
-        if self.is_vertical:
+        if self.is_vertical and self.equation.solved:
             misses, slopes = misses / self.weights, self.equation.solved.slopes(self.X)[:, None]
         else:
             misses = misses * np.linalg.norm(slopes * self.deviations[:, noisy], axis=1)

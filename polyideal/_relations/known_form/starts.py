@@ -6,7 +6,7 @@ import numpy as np
 
 from polyideal._fitting.form_search import best_starts, form_search, regression
 from polyideal._fitting.mirrors import with_least_phases
-from polyideal._fitting.multistart import Multistart, descend_all, ties
+from polyideal._fitting.multistart import Multistart, best_first, descend_all
 from polyideal._fitting.nonlinear import Solution, count_values
 from polyideal._fitting.robust import near_rows
 from polyideal._relations.known_form.problem import Measurements
@@ -15,6 +15,7 @@ _SEARCHED_ROWS = 600  # of all groups together, unless that leaves a group too f
 _ROWS_PER_PARAMETER = 10
 _TRIAL_ROWS = 3000  # on which the finalists are compared
 _SUBSETS = 400  # of a robust search, over all groups
+_MISSED_PEAK = 6.0  # deviations; a row so far off may show a peak that the sample did not hold
 _MAX_TRIMMINGS = 20
 
 
@@ -23,24 +24,33 @@ def optima(data: Measurements, known: np.ndarray, shared: np.ndarray, robust: bo
 
     The losses of a robust search are those of the nearest half of the rows.
     """
+    found = _optima_on_sample(data, data.target - np.median(data.target), known, shared, robust)
+    if found and data.is_vertical and len(data.X) > _SEARCHED_ROWS and not robust:
+        misses = np.nan_to_num(data.misses(found[0].values)[0], posinf=0, neginf=0)
+        if np.abs(misses).max() > _MISSED_PEAK * np.sqrt(np.mean(misses**2)):
+            found += _optima_on_sample(data, misses, known, shared, robust)[:1]
+            return best_first(data.problem(), [data.solve(each.values, shared) for each in found])
+    return found
+
+
+def _optima_on_sample(
+    data: Measurements, signal: np.ndarray, known: np.ndarray, shared: np.ndarray, robust: bool
+) -> list[Solution]:
     # A curve may have narrow peaks, which take many rows to see. A shape is told by few.
     count = _SEARCHED_ROWS if data.equation.solved else _ROWS_PER_PARAMETER * len(known)
-    sample, part = _sample(data, count), _sample(data, _TRIAL_ROWS)
+    sample, part = _sample(data, count, signal), _sample(data, _TRIAL_ROWS, signal * (not robust))
     starts = [np.tile(known, (len(data.grouping.sizes), 1))]
     if np.isnan(known).any():
         starts = best_starts(data.equation.searched, _search(sample, known), known, shared)
     if robust:
-        starts = _robust_starts(_sample(data, _SEARCHED_ROWS // 2), starts, known, shared)
+        starts = _robust_starts(_sample(data, _SEARCHED_ROWS // 2, 0 * signal), starts, known, shared)
     solutions = []
     for start in starts:
         found = solve_robustly(part, start, shared)[0] if robust else part.solve(start, shared)
         if np.isfinite(found.loss):
             values = with_least_phases(data.equation.searched, part.rough_problem(), found.values, data.X[0])
             solutions.append(found._replace(values=values))
-    least = min((found.loss for found in solutions), default=0.0)
-    return sorted(
-        solutions, key=lambda found: least if ties(part.problem(), found.loss, least) else found.loss
-    )
+    return best_first(part.problem(), solutions)
 
 
 def solve_robustly(data: Measurements, start: np.ndarray, shared: np.ndarray) -> tuple[Solution, np.ndarray]:
@@ -75,13 +85,13 @@ def _search(data: Measurements, known: np.ndarray) -> Multistart:
     return replace(search, propose=propose)
 
 
-def _sample(data: Measurements, count: int) -> Measurements:
-    """Seeded rows of each group. Those with an unusual target are likelier, to keep narrow peaks."""
+def _sample(data: Measurements, count: int, signal: np.ndarray) -> Measurements:
+    """Seeded rows of each group. Those with a large signal are likelier, to keep narrow peaks."""
     sizes = data.grouping.sizes
     quota = max(count // len(sizes), min(count, _SEARCHED_ROWS // 4))
     if sizes.max() <= quota:
         return data
-    squares = (data.target - np.median(data.target)) ** 2
+    squares = signal**2
     keys = np.random.default_rng(0).exponential(size=len(squares)) / (1 + squares / (squares.mean() or 1))
     groups = np.split(np.arange(len(keys)), sizes.cumsum()[:-1])
     chosen = [

@@ -91,6 +91,16 @@ def test_a_wave_gets_its_slowest_frequency():
     assert_recovers(a * sin(k * x + b) + c, {a: 2, k: 31, b: -1, c: 7}, np.linspace(0, 90, 5000), 0.5)
 
 
+def test_a_narrow_line_on_a_long_slope():
+    form = a * exp(-((x - m1) ** 2) / (2 * s1**2)) + b + c * x
+    assert_recovers(form, {a: 2, m1: 6563, s1: 0.5, b: 100, c: 0.01}, np.linspace(4000, 8000, 20_000), 0.1)
+
+
+def test_a_rising_curve_is_not_reported_as_a_falling_one():
+    form = a / (1 + exp(-k * (x - m1))) + c
+    assert_recovers(form, {a: 300, m1: 1950, k: 0.08, c: 10}, np.linspace(1850, 2020, 18), 2)
+
+
 @settings(max_examples=4, deadline=None)
 @given(st.floats(-9, 9), st.floats(-9, 9))
 def test_two_spectral_lines_in_any_units(along, up):

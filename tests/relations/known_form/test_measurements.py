@@ -62,7 +62,7 @@ def test_error_bars_agree_with_scipy(noise):
 def test_a_share_is_taken_of_the_fitted_value():
     across = np.geomspace(1, 1000, 50)
     rows = pd.DataFrame({"x": across, "y": 3 * across * np.random.default_rng(0).normal(1, 0.2, 50)})
-    fit = fit_relation(rows, Eq(y, a * x), noise={"y": "20%"})
+    fit = fit_relation(rows, Eq(y, a * x), noise="20%")
     assert fit.parameters["a"] == pytest.approx(np.mean(rows.y / rows.x))
     assert fit.standard_errors["a"] == pytest.approx(0.2 * fit.parameters["a"] / np.sqrt(50))
 
@@ -104,6 +104,13 @@ def test_groups_without_shared_parameters_are_fitted_apart():
     assert fit.predict([1.0, 2.0], by=[10, 10]) == pytest.approx(alone.predict([1.0, 2.0]))
     with pytest.raises(ValueError, match="label as by="):
         fit.predict([1.0])
+
+
+def test_labels_and_errors_may_be_columns_of_an_array(grouped):
+    X = ROWS.assign(kind=ROWS.kind.str.len()).to_numpy()
+    fit = fit_relation(X, SATURATION, names=list(ROWS), by="kind", shared=[K], noise="sigma")
+    for rows in X, pd.DataFrame(X, columns=list(ROWS)).drop(columns="y"):
+        assert fit.interval(rows) == pytest.approx(grouped.interval(ROWS), rel=1e-5)
 
 
 def test_ignored_groups_are_doubted():
