@@ -77,7 +77,7 @@ def covered(curve: Curve, rows: int, groups: int, has_bars: bool, seed: int) -> 
 
 
 def curves(quick: bool) -> str:
-    runs, lines = 1 if quick else 300, []
+    runs, lines = 1 if quick else 200, []
     for place, (rows, groups, has_bars) in enumerate(DESIGNS):
         seeds = range(FIRST_SEED + place * runs, FIRST_SEED + (place + 1) * runs)
         shares = np.mean(
