@@ -41,6 +41,9 @@ class Derived(NamedTuple):
     value: float
     standard_error: float
 
+    def __str__(self) -> str:
+        return format_measured(self.value, self.standard_error)
+
 
 @dataclass(frozen=True, eq=False)
 class Curve:

@@ -61,7 +61,9 @@ class Assessment:
         if is_bare and error and error.kind == RELATIVE:
             return 0.0, level * error.size
         if is_bare and not error and model.relative.any():
-            return float(model.additive[0]), float(model.relative[0])
+            # The model's scale leaves out its tails and stray rows, which an interval must not.
+            factor = level / np.sqrt(np.mean(self._errors.deviations**2))
+            return float(factor * model.additive[0]), float(factor * model.relative[0])
         slopes = self._errors.residuals.gradients * self._sample.deviations[:, self.data.noisy]
         unit = 1 / self._sample.weights**2 if self.data.is_vertical else np.sum(slopes**2, axis=1)
         return level * float(np.sqrt(unit.mean())), 0.0
