@@ -28,7 +28,7 @@ def error_level(loss: float, freedom: int, is_given: bool) -> tuple[float, float
     """
     if is_given and not (freedom and special.chdtrc(freedom, loss) < limits.LEVEL):
         return 1.0, np.inf
-    return float(np.sqrt(loss / max(freedom, 1))), max(freedom, 1)
+    return (float(np.sqrt(loss / freedom)), freedom) if freedom else (1.0, 1)
 
 
 def doubts_of_constants(problem: Problem, constants: GroupConstants, level: float) -> Iterator[Doubt]:

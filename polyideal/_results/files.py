@@ -15,7 +15,7 @@ from polyideal._terms.polynomials import Polynomials
 
 VERSION = 3
 MAX_BYTES = 10**9
-MAX_NESTING = 32  # levels of lists and objects; a saved result has fewer than ten
+MAX_NESTING = 100  # levels of lists and objects; each bracket of an expression takes four
 _LARGEST_EXPONENT = 500
 
 

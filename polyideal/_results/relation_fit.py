@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from polyideal._algebra import expressions
 from polyideal._algebra.expression_printing import format_expression
-from polyideal._algebra.notation import TEXT, Notation
+from polyideal._algebra.notation import HTML, LATEX, TEXT, Notation
 from polyideal._algebra.printing import count_of, format_number
 from polyideal._algebra.symbolic import symbols
 from polyideal._data.columns import Columns
@@ -131,7 +131,7 @@ class RelationFit(Result, Predicting):
     def _table(self, X: Any) -> Table:
         """The equation's columns. An array holds all fitted columns, these, or these but the target."""
         solved, count = self._written.solved, len(self._used)
-        if not hasattr(X, "columns") and getattr(X, "name", None) not in self._columns.names:
+        if not hasattr(X, "columns") and getattr(X, "name", None) not in self._columns.names and np.ndim(X):
             width = 1 if np.ndim(X) == 1 else np.shape(X)[-1]
             if solved and width == count - 1:
                 X, width = (
@@ -171,17 +171,18 @@ class RelationFit(Result, Predicting):
         return f"{count_of(len(constants.listed[0]), 'parameter')} fitted to {rows}{groups}{by}"
 
     def _count(self) -> int:
-        return 1 + len(self._lines(TEXT))
+        return 1 + len(self._lines[Notation])
 
     def _equation(self, index: int, notation: Notation, *, most: int | None) -> str:
         if index:
-            return self._lines(notation)[index - 1]
+            return self._lines[type(notation)][index - 1]
         left, right = (self._side(side, notation) for side in (self._written.left, self._written.right))
         return f"{left} {notation.approximately} {right}"
 
     @cached_property
-    def _lines(self) -> Any:
-        return cache(self._constant_lines)
+    def _lines(self) -> dict[type, list[str]]:
+        """Those of the constants, by the kind of notation."""
+        return {type(notation): self._constant_lines(notation) for notation in (TEXT, LATEX, HTML)}
 
     def _side(self, side: expressions.Sum, notation: Notation) -> str:
         return format_expression(side, self._names, notation, _GIVEN_DIGITS)

@@ -76,7 +76,7 @@ def test_escape_codes_do_not_reach_the_terminal(run, tmp_path, saved):
 
 def test_limits_of_nesting_and_size(tmp_path, monkeypatch):
     path = tmp_path / "a.json"
-    for depth, cause in [(files.MAX_NESTING, "32 levels deep"), (100_000, "damaged")]:
+    for depth, cause in [(files.MAX_NESTING, "100 levels deep"), (100_000, "damaged")]:
         path.write_text('{"format": "polyideal", "version": 1, "kind": ' + "[" * depth + "]" * depth + "}")
         with pytest.raises(ValueError, match=cause):
             load(path)

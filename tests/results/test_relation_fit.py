@@ -1,3 +1,4 @@
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -41,6 +42,19 @@ def test_saving_keeps_everything(fit, tmp_path):
 def test_the_second_format_opens():
     saved = load(Path(__file__).parents[1] / "saved/v2/fitted_relation.json")
     assert saved.parameters == pytest.approx({"a": 3, "b": -2, "r": 5}, abs=0.03)
+
+
+def test_the_third_format_opens():
+    saved = load(Path(__file__).parents[1] / "saved/v3/fitted_relation.json")
+    assert saved.parameters["V"] == pytest.approx({"wild": 100, "mutant": 55}, abs=1.5)
+    assert saved.predict([2.0], by=["wild"]) == pytest.approx([50], abs=1)
+
+
+def test_an_equation_of_many_pieces_is_saved_and_pickled(tmp_path):
+    steps = sympy.Piecewise(*((a * step, x < step) for step in range(-2, 9)), (b, True))
+    fit = fit_relation(np.c_[np.arange(12.0), np.arange(12.0) ** 2], sympy.Eq(y, steps), names=["x", "y"])
+    fit.save(tmp_path / "fit.json")
+    assert repr(fit) == repr(load(tmp_path / "fit.json")) == repr(pickle.loads(pickle.dumps(fit)))
 
 
 def test_plots_the_curve_or_the_distances(fit):

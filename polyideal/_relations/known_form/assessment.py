@@ -43,7 +43,7 @@ class Assessment:
     def constants(self) -> GroupConstants:
         level, freedom = self._level
         undetermined = self._spread.undetermined | (not self._freedom and not self._is_given)
-        factors = self._spread.factors * level
+        factors = self._spread.factors * max(level, self.data.problem().rounding)
         return GroupConstants(
             self.names, self.labels, self.shared, self.solution.values, factors, undetermined, freedom
         )
@@ -119,7 +119,9 @@ class Assessment:
         if self.data.is_vertical:
             yield f"Least squares, with the errors in {noisy[0]}. Root mean square residual: {size}."
         else:
-            if any(self._is_stated & self.data.noisy):
+            if len(noisy) == 1:
+                how = "alone"
+            elif any(self._is_stated & self.data.noisy):
                 how = "as given" if self._is_given else "as given or else estimated"
             else:
                 how = "taken as equal" if len(self._units) < 2 else "taken in proportion to their spreads"

@@ -83,6 +83,8 @@ def fit_relation(
             f"{count_of(len(rows), 'complete row')} cannot determine {count_of(count, 'parameter')}."
         )
 
+    for row in rows[~np.isfinite(data.target)][:1]:
+        raise ValueError(f"The target's side has no value in row {row} (counted from 0); leave that row out.")
     found = optima(data, known, is_shared, robust)
     if not found:
         raise ValueError(

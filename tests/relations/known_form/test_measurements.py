@@ -229,6 +229,10 @@ def test_bad_arguments(options, message):
         fit_relation(ROWS, SATURATION, **options)
 
 
+def test_no_interval_is_claimed_from_as_many_rows_as_parameters():
+    assert np.isinf(fit_relation(WILD[:2], LINE).interval(WILD[:2])).all()
+
+
 def test_bad_questions(grouped):
     with pytest.raises(ValueError, match="'other' was not fitted"):
         grouped.predict(ROWS.assign(kind="other"))
