@@ -4,12 +4,14 @@ import math
 from collections.abc import Callable
 
 import numpy as np
+from scipy.interpolate import CubicSpline, PPoly
 
 _TOLERANCE = 1e-9
 _FARTHEST = 1e40  # times the states' spread
 _FASTEST = 1e7  # growth rate times the time passed; for (T - t)^-1 it is reached at t = (1 - 1e-7) T
 _SPIKE = 0.05  # a sample that is this share of a state's range off pulls less on the fitted start
 _MOST_STEPS = 50_000  # between two requested times
+_LONE = 20  # a change in a control is a jump if it is so many times the change before it or after it
 
 
 class BlowUpError(ArithmeticError):
@@ -27,6 +29,37 @@ def _undefined_at(time: float) -> ArithmeticError:
     return ArithmeticError(
         f"The equations are undefined at the state reached near t = {time:.6g}; stop before then."
     )
+
+
+def interpolate_controls(t: np.ndarray, values: np.ndarray, held: np.ndarray | None = None) -> PPoly:
+    """The (rows, controls) values at rising times as a function of time, for fits and simulations alike.
+
+    A control that steps keeps each value until the next sample, and any other follows a cubic spline. The
+    mask `held` overrides that choice. Missing cells are passed over.
+
+    >>> interpolate_controls(np.arange(4.0), np.array([[0, 0], [1, 0], [4, 5], [9, 5]]))(1.5).round(9)
+    array([2.25, 0.  ])
+    """
+    breaks = np.append(t, t[-1] + (np.ptp(t) or 1))  # the last value also has a stretch in which it holds
+    coefficients = np.zeros((4, len(t), values.shape[1]))
+    for place, column in enumerate(values.T):
+        times, seen = t[~np.isnan(column)], column[~np.isnan(column)]
+        if len(seen) < 2 or (_steps(seen) if held is None else held[place]):
+            coefficients[3, :, place] = seen[np.maximum(np.searchsorted(times, t, side="right") - 1, 0)]
+        else:
+            spline, inside = CubicSpline(times, seen), t.clip(times[0], times[-1])
+            coefficients[:3, :, place] = [spline(t, k) / math.factorial(k) for k in (3, 2, 1)]
+            coefficients[:3, (t < times[0]) | (t >= times[-1]), place] = 0
+            coefficients[3, :, place] = spline(inside)
+    return PPoly(coefficients, breaks)
+
+
+def _steps(values: np.ndarray) -> bool:
+    """Whether most of the change comes in lone jumps."""
+    changes = np.abs(np.diff(values.astype(float)))
+    beside = np.pad(changes, 1, constant_values=np.inf)
+    is_jump = changes > _LONE * np.minimum(beside[:-2], beside[2:])
+    return bool(np.linalg.norm(changes[is_jump]) > np.linalg.norm(changes[~is_jump]))
 
 
 def iterate(

@@ -1,0 +1,1 @@
+"""Fitting the parameters of a known system of differential equations."""

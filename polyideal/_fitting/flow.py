@@ -1,0 +1,238 @@
+"""The solutions of differential equations, and their slopes in the parameters, by SciPy's LSODA.
+
+A fit solves its equations thousands of times, so the trees become a list of instructions for one compiled
+loop. The slopes are differences between copies of the system that are solved together. The copies take the
+same steps, so the solver's error cancels, and they also feel a jump in a right-hand side.
+"""
+
+import math
+import warnings
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from typing import NamedTuple
+
+import numpy as np
+from scipy.integrate import ODEintWarning, odeint
+from scipy.interpolate import PPoly
+
+from polyideal._algebra.expressions import COMPARISONS, PI, Call, Sum, evaluate, operands
+from polyideal._compile import compiled
+
+# An instruction names its operation by its position here, and `_apply` follows the same order.
+_OPERATIONS = (
+    *("+", "*", "/", "pow", "max", "min", "<", "<=", ">", ">=", "==", "if", "unless", "exp", "log", "sin"),
+    *("cos", "tan", "abs", "sign", "tanh", "sinh", "cosh", "asin", "acos", "atan", "atanh", "erf", "erfc"),
+)
+SMALL = 1e-4  # of a state's size; below this share, the solver's tolerance is absolute
+
+
+class Run(NamedTuple):
+    """The conditions of one solution."""
+
+    times: np.ndarray  # rising; the states start at the first
+    controls: PPoly  # cubic pieces
+    offsets: np.ndarray  # what is added to each state's starting expression
+
+
+class Accuracy(NamedTuple):
+    tolerance: float  # of the solver, relative
+    step: float  # of the differences, as a share of a parameter
+    calls: int  # of the right-hand sides for each time, beyond which a solution is given up
+    is_central: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class System:
+    """The variables of the trees are the states, the controls, the time, and then the parameters."""
+
+    rates: tuple[Sum, ...]
+    starts: tuple[Sum, ...]  # they use no state
+    sizes: np.ndarray  # typical of each state
+    floors: np.ndarray  # for each parameter, a size that is as good as 0
+    controls: int
+
+    def start(self, values: np.ndarray, run: Run) -> np.ndarray:
+        """The (copies, states) starting states for (copies, parameters) values."""
+        known = np.r_[np.zeros(len(self.rates)), run.controls(run.times[0]), run.times[0]]
+        points = np.hstack([np.tile(known, (len(values), 1)), values])
+        return np.transpose([evaluate(tree, points) for tree in self.starts]) + run.offsets
+
+    def arguments(self, values: np.ndarray, run: Run, calls: float = np.inf) -> tuple[np.ndarray, ...]:
+        """What `rates_at` takes after the time and the states."""
+        code, numbers, outputs = self._program
+        first, registers = len(self.rates) + self.controls + 1, np.repeat(numbers[:, None], len(values), 1)
+        registers[first : first + values.shape[1]] = values.T
+        return code, outputs, registers, run.controls.x, run.controls.c, np.array([calls, run.times[0]])
+
+    def solutions(self, values: np.ndarray, run: Run, accuracy: Accuracy) -> np.ndarray:
+        """The (times, states, copies) solutions. All are NaN if one of them fails."""
+        width, passed = len(self.rates), run.times - run.times[0]
+        arguments = self.arguments(values, run, accuracy.calls * (len(passed) + 100.0))
+        is_driven = len(passed) > 1 and run.controls.c.size and np.ptp(run.controls.c[-1], axis=0).any()
+        with warnings.catch_warnings(action="error", category=ODEintWarning):
+            try:
+                found = odeint(
+                    rates_at,
+                    self.start(values, run).ravel(),
+                    passed,
+                    arguments,
+                    tfirst=True,
+                    ml=width - 1,
+                    mu=width - 1,
+                    rtol=accuracy.tolerance,
+                    atol=np.tile(accuracy.tolerance * SMALL * self.sizes, len(values)),
+                    hmax=longest_step(run) if is_driven else 0,
+                    mxstep=2**30,
+                )
+            except ODEintWarning:
+                found = np.full((len(passed), len(values) * width), np.nan)
+        found[:] = found if arguments[-1][0] > 0 else np.nan
+        return found.reshape(len(passed), len(values), width).transpose(0, 2, 1)
+
+    def with_slopes(self, values: np.ndarray, run: Run, accuracy: Accuracy) -> tuple[np.ndarray, np.ndarray]:
+        """The (times, states) solution for one set of values, and along one more axis its slopes in them."""
+        steps, count = accuracy.step * np.hypot(values, self.floors), len(values)
+        moves = np.vstack([np.zeros(count), np.diag(steps), *[-np.diag(steps)] * accuracy.is_central])
+        found = self.solutions(values + moves, run, accuracy)
+        behind = found[..., count + 1 :] if accuracy.is_central else found[..., :1]
+        return found[..., 0], (found[..., 1 : count + 1] - behind) / (steps * (1 + accuracy.is_central))
+
+    @cached_property
+    def _program(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The instructions, the first contents of the registers, and the register of each rate."""
+        numbers = [0.0] * (len(self.rates) + self.controls + 1 + len(self.floors))
+        code: dict[tuple[int, int, int], int] = {}
+
+        def number(value: float) -> int:
+            numbers.append(float(value))
+            return len(numbers) - 1
+
+        def emit(name: str, a: int, b: int = 0) -> int:
+            key = _OPERATIONS.index(name), a, b
+            return code[key] if key in code else code.setdefault(key, number(0))
+
+        def base(of: int | Call) -> int:
+            if not isinstance(of, Call):
+                return of
+            if of == PI:
+                return number(math.pi)
+            parts = list(map(node, operands(of)))
+            if of.function in COMPARISONS:
+                holds = emit(of.function, *parts[:2])
+                return emit("+", emit("if", holds, parts[2]), emit("unless", holds, parts[3]))
+            return emit(of.function, *parts) if of.function else parts[0]
+
+        def node(tree: Sum) -> int:
+            terms = []
+            for coefficient, powers in tree.terms:
+                product = number(float(coefficient))
+                for of, exponent in powers:
+                    if exponent in (1, 2, 3, -1, -2):
+                        for _ in range(abs(int(exponent))):
+                            product = emit("*" if exponent > 0 else "/", product, base(of))
+                    else:
+                        product = emit("*", product, emit("pow", base(of), number(float(exponent))))
+                terms.append(product)
+            return reduce(lambda a, b: emit("+", a, b), terms or [number(0)])
+
+        outputs = np.array([node(tree) for tree in self.rates])
+        instructions = np.array([(*key, target) for key, target in code.items()], dtype=int).reshape(-1, 4)
+        return instructions, np.array(numbers), outputs
+
+
+def longest_step(run: Run) -> float:
+    """A longer step could pass over a pulse in the controls."""
+    return float(np.median(np.diff(run.controls.x)))
+
+
+@compiled
+def _apply(operation: int, a: float, b: float) -> float:
+    match operation:
+        case 2:
+            return a / b
+        case 3:  # the solver may take an emptied state a little below 0, where it has no root
+            return (a if b == math.floor(b) else max(a, 0.0)) ** b
+        case 4:
+            return max(a, b)
+        case 5:
+            return min(a, b)
+        case 6 | 7 | 8 | 9 | 10:
+            return (a < b, a <= b, a > b, a >= b, a == b)[operation - 6] * 1.0
+        case 11 | 12:
+            return b if (a != 0) == (operation == 11) else 0.0
+        case 13:
+            return math.exp(a)
+        case 14:
+            return math.log(a)
+        case 15:
+            return math.sin(a)
+        case 16:
+            return math.cos(a)
+        case 17:
+            return math.tan(a)
+        case 18:
+            return abs(a)
+        case 19:
+            return np.sign(a)
+        case 20:
+            return math.tanh(a)
+        case 21:
+            return math.sinh(a)
+        case 22:
+            return math.cosh(a)
+        case 23:
+            return math.asin(a)
+        case 24:
+            return math.acos(a)
+        case 25:
+            return math.atan(a)
+        case 26:
+            return math.atanh(a)
+        case 27:
+            return math.erf(a)
+    return math.erfc(a)
+
+
+@compiled
+def rates_at(
+    passed: float,
+    states: np.ndarray,
+    code: np.ndarray,
+    outputs: np.ndarray,
+    registers: np.ndarray,
+    breaks: np.ndarray,
+    pieces: np.ndarray,
+    status: np.ndarray,
+) -> np.ndarray:
+    """The rates of all copies. `status` holds the calls that are left, and the time of the start.
+
+    A rate that is not finite uses up the calls. From then on all rates are 0, which ends the solver soon.
+    """
+    width, copies, time, rates = len(outputs), registers.shape[1], status[1] + passed, np.zeros(len(states))
+    status[0] -= 1
+    if status[0] <= 0:
+        return rates
+    piece = min(max(np.searchsorted(breaks, time, side="right") - 1, 0), len(breaks) - 2)
+    for control in range(pieces.shape[2]):
+        value = 0.0
+        for power in range(4):
+            value = value * (time - breaks[piece]) + pieces[power, piece, control]
+        registers[width + control] = value
+    registers[width + pieces.shape[2]] = time
+    for copy in range(copies):
+        for state in range(width):
+            registers[state, copy] = states[copy * width + state]
+    for line in range(len(code)):
+        operation, a, b, target = code[line, 0], code[line, 1], code[line, 2], code[line, 3]
+        for copy in range(copies):
+            x, y = registers[a, copy], registers[b, copy]
+            registers[target, copy] = (
+                x + y if operation == 0 else x * y if operation == 1 else _apply(operation, x, y)
+            )
+    for copy in range(copies):
+        for state in range(width):
+            rates[copy * width + state] = registers[outputs[state], copy]
+            if not abs(rates[copy * width + state]) < 1e150:
+                status[0] = 0
+                return np.zeros(len(states))
+    return rates
