@@ -50,7 +50,9 @@ class Problem:
             alike = np.flatnonzero(self.sizes[groups] == size)
             for batch in np.array_split(alike, min(len(alike), 1 + len(alike) * size // _BATCH_ROWS)):
                 residuals, jacobian = self.residuals(values[batch], groups[batch])
-                triangles[batch, :size] = _triangle(np.dstack([jacobian, residuals]))
+                spans = (slice(start, start + _BATCH_ROWS) for start in range(0, size, _BATCH_ROWS))
+                parts = [_triangle(np.dstack([jacobian[:, rows], residuals[:, rows]])) for rows in spans]
+                triangles[batch, :size] = parts[0] if len(parts) == 1 else _triangle(np.hstack(parts))
         broken = ~np.isfinite(np.sum(triangles**2, axis=(1, 2)))
         triangles[broken], triangles[broken, -1, -1] = 0, np.inf
         return triangles
