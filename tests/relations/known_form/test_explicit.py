@@ -161,6 +161,7 @@ def test_bounds_agree_with_scipy():
         assert "puts c at a bound" in fit.doubts[0]
 
 
+@pytest.mark.filterwarnings("ignore::polyideal.ConvergenceWarning")  # the way to so poor an optimum is slow
 def test_a_start_decides_but_a_better_optimum_is_named():
     rows = table(sin(a * x), {a: 1.93}, np.linspace(0, 90, 280), 0.05)
     fit = fit_relation(rows, Eq(y, sin(a * x)), start={a: 1})
