@@ -133,7 +133,7 @@ class Judgement:
             and self.saving > limits.MIN_SAVING
             and (self.influence[2] < limits.MAX_PATTERN or self.influence[0] == "groups")
             and (self.pattern.share < limits.MAX_PATTERN or self.drift[0] > 0)
-            and (self._is_close or all(each.kind == "scatter" for each in self.doubts_of_law()))
+            and (self._is_close or {each.kind for each in self.doubts_of_law()} <= self._harmless)
         )
 
     # --- Against the baseline ---
@@ -190,6 +190,12 @@ class Judgement:
         clear = limits.CLEAR_SAVING - np.log(2) * self.has_plain_numbers
         is_clear = self.thinness > clear and self._least_gain > limits.CLEAR_GAIN
         return self.errors.model.is_noisy and not is_clear
+
+    @property
+    def _harmless(self) -> set[str]:
+        """The kinds of doubt that leave its form unquestioned. A wide law can bear no other than that."""
+        is_whole = self.share > limits.CLOSE_SHARE
+        return {"groups", "drift"} if is_whole and not self._is_wide else {"scatter"}
 
     @property
     def _is_close(self) -> bool:

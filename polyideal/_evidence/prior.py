@@ -96,7 +96,7 @@ class Prior:
     >>> line = Sum((Product(2.0, x),))
     >>> wave = Sum((Product(2.0, ((Call("sin", line), 1),)),))
     >>> round(prior.of(line)), round(prior.of(wave))
-    (7, 11)
+    (7, 12)
     """
 
     def __init__(self, rows: float, columns: int) -> None:

@@ -25,7 +25,7 @@ def exact_answer(table: Table, searched: Subtable, max_degree: int | None) -> An
     if table.points.distributed or not 2 <= len(complete.positions) <= _MOST_COLUMNS:
         return Answer([], 0)
     rows = table.points.sample_rows(_MOST_ROWS)
-    cells = [table.original(position)[rows] for position in complete.positions]
+    cells = [_cells(table, position, rows) for position in complete.positions]
     found = find_exact_laws(cells, max_degree, unions=not table.categories and bool(is_complete.all()))
     laws = [complete.law(law.fitted, law.scaling, law.errors, doubts=law.doubts) for law in found.laws]
     pinned, degree = found.variables - found.dimension, max((law._degree for law in laws), default=0)
@@ -43,6 +43,13 @@ def exact_answer(table: Table, searched: Subtable, max_degree: int | None) -> An
         is_final = found.settled and (not is_derived or max_degree is not None)
     is_final &= degree > 1 and bool(is_complete.all())
     return Answer(laws, pinned, is_final=is_final, degree=found.degree * is_final)
+
+
+def _cells(table: Table, position: int, rows: np.ndarray) -> np.ndarray:
+    """A column in its own type, so that large integers and fractions stay exact. Text becomes floats."""
+    cells = table.original(position)[rows]
+    is_text = cells.dtype.kind in "OU" and any(isinstance(cell, str) for cell in cells)
+    return table.points.select([position]).take(rows)[:, 0] if is_text else cells
 
 
 def _gives_a_column(law: Law, summary: Summary) -> bool:

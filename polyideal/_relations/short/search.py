@@ -135,6 +135,10 @@ class _Search:
             if law.fit.degree > 1 and len(law.fit.columns) > 2 and law.fit.errors.kind != "exact":
                 for target in law.fit.columns:
                     self.plain_laws(target, frozenset(law.fit.columns) - {target})
+            # Over a narrow range, a sum with fitted numbers can stand in for one with a product in it.
+            if law.fit.degree == 1 and len(law.fit.free) > 2 and law.solved_for is not None:
+                for target in law.fit.columns:
+                    self._all_forms(target, frozenset(law.fit.columns) - {target})
         for law, other in permutations(self.chosen, 2):
             own, others = frozenset(law.fit.columns), frozenset(other.fit.columns)
             shared, targets = own & others, sorted(own - others, key=lambda column: column != law.solved_for)
