@@ -9,6 +9,7 @@ import numpy as np
 
 from polyideal._algebra.printing import DIGITS
 from polyideal._data.points import Points, chunk_rows
+from polyideal._evidence.conventions import HOLDING_LEVEL
 from polyideal._results.law import Law
 
 _TYPICAL_ROWS = 2000
@@ -88,6 +89,8 @@ def _on_cells(law: Law, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.n
     with np.errstate(over="ignore", invalid="ignore"):
         values, gradients = law._equation.at(cells)
         holds = np.abs(values) <= law._equation.error.tolerances(cells, gradients)
+        if not law._error.is_noisy:  # the errors of fitted coefficients can carry a row past a sharp bound
+            holds[~holds] = ~law._equation.breaks(cells[~holds], HOLDING_LEVEL)
     return cells, values, gradients, holds & np.isfinite(values)
 
 

@@ -76,3 +76,10 @@ def test_rows_with_fewer_decimals_are_still_rounding(table):
     table = table.round(2)
     table["y"] = np.where(np.arange(300) < 100, (table.a * table.b).round(), (table.a * table.b).round(2))
     assert "y = a*b\n      exact to rounding on all 300 rows" in repr(find_relations(table))
+
+
+def test_a_mean_whose_halves_are_rounded_up_keeps_its_plain_numbers(rng):
+    low = rng.integers(10, 75, 365)
+    high = low + rng.integers(5, 25, 365)
+    table = pd.DataFrame({"low": low, "high": high, "mean": (low + high + 1) // 2})
+    assert "mean = (low + high)/2\n      exact to rounding on all 365 rows" in repr(find_relations(table))
