@@ -146,6 +146,13 @@ def as_polynomial(expression: Sum, columns: int) -> dict[tuple[int, ...], float]
     return coefficients
 
 
+def polynomial_degree(expression: Sum) -> int | None:
+    """None unless the expression is a polynomial."""
+    if any(isinstance(b, Call) or not isinstance(e, int) or e < 0 for b, e in all_powers(expression)):
+        return None
+    return int(max((sum(exponent for _, exponent in term.powers) for term in expression.terms), default=0))
+
+
 def all_powers(expression: Sum) -> Iterator[Power]:
     """The powers of every product, those inside functions and brackets too."""
     for term in expression.terms:

@@ -23,14 +23,14 @@ from polyideal._algebra.expressions import (
 )
 from polyideal._dynamics.banded import Covariance
 from polyideal._dynamics.observations import Observations
-from polyideal._fitting.estimate import Estimate
-from polyideal._fitting.thresholds import thresholds
-from polyideal._search.likelihood import Regression, by_chance
-from polyideal._search.pointwise import random_variance
+from polyideal._evidence.whitened import SquaresLikelihood, by_chance, inflation, random_variance
+from polyideal._fitting.estimate import Estimate, square_factor
+from polyideal._search.likelihood import RESOLUTION
 
-_MOST_STEPS, _HALVINGS = 6, 5
+_MOST_STEPS = 6  # of a fit, and of the halvings of one step
 _CONVERGED = 0.1  # the chi-square that a step gains
-_RANK = 1e-12
+_POSITIVE = 3  # a state may be truly positive if it falls below zero by no more than so many deviations
+_STRETCHES = 4
 _HUGE = 1e50  # a scaled value past this is as good as infinite, and its products would overflow
 
 
@@ -59,7 +59,7 @@ def first_model(data: Observations, expressions: Sequence[Sum]) -> Model:
 
 def least_misfits(data: Observations) -> np.ndarray:
     sizes = data.propagation.per_sample(data.targets)
-    return thresholds.dynamics.exact_error**2 * np.where(sizes > 0, sizes, 1)
+    return RESOLUTION**2 * np.where(sizes > 0, sizes, 1)
 
 
 def adjusted(
@@ -92,7 +92,7 @@ class LinearizedEquations:
         values = self._values(self.expressions)
         if not (np.abs(gradients).max() < _HUGE and np.abs(values).max() < _HUGE):
             raise UndefinedError
-        self.slopes = gradients[:, :, : len(data.propagation.deviations)]
+        self.slopes = gradients[:, :, : data.propagation.deviations.shape[1]]
         self.scatter = np.einsum(
             "piv,pv->pi", gradients[:, :, len(data.scale) - data.jumps.shape[1] :] ** 2, data.jumps**2
         )
@@ -136,25 +136,20 @@ class LinearizedEquations:
             self.data.propagation.covariance(self.group, self.slopes, per_sample, self.quadrature)
         )
 
-    def _alone(self, target: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For one equation alone: the bands of its noise, its errors of integration, and its residual."""
-        own = self.group.index(target)
-        noise = self.data.propagation.covariance([target], self.slopes[:, [own]], self.scatter[:, [own]])
-        return noise, self.quadrature[:, own], self.residual[:, own]
-
     def misfit(self, target: int) -> float:
-        return self.data.propagation.fit_misfit(*self._alone(target), least_misfits(self.data)[target])[0]
+        """The variance per sample that the target's equation has beyond its noise."""
+        own, propagation = self.group.index(target), self.data.propagation
+        noise = propagation.covariance([target], self.slopes[:, [own]], self.scatter[:, [own]])
+        least = least_misfits(self.data)[target]
+        return propagation.fit_misfit(noise, self.quadrature[:, own], self.residual[:, own], least)[0]
 
-    def shares(self, target: int) -> tuple[float, float]:
-        """The residual, and its part that the noise does not explain, as shares of the target."""
-        data = self.data
-        return data.propagation.shares(
-            *self._alone(target), data.targets[:, target], least_misfits(data)[target]
-        )
-
-    def coarseness(self, target: int) -> float:
-        values = self._values(self.expressions)[:, self.group.index(target)]
-        return self.data.propagation.coarseness(values, self.data.targets[:, target])
+    def shares(self, target: int) -> tuple[float, float, float]:
+        """As shares of the target: the residual, its part that is misfit, and the doubt in the integrals."""
+        own, propagation, left = self.group.index(target), self.data.propagation, self.data.targets[:, target]
+        errors = propagation.windows.error @ self._values(self.expressions)[:, own]
+        coarseness = float(np.linalg.norm(errors) / (np.linalg.norm(left) or 1))
+        misfit = self.misfit(target) - least_misfits(self.data)[target]
+        return *propagation.shares(misfit, self.residual[:, own], left), coarseness
 
     def step(self, target: int) -> tuple[Model, float]:
         """The model after one Gauss-Newton step, and the chi-square that the step gained."""
@@ -164,7 +159,7 @@ class LinearizedEquations:
         before = covariance.whiten(self.residual.ravel())
         change = _influence(covariance.whiten(self.design(self.derivatives))) @ before
         expressions, residual, gain = self.expressions, self.residual, 0.0
-        for halving in range(_HALVINGS):
+        for halving in range(_MOST_STEPS):
             trial = self._shifted(change / 2**halving)
             with np.errstate(all="ignore"):
                 left = self.targets - data.average @ self._values(trial)
@@ -202,15 +197,38 @@ class LinearizedEquations:
         residual = covariance.whiten(self.residual.ravel())
         return float(np.sum((residual - design @ (_influence(design) @ residual)) ** 2))
 
-    def deviances(self, target: int, covariance: Covariance, squares: Sequence[float]) -> np.ndarray:
-        """-2 log likelihood, up to a constant, for rival chi-squares of one equation."""
+    @property
+    def has_converged(self) -> bool:
+        """False if a linear step would still remove much, as when the constants run off toward a limit."""
+        covariance = self.covariance(self.model.misfits)
+        squares = np.sum(covariance.whiten(self.residual.ravel()) ** 2)
+        return bool(squares - self.squares(covariance) < len(self.residual) / 2)
+
+    def lengths(self, target: int, covariance: Covariance, squares: Sequence[float]) -> np.ndarray:
+        """Minus the log-likelihood, up to a constant, for rival chi-squares of one equation."""
         rows, own = self.residual.size, self.group.index(target)
         both = np.column_stack([self.data.average.sum(axis=1), self.targets[:, own]])
         constant, y = covariance.whiten(self.in_equation(target, both)).T
-        # A chi-square far below its mean shows that the noise was overstated, and the rest may be systematic.
-        random = float(min(squares) > rows / 2)
-        regression = Regression(constant[:, None], y, 0, rows, self.resolution(target, covariance), random)
-        return regression.deviance(np.minimum(squares, y @ y))
+        varying = y @ y - (y @ constant) ** 2 / (constant @ constant)
+        # A chi-square far below its mean shows that the noise was overstated, and the rest may be misfit.
+        random, least = float(min(squares) > rows / 2), self.resolution(target, covariance)
+        return SquaresLikelihood(rows, max(y @ y, *squares), varying, least, random).length(np.array(squares))
+
+    def gain_by_stretch(self, target: int) -> tuple[float, int]:
+        """The nats gained if each stretch of the samples has its own constants, and their extra number."""
+        derivatives = self.derivatives[self.group.index(target)]
+        stretches = np.arange(len(derivatives)) * _STRETCHES // len(derivatives)
+        own = np.hstack([derivatives * (stretches == stretch)[:, None] for stretch in range(1, _STRETCHES)])
+        if not 0 < 2 * _STRETCHES * derivatives.shape[1] < len(self.residual):
+            return 0.0, 0
+        covariance, further = (
+            self.covariance(self.random_misfits(target)),
+            self.in_equation(target, self.data.average @ own),
+        )
+        shared, separate = self.lengths(
+            target, covariance, [self.squares(covariance), self.squares(covariance, further)]
+        )
+        return shared - separate, own.shape[1]
 
     def explains(self, target: int) -> bool:
         """Whether the residual is what the noise would leave, or too small to be resolved."""
@@ -225,27 +243,32 @@ class LinearizedEquations:
         errors += rng.choice([-1, 1], len(errors)) * np.sqrt(self.quadrature[:, self.group.index(target)])
         return float(np.sum(covariance.whiten(self.in_equation(target, errors[:, None])) ** 2) / len(errors))
 
-    def estimate(self, target: int) -> Estimate:
-        """Of the constants of one equation, which are named by their positions."""
-        covariance, own = self.covariance(self.model.misfits), self.group.index(target)
+    def estimate(self, target: int | None = None) -> Estimate:
+        """Of the constants of one equation or of the whole group, each named by its equation."""
+        covariance = self.covariance(self.model.misfits)
         influence = _influence(covariance.whiten(self.design(self.derivatives)))
-        first, count = sum(each.shape[1] for each in self.derivatives[:own]), self.derivatives[own].shape[1]
         deviation = np.sqrt(self.squares(covariance) / max(self.residual.size - len(influence), 1))
-        values = np.array(constants(self.expressions[own]))
-        return Estimate(tuple(range(count)), values, deviation * influence[first : first + count])
+        if target_misfits := [i for i in self.group if self.model.misfits[i] > least_misfits(self.data)[i]]:
+            innovations = covariance.whiten(self.residual.ravel()).reshape(self.residual.shape).T
+            deviation *= max(inflation(innovations[self.group.index(i)]) for i in target_misfits)
+        owners = np.repeat(self.group, [each.shape[1] for each in self.derivatives])
+        values = np.concatenate([constants(each) for each in self.expressions])
+        kept = owners == (owners if target is None else target)
+        return Estimate(
+            tuple(owners[kept].tolist()), values[kept], deviation * square_factor(influence[kept])
+        )
 
 
 def _influence(design: np.ndarray) -> np.ndarray:
     """The matrix that maps a target to its least-squares coefficients."""
     norms = np.linalg.norm(design, axis=0) + 1e-300
-    return np.linalg.pinv(design / norms, rcond=_RANK) / norms[:, None]
+    return np.linalg.pinv(design / norms, rcond=RESOLUTION**2) / norms[:, None]
 
 
 def _in_range(data: Observations, states: np.ndarray) -> np.ndarray:
     """Keep a state positive if only noise takes it below zero, so that roots and logarithms exist."""
-    count = len(data.propagation.deviations)
-    noise, limits = data.propagation.deviations * data.scale[:count], thresholds.dynamics
-    positive = (noise > 0) & (data.smoothed[:, :count].min(axis=0) > -limits.positive_sigmas * noise)
-    lowest = np.full(states.shape[1], -np.inf)
-    lowest[:count][positive] = noise[positive] / 10
-    return np.maximum(states, lowest)
+    count = data.propagation.deviations.shape[1]
+    noise, states = data.propagation.deviations * data.scale[:count], states.copy()
+    positive = noise.any(axis=0) & np.all(data.smoothed[:, :count] > -_POSITIVE * noise, axis=0)
+    states[:, :count] = np.maximum(states[:, :count], np.where(positive, noise / 10, -np.inf))
+    return states

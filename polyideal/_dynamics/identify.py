@@ -1,24 +1,28 @@
 """CGIED for differential equations: the invariants first, then the sparsest right-hand sides."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from polyideal._algebra.expression_printing import format_expression
+from polyideal._algebra.expressions import Sum, as_polynomial, form
 from polyideal._algebra.notation import TEXT
-from polyideal._algebra.printing import digits_for
+from polyideal._algebra.printing import DIGITS, digits_for
 from polyideal._algebra.scaling import Scaling
 from polyideal._checks import check_integer
-from polyideal._data.inputs import read_noise
-from polyideal._dynamics.fitting import fit_series
+from polyideal._dynamics.choice import MAX_DECADES, MAX_VARIABLES_WITH_FUNCTIONS, Choice
+from polyideal._dynamics.fitting import Proposal, propose
 from polyideal._dynamics.inputs import Series, check_variables, read_series
-from polyideal._dynamics.notes import write_notes
-from polyideal._dynamics.review import MAX_VARIABLES_WITH_FUNCTIONS, review
+from polyideal._dynamics.observations import Observations
 from polyideal._dynamics.state_ideal import state_invariants
+from polyideal._dynamics.weak import SOLVER_ERROR, WeakForm
+from polyideal._evidence.doubts import Doubt, concerning, unless_within
 from polyideal._results.dynamics import MAX_LAGS, Dynamics, left_side, variable_columns, with_steps
-from polyideal._results.right_hand_sides import ExpressionRates, PolynomialRates
+from polyideal._results.right_hand_sides import RightHandSides
+from polyideal._search.equations import MOST_TERMS
+from polyideal._search.wide import MAX_PRICED_VARIABLES
 from polyideal._terms.base_columns import read_functions
 
 _HIGHEST_ORDER = 4
@@ -32,7 +36,7 @@ def identify_dynamics(
     derivatives: Any = None,
     ode_order: int = 1,
     controls: Any = None,
-    noise: float | Sequence[float] | Mapping[str, float] | None = None,
+    noise: Any = None,
     max_degree: int = 5,
     names: Iterable[str] | None = None,
     functions: str | Iterable[Any] | None = None,
@@ -49,8 +53,9 @@ def identify_dynamics(
         ode_order: With 2, the equations give x'' from x and x'. If there is no `t`, from x alone.
             For a map, it is the number of lags: with 2, x[n+1] is given by x[n] and x[n-1].
         controls: The (m, k) known inputs, which are variables of the right-hand sides.
-        noise: The deviation of the states' noise in their units: one number, or one per state, in order or
-            by name. Its bias is removed. None estimates it, and 0 turns the correction off.
+        noise: The deviation of the states' noise: one entry, or one per state, in order or by name. An entry
+            is a number, a share such as "2%", an array, or the name of a column of `X`. The bias of the noise
+            is removed. What is not given is estimated, and 0 turns the correction off.
         max_degree: Of a polynomial right-hand side.
         names: Of the states, optionally followed by those of the controls.
         functions: None keeps to polynomials. "auto" allows the forms of `find_formula`, such as sin(x) and
@@ -69,7 +74,8 @@ def identify_dynamics(
         raise ValueError(f"ode_order must be at most {highest}, not {order}.")
     allowed, discrete = read_functions(functions), bool(discrete)
     names = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else names
-    series = read_series(X, t, derivatives, controls, names, order, discrete)
+    series = read_series(X, t, derivatives, controls, names, noise, order, discrete)
+    _check_noise(series)
     states, inputs = series.state_columns, series.control_columns
     columns = variable_columns(states, 1 if series.t is None else order, inputs, discrete)
     check_variables(len(columns.names), len(series.states))
@@ -79,43 +85,77 @@ def identify_dynamics(
             f"{MAX_VARIABLES_WITH_FUNCTIONS}; use fewer columns, or leave out functions."
         )
 
-    fit = fit_series(series, order, _read_noise(noise, series), max_degree, discrete)
-    reviewed = review(fit, allowed, max_degree)
-    equations = [finding.equation for finding in reviewed.findings]
-    rates: PolynomialRates | ExpressionRates = PolynomialRates(fit.rates, fit.errors)
-    if reviewed.expressions is not None:
-        errors = tuple(equation.estimate.standard_errors for equation in equations)
-        rates = ExpressionRates(reviewed.expressions, errors, fit.form.scaling.scale)
-
-    flow = rates.values if order == 1 and not discrete else None
-    low, high = fit.smoothed.min(axis=0), fit.smoothed.max(axis=0)
-    left_sides = [left_side(name, order, discrete, TEXT) for name in states.names]
+    proposal = propose(series, order, max_degree, discrete)
+    choice = _choose(proposal, allowed, max_degree)
+    targets = range(len(states.names))
+    sides = _right_hand_sides(proposal, choice)
     notation = with_steps(TEXT, states, order, inputs) if discrete else TEXT
     write = partial(format_expression, names=columns.names, notation=notation)
+    left_sides = [left_side(name, order, discrete, TEXT) for name in states.names]
+    flow = sides.values if order == 1 and not discrete else None
+    low, high = proposal.smoothed.min(axis=0), proposal.smoothed.max(axis=0)
+    terms = [term for tree in sides.trees for term in as_polynomial(tree, len(low)) or ()]
     return Dynamics(
         _states=states,
         _controls=inputs,
-        _rates=rates,
-        _invariants=state_invariants(series.states, fit.smoothed, fit.noise, fit.leading, flow),
-        _digits=max(digits_for(term, low, high) for term in fit.rates.terms),
+        _sides=sides,
+        _invariants=state_invariants(
+            series.states, proposal.smoothed, proposal.noise, proposal.leading, flow
+        ),
+        _digits=max((digits_for(term, low, high) for term in terms), default=DIGITS),
         _samples=len(series.states),
         _data_remarks=series.remarks,
         ode_order=order,
         discrete=discrete,
         time_unit=series.time_unit,
-        noise=fit.noise,
-        residuals=np.array([equation.residual for equation in equations]),
-        notes=write_notes(fit, reviewed, left_sides, write, max_degree, had_functions=bool(allowed)),
+        noise=proposal.noise,
+        residuals=np.array([choice.fit(target).shares(target)[0] for target in targets]),
+        doubts=concerning({left_sides[target]: _doubts(choice, target, write) for target in targets}),
     )
 
 
-def _read_noise(noise: Any, series: Series) -> np.ndarray | None:
-    levels = read_noise(noise, series.state_columns, "state")
-    if levels is not None:
-        spreads = Scaling.standard(series.states).scale
-        for state in np.flatnonzero(levels / _LARGEST_NOISE > spreads)[:1]:
-            raise ValueError(
-                f"The noise of {series.state_columns.names[state]!r} is given as {levels[state]:.3g}, "
-                f"but the state varies by only {spreads[state]:.3g}; give the noise in the state's units."
-            )
-    return levels
+def _choose(proposal: Proposal, functions: tuple[str, ...], max_degree: int) -> Choice:
+    regression = proposal.form
+    is_weak = isinstance(regression, WeakForm)
+    data = Observations.in_weak_form(regression) if is_weak else Observations.at_points(regression)
+    has_usual_sizes = np.abs(np.log10(np.r_[data.scale, data.units])).max() <= MAX_DECADES
+    if functions and not has_usual_sizes:
+        raise ValueError(
+            f"functions needs states and rates of sizes within 1e±{MAX_DECADES}; change their units."
+        )
+    choice = Choice(data, list(map(proposal.polynomials, range(len(data.units)))), functions, max_degree)
+    if has_usual_sizes and len(data.scale) <= MAX_VARIABLES_WITH_FUNCTIONS:
+        choice.try_functions()
+    return choice
+
+
+def _right_hand_sides(proposal: Proposal, choice: Choice) -> RightHandSides:
+    trees, factors = [], []
+    for target, equation in enumerate(proposal.stage.equations):
+        fit, proposed = choice.fit(target), proposal.polynomials(target)[0]
+        trees.append(fit.model.expressions[target])
+        if choice.data.ticks is None and form(trees[-1]) == form(proposed):
+            # At single points the likeliest states bias the constants, and the Hermite correction does not.
+            trees[-1] = proposed
+            factors.append(proposal.in_user_units(target, equation.estimate).error_factor)
+        elif target == fit.group[0]:
+            factors.append(fit.estimate().error_factor)
+    return RightHandSides(tuple(trees), tuple(factors), choice.data.scale)
+
+
+def _doubts(choice: Choice, target: int, write: Callable[[Sum], str]) -> Iterator[Doubt]:
+    yield from choice.doubts(target, write)
+    fit = choice.fit(target)
+    yield from unless_within(f"{MOST_TERMS} terms", len(fit.model.expressions[target].terms) >= MOST_TERMS)
+    is_cut = choice.max_degree > 1 and len(choice.data.scale) > MAX_PRICED_VARIABLES
+    limit = f"linear terms, as there are over {MAX_PRICED_VARIABLES} variables"
+    yield from unless_within(limit, is_cut and fit.shares(target)[0] > SOLVER_ERROR)
+
+
+def _check_noise(series: Series) -> None:
+    levels, spreads = np.nan_to_num(series.noise).max(axis=0), Scaling.standard(series.states).scale
+    for state in np.flatnonzero(levels / _LARGEST_NOISE > spreads)[:1]:
+        raise ValueError(
+            f"The noise of {series.state_columns.names[state]!r} is given as {levels[state]:.3g}, "
+            f"but the state varies by only {spreads[state]:.3g}; give the noise in the state's units."
+        )

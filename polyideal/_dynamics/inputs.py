@@ -9,14 +9,16 @@ from scipy.ndimage import median_filter
 
 from polyideal._algebra.printing import count_of
 from polyideal._data.columns import Columns
-from polyideal._dynamics.repairs import missing_remarks, repair
-from polyideal._dynamics.runs import Run, is_several, read_runs
+from polyideal._data.trajectories import is_several
+from polyideal._dynamics.repairs import OUTAGE, missing_remarks, repair
+from polyideal._dynamics.runs import Run, read_runs
 from polyideal._dynamics.signals import end_to_end, rough_columns
-from polyideal._fitting.thresholds import thresholds
 from polyideal._search.wide import MAX_PRICED_VARIABLES
 from polyideal._terms.library import MAX_TERMS
 
 _LEAST_SAMPLES = 10
+_EVEN = 0.15  # even steps may differ by this share, as calendar months and loggers' clocks do
+_UNEVEN_OUTAGE = 20  # on an uneven clock, a gap of so many usual steps splits a trajectory
 _MAX_PIECE = 50_000  # a longer trajectory is cut into pieces of this many samples, which bounds the memory
 
 
@@ -25,6 +27,7 @@ class Series:
     """Trajectories laid end to end. Each of `pieces` gives the rows of one stretch without a long gap."""
 
     states: np.ndarray
+    noise: np.ndarray  # the deviation that the user gave for each cell of the states, or NaN
     controls: np.ndarray
     derivatives: np.ndarray | None
     t: np.ndarray | None  # for a map, the number of each step
@@ -49,7 +52,7 @@ def check_variables(variables: int, samples: int) -> None:
 
 
 def read_series(
-    X: Any, t: Any, derivatives: Any, controls: Any, names: Any, order: int, discrete: bool = False
+    X: Any, t: Any, derivatives: Any, controls: Any, names: Any, noise: Any, order: int, discrete: bool
 ) -> Series:
     """A `discrete` map need not be smooth, so no sample of it is taken for a spike or interpolated."""
     if discrete and derivatives is not None:
@@ -58,7 +61,7 @@ def read_series(
         raise ValueError("Give t, the times or the time step, or else the derivatives.")
     several = is_several(X, 1 if discrete and t is None else t)
     runs, columns, control_columns, in_seconds, remarks = read_runs(
-        X, t, derivatives, controls, names, several=several
+        X, t, derivatives, controls, names, several=several, noise=noise
     )
     check_variables(len(columns.names) + runs[0].controls.shape[1], sum(len(run.states) for run in runs))
     shortest = order + 1 if discrete else 1 if t is None else order + 4
@@ -91,6 +94,7 @@ def read_series(
 
     return Series(
         states=stack("states"),
+        noise=stack("noise"),
         controls=stack("controls"),
         derivatives=stack("derivatives"),
         t=stack("t"),
@@ -139,7 +143,7 @@ def _numbered_steps(runs: Sequence[Run]) -> list[Run]:
     usual = np.quantile(np.concatenate(steps), 0.5, method="lower")
     counts = [np.maximum(np.rint(each / usual), 1) for each in steps]
     for each, count in zip(steps, counts, strict=True):
-        for step in each[np.abs(each / usual - count) > thresholds.series.step_tolerance * count][:1]:
+        for step in each[np.abs(each / usual - count) > _EVEN * count][:1]:
             raise ValueError(
                 f"A map needs even steps, but t has steps of {usual:.6g} and {step:.6g}; leave t out to take "
                 "each row as one step."
@@ -149,7 +153,7 @@ def _numbered_steps(runs: Sequence[Run]) -> list[Run]:
 
 def _is_mostly_even(t: np.ndarray) -> bool:
     short, usual = np.quantile(np.diff(t), [0.1, 0.5])
-    return bool(short > (1 - thresholds.series.step_tolerance) * usual)
+    return bool(short > (1 - _EVEN) * usual)
 
 
 def _stretches(run: Run, shortest: int, discrete: bool) -> list[np.ndarray]:
@@ -158,7 +162,7 @@ def _stretches(run: Run, shortest: int, discrete: bool) -> list[np.ndarray]:
     if run.t is None or run.derivatives is not None or len(rows) < 2:
         return [rows]
     steps = np.diff(run.t[rows])
-    factor = thresholds.series.outage_factor if _is_mostly_even(run.t) else thresholds.series.gap_factor
+    factor = OUTAGE if _is_mostly_even(run.t) else _UNEVEN_OUTAGE
     longest = 1 if discrete else factor * median_filter(steps, 15, mode="mirror")
     cuts = np.flatnonzero(steps > longest) + 1
     return np.split(rows, np.union1d(cuts, np.arange(_MAX_PIECE, len(rows) - shortest, _MAX_PIECE)))

@@ -53,7 +53,9 @@ class Observations:
     @classmethod
     def at_points(cls, form: PointForm) -> "Observations":
         identity, zero = sparse.eye_array(form.samples, format="csr"), sparse.csr_array((form.samples,) * 2)
-        propagation = Propagation(Windows(zero, identity, zero), form.noise / form.scaling.scale)
+        propagation = Propagation(
+            Windows(zero, identity, zero), np.tile(form.noise / form.scaling.scale, (form.samples, 1))
+        )
         return cls(
             form.points,
             form.points,

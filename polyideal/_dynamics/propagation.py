@@ -12,13 +12,14 @@ from scipy.ndimage import maximum_filter1d
 
 from polyideal._dynamics.banded import Covariance, bands
 from polyideal._dynamics.windows import Windows
-from polyideal._fitting.thresholds import thresholds
+from polyideal._evidence.conventions import MIN_SAVING
 
+_QUADRATURE_MARGIN = 3  # the error of an integral is known only from one refinement, and is not random
 _MISFITS = np.r_[0, 3.0 ** np.arange(1, -12, -1)]  # the variances tried, as shares of the residual's
 
 
 class Propagation:
-    """`deviations` are those of the noise in the first variables, which are scaled.
+    """`deviations` are those of the noise in each sample of the first variables, which are scaled.
 
     Slopes have the shape (samples, equations of the group, noisy variables), in the scaled variables.
     """
@@ -30,7 +31,9 @@ class Propagation:
         self.width, self.count = len(bands(reach @ reach.T)), average.shape[0]
         self._averages = self._products(average, average)
         self._crossed = self._products(derivative, average), self._products(average, derivative)
-        self._derivatives = bands(derivative @ derivative.T, self.width)
+        self._derivatives = (self._products(derivative, derivative) @ deviations**2).reshape(
+            self.width, self.count, -1
+        )
         self.overlap = bands(average @ average.T, self.width)  # the covariance for 1 per sample
 
     def _products(self, later: sparse.csr_array, earlier: sparse.csr_array) -> sparse.csr_array:
@@ -46,15 +49,15 @@ class Propagation:
         per_window: np.ndarray | float = 0.0,
     ) -> np.ndarray:
         """The bands of the covariance of the group's residuals. The variances have a column per equation."""
-        size, responses = len(group), slopes * self.deviations
+        size, responses = len(group), slopes * self.deviations[:, None]
         inner, own = responses @ responses.transpose(0, 2, 1), np.arange(size)
         inner[:, own, own] += per_sample
-        crossed = responses[:, :, group] * self.deviations[group]
+        crossed = responses[:, :, group] * self.deviations[:, None, group]
         blocks = self._averages @ inner.reshape(len(slopes), -1)
         blocks -= self._crossed[0] @ crossed.transpose(0, 2, 1).reshape(len(slopes), -1)
         blocks -= self._crossed[1] @ crossed.reshape(len(slopes), -1)
         blocks = blocks.reshape(self.width, self.count, size, size)
-        blocks[:, :, own, own] += self._derivatives[:, :, None] * self.deviations[group] ** 2
+        blocks[:, :, own, own] += self._derivatives[:, :, group]
         blocks[0][:, own, own] += per_window
         # Entry (w + k, i), (w, j) of the matrix lies on the diagonal k * size + i - j.
         result = np.zeros((self.width * size, self.count, size))
@@ -74,7 +77,7 @@ class Propagation:
 
     def quadrature(self, values: np.ndarray) -> np.ndarray:
         """The variance per window of the error that integrating these right-hand sides makes."""
-        errors = thresholds.dynamics.quadrature_margin * (self.windows.error @ values)
+        errors = _QUADRATURE_MARGIN * (self.windows.error @ values)
         return maximum_filter1d(errors**2, 3, axis=0)
 
     def per_sample(self, values: np.ndarray) -> np.ndarray:
@@ -86,33 +89,22 @@ class Propagation:
     ) -> tuple[float, Covariance]:
         """The likeliest variance per sample, from `least` up, that one equation has beyond its known errors.
 
-        `noise` holds the bands of what the noise causes. The whole covariance is returned too.
+        `noise` holds the bands of what the noise causes. A variance above the least must pay for itself. The
+        whole covariance is returned too.
         """
         known = noise.copy()
         known[0] += quadrature
         levels = least + _MISFITS * self.per_sample(residual)
         trials = ((level, Covariance(known + level * self.overlap)) for level in levels)
-        return min(trials, key=lambda trial: trial[1].deviance(residual))
+        return min(
+            trials, key=lambda trial: trial[1].deviance(residual) / 2 + MIN_SAVING * (trial[0] > least)
+        )
 
-    def shares(
-        self,
-        noise: np.ndarray,
-        quadrature: np.ndarray,
-        residual: np.ndarray,
-        target: np.ndarray,
-        least: float,
-    ) -> tuple[float, float]:
-        """One equation's residual, and its part that the noise does not explain, as shares of the target."""
-        squares, expected = residual @ residual, noise[0].sum()
-        share = np.sqrt(squares / (max(target @ target, expected) or 1))
-        # Weighting sees a slow misfit under noise that hides it in the plain sum of squares.
-        level, covariance = self.fit_misfit(noise, quadrature, residual, least)
-        alone = Covariance(noise + least * self.overlap)
-        if alone.deviance(residual) - covariance.deviance(residual) < thresholds.dynamics.evident_misfit:
-            return share, 0.0
-        excess = np.clip(level * self.overlap[0].sum(), squares - 2 * expected, squares)
-        return share, np.sqrt(excess / (excess + np.sum((target - residual) ** 2)))
-
-    def coarseness(self, values: np.ndarray, target: np.ndarray) -> float:
-        """The doubt in the integrals of a right-hand side, as a share of the target."""
-        return float(np.linalg.norm(self.windows.error @ values) / (np.linalg.norm(target) or 1))
+    def shares(self, misfit: float, residual: np.ndarray, target: np.ndarray) -> tuple[float, float]:
+        """One equation's residual, and its part that is a `misfit` per sample, as shares of the target."""
+        squares = residual @ residual
+        excess = min(misfit * self.overlap[0].sum(), squares)
+        explained = np.sum((target - residual) ** 2)
+        return np.sqrt(squares / (max(target @ target, squares) or 1)), np.sqrt(
+            excess / (excess + explained or 1)
+        )

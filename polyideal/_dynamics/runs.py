@@ -1,6 +1,6 @@
 """Read the user's trajectories as they are, each with its times, controls, derivatives and missing cells."""
 
-from collections.abc import Sequence, Sized
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,8 +9,10 @@ import numpy as np
 from polyideal._algebra.notation import TEXT
 from polyideal._data.columns import Columns
 from polyideal._data.inputs import is_lazy
+from polyideal._data.noise import read_errors
 from polyideal._data.table import Table, read_table
 from polyideal._data.times import Times, even_times, read_times
+from polyideal._data.trajectories import by_trajectory, is_single
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +23,7 @@ class Run:
     controls: np.ndarray  # with no columns if there are none
     derivatives: np.ndarray | None
     t: np.ndarray | None
+    noise: np.ndarray  # the deviation that the user gave for each cell of the states, or NaN
 
     @property
     def complete(self) -> np.ndarray:
@@ -37,21 +40,15 @@ class Runs(NamedTuple):
     remarks: list[str]  # on the columns that were left out, and on codes for missing
 
 
-def read_runs(X: Any, t: Any, derivatives: Any, controls: Any, names: Any, *, several: bool) -> Runs:
+def read_runs(
+    X: Any, t: Any, derivatives: Any, controls: Any, names: Any, *, several: bool, noise: Any = None
+) -> Runs:
     """`several` says whether `X` is a list of trajectories. The first of them decides the columns."""
-    tables = list(X) if several else [X]
-    shared = not several or _is_single(t) or all(map(_is_single, t))
-    arguments = zip(
-        tables,
-        [t] * len(tables) if shared else _per_run("t", t, len(tables), several),
-        _per_run("derivatives", derivatives, len(tables), several),
-        _per_run("controls", controls, len(tables), several),
-        strict=True,
-    )
+    arguments = by_trajectory(X, t, several, derivatives=derivatives, controls=controls)
     reader, runs = None, []
     for number, (states, times, rates, inputs) in enumerate(arguments):
         try:
-            reader = reader or _Reader(states, inputs, names)
+            reader = reader or _Reader(states, inputs, names, noise)
             runs.append(reader.read(states, times, rates, inputs))
         except (TypeError, ValueError) as error:
             raise _placed(f"Trajectory {number} (counted from 0)", error) if several else error from None
@@ -64,27 +61,10 @@ def read_runs(X: Any, t: Any, derivatives: Any, controls: Any, names: Any, *, se
     return Runs(runs, reader.state_columns, reader.control_columns, bool(reader.in_seconds), remarks)
 
 
-def is_several(X: Any, t: Any) -> bool:
-    """A list of rows is one trajectory. A list of tables, or of long one-dimensional arrays, is several."""
-    if not isinstance(X, list | tuple) or not X:
-        return getattr(X, "ndim", 0) == 3
-    if hasattr(X[0], "columns"):
-        return True
-    if _is_single(X[0]):
-        return False
-    if any(np.ndim(row) for row in list(X[0])[:1]):
-        return True
-    if isinstance(t, list | tuple) and t and np.ndim(t[0]):
-        return True
-    if np.ndim(t) == 1:
-        return len(t) == len(X[0]) != len(X)
-    return t is not None and len(X[0]) > len(X)
-
-
 class _Reader:
     """Reads runs with the columns of a first one."""
 
-    def __init__(self, X: Any, controls: Any, names: Any) -> None:
+    def __init__(self, X: Any, controls: Any, names: Any, noise: Any) -> None:
         control_names = None
         if controls is not None and isinstance(names, Sequence) and not isinstance(names, str):
             unnamed = _table(X)
@@ -94,15 +74,24 @@ class _Reader:
         if not table.searched:
             raise ValueError("There are no states: every cell is missing.")
         self._numeric, self._searched, self.left_out = table.columns, table.searched, table.left_out
-        self.state_columns = table.points.select(table.searched).columns
+        self._candidates, self._noise = table.points.select(table.searched).columns, noise
+        errors = read_errors(noise, self._candidates, table, target=self._lone_state).error_columns
+        self._states = [place for place, name in enumerate(self._candidates.names) if name not in errors]
+        self.state_columns = table.points.select([table.searched[place] for place in self._states]).columns
         self.control_columns = None if controls is None else _control_columns(controls, control_names)
         self.in_seconds: bool | None = None
         self.remarks: list[str] = []
 
+    @property
+    def _lone_state(self) -> int | None:
+        return 0 if len(self._searched) == 1 else None
+
     def read(self, X: Any, t: Any, derivatives: Any, controls: Any) -> Run:
         table = _table(X, like=self._numeric)
-        states = _values(table, self._searched)
         self.remarks += table.remarks
+        cells = _values(table, self._searched)
+        given = read_errors(self._noise, self._candidates, table, target=self._lone_state)
+        states, noise = cells[:, self._states], given.deviations(cells)[:, self._states]
         inputs, rates = np.empty((len(states), 0)), None
         if self.control_columns:
             inputs = _beside("controls", controls, len(states), self.control_columns, self.remarks)
@@ -117,34 +106,20 @@ class _Reader:
                 own if by_name else Columns.of(len(own.names), None),
                 self.remarks,
             )
-        return Run(states, inputs, rates, None if t is None else self._times(t, len(states)).values)
+        return Run(states, inputs, rates, None if t is None else self._times(t, len(states)).values, noise)
 
     def _times(self, t: Any, rows: int) -> Times:
         if isinstance(t, str):
             raise TypeError(
                 f"t must be the times or the time step, not the text {t!r}; pass the column itself."
             )
-        times = even_times(t, rows) if _is_single(t) else read_times(t)
+        times = even_times(t, rows) if is_single(t) else read_times(t)
         if len(times.values) != rows:
             raise ValueError(f"t has {len(times.values)} times for the {rows} rows of X.")
         if self.in_seconds not in (None, times.origin is not None):
             raise ValueError("t mixes plain numbers with dates or clock times; give all times in one way.")
         self.in_seconds = times.origin is not None
         return times
-
-
-def _is_single(value: Any) -> bool:
-    return isinstance(value, str) or not isinstance(value, Sized)
-
-
-def _per_run(name: str, value: Any, count: int, several: bool) -> list[Any]:
-    if value is None or not several:
-        return [value] * count
-    if not isinstance(value, list | tuple | np.ndarray) or len(value) != count:
-        raise ValueError(f"X holds {count} trajectories, so {name} must be a list with one entry for each.")
-    for number in [k for k, entry in enumerate(value) if entry is None][:1]:
-        raise ValueError(f"Trajectory {number} (counted from 0) has no {name}; give them for all or none.")
-    return list(value)
 
 
 def _placed(place: str, error: Exception) -> Exception:

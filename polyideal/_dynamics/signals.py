@@ -10,14 +10,21 @@ from scipy.interpolate import BSpline, make_interp_spline
 
 from polyideal._algebra.scaling import Scaling
 from polyideal._dynamics.banded import Covariance, bands
-from polyideal._fitting.thresholds import thresholds
 
+ORDERS = (2, 4, 6, 8)  # of the differences that measure noise
 _SPLINE_DEGREE = 5
+_FAINT = 0.01  # of a signal's deviation; fainter features set no time scale, and make no control rough
 
 
 def end_to_end(lengths: Sequence[int]) -> list[slice]:
     """The rows of pieces of these lengths, when they are laid end to end."""
     return [slice(*ends) for ends in pairwise(accumulate(lengths, initial=0))]
+
+
+def rms(X: np.ndarray) -> np.ndarray:
+    """The root mean square of each column, without overflow."""
+    size = np.abs(X).max(axis=0)
+    return size * np.sqrt(np.mean((X / np.where(size > 0, size, 1)) ** 2, axis=0))
 
 
 def difference_weights(t: np.ndarray, order: int, stride: int = 1) -> np.ndarray:
@@ -39,37 +46,30 @@ def unit_differences(
     return weights, np.einsum("jk,jck->jc", weights, sliding_window_view(X, order + 1, axis=0)[::stride])
 
 
-def noise_from_differences(t: np.ndarray, X: np.ndarray, pieces: Sequence[slice]) -> np.ndarray:
-    """The deviation of each column's white noise, from differences of several orders.
+def centred_differences(t: np.ndarray, X: np.ndarray, pieces: Sequence[slice], order: int) -> np.ndarray:
+    """How far each value lies from a smooth curve through its neighbours, as a unit difference."""
+    parts = [X[:0]]
+    for piece in (piece for piece in pieces if piece.stop > piece.start):
+        half = min(order, len(t[piece]) - 1) // 2
+        differences = unit_differences(t[piece], X[piece], 2 * half)[1] * (half > 0)
+        parts.append(np.pad(differences, ((half, half), (0, 0)), mode="symmetric"))
+    return np.vstack(parts)
 
-    Whatever signal survives a difference raises its estimate, so the smallest one is returned.
+
+def noise_from_differences(
+    t: np.ndarray, X: np.ndarray, pieces: Sequence[slice], shape: np.ndarray | float = 1.0
+) -> np.ndarray:
+    """The deviation of each column's white noise, as a multiple of `shape`.
+
+    Whatever signal survives a difference raises the estimate, so the least over several orders is returned.
     """
-    estimates = []
-    for order in (2, 4, 6, 8):
-        if parts := [
-            unit_differences(t[piece], X[piece], order)[1] for piece in pieces if len(t[piece]) > order
-        ]:
-            estimates.append(np.sqrt(np.mean(np.vstack(parts) ** 2, axis=0)))
-    return np.min(estimates, axis=0) if estimates else np.zeros(X.shape[1])
+    sizes = [np.mean((centred_differences(t, X, pieces, order) / shape) ** 2, axis=0) for order in ORDERS]
+    return np.sqrt(np.min(sizes, axis=0))
 
 
 def rough_columns(X: np.ndarray, pieces: Sequence[slice]) -> np.ndarray:
     """A mask of the columns that jump from sample to sample, as a control that is held between them does."""
-    scaled = Scaling.standard(X).apply(X)
-    return (
-        noise_from_differences(np.arange(len(X)), scaled, pieces) > thresholds.series.held_control_roughness
-    )
-
-
-def jumps(t: np.ndarray, X: np.ndarray, pieces: Sequence[slice]) -> np.ndarray:
-    """How far each value lies from a smooth curve through its neighbours."""
-    parts = []
-    for piece in pieces:
-        half = min(3, (len(t[piece]) - 1) // 2)
-        parts.append(
-            np.pad(unit_differences(t[piece], X[piece], 2 * half)[1], ((half, half), (0, 0)), mode="edge")
-        )
-    return np.vstack(parts)
+    return noise_from_differences(np.arange(len(X)), Scaling.standard(X).apply(X), pieces) > _FAINT
 
 
 def knots(t: np.ndarray, intervals: int, degree: int) -> np.ndarray:
@@ -114,7 +114,7 @@ def time_scales(t: np.ndarray, X: np.ndarray, pieces: Sequence[slice], noise: np
     """Compare splines by Mallows' Cp, the estimated mean square error against the clean signal."""
     longest = max(len(t[piece]) for piece in pieces)
     strides = 2 ** np.arange(0, np.log2(longest) + 0.5, 0.5)
-    risks, negligible = [noise**2], thresholds.series.faint_feature**2 * X.var(axis=0)
+    risks, negligible = [noise**2], _FAINT**2 * X.var(axis=0)
     for stride in strides[1:]:
         splines = [(_spline(t[piece], X[piece], stride), piece) for piece in pieces]
         squares = sum(np.sum((spline(t[piece]) - X[piece]) ** 2, axis=0) for spline, piece in splines)

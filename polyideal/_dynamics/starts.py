@@ -1,233 +1,182 @@
-"""Where the search for a right-hand side starts: short sums of the terms that rate laws usually have.
+"""Where the search for a right-hand side starts: short sums of products of simple factors.
 
-The terms are monomials times the base columns and families that the search of formulas knows. A rate law is
-most often a sum of several unrelated effects, which a search that grows one expression reaches only late.
+A rate is most often a sum of unrelated effects, which a search that grows one expression reaches only late.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from fractions import Fraction
-from functools import cached_property
-from itertools import combinations, combinations_with_replacement, product
-from math import comb
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations, combinations_with_replacement, permutations, product
+from math import isqrt
 
 import numpy as np
 
-from polyideal._algebra.expressions import Call, Product, Sum, evaluate, sum_of
+from polyideal._algebra.expressions import Call, Product, Sum, evaluate, sum_of, variables
+from polyideal._evidence.residuals import TINY
+from polyideal._evidence.usual_forms import USUAL_FORMS
 from polyideal._search.generation import Problem
 from polyideal._search.generation.normal_form import normal_form
 from polyideal._search.likelihood import Regression
 from polyideal._search.selection import proposals, search
-from polyideal._terms.base_columns import base_columns
-from polyideal._terms.families import Argument, Family, Powers, raised
+from polyideal._terms.base_columns import FUNCTION_NAMES, base_columns
+from polyideal._terms.families import Argument, Powers, raised
 
-Cost = Callable[[Sum], float]
-_MOST_PRODUCTS = 400  # of one kind; a kind that has more is left out
-_MOST_TERMS, _BEAM_WIDTH, _SUMS_KEPT = 12, 3, 6
-_POOL, _COMPANIONS = 10, 3  # a family's member is tried beside each set of up to three of ten plain terms
-_KINDS_PER_SET, _KEPT_PER_SIZE, _SIGMOIDS_PER_SIZE = 4, 14, 3
-_GRID_ROWS = 30
-_MIXTURES = (-2, -1, -0.5, 0.5, 1, 2)  # the weights of a second column in a sigmoid, in standard units
-_SIGMOID_CENTRES = np.array([-1, -0.3, 0.1, 0.3, 0.5, 0.7, 0.9, 1.3, 2])  # in spans above the least value
-_SIGMOID_SLOPES = np.array([-30, -12, -5, -2, -0.7, 0.7, 2, 5, 12, 30])  # per span
-_WAVE_ANGLES = np.r_[1:4:0.2, 4:13:0.4]  # of a wave, at the largest value of its argument
-_POLE = 1e6  # a term whose largest value is this many times its fourth largest would only mark that row
+MOST_TERMS = 8  # in a sum with functions
+FEW_VARIABLES = 6  # with more, only plain sums are tried, and the search keeps to their variables
+_MOST_PRODUCTS = 1000  # more of them are not listed
+_KEPT = 6  # of the plain sums, and of the kinds of member beside one set of companions
+_KEPT_PER_SIZE = 16  # of the sums with a member and so many companions
+_POOL, _COMPANIONS = 10, 3  # a member is tried beside each set of up to three of ten plain terms
+_GRID_ROWS = 30  # members are only near their best constants, so they are ranked as if on so few rows
+_POLE = 1e6  # a term whose largest value is this many times its third largest would only mark that row
 
 
-def plain_sums(problem: Problem, functions: Sequence[str], known: Sequence[Sum], cost: Cost) -> list[Sum]:
-    """The best sums of terms with no constants inside, and of those of `known`, whose first is current."""
-    own = [term.powers for term in normal_form(known[0], problem).terms]
-    given = [term.powers for expression in known for term in expression.terms]
-    terms, columns = _columns(problem, [(), *given, *_plain_terms(problem, functions)])
-    costs = np.array([cost(_sum([term])) for term in terms])
-    regression = Regression(
-        columns.T, problem.weighted_target, 0, problem.count, problem.floor / problem.count
-    )
-    starts = [tuple(place for place, term in enumerate(terms) if term in own)]
-    # Frank-Wolfe knows no costs, so it also runs on the cheapest third of the terms alone.
-    for allowed in (np.arange(len(terms)), np.flatnonzero(costs <= np.quantile(costs, 1 / 3))):
-        starts += proposals(regression, allowed, _MOST_TERMS, steps=4 * _MOST_TERMS)
-    choices = search(regression, costs, starts, max(_MOST_TERMS, len(own)), _BEAM_WIDTH)
-    best = [choice.support for choice in choices[:_SUMS_KEPT]]
-    shorter = {len(support): support for _, support in reversed(choices) if len(support) < len(best[0])}
-    return [_sum(terms[place] for place in support) for support in [*best, *shorter.values()] if support]
+def plain_sums(problem: Problem, functions: Sequence[str], known: Sequence[Sum], thorough: bool) -> list[Sum]:
+    """The best sums of terms with no constants inside, and of those of `known`, whose first is current.
 
-
-def _plain_terms(problem: Problem, functions: Sequence[str]) -> Iterator[Powers]:
-    linear = _linear(problem)
-    one_sign = problem.X.min(axis=0) * problem.X.max(axis=0) > 0
-    reciprocals = [raised(linear[column], -1) for column in np.flatnonzero(one_sign)]
-    bases = [column.terms[0].powers for column in base_columns(problem.X, functions)]
-    waves = [term for term in bases if _is_wave_of_one_column(term)]
-    squares, wave_pairs = _products(linear, 2), _products(waves, 2)
-    yield from (*linear, *bases, *reciprocals)
-    for degree in (2, 3):
-        yield from _products(linear, degree)
-        yield from _products(reciprocals, degree)
-    kinds = [
-        (linear + squares, reciprocals),
-        (linear + reciprocals, bases),
-        (squares, bases),
-        (linear, list(_distances(linear))),
-        ([(), *linear, *squares], wave_pairs),
-        (waves, wave_pairs),
-        (waves + wave_pairs, [raised(wave, -1) for wave in waves]),
+    The terms are a factor times a column. If `thorough`, they are also products of two cheap factors, and
+    those of the best sums then gain a third.
+    """
+    linear, factors = _linear(problem), _factors(problem, functions)
+    sums = [[term.powers for term in normal_form(known[0], problem).terms]]
+    new = [(), *factors, *(term.powers for expression in known for term in expression.terms)]
+    cheapest = sorted(factors, key=lambda factor: problem.prior.of_term(Product(1.0, factor)))[
+        : isqrt(_MOST_PRODUCTS)
     ]
-    for left, right in kinds:
-        if len(left) * len(right) <= _MOST_PRODUCTS:
-            yield from (first + second for first, second in product(left, right))
-    if len(linear) * len(bases) > _MOST_PRODUCTS:
-        yield from wave_pairs
+    new += _products(linear, factors) + _products(cheapest, cheapest) * thorough
+    tried: dict[Powers, tuple[np.ndarray, float]] = {}
+    for _ in range(1 + thorough):
+        for term, column in zip(*_columns(problem, new), strict=True):
+            tried.setdefault(term, (column, 2 * problem.prior.of_term(Product(1.0, term))))
+        terms, (columns, costs) = list(tried), map(np.array, zip(*tried.values(), strict=True))
+        rows = problem.count
+        regression = Regression(columns.T, problem.weighted_target, 0, rows, problem.floor / rows)
+        starts = [tuple(place for place, term in enumerate(terms) if term in sums[0])]
+        # Frank-Wolfe knows no costs, so it also runs on the cheaper half of the terms alone.
+        for allowed in (np.arange(len(terms)), np.flatnonzero(costs <= np.median(costs))):
+            starts += proposals(regression, allowed, MOST_TERMS, steps=MOST_TERMS**2)
+        choices = search(regression, costs, starts, max(MOST_TERMS, len(sums[0])), _COMPANIONS)
+        best = [choice.support for choice in choices[:_KEPT]]
+        shorter = {len(support): support for _, support in reversed(choices) if len(support) < len(best[0])}
+        sums = [[terms[place] for place in support] for support in [*best, *shorter.values()]]
+        stems = list(dict.fromkeys(term for each in reversed(sums) for term in each))
+        new = _products(stems[: _MOST_PRODUCTS // len(factors)], factors)
+    return [_sum(each) for each in sums if each]
 
 
-def _distances(linear: Sequence[Powers]) -> Iterator[Powers]:
-    """The powers of sqrt(x^2 + y^2) that drag and gravity have in a plane."""
-    for pair in combinations(linear, 2):
-        square = Call("", sum_of(*(Product(1, raised(column, 2)) for column in pair)))
-        yield from (((square, exponent),) for exponent in (Fraction(1, 2), -1, Fraction(-3, 2)))
-
-
-def _is_wave_of_one_column(term: Powers) -> bool:
-    base = term[0][0]
-    return isinstance(base, Call) and base.function in ("sin", "cos") and len(base.argument.terms) == 1
-
-
-class _FineArgument(Argument):
-    """With finer grids than the search of formulas has, since here the grid alone ranks the starts."""
-
-    @cached_property
-    def families(self) -> list[Family]:
-        refined = [family._replace(grid=self._refined(family)) for family in super().families]
-        frequencies = _WAVE_ANGLES / np.abs(self.values).max()
-        return refined + [
-            Family(lambda u, w, name=name: Call(name, sum_of(Product(w, u))), frequencies, name, (), 1)
-            for name in ("sin", "cos")
-            if name in self.functions
+def _factors(problem: Problem, functions: Sequence[str]) -> list[Powers]:
+    """The columns and their functions, their reciprocals where they avoid zero, and usual forms."""
+    linear, count = _linear(problem), problem.X.shape[1]
+    factors = linear + [column.terms[0].powers for column in base_columns(problem.X, functions)]
+    sizes = (base for ((base, _),) in factors if isinstance(base, Call) and base.function == "abs")
+    factors += [((base._replace(function="sign"), 1),) for base in list(sizes)]
+    if count > FEW_VARIABLES:
+        return factors
+    values = (evaluate(_sum([factor]), problem.X) for factor in factors)
+    factors += [raised(each, -1) for each, v in zip(factors[:], values, strict=False) if _avoids_zero(v)]
+    for form in (
+        form for form in USUAL_FORMS if form.letters == ["a"] and set(functions) >= _needs(form.formula)
+    ):
+        factors += [
+            form.expression({"a": 1.0}, each).terms[0].powers
+            for each in permutations(range(count), form.columns)
         ]
-
-    def _refined(self, family: Family) -> Any:
-        grid, span = np.asarray(family.grid), np.ptp(self.values)
-        if _is_sigmoid(family):
-            # A trajectory often stays on one side of a sigmoid, or on its straight part.
-            return list(product(self.values.min() + span * _SIGMOID_CENTRES, _SIGMOID_SLOPES / span))
-        if grid.ndim > 1:
-            return grid
-        same_sign = grid[:-1] * grid[1:] > 0
-        low, high = grid[:-1][same_sign, None], grid[1:][same_sign, None]
-        # The cube of a column spans three times as many decades, so its grid needs three times the steps.
-        steps = 3 * int(sum(abs(float(exponent)) for _, exponent in self.powers))
-        return np.concatenate([grid, (low * (high / low) ** (np.arange(1, steps) / steps)).ravel()])
+    return _columns(problem, factors + _products(linear, linear))[0]
 
 
-def _is_sigmoid(family: Family) -> bool:
-    return family.needs == "exp" and family.added == -1
+def _avoids_zero(values: np.ndarray) -> bool:
+    return bool(values.min() * values.max() > 0 or _GRID_ROWS * np.abs(values).min() > np.abs(values).max())
 
 
-class _Member(NamedTuple):
-    """A monomial times one member of a family of functions of `argument`."""
-
-    monomial: Powers
-    argument: Argument
-    family: int
-    constants: tuple[float, ...]
-
-    @property
-    def powers(self) -> Powers:
-        call = self.argument.member(self.family, self.constants)
-        return (*self.monomial, (call, self.argument.families[self.family].added or 1))
+def _needs(formula: str) -> set[str]:
+    return {name for name in FUNCTION_NAMES if name in formula}
 
 
 def sums_with_a_family(
-    problem: Problem, functions: Sequence[str], plain: Sequence[Sum], cost: Cost
+    problem: Problem, functions: Sequence[str], plain: Sequence[Sum], thorough: bool
 ) -> list[Sum]:
-    """The best sums of a monomial times a family's member, such as x*y/(1 + c*x), and a few plain terms."""
-    linear, leading = _linear(problem), [term.powers for best in plain[:1] for term in best.terms]
-    pool, columns = (
-        part[:_POOL] for part in _columns(problem, [(), *linear, *leading, *_products(linear, 2)])
-    )
-    members, values = _members(problem, functions)
-    if not members:
-        return []
-    numbers: dict[object, int] = {}
-    kinds = np.array([numbers.setdefault(member[:3], len(numbers)) for member in members])
-    examples = np.unique(kinds, return_index=True)[1]
-    costs = np.array([cost(normal_form(_sum([members[place].powers]), problem)) for place in examples])[kinds]
-    pool_costs = np.array([cost(_sum([term])) for term in pool])
+    """The best sums of a monomial times a family's member, such as x*y/(1 + c*x), and a few plain terms.
 
-    # A member is only near its best constants, and companions can make up for that. So the sets of each size
-    # compete among themselves, and with a deviance as if there were few rows.
-    by_size: dict[tuple[int, int], list[tuple[float, int, list[int]]]] = defaultdict(list)
-    # Sigmoids have two constants, so their grid is the coarsest, and they also compete among themselves.
-    sigmoids = [
-        place
-        for place, member in enumerate(members)
-        if not member.monomial and _is_sigmoid(member.argument.families[member.family])
-    ]
-    contests = [
-        (np.arange(len(members)), _KEPT_PER_SIZE),
-        (np.array(sigmoids, dtype=int), _SIGMOIDS_PER_SIZE),
-    ]
-    observed = problem.observe(values)
-    for chosen, squares in _squares_beside(np.asarray(columns), observed, problem.weighted_target):
-        scores = problem.deviance(squares, _GRID_ROWS) + costs + pool_costs[chosen].sum()
-        for places, kept in contests:
-            best = places[_least(scores[places], 8 * _KINDS_PER_SET)]
-            best = best[np.sort(np.unique(kinds[best], return_index=True)[1])][:_KINDS_PER_SET]
-            by_size[len(chosen), kept] += [(scores[place], place, chosen) for place in best.tolist()]
-    return [
-        _sum([members[place].powers, *(pool[each] for each in chosen)])
-        for (_, kept), found in by_size.items()
-        for _, place, chosen in sorted(found)[:kept]
-    ]
-
-
-def _least(scores: np.ndarray, count: int) -> np.ndarray:
-    """The places of the `count` least scores, in rising order."""
-    places = (
-        np.sort(np.argpartition(scores, count)[:count]) if len(scores) > count else np.arange(len(scores))
-    )
-    return places[np.argsort(scores[places], kind="stable")]
-
-
-def _members(problem: Problem, functions: Sequence[str]) -> tuple[list[_Member], np.ndarray]:
-    """The members that are tried, and their (members, rows) values."""
-    members, blocks = [], [np.empty((0, len(problem.X)))]
-    for powers, monomials, is_wanted in _arguments(problem):
-        argument = _FineArgument(powers, problem.X, functions)
-        if argument.usable:
-            grid = argument.grids[1]
-            rows = [
-                row for row, (family, _) in enumerate(grid.members) if is_wanted(argument.families[family])
-            ]
-            for monomial in monomials:
-                blocks.append(grid.values[rows] * evaluate(_sum([monomial]), problem.X))
-                members += [_Member(monomial, argument, *grid.members[row]) for row in rows]
-    return members, np.vstack(blocks)
-
-
-def _arguments(problem: Problem) -> Iterator[tuple[Powers, list[Powers], Callable[[Family], bool]]]:
-    """Each argument u, the monomials that multiply functions of it, and a test of the families to try.
-
-    A column takes every family. Its cube takes saturations, its reciprocal takes exponentials as in
-    Arrhenius' law, and a mixture of two columns takes sigmoids.
+    A member is a function of a column, or if `thorough` also of a product, quotient or sum of two.
     """
-    linear, spreads = _linear(problem), problem.X.std(axis=0)
-    for column in linear:
-        yield (
-            column,
-            [(), *(column * power + other for power in range(3) for other in linear)],
-            lambda _: True,
-        )
-        yield raised(column, 3), [(), *linear, column * 3], lambda family: not family.needs
-        yield raised(column, -1), [(), *linear], lambda family: family.needs == "exp" and family.added == 1
-    for first, second in combinations(np.flatnonzero(spreads).tolist(), 2):
-        for weight in _MIXTURES:
-            mixture = sum_of(
-                Product(1, linear[first]),
-                Product(float(weight * spreads[first] / spreads[second]), linear[second]),
+    linear, leading = _linear(problem), [term.powers for best in plain[:1] for term in best.terms]
+    monomials = [(), *linear, *(a + b for a, b in combinations_with_replacement(linear, 2))]
+    pool, columns = (part[:_POOL] for part in _columns(problem, [(), *linear, *leading, *monomials]))
+    arguments = [(column, monomials) for column in linear]
+    if thorough:
+        inverses = [raised(column, -1) for column in linear]
+        pairs = [*inverses, *_products(linear, inverses), *(a + b for a, b in combinations(linear, 2))]
+        # A function of a sum of two columns slopes as the best plane does.
+        slopes = np.linalg.lstsq(
+            problem.observe(np.vstack([problem.X.T, np.ones(len(problem.X))])).T, problem.weighted_target
+        )[0]
+        for i, j in combinations(np.flatnonzero(slopes[:-1]).tolist(), 2):
+            pairs.append(
+                (
+                    (
+                        Call(
+                            "",
+                            sum_of(Product(1, linear[i]), Product(float(slopes[j] / slopes[i]), linear[j])),
+                        ),
+                        1,
+                    ),
+                )
             )
-            yield ((Call("", mixture), 1),), [()], _is_sigmoid
+        arguments += [(pair, [(), *linear]) for pair in pairs]
+    members, kinds, values = _members(problem, functions, arguments)
+    examples = (_member(*members[place]) for place in np.unique(kinds, return_index=True)[1])
+    prices = np.array(
+        [problem.prior.of_term(normal_form(_sum([each]), problem).terms[0]) for each in examples]
+    )[kinds]
+
+    # Companions can make up for a member's rough constants, so only sets of one size compete.
+    by_size: dict[int, list[tuple[float, int, list[int]]]] = defaultdict(list)
+    for chosen, squares in _squares_beside(
+        np.asarray(columns), problem.observe(values), problem.weighted_target
+    ):
+        scores = _GRID_ROWS * np.log(np.maximum(squares, problem.floor)) / 2 + prices
+        best = np.flatnonzero(scores <= np.partition(scores, _KEPT**2)[_KEPT**2])
+        best = best[np.argsort(scores[best], kind="stable")]
+        price = sum(problem.prior.of_term(Product(1.0, pool[each])) for each in chosen)
+        for place in best[np.sort(np.unique(kinds[best], return_index=True)[1])][:_KEPT].tolist():
+            by_size[len(chosen)].append((scores[place] + price, place, chosen))
+    return [
+        _sum([_member(*members[place]), *(pool[each] for each in chosen)])
+        for found in by_size.values()
+        for _, place, chosen in sorted(found)[:_KEPT_PER_SIZE]
+    ]
+
+
+def powers_beside_lines(problem: Problem) -> Iterator[Sum]:
+    """The usual forms with a free exponent, which no grid has, each added to a linear function."""
+    line = _sum([(), *_linear(problem)]).terms
+    for form, column in product(USUAL_FORMS, np.flatnonzero(problem.positive).tolist()):
+        if "n" in form.letters:
+            constants = dict.fromkeys(form.letters, float(problem.X[:, column].mean())) | {"n": 2.0}
+            yield sum_of(*line, *form.expression(constants, [column]).terms)
+
+
+def _member(monomial: Powers, argument: Argument, family: int, constants: Sequence[float]) -> Powers:
+    return (*monomial, argument.term(family, constants))
+
+
+def _members(
+    problem: Problem, functions: Sequence[str], arguments: Iterable[tuple[Powers, list[Powers]]]
+) -> tuple[list[tuple], np.ndarray, np.ndarray]:
+    """The arguments of `_member` for each member, a number for its kind, and the (members, rows) values."""
+    members, blocks = [], [np.empty((0, len(problem.X)))]
+    for powers, monomials in arguments:
+        argument = Argument(powers, problem.X, functions)
+        if argument.usable:
+            grid = argument._grids(argument.values, 3 if len(variables(_sum([powers]))) == 1 else 1)[1]
+            for monomial in monomials:
+                blocks.append(grid.values * evaluate(_sum([monomial]), problem.X))
+                members += [(monomial, argument, *member) for member in grid.members]
+    numbers: dict[object, int] = {}
+    return (
+        members,
+        np.array([numbers.setdefault(each[:-1], len(numbers)) for each in members]),
+        np.vstack(blocks),
+    )
 
 
 def _squares_beside(
@@ -240,21 +189,21 @@ def _squares_beside(
     inside = both @ basis
     outside = both - inside @ basis.T
     lengths, products = np.einsum("ij,ij->i", outside, outside), outside @ outside[-1]
-    for size in range(min(_COMPANIONS, len(factor)) + 1):
+    for size in range(min(_COMPANIONS, len(factor)) + 1 if len(candidates) else 0):
         for chosen in map(list, combinations(range(len(pool)), size)):
             free = inside @ np.linalg.qr(factor[:, chosen], mode="complete")[0][:, size:]
             left, shared = lengths + np.einsum("ij,ij->i", free, free), products + free @ free[-1]
-            yield chosen, left[-1] - shared[:-1] ** 2 / (left[:-1] + 1e-300)
+            yield chosen, left[-1] - shared[:-1] ** 2 / (left[:-1] + TINY**2)
 
 
 def _linear(problem: Problem) -> list[Powers]:
     return [((column, 1),) for column in range(problem.X.shape[1])]
 
 
-def _products(factors: Sequence[Powers], count: int) -> list[Powers]:
-    if comb(len(factors) + count - 1, count) > _MOST_PRODUCTS:
-        return []
-    return [sum(chosen, ()) for chosen in combinations_with_replacement(factors, count)]
+def _products(left: Sequence[Powers], right: Sequence[Powers]) -> list[Powers]:
+    """Of each of `left` and each of `right`, unless they are too many."""
+    pairs = product(left, right) if len(left) * len(right) <= _MOST_PRODUCTS else ()
+    return [first + second for first, second in pairs]
 
 
 def _sum(terms: Iterable[Powers]) -> Sum:
@@ -263,9 +212,9 @@ def _sum(terms: Iterable[Powers]) -> Sum:
 
 def _columns(problem: Problem, terms: Sequence[Powers]) -> tuple[list[Powers], np.ndarray]:
     """The distinct terms that have no pole on the rows, and their (terms, targets) weighted values."""
-    forms = (normal_form(sum_of(Product(1, term)), problem).terms for term in terms)
+    forms = (normal_form(sum_of(Product(1, term)), problem).terms for term in dict.fromkeys(terms))
     distinct = list(dict.fromkeys(each[0].powers for each in forms if len(each) == 1))
-    values = np.array([evaluate(_sum([term]), problem.X) for term in distinct])
-    largest = np.sort(np.abs(values), axis=1)[:, -4:]
-    usable = np.flatnonzero(largest[:, -1] < np.minimum(1e100, _POLE * largest[:, 0]))
+    values = np.reshape([evaluate(_sum([term]), problem.X) for term in distinct], (-1, len(problem.X)))
+    sizes = np.sort(np.abs(values), axis=1)
+    usable = np.flatnonzero(sizes[:, -1] < np.minimum(1 / TINY, _POLE * sizes[:, :-2].max(axis=1)))
     return [distinct[place] for place in usable], problem.observe(values[usable])

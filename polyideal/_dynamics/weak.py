@@ -5,27 +5,28 @@ makes the width of the windows matter little.
 """
 
 from collections.abc import Iterator, Sequence
+from math import factorial
 from typing import NamedTuple
 
 import numpy as np
 
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term
-from polyideal._data.points import chunk_rows, chunks
+from polyideal._data.points import chunk_rows
 from polyideal._dynamics.banded import Covariance
 from polyideal._dynamics.propagation import Propagation
-from polyideal._dynamics.signals import jumps
+from polyideal._dynamics.signals import centred_differences, rms
 from polyideal._dynamics.track import Track
 from polyideal._dynamics.windows import make_windows
 from polyideal._fitting.estimate import Estimate
-from polyideal._fitting.thresholds import thresholds
 from polyideal._search.adjusted import Adjusted
 from polyideal._search.likelihood import Regression, Support
 from polyideal._terms.library import Library
-from polyideal._terms.term_table import term_matrix
 
+SOLVER_ERROR = 1e-4  # the share of a derivative by which a solver that made the data may be off
 _LEAST_WINDOWS = 150
-_ROUGH_CONTROL_STRIDE = 8  # samples between the windows, if a control jumps
+# A control whose jumps are this share of its deviation needs windows this far apart, which average them out.
+_ROUGH_CONTROL, _ROUGH_CONTROL_STRIDE = 0.1, 8
 
 
 class SamplingErrors(NamedTuple):
@@ -42,43 +43,48 @@ class WeakForm:
     reweights = True
 
     def __init__(self, track: Track) -> None:
-        self.track, self.samples, self.scaling = track, len(track.points), Scaling.standard(track.points)
-        count = len(track.noise)
+        self.track, self.scaling = track, Scaling.standard(track.points)
+        (samples, count), self._scaled = track.noise.shape, self.scaling.apply(track.points)
         self.units = self.scaling.scale[:count] / track.step**track.order
-        self.correction = np.pad(track.noise, (0, track.points.shape[1] - count)) / self.scaling.scale
-        scaled = self.scaling.apply(track.points)
-        self.jumps = jumps(track.ticks, scaled[:, count * track.order :], track.pieces)
-        signs = np.random.default_rng(0).choice([-1, 1], (self.samples, count))
+        self._variances = (track.noise / self.scaling.scale[:count]) ** 2
+        self.jumps = centred_differences(track.ticks, self._scaled[:, count * track.order :], track.pieces, 6)
+        signs = np.random.default_rng(0).choice([-1, 1], (samples, count))
         self._perturbed = track.smoothed.copy()
         self._perturbed[:, :count] += signs * track.roughness * self.scaling.scale[:count]
-        stride = max(1, min(track.stride / 2, self.samples / max(_LEAST_WINDOWS, 20 * scaled.shape[1])))
-        if np.any(self.jumps.std(axis=0) > thresholds.dynamics.rough_control):
-            stride = max(stride, min(_ROUGH_CONTROL_STRIDE, self.samples / 30))
-        gain = max(3, 0.01 / track.roughness.max())
+        stride = max(1, min(track.stride / 2, samples / max(_LEAST_WINDOWS, 20 * len(self.scaling.scale))))
+        if np.any(rms(self.jumps) > _ROUGH_CONTROL):
+            stride = max(stride, min(_ROUGH_CONTROL_STRIDE, samples / 30))
+        gain = max(3, 0.01 / rms(track.roughness).max())
         self.stride, self.windows = stride, make_windows(track.ticks, track.pieces, track.order, stride, gain)
-        self.targets = self.windows.derivative @ scaled[:, :count]
-        self.propagation = Propagation(self.windows, track.roughness)
-        self._least_misfits = thresholds.dynamics.solver_error**2 * self.propagation.per_sample(self.targets)
+        self.targets = self.windows.derivative @ self._scaled[:, :count]
+        self.samples, self.propagation = samples, Propagation(self.windows, track.roughness)
+        self._least_misfits = SOLVER_ERROR**2 * self.propagation.per_sample(self.targets)
         self._priced: tuple[Sequence[Term], np.ndarray] = (), np.empty((len(self.targets), 0))
         self._library: Library | None = None
 
     def columns(self, library: Library) -> np.ndarray:
         """The unbiased window averages of the centred terms."""
         if library is not self._library:
-            self._library, self._hermite = library, library.hermite(self.correction)
-            self._columns = self.averages(library.terms, self.track.points) @ self._hermite
+            self._library, self._columns = library, self._averages(library.terms)
         return self._columns
 
-    def averages(self, terms: Sequence[Term], points: np.ndarray) -> np.ndarray:
-        average, total = self.windows.average.tocsc(), np.zeros((len(self.targets), len(terms)))
-        for rows, values in self._in_chunks(terms, points):
-            total += average[:, rows] @ values
-        return total
+    def _averages(self, terms: Sequence[Term]) -> np.ndarray:
+        average = self.windows.average.tocsc()
+        return sum(average[:, rows] @ values for rows, values in self._hermite_values(terms))
 
-    def _in_chunks(self, terms: Sequence[Term], points: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-        rows = 16 * chunk_rows(len(terms))
-        for number, chunk in enumerate(chunks(points, rows)):
-            yield slice(number * rows, (number + 1) * rows), term_matrix(chunk, terms, self.scaling)
+    def _hermite_values(self, terms: Sequence[Term]) -> Iterator[tuple[slice, np.ndarray]]:
+        """In chunks of samples, the terms with each power replaced by Hermite's polynomial for its noise."""
+        exponents, size = np.array(terms), 16 * chunk_rows(len(terms))
+        for first in range(0, len(self._scaled), size):
+            rows = slice(first, first + size)
+            values = np.ones((len(terms), len(self._scaled[rows])))
+            for variable, (z, powers) in enumerate(zip(self._scaled[rows].T, exponents.T, strict=True)):
+                variance = self._variances[rows, variable] if variable < len(self.units) else 0.0
+                before, factor = 0.0, 1.0
+                for power in range(powers.max()):
+                    before, factor = factor, z * factor - power * variance * before
+                    values[powers == power + 1] *= factor
+            yield rows, values.T
 
     def error_model(self, library: Library, target: int, coefficients: np.ndarray) -> SamplingErrors:
         count = len(self.units)
@@ -87,7 +93,7 @@ class WeakForm:
         slopes = gradient[:, :count]
         # Where the first-order noise of a window cancels, the second order is what remains.
         perturbed = library.with_gradient(coefficients, self._perturbed)[1][:, :count]
-        scatter = (perturbed - slopes) ** 2 @ self.track.roughness**2
+        scatter = np.sum(((perturbed - slopes) * self.track.roughness) ** 2, axis=1)
         scatter += np.sum((gradient[:, count * self.track.order :] * self.jumps) ** 2, axis=1)
         covariance = self.propagation.covariance([target], slopes[:, None], scatter[:, None])
         return SamplingErrors(residual, slopes, scatter, self.propagation.quadrature(values), covariance)
@@ -101,7 +107,7 @@ class WeakForm:
         self, library: Library, target: int, coefficients: np.ndarray, others: Sequence[Term]
     ) -> tuple[np.ndarray, np.ndarray]:
         if others != self._priced[0]:  # all the equations price the same terms, unless these are too many
-            self._priced = others, self.averages(others, self.track.points)
+            self._priced = others, self._averages(others)
         whiten = self.fit_misfit(target, self.error_model(library, target, coefficients))[1].whiten
         return whiten(np.hstack([self.columns(library), self._priced[1]])), whiten(self.targets[:, target])
 
@@ -110,12 +116,15 @@ class WeakForm:
         derivative, average, _ = self.windows
         weighted = covariance.inverse() @ average
         leverage, coupling = (weighted * average).sum(axis=0), (weighted * derivative).sum(axis=0)
-        products, sums = np.zeros((len(library), len(library))), np.zeros(len(library))
-        for rows, values in self._in_chunks(library.terms, self.track.points):
-            products += values.T * leverage[rows] @ values
-            sums += coupling[rows] @ values
-        excess = library.noise_moments(self._hermite.T @ products @ self._hermite, self.correction**2)
-        cross = self.correction[target] ** 2 * library.of_derivatives(sums @ self._hermite, target)
+        # What the noise adds to the products of the columns with each other, and with the target.
+        excess, sums = np.zeros((len(library), len(library))), np.zeros(len(library))
+        for rows, values in self._hermite_values(library.terms):
+            sums += (coupling[rows] * self._variances[rows, target]) @ values
+            for variances, orders in zip(self._variances[rows].T, library.derivatives, strict=False):
+                for order, (sources, images, factors) in enumerate(orders, 1):
+                    slopes, weights = factors * values.T[images], (-variances) ** order / factorial(order)
+                    excess[np.ix_(sources, sources)] -= slopes * (leverage[rows] * weights) @ slopes.T
+        cross = library.of_derivatives(sums, target)
         # Better terms may remove the misfit above its floor, but not the rest of the variance.
         removable = misfit - self._least_misfits[target]
         variance = max(1 - removable * leverage.sum() / len(self.targets), 1e-12)
@@ -127,11 +136,6 @@ class WeakForm:
         return problem.estimate(support, library.terms)
 
     def misfit(self, library: Library, target: int, coefficients: np.ndarray) -> tuple[float, float]:
-        errors, least = self.error_model(library, target, coefficients), self._least_misfits[target]
-        return self.propagation.shares(
-            errors.covariance, errors.quadrature, errors.residual, self.targets[:, target], least
-        )
-
-    def coarseness(self, library: Library, target: int, coefficients: np.ndarray) -> float:
-        values = library.with_gradient(coefficients, self.track.smoothed)[0]
-        return self.propagation.coarseness(values, self.targets[:, target])
+        errors = self.error_model(library, target, coefficients)
+        misfit = self.fit_misfit(target, errors)[0] - self._least_misfits[target]
+        return self.propagation.shares(misfit, errors.residual, self.targets[:, target])

@@ -18,6 +18,22 @@ NOISE_EXCESS = 1.5
 # Under heavy tails, round numbers may cost this much on each row, which widens the residuals by 5%.
 ROUNDING_LOSS = 0.05
 
+# --- Misfit, in residuals that were whitened by their known errors ---
+# Those errors are estimates, whose variance may be this factor too low.
+VARIANCE_ALLOWANCE = 1.1
+# Standard errors assume the known variance, but no more than this many times that of the residuals.
+MAX_OVERSTATEMENT = 10.0
+# Errors are not random if those of neighbouring rows differ by under this share of their variance.
+MAX_JITTER = 0.25
+# A misfit counts as only so many rows, so that a term which costs 7 nats must about halve it.
+MISFIT_ROWS = 20.0
+# A term that carries 2% of the target gains about as much, however large the misfit is.
+SUBSTANTIAL_VARIANCE = 2.5e-5
+# An equation that leaves this share of its left side, beyond the noise, lacks something large.
+MAX_MISFIT = 0.05
+# Samples are too far apart if this share of a left side depends on how they are interpolated.
+MAX_COARSENESS = 0.02
+
 # --- What is stated ---
 # A law must beat the baseline by this, after its price. Lawless data do so once in 3,000 times.
 MIN_SAVING = 8.0

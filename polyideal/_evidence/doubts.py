@@ -1,7 +1,9 @@
 """A doubt: its kind, and a sentence with the reason and what to do. Remarks on the data are no doubts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Self
+
+from polyideal._evidence.conventions import RIVAL_MARGIN
 
 _SENTENCES = {
     "pattern": "Its residuals show a pattern, so it may only approximate the true law; see them with plot().",
@@ -40,6 +42,13 @@ _SENTENCES = {
     "no formula": "No formula clearly beats a constant, though the target varies with the columns.",
     "pole": "It has a pole within the range of the data, where {zero} is 0.",
     "alternative": "It is an alternative, and the data favour another formula.",
+    "misfit": "It leaves {share:.0%} unexplained beyond the noise, so a state or an input may be hidden; "
+    "try a higher ode_order, or give the hidden state an equation in fit_dynamics.",
+    "stretch": "Fitted without a stretch of the data, it mispredicts that stretch, so it may only "
+    "approximate the true law.",
+    "coarse": "The samples are too far apart to follow it closely; sample more often.",
+    "limit": "The search ended at {limit}, and a better form may lie beyond.",
+    "excluded": "{rival} explains the data about as well, or better; try {remedy}.",
     "unconverged": "The solver did not converge, so the constants may be off; give start.",
 }
 
@@ -68,6 +77,25 @@ def unless_enough_rows(count: int, laws: int) -> list[Doubt]:
 
 def unless_converged(converged: bool) -> list[Doubt]:
     return [] if converged else [doubt("unconverged")]
+
+
+def unless_within(limit: str, is_reached: bool) -> list[Doubt]:
+    """`limit` names what ended a search, such as "40 terms"."""
+    return [doubt("limit", limit=limit)] if is_reached else []
+
+
+def unless_best(rival: str, margin: float, remedy: str) -> list[Doubt]:
+    """For a rival that the arguments rule out, and whose score is worse by `margin`. `remedy` allows it."""
+    return [doubt("excluded", rival=rival, remedy=remedy)] if margin < RIVAL_MARGIN else []
+
+
+def concerning(subjects: Mapping[str, Iterable[Doubt]]) -> tuple[Doubt, ...]:
+    """The doubts of several equations, each said once, after the names of those that it concerns."""
+    names: dict[Doubt, list[str]] = {}
+    for name, doubts in subjects.items():
+        for each in doubts:
+            names.setdefault(each, []).append(name)
+    return tuple(Doubt(f"{', '.join(own)}: {each}", each.kind) for each, own in names.items())
 
 
 def dump_doubts(doubts: Iterable[Doubt]) -> list[dict[str, str]]:

@@ -39,6 +39,34 @@ class Context:
         )
 
 
+def doubts_of_form(
+    expression: Sum | None,
+    estimate: Estimate | None,
+    settings: int,
+    is_noisy: bool,
+    rivals: Iterable[tuple[str, float]],
+    constants: int | None = None,
+) -> Iterator[Doubt]:
+    """Reasons to think that another form is the true one, even where the residuals are noise.
+
+    Each of `rivals` is a text, and the nats by which it scores worse. By default the `estimate` holds all
+    the `constants`.
+    """
+    count = constants or (len(estimate.terms) if estimate else 0)
+    if settings < (limits.SETTINGS_PER_CONSTANT * count if is_noisy else count + 1):
+        yield doubt(
+            "few rows", settings=count_of(settings, "distinct setting"), constants=count_of(count, "constant")
+        )
+    if is_noisy and expression and is_flexible(expression):
+        yield doubt("flexible")
+    if is_noisy and estimate is not None and len(estimate.terms):
+        shares = estimate.standard_errors / (np.abs(estimate.coefficients) + 1e-300)
+        if not shares[worst := np.argmax(shares)] <= limits.MAX_CONSTANT_ERROR:
+            yield doubt("vague", value=estimate.coefficients[worst], error=estimate.standard_errors[worst])
+    if (rival := next((text for text, margin in rivals if margin < limits.RIVAL_MARGIN), None)) is not None:
+        yield doubt("rival", rival=rival)
+
+
 @dataclass(frozen=True, eq=False)
 class Judgement:
     """Each member is computed when it is first asked for.
@@ -87,21 +115,9 @@ class Judgement:
         `rivals` holds the text and the score of different equations for the same cells, the best first.
         """
         yield from self.doubts_of_fit()
+        margins = ((text, score - self.score) for text, score in rivals)
         count, is_noisy = self.errors.residuals.constants, self.errors.model.is_noisy
-        if len(self.settings) < (limits.SETTINGS_PER_CONSTANT * count if is_noisy else count + 1):
-            settings = count_of(len(self.settings), "distinct setting")
-            yield doubt("few rows", settings=settings, constants=count_of(count, "constant"))
-        if is_noisy and self.expression and is_flexible(self.expression):
-            yield doubt("flexible")
-        if is_noisy and estimate is not None and len(estimate.terms):
-            shares = estimate.standard_errors / (np.abs(estimate.coefficients) + 1e-300)
-            if not shares[worst := np.argmax(shares)] <= limits.MAX_CONSTANT_ERROR:
-                yield doubt(
-                    "vague", value=estimate.coefficients[worst], error=estimate.standard_errors[worst]
-                )
-        close = (text for text, score in rivals if score < self.score + limits.RIVAL_MARGIN)
-        if (rival := next(close, None)) is not None:
-            yield doubt("rival", rival=rival)
+        yield from doubts_of_form(self.expression, estimate, len(self.settings), is_noisy, margins, count)
 
     def doubts_of_law(
         self, rivals: Iterable[tuple[str, float]] = (), estimate: Estimate | None = None

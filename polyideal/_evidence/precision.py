@@ -8,6 +8,7 @@ FLOAT_DIGITS = 15  # the significant digits that survive a round trip through te
 SINGLE_DIGITS = 7  # the same for single precision
 _LONGER_SHARE = 0.03  # so many values may have more digits than their column, as mistyped cells do
 _STRAY_SHARE = 0.3  # so many may have one decimal more
+_OFF_LEVEL = 0.2  # of a step, by which levels that were printed with few digits may be off their grid
 _FEW_VALUES = 12  # fewer distinct values may all be multiples of 5 or 25 by design
 # For each number of digits, the relative error that arithmetic may have added to a rounded value. From 12
 # digits on it must be less, or else full floats would pass for rounded ones by chance.
@@ -57,6 +58,22 @@ def precision_of(column: np.ndarray) -> Precision:
     if len(values) >= _FEW_VALUES and digits == most_digits:
         step *= _common_multiple(values / step)
     return Precision(float(f"{step:.3g}"), digits)
+
+
+def level_step(column: np.ndarray) -> float:
+    """The spacing of even levels that a column takes again and again, or 0. It need be no round number.
+
+    >>> level_step(np.round(np.linspace(0, 5, 100) * 4) / 4), level_step(np.linspace(0, 5, 100))
+    (0.25, 0.0)
+    """
+    levels, counts = np.unique(column, return_counts=True)
+    gaps = np.diff(levels[counts > 1])  # a value that occurs once may be a stray
+    if len(gaps) <= 2 or counts[counts > 1].sum() < len(column) / 2:
+        return 0.0
+    multiples = gaps / np.quantile(gaps, 0.25, method="lower")
+    whole = np.maximum(np.rint(multiples), 1)
+    even = np.abs(multiples - whole) <= _OFF_LEVEL
+    return float(gaps[even].sum() / whole[even].sum()) if even.mean() >= 1 - _OFF_LEVEL / 2 else 0.0
 
 
 def has_single_precision_tail(column: np.ndarray) -> bool:

@@ -13,7 +13,6 @@ import numpy as np
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term, term_count
 from polyideal._fitting.distance import taubin_distance
-from polyideal._fitting.thresholds import thresholds
 from polyideal._ideals.template import vanishing_ideal
 from polyideal._search.adjusted import Adjusted
 from polyideal._search.equations import MOST_TERMS
@@ -22,6 +21,9 @@ from polyideal._search.selection import proposals, search
 from polyideal._terms.library import MAX_TERMS, Library
 from polyideal._terms.polynomials import Polynomials
 
+_HOPELESS = (
+    3  # a generator that misses its tolerance by this factor with all the terms will not meet it with few
+)
 _MOST_DIGITS = 280
 
 
@@ -93,7 +95,7 @@ def invariants(
         problem = Regression(moments[:, others], moments[:, place], left @ left, len(X), RESOLUTION**2)
         row, everything = np.zeros(len(library)), np.arange(len(others))
         row[place], row[others] = 1, -problem.refit(tuple(everything))
-        if miss(InvariantCandidate(term, library, row)) > thresholds.dynamics.invariant_hopeless_factor:
+        if miss(InvariantCandidate(term, library, row)) > _HOPELESS:
             continue
         most = max(MOST_TERMS, X.shape[1])
         best = search(problem, costs[others], proposals(problem, everything, most), most, 1)[0]

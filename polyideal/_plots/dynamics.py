@@ -12,14 +12,14 @@ _MOST_STATES = 30
 
 
 def plot_simulation(
-    t: np.ndarray,
-    data: np.ndarray,
-    solution: np.ndarray,
+    runs: Sequence[tuple[np.ndarray, np.ndarray, np.ndarray, str]],
     labels: Sequence[str],
-    legend: str,
     ax: Axes | Sequence[Axes] | None,
 ) -> list[Axes]:
-    """One axes per state, since states differ in units. `labels` name the states, and then the time."""
+    """One axes per state, since states differ in units. `labels` name the states, and then the time.
+
+    Each run has its times, its measured and simulated states, and words for the latter.
+    """
     *names, time_label = labels
     if ax is None:
         if len(names) > _MOST_STATES:
@@ -31,15 +31,18 @@ def plot_simulation(
     panels = list(np.ravel(np.array(ax, dtype=object)))
     if len(panels) != len(names):
         raise ValueError(f"ax must hold one axes for each of the {len(names)} states, not {len(panels)}.")
-    size = float(np.clip(100 / np.sqrt(len(t)) / 2, 1.5, 7))
-    for panel, name, seen, simulated in zip(panels, names, data.T, solution.T, strict=True):
-        (dots,) = panel.plot(t, seen, ".", color=GREY, markersize=size)
-        (line,) = panel.plot(t, simulated, color="C3", linewidth=1.2)
+    size = float(np.clip(50 / np.sqrt(sum(len(run[0]) for run in runs)), 1.5, 7))
+    for state, (panel, name) in enumerate(zip(panels, names, strict=True)):
+        for t, seen, simulated, _ in runs:
+            panel.plot(t, seen[:, state], ".", color=GREY, markersize=size)
+            panel.plot(t, simulated[:, state], color="C3", linewidth=1)
+        seen, simulated = (np.concatenate([run[part][:, state] for run in runs]) for part in (1, 2))
         low, high = np.nanmin(seen), np.nanmax(seen)
+        # A runaway would flatten the data.
         if np.any(np.abs(simulated - (low + high) / 2) > 2 * (high - low)) and high > low:
-            panel.set_ylim(
-                low - (high - low) / 2, high + (high - low) / 2
-            )  # a runaway would flatten the data
+            panel.set_ylim(low - (high - low) / 2, high + (high - low) / 2)
         label_axes(panel, [time_label if panel is panels[-1] else "", name])
-    legend_above(panels[0], [dots, line], ["data", legend], columns=2)
+    legend_above(
+        panels[0], panels[0].lines[-2:], ["data", max((run[-1] for run in runs), key=len)], columns=2
+    )
     return panels

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,19 +10,24 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from scipy import linalg
 
-from polyideal._algebra.notation import Notation
+from polyideal._algebra.notation import TEXT, Notation
 from polyideal._algebra.printing import count_of, format_number, format_polynomial
 from polyideal._algebra.symbolic import to_poly
 from polyideal._checks import check_integer
 from polyideal._data.columns import Columns
 from polyideal._data.inputs import as_table, read_array
 from polyideal._data.table import read_table
-from polyideal._data.times import Times, read_times
+from polyideal._data.times import Times, even_times, read_times
+from polyideal._data.trajectories import by_trajectory, is_several, is_single
+from polyideal._evidence.doubts import Doubt, dump_doubts, read_doubts
+from polyideal._fitting.estimate import Estimate
 from polyideal._results import files
 from polyideal._results.base import Result
-from polyideal._results.right_hand_sides import ExpressionRates, PolynomialRates
-from polyideal._results.simulation import integrate, iterate, solution_near
+from polyideal._results.judged import Judged
+from polyideal._results.right_hand_sides import RightHandSides
+from polyideal._results.simulation import integrate, interpolate_controls, iterate, solution_near
 from polyideal._terms.polynomials import Polynomials
 
 if TYPE_CHECKING:
@@ -30,6 +35,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MAX_LAGS = 12
+_LISTED_CONSTANTS = 24
 
 
 def variable_columns(states: Columns, orders: int, controls: Columns | None, discrete: bool) -> Columns:
@@ -59,7 +65,7 @@ def with_steps(notation: Notation, states: Columns, lags: int, controls: Columns
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Dynamics(Result):
+class Dynamics(Result, Judged):
     """The equations that `identify_dynamics` found.
 
     `variables` holds the states, then their derivatives below `ode_order` (named x', x'', ...) if the fit had
@@ -71,13 +77,13 @@ class Dynamics(Result):
         time_unit: "second" if the times were dates, clock times or durations, and otherwise None.
         noise: The deviation of each state's noise, as given or as estimated.
         residuals: For each equation, the size of its residual as a share of its left side's.
-        notes: The reasons to doubt the fit, as sentences. There are none if it is good.
+        doubts: The reasons to doubt the fit, as sentences. There are none if it is good.
     """
 
     _kind = "dynamics"
     _states: Columns
     _controls: Columns | None
-    _rates: PolynomialRates | ExpressionRates
+    _sides: RightHandSides
     _invariants: Polynomials  # in the states
     _digits: int
     _samples: int
@@ -87,13 +93,18 @@ class Dynamics(Result):
     time_unit: str | None
     noise: np.ndarray
     residuals: np.ndarray
-    notes: tuple[str, ...]
+    doubts: tuple[Doubt, ...]
+
+    @property
+    def notes(self) -> tuple[Doubt, ...]:
+        """Another name for `doubts`."""
+        return self.doubts
 
     @cached_property
     def _orders(self) -> int:
         """How many derivatives or lags of each state, from the zeroth on, are variables."""
         controls = len(self._controls.names) if self._controls else 0
-        return (len(self._rates.scale) - controls) // len(self._rates)
+        return (len(self._sides.scale) - controls) // len(self._sides)
 
     @cached_property
     def _columns(self) -> Columns:  # type: ignore[override]
@@ -105,7 +116,7 @@ class Dynamics(Result):
 
         A polynomial is a `sympy.Poly`. Only a fit with `functions` can have other expressions.
         """
-        return tuple(self._rates.equation(i, self._columns.names) for i in range(len(self._rates)))
+        return tuple(self._sides.equation(i, self._columns.names) for i in range(len(self._sides)))
 
     @property
     def expressions(self) -> tuple[sympy.Expr, ...]:
@@ -116,9 +127,22 @@ class Dynamics(Result):
     def standard_errors(self) -> tuple[dict[Any, float], ...]:
         """For each equation, the errors of its constants, if its terms are right.
 
-        Those of a polynomial are keyed by exponent tuple, and the others by the constant's value.
+        Those of a polynomial are keyed by exponent tuple, and the others by their name in `constants`.
         """
-        return tuple(map(self._rates.standard_errors, range(len(self._rates))))
+        keys = (self._sides.monomials(i) or self._constant_names(i) for i in range(len(self._sides)))
+        pairs = zip(keys, self._sides.constants, strict=True)
+        return tuple({key: error for key, (_, error) in zip(*pair, strict=True)} for pair in pairs)
+
+    def _constant_names(self, index: int) -> list[str]:
+        """The left side, and then the monomial, or else the constant's number in the expression."""
+        terms, count = self._sides.monomials(index), len(self._sides.constants[index])
+        names = [format_polynomial({term: 1}, self._columns.names) for term in terms or ()]
+        return [f"{self._left(index, TEXT)}: {name}" for name in names or (f"c{k + 1}" for k in range(count))]
+
+    def _fitted_constants(self) -> Estimate:
+        names = tuple((name, None) for i in range(len(self._sides)) for name in self._constant_names(i))
+        values = np.array([value for each in self._sides.constants for value, _ in each])
+        return Estimate(names, values, linalg.block_diag(np.empty((0, 0)), *self._sides.factors))
 
     @cached_property
     def invariants(self) -> tuple[sympy.Poly, ...]:
@@ -131,14 +155,14 @@ class Dynamics(Result):
 
         The derivatives or earlier values may be left out where no equation has them.
         """
-        count, width = len(self._rates), as_table(X)[0].shape[1]
+        count, width = len(self._sides), as_table(X)[0].shape[1]
         if controls is None and self._controls and width >= len(self._columns.names):
-            return self._rates.values(read_array(X, like=self._columns)[0])
-        unused = not self._rates.used[count : count * self._orders].any()
+            return self._sides.values(read_array(X, like=self._columns)[0])
+        unused = not self._sides.used[count : count * self._orders].any()
         orders = 1 if unused and width == count else self._orders
         points = read_array(X, like=variable_columns(self._states, orders, None, self.discrete))[0]
         zeros = np.zeros((len(points), count * (self._orders - orders)))
-        return self._rates.values(np.hstack([points, zeros, self._read_controls(controls, len(points))]))
+        return self._sides.values(np.hstack([points, zeros, self._read_controls(controls, len(points))]))
 
     def simulate(self, x0: Any, t: Any, controls: Any = None) -> np.ndarray:
         """Solve from `x0` at `t[0]`. Each row of the result is laid out like `x0`.
@@ -146,7 +170,7 @@ class Dynamics(Result):
         Args:
             x0: The states, followed by their derivatives below `ode_order`, or by their earlier values.
             t: Rising times. A map takes one step from each to the next, and `t` may be the number of rows.
-            controls: A function of time, or one row per time, between which they change linearly.
+            controls: A function of time, or one row per time, which is held if it steps, or else a spline.
 
         Raises:
             BlowUpError: If the solution grows without bound.
@@ -167,36 +191,45 @@ class Dynamics(Result):
     def plot(
         self, X: Any, t: Any = None, controls: Any = None, ax: Sequence[Axes] | None = None
     ) -> list[Axes]:
-        """Draw one trajectory, on one axes per state, and a simulation fitted to its first rows.
+        """Draw each trajectory, on one axes per state, and a simulation fitted to its first rows.
 
         For a map, each state is predicted from the rows before it instead, and `t` may be left out.
         """
         from polyideal._plots.dynamics import plot_simulation
 
+        several = is_several(X, 1 if self.discrete and t is None else t)
+        runs = [self._beside_data(*run) for run in by_trajectory(X, t, several, controls=controls)]
+        axis = "step" if self.discrete and t is None else runs[0][0].label
+        curves = [(times.values, *rest) for times, *rest in runs]
+        return plot_simulation(curves, [*self._states.names, axis], ax)
+
+    def _beside_data(self, X: Any, t: Any, controls: Any) -> tuple[Times, np.ndarray, np.ndarray, str]:
+        """One trajectory's times, its states, those of the model, and words for the latter."""
         table = read_table(X, like=self._states)
         for position in table.absent[:1]:
             raise ValueError(f"The column {self._states.names[position]!r} is missing.")
-        states = np.asarray(table.points.map(np.asarray, len(self._rates)))
-        numbered = self.discrete and t is None
-        times = self._read_times(len(states) if numbered else t)
+        states = np.asarray(table.points.map(np.asarray, len(self._sides)))
+        t = len(states) if self.discrete and t is None else t
+        times = even_times(t, len(states)) if is_single(t) and not self.discrete else self._read_times(t)
         if len(times.values) != len(states):
             raise ValueError(f"t has {len(times.values)} times for the {len(states)} rows of X.")
         if (complete := int(np.isfinite(states).all(axis=1).sum())) <= self.ode_order:
             raise ValueError(f"A plot needs at least {self.ode_order + 1} samples, not {complete}.")
         if self.discrete:
-            curves, label = self._one_step_ahead(states, times.values, controls), "prediction one step ahead"
-        else:
-            curves, label = solution_near(
-                self._solver(times.values, controls), states, times.values, self.ode_order
+            return (
+                times,
+                states,
+                self._one_step_ahead(states, times.values, controls),
+                "prediction one step ahead",
             )
-        axis = "step" if numbered else times.label
-        return plot_simulation(times.values, states, curves, [*self._states.names, axis], label, ax)
+        solver = self._solver(times.values, controls)
+        return times, states, *solution_near(solver, states, times.values, self.ode_order)
 
     def _one_step_ahead(self, states: np.ndarray, times: np.ndarray, controls: Any) -> np.ndarray:
         rows, inputs = np.arange(self.ode_order - 1, len(states) - 1), self._inputs(times, controls)
         past = [states[rows - lag] for lag in range(self.ode_order)]
         points = np.hstack([*past, np.array([np.ravel(inputs(time)) for time in times[rows]])])
-        return np.vstack([np.full_like(states[: self.ode_order], np.nan), self._rates.values(points)])
+        return np.vstack([np.full_like(states[: self.ode_order], np.nan), self._sides.values(points)])
 
     def _read_times(self, t: Any) -> Times:
         if self.discrete and isinstance(t, Integral):
@@ -225,23 +258,18 @@ class Dynamics(Result):
         if callable(controls):
             self._read_controls([np.ravel(controls(times[0]))], 1)
             return controls
-        table = self._read_controls(controls, len(times)).T.copy()
-        return lambda time: [np.interp(time, times, column) for column in table]
+        return interpolate_controls(times, self._read_controls(controls, len(times)))
 
     def _solver(self, times: np.ndarray, controls: Any) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
         """A function from a start, and some stretch of `times`, to the solution."""
-        count, inputs, function = (
-            len(self._rates),
-            self._inputs(times, controls),
-            self._rates.point_function(),
-        )
+        count, inputs = len(self._sides), self._inputs(times, controls)
         known = count * self._orders
 
         def rule(time: float, x: np.ndarray) -> np.ndarray:
-            values = function(np.append(x[:known], inputs(time)))
+            values = self._sides.values(np.append(x[:known], inputs(time)))
             return np.concatenate([values, x[:-count]] if self.discrete else [x[count:], values])
 
-        sizes = np.resize(self._rates.scale[:known], count * self.ode_order)
+        sizes = np.resize(self._sides.scale[:known], count * self.ode_order)
         if self.discrete:
             return lambda start, t: iterate(rule, start, t, sizes)
         # A longer step could pass over a pulse in the controls.
@@ -249,36 +277,54 @@ class Dynamics(Result):
         return lambda start, t: integrate(rule, start, t, sizes, step)
 
     def _heading(self) -> str:
-        what = count_of(len(self._rates), "equation")
+        what = count_of(len(self._sides), "equation")
         if len(self._invariants):
             what += " and " + count_of(len(self._invariants), "invariant")
         return f"Dynamics from {count_of(self._samples, 'sample')}: {what}"
 
     def _count(self) -> int:
-        return len(self._rates) + len(self._invariants)
+        return len(self._sides) + len(self._invariants)
 
     def _equation(self, index: int, notation: Notation, *, most: int | None) -> str:
-        if index >= len(self._rates):
-            generator = self._invariants.in_user_units(index - len(self._rates))
+        if index >= len(self._sides):
+            generator = self._invariants.in_user_units(index - len(self._sides))
             text = format_polynomial(
                 generator, self._states.names, digits=self._digits, notation=notation, most=most
             )
             return f"{text} {notation.approximately} 0"
-        left = left_side(self._states.names[index], self.ode_order, self.discrete, notation)
+        left = self._left(index, notation)
         if self.discrete:
             notation = with_steps(notation, self._states, self.ode_order, self._controls)
-        return f"{left} = {self._rates.text(index, self._columns.names, notation, self._digits, most)}"
+        return f"{left} = {self._sides.text(index, self._columns.names, notation, self._digits, most)}"
+
+    def _left(self, index: int, notation: Notation) -> str:
+        return left_side(self._states.names[index], self.ode_order, self.discrete, notation)
+
+    def _error_remarks(self) -> Iterator[str]:
+        """The standard errors, unless they are below the last printed digit."""
+        shares = [error / (abs(value) or 1) for each in self._sides.constants for value, error in each]
+        if max(shares, default=0) < 10.0**-self._digits:
+            return
+        if len(shares) > _LISTED_CONSTANTS:
+            yield f"Standard errors are up to {format_number(100 * max(shares), 2)}% of a constant."
+            return
+        for index, each in enumerate(self._sides.constants):
+            if listed := [
+                f"{format_number(v, self._digits)} ± {format_number(error, 2)}" for v, error in each
+            ]:
+                yield f"Constants of {self._left(index, TEXT)}: {', '.join(listed)}."
 
     def _remarks(self) -> Sequence[str]:
-        shares = self.noise / self._rates.scale[: len(self.noise)]
+        shares = self.noise / self._sides.scale[: len(self.noise)]
         noise, residual = (
             format_number(round(100 * float(each.max()), 2), 2) for each in (shares, self.residuals)
         )
         target = "it" if self.discrete else "a derivative"
         return [
+            *self._error_remarks(),
             f"Noise is up to {noise}% of a state's spread, and residuals up to {residual}% of {target}.",
             *self._data_remarks,
-            *self.notes,
+            *self.doubts,
         ]
 
     def _to_document(self) -> dict[str, Any]:
@@ -288,14 +334,14 @@ class Dynamics(Result):
             "ode_order": self.ode_order,
             "discrete": self.discrete,
             "time_unit": self.time_unit,
-            **self._rates.to_document(),
+            **self._sides.to_document(),
             "invariants": files.dump_polynomials(self._invariants),
             "digits": self._digits,
             "samples": self._samples,
             "noise": self.noise.tolist(),
             "residuals": self.residuals.tolist(),
             "remarks": self._data_remarks,
-            "notes": self.notes,
+            "doubts": dump_doubts(self.doubts),
         }
 
     @classmethod
@@ -311,28 +357,26 @@ class Dynamics(Result):
         if not isinstance(discrete, bool) or document["time_unit"] not in (None, "second"):
             raise ValueError("the kind of time is not known")
         count = len(states.names)
-        rates = (ExpressionRates if "expressions" in document else PolynomialRates).from_document(document)
+        rates = RightHandSides.from_document(document)
         allowed = [order] if discrete else [1, order]
         widths = [len(variable_columns(states, orders, controls, discrete).names) for orders in allowed]
         if not (order and digits and len(rates.scale) in widths and len(rates) == count):
             raise ValueError("the equations do not match the states")
-        for key in ("remarks", "notes"):
-            if not isinstance(document[key], list) or not all(
-                isinstance(text, str) for text in document[key]
-            ):
-                raise ValueError(f"the {key} are not a list of texts")
+        remarks, doubts = document["remarks"], document["doubts" if "doubts" in document else "notes"]
+        if not (isinstance(doubts, list) and isinstance(remarks, list) and {*map(type, remarks)} <= {str}):
+            raise ValueError("the remarks or the doubts are not a list of texts")
         return cls(
             _states=states,
             _controls=controls,
-            _rates=rates,
+            _sides=rates,
             _invariants=files.read_polynomials(document["invariants"], count),
             _digits=digits,
             _samples=samples,
-            _data_remarks=tuple(document["remarks"]),
+            _data_remarks=tuple(remarks),
             ode_order=order,
             discrete=discrete,
             time_unit=document["time_unit"],
             noise=files.read_floats(document["noise"], count),
             residuals=files.read_floats(document["residuals"], count),
-            notes=tuple(document["notes"]),
+            doubts=read_doubts(doubts),
         )

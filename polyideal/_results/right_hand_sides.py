@@ -1,10 +1,11 @@
-"""The right-hand sides of a dynamical model: all polynomials, or expressions of any form."""
+"""The right-hand sides of a dynamical model, with the errors of their constants."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -16,74 +17,15 @@ from polyideal._algebra.printing import format_polynomial
 from polyideal._algebra.symbolic import to_poly
 from polyideal._algebra.terms import Term
 from polyideal._results import files
-from polyideal._terms.polynomials import Polynomials
 
 if TYPE_CHECKING:
     import sympy
 
 
 @dataclass(frozen=True, eq=False)
-class PolynomialRates:
-    """They are kept in scaled variables, so that no unit makes a coefficient overflow."""
-
-    polynomials: Polynomials
-    errors: Polynomials  # its coefficients are the standard errors of those of `polynomials`
-
-    def __len__(self) -> int:
-        return len(self.polynomials)
-
-    @property
-    def scale(self) -> np.ndarray:
-        """The standard deviation of each variable in the data."""
-        return self.polynomials.scaling.scale
-
-    @property
-    def used(self) -> np.ndarray:
-        """For each variable, whether some right-hand side has it."""
-        return np.asarray(self.polynomials.exponents.any(axis=0))
-
-    def values(self, X: np.ndarray) -> np.ndarray:
-        return self.polynomials.values(X)
-
-    def point_function(self) -> Callable[[np.ndarray], np.ndarray]:
-        """As `values`, but quick on one point."""
-        exponents, scaling = self.polynomials.exponents, self.polynomials.scaling
-        coefficients = self.polynomials.coefficients.toarray()
-        return lambda x: coefficients @ np.prod(scaling.apply(x) ** exponents, axis=1)
-
-    def equation(self, index: int, names: Sequence[str]) -> sympy.Poly:
-        return to_poly(self.polynomials.in_user_units(index), names)
-
-    def standard_errors(self, index: int) -> dict[Any, float]:
-        return {term: float(error) for term, error in self.errors.in_user_units(index).items()}
-
-    def text(
-        self, index: int, names: Sequence[str], notation: Notation, digits: int, most: int | None
-    ) -> str:
-        polynomial = self.polynomials.in_user_units(index)
-        return format_polynomial(polynomial, names, digits=digits, notation=notation, most=most)
-
-    def to_document(self) -> dict[str, Any]:
-        return {
-            "rates": files.dump_polynomials(self.polynomials),
-            "errors": files.dump_polynomials(self.errors),
-        }
-
-    @classmethod
-    def from_document(cls, document: dict[str, Any]) -> Self:
-        width = len(document["rates"]["scale"])
-        polynomials, errors = (files.read_polynomials(document[key], width) for key in ("rates", "errors"))
-        if len(polynomials) != len(errors):
-            raise ValueError("the errors do not match the equations")
-        return cls(polynomials, errors)
-
-
-@dataclass(frozen=True, eq=False)
-class ExpressionRates:
-    """They are in the user's units. Those that are polynomials behave as in `PolynomialRates`."""
-
-    trees: tuple[expressions.Sum, ...]
-    errors: tuple[np.ndarray, ...]  # of each tree's constants
+class RightHandSides:
+    trees: tuple[expressions.Sum, ...]  # in the user's units
+    factors: tuple[np.ndarray, ...]  # the diagonal blocks of F, where F F' is the constants' covariance
     scale: np.ndarray  # the standard deviation of each variable in the data
 
     def __len__(self) -> int:
@@ -91,55 +33,69 @@ class ExpressionRates:
 
     @property
     def used(self) -> np.ndarray:
+        """For each variable, whether some right-hand side has it."""
         columns = [column for tree in self.trees for column in expressions.variables(tree)]
         return np.isin(np.arange(len(self.scale)), columns)
+
+    @cached_property
+    def constants(self) -> list[list[tuple[float, float]]]:
+        """For each tree, its constants and their standard errors."""
+        errors = (float(np.hypot.reduce(row, initial=0)) for factor in self.factors for row in factor)
+        return [[(value, next(errors)) for value in expressions.constants(tree)] for tree in self.trees]
 
     def values(self, X: np.ndarray) -> np.ndarray:
         return np.stack([expressions.evaluate(tree, X) for tree in self.trees], axis=-1)
 
-    def point_function(self) -> Callable[[np.ndarray], np.ndarray]:
-        return self.values
+    def monomials(self, index: int) -> dict[Term, Fraction] | None:
+        """The coefficients by exponent tuple, if the tree is a polynomial."""
+        if expressions.polynomial_degree(self.trees[index]) is None:
+            return None
+        terms = expressions.as_polynomial(self.trees[index], len(self.scale)) or {}
+        return {term: Fraction(value) for term, value in terms.items()}
 
     def equation(self, index: int, names: Sequence[str]) -> sympy.Poly | sympy.Expr:
-        terms = self._terms(self.trees[index])
+        terms = self.monomials(index)
         return expressions.to_sympy(self.trees[index], names) if terms is None else to_poly(terms, names)
-
-    def standard_errors(self, index: int) -> dict[Any, float]:
-        tree, errors = self.trees[index], self.errors[index].tolist()
-        terms = self._terms(expressions.with_constants(tree, errors))
-        if terms is None:
-            return dict(zip(expressions.constants(tree), errors, strict=True))
-        return {term: float(error) for term, error in terms.items()}
 
     def text(
         self, index: int, names: Sequence[str], notation: Notation, digits: int, most: int | None
     ) -> str:
-        terms = self._terms(self.trees[index])
-        if terms is None:
+        if (terms := self.monomials(index)) is None:
             return format_expression(self.trees[index], names, notation, digits)
         return format_polynomial(terms, names, digits=digits, notation=notation, most=most)
-
-    def _terms(self, tree: expressions.Sum) -> dict[Term, Fraction] | None:
-        """The coefficients by exponent tuple, if the tree is a polynomial."""
-        terms = expressions.as_polynomial(tree, len(self.scale))
-        if terms is None or any(min(term) < 0 for term in terms):
-            return None
-        return {term: Fraction(value) for term, value in terms.items()}
 
     def to_document(self) -> dict[str, Any]:
         return {
             "expressions": [expressions.to_json(tree) for tree in self.trees],
-            "errors": [errors.tolist() for errors in self.errors],
+            "error_factors": [factor.tolist() for factor in self.factors],
             "scale": self.scale.tolist(),
         }
 
     @classmethod
     def from_document(cls, document: dict[str, Any]) -> Self:
+        if "error_factors" not in document:
+            document = document | _from_version_2(document)
         scale = files.read_floats(document["scale"], len(document["scale"]))
-        if not (scale > 0).all():
-            raise ValueError("a scale is not positive")
         trees = tuple(expressions.from_json(each, len(scale)) for each in document["expressions"])
-        pairs = zip(trees, document["errors"], strict=True)
-        return cls(
-            trees, tuple(files.read_floats(e, len(expressions.constants(tree))) for tree, e in pairs), scale
+        factors = tuple(
+            files.read_floats(each, len(each), len(each)) for each in document["error_factors"] if each
         )
+        if not (scale > 0).all() or sum(map(len, factors)) != sum(
+            len(expressions.constants(t)) for t in trees
+        ):
+            raise ValueError("the scales or the errors do not match the equations")
+        return cls(trees, factors, scale)
+
+
+def _from_version_2(document: dict[str, Any]) -> dict[str, Any]:
+    """Earlier versions hold only standard errors, and most often polynomials in scaled variables."""
+    if "expressions" in document:
+        return {"error_factors": [np.diag(errors).tolist() for errors in document["errors"]]}
+    scale = document["rates"]["scale"]
+    rates, errors = (files.read_polynomials(document[key], len(scale)) for key in ("rates", "errors"))
+    trees, factors = [], []
+    for index in range(len(rates)):
+        terms, own = rates.in_user_units(index), errors.in_user_units(index)
+        trees.append(expressions.to_json(expressions.polynomial(terms)))
+        factors.append(np.diag([float(own.get(term, 0)) for term in terms]).tolist())
+    return {"expressions": trees, "error_factors": factors, "scale": scale}

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyideal._fitting.thresholds import thresholds
 from polyideal._search.likelihood import Regression
 from polyideal._terms.library import Library
 
@@ -57,5 +56,5 @@ class Adjusted(NamedTuple):
 
 
 def _caps(shares: np.ndarray) -> np.ndarray:
-    """The factors that cap the correction, given the noise as shares of the variance that is seen."""
-    return np.maximum(shares / thresholds.dynamics.max_noise_correction, 1) ** -0.5
+    """The factors that cap the correction, so that no direction holds over twice the variance seen in it."""
+    return np.maximum(shares / 2, 1) ** -0.5

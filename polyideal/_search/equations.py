@@ -8,10 +8,13 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from polyideal._algebra.expressions import polynomial
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term
+from polyideal._evidence.conventions import MIN_SAVING
+from polyideal._evidence.elimination import weak_terms
+from polyideal._evidence.prior import Prior
 from polyideal._fitting.estimate import Estimate
-from polyideal._fitting.thresholds import thresholds
 from polyideal._search.likelihood import Regression, Support
 from polyideal._search.selection import proposals, search
 from polyideal._terms.library import Library
@@ -49,7 +52,7 @@ class Form(Protocol):
 
 class Equation(NamedTuple):
     estimate: Estimate  # of the coefficients of plain terms
-    margin: float  # twice the log odds against the best other set of terms
+    rivals: Sequence[Estimate]  # other sets of terms that come close
     residual: float  # as a share of the target
     unexplained: float  # the part of the residual that is not noise
 
@@ -57,14 +60,12 @@ class Equation(NamedTuple):
     def degree(self) -> int:
         return max(map(sum, self.estimate.terms), default=0)
 
-    @property
-    def is_decisive(self) -> bool:
-        return self.margin >= thresholds.dynamics.decisive_margin
-
     def is_settled(self, searched_degree: int) -> bool:
-        """Whether the search can stop, because the last few degrees up to `searched_degree` added no term."""
-        least = 1 if self.unexplained < thresholds.dynamics.unexplained_to_look_further else 2
-        return max(self.degree, least) + thresholds.dynamics.look_ahead_degrees <= searched_degree
+        """Whether the last two degrees up to `searched_degree` added no term; odd functions skip one.
+
+        An equation that explains under half of its target is searched one degree further.
+        """
+        return max(self.degree, 1 if self.unexplained < 0.5 else 2) + 2 <= searched_degree
 
     def support(self, library: Library) -> Support:
         return tuple(library.places[term] for term in self.estimate.terms)
@@ -99,13 +100,11 @@ def stages(form: Form, leading: Collection[Term] = (), *, exchange: bool = False
     Frank-Wolfe works on O, the terms that none of `leading` divides. With `exchange`, the other terms may
     then replace those of O, which finds the sparsest of the forms that are equal on the data.
     """
-    equations = [Equation(Estimate((), np.zeros(0), np.zeros((0, 0))), 0.0, 1.0, 1.0)] * len(form.units)
+    equations = [Equation(Estimate((), np.zeros(0), np.zeros((0, 0))), (), 1.0, 1.0)] * len(form.units)
     for library in Library.growing(form.scaling, () if exchange else leading):
-        allowed, costs = library.standard(leading), library.costs(form.samples)
+        allowed = library.standard(leading)
         equations = [
-            last
-            if last.is_settled(library.degree - 1)
-            else select(form, library, target, last, allowed, costs)
+            last if last.is_settled(library.degree - 1) else select(form, library, target, last, allowed)
             for target, last in enumerate(equations)
         ]
         yield Stage(library, equations, library.degree)
@@ -113,37 +112,27 @@ def stages(form: Form, leading: Collection[Term] = (), *, exchange: bool = False
             return
 
 
-def select(
-    form: Form, library: Library, target: int, last: Equation, allowed: np.ndarray, costs: np.ndarray
-) -> Equation:
+def select(form: Form, library: Library, target: int, last: Equation, allowed: np.ndarray) -> Equation:
     """Select terms and weigh the data by turns, starting from the equation of the last degree."""
     width = _BEAM_WIDTH if len(library) <= _LARGEST_BEAM_LIBRARY else 1
+    prior = Prior(form.samples, library.variables)
+    prices = np.array([prior.of_term(term) for term in polynomial(dict.fromkeys(library.terms, 1.0)).terms])
     coefficients, support = last.coefficients(library), last.support(library)
     for _ in range(_REWEIGHTINGS if form.reweights else 1):
         problem, before = form.problem(library, target, coefficients), support
         starts = [before, *proposals(problem, allowed, MOST_TERMS)]
-        choices = search(problem, costs, starts, MOST_TERMS, width)
-        support, estimate = _significant(form, library, target, problem, choices[0].support, costs)
+        choices = search(problem, 2 * prices, starts, MOST_TERMS, width)
+        # The search takes all rows to have one variance, so it overrates a term that is large on noisy rows.
+        support = choices[0].support
+        estimate = form.estimate(library, target, problem, support)
+        weak = weak_terms(estimate.coefficients, estimate.error_factor, prices[list(support)])[0]
+        support = tuple(np.delete(support, weak).tolist())
         coefficients = problem.refit(support)
         if support == before:
             break
-    # If terms were dropped as not significant, the sets that only add terms are no rivals.
-    dropped = support != choices[0].support
-    rivals = (score for score, other in choices[1:] if not (dropped and set(other) >= set(support)))
-    margin = next(rivals, np.inf) - choices[0].score
-    return Equation(estimate, margin, *form.misfit(library, target, coefficients))
-
-
-def _significant(
-    form: Form, library: Library, target: int, problem: Regression, support: Support, costs: np.ndarray
-) -> tuple[Support, Estimate]:
-    """Drop each term whose squared t statistic is below its cost, by the form's own standard errors.
-
-    The search takes all rows to have one variance, and so overrates a term that is large on the noisy rows.
-    """
-    while True:
-        estimate = form.estimate(library, target, problem, support)
-        evidence = (estimate.coefficients / estimate.standard_errors) ** 2 / costs[list(support)]
-        if evidence.min(initial=np.inf) >= 1:
-            return support, estimate
-        support = tuple(np.delete(support, evidence.argmin()).tolist())
+    close = [other for score, other in choices[1:][:2] if score < choices[0].score + 2 * MIN_SAVING]
+    return Equation(
+        form.estimate(library, target, problem, support) if weak else estimate,
+        [problem.estimate(other, library.terms) for other in close if not weak],
+        *form.misfit(library, target, coefficients),
+    )

@@ -7,23 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from polyideal._algebra.terms import Term
+from polyideal._evidence.whitened import SquaresLikelihood, error_variance
 from polyideal._fitting.estimate import Estimate, square_factor
-from polyideal._fitting.thresholds import thresholds
 
 Support = tuple[int, ...]
 
 RESOLUTION = 1e-7  # a residual below this share of the target counts as zero, so single precision is exact
-
-
-def by_chance(rows: float) -> float:
-    """The largest chi-square that random errors reach. What exceeds it is a systematic error."""
-    limits = thresholds.dynamics
-    return limits.variance_allowance * rows + limits.chi_square_sigmas * np.sqrt(2 * rows)
-
-
-def error_variance(known: float, seen: float) -> float:
-    """The variance for standard errors. Few residuals can be small by luck, but not far too small."""
-    return max(seen, min(known, thresholds.dynamics.max_overstatement * seen), 1e-20 * known)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,27 +42,13 @@ class Regression:
 
     def deviance(self, squares: np.ndarray | float) -> np.ndarray:
         """-2 log likelihood, up to a constant, where |y - A x|^2 is `squares`."""
-        return np.interp(squares + self.rest, *self._deviances)
+        return 2 * self._likelihood.length(squares + self.rest)
 
     @cached_property
-    def _deviances(self) -> tuple[np.ndarray, np.ndarray]:
-        """A table of sums of squares S and their deviances, which are the integral of dS / variance(S).
-
-        With the usual variance(S) = S / rows, the deviance is rows * log(S). A larger variance makes a fall
-        in S count for less. It is used where S is below the least variance, and where S is too large for
-        random errors, since any term can absorb part of a systematic one.
-        """
-        limits = thresholds.dynamics
-        total, least = self.y @ self.y + self.rest, self.rows * self.variance
-        sums = np.r_[0, np.geomspace(least, 2 * max(total, least), 1000)]
-        middles = (sums[1:] + sums[:-1]) / 2
+    def _likelihood(self) -> SquaresLikelihood:
+        total = self.y @ self.y + self.rest
         varying = total - (self.y @ self.unit[:, 0]) ** 2
-        systematic = np.minimum(
-            (middles - by_chance(self.rows) * self.random) / limits.systematic_rows,
-            limits.substantial_variance * varying,
-        )
-        variances = np.maximum(np.maximum(middles / self.rows, self.variance), systematic)
-        return sums, np.r_[0, np.cumsum(np.diff(sums) / variances)]
+        return SquaresLikelihood(self.rows, total, varying, self.variance, self.random)
 
     def influence(self, support: Support) -> np.ndarray:
         """The matrix that maps `y` to the least-squares coefficients of `support`."""

@@ -8,16 +8,16 @@ import numpy as np
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term
 from polyideal._evidence.column_noise import estimate_noise
+from polyideal._evidence.conventions import VARIANCE_ALLOWANCE
+from polyideal._evidence.whitened import random_variance
 from polyideal._fitting.estimate import Estimate, square_factor
-from polyideal._fitting.robust import MEDIAN_SIZE
-from polyideal._fitting.thresholds import thresholds
 from polyideal._search.adjusted import Adjusted
 from polyideal._search.likelihood import RESOLUTION, Regression, Support
 from polyideal._terms.library import Library
 from polyideal._terms.polynomials import Polynomials
 from polyideal._terms.term_table import term_matrix
 
-_NOISE_POINTS, _PRICING_POINTS = 20_000, 10_000  # rows that are used at the most, which bounds the memory
+_MOST_ROWS = 10_000  # that estimate the noise or price terms, which bounds the memory
 
 
 class PointForm:
@@ -78,7 +78,7 @@ class PointForm:
     def weighted(
         self, library: Library, target: int, coefficients: np.ndarray, others: Sequence[Term]
     ) -> tuple[np.ndarray, np.ndarray]:
-        rows = slice(None, None, -(-self.samples // _PRICING_POINTS))
+        rows = slice(None, None, -(-self.samples // _MOST_ROWS))
         columns = term_matrix(self.points[rows], [*library.terms, *others], self.scaling)
         return columns / RESOLUTION, self.targets[rows, target] / RESOLUTION
 
@@ -94,10 +94,8 @@ class PointForm:
         squares = self.residual(library, target, coefficients) ** 2
         slopes = library.with_gradient(coefficients, self.points)[1]
         excess = squares - slopes**2 @ (self.noise / self.scaling.scale) ** 2 - self.target_noise[target] ** 2
-        chance = thresholds.dynamics.excess_sigmas * excess.std() / np.sqrt(self.samples)
-        unexplained = max(0, excess.mean() - chance)
         size = max(self.targets[:, target].var(), RESOLUTION**2)
-        return np.sqrt(squares.mean() / size), np.sqrt(unexplained / size)
+        return np.sqrt(squares.mean() / size), np.sqrt(max(excess.mean(), 0) / size)
 
     def residuals_and_slopes(
         self, library: Library, coefficients: np.ndarray, rows: slice
@@ -109,32 +107,18 @@ class PointForm:
 
     def implied_noise(self, library: Library, coefficients: np.ndarray, columns: int) -> np.ndarray:
         """The noise of the first `columns` variables, in their units."""
-        rows = slice(None, None, -(-self.samples // _NOISE_POINTS))
+        rows = slice(None, None, -(-self.samples // _MOST_ROWS))
         residuals, slopes = self.residuals_and_slopes(library, coefficients, rows)
         return noise_in_variables(residuals, slopes[:, :, :columns]) * self.scaling.scale[:columns]
 
-    def noise_share(self, library: Library, coefficients: np.ndarray, noise: np.ndarray) -> float:
-        """The largest factor, at most 1, by which `noise` can be scaled and not exceed the residuals seen.
-
-        `noise` holds the deviations of the first `len(noise)` variables.
-        """
-        share = 1.0
-        for target, equation in enumerate(coefficients):
-            slopes = library.with_gradient(equation, self.points)[1][:, : len(noise)]
-            caused = np.linalg.norm(slopes * noise / self.scaling.scale[: len(noise)])
-            if caused:
-                seen = np.linalg.norm(self.residual(library, target, equation))
-                share = min(share, thresholds.dynamics.variance_allowance * seen / caused)
-        return share
-
-
-def random_variance(residual: np.ndarray) -> float:
-    """A bound on the variance of the random errors, which is infinite unless the residual is smooth.
-
-    Errors that change little from one row to the next are not random (von Neumann's ratio).
-    """
-    jitter, whole = np.median(np.diff(residual) ** 2) / 2, np.median(residual**2)
-    return jitter / MEDIAN_SIZE**2 if jitter < thresholds.dynamics.max_von_neumann_ratio * whole else np.inf
+    def bounded_noise(self, library: Library, coefficients: np.ndarray, noise: np.ndarray) -> np.ndarray:
+        """The `noise` of the first variables, scaled down if it would cause more than the residuals."""
+        residuals, slopes = self.residuals_and_slopes(library, coefficients, slice(None))
+        caused = np.sum(
+            (slopes[..., : len(noise)] * noise / self.scaling.scale[: len(noise)]) ** 2, axis=(0, 2)
+        )
+        allowed = VARIANCE_ALLOWANCE * np.sum(residuals**2, axis=0)
+        return noise * np.sqrt(np.min(allowed[caused > 0] / caused[caused > 0], initial=1))
 
 
 def noise_in_variables(residuals: np.ndarray, slopes: np.ndarray) -> np.ndarray:

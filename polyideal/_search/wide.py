@@ -10,7 +10,6 @@ from itertools import combinations_with_replacement, count
 import numpy as np
 
 from polyideal._algebra.terms import Term, from_word, raised, term_count
-from polyideal._fitting.thresholds import thresholds
 from polyideal._search.equations import Equation, Form, Stage, select, stages
 from polyideal._terms.library import MAX_TERMS, Library
 
@@ -18,8 +17,6 @@ MAX_PRICED_VARIABLES = 200  # with more, the equations are linear
 _FEW_VARIABLES, _SMALL_LIBRARY = 6, 300  # either one makes it affordable to fit all the terms of a degree
 _ADMITTED = 15  # candidates that join a library at a time
 _MOST_ROUNDS = 3
-_LEADING_TERMS = 5
-_LARGEST_COMPLETION = 130  # all the terms in an equation's own variables are admitted if they are this few
 
 
 def sparse_stages(form: Form, leading: Collection[Term]) -> Iterator[Stage]:
@@ -46,11 +43,6 @@ def _extend(form: Form, target: int, equation: Equation, degree: int) -> Equatio
     variables = len(form.scaling.scale)
     linear = _monomials(range(variables), 1, variables)
     tried: set[Term] = set()
-    if degree > 2 and equation.unexplained > thresholds.dynamics.poor_fit:
-        # Many wrong terms can mimic a missing one and hide its gain, so the plainest ones are tried unpriced.
-        powers = [from_word((variable,) * degree, variables) for variable in _leading_variables(equation)]
-        library = Library.with_divisors([*linear, *equation.estimate.terms, *powers], form.scaling)
-        equation = _select(form, library, target, equation)
     for _ in range(_MOST_ROUNDS):
         library = Library.with_divisors([*linear, *equation.estimate.terms], form.scaling)
         candidates = _candidates(library, equation, target, degree)
@@ -60,7 +52,7 @@ def _extend(form: Form, target: int, equation: Equation, degree: int) -> Equatio
             break
         admitted = [candidates[place] for place in np.argsort(-gains, kind="stable")[:_ADMITTED]]
         own = _variables_of(equation.estimate.terms)
-        if term_count(len(own), degree) <= _LARGEST_COMPLETION:
+        if term_count(len(own), degree) <= _SMALL_LIBRARY / 2:
             admitted += _monomials(own, degree, variables)
         tried.update(admitted)
         library, before = Library.with_divisors([*library.terms, *admitted], form.scaling), equation
@@ -71,13 +63,7 @@ def _extend(form: Form, target: int, equation: Equation, degree: int) -> Equatio
 
 
 def _select(form: Form, library: Library, target: int, last: Equation) -> Equation:
-    return select(form, library, target, last, np.arange(len(library)), _costs(library, form.samples))
-
-
-def _leading_variables(equation: Equation) -> list[int]:
-    """Those of the terms with the largest coefficients, which are those of scaled variables."""
-    largest = np.argsort(-np.abs(equation.estimate.coefficients), kind="stable")[:_LEADING_TERMS]
-    return _variables_of([equation.estimate.terms[place] for place in largest])
+    return select(form, library, target, last, np.arange(len(library)))
 
 
 def _candidates(library: Library, equation: Equation, target: int, degree: int) -> list[Term]:
@@ -110,13 +96,6 @@ def _gains(
     variance = max(residual @ residual / max(len(y) - len(library), 1), 1)
     lengths = np.sum(outside**2, axis=0) + 1e-20 * np.sum(others**2, axis=0)
     return (residual @ outside) ** 2 / np.where(lengths > 0, lengths, 1) / variance
-
-
-def _costs(library: Library, samples: int) -> np.ndarray:
-    """A term was picked from all those of its degree, so it pays for the rivals outside the library too."""
-    inside = np.searchsorted(library.degrees, library.degrees, side="right")
-    everywhere = [float(term_count(library.variables, degree)) for degree in library.degrees.tolist()]
-    return library.costs(samples) + 2 * np.log(everywhere / inside)
 
 
 def _monomials(among: Collection[int], degree: int, variables: int) -> list[Term]:

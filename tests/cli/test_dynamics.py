@@ -54,4 +54,4 @@ def test_faults_are_one_sentence(run, table, options, message):
 
 def test_a_table_as_people_keep_it(run, data):
     status, out, _ = run("dynamics", data / "as-found/hudson-bay-lynx-hare.csv", "--time", "year")
-    assert status == 0 and out.count("*Lynx*Hare") == 2
+    assert status == 0 and all("*Lynx*Hare" in line for line in out.splitlines()[1:3])

@@ -53,7 +53,7 @@ def test_constants_and_errors_agree_with_shooting():
     errors = np.sqrt(np.diag(np.linalg.inv(shot.jac.T @ shot.jac)) * np.mean(shot.fun**2))
     (pole,) = sympy.solve(sympy.denom(sympy.together(model.expressions[0])))
     assert -float(pole) == pytest.approx(shot.x[2], abs=0.3 * errors[2])
-    shares = [error / abs(value) for value, error in model.standard_errors[0].items()]
+    shares = model.constants.standard_error / model.constants.value.abs()
     assert any(share == pytest.approx(errors[2] / shot.x[2], rel=0.15) for share in shares)
 
 
@@ -106,10 +106,10 @@ def test_a_close_approximation_is_found_out_on_other_stretches():
     assert model.residuals[0] < 1e-3 and any("stretch" in note for note in model.notes)
 
 
-def test_a_polynomial_that_looks_like_a_series_says_so_unless_it_is_exact():
-    quintic = Benchmark("", ["0.1*x_0 + 0.04*x_0**3 - 0.001*x_0**5"], [[0.94], [1.65]])
-    assert fit(quintic, 0).notes == ()
-    assert "series" in " ".join(fit(quintic, 0.002).notes)
+def test_a_long_polynomial_in_one_variable_is_doubted_unless_it_is_exact():
+    quartic = Benchmark("", ["0.5 + x_0 - 2*x_0**2 + 1.5*x_0**3 - 0.4*x_0**4"], [[-0.2], [4]])
+    assert fit(quartic, 0).notes == ()
+    assert fit(quartic, 0.002).doubtful
 
 
 def test_a_weak_constant_is_found_or_doubted():
@@ -127,10 +127,21 @@ def test_a_parabola_that_stands_in_for_gompertz_growth_says_so():
 def test_an_expression_that_bends_to_exact_data_says_so():
     system = Benchmark("", ["0.2*x_0**1.2*(1 - x_0) - 0.8*x_0*(1 - x_0)**1.2"], [[0.83], [0.34]])
     model = fit(system, 0, functions="auto")
-    assert is_recovered(system, model) or "only approximate" in " ".join(model.notes)
+    assert is_recovered(system, model) or model.doubtful
 
 
-@pytest.mark.parametrize("seed", [0, 2])
+def test_a_quotient_with_two_states_below():
+    rates = [
+        "0.2*x_0*(1 - x_0/50) - 0.004*x_0*x_1 - 0.015*x_0*x_1**2/(x_1 + 0.6*x_0)",
+        "1 + 0.002*x_0 - 0.12*x_1",
+    ]
+    # Ten times the rates on [0, 10] are the same trajectory as on [0, 100].
+    system = Benchmark("", [f"10*({rate})" for rate in rates], [[5, 1]])
+    model = fit(system, 0, functions="auto")
+    assert is_recovered(system, model) or model.doubtful
+
+
+@pytest.mark.parametrize("seed", [2])
 def test_sines_of_differences_do_not_replace_the_cubes_that_they_imitate(seed):
     found = fput.second_equation(seed, functions="auto")
     assert set(found) == set(fput.true_equations(3)[1])

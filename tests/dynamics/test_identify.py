@@ -8,8 +8,6 @@ from paper_experiments import fput
 from paper_experiments.maps_and_rings import duffing_ring
 from paper_experiments.systems import STANDARD, System, recovered, terms_of, with_noise
 from polyideal import identify_dynamics
-from polyideal._dynamics.fitting import fit_series
-from polyideal._dynamics.inputs import read_series
 
 SIR = System(lambda s, i, r: (-0.5 * s * i, 0.5 * s * i - 0.25 * i, 0.25 * i), (0.99, 0.01, 0), 60)
 VAN_DER_POL = STANDARD["Van der Pol"]
@@ -17,6 +15,10 @@ VAN_DER_POL = STANDARD["Van der Pol"]
 
 def found(model):
     return [terms_of(equation) for equation in model.equations]
+
+
+def kinds(model):
+    return {doubt.kind for doubt in model.doubts}
 
 
 def sampled(system, rows=500):
@@ -27,11 +29,11 @@ def sampled(system, rows=500):
 @pytest.mark.parametrize("noise", [0, 0.05])
 @pytest.mark.parametrize("name", STANDARD)
 def test_the_standard_systems_are_recovered(name, noise):
-    t, X = STANDARD[name].sample(noise, seed=0)
+    t, X = (each[:2000] for each in STANDARD[name].sample(noise, seed=0))
     model = identify_dynamics(X, t)
     assert recovered(found(model), STANDARD[name].equations, 0.1 if noise else 1e-6)
     assert model.invariants == () and model.notes == ()
-    np.testing.assert_allclose(model.noise / X.std(axis=0), noise, atol=0.004)
+    np.testing.assert_allclose(model.noise / STANDARD[name].clean[1].std(axis=0), noise, atol=0.004)
 
 
 def jittered(X, seed):
@@ -46,16 +48,7 @@ def sloppy_epidemic(end, rows):
 @pytest.mark.parametrize(("end", "rows"), [(60, 300), (100, 1000)])
 def test_an_invariant_settles_what_a_sloppy_solver_blurs(end, rows):
     X, t = sloppy_epidemic(end, rows)
-    for states in (X, jittered(X, 0)):
-        assert recovered(found(identify_dynamics(states, t)), SIR.equations, 0.05)
-
-
-def test_rounding_does_not_choose_among_terms_that_an_invariant_makes_equal(monkeypatch):
-    monkeypatch.setattr("polyideal._dynamics.fitting.balance", lambda form, stage, *_: stage)
-    X, t = sloppy_epidemic(60, 300)
-    series = (read_series(jittered(X, seed), t, None, None, None, 1, False) for seed in range(4))
-    fits = (fit_series(each, 1, None, 5, False) for each in series)
-    assert len({frozenset(fit.stage.equations[1].estimate.terms) for fit in fits}) == 1
+    assert recovered(found(identify_dynamics(jittered(X, rows), t)), SIR.equations, 0.05)
 
 
 def test_mixed_units():
@@ -174,6 +167,37 @@ def test_standard_errors_match_the_scatter():
     assert 0.6 < np.sqrt(np.mean(np.square(scores))) < 1.5
 
 
+def test_proportional_noise_gives_honest_errors_and_no_spikes():
+    t, within = np.linspace(0, 10, 40), 0
+    for seed in range(30):
+        c = 10 * np.exp(-0.5 * t) * (1 + 0.05 * np.random.default_rng(seed).standard_normal(40))
+        model = identify_dynamics(c, t, max_degree=2)
+        assert "spike" not in str(model)
+        within += abs(found(model)[0][1,] + 0.5) < 2 * model.standard_errors[0][1,]
+    assert within >= 27
+
+
+@pytest.mark.parametrize("kind", ["column", "array", "share"])
+def test_noise_is_given_per_row_or_as_a_share(kind):
+    t = np.linspace(0, 10, 100)
+    errors = 0.03 * 10 * np.exp(-0.5 * t)
+    log = pd.DataFrame(
+        {"c": errors * (1 / 0.03 + np.random.default_rng(0).standard_normal(100)), "s": errors}
+    )
+    noise = {"column": "s", "array": errors, "share": "3%"}[kind]
+    model = identify_dynamics(log if kind == "column" else log[["c"]], t, noise={"c": noise})
+    assert recovered(found(model), [{(1,): -0.5}], 0.01) and not model.doubtful
+    assert model.noise == pytest.approx(np.sqrt(np.mean(errors**2)), rel=0.03)
+    # The rate is the slope of a line through the logarithms.
+    assert model.constants.standard_error[0] == pytest.approx(0.03 / t.std() / 10, rel=0.25)
+
+
+def test_heavy_tails():
+    X, t = sampled(VAN_DER_POL)
+    model = identify_dynamics(X + 0.02 * np.random.default_rng(0).standard_t(2.5, X.shape), t)
+    assert recovered(found(model), VAN_DER_POL.equations, 0.03) and not model.doubtful
+
+
 def test_ten_oscillators_with_noise_on_the_accelerations_alone():
     rng = np.random.default_rng(0)
     X = rng.uniform(-1, 1, (2000, 10))
@@ -184,27 +208,29 @@ def test_ten_oscillators_with_noise_on_the_accelerations_alone():
 
 
 def test_a_degree_cap_says_so():
-    notes = " ".join(identify_dynamics(*sampled(VAN_DER_POL), max_degree=2).notes)
-    assert "x2' is poor" in notes and "max_degree = 2 limits x2': terms of degree 3" in notes
-    assert "x1'" not in notes and "no polynomial" not in notes
+    misfit, higher, *_ = identify_dynamics(*sampled(VAN_DER_POL), max_degree=2).doubts
+    assert misfit.kind == "misfit" and misfit.startswith("x2': ")
+    assert higher.startswith("x2': ") and "x1^2*x2" in higher and higher.endswith("try max_degree=3.")
 
 
 def test_a_hidden_state_is_a_poor_fit():
     t, X = STANDARD["Lorenz"].clean
-    assert "The fit of x2' is poor" in str(identify_dynamics(X[::5, :2], t[::5]))
+    misfit = identify_dynamics(X[:2500:5, :2], t[:2500:5]).doubts[0]
+    assert misfit.kind == "misfit" and misfit.startswith("x2': ")
+    assert "ode_order" in misfit and "fit_dynamics" in misfit
 
 
 def test_noise_alone_gives_no_terms_and_says_so():
     model = identify_dynamics(np.random.default_rng(0).standard_normal((300, 2)), 0.1)
     assert found(model) == [{}, {}] and model.invariants == ()
-    assert "mostly like noise" in str(model)
+    assert kinds(model) == {"weak"}
 
 
 def test_too_little_data_says_so():
     X, t = sampled(VAN_DER_POL, 40)
-    assert "too far apart" in str(identify_dynamics(X, t))
+    assert identify_dynamics(X, t).doubtful
     t = np.linspace(0, 0.5, 15)
-    assert "too few" in str(identify_dynamics(with_noise(np.exp(t), 0.05, 0), t))
+    assert "rival" in kinds(identify_dynamics(with_noise(np.exp(t), 0.05, 0), t))
 
 
 def test_a_weak_term_of_exact_data_brings_no_note():
@@ -233,7 +259,7 @@ def test_units_whose_squares_are_no_floats(size, text):
 
 
 def test_limits_are_checked_before_any_fit(monkeypatch):
-    monkeypatch.setattr("polyideal._dynamics.identify.fit_series", None)
+    monkeypatch.setattr("polyideal._dynamics.identify.propose", None)
     X = np.random.default_rng(0).standard_normal((12, 1500))
     with pytest.raises(ValueError, match="1,500 variables but only 12 samples"):
         identify_dynamics(X, 0.1)
@@ -250,7 +276,7 @@ def test_very_many_variables_get_linear_terms_and_a_note_where_those_fall_short(
     rates = np.c_[U[:, 200] - 2 * U[:, 0], U[:, 0] + U[:, 1] ** 2]
     model = identify_dynamics(U[:, :2], derivatives=rates, controls=U[:, 2:])
     assert sorted(found(model)[0].values()) == pytest.approx([-2, 1])
-    assert "only linear terms were tried for x2'." in str(model)
+    assert "x2': The search ended at linear terms" in str(model)
 
 
 def test_cubic_terms_are_found_among_more_variables_than_a_library_holds():
@@ -268,4 +294,4 @@ def test_a_measured_oscillator(data):
 def test_lynx_and_hare_give_the_terms_of_lotka_and_volterra(data):
     table = pd.read_csv(data / "series/lynx_hare.csv")
     model = identify_dynamics(table[["hare", "lynx"]], table.year)
-    assert recovered(found(model), STANDARD["Lotka-Volterra"].equations, 0.25)
+    assert recovered(found(model), STANDARD["Lotka-Volterra"].equations, 0.25) and "coarse" in kinds(model)

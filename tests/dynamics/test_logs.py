@@ -70,7 +70,7 @@ def test_spikes_are_set_aside_counted_and_saved(tmp_path):
 
 
 def test_a_clean_log_has_no_remark():
-    assert len(str(identify_dynamics(NOISY, T)).splitlines()) == 4
+    assert str(identify_dynamics(NOISY, T)).splitlines()[-1].startswith("Noise is up to")
 
 
 def test_missing_cells_and_an_outage():

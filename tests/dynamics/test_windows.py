@@ -42,9 +42,10 @@ def test_the_covariance_of_the_residuals_agrees_with_dense_matrices(seed, group,
     rng = np.random.default_rng(seed)
     windows = make_windows(np.cumsum(rng.uniform(0.5, 1.5, 40)), [slice(0, 25), slice(25, 40)], 1, stride, 10)
     D, A = windows.derivative.toarray(), windows.average.toarray()
-    deviations, slopes = rng.uniform(0.5, 2, 3), rng.standard_normal((40, len(group), 3))
+    deviations, slopes = rng.uniform(0.5, 2, (40, 3)), rng.standard_normal((40, len(group), 3))
     blocks = [
-        [(D * (i == j) - A * slopes[:, k, j]) * deviations[j] for j in range(3)] for k, i in enumerate(group)
+        [(D * (i == j) - A * slopes[:, k, j]) * deviations[:, j] for j in range(3)]
+        for k, i in enumerate(group)
     ]
     response = np.block(blocks)[np.arange(len(group) * len(A)).reshape(len(group), -1).T.ravel()]
     residual = rng.standard_normal(len(response))

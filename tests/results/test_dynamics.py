@@ -143,6 +143,27 @@ def test_the_plot_follows_noisy_data(rotation, spring, explosive):
     plt.close("all")
 
 
+def test_the_plot_takes_the_list_of_runs_that_the_fit_took():
+    runs, times = [np.exp(-T), 2 * np.exp(-T[:50])], [T, T[:50]]
+    (ax,) = identify_dynamics(runs, times).plot(runs, times)
+    for line, run in zip(ax.lines[1::2], runs, strict=True):
+        np.testing.assert_allclose(line.get_ydata(), run, atol=1e-5)
+    plt.close("all")
+
+
+def test_constants_have_names_errors_and_a_covariance(tank):
+    cooling = 20 + 60 * np.exp(-T / 2) + np.random.default_rng(0).normal(0, 0.5, 120)
+    model = identify_dynamics(cooling, T, names=["T"])
+    table = model.constants
+    assert list(table.name) == ["T': T", "T': 1"] and list(tank.standard_errors[0]) == list(
+        tank.constants.name
+    )
+    np.testing.assert_array_less(abs(table.value - [-0.5, 10]), 3 * table.standard_error)
+    np.testing.assert_allclose(np.sqrt(model.covariance.diagonal()), table.standard_error)
+    assert model.covariance[0, 1] < 0 and not model.doubtful
+    assert f"Constants of T': {table.value[0]:.4g} ± {table.standard_error[0]:.2g}, " in str(model)
+
+
 @pytest.mark.parametrize("name", ["rotation", "forced", "spring", "tank", "delayed"])
 def test_saving_keeps_every_bit(name, request, tmp_path):
     model = request.getfixturevalue(name)
@@ -158,9 +179,9 @@ def test_saving_keeps_every_bit(name, request, tmp_path):
     [
         ("ode_order", 0),
         ("controls", None),
-        ("notes", "text"),
+        ("doubts", "text"),
         ("noise", [1, 2]),
-        ("rates", {}),
+        ("error_factors", []),
         ("discrete", 1),
     ],
 )
@@ -172,7 +193,9 @@ def test_a_damaged_file_is_refused(forced, tmp_path, field, value):
         load(path)
 
 
-@pytest.mark.parametrize(("field", "value"), [("errors", [[]]), ("expressions", []), ("scale", [0])])
+@pytest.mark.parametrize(
+    ("field", "value"), [("error_factors", [[[1, 2]]]), ("expressions", []), ("scale", [0])]
+)
 def test_a_damaged_file_of_expressions_is_refused(tank, tmp_path, field, value):
     path = tmp_path / "model.json"
     tank.save(path)

@@ -8,12 +8,13 @@ import numpy as np
 from polyideal._algebra.expressions import evaluate
 from polyideal._algebra.printing import DIGITS, digits_for
 from polyideal._checks import check_integer
+from polyideal._data.trajectories import is_several
 from polyideal._dynamics.conserved.blocks import make_blocks
 from polyideal._dynamics.conserved.notes import function_notes, may_need_functions, write_notes, write_remarks
 from polyideal._dynamics.conserved.outcome import FoundQuantities, find_all
 from polyideal._dynamics.conserved.terms import make_terms
 from polyideal._dynamics.repairs import missing_remarks, repair
-from polyideal._dynamics.runs import Runs, is_several, read_runs
+from polyideal._dynamics.runs import Runs, read_runs
 from polyideal._results.conserved import ConservedQuantities, change_along
 from polyideal._terms.base_columns import read_functions
 

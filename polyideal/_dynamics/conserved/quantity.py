@@ -184,7 +184,7 @@ class Quantity:
         others = np.delete(np.arange(len(self.support)), pivot)
         # An error that is not random counts as only a few observations.
         systematic = max(self.variance - self.random_variance, 0) * (not self.is_within_noise)
-        variance = self.variance + systematic * self.freedom / thresholds.dynamics.systematic_rows
+        variance = self.variance + systematic * self.freedom / thresholds.series.systematic_rows
         factor = np.zeros((len(self.support), len(others)))
         factor[others] = np.linalg.pinv(np.linalg.qr(self.design[:, others], mode="r"), rcond=_RANK)
         return Estimate(

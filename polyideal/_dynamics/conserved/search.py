@@ -13,6 +13,7 @@ from scipy import linalg
 
 from polyideal._dynamics.conserved.quantity import Directions, Quantity, fit_quantity
 from polyideal._dynamics.conserved.terms import Terms
+from polyideal._evidence.conventions import RIVAL_MARGIN
 from polyideal._fitting.thresholds import thresholds
 from polyideal._search.likelihood import Regression, Support
 from polyideal._search.selection import proposals, search
@@ -86,7 +87,7 @@ class QuantitySearch:
         for other in self._fits.values():
             nested = set(other.support) >= set(best.support) or set(other.support) <= set(best.support)
             same = _noise_mismatch(best, other) < thresholds.series.least_independence
-            if same and not nested and self._margin(best, other) < thresholds.dynamics.decisive_margin:
+            if same and not nested and self._margin(best, other) < 2 * RIVAL_MARGIN:
                 return other
         return None
 

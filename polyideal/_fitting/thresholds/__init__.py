@@ -2,13 +2,11 @@
 
 from dataclasses import dataclass
 
-from polyideal._fitting.thresholds.dynamics import DynamicsThresholds
 from polyideal._fitting.thresholds.series import SeriesThresholds
 
 
 @dataclass(frozen=True)
 class Thresholds:
-    dynamics: DynamicsThresholds = DynamicsThresholds()
     series: SeriesThresholds = SeriesThresholds()
 
 

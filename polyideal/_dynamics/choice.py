@@ -1,0 +1,143 @@
+"""From the proposed polynomials to the equations that are stated, each with its doubts."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from polyideal._algebra.expressions import Sum, all_powers, form, polynomial_degree, renumbered, sum_of
+from polyideal._dynamics.adjustment import LinearizedEquations, Model, adjusted, first_model
+from polyideal._dynamics.contest import Outcome, contest, pricing
+from polyideal._dynamics.finalists import finalists
+from polyideal._dynamics.observations import Observations
+from polyideal._dynamics.reduction import reduced_problem
+from polyideal._dynamics.starts import FEW_VARIABLES
+from polyideal._evidence.doubts import Doubt, unless_best
+from polyideal._evidence.flexibility import is_flexible
+from polyideal._evidence.judge import doubts_of_form
+from polyideal._evidence.whitened import doubts_of_whitened_fit
+from polyideal._search.generation.customary_form import as_written
+from polyideal._search.likelihood import RESOLUTION
+from polyideal._terms.base_columns import FUNCTION_NAMES
+
+MAX_VARIABLES_WITH_FUNCTIONS = 50  # the functions of a difference grow with the square of their number
+MAX_DECADES = 20  # past so many powers of ten in a variable, the search of formulas would overflow
+_ROUNDS = 3
+_SHORT = 3  # terms; whatever is cheaper than a quadratic of so few is among the starts
+
+
+class Choice:
+    """Holds the best right-hand sides so far. A change to one sharpens those that share its noise."""
+
+    def __init__(
+        self,
+        data: Observations,
+        proposed: Sequence[Sequence[Sum]],
+        functions: tuple[str, ...],
+        max_degree: int,
+    ) -> None:
+        """`proposed` holds some polynomials for each equation, the best first."""
+        self.data, self.functions, self.max_degree = data, functions, max_degree
+        self.model = first_model(data, [polynomials[0] for polynomials in proposed])
+        self._fits: dict[int, LinearizedEquations] = {}
+        self._rivals: dict[int, list[tuple[Sum, float]]] = {}
+        for target, polynomials in enumerate(proposed):
+            self._take(target, contest(self.fit(target), target, polynomials[1:], self._is_allowed))
+
+    def fit(self, target: int) -> LinearizedEquations:
+        """The equations of the target's group, with their constants and the states fitted."""
+        if target not in self._fits:
+            self._keep(adjusted(self.data, self.model, target))
+        return self._fits[target]
+
+    def try_functions(self) -> None:
+        """Search the equations for other forms. Without `functions`, those mostly raise doubts."""
+        width, targets = len(self.data.scale), list(range(len(self.model.expressions)))
+        if width > FEW_VARIABLES or not self.functions:
+            targets = sorted(filter(self._is_suspect, targets), key=lambda i: -self.fit(i).shares(i)[1])
+        if not self.functions:
+            # The work grows with the variables, and one equation is enough to suggest functions.
+            targets = targets[: max(FEW_VARIABLES // width, 1)]
+        pending, searched = set(targets), set()
+        for target in targets * (_ROUNDS if self.functions else 1):
+            if target in pending:
+                before = self.model.expressions[target]
+                self._search(target, is_repeat=target in searched)
+                if form(self.model.expressions[target]) != form(before):
+                    pending.update(self.data.group(target))
+                pending.remove(target)
+                searched.add(target)
+        for target, expression in enumerate(self.model.expressions):
+            if polynomial_degree(expression) is None:
+                self._keep(adjusted(self.data, self.model.replaced(target, _customary(expression)), target))
+
+    def doubts(self, target: int, write: Callable[[Sum], str] = str) -> Iterator[Doubt]:
+        """`write` gives the text of a rival."""
+        fit = self.fit(target)
+        residual, unexplained, coarseness = fit.shares(target)
+        gain, constants = fit.gain_by_stretch(target)
+        yield from doubts_of_whitened_fit(
+            unexplained=unexplained,
+            noise=float(np.median(self.data.propagation.deviations[:, target])),
+            coarseness=coarseness,
+            stretch_gain=gain,
+            stretch_constants=constants,
+        )
+        rivals, expression = [], fit.model.expressions[target]
+        for rival, margin in self._rivals[target][:1]:
+            text, degree = write(_customary(rival)), polynomial_degree(rival)
+            if not self._is_allowed(rival):
+                yield from unless_best(text, margin, f"max_degree={degree}" if degree else 'functions="auto"')
+            elif not is_flexible(expression):  # which has rivals without number
+                rivals.append((text, margin))
+        is_exact = residual < RESOLUTION and polynomial_degree(expression) is not None
+        yield from doubts_of_form(expression, fit.estimate(target), len(fit.residual), not is_exact, rivals)
+
+    def _is_allowed(self, expression: Sum) -> bool:
+        degree = polynomial_degree(expression)
+        return bool(self.functions) if degree is None else degree <= self.max_degree
+
+    def _is_suspect(self, target: int) -> bool:
+        """Whether other forms are worth a look. A power may be the start of some function's series."""
+        kinds = {doubt.kind for doubt in self.doubts(target)}
+        has_power = any(power != 1 for _, power in all_powers(self.model.expressions[target]))
+        return (has_power or bool(kinds)) and "weak" not in kinds
+
+    def _search(self, target: int, is_repeat: bool) -> None:
+        fit, own = self.fit(target), self.model.expressions[target]
+        is_short = len(own.terms) <= _SHORT and polynomial_degree(own) in (0, 1, 2)
+        thorough = bool(self.functions) and not ((is_repeat or is_short) and fit.explains(target))
+        rivals = [rival for rival, _ in self._rivals[target][:1]]
+        known = [own, *rivals, *_borrowed(self.model, target)]
+        problem = reduced_problem(fit, target)
+        found = finalists(problem, self.functions or FUNCTION_NAMES, known, pricing(fit, target), thorough)
+        is_kept = not self.functions and fit.explains(target)
+        outcome = contest(fit, target, [*rivals, *found], lambda each: self._is_allowed(each) and not is_kept)
+        self._take(target, outcome)
+
+    def _take(self, target: int, outcome: Outcome) -> None:
+        self._rivals[target] = outcome.rivals
+        if outcome.winner is not self.fit(target):
+            self._keep(adjusted(self.data, outcome.winner.model, target))
+
+    def _keep(self, fit: LinearizedEquations) -> None:
+        self.model = fit.model
+        self._fits.update(dict.fromkeys(fit.group, fit))
+
+
+def _customary(expression: Sum) -> Sum:
+    """Each term as a person would write it. No factor is taken out, since the terms are separate effects."""
+    return Sum(tuple(as_written(sum_of(term)).terms[0] for term in expression.terms))
+
+
+def _borrowed(model: Model, target: int) -> Iterator[Sum]:
+    """Nearby right-hand sides as they are, and with the states renamed as symmetry would have it."""
+    count, columns = len(model.expressions), model.states.shape[1]
+    for other in range(max(target - 2, 0), min(target + 2, count - 1) + 1):
+        expression = model.expressions[other]
+        if other != target and polynomial_degree(expression) is None:
+            swapped, rotated = np.arange(columns), np.arange(columns)
+            swapped[[other, target]], rotated[:count] = (
+                (target, other),
+                np.roll(rotated[:count], other - target),
+            )
+            yield from (expression, *(renumbered(expression, each.tolist()) for each in (swapped, rotated)))

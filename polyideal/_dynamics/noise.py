@@ -1,0 +1,112 @@
+"""The errors of one sampled signal, judged before any equation is known.
+
+A smooth signal nearly cancels in its high differences. Those are the residuals that the error model explains.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.ndimage import convolve1d, label, maximum_filter1d, median_filter
+
+from polyideal._dynamics.signals import ORDERS, centred_differences, noise_from_differences, unit_differences
+from polyideal._evidence.conventions import LEVEL
+from polyideal._evidence.errors import ErrorModel
+from polyideal._evidence.likelihood import fit_noise
+from polyideal._evidence.residuals import TINY, Residuals
+
+_ORDER = 4  # of the differences in which spikes are sought; they see past both noise and curvature
+_LONGEST_SPIKE = 3  # more samples in a row are a pulse of the signal
+_LEAST_SPIKE = 0.005  # of the signal's deviation; a smaller miss does no harm, and may be a solver's
+# A spike makes a difference this many times those around it. Where those exceed the noise, they may be the
+# flanks of a pulse, and it takes the second factor.
+_CONTRAST, _CONTRAST_ON_CURVES = 3, 30
+
+
+def noise_per_sample(t: np.ndarray, x: np.ndarray, pieces: Sequence[slice]) -> np.ndarray:
+    """The standard deviation of each sample's white noise, which may grow with the signal."""
+    order = min(ORDERS, key=lambda order: np.mean(centred_differences(t, x[:, None], pieces, order) ** 2))
+    model, cells = _error_model(t, x, pieces, order)
+    shape = model.deviations(cells) + TINY if model.relative.any() else np.ones(cells.shape)
+    # A window averages many samples, so it is their variance that counts, however heavy their tails.
+    return shape[:, 0] * noise_from_differences(t, x[:, None], pieces, shape)
+
+
+def find_spikes(t: np.ndarray, x: np.ndarray, pieces: Sequence[slice], step: float) -> np.ndarray:
+    """A mask of the stray samples, which miss a curve through their neighbours that is smooth without them.
+
+    The second condition tells a spike from a jump, a kink or a fast pulse of the signal itself. `x` is in
+    units of its deviation, and rounded to multiples of `step`.
+
+    >>> t = np.arange(100.0)
+    >>> np.flatnonzero(find_spikes(t, np.sin(t / 5) + (t == 40), [slice(0, 100)], 0))
+    array([40])
+    """
+    model, cells = _error_model(t, x, pieces, _ORDER, step)
+    gaussian = replace(model, degrees_of_freedom=np.inf)
+    reach = gaussian.tolerances(cells, np.ones(cells.shape), LEVEL / len(x))
+    spikes = np.zeros(len(x), dtype=bool)
+    for piece in pieces:
+        signal = t[piece], x[piece], reach[piece]
+        suspects = _suspects(*signal)
+        # A suspect that is cleared rejoins the curve, which may clear its neighbours in turn.
+        while suspects.any() and (confirmed := _confirmed(*signal, suspects)).sum() < suspects.sum():
+            suspects = confirmed
+        spikes[piece] = suspects
+    return spikes
+
+
+def rounding_noise(x: np.ndarray, step: float) -> float:
+    """The deviation of white noise that would harm a fit as much as rounding `x` to `step` does.
+
+    The rounding errors of a slow signal stay alike while it keeps its level, so those samples count as one.
+    """
+    stays = np.cumsum(np.diff(x, prepend=x[0]) != 0)
+    return float(step * np.sqrt(np.median(np.bincount(stays)[stays]) / 12))
+
+
+def _error_model(
+    t: np.ndarray, x: np.ndarray, pieces: Sequence[slice], order: int, step: float = 0.0
+) -> tuple[ErrorModel, np.ndarray]:
+    """The errors that explain the differences, and the local sizes that set relative noise."""
+    differences = centred_differences(t, x[:, None], pieces, order)[:, 0]
+    squares = (median_filter(x[piece], 3, mode="nearest") ** 2 for piece in pieces)
+    cells = np.sqrt(convolve1d(np.concatenate(list(squares)), np.ones(3) / 3))[:, None]
+    rounding = replace(ErrorModel.exact(1), steps=np.array([step]))
+    residuals = Residuals(cells + differences[:, None], differences, np.ones(cells.shape), rounding)
+    return fit_noise(residuals).model, cells
+
+
+def _suspects(t: np.ndarray, x: np.ndarray, reach: np.ndarray) -> np.ndarray:
+    """In rounds, take out each sample whose change would best explain the large differences around it."""
+    suspects = np.zeros(len(t), dtype=bool)
+    for _ in range(_ORDER * _LONGEST_SPIKE if len(t) > 3 * _ORDER else 0):
+        rest = np.flatnonzero(~suspects)
+        weights, differences = unit_differences(t[rest], x[rest, None], _ORDER)
+        samples = (np.arange(len(weights))[:, None] + np.arange(_ORDER + 1)).ravel()
+        lengths = np.sqrt(np.bincount(samples, weights.ravel() ** 2))
+        explained = np.abs(np.bincount(samples, (weights * differences).ravel())) / lengths
+        worst = (explained > reach[rest].clip(_LEAST_SPIKE)) & (
+            explained == maximum_filter1d(explained, 2 * _ORDER + 1)
+        )
+        if not worst.any() or len(rest) - worst.sum() <= 2 * _ORDER:
+            break
+        suspects[rest[worst]] = True
+    return suspects
+
+
+def _confirmed(t: np.ndarray, x: np.ndarray, reach: np.ndarray, suspects: np.ndarray) -> np.ndarray:
+    """The suspects that make a far larger difference than their neighbours do alone, in short runs."""
+    rest, tried = np.flatnonzero(~suspects), np.flatnonzero(suspects)
+    first = np.clip(np.searchsorted(rest, tried) - _ORDER // 2, 0, len(rest) - _ORDER - 1)
+    differences = unit_differences(t[rest], x[rest, None], _ORDER)[1][:, 0]
+    nearby = maximum_filter1d(np.abs(differences), _ORDER + 2)[first]
+    contrast = np.where(nearby > reach[tried], _CONTRAST_ON_CURVES, _CONTRAST)
+    # A difference does not depend on the order of its samples, so each suspect can lead its neighbours.
+    windows = np.column_stack([tried, rest[first[:, None] + np.arange(_ORDER)]]).ravel()
+    sizes = np.abs(unit_differences(t[windows], x[windows, None], _ORDER, _ORDER + 1)[1][:, 0])
+    spikes = np.isin(
+        np.arange(len(t)), tried[sizes > np.maximum(reach[tried].clip(_LEAST_SPIKE), contrast * nearby)]
+    )
+    runs = label(spikes)[0]
+    return spikes & (np.bincount(runs)[runs] <= _LONGEST_SPIKE)

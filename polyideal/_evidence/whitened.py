@@ -1,0 +1,94 @@
+"""The evidence of a fit whose residuals were whitened by their known errors, as those of a weak form are.
+
+Such a fit is judged by its chi-square. What exceeds chance is misfit, such as a solver's error or a missing
+effect. Any term absorbs some of a misfit, so a fall in it counts for far less than a fall in noise.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from polyideal._evidence import conventions as limits
+from polyideal._evidence.doubts import Doubt, doubt
+from polyideal._evidence.patterns import serial_correlation
+from polyideal._fitting.robust import MEDIAN_SIZE
+
+
+def by_chance(rows: float) -> float:
+    """The largest chi-square that random errors reach."""
+    return limits.VARIANCE_ALLOWANCE * float(special.chdtri(max(rows, 1), limits.LEVEL))
+
+
+def error_variance(known: float, seen: float) -> float:
+    """The variance for standard errors. Few residuals can be small by luck, but not far too small."""
+    return max(seen, min(known, limits.MAX_OVERSTATEMENT * seen), 1e-20 * known)
+
+
+def inflation(residuals: np.ndarray) -> float:
+    """The factor by which the correlation of each residual with the next widens the standard errors."""
+    correlation = min(serial_correlation(residuals), 1 - 2 / len(residuals))
+    return float(np.sqrt((1 + correlation) / (1 - correlation))) if correlation > 0 else 1.0
+
+
+def random_variance(residuals: np.ndarray) -> float:
+    """A bound on the variance of the residuals' random part, which is infinite unless they are smooth.
+
+    Errors that change little from one row to the next are not random (von Neumann's ratio).
+    """
+    jitter, whole = np.median(np.diff(residuals) ** 2) / 2, np.median(residuals**2)
+    return jitter / MEDIAN_SIZE**2 if jitter < limits.MAX_JITTER * whole else np.inf
+
+
+@dataclass(frozen=True)
+class SquaresLikelihood:
+    """What a sum of squares over so many `rows` is worth, when fits of one target are compared."""
+
+    rows: float
+    total: float  # the sum of squares of the target
+    varying: float  # the same about the best constant
+    least: float  # the variance of a row below which a closer fit is no further evidence
+    random: float = np.inf  # the largest variance of the random errors
+
+    def length(self, squares: np.ndarray | float) -> np.ndarray:
+        """Minus the log-likelihood, up to a constant."""
+        return np.interp(squares, *self._table)
+
+    @cached_property
+    def _table(self) -> tuple[np.ndarray, np.ndarray]:
+        """Sums of squares S, and the integral of dS / (2 variance(S)) up to each.
+
+        With the usual variance(S) = S / rows, that is rows * log(S) / 2. A larger variance is used where S is
+        below the least one, and where S is too large for random errors.
+        """
+        floor = self.rows * self.least
+        sums = np.r_[0, np.geomspace(floor, 2 * max(self.total, floor), 1000)]
+        middles = (sums[1:] + sums[:-1]) / 2
+        misfit = (middles - by_chance(self.rows) * self.random) / limits.MISFIT_ROWS
+        misfit = np.minimum(misfit, limits.SUBSTANTIAL_VARIANCE * self.varying)
+        variances = np.maximum(np.maximum(middles / self.rows, self.least), misfit)
+        return sums, np.r_[0, np.cumsum(np.diff(sums) / variances / 2)]
+
+
+def doubts_of_whitened_fit(
+    *, unexplained: float, noise: float, coarseness: float, stretch_gain: float, stretch_constants: int
+) -> Iterator[Doubt]:
+    """Reasons to think that more than noise lies between an equation and the samples of a process.
+
+    Args:
+        unexplained: The share of the left side that is misfit.
+        noise: The noise as a share of the signal's deviation.
+        coarseness: The share of the left side that depends on how the samples are interpolated.
+        stretch_gain: The nats gained if each stretch of the samples has constants of its own (Chow's test).
+        stretch_constants: How many more constants that takes.
+    """
+    if unexplained > limits.MAX_MISFIT:
+        yield doubt("misfit", share=min(unexplained, 1))
+    elif stretch_constants and 2 * stretch_gain > special.chdtri(stretch_constants, limits.LEVEL):
+        yield doubt("stretch")
+    if noise > limits.MAX_UNEXPLAINED:
+        yield doubt("weak")
+    if coarseness > limits.MAX_COARSENESS:
+        yield doubt("coarse")
