@@ -83,6 +83,8 @@ SETTINGS_PER_CONSTANT = 2.5
 MAX_CONSTANT_ERROR = 0.12
 # With functions and more free numbers than this, an expression bends to almost any smooth curve.
 MAX_FREE_NUMBERS = 5
+# So does a polynomial with more fitted numbers than this.
+MAX_FITTED_TERMS = 40
 # Slips are seldom more than this share of the rows, unless they fall on both sides of the law.
 SLIP_SHARE = 0.1
 # They fall on both sides if neither has more than this share of them.
@@ -100,8 +102,10 @@ CLEAR_CONTRAST = 5.0
 CLOSE_CONTRAST = 8.0
 # Long tails give any band a contrast, so it must also save this on each row. Three axes save 0.25.
 MIN_INFORMATION = 0.15
+# If every other polynomial of its degree is this many times further off, a pattern is the instrument's.
+ISOLATION = 30.0
 # The distances of two equations with one noise differ by up to this factor.
-SAME_NOISE = 2.0
+SAME_NOISE = 3.0
 # The squared mean size of the residuals over their mean square is 0.64 for Gaussian noise, 0.75 for uniform
 # noise, and 1 between two sheets. The second limit is for a wide band, which must look Gaussian.
 MAX_FLATNESS = (0.75, 0.69)
@@ -120,6 +124,8 @@ ARC_ORDER = 4.0
 SYZYGY_ERRORS = (1e-6, 0.1)
 # A slope under so many distances counts as zero in the rank of a Jacobian, kept between these limits.
 ZERO_SLOPE, ZERO_SLOPES = 10.0, (1e-4, 0.15)
+# A neighbourhood is flat in a direction in which it is this thin beside its length.
+FLAT_RATIO = 0.125
 # This share of the rows may lie near singular points, where that rank is too low.
 SINGULAR_SHARE = 0.25
 

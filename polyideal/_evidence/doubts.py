@@ -22,6 +22,7 @@ _SENTENCES = {
     "flexible": "A form this flexible can imitate many others within the noise; check it beyond this range.",
     "series": "A plain sum or power series fits as well, so it may only approximate; measure a wider range.",
     "arc": "Other polynomials come close too, so it may only approximate the shape; measure more of that.",
+    "missing": "The rows have about {own}, and the laws leave {left}, so laws are missing; raise max_degree.",
     "rival": "The data hardly tell it from {rival}; rows from a wider range would.",
     "undetermined": "The data cannot determine {names}, as other values fit equally well; "
     "replace a parameter by a number, or measure over a wider range.",

@@ -1,5 +1,6 @@
 """How wrong each cell of a table may be, and so how far a row may miss a law and still obey it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
@@ -57,6 +58,13 @@ class ErrorModel:
     def rounded(self, columns: np.ndarray) -> Self:
         """The model in which only the columns of this mask keep their rounding."""
         return replace(self, steps=self.steps * columns, digits=np.where(columns, self.digits, FLOAT_DIGITS))
+
+    def loosest(self, others: Iterable[Self]) -> Self:
+        """The model that allows each column the largest errors of any of these."""
+        models = [self, *others]
+        largest = {name: np.max([getattr(each, name) for each in models], axis=0) for name in COLUMN_FIELDS}
+        largest["digits"] = np.min([each.digits for each in models], axis=0)
+        return replace(self, **largest, degrees_of_freedom=min(each.degrees_of_freedom for each in models))
 
     def with_steps(self, steps: np.ndarray) -> Self:
         """The model in which each column is rounded at least so coarsely."""

@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 
 from polyideal._algebra.expressions import Call, Number, Sum, all_powers, constants
-from polyideal._evidence.conventions import MAX_FREE_NUMBERS
+from polyideal._evidence.conventions import MAX_FITTED_TERMS, MAX_FREE_NUMBERS
 from polyideal._evidence.prior import is_plain
 
 
@@ -48,9 +48,8 @@ def bends_freely(polynomial: Sum) -> bool:
     top = [
         term.coefficient for term, own in zip(polynomial.terms, degrees, strict=True) if own == max(degrees)
     ]
-    is_placed = (
-        len(top) > 1 and all(map(is_plain, top)) and (len(top) > 2 if max(degrees) > 2 else {*top} == {1})
-    )
+    plain = sum(map(is_plain, top))
+    is_placed = plain > max(2, len(top) / 2) if max(degrees) > 2 else len(top) > 1 and {*top} == {1}
     return len(constants(polynomial)) > 1 and not is_placed
 
 
@@ -67,6 +66,8 @@ def _has_series(expression: Sum) -> bool:
     fitted = np.array([isinstance(term.coefficient, float) for term in expression.terms])
     if len(terms) < 4 or fitted.sum() < 3:
         return False
+    if fitted.sum() > MAX_FITTED_TERMS:
+        return True  # so many follow anything, whatever their powers
     bases = list({base: None for term in terms for base in term})
     exponents = np.array([[float(term.get(base, 0)) for base in bases] for term in terms])
     for first, second in combinations(exponents, 2):

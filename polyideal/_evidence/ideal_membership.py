@@ -32,13 +32,17 @@ def split_by_ideal(library: Library, laws: Sequence[np.ndarray], error: float) -
     blocks = [np.transpose([law for law in laws if len(law) == size]) for size in sorted({*map(len, laws)})]
     # In Bombieri's norm a product is about as long as its factors. So a combination of the multiples is
     # nearly zero only if it would be exactly zero without the errors.
-    homogeneous = [(*term, library.degree - sum(term)) for term in library.terms]
-    weights = np.sqrt([[float(prod(map(factorial, term)))] for term in homogeneous])
+    weights = _bombieri_weights(library)
     products = weights * np.hstack([library.multiples(np.linalg.qr(block)[0]) for block in blocks])
     products /= np.linalg.norm(products, axis=0)
     squares, vectors = np.linalg.eigh(products @ products.T)
     inside = squares > np.clip(2 * error, *limits.SYZYGY_ERRORS) ** 2
     return vectors[:, inside] / weights, vectors[:, ~inside] / weights
+
+
+def _bombieri_weights(library: Library) -> np.ndarray:
+    homogeneous = [(*term, library.degree - sum(term)) for term in library.terms]
+    return np.sqrt([[float(prod(map(factorial, term)))] for term in homogeneous])
 
 
 def minimal_generators(laws: Sequence[Mapping[Term, Any]], is_law: Callable[[int], bool]) -> list[int]:
@@ -73,10 +77,10 @@ def _follows(law: Mapping[Term, Any], given: Sequence[Mapping[Term, Any]]) -> bo
     return bool(np.linalg.norm(rest) < limits.SYZYGY_ERRORS[0])
 
 
-def jacobian_ranks(equations: Equations, points: np.ndarray, distance: float) -> np.ndarray:
-    """The rank of the Jacobian on the zero set, near each of some points that lie about `distance` off it.
+def normal_spaces(equations: Equations, points: np.ndarray, distance: float) -> np.ndarray:
+    """The projections across the zero set, near each of some points that lie about `distance` off it.
 
-    The points are in units of their spreads.
+    The points are in units of their spreads. The trace of a projection is the rank of the Jacobian there.
     """
     # In a basis with uncorrelated gradients of one size, a single tolerance serves all the equations.
     gradients = equations(points)[1]
@@ -91,7 +95,19 @@ def jacobian_ranks(equations: Equations, points: np.ndarray, distance: float) ->
         damping = tolerance**2 + 1e-12 * np.sum(gradients**2, axis=(1, 2), keepdims=True)
         normal = gradients.mT @ gradients + damping * np.eye(points.shape[1])
         points = points - np.linalg.solve(normal, gradients.mT @ values[..., None])[..., 0]
-    return (np.linalg.svd(mixing.T @ equations(points)[1], compute_uv=False) > tolerance).sum(axis=1)
+    _, slopes, directions = np.linalg.svd(mixing.T @ equations(points)[1], full_matrices=False)
+    return directions.mT @ (directions * (slopes > tolerance)[..., None])
+
+
+def hilbert_function(library: Library, laws: Sequence[np.ndarray], degree: int, error: float) -> int:
+    """How many polynomials up to `degree` are independent modulo the laws' multiples in the library.
+
+    In a library of a higher degree, that includes the combinations whose leading terms cancel.
+    """
+    complement = split_by_ideal(library, laws, error)[1]
+    # A polynomial is in the ideal if the complement's functionals vanish on it.
+    functionals = np.linalg.qr(complement * _bombieri_weights(library))[0][library.degrees <= degree]
+    return int(np.linalg.matrix_rank(functionals, tol=limits.SYZYGY_ERRORS[0]))
 
 
 def codimension(ranks: np.ndarray) -> int:

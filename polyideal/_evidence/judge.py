@@ -146,11 +146,17 @@ class Judgement:
             self.share >= limits.MIN_SHARE
             and self.is_thin
             and self.errors.excess < 2
+            and not (self.errors.model.is_noisy and self.errors.residuals.is_noise_denied)
             and self.saving > limits.MIN_SAVING
             and (self.influence[2] < limits.MAX_PATTERN or self.influence[0] == "groups")
-            and (self.pattern.share < limits.MAX_PATTERN or self.drift[0] > 0)
+            and not self._is_misfit
             and (self._is_close or {each.kind for each in self.doubts_of_law()} <= self._harmless)
         )
+
+    @property
+    def _is_misfit(self) -> bool:
+        """Whether the residuals are mostly predictable, and so no errors."""
+        return self.pattern.share >= limits.MAX_PATTERN and not self.drift[0]
 
     # --- Against the baseline ---
 

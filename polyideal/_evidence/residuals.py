@@ -54,6 +54,11 @@ class Residuals:
         """Whether the user gave the noise of every column, and of some as more than zero."""
         return self.given is not None and bool(self.given.any() and not np.isnan(self.given).any())
 
+    @property
+    def is_noise_denied(self) -> bool:
+        """Whether the user gave the noise of every column as zero."""
+        return self.given is not None and not self.given.any()
+
     def on_rows(self, rows: np.ndarray | slice) -> Self:
         given = None if self.given is None else self.given[rows]
         return replace(

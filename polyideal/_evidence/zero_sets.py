@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from polyideal._algebra.expressions import Sum
+from polyideal._algebra.expressions import Sum, as_polynomial
 from polyideal._algebra.scaling import Scaling
 from polyideal._evidence import conventions as limits
 from polyideal._evidence.baseline import saving_under_drift
@@ -27,6 +27,8 @@ from polyideal._evidence.prior import Prior, is_plain
 from polyideal._evidence.residuals import TINY, Residuals
 
 _SHUFFLED_ROWS = 1500
+_PATTERN_ERRORS = 30
+_LEAST_DISTANCE = 1e-9  # any two exact laws are equally close
 _BANDS = (0.9, 0.97, 1.0)  # the shares of the rows that hold for which a band about the zero set is tried
 
 
@@ -55,6 +57,7 @@ class Surroundings:
         expression: Sum | None = None,
         gains: Sequence[float] = (),
         companion: "ShapeJudgement | None" = None,
+        isolation: float = 1.0,
     ) -> "ShapeJudgement":
         """Judge an equation with so many `fitted` constants by its values and gradients on `rows`.
 
@@ -80,6 +83,7 @@ class Surroundings:
             surroundings=self,
             everywhere=everywhere,
             companion=companion,
+            isolation=isolation,
         )
 
 
@@ -94,6 +98,7 @@ class ShapeJudgement(Judgement):
     surroundings: Surroundings = field(kw_only=True)
     everywhere: Residuals = field(kw_only=True)  # on all the rows of the surroundings
     companion: "ShapeJudgement | None" = field(kw_only=True, default=None)
+    isolation: float = field(kw_only=True, default=1.0)  # the next distance of its degree, over its own
 
     def doubts_of_shape(self, nearest: float, rivals: Iterable[tuple[str, float]] = ()) -> Iterator[Doubt]:
         """`nearest` is the distance of the closest polynomial of about its degree that is no law.
@@ -101,7 +106,9 @@ class ShapeJudgement(Judgement):
         Polynomials close in on any smooth arc, each some times closer than the last. So free constants are
         trusted only where all others stay far off, or where the law is out of line with that progress.
         """
-        yield from self.doubts_of_law(rivals)
+        # In an ideal, a series that fits as well as a plain law may be just another of its members.
+        is_member = self.has_plain_numbers and len(self._witnesses) > 1
+        yield from (each for each in self.doubts_of_law(rivals) if each.kind != "series" or not is_member)
         is_near = nearest < min(limits.FAR_DISTANCE, self.distance ** (1 / limits.ARC_ORDER))
         if is_near and self.expression and bends_freely(self.expression):
             yield doubt("arc")
@@ -149,13 +156,15 @@ class ShapeJudgement(Judgement):
             each.thinness > saving or (each.thinness > limits.MIN_INFORMATION and each.contrast > contrast)
             for each in self._witnesses
         )
-        return is_thin and min(self.gains, default=np.inf) > gain
+        # No regression is twice as thin as a clear law, so there a column may gain little.
+        return is_thin and (min(self.gains, default=np.inf) > gain or self.thinness > 2 * limits.CLEAR_SAVING)
 
     @property
     def _witnesses(self) -> list["ShapeJudgement"]:
-        other = self.companion
-        is_as_close = other and self.distance < limits.SAME_NOISE * other.distance + limits.ARITHMETIC_ERROR
-        return [self, other] if other and is_as_close else [self]
+        if self.companion is None:
+            return [self]
+        low, high = sorted(each.distance + _LEAST_DISTANCE for each in (self, self.companion))
+        return [self, self.companion] if high < limits.SAME_NOISE * low else [self]
 
     @cached_property
     def saved(self) -> float:
@@ -167,24 +176,43 @@ class ShapeJudgement(Judgement):
 
     @cached_property
     def saving(self) -> float:
-        if self._lists_levels:
+        if self._lists_levels or self._interpolates:
             return -self.price
         return max(each.saved for each in self._witnesses) - self.price - self.errors.price
 
     @property
     def has_pattern(self) -> bool:
-        """Also where the zero set runs between two sheets of rows, so that few residuals are small."""
+        """Also where the zero set runs between two sheets of rows, so that few residuals are small.
+
+        A short form of laws without a pattern has none, though its singular points may suggest one.
+        """
+        if self.expression and len(self._witnesses) > 1 and not self._witnesses[1].has_pattern:
+            return False
         sizes = np.abs(self.errors.scores[self.errors.holds])
         flatness = np.mean(sizes) ** 2 / (np.mean(sizes**2) + TINY) - 1 / np.sqrt(len(sizes))
         return super().has_pattern or (
             self.errors.model.is_noisy and flatness > limits.MAX_FLATNESS[self._is_wide]
         )
 
+    @property
+    def is_isolated(self) -> bool:
+        return self.isolation > limits.ISOLATION
+
+    @property
+    def _is_misfit(self) -> bool:
+        return super()._is_misfit and not self.is_isolated
+
+    @property
+    def inflation(self) -> float:
+        """A pattern does not average out either. It counts as a few dozen independent errors."""
+        misfit = self.has_pattern * self.pattern.share * len(self.settings) / _PATTERN_ERRORS
+        return max(super().inflation, np.sqrt(1 + max(misfit, 0)))
+
     @cached_property
     def _nearest_points(self) -> np.ndarray:
         """One step leaves a row a little on its own side of a curved set. Fresh noise hides which side."""
         X = self.errors.residuals.X
-        blur = limits.SAME_NOISE * self.distance * X.std(axis=0)
+        blur = 2 * self.distance * X.std(axis=0)
         return super()._nearest_points + blur * np.random.default_rng(0).normal(size=X.shape)
 
     @cached_property
@@ -196,6 +224,20 @@ class ShapeJudgement(Judgement):
         counts = Counter(base for term in free for base, _ in term.powers)
         X = self.errors.residuals.X[self.errors.holds]
         return any(2 < len(np.unique(column)) <= counts[place] + 1 for place, column in enumerate(X.T))
+
+    @cached_property
+    def _interpolates(self) -> bool:
+        """Whether an exact law's terms could have fitted some row wherever it lay."""
+        if self.errors.model.is_noisy or self.expression is None or self.has_plain_numbers:
+            return False
+        X = self.errors.residuals.X[self.settings[self.errors.holds[self.settings]]]
+        exponents = np.array([*as_polynomial(self.expression, X.shape[1])])
+        values = np.prod((X / (np.abs(X).max(axis=0) + TINY))[:, None] ** exponents, axis=2)
+        basis, sizes, _ = np.linalg.svd(values / (np.linalg.norm(values, axis=0) + TINY), full_matrices=False)
+        if len(X) < len(exponents):
+            return True
+        leverage = np.sum(basis[:, :-1] ** 2, axis=1).max()
+        return bool(sizes[-2] < limits.ARITHMETIC_ERROR or leverage > 1 - _LEAST_DISTANCE)
 
     @cached_property
     def _scores(self) -> np.ndarray:
@@ -215,6 +257,30 @@ class ShapeJudgement(Judgement):
             if share > chance:
                 found = max(found, special.rel_entr([share, 1 - share], [chance, 1 - chance]).sum())
         return float(found)
+
+
+def shared_errors(
+    models: list[ErrorModel], values: np.ndarray, gradients: np.ndarray, scale: np.ndarray
+) -> list[ErrorModel]:
+    """Give the laws of one ideal one noise for each column, which they show together better than alone.
+
+    `values` is (rows, laws) and `gradients` (rows, laws, columns), in units of `scale`. A law keeps its own
+    errors if they are not plain additive noise, or if the shared noise does not explain its residuals.
+    """
+    plain = [
+        p
+        for p, each in enumerate(models)
+        if each.kind == "additive" and each.degrees_of_freedom >= limits.TAILS[0]
+    ]
+    if not plain:
+        return models
+    variances, shared = estimate_noise(values[:, plain], gradients[:, plain], scale).variances, list(models)
+    for place in plain:
+        excess = np.mean(values[:, place] ** 2) / np.mean(gradients[:, place] ** 2 @ variances)
+        if 1 / limits.NOISE_EXCESS < excess < limits.NOISE_EXCESS:
+            additive = np.sqrt(variances) * scale * gradients[:, place].any(axis=0)
+            shared[place] = replace(models[place].rounded(additive == 0), additive=additive)
+    return shared
 
 
 def errors_of_constant(column: np.ndarray, noise: float) -> ErrorModel | None:

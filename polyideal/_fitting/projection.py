@@ -12,6 +12,7 @@ from polyideal._fitting.distance import signed_distances
 Equations = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 _MAX_STEPS = 100
+_RESTARTS, _NEWTON_STEPS, _RADII = 12, 20, np.geomspace(1, 1e-3, 7)  # the radii are shares of the scale
 _CHUNK_ROWS = 16_384
 _TOLERANCE = 1e-10  # on the last step, as a share of the column's scale
 _DEPENDENT = 1e-8  # a singular value of unit gradients under this means that the equations repeat each other
@@ -20,6 +21,46 @@ _DEPENDENT = 1e-8  # a singular value of unit gradients under this means that th
 class Projection(NamedTuple):
     points: np.ndarray  # a row that did not converge is left as it was
     converged: np.ndarray
+
+
+def points_on(
+    equations: Equations, X: np.ndarray, deviations: np.ndarray, scale: np.ndarray, rank: int
+) -> Projection:
+    """As `nearest_points`, and for a row that is drawn to a singular point, a regular point beside that.
+
+    Newton's steps never settle at a cusp. So they start again from scattered points, in smaller and smaller
+    balls about the nearest zero so far.
+    """
+    points, converged = nearest_points(equations, X, deviations, scale, rank)
+    rows, rng = np.flatnonzero(~converged), np.random.default_rng(0)
+    units, least = np.broadcast_to(deviations, X.shape)[rows], np.full(len(rows), np.inf)
+    with np.errstate(all="ignore"):
+        reach = units / np.max(units / scale, axis=1, keepdims=True)
+        for radius in _RADII:
+            if not len(rows):
+                break
+            starts = points[rows] + radius * reach * rng.normal(size=(_RESTARTS, 1, X.shape[1]))
+            zeros = _newton(equations, np.vstack(starts), np.tile(units, (_RESTARTS, 1)), scale, rank)
+            for found in zeros.reshape(starts.shape):
+                lengths = np.linalg.norm((found - X[rows]) / np.where(units > 0, units, 1), axis=1)
+                closer = lengths < least
+                points[rows[closer]], least[closer], converged[rows[closer]] = (
+                    found[closer],
+                    lengths[closer],
+                    True,
+                )
+    return Projection(points, converged)
+
+
+def _newton(
+    equations: Equations, X: np.ndarray, units: np.ndarray, scale: np.ndarray, rank: int
+) -> np.ndarray:
+    """The zeros that Newton's shortest steps reach from the rows, and NaN where they reach none."""
+    for _ in range(_NEWTON_STEPS):
+        values, gradients = equations(X)
+        step = _steps(values, gradients * units[:, None], np.zeros(X.shape), rank)[0] * units
+        X = X + step
+    return np.where(np.all(np.abs(step) <= _TOLERANCE**1.5 * scale, axis=1, keepdims=True), X, np.nan)
 
 
 def nearest_points(

@@ -87,6 +87,28 @@ def draw_zero_sets(
     return canvas
 
 
+def plot_components(
+    points: np.ndarray,
+    members: Sequence[np.ndarray],
+    labels: Sequence[str],
+    names: Sequence[str],
+    ax: Axes | None,
+) -> Axes:
+    """Draw the points in a colour for each component, whose rows `members` masks. Those on none are grey."""
+    canvas, size = axes(ax, len(names)), float(np.clip(6000 / len(points), 3, 25))
+    canvas.scatter(*points[~np.any(members, axis=0)].T, s=size, color="0.6", linewidths=0)
+    for number, rows in enumerate(members):
+        canvas.scatter(*points[rows].T, s=size, color=f"C{number}", linewidths=0)
+    low, high = points.min(axis=0), points.max(axis=0)
+    margin = 0.08 * np.where(high > low, high - low, 1)
+    _frame(canvas, low - margin, high + margin)
+    label_axes(canvas, names)
+    legend_above(
+        canvas, [Line2D([], [], color=f"C{n}", marker="o", ls="") for n in range(len(labels))], labels
+    )
+    return canvas
+
+
 def _curves(
     values: Callable[[np.ndarray], np.ndarray], low: np.ndarray, high: np.ndarray
 ) -> list[list[np.ndarray]]:

@@ -27,9 +27,13 @@ def dense_shapes(
     if width < (2 if noise is None else 1):
         return None
     own = own.take(np.flatnonzero(~np.isnan(own.X).any(axis=1)))
-    is_requested = max_degree is not None and term_count(width, max_degree) <= _REQUESTED_TERMS
-    terms = 2 * _REQUESTED_TERMS if is_requested else _TERMS
-    return find_shapes(own.X, noise, max_degree or _DEGREE, terms, Context(labels=own.labels)), table
+    return find_shapes(own.X, noise, *budget(width, max_degree), Context(labels=own.labels)), table
+
+
+def budget(columns: int, max_degree: int | None) -> tuple[int, int]:
+    """The highest degree and the most terms of the search."""
+    is_requested = max_degree is not None and term_count(columns, max_degree) <= _REQUESTED_TERMS
+    return max_degree or _DEGREE, 2 * _REQUESTED_TERMS if is_requested else _TERMS
 
 
 def dense_answer(shapes: Shapes, table: Subtable, searched: int) -> Answer:

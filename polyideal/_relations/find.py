@@ -1,8 +1,8 @@
 """The entry point: read the table, run the searches on a sample of its rows, and measure the laws on all."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,15 +13,18 @@ from polyideal._data.cells import warn_of_large_integers
 from polyideal._data.inputs import check_noise_range
 from polyideal._data.noise import read_errors
 from polyideal._data.table import Table, read_table
+from polyideal._evidence.dimension import doubts_of_dimension
 from polyideal._evidence.doubts import unless_enough_rows
 from polyideal._evidence.precision import precision_of
 from polyideal._evidence.selection import Selection
 from polyideal._progress import Progress
+from polyideal._relations.components import with_components
 from polyideal._relations.conversion import Subtable
 from polyideal._relations.dense_answer import NARROW_COLUMNS, dense_answer, dense_shapes, has_common_value
 from polyideal._relations.exact_answer import exact_answer
 from polyideal._relations.measure import bulk_of, measured, noise_of
 from polyideal._relations.merge import Answer, merged
+from polyideal._relations.projective import projective_answer
 from polyideal._relations.rows import Rows
 from polyideal._relations.shapes import Shapes
 from polyideal._relations.short.limits import SAMPLED_ROWS, TESTED_ROWS
@@ -42,6 +45,7 @@ def find_relations(
     noise: Any = None,
     max_degree: int | None = None,
     names: Iterable[object] | None = None,
+    homogeneous: bool = False,
 ) -> Relations:
     """Find the equations that the rows of a table obey up to rounding or noise, with no threshold to tune.
 
@@ -57,6 +61,7 @@ def find_relations(
         max_degree: The highest degree of a law, with its denominators cleared. None means 12 for short
             laws, and for dense shapes 6, or less where that takes over 750 terms.
         names: One per column. The default is a frame's labels, or x1, x2, ...
+        homogeneous: True takes the rows for projective points, and seeks homogeneous polynomials alone.
 
     >>> weight, height = np.random.default_rng(0).uniform([50, 1.5], [110, 2], (200, 2)).round(2).T
     >>> table = np.column_stack([weight, height, (weight / height**2).round(1)])
@@ -72,13 +77,30 @@ def find_relations(
     rows = Rows.sampled(table, given, min(_SAMPLED_ROWS, _SAMPLED_CELLS // count))
     check_noise_range(rows.noise, table.points)
     searched = [each for each in table.searched if table.columns.names[each] not in given.error_columns]
-    triage = set_aside_trivial(Subtable(table.columns, searched), rows.X, table.points.summary)
-
-    found = _search(table, triage, rows, max_degree)
+    columns = Subtable(table.columns, searched)
+    if homogeneous:
+        triage, found = (
+            Triage([], searched, [], []),
+            _Found(*projective_answer(columns, rows, max_degree), len(searched)),
+        )
+    else:
+        triage = set_aside_trivial(columns, rows.X, table.points.summary)
+        found = _search(table, triage, rows, max_degree)
     if not found.answer.degree and not table.points.distributed:
         for position in table.searched:
             warn_of_large_integers(table.original(position), table.columns.names[position])
-    return _Assembly(table, rows.X, triage, rows.noise, max_degree, given.error_columns).relations(found)
+    whole = _Assembly(table, rows.X, triage, rows.noise, max_degree, given.error_columns).relations(found)
+
+    is_noisy = any(law._error.is_noisy for law in whole.laws)
+    levels = {name: level for name, level in zip(table.columns.names, whole.noise, strict=True) if level > 0}
+    search = partial(
+        find_relations,
+        noise=levels if is_noisy else None,
+        max_degree=max_degree,
+        names=table.columns.names,
+        homogeneous=homogeneous,
+    )
+    return with_components(replace(whole, _homogeneous=bool(homogeneous)), rows.X, search)
 
 
 class _Found(NamedTuple):
@@ -157,6 +179,12 @@ class _Assembly:
             *unless_enough_rows(summary.rows, len(answer.laws)),
             *(doubt for law in laws for doubt in law.doubts),
         ]
+        if answer.laws:
+            logarithms = {self.triage.varied[each.position] for each in self.triage.logarithms}
+            free = [
+                position for position in self.triage.varied if position not in logarithms - answer.columns
+            ]
+            doubts += doubts_of_dimension(self.rows[:, free], len(free) - answer.pinned)
         notes = shapes.notes if shapes and any(law._solved_for is None for law in answer.laws) else ()
         covered = found.dense_columns == len(self.triage.varied)
         return Relations(

@@ -6,7 +6,6 @@ from polyideal._algebra.expressions import Product, Sum
 from polyideal._algebra.scaling import Scaling
 from polyideal._evidence.doubts import Doubt
 from polyideal._evidence.errors import ErrorModel
-from polyideal._evidence.zero_sets import ShapeJudgement
 from polyideal._results.fitted import FittedPolynomial
 
 
@@ -17,15 +16,6 @@ class JudgedPolynomial(NamedTuple):
     scaling: Scaling  # the standard units of `fitted.scaled`
     errors: ErrorModel
     doubts: tuple[Doubt, ...]
-    price: float
-    saving: float
-
-    @classmethod
-    def of(
-        cls, fitted: FittedPolynomial, scaling: Scaling, judgement: ShapeJudgement, doubts: tuple[Doubt, ...]
-    ) -> "JudgedPolynomial":
-        errors = judgement.errors.model.widened(judgement.columns, len(scaling.scale))
-        return cls(fitted, scaling, errors, doubts, judgement.price, judgement.saving)
 
     def widened(self, positions: list[int], columns: int) -> "JudgedPolynomial":
         """The law in a table of so many columns, of which its own are at `positions`."""

@@ -30,10 +30,10 @@ class Rows:
 
     @cached_property
     def noise(self) -> np.ndarray | None:
-        """The mean of each column's given deviations, and NaN where none are given."""
+        """The median of each column's given deviations, and NaN where none are given."""
         if self.given is None:
             return None
-        return np.ma.masked_invalid(self.given).mean(axis=0).filled(np.nan)
+        return np.ma.median(np.ma.masked_invalid(self.given), axis=0).filled(np.nan)
 
     def take(self, rows: np.ndarray) -> Self:
         labels = {name: codes[rows] for name, codes in self.labels.items()}

@@ -7,7 +7,7 @@ import numpy as np
 
 from polyideal._algebra.scaling import ROUNDING
 from polyideal._data.points import chunks
-from polyideal._fitting.projection import Projection, nearest_points, signed_distances_to
+from polyideal._fitting.projection import Projection, points_on, signed_distances_to
 from polyideal._repair.equations import NoisyEquation, columns_of
 
 _CHUNK_VALUES = 2**21
@@ -47,7 +47,7 @@ def nearest_rows(
     system, scale = partial(_system, equations, places), np.r_[scale, np.ones(len(equations))]
     rows = max(1, _CHUNK_VALUES // (len(equations) * len(scale)))
     parts = [
-        nearest_points(system, part, units, scale, codimension)
+        points_on(system, part, units, scale, codimension)
         for part, units in zip(chunks(cells, rows), chunks(deviations, rows), strict=True)
     ]
     moved, converged = X.copy(), np.concatenate([part.converged for part in parts])

@@ -94,8 +94,7 @@ class LawSet:
         is left unchanged, and a `ConvergenceWarning` names it.
         """
         table, laws = self._read_with_warning(X, lenient=True)
-        codimension = len(self._columns.names) - self.dimension
-        mending = Mending(_equations(laws), self._ranges, codimension, table.points.distributed)
+        mending = Mending(_equations(laws), self._ranges, self._codimension, table.points.distributed)
         return rewrite_blocks(mending, table, mending.fractional)
 
     def reduce(self, polynomial: Any) -> sympy.Poly:
@@ -153,6 +152,10 @@ class LawSet:
         if absent := sorted(needed.intersection(table.absent)):
             raise ValueError(f"The column {self._columns.names[absent[0]]!r} is missing from the table.")
         return table.points
+
+    @property
+    def _codimension(self) -> int:
+        return len(self._columns.names) - self.dimension
 
     @property
     def _ranges(self) -> ColumnRanges:

@@ -19,8 +19,8 @@ from polyideal._results import files
 from polyideal._results.base import Result
 from polyideal._results.judged import Judged, joined
 from polyideal._results.law import Law
-from polyideal._results.law_set import LawSet
 from polyideal._results.migration import relations_from_version_1
+from polyideal._results.variety import Variety
 
 if TYPE_CHECKING:
     import sympy
@@ -30,7 +30,7 @@ _LISTED = 8  # values in a remark; of more, it gives the range
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Relations(LawSet, Judged, Result):
+class Relations(Variety, Judged, Result):
     """The laws that the rows of a table obey up to their rounding or noise, in ascending degree."""
 
     _kind = "relations"
@@ -77,13 +77,29 @@ class Relations(LawSet, Judged, Result):
     def rationalize(self) -> Self:
         """A copy whose generators have round coefficients, where their errors rule out coincidence."""
         runner_up = self.runner_up and self.runner_up.rationalize()
-        return replace(self, laws=tuple(law._rationalized() for law in self.laws), runner_up=runner_up)
+        laws, components = (
+            tuple(law._rationalized() for law in self.laws),
+            tuple(each.rationalize() for each in self._components),
+        )
+        return replace(self, laws=laws, runner_up=runner_up, _components=components)
 
     def plot_distances(self, ax: Axes | None = None) -> Axes:
         """Draw how close the best polynomials of each degree come to the points, with the noise floor."""
         from polyideal._plots.distances import plot_distances
 
         return plot_distances(self._spectra, self._kept, ax)
+
+    def _on_columns(self, kept: list[int]) -> Self:
+        names = self._columns.names
+        return replace(
+            self,
+            runner_up=None,
+            _noise=self._noise[kept],
+            _degree=0,
+            _searched="None follows from the laws of all the columns.",
+            _left_out_columns=tuple(name for name in self._left_out_columns if name in names),
+            _two_valued=tuple(name for name in self._two_valued if name in names),
+        )
 
     def _fitted_constants(self) -> Estimate:
         estimates = (law._fitted_constants() for law in self.laws)
@@ -114,7 +130,7 @@ class Relations(LawSet, Judged, Result):
         searched = set(self._columns.names) - set(self._left_out_columns)
         heading = f"{what} among {count_of(self._rows, 'row')} and {count_of(len(searched), 'column')}"
         if self._is_shape:
-            heading += f", on a set of dimension {self.dimension}"
+            heading += f", on a {'projective ' * self._homogeneous}set of dimension {self.dimension}"
         return heading + (f" (left out: {_names(self._left_out_columns)})" if self._left_out_columns else "")
 
     def _equation(self, index: int, notation: Notation, *, most: int | None) -> str:
@@ -146,6 +162,11 @@ class Relations(LawSet, Judged, Result):
         lines = [self._trivial_facts(), "" if self._shown else self._searched]
         if self._is_shape:
             lines += [*self._shape_remarks(), *self._shared_doubts]
+        if self._components:
+            dimensions = ", ".join(str(component.dimension) for component in self._components)
+            lines.append(
+                f"It has {len(self._components)} components, of dimensions {dimensions}; see components()."
+            )
         lines += self._notes
         stated = {doubt for law in self._shown for doubt in law.doubts}
         lines += [f"Doubtful: {doubt.rstrip('.')}." for doubt in self.doubts if doubt not in stated]
@@ -214,6 +235,8 @@ class Relations(LawSet, Judged, Result):
             "left_out": self._left_out_columns,
             "two_valued": self._two_valued,
             "runner_up": self.runner_up and self.runner_up._to_document(),
+            "components": [component._to_document() for component in self._components],
+            "homogeneous": self._homogeneous,
         }
 
     @classmethod
@@ -243,6 +266,8 @@ class Relations(LawSet, Judged, Result):
             _box=files.read_floats(document["box"], 2, count),
             _bulk=files.read_floats(document["bulk"], 2, count),
             _last_digits=files.read_floats(document["last_digits"], count),
+            _components=tuple(map(cls._from_document, document.get("components", ()))),
+            _homogeneous=bool(document.get("homogeneous")),
         )
 
 

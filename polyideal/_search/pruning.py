@@ -21,6 +21,10 @@ from polyideal._terms.design import Design
 _STARTS = 12  # of the search for a sparse combination
 _MOST_FOR_STARTS = 60  # with more polynomials to combine than this, there is time for only one start
 _MOST_TRIED_ALONE = 6
+# Among more columns than this, a basis in few of them is sought first, in so many passes.
+_MANY_COLUMNS, _PASSES = 12, 5
+_COLUMN_PRICE = 5.0  # in terms
+_LOWER_WEIGHT = 0.03  # the lower degrees depend on the origin, so they count for little there
 
 
 class Pruned(NamedTuple):
@@ -35,18 +39,43 @@ class _Sweep(NamedTuple):
 
 
 class Pruner:
-    def __init__(self, design: Design, scaling: Scaling, relations: int) -> None:
+    def __init__(self, design: Design, scaling: Scaling, relations: int, *, homogeneous: bool) -> None:
         """A term costs a fitted constant, and more where so many `relations` have many to choose from."""
         self.design, self.exponents = design, np.array(design.library.terms)
         self._price = (
             Prior(len(design.points), len(scaling.scale)).constant + np.log(relations * len(design)) / 2
         )
+        self._excluded = homogeneous & (design.library.degrees < design.library.degree)
         # From the coefficients in (x - shift) / scale to those in x / scale.
         self.expansion = design.library.shifted(np.eye(len(design)), -scaling.shift / scaling.scale)
+
+    def in_few_columns(self, block: np.ndarray, multiples: np.ndarray) -> np.ndarray:
+        """Another basis of the span of `block`, modulo `multiples`, whose members each use few columns.
+
+        Among many columns, linear laws give each a substitute, and a search for few terms stalls. So each
+        member in turn minimizes a sum of logarithms over its terms and its columns, by reweighting.
+        """
+        library, block, uses = self.design.library, block.copy(), (self.exponents > 0).T
+        everything = np.ones(len(library), dtype=bool)
+        sizes = np.where(library.degrees == library.degree, 1, _LOWER_WEIGHT)[:, None]
+        rows = self._coefficient_rows(~everything, everything) * sizes
+        for place in list(range(block.shape[1])) * _PASSES * (library.variables > _MANY_COLUMNS):
+            members = np.column_stack([multiples, np.delete(block, place, axis=1), block[:, place]])
+            basis, triangle = np.linalg.qr(rows @ members)
+            added, own, weights = basis[:, :-1], basis[:, -1], np.ones(len(library))
+            for softness in np.geomspace(0.1, 0.003, 14) ** 2:
+                weighted = added.T * weights
+                combination = own - added @ np.linalg.solve(weighted @ added, weighted @ own)
+                shares = combination**2 / (combination @ combination)
+                weights = 1 / (shares + softness) + _COLUMN_PRICE / (uses @ shares + softness) @ uses
+            found = members @ linalg.solve_triangular(triangle, basis.T @ combination)
+            block[:, place] = found / np.linalg.norm(found)
+        return block
 
     def shortest(self, fit: ImplicitFit, relation: np.ndarray, others: np.ndarray, error: float) -> Pruned:
         """The shortest form found of `relation` plus any combination of `others`, all known to `error`."""
         start, dropped = self._sparse_combination(relation, others, error)
+        dropped |= self._excluded
         while True:
             estimate = fit(start, self.basis(dropped))
             start, more_dropped = self._drop_insignificant(estimate, dropped)
@@ -56,9 +85,8 @@ class Pruner:
 
     def unpruned(self, fit: ImplicitFit, relation: np.ndarray) -> Pruned:
         """The relation as it is, with the errors of a fit of all the terms."""
-        estimate = fit(relation, np.eye(len(relation)))
-        kept = np.ones(len(relation), dtype=bool)
-        return Pruned(Estimate(estimate.terms, relation, estimate.error_factor), kept)
+        estimate, kept = fit(relation, self.basis(self._excluded)), ~self._excluded
+        return Pruned(Estimate(estimate.terms, relation * kept, estimate.error_factor), kept)
 
     def divisors(self, terms: np.ndarray) -> np.ndarray:
         """A mask of the terms that divide one of those in the mask `terms`."""
@@ -95,12 +123,12 @@ class Pruner:
         if not count:
             return relation, dropped
         rows, others = self._coefficient_rows(dropped, ~dropped), np.linalg.qr(others)[0]
-        relation = relation - others @ (others.T @ relation)
-        relation = relation / np.linalg.norm(relation)
+        outside = relation - others @ (others.T @ relation)
+        given, relation = rows @ relation / np.linalg.norm(outside), outside / np.linalg.norm(outside)
         own, added = rows @ relation, rows @ others
         # A coefficient under `small` counts as zero. Among many terms even the large ones are small.
-        small = np.clip(error, 0.01 if count < _MOST_FOR_STARTS else 0.001, 0.03)
-        combinations, weights = _log_sparse(own, added, small)
+        small = np.clip(error, 0.01 if count < _MOST_FOR_STARTS else 0.003, 0.03)
+        combinations = np.vstack([_log_sparse(own, added, small), given])
 
         # Of two forms as short, prefer fewer columns, and "terms of one degree equal a constant".
         degrees = self.design.library.degrees
@@ -109,7 +137,7 @@ class Pruner:
         present = shares / (shares + small**2)
         columns = (present[..., None] * (self.exponents > 0)).max(axis=1).sum(axis=1)
         best = np.argmin(present @ prices + 0.2 * columns)
-        pivots = linalg.qr(added.T * np.sqrt(weights[best]), mode="r", pivoting=True)[1][:count]
+        pivots = linalg.qr(added.T / np.hypot(combinations[best], small), mode="r", pivoting=True)[1][:count]
         dropped[pivots] = True
         return relation - others @ np.linalg.lstsq(added[pivots], own[pivots])[0], dropped
 
@@ -158,10 +186,10 @@ class Pruner:
         return _Sweep(cost + prices[-1] * (~dropped).sum(), estimate.coefficients, dropped)
 
 
-def _log_sparse(own: np.ndarray, added: np.ndarray, small: float) -> tuple[np.ndarray, np.ndarray]:
+def _log_sparse(own: np.ndarray, added: np.ndarray, small: float) -> np.ndarray:
     """Local minima of sum(log(c^2 + small^2)) over c = own + added @ x, by reweighted least squares.
 
-    Returns each start's c and weights, as rows. A start begins with a larger `small`, and lowers it.
+    Returns each start's c, as a row. A start begins with a larger `small`, and lowers it.
     """
     if added.shape[1] < _MOST_FOR_STARTS:
         weights, steps = np.exp(np.random.default_rng(0).normal(0, 4, (_STARTS, len(own)))), 20
@@ -172,4 +200,4 @@ def _log_sparse(own: np.ndarray, added: np.ndarray, small: float) -> tuple[np.nd
         shifts = np.linalg.solve(weighted @ added + 1e-12 * np.eye(added.shape[1]), weighted @ own[:, None])
         combinations = own - (added @ shifts)[..., 0]
         weights = 1 / (combinations**2 + softness[:, None] ** 2)
-    return combinations, weights
+    return combinations

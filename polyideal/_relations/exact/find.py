@@ -11,6 +11,7 @@ import numpy as np
 from polyideal._algebra.orders import TermOrder
 from polyideal._algebra.scaling import Scaling
 from polyideal._data.rationals import decimal_places, to_rationals
+from polyideal._evidence.dimension import own_dimension
 from polyideal._fitting.estimate import Estimate
 from polyideal._fitting.fractions import round_to_fractions
 from polyideal._relations.exact.floats import float_laws, holds
@@ -61,9 +62,16 @@ def find_exact_laws(cells: Sequence[np.ndarray], max_degree: int | None, *, unio
     terms = _TRIAL_TERMS if max_degree is None else _MOST_TERMS
     rows = np.sort(np.random.default_rng(0).choice(count, min(count, _TRIAL_ROWS), replace=False))
     trial = _search([column[rows] for column in cells], degree, terms, unions)
+    if trial.laws and terms < _MOST_TERMS and _leaves_too_much(trial, [column[rows] for column in cells]):
+        return _search(cells, degree, _MOST_TERMS, unions)
     if 2 * len(trial.columns) > len(cells) and trial.degree < _USUAL_DEGREE and terms < _FURTHER_TERMS:
         return _search(cells, degree, _FURTHER_TERMS, unions)
     return _search(cells, degree, terms, unions) if trial.laws and count > len(rows) else trial
+
+
+def _leaves_too_much(found: ExactLaws, cells: Sequence[np.ndarray]) -> bool:
+    """Whether the points have fewer dimensions than the laws leave them."""
+    return own_dimension(np.column_stack(cells).astype(float), found.dimension) < found.dimension
 
 
 def _search(cells: Sequence[np.ndarray], max_degree: int, most_terms: int, unions: bool) -> ExactLaws:

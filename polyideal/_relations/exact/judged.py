@@ -19,6 +19,8 @@ from polyideal._terms.gradients import Gradients
 from polyideal._terms.term_table import term_matrix
 
 _JUDGED_ROWS, _RANKED_ROWS = 1000, 40
+_LEAST_COMPONENT = 0.1  # of the rows
+_FACTOR_ERROR = 1e-9  # of a factor or a product, beside its terms
 _CANCELLED = 1e-14  # a value this small beside its terms is the rounding of their sum
 
 
@@ -55,6 +57,20 @@ class Proposal:
             for each in self._factors
         }
         return self.is_product and (len(self.fitted.positions) == 1 or (self.is_rational and len(forms) == 1))
+
+    @property
+    def is_union(self) -> bool:
+        """Whether each factor alone vanishes on many rows. A factor for a few would only excuse strays."""
+        if not (self.is_rational and self.is_product) or self.lists_values:
+            return False
+        X, vanishes = np.unique(self._table.surroundings.X, axis=0), []
+        for factor in self._factors:
+            parts = term_matrix(X, tuple(factor), Scaling.identity(X.shape[1])) * np.array(
+                [*factor.values()], float
+            )
+            vanishes.append(np.abs(parts.sum(axis=1)) <= _FACTOR_ERROR * np.abs(parts).sum(axis=1))
+        alone = np.sum(np.array(vanishes) & (np.sum(vanishes, axis=0) == 1), axis=1)
+        return bool(alone.min() > _LEAST_COMPONENT * len(X))
 
     @cached_property
     def at_rows(self) -> tuple[np.ndarray, np.ndarray]:
@@ -100,14 +116,16 @@ class ExactTable:
         """
         proposals = sorted(proposals, key=lambda each: each.length)
         laws = self._minimal([each for each in proposals if not each.is_product])
-        products = [each for each in proposals if each.is_product and not each.lists_values]
+        products = [each for each in proposals if unions and each.is_union]
         used, width = {p for each in (*laws, *products) for p in each.fitted.positions}, self.X.shape[1]
-        if not (unions and products and len(used) == width):
+        if not (products and len(used) == width):
             return laws
         if any(len(np.unique(self.X[:, p])) == 2 for law in laws for p in law.fitted.positions):
             return laws
         pairs = [each for each in proposals if each.lists_values and each.length[0] == 2]
-        whole = self._minimal([each for each in proposals if not each.lists_values or each in pairs], pairs)
+        whole = self._minimal(
+            [each for each in proposals if not each.is_product or each in (*products, *pairs)], pairs
+        )
         # All its quadrics are stated, as textbooks do, even if one follows by way of a higher degree.
         whole += [each for each in products if each.length[0] == 2 and each not in whole and each.is_law]
         tied = {p for each in whole if each not in pairs for p in each.fitted.positions}
@@ -129,8 +147,15 @@ class ExactTable:
     def judged(self, laws: list[Proposal]) -> list[JudgedPolynomial]:
         best = max((law.alone for law in laws), key=lambda each: each.saved, default=None)
         verdicts = [(law, law.alone if law.is_law else law.judgement(best)) for law in laws]
+        # The terms of a product cancel, so floats meet it less closely than its slopes suggest.
+        width, steps = self.X.shape[1], _FACTOR_ERROR * self.scaling.scale * np.any(self.X % 1, axis=0)
         return [
-            JudgedPolynomial.of(law.fitted, self.scaling, verdict, tuple(verdict.doubts_of_law()))
+            JudgedPolynomial(
+                law.fitted,
+                self.scaling,
+                verdict.errors.model.widened(verdict.columns, width).with_steps(steps * law.is_product),
+                tuple(verdict.doubts_of_law()),
+            )
             for law, verdict in verdicts
             if verdict.is_law
         ]

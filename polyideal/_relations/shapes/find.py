@@ -18,6 +18,9 @@ from polyideal._relations.shapes.sample import ShapeSample
 from polyideal._relations.shapes.search import IdealSearch, best_ideal
 from polyideal._results.fitted import FittedPolynomial
 
+_MORE = "Further polynomials come within the noise, so generators may be missing; less noise would tell."
+_NOISE_RATIO, _FINE_NOISE = 3.0, 0.01  # the second is in spreads
+_LEAST_PART = 0.02  # of a law's slope, in standard units, that a column which matters has
 _PLOTTED = 30  # distances of each degree
 _GROUPED_ROWS = 3000
 _SETTINGS_PER_TERM = 1.5  # with fewer, a noisy law of that degree may well be missed
@@ -36,31 +39,45 @@ class Shapes:
 
 
 def find_shapes(
-    rows: np.ndarray, noise: np.ndarray | None, degree: int, max_terms: int, context: Context | None = None
+    rows: np.ndarray,
+    noise: np.ndarray | None,
+    degree: int,
+    max_terms: int,
+    context: Context | None = None,
+    *,
+    homogeneous: bool = False,
 ) -> Shapes:
     """Find the polynomial laws of the finite `rows`, up to `degree` or as far as `max_terms` reach.
 
     `noise` holds each column's stated deviation, or is None if the noise is to be estimated.
+    `homogeneous` admits only laws whose terms all have one degree.
     """
     width, context = rows.shape[1], context or Context()
 
     def search(columns: np.ndarray, chosen: np.ndarray | slice = slice(None)) -> IdealSearch:
-        X, given = rows[chosen][:, columns], None if noise is None else noise[columns]
-        found = best_ideal(
-            ShapeSample(X, given, context.on_rows(np.arange(len(rows))[chosen])), degree, max_terms
-        )
+        numbers, given = np.arange(len(rows))[chosen], None if noise is None else noise[columns]
+        X = rows[np.ix_(numbers, columns)]
+        sample = ShapeSample(X, given, context.on_rows(numbers), is_projective=homogeneous)
+        found = best_ideal(sample, degree, max_terms)
         # If most rows form one tight cluster, that may be the shape among far strays.
         cluster = found.sample.largest_setting
         if not found.laws and len(X) / 2 < len(cluster) < len(X) and np.ptp(X[cluster], axis=0).all():
-            inner = search(columns, np.arange(len(rows))[chosen][cluster])
+            inner = search(columns, numbers[cluster])
             return inner if inner.laws else found
         return found
 
     flat = _constant_laws(rows, np.zeros(width) if noise is None else np.nan_to_num(noise))
-    groups = list(_searched_groups(rows, np.setdiff1d(np.arange(width), list(flat)), search))
-    laws = [law.widened(columns.tolist(), width) for columns, found in groups for law in found.judged()]
-    if noise is None and laws:
-        flat |= _constant_laws(rows, _shared_noise(laws))
+    if homogeneous:
+        flat = {position: law for position, law in flat.items() if len(law.fitted.terms) == 1}
+    while True:
+        left = np.setdiff1d(np.arange(width), list(flat))
+        groups = [(left, search(left))] if homogeneous else list(_searched_groups(rows, left, search))
+        laws = [law.widened(columns.tolist(), width) for columns, found in groups for law in found.judged()]
+        # A column that is all noise looks like an unrelated one, until a shape shows how large the noise is.
+        if noise is None and laws and not homogeneous:
+            flat = _constant_laws(rows, _shared_noise(laws)) | flat
+        if not any(position in flat for law in laws for position in law.fitted.positions):
+            break
     laws += flat.values()
     searches = [found for _, found in groups]
     spectra = zip_longest(*(found.spectra for found in searches), fillvalue=np.empty(0))
@@ -73,7 +90,7 @@ def find_shapes(
         degree=max([reached, *(degree for degree, _ in kept)]),
         spectra=tuple(np.sort(np.concatenate(distances))[:_PLOTTED] for distances in spectra),
         kept=np.reshape(kept, (-1, 2)),
-        notes=notes,
+        notes=notes + (_MORE,) * any(found.may_lack_generators for found in searches),
     )
 
 
@@ -114,15 +131,16 @@ def _reach(found: IdealSearch) -> tuple[int, tuple[str, ...]]:
 
 
 def _shared_noise(laws: list[JudgedPolynomial]) -> np.ndarray:
-    """The noise of the columns in no law, if those of a curved shape all have one level. Otherwise 0."""
-    used = sorted({position for law in laws for position in law.fitted.positions})
-    levels = np.max([law.errors.additive for law in laws], axis=0)
-    is_curved = any(sum(law.fitted.terms[-1]) > 1 and not law.doubts for law in laws)
-    shared = np.full(
-        len(levels), levels[used].mean() * (is_curved and np.ptp(levels[used]) < levels[used].min())
-    )
-    shared[used] = 0
-    return shared
+    """The noise of the columns that hardly matter to a curved shape, if its own have one level. Otherwise 0.
+
+    One instrument's noise varies by some times from column to column, which is allowed for if it is fine.
+    """
+    parts = np.array([np.abs(law.fitted.scaled.coefficients) @ law.fitted.scaled.terms for law in laws])
+    matters = np.any(parts > _LEAST_PART * parts.max(axis=1, keepdims=True), axis=0)
+    levels = np.max([law.errors.additive for law in laws], axis=0)[matters]
+    is_shape = any(sum(law.fitted.terms[-1]) > 1 for law in laws) and np.ptp(levels) < levels.min()
+    level, spread = levels.mean() * is_shape, max(law.scaling.scale[matters].min() for law in laws)
+    return np.clip(_FINE_NOISE * spread, level, _NOISE_RATIO * level) * ~matters
 
 
 def _constant_laws(rows: np.ndarray, noise: np.ndarray) -> dict[int, JudgedPolynomial]:
@@ -137,6 +155,6 @@ def _constant_laws(rows: np.ndarray, noise: np.ndarray) -> dict[int, JudgedPolyn
                 fitted = FittedPolynomial(
                     Estimate.of_matrix(terms[1:], np.c_[1.0, 0]), estimate, (Fraction(1),)
                 )
-            law = JudgedPolynomial(fitted, Scaling.identity(1), errors, (), 0.0, 0.0)
+            law = JudgedPolynomial(fitted, Scaling.identity(1), errors, ())
             laws[position] = law.widened([position], rows.shape[1])
     return laws

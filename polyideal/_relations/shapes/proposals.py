@@ -16,6 +16,7 @@ from polyideal._terms.design import Design
 WIDEST = 0.25  # in spreads; no polynomial further off is proposed
 _TIER_RATIO = 2.0  # polynomials within this factor of one distance may be mixtures of each other
 _GAP = 1.75  # in public tables, the trends among many columns were followed by gaps of up to 1.6
+ISOLATING_GAP = 8.0  # no run of approximations has such a gap
 _MANY_COLUMNS = 5  # or one fewer from degree 3 on
 _TIERS, _SCREENED = 2, 8  # so many tiers are proposed, and so many polynomials decide whether one is
 _TRIMMED_ROWS, _TRIMMING_STEPS = 700, 8
@@ -34,6 +35,10 @@ class Tier(NamedTuple):
     def size(self) -> int:
         return self.polynomials.shape[1]
 
+    def gap_after(self, count: int) -> float:
+        """How many times further off than the first `count` polynomials the next one is."""
+        return self.distances[count:].min(initial=np.inf) / self.distances[count - 1]
+
 
 def tiers(sample: ShapeSample, design: Design, closest: Spectrum) -> Iterator[Tier]:
     """The polynomials that vanish to rounding, and then each run of similar distances that is thin."""
@@ -46,9 +51,13 @@ def tiers(sample: ShapeSample, design: Design, closest: Spectrum) -> Iterator[Ti
         if start + 1 >= len(distances) or distances[start] > WIDEST:
             return
         # A tier ends at a gap, since columns of different spreads give one noise different distances.
-        near = distances[start:-1] <= min(_TIER_RATIO**2 * distances[start], WIDEST)
-        gaps = np.flatnonzero(near & (closest.gaps[start:-1] > _GAP))
-        stop = start + gaps[0] + 1 if len(gaps) else np.sum(distances[:-1] <= _TIER_RATIO * distances[start])
+        ratios, rest_gaps = distances[start:-1] / distances[start], closest.gaps[start:-1]
+        gaps = np.flatnonzero((ratios < ISOLATING_GAP * _TIER_RATIO) & (rest_gaps > ISOLATING_GAP))
+        if not len(gaps):
+            near = (ratios <= ISOLATING_GAP) & (distances[start:-1] <= WIDEST)
+            gaps = np.flatnonzero(near & (rest_gaps > _GAP))
+        gaps = gaps[distances[start + gaps] <= WIDEST]
+        stop = start + (gaps[0] + 1 if len(gaps) else np.sum(ratios <= _TIER_RATIO))
         if (len(gaps) or not needs_gap) and _is_thin(sample, design, polynomials[:, start:stop]):
             rest = Spectrum(distances[start:], polynomials[:, start:])
             yield _adjusted_for_noise(sample, design, rest, stop - start)

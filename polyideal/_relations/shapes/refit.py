@@ -41,19 +41,24 @@ def short_laws(
 
     `verdicts` holds the judgement of each, and lastly of the best law of the ideal so far.
     """
-    block, count = dense.copy(), dense.shape[1]
+    block, count = dense, dense.shape[1]
     holds = np.all([~verdict.errors.strays for verdict in verdicts[:count]], axis=0)
     points, design = sample.points[holds], _fit_design(sample, degree, dense, holds)
     error = max(taubin_distance(*design.at(block, points)).max(), sample.rounding)
+    if (
+        error > sample.rounding
+    ):  # many terms on few rows come closer than the noise, which the judge allows for
+        error = max(error, verdicts[0].distance)
     noise = estimate_noise(*design.at(block, points), sample.scaling.scale, sample.proportions)
     if count == 1 and error > sample.rounding:
         design = _weighted(design, block, noise)
-    # Errors that drift do not average out.
+    # Errors that drift or follow a pattern do not average out.
     inflation = 1 + (verdicts[0].inflation ** 2 - 1) * len(design.points) / len(points)
     fit, pruner = (
         ImplicitFit(design, noise, sample.rounding, inflation),
-        Pruner(design, sample.scaling, count),
+        Pruner(design, sample.scaling, count, homogeneous=sample.is_projective),
     )
+    block = pruner.in_few_columns(block, multiples)
     for place in range(count):
         others = np.hstack([multiples, np.delete(block, place, axis=1)])
         pruned = pruner.shortest(fit, block[:, place], others, error)
@@ -62,14 +67,16 @@ def short_laws(
             pruned = pruner.unpruned(fit, block[:, place].copy())
         polynomial = block[:, place] = pruned.estimate.coefficients * pruner.divisors(pruned.kept)
         fitted = _in_user_units(pruned, pruner, sample.scaling)
+        rounded = fitted.rationalized()
         judgement = sample.judge(
             degree,
             polynomial,
             noise.variances * (error > sample.rounding),
-            len(fitted.terms) - 1,
-            expression=expression_of(fitted.rationalized()),
+            rounded.rationals.count(None),
+            expression=expression_of(rounded),
             gains=_gains(pruned, pruner) if len(fitted.positions) > _FEW_COLUMNS else (),
             companion=verdicts[-1],
+            isolation=verdicts[0].isolation,
         )
         yield Generator(degree, polynomial, fitted, judgement)
 

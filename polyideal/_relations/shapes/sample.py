@@ -23,9 +23,14 @@ _ROUNDING = 1e-10  # a distance under this is zero, after the digits that the ei
 class ShapeSample:
     """The order of the rows and of the columns has no effect on which rows are drawn."""
 
-    def __init__(self, X: np.ndarray, noise: np.ndarray | None, context: Context) -> None:
-        """`noise` is in the units of `X`, and `context` describes its rows."""
-        self.X, self.noise, self.context = X, noise, context
+    def __init__(
+        self, X: np.ndarray, noise: np.ndarray | None, context: Context, *, is_projective: bool
+    ) -> None:
+        """`noise` is in the units of `X`, and `context` describes its rows.
+
+        Projective points have homogeneous laws, so their origin stays where it is.
+        """
+        self.X, self.noise, self.context, self.is_projective = X, noise, context, is_projective
         # The columns are ranked by a statistic of their shape, which no change of units affects.
         ranking = np.argsort(np.mean(np.exp(np.sin(Scaling.standard(X).apply(X))), axis=0))
         rng, ordered = np.random.default_rng(0), np.lexsort(X[:, ranking].T)
@@ -37,6 +42,8 @@ class ShapeSample:
         rows, labels = rows[kept], labels[kept]
 
         self.scaling = Scaling.robust(X[rows])
+        if is_projective:
+            self.scaling = Scaling(np.zeros(X.shape[1]), np.hypot(self.scaling.shift, self.scaling.scale))
         self.rounding = max(_ROUNDING, 1e-15 * float(np.max(np.abs(X[rows]) / self.scaling.scale)))
         self._reach = _reach(self.scaling.apply(X[rows]))
         bulk = self._in_bulk(X[rows])

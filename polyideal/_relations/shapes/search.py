@@ -7,22 +7,21 @@ from itertools import islice
 import numpy as np
 
 from polyideal._algebra.terms import term_count
-from polyideal._evidence.ideal_membership import codimension, jacobian_ranks, split_by_ideal
-from polyideal._evidence.zero_sets import ShapeJudgement
+from polyideal._evidence.ideal_membership import codimension, normal_spaces, split_by_ideal
+from polyideal._evidence.zero_sets import ShapeJudgement, shared_errors
 from polyideal._relations.polynomials import JudgedPolynomial
-from polyideal._relations.shapes.proposals import Tier, tiers, trimmed_rows
+from polyideal._relations.shapes.proposals import ISOLATING_GAP, Tier, tiers, trimmed_rows
 from polyideal._relations.shapes.refit import Generator, short_laws
 from polyideal._relations.shapes.sample import ShapeSample
 from polyideal._search.spectrum import Spectrum, spectrum
 from polyideal._terms.design import Design
+from polyideal._terms.library import Library
 
 _RANKED_POINTS = 200
+_WITHIN_NOISE = 3.0
 _FIT_ERROR = 1e-9
 _CLEAR_WIN = 1.1  # savings are sampled, and a law times a factor that hardly varies saves about as much
 _SMALL_COMPONENT = 0.15  # a new law must fix a further direction on this share of the rows
-# Failing that, so wide a gap must follow it. On a short arc, a known law times a rational function comes as
-# close as a law that cuts away a component without points, but does not stand out.
-_CUTTING_GAP = 8.0
 _TRIMMED_TERMS, _SETTINGS_PER_TRIMMED_TERM = 130, 4
 _MOST_FAILURES = 2  # after so many, the rest of a tier is not judged
 _REFITS, _REFITTED_SHARE = 3, 0.005  # a tier is fitted again while the rows that hold differ by this share
@@ -83,11 +82,25 @@ class IdealSearch:
         return float(saved - sum(each.price for each in verdicts))
 
     def judged(self) -> Iterator[JudgedPolynomial]:
-        for law in self.laws:
+        sample, scale = self.sample, self.sample.scaling.scale
+        models = [law.judgement.errors.model.widened(law.judgement.columns, len(scale)) for law in self.laws]
+        if self.laws and sample.noise is None:
+            design = self._design(self.laws[-1].degree, self.holds)
+            models = shared_errors(models, *design.at(np.transpose(self._padded(len(design)))), scale)
+        for law, errors in zip(self.laws, models, strict=True):
             doubts = tuple(law.judgement.doubts_of_shape(self._nearest_other(law.degree)))
-            found = JudgedPolynomial.of(law.fitted, self.sample.scaling, law.judgement, doubts)
+            fitted = law.fitted if errors.is_noisy else law.fitted.rationalized()
             # The fit itself is good to about nine digits, which counts as rounding.
-            yield found._replace(errors=found.errors.with_steps(_FIT_ERROR * self.sample.scaling.scale))
+            yield JudgedPolynomial(fitted, sample.scaling, errors.with_steps(_FIT_ERROR * scale), doubts)
+
+    def _padded(self, terms: int) -> list[np.ndarray]:
+        return [np.pad(law.polynomial, (0, terms - len(law.polynomial))) for law in self.laws]
+
+    @property
+    def may_lack_generators(self) -> bool:
+        """Whether a curve or surface of several equations has further polynomials within its noise."""
+        nearest = self._nearest_other(self.laws[-1].degree) if self.codimension > 1 else np.inf
+        return nearest < _WITHIN_NOISE * self._distance
 
     def _nearest_other(self, degree: int) -> float:
         """The distance of the closest polynomial within one degree of this that is no law."""
@@ -101,7 +114,9 @@ class IdealSearch:
 
     def _split(self, degree: int) -> tuple[np.ndarray, ...]:
         known = [law.polynomial for law in self.laws] + self._accidents
-        return split_by_ideal(self.sample.design(degree).library, known, self._distance)
+        library = self.sample.design(degree).library
+        parts = split_by_ideal(library, known, self._distance)
+        return tuple(_of_top_degree(library, part) for part in parts) if self.sample.is_projective else parts
 
     @property
     def _distance(self) -> float:
@@ -138,9 +153,9 @@ class IdealSearch:
             return False
         fitted = basis.shape[1] - tier.size
         best = self._judge(degree, tier, 0, fitted, self._witnesses)
-        for _ in range(0 if self._strict else _REFITS):
+        for step in range(0 if self._strict else _REFITS):
             holds = self.holds & ~best.errors.strays
-            if np.mean(holds != rows) < _REFITTED_SHARE or not (
+            if np.mean(holds != rows) <= step * _REFITTED_SHARE or not (
                 refit := self._first_tier(degree, holds, basis)
             ):
                 break
@@ -170,13 +185,23 @@ class IdealSearch:
     ) -> ShapeJudgement:
         companion = max(laws, key=lambda each: each.saved, default=None)
         return self.sample.judge(
-            degree, tier.polynomials[:, place], tier.variances, fitted, companion=companion
+            degree,
+            tier.polynomials[:, place],
+            tier.variances,
+            fitted,
+            companion=companion,
+            isolation=tier.gap_after(tier.size),
         )
 
     def _laws_among(
         self, degree: int, tier: Tier, fitted: int, best: ShapeJudgement
     ) -> dict[int, ShapeJudgement]:
         """The verdicts on those that are laws, by place. Those without a pattern are preferred."""
+        if tier.size > _MOST_FAILURES:
+            ends = best, self._judge(degree, tier, tier.size - 1, fitted, [best, *self._witnesses])
+            if all(each.is_law and _is_clean(each, 0.0) for each in ends):
+                # Those between are judged once they have been shortened.
+                return dict.fromkeys(range(tier.size), max(ends, key=lambda each: each.distance))
         verdicts: dict[int, ShapeJudgement] = {}
         for place in range(tier.size):
             known = [*verdicts.values(), *self._witnesses]
@@ -185,7 +210,11 @@ class IdealSearch:
                 verdicts[place] = verdict
             elif place - len(verdicts) + 1 == _MOST_FAILURES:
                 break
-        clean = {place: verdict for place, verdict in verdicts.items() if not verdict.has_pattern}
+        clean = {
+            place: verdict
+            for place, verdict in verdicts.items()
+            if verdict.is_isolated or not verdict.has_pattern
+        }
         # Beside a noisy law, a pattern is more likely the trace of a law of higher degree.
         is_rough = not any(each.errors.model.is_noisy for each in self._witnesses)
         return clean or (verdicts if is_rough else {})
@@ -193,17 +222,27 @@ class IdealSearch:
     def _ranks_with(self, degree: int, tier: Tier, new: np.ndarray) -> np.ndarray | None:
         """The ranks of the Jacobian with some polynomials of a tier added. None if those say nothing new."""
         design, count = self.sample.design(degree), new.shape[1]
-        known = [np.pad(law.polynomial, (0, len(design) - len(law.polynomial))) for law in self.laws]
         distance = max(self._distance, tier.distances[count - 1])
-        equations = partial(design.at, np.column_stack([*known, new]))
-        ranks = np.maximum(jacobian_ranks(equations, design.points[:_RANKED_POINTS], distance), self._ranks)
-        ranks = ranks.clip(max=self.sample.variables - 1)
-        stands_out = tier.distances[count:].min(initial=np.inf) > _CUTTING_GAP * tier.distances[count - 1]
+        equations = partial(design.at, np.column_stack([*self._padded(len(design)), new]))
+        normals = normal_spaces(equations, design.points[:_RANKED_POINTS], distance)
+        ranks = (
+            np.rint(np.trace(normals, axis1=1, axis2=2)).astype(int).clip(self._ranks, normals.shape[1] - 1)
+        )
+        # A law may also cut away a component without points. On a short arc, a known law times a rational
+        # function comes as close, but does not stand out.
+        stands_out = tier.gap_after(count) > ISOLATING_GAP
         is_new = np.mean((ranks > self._ranks)[self.holds[:_RANKED_POINTS]]) > _SMALL_COMPONENT
         is_same_tier = self.laws and self.laws[-1].degree == degree and distance < 2 * self._distance
         return ranks if is_new or ((stands_out or is_same_tier) and len(self.laws) > 1) else None
 
 
+def _of_top_degree(library: Library, basis: np.ndarray) -> np.ndarray:
+    """The homogeneous part of a space that is spanned by homogeneous polynomials of all degrees."""
+    top = np.linalg.qr(basis)[0] * (library.degrees == library.degree)[:, None]
+    vectors, lengths, _ = np.linalg.svd(top, full_matrices=False)
+    return vectors[:, lengths > 0.5]
+
+
 def _is_clean(verdict: ShapeJudgement, tolerance: float) -> bool:
-    is_noise = not verdict.has_pattern or 0 < verdict.pattern.share < tolerance
+    is_noise = verdict.is_isolated or not verdict.has_pattern or 0 < verdict.pattern.share < tolerance
     return is_noise and verdict.errors.holds.mean() > 0.99

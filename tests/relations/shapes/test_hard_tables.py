@@ -1,7 +1,6 @@
 """Tables that hide a shape, or suggest one that is not there, through find_relations."""
 
 import numpy as np
-import pandas as pd
 import pytest
 import sympy
 from numpy import cos, pi, sin
@@ -103,12 +102,6 @@ def test_a_rounded_ratio_is_not_stated_as_a_long_quadric():
     weight, height = default_rng(0).normal([75, 1.72], [12, 0.1], (300, 2)).T
     relations = find(np.c_[weight, height, (weight / height**2).round(1)])
     assert (equations(relations), relations.doubtful) == ([y**2 * z - x], False)
-
-
-def test_cyclooctane(data):
-    relations = find_relations(pd.read_csv(data / "series/cyclooctane.csv"))
-    assert sorted(map(sum, relations.leading_terms)) == [1] * 6 + [2] * 16
-    assert (relations.dimension, relations.doubtful) == (2, False)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,115 @@
+"""Split the rows of a union of varieties among its components.
+
+Neighbours with the same tangent space form smooth patches, and each patch lies on one component. A polynomial
+that vanishes on some patches and not on the others parts the rows. Each part then gets a search of its own.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial import KDTree
+
+from polyideal._algebra.scaling import Scaling
+from polyideal._evidence.ideal_membership import normal_spaces
+from polyideal._fitting.distance import signed_distances
+from polyideal._results.relations import Relations
+from polyideal._search.spectrum import spectrum
+from polyideal._terms.design import Design
+
+_ROWS, _NEIGHBOURS = 2000, 10
+_MOST_TURN = 0.15  # the squared distance between the normal projections of neighbours: an angle of 16 degrees
+_LEAST_SHARE = 0.03  # of the rows, in a patch or a component
+_EXACT_DISTANCE = 1e-9
+_VANISHING, _NEAR = 1.5, 5.0  # in units of the noise: the distance of a polynomial, and that of a single row
+_MOST_BESIDE = 0.2  # rows just outside the noise of a component, as a share of its own
+_CHECKED_POINTS = 50
+
+
+def with_components(whole: Relations, X: np.ndarray, search: Callable[[np.ndarray], Relations]) -> Relations:
+    """The result with its components, if the rows `X` show several. `search` finds the laws of some rows."""
+    if all(law._degree == 1 or law._solved_for is not None for law in whole.laws):
+        return whole  # a graph over a flat set is in one piece
+    X = X[~np.isnan(X).any(axis=1)]
+    X = X[whole._holds(X)]
+    if len(X) * _LEAST_SHARE < 1 or (rows := next(_splits(whole, X), None)) is None:
+        return whole
+    parts = [search(X[rows]), search(X[~rows])]
+    if not all(_lies_in(part, whole) for part in parts):
+        return whole
+    found = [component for part in parts for component in part.components()]
+    return replace(whole, _components=tuple(sorted(found, key=lambda each: (-each.dimension, -each._rows))))
+
+
+def _lies_in(part: Relations, whole: Relations) -> bool:
+    """Whether the part's zero set obeys the laws of the whole also where it has no rows."""
+    if not part.laws or part.dimension > whole.dimension:
+        return False
+    points = part._drawn(_CHECKED_POINTS, np.random.default_rng(0))
+    return bool(len(points) and whole._holds(points, _EXACT_DISTANCE).mean() > 0.9)
+
+
+def _splits(whole: Relations, X: np.ndarray) -> Iterator[np.ndarray]:
+    """Masks of the rows on which polynomials vanish that are no laws of the whole, lowest degree first."""
+    columns = sorted(
+        {p for law in whole.laws if law._degree > 1 or len(law.columns) > 1 for p in law._positions}
+    )
+    some = X[:: len(X) // _ROWS + 1]
+    scaling = Scaling.standard(some[:, columns])
+    points, noise = (
+        scaling.apply(some[:, columns]),
+        np.nanmax(whole.noise[columns] / scaling.scale) + _EXACT_DISTANCE,
+    )
+
+    def equations(moved: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        rows = some.copy()
+        rows[:, columns] = scaling.shift + moved * scaling.scale
+        values, gradients = whole._at(rows)
+        return values, gradients[..., columns] * scaling.scale
+
+    patches = _patches(points, normal_spaces(equations, points, noise))
+    # Of two polynomials whose product is a law, one has at most half its degree.
+    highest = (max(law._degree for law in whole.laws) + 1) // 2
+    for degree in range(1, highest + 1 if len(patches) > 1 else 0):
+        design = Design.up_to(degree, points)
+        distances, polynomials = spectrum(design)
+        basis = polynomials[:, distances > 2 * _VANISHING * noise]
+        for patch in (each for each in patches if each.sum() > 2 * basis.shape[1]):
+            if (found := _vanishing_on(patch, patches, design, basis, noise)) is not None:
+                misses = _misses(design.at(found, scaling.apply(X[:, columns]))) / noise
+                rows, beside = misses < _NEAR, (misses > _NEAR / 2) & (misses < _NEAR * 3 / 2)
+                # Another component leaves at an angle. A smooth set leaves its approximation slowly.
+                if _LEAST_SHARE < rows.mean() < 1 - _LEAST_SHARE and beside.sum() < _MOST_BESIDE * rows.sum():
+                    yield rows
+
+
+def _patches(points: np.ndarray, normals: np.ndarray) -> list[np.ndarray]:
+    """Masks of the large smooth patches, the largest first. `normals` projects across the set."""
+    count = len(points)
+    first = np.repeat(np.arange(count), _NEIGHBOURS)
+    second = KDTree(points).query(points, _NEIGHBOURS + 1)[1][:, 1:].ravel()
+    turns = np.sum((normals[first] - normals[second]) ** 2, axis=(1, 2))
+    linked = normals[first].any(axis=(1, 2)) & (turns < max(_MOST_TURN, np.median(turns)))
+    graph = sparse.coo_array((np.ones(linked.sum()), (first[linked], second[linked])), (count, count))
+    labels = sparse.csgraph.connected_components(graph, directed=False)[1]
+    sizes = np.bincount(labels)
+    return [labels == label for label in np.argsort(-sizes) if sizes[label] > _LEAST_SHARE * count]
+
+
+def _vanishing_on(
+    patch: np.ndarray, patches: list[np.ndarray], design: Design, basis: np.ndarray, noise: float
+) -> np.ndarray | None:
+    """The polynomials in the span of `basis` that vanish on a patch, and on the patches that agree."""
+    for _ in range(3):
+        distances, polynomials = spectrum(Design(design.library, design.points[patch]), basis)
+        found = polynomials[:, distances <= _VANISHING * noise]
+        if not found.size:
+            return None
+        near = _misses(design.at(found)) < _NEAR * noise
+        patch = np.any([patch, *(other for other in patches if near[other].mean() > 0.9)], axis=0)
+    return found
+
+
+def _misses(at_points: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+    return np.abs(signed_distances(*at_points)).max(axis=1)

@@ -1,0 +1,237 @@
+"""The laws as the equations of a variety: its points and components, and the algebra of its ideal."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from itertools import combinations
+from typing import Any, Self
+
+import numpy as np
+
+from polyideal._algebra.exact.groebner import cut_basis, eliminated, groebner_basis
+from polyideal._algebra.exact.points import Polynomial
+from polyideal._algebra.export import macaulay2_script, singular_script
+from polyideal._algebra.notation import UNICODE
+from polyideal._algebra.orders import TermOrder, resolve_order
+from polyideal._algebra.scaling import Scaling
+from polyideal._algebra.symbolic import Coefficients
+from polyideal._algebra.terms import term_count
+from polyideal._checks import check_integer
+from polyideal._data.columns import Columns
+from polyideal._evidence.ideal_membership import hilbert_function, minimal_generators
+from polyideal._fitting.estimate import Estimate
+from polyideal._fitting.projection import nearest_points
+from polyideal._results.fitted import FittedPolynomial
+from polyideal._results.law import Law
+from polyideal._results.law_set import LawSet
+from polyideal._terms.library import MAX_TERMS, Library, check_library
+
+_MOST_POINTS = 1_000_000
+_BATCH, _EMPTY_BATCHES = 500, 4  # sampling gives up if so many batches of starts yield no point
+_MOST_COUNTED = 10**6  # terms, for the Hilbert function of an exact ideal
+_SHOWN_TERMS = 6
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Variety(LawSet):
+    """The set on which all the laws hold."""
+
+    _components: tuple[Self, ...] = field(default=(), kw_only=True)  # none if the rows showed only one
+    _homogeneous: bool = field(default=False, kw_only=True)  # whether the rows are projective points
+
+    def components(self) -> tuple[Self, ...]:
+        """One result for each component on which rows lie, the largest dimension first.
+
+        Each was fitted to the rows on it, so its laws count those, and its `check` tells which they are. A
+        set that the rows do not show to be a union is its own only component.
+        """
+        return self._components or (self,)
+
+    def sample(self, n: int, seed: int = 0) -> np.ndarray:
+        """An (n, columns) array of points on which the laws hold, within the box of the fitted rows.
+
+        They are uniform points of the box that were moved to the set, so they are not uniform on it. The
+        components get equally many.
+        """
+        if check_integer("n", n, least=0) > _MOST_POINTS:
+            raise ValueError(f"n must be at most {_MOST_POINTS:,}, not {n:,}.")
+        rng, parts = np.random.default_rng(check_integer("seed", seed, least=0)), self.components()
+        points = np.vstack([part._drawn(-(-n // len(parts)), rng) for part in parts])
+        if len(points) < n:
+            raise ValueError("Hardly any point of the box can be moved onto all the laws; use project(X).")
+        return rng.permutation(points)[:n]
+
+    def hilbert_function(self, degree: int) -> int:
+        """How many polynomials of at most this degree are independent modulo the laws.
+
+        For projective points, how many homogeneous ones of exactly this degree are.
+        """
+        degree = check_integer("degree", degree, least=0)
+        below = self._independent_up_to(degree - 1) if self._homogeneous and degree else 0
+        return self._independent_up_to(degree) - below
+
+    def eliminate(self, variables: Any) -> Self:
+        """The laws that follow for the other columns. `variables` are names or symbols.
+
+        It takes a Gröbner basis, so every coefficient must be a fraction, or round to one.
+        """
+        names = self._columns.names
+        is_one = isinstance(variables, str) or not isinstance(variables, Iterable)
+        removed = set(map(str, [variables] if is_one else variables))
+        if unknown := sorted(removed - set(names)):
+            raise ValueError(f"{', '.join(unknown)} is not among the variables {', '.join(names)}.")
+        if not (kept := [position for position, name in enumerate(names) if name not in removed]):
+            raise ValueError("At least one variable must remain; eliminate fewer.")
+        if (rational := self._rational_laws()) is None:
+            raise ValueError(
+                "Only laws whose coefficients are simple fractions can eliminate variables; call "
+                "find_relations on the other columns alone."
+            )
+        basis = eliminated(rational, kept, resolve_order("grevlex", range(len(kept))))
+        labels = self._columns.labels
+        columns = Columns.of(len(kept), [names[p] for p in kept], labels and [labels[p] for p in kept])
+        places = minimal_generators(basis, lambda place: True)
+        smaller = replace(
+            self,
+            laws=tuple(self._consequence(basis[place], kept, columns) for place in places),
+            dimension=_dimension(basis, len(kept)) - self._homogeneous,
+            _columns=columns,
+            _box=self._box[:, kept],
+            _bulk=self._bulk[:, kept],
+            _last_digits=self._last_digits[kept],
+            _components=(),
+        )
+        return smaller._on_columns(kept)
+
+    def to_singular(self) -> str:
+        """A Singular script that defines the ring `R` and the ideal `I`, with the coefficients as printed."""
+        return singular_script(*self._for_export())
+
+    def to_macaulay2(self) -> str:
+        """The same for Macaulay2."""
+        return macaulay2_script(*self._for_export())
+
+    def plot(self, X: Any, ax: Any = None) -> Any:
+        """Draw the laws with the rows of `X`, and return the axes.
+
+        In two or three columns, this draws the zero sets over the points, or the points of each component in
+        a colour of its own. Otherwise it draws the first four laws as `law.plot` does, and returns an array
+        with a row of axes for each.
+        """
+        from polyideal._plots.zero_sets import drawn_columns, drawn_rows, plot_components
+
+        shown = drawn_columns(self._polynomials) if self._components else []
+        if len(shown) not in (2, 3):
+            return super().plot(X, ax)
+        rows = drawn_rows(self._points(X))
+        labels = [
+            ", ".join(law._text(UNICODE, _SHOWN_TERMS) for law in part.laws) for part in self._components
+        ]
+        members = [part._holds(rows) for part in self._components]
+        return plot_components(rows[:, shown], members, labels, [self._columns.names[p] for p in shown], ax)
+
+    def _on_columns(self, kept: list[int]) -> Self:
+        """The result with whatever else it knows of each column cut down to those that are `kept`."""
+        raise NotImplementedError
+
+    def _at(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The (rows, laws) values, and the (rows, laws, columns) gradients."""
+        values, gradients = np.zeros((len(X), len(self.laws))), np.zeros((len(X), len(self.laws), X.shape[1]))
+        for number, law in enumerate(self.laws):
+            values[:, number], gradients[:, number, law._positions] = law._equation.at(X[:, law._positions])
+        return values, gradients
+
+    def _holds(self, X: np.ndarray, slack: float = 0.0) -> np.ndarray:
+        """For each row, whether it obeys all the laws, if each cell may also be off by this share."""
+        holds, sizes = np.ones(len(X), dtype=bool), np.abs(self._box).max(axis=0)
+        for law in self.laws:
+            cells = X[:, law._positions]
+            values, gradients = law._equation.at(cells)
+            limits = law._equation.error.tolerances(cells, gradients)
+            holds &= np.abs(values) <= limits + slack * np.abs(gradients) @ sizes[law._positions]
+        return holds
+
+    def _drawn(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """So many points of the set within the box, or fewer if they are too hard to find."""
+        (low, high), found, empty = self._box, np.empty((0, len(self._columns.names))), 0
+        widths = high - low
+        while len(found) < count and empty < _EMPTY_BATCHES:
+            points = rng.uniform(low, high, (min(2 * count + 20, _BATCH), len(low)))
+            if self.laws:
+                points, converged = nearest_points(self._at, points, widths, widths, self._codimension)
+                is_inside = np.abs(points - points.clip(low, high)) <= 1e-9 * widths
+                points = points[converged & is_inside.all(axis=1) & self._holds(points, 1e-9)].clip(low, high)
+            found, empty = np.vstack([found, points]), 0 if len(points) else empty + 1
+        return found[:count]
+
+    @property
+    def _codimension(self) -> int:
+        return super()._codimension - self._homogeneous
+
+    def _rational_laws(self) -> list[Polynomial] | None:
+        rounded = [law._rounded for law in self.laws]
+        if any(None in each.rationals for each in rounded):
+            return None
+        return [{term: Fraction(value) for term, value in each.coefficients.items()} for each in rounded]
+
+    def _independent_up_to(self, degree: int) -> int:
+        width = len(self._columns.names)
+        if not self.laws:
+            return term_count(width, degree)
+        if (rational := self._rational_laws()) is not None and term_count(width, degree) <= _MOST_COUNTED:
+            order = resolve_order("grevlex", range(width))
+            inside = cut_basis(groebner_basis(rational, order), order, degree).inside
+            return sum(sum(term) <= degree for term in inside)
+        check_library(width, degree)
+        # Exact laws may generate a polynomial by way of a higher degree. Noisy ones were sought in each.
+        is_noisy = any(law._error.is_noisy for law in self.laws)
+        top = max(
+            d for d in range(degree, degree + (1 if is_noisy else 3)) if term_count(width, d) <= MAX_TERMS
+        )
+        library = Library.up_to(max(top, 1), Scaling.identity(width))
+        scaling = Scaling(
+            self._box.mean(axis=0), np.ptp(self._box, axis=0) / 2 + (np.ptp(self._box, axis=0) == 0)
+        )
+        expansions = (scaling.inverse().to_user_units(law._fitted.coefficients) for law in self.laws)
+        laws = [library.coefficients(each) for each in expansions if max(map(sum, each)) <= top]
+        error = max(np.max(law._error.additive / scaling.scale) for law in self.laws)
+        return hilbert_function(library, [law / np.abs(law).max() for law in laws], degree, error)
+
+    def _consequence(self, polynomial: Polynomial, kept: list[int], columns: Columns) -> Law:
+        """A law in the `kept` columns that follows from the laws. It inherits their errors and doubts."""
+        scale = np.abs(self._box).max(axis=0)[kept]
+        scale[scale == 0] = 1
+        values = tuple(polynomial.values())
+        estimate = Estimate(tuple(polynomial), np.array(values, dtype=float), np.zeros((len(values), 0)))
+        errors = self.laws[0]._error.loosest(law._error for law in self.laws).select(kept)
+        return Law(
+            FittedPolynomial.unshifted(estimate, values, scale),
+            Scaling(0 * scale, scale),
+            columns,
+            errors,
+            doubts=tuple(dict.fromkeys(doubt for law in self.laws for doubt in law.doubts)),
+            rows=min(law.rows for law in self.laws),
+            share=min(law.share for law in self.laws),
+            _distance=max(law._distance for law in self.laws),
+        )
+
+    def _for_export(self) -> tuple[list[Coefficients], tuple[str, ...], TermOrder, list[str]]:
+        names, rational = self._columns.names, self._rational_laws()
+        generators = [law._rounded.coefficients for law in self.laws]
+        remarks = ["Some coefficients are estimates; taken exactly, the generators may give 1."] * (
+            rational is None
+        )
+        return [*generators], names, resolve_order("grevlex", range(len(names))), remarks
+
+
+def _dimension(basis: list[Polynomial], variables: int) -> int:
+    """The most variables of which no leading term of a Gröbner basis in grevlex consists alone."""
+    key = resolve_order("grevlex", range(variables)).key
+    supports = [set(np.flatnonzero(max(each, key=key))) for each in basis]
+    used = sorted(set().union(*supports))
+    cuts = (cut for size in range(len(used) + 1) for cut in combinations(used, size))
+    return variables - len(
+        next((cut for cut in cuts if all(each & {*cut} for each in supports)), range(variables))
+    )
