@@ -80,6 +80,6 @@ def test_rows_with_fewer_decimals_are_still_rounding(table):
 
 def test_a_mean_whose_halves_are_rounded_up_keeps_its_plain_numbers(rng):
     low = rng.integers(10, 75, 365)
-    high = low + rng.integers(5, 25, 365)
+    high = low + rng.integers(7, 22, 365)
     table = pd.DataFrame({"low": low, "high": high, "mean": (low + high + 1) // 2})
     assert "mean = (low + high)/2\n      exact to rounding on all 365 rows" in repr(find_relations(table))

@@ -104,10 +104,11 @@ def _judged(fit: Fit) -> tuple[Fit, Judgement]:
     # Under Gaussian noise the round numbers are judged and printed, but the estimates are kept.
     model = rounded_errors.model
     is_gaussian = model.is_noisy and np.isinf(model.degrees_of_freedom) and errors.model.is_noisy
+    is_gaussian &= rounded.terms == fit.terms
     sample, expression = fit.design.sample, rounded.expression
     if model.kind == "exact" and is_elementary(expression):
         rows = sample.complete_rows(fit.columns)[: 4 * TESTED_ROWS]
-        rounded = replace(rounded, design=TermValues(sample, fit.terms, rows))
+        rounded = replace(rounded, design=TermValues(sample, rounded.terms, rows))
         rounded_errors = fit_errors(rounded.residuals)
     price = Prior(len(rounded.design.rows), sample.width).of(expression)
     context = sample.context(rounded.design.rows, fit.columns)

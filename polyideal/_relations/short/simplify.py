@@ -10,7 +10,7 @@ import numpy as np
 
 from polyideal._algebra.expressions import Product
 from polyideal._evidence.elimination import weak_terms
-from polyideal._evidence.prior import Prior
+from polyideal._evidence.prior import Prior, is_plain
 from polyideal._fitting.estimate import Estimate
 from polyideal._fitting.fractions import round_to_fractions
 from polyideal._fitting.round_numbers import round_number
@@ -133,12 +133,13 @@ def with_round_numbers(fit: Fit) -> Iterator[Fit]:
 
     A few round numbers among fitted ones would mostly be accidents.
     """
+    yield from _with_plain_numbers(fit)
     estimate, rows = fit.estimate(), fit.weights.sum()
     units = fit.term_units / fit.coefficients[fit.pivot]
     known = tuple(Fraction(1) if place == fit.pivot else None for place in range(len(fit.terms)))
     # The errors of real tables are seldom independent, so numbers beyond the standard errors are tried too.
     slack = max(1.0, np.sqrt(rows) / 6)
-    trials, tried = [(slack, 1.0), (1.0, 1.0), (3 * slack, 1.0)], set()
+    trials, tried = [(slack, 1.0), (1.0, 1.0)], set()
     if not fit.errors.is_noisy and len(fit.terms) <= _MOST_SHARP_TERMS:
         # Rounding errors are bounded, so n rows test a number to 1/n, where its standard error has 1/sqrt(n).
         trials += [(wider, wider * max(np.sqrt(rows) / 4, 1)) for wider in (slack, 3 * slack)]
@@ -150,3 +151,21 @@ def with_round_numbers(fit: Fit) -> Iterator[Fit]:
         if exact not in tried and (not fitted or (fitted == [()] and fit.degree == 1)):
             tried.add(exact)
             yield replace(fit, coefficients=moved.coefficients / fit.term_units, exact=exact)
+
+
+def _with_plain_numbers(fit: Fit) -> Iterator[Fit]:
+    """The fit with the nearest numbers like 3 or 1/2 and no constant, if those are near whatever its errors.
+
+    Rounding that is biased, as when halves go up, and a few wrong rows both move a fit by many errors.
+    """
+    places = [place for place, term in enumerate(fit.terms) if term]
+    values = (fit.coefficients * fit.term_units / fit.coefficients[fit.pivot])[places]
+    exact = tuple(Fraction(value).limit_denominator(4) for value in values)
+    if (
+        len(places) > 1
+        and all(map(is_plain, exact))
+        and np.allclose(np.array(exact, dtype=float), values, rtol=0.04, atol=0)
+    ):
+        design = TermValues(fit.design.sample, tuple(fit.terms[place] for place in places), fit.design.rows)
+        coefficients = np.array(exact, dtype=float) / fit.term_units[places]
+        yield Fit(design, coefficients, fit.errors, places.index(fit.pivot), exact)
