@@ -21,7 +21,8 @@ def has_series_rival(errors: ErrorFit, expression: Sum) -> bool:
     terms = as_polynomial(expression, width)
     if errors.model.kind == "exact" or width < 2 or (terms and max(map(sum, terms)) == 1):
         return False
-    is_rigid = len(expression.terms) <= 2 or has_plain_numbers(expression)
+    # Where its columns recur in many terms, these make up for each other, and some plain numbers always fit.
+    is_rigid = len(expression.terms) <= (width + 1 if has_plain_numbers(expression) else 2)
     length = 2 if is_rigid else len(expression.terms) + 1
     degree = next(each for each in range(1, length + 1) if term_count(width - 1, each) >= length)
     if (is_rigid and not errors.model.is_noisy) or term_count(width - 1, degree) > _MOST_TERMS:
