@@ -1,67 +1,84 @@
 """How often `find_formula` recovers a known formula, and how often Operon does in ten times the time.
 
 Each part stores one line per formula in results/formulas.jsonl, and results/formulas.md sums up all the
-parts that are stored. The Feynman parts need POLYIDEAL_DATA, and "operon" needs the extra of that name.
-A run that was stopped goes on with --resume.
+parts that are stored. They need POLYIDEAL_DATA, and "operon" needs the extra of that name. A run that was
+stopped goes on with --resume. The outcomes are those of the corpus, on rows from another seed.
 """
 
 import json
 import time
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from paper_experiments import formula_operon, report
-from paper_experiments.formula_scoring import Case, feynman, is_recovered, other_sciences
-from polyideal import find_formula
+from paper_experiments.corpus import formulas as corpus
+from paper_experiments.corpus.case import Outcome, Scored, data_folder
+from paper_experiments.formula_scoring import Case, feynman
 
 STORE = report.RESULTS / "formulas.jsonl"
+SEED, ROWS = 301, 10_000
 OPERON_TIME = 10  # times ours on the same formula
-Record = dict[str, Any]
-
-
-class Part(NamedTuple):
-    title: str
-    noise: float
-    rows: int = 10_000
-    unrelated: int = 0
-
-
+NOISE = {"clean": 0.0, "1%": 0.01, "10%": 0.1}
 PARTS = {
-    "clean": Part("Feynman, no noise", 0.0),
-    "1%": Part("Feynman, 1% noise", 0.01),
-    "10%": Part("Feynman, 10% noise", 0.1),
-    "unrelated": Part("Feynman, 1% noise, five unrelated columns", 0.01, unrelated=5),
-    "200": Part("Feynman, 1% noise, 200 rows", 0.01, rows=200),
-    "other": Part("Other sciences, 1% noise", 0.01),
-    "operon": Part("Operon on Feynman, 1% noise", 0.01),
+    "clean": "Feynman, no noise",
+    "1%": "Feynman, 1% noise",
+    "10%": "Feynman, 10% noise",
+    "srsd": "SRSD, no noise",
+    "operon": "Operon on Feynman, 1% noise",
 }
+METHOD = (
+    "One run for each formula, with the default arguments: 10,000 uniform rows for Feynman, with noise as a "
+    "share of the target's root mean square, and 2,000 for SRSD. The search and the prior were developed on "
+    "the Feynman equations, with other seeds. The [corpus](../corpus/README.md#outcomes) defines the "
+    "outcomes. Times are CPU seconds on one core of a shared AMD EPYC, and include the scoring."
+)
+Record = dict[str, Any]
+Run = Callable[[np.random.Generator], Scored]
 
 
-def measure(name: str, case: Case) -> Record:
-    part = PARTS[name]
-    X, y = case.sample(part.rows, part.noise, part.unrelated)
+def runs(part: str) -> dict[str, Run]:
+    if part == "srsd":
+        lines = (data_folder() / "benchmarks/srsd.jsonl").read_text("utf-8").splitlines()
+        return {problem["name"]: partial(corpus.srsd, problem) for problem in map(json.loads, lines)}
+    if part == "operon":
+        return {case.name: partial(_operon, case) for case in feynman()}
+    return {case.name: partial(corpus.benchmark, case, ROWS, NOISE[part]) for case in feynman()}
+
+
+def _operon(case: Case, rng: np.random.Generator) -> Scored:
+    seconds = measure("1%", case.name, partial(corpus.benchmark, case, ROWS, NOISE["1%"]))["seconds"]
+    rows = case.sample(ROWS, NOISE["1%"], seed=rng.integers(2**32))
+    expressions, _ = formula_operon.front(*rows, OPERON_TIME * seconds)
+    return Outcome.of(right=formula_operon.any_recovers(expressions, case), doubted=True), ""
+
+
+def measure(part: str, name: str, run: Run) -> Record:
     start = time.process_time()
-    formula = find_formula(X, y, progress=False)
-    seconds = time.process_time() - start
-    record: Record = {"part": name, "name": case.name}
-    if name == "operon":
-        expressions, seconds = formula_operon.front(X, y, OPERON_TIME * seconds)
-        record["recovered"] = formula_operon.any_recovers(expressions, case)
-    else:
-        record["recovered"] = is_recovered(formula.expression, case, part.unrelated)
-        record |= {"doubtful": formula.doubtful, "found": formula.to_text().splitlines()[1].strip()}
-    return record | {"seconds": round(seconds, 2)}
+    outcome, formula = run(np.random.default_rng([SEED, zlib.crc32(name.encode())]))
+    found = "".join(str(formula).splitlines()[1:2]).strip()
+    seconds = round(time.process_time() - start, 2)
+    return {"part": part, "name": name, "outcome": str(outcome), "found": found, "seconds": seconds}
+
+
+def _is_right(record: Record) -> bool:
+    return record["outcome"] in (Outcome.RIGHT, Outcome.RIGHT_DOUBTED)
 
 
 def _summary(title: str, records: Sequence[Record]) -> list[object]:
-    seconds = [record["seconds"] for record in records]
+    seconds, counts = (
+        [record["seconds"] for record in records],
+        Counter(record["outcome"] for record in records),
+    )
     return [
         title,
-        f"{sum(record['recovered'] for record in records)} of {len(records)}",
-        sum(not record["recovered"] and not record["doubtful"] for record in records),
-        sum(record["recovered"] and record["doubtful"] for record in records),
+        f"{sum(map(_is_right, records))} of {len(records)}",
+        counts[Outcome.SURE_AND_WRONG],
+        counts[Outcome.RIGHT_DOUBTED],
         f"{np.median(seconds):.1f}",
         f"{max(seconds):.0f}",
     ]
@@ -70,23 +87,21 @@ def _summary(title: str, records: Sequence[Record]) -> list[object]:
 def sections(records: Sequence[Record]) -> Iterator[str]:
     parts = {name: own for name in PARTS if (own := [record for record in records if record["part"] == name])}
     operon = parts.pop("operon", [])
-    header = ["Data", "Recovered", "Wrong, with no doubt", "Right, with a doubt", "Median s", "Longest s"]
-    yield report.markdown_table(header, [_summary(PARTS[name].title, own) for name, own in parts.items()])
-    ours = {record["name"]: record for record in parts.get("1%", [])}
-    if pairs := [(record, ours[record["name"]]) for record in operon if record["name"] in ours]:
-        recovered, seconds = (
-            [sum(record[field] for record in side) for side in zip(*pairs, strict=True)]
-            for field in ("recovered", "seconds")
-        )
+    header = ["Data", "Recovered", "Sure and wrong", "Right, with a doubt", "Median s", "Longest s"]
+    yield report.markdown_table(header, [_summary(PARTS[name], own) for name, own in parts.items()])
+    yield METHOD
+    if operon:
+        ours, theirs = (sum(record["seconds"] for record in own) for own in (parts.get("1%", []), operon))
         yield (
-            f"On {len(pairs)} of the Feynman equations at 1% noise, Operon recovers {recovered[0]} in "
-            f"{seconds[0]:.0f} s, and find_formula {recovered[1]} in {seconds[1]:.0f} s."
+            f"Operon, a genetic symbolic regression, recovers {sum(map(_is_right, operon))} of {len(operon)} "
+            f"Feynman equations at 1% noise in {theirs:.0f} s, on its own draw of the rows, where "
+            f"find_formula takes {ours:.0f} s. It evolves 500 expressions on 1,000 of "
+            "the rows, with length as a second objective and local fits of the constants. Every close member "
+            "of its front is scored, also with its negligible constants set to 0."
         )
     for name, own in parts.items():
-        missed = [
-            record["name"] + "*" * (not record["doubtful"]) for record in own if not record["recovered"]
-        ]
-        yield f"Missed in {PARTS[name].title} (* without a doubt): {', '.join(missed) or 'none'}."
+        missed = [r["name"] + "*" * (r["outcome"] == Outcome.SURE_AND_WRONG) for r in own if not _is_right(r)]
+        yield f"Missed in {PARTS[name]} (* sure and wrong): {', '.join(missed) or 'none'}."
 
 
 def run_part(name: str, resume: bool) -> list[Record]:
@@ -94,9 +109,9 @@ def run_part(name: str, resume: bool) -> list[Record]:
     records = list(map(json.loads, STORE.read_text("utf-8").splitlines() if STORE.exists() else []))
     records = [record for record in records if resume or record["part"] != name]
     done = {record["name"] for record in records if record["part"] == name}
-    for case in other_sciences() if name == "other" else feynman():
-        if case.name not in done:
-            records.append(measure(name, case))
+    for case, run in runs(name).items():
+        if case not in done:
+            records.append(measure(name, case, run))
             STORE.write_text("".join(json.dumps(record) + "\n" for record in records), "utf-8")
     return records
 
@@ -107,7 +122,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--resume", action="store_true", help="keep the stored records of these parts")
     arguments = parser.parse_args(argv)
     # This also loads the compiled loops, whose time would otherwise count for the first formula.
-    records = [measure("other", Case("quick", "2.5*a/b", {"a": (1, 5), "b": (1, 5)}))]
+    quick = Case("quick", "2.5*a/b", {"a": (1, 5), "b": (1, 5)})
+    records = [measure("1%", "quick", partial(corpus.benchmark, quick, ROWS, NOISE["1%"]))]
     for name in [] if arguments.quick else arguments.parts:
         records = run_part(name, arguments.resume)
     report.publish("formulas", "\n\n".join(sections(records)), quick=arguments.quick)

@@ -48,11 +48,15 @@ class FormulaJudgement(Judgement):
 
     @cached_property
     def pattern(self) -> Pattern:
-        """An approximation can hold to the last digit on most rows. Those on which it fails lie together."""
         errors, places = self.errors, self.context.predictors
-        if errors.model.is_noisy or self.is_exact or places is None:
-            return super().pattern
-        return places.pattern(errors.scores * errors.strays)
+        if places and errors.residuals.is_noise_given:
+            # Given errors may be shares of the measured values, and then hold the residuals themselves.
+            fitted = errors.residuals.X[:, 0] - errors.residuals.values
+            return places.pattern(errors.scores, fitted / np.median(errors.deviations))
+        if places and not errors.model.is_noisy and not self.is_exact:
+            # An approximation can hold to the last digit on most rows. Those on which it fails lie together.
+            return places.pattern(errors.scores * errors.strays)
+        return super().pattern
 
     @property
     def score(self) -> float:

@@ -22,7 +22,7 @@ from polyideal._algebra.expressions import Call, Product, Sum, all_powers, reduc
 
 class UsualForm(NamedTuple):
     name: str
-    weight: int  # its chance among the usual forms is in proportion to this
+    weight: float  # its chance among the usual forms is in proportion to this
     formula: str
     spellings: tuple[str, ...] = ()  # the same curves, as a search writes them
 
@@ -41,9 +41,9 @@ class UsualForm(NamedTuple):
 
 
 USUAL_FORMS = (
-    UsualForm("line", 40, "a + b*x"),
+    UsualForm("line", 50, "a + b*x"),
     UsualForm("parabola", 4, "a + b*x + d*x**2"),
-    UsualForm("broken line", 1, "a + b*x + d*abs(x - m)", ("a + b*x + d*abs(1 + k*x)",)),
+    UsualForm("broken line", 8, "a + b*x + d*abs(x - m)", ("a + b*x + d*abs(1 + k*x)",)),
     UsualForm("power law", 10, "a*x**n"),
     UsualForm("logarithm", 8, "a + b*log(x)", ("a*log(r*x)", "a*log(K/x)")),
     UsualForm("exponential", 10, "a*exp(k*x)"),
@@ -53,7 +53,7 @@ USUAL_FORMS = (
     UsualForm("first-order absorption", 2, "a*(exp(-r*x) - exp(-s*x))"),
     UsualForm("logistic", 8, "a/(1 + exp(k*(x - m)))", ("a/(1 + c*exp(k*x))",)),
     UsualForm("Gompertz", 1, "a*exp(-exp(k*(x - m)))", ("a*exp(-c*exp(k*x))",)),
-    UsualForm("softplus", 2, "a*log(c + exp(k*x))"),
+    UsualForm("softplus", 0.2, "a*log(c + exp(k*x))"),
     UsualForm("Michaelis-Menten", 8, "a*x/(K + x)", ("a/(1 + K/x)",)),
     UsualForm("hyperbola", 1, "a/(K + x)"),
     UsualForm("Hill", 2, "a/(1 + (K/x)**n)", ("a*x**n/(c + x**n)",)),
@@ -71,6 +71,8 @@ USUAL_FORMS = (
     UsualForm("phase coupling", 2, "a*sin(x - y)"),
     UsualForm("quadratic drag", 1, "a*x*abs(x)"),
     UsualForm("entropy", 1, "a*x*log(r*x)", ("a*x*log(K/x)",)),
+    UsualForm("Lorentz factor", 2, "a/(1 - (x/y)**2)**(1/2)"),
+    UsualForm("squared difference", 4, "a*(x - y)**2"),
     UsualForm("distance", 1, "a*(x**2 + y**2)**(1/2)"),
     UsualForm("inverse-square force", 1, "a*x/(x**2 + y**2)**(3/2)"),
 )

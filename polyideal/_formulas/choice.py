@@ -16,6 +16,7 @@ from polyideal._search.generation import Forms, ScoredExpression, Search, same_f
 _POLISHED = 2  # proposals whose exponents are rounded again on all the rows
 _FINALISTS = 8  # by the search's own score; those that trade length for error are judged too
 _FRONT_GAIN = 0.9  # such a one must leave at most this share of the squares of each shorter one
+_SAME = 0.02  # of a deviation; formulas whose values differ by less are one, written in two ways
 _RIVALS, _ALTERNATIVES = 2, 6
 
 
@@ -61,7 +62,11 @@ def choose(candidates: list[Candidate], constant: Candidate) -> Choice:
         is_near = other in others[:_ALTERNATIVES] and usual_form(other.expression)
         return other not in close, not is_near, other.judgement.price > best.judgement.price
 
-    return Choice(best, close, sorted(others, key=interest)[:_ALTERNATIVES])
+    shown = [best]
+    for other in sorted(others, key=interest):
+        if all(np.any(np.abs(other.fitted - each.fitted) > _SAME * best.errors.deviations) for each in shown):
+            shown.append(other)
+    return Choice(best, close, shown[1 : 1 + _ALTERNATIVES])
 
 
 def _front(fits: list[ScoredExpression]) -> list[ScoredExpression]:

@@ -160,9 +160,7 @@ class Exploration:
         stale = self._averaged and self._basis.errors.length - current.errors.length > _STALE_CELLS
         if reweighted or hidden or stale:
             self._averaged |= hidden
-            earlier = self.search
             self._begin_search(self.proposals(_CARRIED), fresh=False)
-            self.search.resume(earlier)
 
 
 def _first_candidate(data: Data) -> Candidate:

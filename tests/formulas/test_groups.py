@@ -44,6 +44,12 @@ def test_it_is_saved_and_drawn_with_its_groups(formula, tmp_path):
     ]
 
 
+def test_a_given_share_of_noise_leaves_no_false_pattern():
+    wild = enzymes(200).query("enzyme == 'wild'")
+    formula = find_formula(wild, "v", noise="2%", max_steps=100)
+    assert not formula.doubtful and formula.chi_square == pytest.approx(len(wild), rel=0.3)
+
+
 def test_without_by_a_doubt_names_the_column():
     doubts = find_formula(enzymes(), "v", max_steps=100).doubts
     assert doubts[0].kind == "groups" and "enzyme" in doubts[0]

@@ -2,23 +2,38 @@
 
 import numpy as np
 
-from polyideal._algebra.expressions import Sum, all_powers, form
+from polyideal._algebra.expressions import Number, Sum, all_powers, form
 from polyideal._search.generation.least_squares import ConstantsFit
 from polyideal._search.generation.problem import Forms, Problem, ScoredExpression
 
+_NEAR_UNIT = 0.03  # an inner constant this near to 1 is priced as the 1 that it will probably become
+_FEW_ROWS = 60  # on which a constant lands near 1 by chance too often for that
 _DOMINATED = 12.0  # the penalty per logarithm of the factor by which a fit is worse than one no longer
 _PADDED = 2.0  # the penalty per unit of cost by which a fit is longer than one as close
 _AS_CLOSE = 0.04  # in the logarithm of the squares
 
 
-def scored(solution: ConstantsFit) -> ScoredExpression:
+def scored(solution: ConstantsFit, priced_as: Sum | None = None) -> ScoredExpression:
     problem = solution.problem
     # With few rows to spare, a constant removes more than its share of the residual by chance.
     inflation = problem.count / max(problem.count - len(solution.constants), 1)
-    cost = problem.prior.of(solution.expression) * inflation
+    cost = problem.prior.of(priced_as or solution.expression) * inflation
     return ScoredExpression(
         solution.expression, solution.squares, cost, float(problem.score(solution.squares, cost))
     )
+
+
+def _with_units(solution: ConstantsFit) -> Sum:
+    values = solution.constants
+    inner = (
+        term.slot
+        for term in solution.program.terms
+        if term.slot is not None and term.parent.path and not term.columns
+    )
+    units: dict[int, Number] = {
+        slot: int(np.sign(values[slot])) for slot in inner if abs(abs(values[slot]) - 1) < _NEAR_UNIT
+    }
+    return solution.program.expression(values, units) if units else solution.expression
 
 
 class Archive:
@@ -32,7 +47,9 @@ class Archive:
         key = form(solution.expression)
         known = self.fits.get(key)
         if (known is None or solution.squares < known.squares) and self._allows(solution):
-            self.fits[key] = scored(solution)
+            self.fits[key] = scored(
+                solution, _with_units(solution) if self.problem.count > _FEW_ROWS else None
+            )
             if known is not None and solution.squares < known.squares / 2:
                 self.expanded.discard(key)
 

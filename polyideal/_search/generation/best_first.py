@@ -6,7 +6,7 @@ from itertools import cycle
 
 import numpy as np
 
-from polyideal._algebra.expressions import Product, Sum, evaluate, form, sum_of, variables
+from polyideal._algebra.expressions import Product, Sum, form, sum_of, variables
 from polyideal._search.generation import exchanges
 from polyideal._search.generation.archive import Archive
 from polyideal._search.generation.least_squares import ConstantsFit
@@ -23,9 +23,8 @@ from polyideal._search.generation.rounding import (
     relaxed,
     rounded,
 )
-from polyideal._search.generation.starts import envelopes, linear_starts, shared_monomials, usual_starts
+from polyideal._search.generation.starts import envelopes, linear_starts, usual_starts
 from polyideal._search.generation.substitutes import substitutes
-from polyideal._terms.families import Powers
 
 # Far from the truth, any added part lowers the deviance of hundreds of rows by more than it costs. So
 # expressions are ranked in turn as if there were only so many rows, which favours short ones; None is all.
@@ -66,9 +65,8 @@ class Search:
                     self._finish(self._begin(start))
                 changes_sign = np.mean(problem.target * np.median(problem.target) < 0) > _OTHER_SIGN
                 self._waiting = products if changes_sign else products[1:]
-                for shared in shared_monomials(problem):
-                    for steps in self._candidates.lattice.groups:
-                        self._add_greedily(shared, steps)
+                for steps in self._candidates.lattice.groups:
+                    self._add_greedily(steps)
                 if forms.families and forms.brackets and forms.fractional:
                     self.add(usual_starts(problem, forms), relax=False, iterations=2 * _SHORT_FIT)
         self.add(starts)
@@ -97,11 +95,6 @@ class Search:
                 solution = self._fit(start, iterations)
                 if relax and solution.squares < np.inf:
                     self._finish(self._begin(solution.expression))
-
-    def resume(self, earlier: "Search") -> None:
-        """Leave out the expansions that a search on other rows has made, but for that of the present best."""
-        self._archive.expanded = earlier.expanded - {form(fit.expression) for fit in self.ranked()[:1]}
-        self._waiting, self._counts = earlier._waiting, earlier._counts
 
     def run(self, steps: int) -> None:
         """Expand the most promising expressions for about `steps` steps, or until one fits exactly."""
@@ -149,21 +142,20 @@ class Search:
         count = self.problem.X.shape[1]
         return tuple(range(count)) if count <= _MAX_FREE_COLUMNS else variables(expression)
 
-    def _add_greedily(self, shared: Powers, steps: np.ndarray) -> None:
-        """Conditional gradients on some `steps` from one monomial: add the best, refit all, and repeat."""
-        lattice, solution = self._candidates.lattice, self._fit(sum_of(Product(1.0, shared)), 1)
-        values = evaluate(sum_of(Product(1, shared)), self.problem.X)
+    def _add_greedily(self, steps: np.ndarray) -> None:
+        """Conditional gradients on some `steps`: add the best, refit all, and repeat."""
+        lattice, solution = self._candidates.lattice, self._fit(sum_of(Product(1.0)), 1)
         columns, squares = lattice.values[steps], lattice.squares[steps]
         for _ in range(min(self.forms.max_terms + 2, self.problem.count // 4)):
             if not self.problem.floor < solution.squares < np.inf:
                 break
             model = Linearization(solution)
-            gains, sizes = model.gains(columns, squares, values)
+            gains, sizes = model.gains(columns, squares, np.ones(len(self.problem.X)))
             left = np.maximum(model.squares - gains, 1e-6 * model.squares)
             step = int(np.argmin(self.problem.score(left, lattice.costs[steps], 2 * PROPOSAL_COUNT)))
             if not self.problem.count * np.log(model.squares / left[step]) > _LEAST_GAIN:
                 break
-            term = Product(float(sizes[step]), shared + lattice.steps[steps[step]])
+            term = Product(float(sizes[step]), lattice.steps[steps[step]])
             solution = self._fit(sum_of(*solution.expression.terms, term), _SHORT_FIT)
         self._prune(solution)
 

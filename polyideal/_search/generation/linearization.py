@@ -46,14 +46,6 @@ class Linearization:
         coefficients = np.where(usable, products[:, 0] / outside, 0.0)
         return np.where(usable, coefficients * products[:, 0], 0.0), coefficients
 
-    def joint_coefficients(self, columns: np.ndarray, factor: Any) -> np.ndarray:
-        """The coefficients of all rows of `columns` times `factor`, if they were added together."""
-        observed = self.problem.observe(columns * factor)
-        observed -= observed @ self._directions[1:].T @ self._directions[1:]
-        gram = np.nan_to_num(observed @ observed.T)
-        ridge = (1e-6 * gram.diagonal().mean() + 1e-300) * np.eye(len(gram))
-        return np.nan_to_num(np.linalg.solve(gram + ridge, observed @ self._directions[0]))
-
     def pair_gains(
         self, columns: np.ndarray, squares: np.ndarray, factor: Any
     ) -> tuple[np.ndarray, np.ndarray]:

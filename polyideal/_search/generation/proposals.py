@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache, partial
-from itertools import combinations_with_replacement
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -141,7 +140,7 @@ class Neighbourhood:
     def _arguments(self, response: np.ndarray, few: bool) -> list[Argument]:
         """The arguments u for which some function of u, times `response`, best matches the residual."""
         count = 1 if few else _SCREENED
-        chosen = [*self._by_bins(response)[:count], *self._by_curvature(response), *self._in_use]
+        chosen = [*self._by_bins(response)[:count], *self._in_use]
         if len(self.columns) <= 2:
             chosen += [((column, 1),) for column in self.columns]
         if len(self.columns) == 1 and "log" in self.forms.functions and not few:
@@ -160,21 +159,6 @@ class Neighbourhood:
         gains = (totals.real**2 / (totals.imag + 1e-300)).sum(axis=1)
         lengths = np.array([len(powers) for powers in products])
         return [products[place] for place in np.argsort(-gains * 0.93**lengths)[:_SCREENED]]
-
-    def _by_curvature(self, response: np.ndarray) -> list[Powers]:
-        """The logarithm of a function of a monomial curves in one direction only: that of its exponents."""
-        columns = [column for column in self.columns if self.problem.positive[column]]
-        if len(columns) < 2:
-            return []
-        logarithms = self.problem.logarithms[0][columns]
-        first, second = np.transpose(list(combinations_with_replacement(range(len(columns)), 2)))
-        fitted = self.free.joint_coefficients(logarithms[first] * logarithms[second], response)
-        hessian = np.zeros((len(columns),) * 2)
-        hessian[first, second] = fitted
-        spreads = logarithms.std(axis=1) + 1e-300
-        values, vectors = np.linalg.eigh((hessian + hessian.T) * np.outer(spreads, spreads))
-        direction = vectors[:, np.argmax(np.abs(values))] / spreads
-        return [_whole_direction(columns, direction, largest) for largest in (1.2, 2)]
 
     @cached_property
     def _in_use(self) -> list[Powers]:
@@ -292,14 +276,9 @@ def simple_argument(term: Product) -> Powers:
     exponents = np.array([float(exponent) for _, exponent in term.powers])
     if any(isinstance(base, Call) for base, _ in term.powers) or not 0 < np.abs(exponents).sum() < np.inf:
         return ()
-    return _whole_direction([base for base, _ in term.powers], exponents, 2)
-
-
-def _whole_direction(bases: Sequence[int | Call], exponents: np.ndarray, largest: float) -> Powers:
-    """Round the exponents with the largest scaled to `largest`, and divide out their common factor."""
-    whole = np.round(exponents * largest / np.abs(exponents).max()).astype(int)
+    whole = np.round(2 * exponents / np.abs(exponents).max()).astype(int)
     whole //= np.gcd.reduce(whole) * np.sign(whole[whole != 0][0])
-    return tuple((base, exponent) for base, exponent in zip(bases, whole.tolist(), strict=True) if exponent)
+    return tuple((base, power) for (base, _), power in zip(term.powers, whole.tolist(), strict=True) if power)
 
 
 def nearest_exponent(estimate: float, exponents: Sequence[Number], fractional: bool) -> Number | None:

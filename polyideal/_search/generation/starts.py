@@ -8,9 +8,7 @@ import numpy as np
 from polyideal._algebra.expressions import Call, Product, Sum, all_powers, evaluate, sum_of
 from polyideal._evidence.usual_forms import USUAL_FORMS
 from polyideal._search.generation.problem import Forms, Problem
-from polyideal._terms.families import Powers
 
-_WHOLE = 0.08  # an exponent this near to a whole number counts as one
 _MAX_USUAL_COLUMNS = 2  # with more, the whole is seldom a usual form
 _GRID = 7  # values of each constant of a usual form
 
@@ -44,15 +42,6 @@ def envelopes(problem: Problem) -> Iterator[Sum]:
     yield sum_of(Product(size, whole))
     real = [(b, e if isinstance(b, int) and problem.nonnegative[b] else round(e)) for b, e in powers]
     yield sum_of(Product(size, tuple(real)))
-
-
-def shared_monomials(problem: Problem) -> list[Powers]:
-    """Monomials that all terms may share: 1, and the powers in the envelope whose exponents are whole."""
-    real = [power for start in list(envelopes(problem))[1:] for power in start.terms[0].powers]
-    whole = tuple(
-        (base, round(e)) for base, e in real if 0.5 < abs(float(e)) < 9 and abs(float(e) - round(e)) < _WHOLE
-    )
-    return [(), whole] if whole else [()]
 
 
 def usual_starts(problem: Problem, forms: Forms) -> Iterator[Sum]:
