@@ -301,7 +301,7 @@ class Judgement:
         errors, context = self.errors, self.context
         positions = np.arange(len(errors.residuals)) if context.positions is None else context.positions
         if not errors.model.is_noisy:
-            return 0.0, positions
+            return 0.0, np.argsort(positions)
         orders = patterns.time_orders((context.predictors or errors.residuals).X, positions)
         tests = ((patterns.serial_correlation(errors.scores[order]), order) for order in orders)
         return max(tests, key=lambda test: test[0])

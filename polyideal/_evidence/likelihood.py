@@ -20,6 +20,7 @@ from polyideal._evidence.conventions import (
     MIN_PATTERN,
     MIN_SHARE,
     ROUNDING_LOSS,
+    SLIP_SHARE,
     TAILS,
 )
 from polyideal._evidence.errors import ErrorModel
@@ -148,6 +149,10 @@ def fit_rounding(residuals: Residuals) -> ErrorFit | None:
             break
     best = min(fits, key=lambda fit: fit.length, default=None)
     if best is None or best.chances.all():
+        return best
+    # Cells that agree exactly on nearly all rows were not rounded, so a miss by one digit is a slip.
+    is_unrounded = best.model.kind == "exact" or best.model is residuals.arithmetic
+    if is_unrounded and best.strays.mean() < SLIP_SHARE:
         return best
     return min([best, *(_mixed(best, wider) for wider in fits)], key=lambda fit: fit.length)
 
