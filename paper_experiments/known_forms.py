@@ -124,7 +124,7 @@ def shape_coverage(form: Form, runs: int, stray: float) -> list[str]:
 def shapes(quick: bool) -> str:
     rows = [
         [name, f"{stray:.0%}", runs, *shape_coverage(FORMS[name], runs, stray)]
-        for stray, runs in ([(0.0, 3)] if quick else [(0.0, 25), (0.3, 8)])
+        for stray, runs in ([(0.0, 3)] if quick else [(0.0, 15), (0.3, 4)])
         for name in (["circle"] if quick else FORMS)
     ]
     return markdown_table(

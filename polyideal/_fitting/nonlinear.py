@@ -179,12 +179,11 @@ def spread_of(problem: Problem, values: np.ndarray, shared: np.ndarray) -> Sprea
     order = np.argsort(shared, kind="stable")
 
     def factors(ridge: float) -> tuple[np.ndarray, float]:
+        """Also the number of directions that only the ridge holds."""
         blocks = _with_ridge(triangles[:, :, np.r_[order, -1]], ridge * ~shared[order])
         lengths = _lengths(triangles.reshape(1, -1, len(shared) + 1))[0, shared]
-        stacked = np.r_[
-            blocks[:, count:-1, count:-1].reshape(-1, len(lengths) or 1)[:, : len(lengths)],
-            np.diag(ridge * lengths),
-        ]
+        # With the own parameters first, the last block of each triangle is its group's evidence on the rest.
+        stacked = np.vstack([*blocks[:, count:-1, count:-1], np.diag(ridge * lengths)])
         blocks[:, count:-1, count:-1] = _triangle(stacked)
         found = np.linalg.inv(blocks[:, :-1, :-1])[:, np.argsort(order)][:, :, np.argsort(order)]
         errors = np.linalg.norm(found, axis=2) * ridge
