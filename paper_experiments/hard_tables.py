@@ -1,8 +1,7 @@
 """Does find_relations see shapes through stray rows and a resting sensor, and invent no law elsewhere?
 
 Each kind of table is drawn with random sizes, noise and layout. An answer is right if its laws have exactly
-the true degrees. It is false if a law of another degree has neither a doubt nor the note that it may
-only approximate the curve.
+the true degrees. It is false if a law of another degree has no doubt.
 """
 
 import itertools
@@ -117,7 +116,6 @@ OUTCOMES = (
     "right, with a doubt",
     "laws missed",
     "wrong, with a doubt",
-    "wrong, with a note",
     "false",
 )
 
@@ -125,13 +123,12 @@ OUTCOMES = (
 def outcome(relations: Relations, degrees: Sequence[int]) -> str:
     """Constant columns are true laws of any table, and are not counted."""
     laws = [law for law in relations.laws if len(law.columns) > 1 or law.polynomial.total_degree() > 1]
-    approximate = "may only approximate" in relations.to_text()
     found = Counter(law.polynomial.total_degree() for law in laws)
     sure = Counter(law.polynomial.total_degree() for law in laws if not law.doubts)
     if found == Counter(degrees):
         return OUTCOMES[sure != found]
     if sure - Counter(degrees):
-        return "wrong, with a note" if approximate else "false"
+        return "false"
     return "wrong, with a doubt" if sure != found else "laws missed"
 
 
@@ -142,8 +139,11 @@ def row(kind: Callable[[Generator], Table], seeds: range) -> list[object]:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    quick = argument_parser(__doc__).parse_args(arguments).quick
-    seeds = range(8000, 8001 if quick else 8030)  # the search was developed on lower seeds
+    parser = argument_parser(__doc__)
+    parser.add_argument("--seeds", type=int, default=30, help="tables of each kind")
+    options = parser.parse_args(arguments)
+    quick = options.quick
+    seeds = range(8000, 8000 + (1 if quick else options.seeds))  # the search was developed on lower seeds
     header = ["Table", "Tried", *(each.capitalize() for each in OUTCOMES)]
     publish("hard_tables", markdown_table(header, (row(kind, seeds) for kind in KINDS)), quick=quick)
 

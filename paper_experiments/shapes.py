@@ -104,17 +104,20 @@ def growth_table(counts: Sequence[int]) -> str:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    quick = argument_parser(__doc__).parse_args(arguments).quick
+    parser = argument_parser(__doc__)
+    parser.add_argument("--seeds", type=int, default=10, help="for each shape, with 20 clouds a seed")
+    options = parser.parse_args(arguments)
+    quick, count = options.quick, options.seeds
     find_relations(STANDARD["circle"].sample(0.01, 0)[0])  # compiles the kernels
-    seeds, shares = (range(100, 101), SHARES[1:2]) if quick else (range(100, 110), SHARES)
+    seeds, shares = (range(100, 101), SHARES[1:2]) if quick else (range(100, 100 + count), SHARES)
     sections = {}
-    for title, shapes in {"Standard": STANDARD, "Development": DEVELOPMENT, "Held-out": HELD_OUT}.items():
+    for title, shapes in {"Standard": STANDARD, "Development": DEVELOPMENT, "Further": HELD_OUT}.items():
         chosen = dict(list(shapes.items())[:1]) if quick else shapes
         tried = seeds[:3] if shapes is DEVELOPMENT else seeds
         heading = f"{title} shapes: seeds recovered, of {len(tried)}"
-        sections[heading] = shape_table(chosen, shares, tried, template=shapes is STANDARD)
-    sections["Solid clouds in 2 to 6 variables"] = cloud_table(4 if quick else 200)
-    if not quick:
+        sections[heading] = shape_table(chosen, shares, tried, template=shapes is STANDARD and count > 1)
+    sections["Solid clouds in 2 to 6 variables"] = cloud_table(4 if quick else 20 * count)
+    if not quick and count > 1:
         sections["Time against the number of points"] = growth_table([10**4, 10**5, 10**6])
     publish("shapes", "\n\n".join(f"## {title}\n\n{text}" for title, text in sections.items()), quick=quick)
 

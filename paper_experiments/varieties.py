@@ -1,7 +1,8 @@
 """Does find_relations give the whole ideal of a variety? Singular, which must be installed, is the referee.
 
-On exact points the generators must generate the variety's ideal. With noise they must have the degrees of its
-generators, and leave its dimension. The noise is 0.1% of half the widest column's range.
+On exact points the generators must generate the variety's ideal. With noise they must do so once rounded, or
+have the degrees of its generators; and they must leave its dimension.
+The noise is 0.1% of half the widest column's range.
 """
 
 import time
@@ -35,12 +36,14 @@ def row(variety: Variety, seed: int) -> list[object]:
         start = time.process_time()
         found = find_relations(clean + share * np.ptp(clean, axis=0).max() / 2 * rng.normal(size=clean.shape))
         seconds = time.process_time() - start
+        is_right = is_its_ideal(variety, found.rationalize().to_singular())
         if share:
-            is_right = sorted(map(sum, found.leading_terms)) == degrees
-        else:
-            is_right = is_its_ideal(variety, found.rationalize().to_singular())
+            is_right |= sorted(map(sum, found.leading_terms)) == degrees
         split = f"{len(found.components())} of {len(variety.components)}"
-        cells += [outcome(found, is_right=is_right and found.dimension == dimension), split, f"{seconds:.1f}"]
+        verdict = outcome(found, is_right=is_right and found.dimension == dimension)
+        if share and is_right and sorted(map(sum, found.leading_terms)) != degrees:
+            verdict = "the ideal, by other degrees"
+        cells += [verdict, split, f"{seconds:.1f}"]
     return cells
 
 

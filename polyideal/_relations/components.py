@@ -24,7 +24,6 @@ _LEAST_SHARE = 0.03  # of the rows, in a patch or a component
 _EXACT_DISTANCE = 1e-9
 _VANISHING, _NEAR = 1.5, 5.0  # in units of the noise: the distance of a polynomial, and that of a single row
 _MOST_BESIDE = 0.2  # rows just outside the noise of a component, as a share of its own
-_CHECKED_POINTS = 50
 
 
 def with_components(whole: Relations, X: np.ndarray, search: Callable[[np.ndarray], Relations]) -> Relations:
@@ -35,19 +34,14 @@ def with_components(whole: Relations, X: np.ndarray, search: Callable[[np.ndarra
     X = X[whole._holds(X)]
     if len(X) * _LEAST_SHARE < 1 or (rows := next(_splits(whole, X), None)) is None:
         return whole
-    parts = [search(X[rows]), search(X[~rows])]
-    if not all(_lies_in(part, whole) for part in parts):
-        return whole
+    parts = []
+    for mask in sorted([rows, ~rows], key=np.sum):
+        parts.append(part := search(X[mask]))
+        # An arc of an irreducible curve has either all of its laws and no more, or laws that lead off it.
+        if not part._lies_in(whole) or whole._lies_in(part):
+            return whole
     found = [component for part in parts for component in part.components()]
     return replace(whole, _components=tuple(sorted(found, key=lambda each: (-each.dimension, -each._rows))))
-
-
-def _lies_in(part: Relations, whole: Relations) -> bool:
-    """Whether the part's zero set obeys the laws of the whole also where it has no rows."""
-    if not part.laws or part.dimension > whole.dimension:
-        return False
-    points = part._drawn(_CHECKED_POINTS, np.random.default_rng(0))
-    return bool(len(points) and whole._holds(points, _EXACT_DISTANCE).mean() > 0.9)
 
 
 def _splits(whole: Relations, X: np.ndarray) -> Iterator[np.ndarray]:

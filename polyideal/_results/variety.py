@@ -20,7 +20,7 @@ from polyideal._algebra.symbolic import Coefficients
 from polyideal._algebra.terms import term_count
 from polyideal._checks import check_integer
 from polyideal._data.columns import Columns
-from polyideal._evidence.ideal_membership import hilbert_function, minimal_generators
+from polyideal._evidence.ideal_membership import all_follow, hilbert_function, minimal_generators
 from polyideal._fitting.estimate import Estimate
 from polyideal._fitting.projection import nearest_points
 from polyideal._results.fitted import FittedPolynomial
@@ -31,6 +31,7 @@ from polyideal._terms.library import MAX_TERMS, Library, check_library
 _MOST_POINTS = 1_000_000
 _BATCH, _EMPTY_BATCHES = 500, 4  # sampling gives up if so many batches of starts yield no point
 _MOST_COUNTED = 10**6  # terms, for the Hilbert function of an exact ideal
+_MOST_COMPARED = 500  # terms, in a test of containment
 _SHOWN_TERMS = 6
 
 
@@ -191,13 +192,29 @@ class Variety(LawSet):
             d for d in range(degree, degree + (1 if is_noisy else 3)) if term_count(width, d) <= MAX_TERMS
         )
         library = Library.up_to(max(top, 1), Scaling.identity(width))
-        scaling = Scaling(
-            self._box.mean(axis=0), np.ptp(self._box, axis=0) / 2 + (np.ptp(self._box, axis=0) == 0)
+        laws, error = self._coefficients(library, self._box)
+        return hilbert_function(library, laws, degree, error)
+
+    def _coefficients(self, library: Library, box: np.ndarray) -> tuple[list[np.ndarray], float]:
+        """The laws that the library can hold, and their noise, in the units that make the box [-1, 1]."""
+        widths = np.ptp(box, axis=0) / 2
+        scaling = Scaling(box.mean(axis=0), np.where(widths > 0, widths, 1))
+        laws = [law for law in self.laws if law._degree <= library.degree]
+        vectors = (
+            library.coefficients(scaling.inverse().to_user_units(law._fitted.coefficients)) for law in laws
         )
-        expansions = (scaling.inverse().to_user_units(law._fitted.coefficients) for law in self.laws)
-        laws = [library.coefficients(each) for each in expansions if max(map(sum, each)) <= top]
         error = max(np.max(law._error.additive / scaling.scale) for law in self.laws)
-        return hilbert_function(library, [law / np.abs(law).max() for law in laws], degree, error)
+        return [vector / np.abs(vector).max() for vector in vectors], float(error)
+
+    def _lies_in(self, other: Self) -> bool:
+        """Whether the other's laws follow from its own, by their multiples of at most one degree more."""
+        width, highest = len(self._columns.names), max(law._degree for law in other.laws)
+        degree = highest + (term_count(width, highest + 1) <= _MOST_COMPARED)
+        if not self.laws or term_count(width, degree) > MAX_TERMS:
+            return False
+        library = Library.up_to(degree, Scaling.identity(width))
+        (own, error), (theirs, _) = (each._coefficients(library, other._box) for each in (self, other))
+        return all_follow(library, theirs, own, error)
 
     def _consequence(self, polynomial: Polynomial, kept: list[int], columns: Columns) -> Law:
         """A law in the `kept` columns that follows from the laws. It inherits their errors and doubts."""

@@ -74,9 +74,11 @@ def test_skew_lines_are_two_components_with_their_rows(noise):
     assert [(part.dimension, part.laws[0].rows) for part in parts] == [(1, 200)] * 2
 
 
-@pytest.mark.parametrize("name", ["nodal cubic", "Viviani's curve"])
-def test_a_curve_that_crosses_itself_is_one_component(name):
-    relations = found(name, 0.01)
+@pytest.mark.parametrize(
+    ("name", "noise"), [("Viviani's curve", 0.01), ("curve (t^2, t^3)", 0.001), ("curve (t^4, t^6, t^7)", 0)]
+)
+def test_a_curve_with_a_singular_point_is_one_component(name, noise):
+    relations = found(name, noise)
     assert relations.components() == (relations,)
 
 
