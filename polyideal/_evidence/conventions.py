@@ -129,6 +129,18 @@ FLAT_RATIO = 0.125
 # This share of the rows may lie near singular points, where that rank is too low.
 SINGULAR_SHARE = 0.25
 
+# --- Functions that are constant along series. Distances are in deviations of the columns ---
+# An accurate solver may stray this far, so a smaller distance is no evidence.
+SOLVER_ERROR = 1e-4
+# A distance beyond the noise is doubted from the first of these on. Common solvers stay within the second.
+NOTABLE_DISTANCE, MAX_DISTANCE = 0.001, 0.01
+# A new function has this share of its gradient outside the span of the known ones' gradients.
+MIN_INDEPENDENCE = 0.05
+# So few constants cannot bend a sum to several series by chance.
+SAFE_CONSTANTS = 2
+# A longer sum is a law if the next best one varies this many times as much. A flexible one needs far more.
+MIN_GAP, MIN_GAP_IF_FLEXIBLE = 4.0, 1000.0
+
 # --- New rows ---
 # The chance that a solved cell is further off than its stated error: about three deviations.
 CELL_LEVEL = 0.003

@@ -45,6 +45,11 @@ _SENTENCES = {
     "alternative": "It is an alternative, and the data favour another formula.",
     "misfit": "It leaves {share:.0%} unexplained beyond the noise, so a state or an input may be hidden; "
     "try a higher ode_order, or give the hidden state an equation in fit_dynamics.",
+    "one series": "With one trajectory, it cannot be told from the shape of this one orbit; add starts.",
+    "nearly constant": "It is only nearly conserved: beyond the noise, the states stray from its level sets "
+    "by {share:.1%} of their spread, as under weak damping, drifting errors or a loose solver.",
+    "arcs": "The trajectories never turn back, and any flow has sums that are nearly constant along such "
+    "arcs; follow them for longer.",
     "stretch": "Fitted without a stretch of the data, it mispredicts that stretch, so it may only "
     "approximate the true law.",
     "coarse": "The samples are too far apart to follow it closely; sample more often.",

@@ -15,8 +15,11 @@ from polyideal._algebra.notation import TEXT, Notation
 from polyideal._algebra.printing import count_of, format_number
 from polyideal._data.columns import Columns
 from polyideal._data.table import read_table
+from polyideal._evidence.doubts import Doubt, dump_doubts, read_doubts
+from polyideal._fitting.estimate import Estimate
 from polyideal._results import files
 from polyideal._results.base import Result
+from polyideal._results.judged import Judged, error_remarks, joined
 
 if TYPE_CHECKING:
     import sympy
@@ -31,25 +34,30 @@ def change_along(values: np.ndarray) -> float:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ConservedQuantities(Result):
+class ConservedQuantities(Result, Judged):
     """The quantities that `conserved_quantities` found. Any function of them is conserved too.
 
     Attributes:
         values: The (trajectories, quantities) mean of each quantity on each trajectory.
         drift: In the same shape, its mean on the trajectory's last quarter less that on the first.
-        notes: The reasons to doubt the answer, as sentences. There are none if it is good.
+        doubts: The reasons to doubt the answer, as sentences. There are none if it is good.
     """
 
     _kind = "conserved quantities"
     _columns: Columns
     _expressions: tuple[expressions.Sum, ...]
-    _errors: tuple[np.ndarray, ...]  # for each quantity, the standard error of each term's coefficient
+    _error_factors: tuple[np.ndarray, ...]  # for each quantity, of the coefficients after its first
     _digits: int
     _samples: int
     _reports: tuple[str, ...]  # what was done to the data, and what was searched; these are no doubts
     values: np.ndarray
     drift: np.ndarray
-    notes: tuple[str, ...]
+    doubts: tuple[Doubt, ...]
+
+    @property
+    def notes(self) -> tuple[Doubt, ...]:
+        """The same as `doubts`."""
+        return self.doubts
 
     @cached_property
     def expressions(self) -> tuple[sympy.Expr, ...]:
@@ -63,8 +71,24 @@ class ConservedQuantities(Result):
         def bare(term: expressions.Product) -> sympy.Expr:
             return expressions.to_sympy(expressions.sum_of(term._replace(coefficient=1)), self._columns.names)
 
-        pairs = zip(self._expressions, self._errors, strict=True)
-        return tuple(dict(zip(map(bare, each.terms), errors.tolist(), strict=True)) for each, errors in pairs)
+        return tuple(
+            dict(zip(map(bare, each.terms), [0.0, *estimate.standard_errors.tolist()], strict=True))
+            for each, estimate in zip(self._expressions, self._estimates, strict=True)
+        )
+
+    @cached_property
+    def _estimates(self) -> list[Estimate]:
+        estimates = []
+        for number, (each, factor) in enumerate(zip(self._expressions, self._error_factors, strict=True), 1):
+            bare = (expressions.sum_of(term._replace(coefficient=1)) for term in each.terms[1:])
+            names = tuple(
+                (f"Q{number}: {format_expression(term, self._columns.names)}", None) for term in bare
+            )
+            estimates.append(Estimate(names, np.array([term.coefficient for term in each.terms[1:]]), factor))
+        return estimates
+
+    def _fitted_constants(self) -> Estimate:
+        return joined(self._estimates)
 
     def evaluate(self, X: Any) -> np.ndarray:
         """The (rows, quantities) values at the states `X`, with NaN where a needed cell is missing."""
@@ -125,27 +149,30 @@ class ConservedQuantities(Result):
                 else "does not drift"
             )
             lines.append(f"Q{number} {span}, and {change}.")
-        return [*lines, *self._reports, *self.notes]
+            lines += error_remarks(f"Q{number}", self._estimates[number - 1], self._digits)
+        return [*lines, *self._reports, *self.doubts]
 
     def _to_document(self) -> dict[str, Any]:
         return {
             "states": files.dump_columns(self._columns),
             "expressions": list(map(expressions.to_json, self._expressions)),
-            "errors": [errors.tolist() for errors in self._errors],
+            "error_factors": [factor.tolist() for factor in self._error_factors],
             "values": self.values.tolist(),
             "drift": self.drift.tolist(),
             "digits": self._digits,
             "samples": self._samples,
             "remarks": self._reports,
-            "notes": self.notes,
+            "doubts": dump_doubts(self.doubts),
         }
 
     @classmethod
     def _from_document(cls, document: dict[str, Any]) -> Self:
         columns = files.read_columns(document["states"])
         sums = tuple(expressions.from_json(each, len(columns.names)) for each in document["expressions"])
-        pairs = zip(document["errors"], sums, strict=True)
-        errors = tuple(files.read_floats(own, len(each.terms)) for own, each in pairs)
+        if "errors" in document:
+            document = _from_version_2(document)
+        pairs = zip(document["error_factors"], (len(each.terms) - 1 for each in sums), strict=True)
+        factors = tuple(files.read_floats(own, count, count) for own, count in pairs)
         shape = len(document["values"]), len(sums)
         values, drift = (files.read_floats(document[key], *shape) for key in ("values", "drift"))
         digits, samples = (
@@ -154,7 +181,13 @@ class ConservedQuantities(Result):
         )
         if not (digits and len(values)):
             raise ValueError("it has no digits or no trajectories")
-        remarks, notes = document["remarks"], document["notes"]
-        if not all(isinstance(line, str) for line in [] + remarks + notes):
-            raise ValueError("the remarks and notes are not lists of texts")
-        return cls(columns, sums, errors, digits, samples, tuple(remarks), values, drift, tuple(notes))
+        remarks, doubts = document["remarks"], read_doubts([] + document["doubts"])
+        if not all(isinstance(line, str) for line in [] + remarks):
+            raise ValueError("the remarks are not a list of texts")
+        return cls(columns, sums, factors, digits, samples, tuple(remarks), values, drift, doubts)
+
+
+def _from_version_2(document: dict[str, Any]) -> dict[str, Any]:
+    """Version 2 kept the standard errors without their correlations, and called the doubts notes."""
+    factors = [np.diag(errors[1:]) for errors in document["errors"]]
+    return {**document, "error_factors": factors, "doubts": document["notes"]}

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import linalg
 
+from polyideal._algebra.printing import format_number
 from polyideal._evidence.doubts import Doubt
 from polyideal._fitting.estimate import Estimate
 
@@ -59,3 +60,12 @@ def joined(estimates: Sequence[Estimate]) -> Estimate:
         np.concatenate([np.empty(0), *(estimate.coefficients for estimate in estimates)]),
         linalg.block_diag(np.empty((0, 0)), *(estimate.error_factor for estimate in estimates)),
     )
+
+
+def error_remarks(subject: str, estimate: Estimate, digits: int) -> list[str]:
+    """A line with the constants and their standard errors, unless those are below the last printed digit."""
+    if np.all(estimate.standard_errors <= 10.0**-digits * np.abs(estimate.coefficients)):
+        return []
+    pairs = zip(estimate.coefficients, estimate.standard_errors, strict=True)
+    listed = (f"{format_number(value, digits)} ± {format_number(error, 2)}" for value, error in pairs)
+    return [f"Constants of {subject}: {', '.join(listed)}."]

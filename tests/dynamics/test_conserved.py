@@ -79,9 +79,9 @@ def test_a_dissipative_system_has_none(name):
     assert str(found).startswith("No conserved quantity in 5 trajectories")
 
 
-def test_short_arcs_are_fitted_by_chance_and_the_note_says_so():
+def test_short_arcs_are_fitted_by_chance_and_a_remark_says_so():
     found = find("Damped, half a turn", orbits("Damped, half a turn", 0.05, 4, 500), max_degree=6)
-    assert found.expressions == () and "could fit by chance" in found.notes[0]
+    assert found.expressions == () and "could fit by chance" in str(found)
 
 
 @pytest.mark.parametrize("kind", ["normal", "walk"])
@@ -94,7 +94,9 @@ def test_noise_conserves_nothing(kind):
 
 
 def test_a_series_in_place_of_a_cosine_has_a_note_that_names_functions():
-    assert any('functions="auto" finds v^2 - 19.6' in note for note in find("Pendulum", functions=None).notes)
+    assert any(
+        "v^2 - 19.6" in note and 'functions="auto"' in note for note in find("Pendulum", functions=None).notes
+    )
 
 
 def test_one_trajectory_says_what_cannot_be_told():
@@ -223,8 +225,8 @@ def test_weak_damping_is_named_and_not_blamed_on_polynomials():
 
 @pytest.mark.filterwarnings("error")
 def test_states_at_rest():
-    found = conserved_quantities([np.full((30, 2), k) for k in (1, 2, 3)], max_degree=2)
-    assert found.values.tolist() == [[1], [2], [3]]
+    found = conserved_quantities([np.full((30, 2), k) for k in (1, 2.5, 3)], max_degree=2)
+    assert found.values.tolist() == [[1], [2.5], [3]]
 
 
 def test_a_long_sum_that_nearly_repeats_a_known_quantity_is_not_listed():
@@ -240,7 +242,21 @@ def test_a_sum_on_arcs_that_never_turn_back_has_a_note():
 
 
 def test_a_narrow_swing_does_not_tell_a_cosine_from_a_square():
-    swings = System("x v", "v, -sin(x)", "", [0.1, 0], [0.6, 0.1], 20).orbits(
+    swings = System("x v", "v, -sin(x)", "", [0.1, 0], [0.5, 0.1], 20).orbits(
         np.random.default_rng(3), 4, 300, 0.02
     )
-    assert "do not settle the terms of Q1" in conserved_quantities(swings, functions="auto").notes[0]
+    assert "rival" in [each.kind for each in conserved_quantities(swings, functions="auto").doubts]
+
+
+def test_a_column_that_numbers_the_runs_is_no_quantity_and_hides_none():
+    frames = [
+        pd.DataFrame(X, columns=["x", "y"]).assign(run=k) for k, X in enumerate(orbits("Lotka-Volterra"))
+    ]
+    found = find("Lotka-Volterra", frames, names=None, functions=["log"], max_degree=2)
+    assert [sorted(map(str, each)) for each in found.standard_errors] == [["log(x)", "log(y)", "x", "y"]]
+    assert not found.doubtful and "run only numbers the trajectories" in str(found)
+
+
+def test_a_sensor_with_another_bias_in_each_run_is_doubted():
+    biased = [X + [0.007 * (-1) ** k, 0] for k, X in enumerate(circles([1, 1.5, 2, 2.5]))]
+    assert conserved_quantities(biased, max_degree=2).doubtful

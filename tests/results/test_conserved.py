@@ -55,7 +55,8 @@ def test_it_is_saved_whole_even_if_empty(conserved, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "damage", [{"values": [[1, 2]]}, {"errors": []}, {"notes": "text"}, {"digits": 0}, {"expressions": [3]}]
+    "damage",
+    [{"values": [[1, 2]]}, {"error_factors": []}, {"doubts": "text"}, {"digits": 0}, {"expressions": [3]}],
 )
 def test_a_damaged_file_is_refused(conserved, tmp_path, damage):
     conserved.save(path := tmp_path / "q.json")
@@ -64,6 +65,10 @@ def test_a_damaged_file_is_refused(conserved, tmp_path, damage):
         polyideal.load(path)
 
 
-def test_a_file_of_version_2_opens():
-    saved = polyideal.load(Path(__file__).parents[1] / "saved" / "v2" / "conserved_quantities.json")
+@pytest.mark.parametrize("version", ["v2", "v3"])
+def test_a_saved_file_opens(version):
+    saved = polyideal.load(Path(__file__).parents[1] / "saved" / version / "conserved_quantities.json")
     assert saved.evaluate([[0, 0], [np.pi / 2, 1]])[:, 0] == pytest.approx([-19.62, 1], abs=0.05)
+    ((name, _, value, error),) = saved.constants.to_numpy()
+    assert name == "Q1: cos(x)" and 0 < error < 0.05 and f"{value:.4g} ± " in str(saved)
+    assert saved.covariance == pytest.approx(np.array([[error**2]])) and not saved.doubtful

@@ -12,15 +12,18 @@ import numpy as np
 from scipy import sparse
 
 from polyideal._algebra.scaling import Scaling
-from polyideal._dynamics.signals import smooth, time_scales, unit_differences
+from polyideal._dynamics.noise import noise_per_sample
+from polyideal._dynamics.signals import centred_differences, end_to_end, rms, smooth, time_scales
+from polyideal._evidence.conventions import MAX_DISTANCE, SOLVER_ERROR
+from polyideal._evidence.residuals import TINY
 from polyideal._fitting.robust import MEDIAN_SIZE
-from polyideal._fitting.thresholds import thresholds
 
 # These bound the work, however long and many the trajectories are.
 _MAX_BLOCKS, _MAX_SAMPLES, _MAX_TRAJECTORIES = 1200, 20_000, 300
 _LEAST_BLOCKS = 20  # in a trajectory that has as many samples
-_NOISE_ORDERS = (2, 6, 8)
-_LEAST_FOR_NOISE = 12  # samples in a trajectory whose noise can be measured
+_BLOCK_LENGTH = 0.25  # of the trajectory's radius, so that the gradient at its middle stands for all of it
+_SPARSE_NOISE = 0.03  # the most noise that is assumed where samples are too far apart to tell it from motion
+_CLEAR = 5  # deviations of the noise, beyond which a jump or a distance from zero is real
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,13 +31,8 @@ class Blocks:
     samples: np.ndarray  # the rows of all blocks, one block after another, in the user's units
     sizes: np.ndarray  # the number of samples in each block
     trajectory: np.ndarray  # for each block, the number of its trajectory among those in use
-    noise: np.ndarray  # (blocks, states): of one sample, in deviations of the states; or a bound on that
-    measured: np.ndarray  # for each state, whether its noise was measured and is not only a bound
+    noise: np.ndarray  # (blocks, states): of one sample, in deviations of the states; it may be too high
     scaling: Scaling
-
-    @property
-    def trajectories(self) -> int:
-        return int(self.trajectory[-1]) + 1
 
     @cached_property
     def centres(self) -> np.ndarray:
@@ -44,17 +42,15 @@ class Blocks:
     @cached_property
     def errors(self) -> np.ndarray:
         """The (blocks, states) deviations of a block's mean, in deviations of the states."""
-        return np.hypot(self.noise / np.sqrt(self.sizes)[:, None], thresholds.series.solver_drift)
+        return np.hypot(self.noise / np.sqrt(self.sizes)[:, None], SOLVER_ERROR)
 
     @cached_property
     def turn_back(self) -> bool:
         """Whether the trajectories come back toward their starts, as orbits do and decays do not."""
         means = self.means(self.scaling.apply(self.samples))
-        out = back = 0.0
-        for path in np.split(means, np.flatnonzero(np.diff(self.trajectory)) + 1):
-            distances = np.linalg.norm(path - path[0], axis=1)
-            out, back = out + distances.max(), back + (np.maximum.accumulate(distances) - distances).max()
-        return back >= thresholds.series.least_return * out
+        paths = np.split(means, np.flatnonzero(np.diff(self.trajectory)) + 1)
+        distances = [np.linalg.norm(path - path[0], axis=1) for path in paths]
+        return sum(each[each.argmax() :].min() for each in distances) < sum(map(max, distances)) * 3 / 4
 
     @cached_property
     def _members(self) -> sparse.csr_array:
@@ -75,38 +71,38 @@ class Blocks:
 
 
 def make_blocks(
-    times: Sequence[np.ndarray],
-    trajectories: Sequence[np.ndarray],
-    least_noise: np.ndarray,
-    *,
-    positive: bool,
-    measure: bool,
+    times: Sequence[np.ndarray], trajectories: Sequence[np.ndarray], least_noise: np.ndarray, positive: bool
 ) -> Blocks:
     """Cut the trajectories into blocks, and estimate their noise.
 
     If `positive`, blocks are left out where only noise may take a state to zero, so that it has a logarithm.
-    Unless `measure`, the differences of the samples are taken for no more than a bound on the noise.
     """
-    scaling = Scaling.standard(np.vstack(trajectories))
-    used = _evenly(len(trajectories), _MAX_TRAJECTORIES)
-    times, trajectories = [times[k] for k in used], [trajectories[k] for k in used]
-    scaled = [scaling.apply(X) for X in trajectories]
-    noise, measured = _noise(times, scaled, measure)
+    scaling, used = Scaling.standard(np.vstack(trajectories)), _evenly(len(trajectories), _MAX_TRAJECTORIES)
+    t, X = np.concatenate([times[k] for k in used]), np.vstack([trajectories[k] for k in used])
+    pieces, scaled = end_to_end([len(times[k]) for k in used]), scaling.apply(X)
+    noise = np.column_stack([noise_per_sample(t, x, pieces) for x in (X / scaling.scale).T])
+    jumps = np.abs(centred_differences(t, scaled, pieces, 4))
+    noise *= np.minimum(np.median(jumps / (noise + TINY), axis=0) / MEDIAN_SIZE, 1)
     noise = np.maximum(noise, least_noise / scaling.scale)
-    rows = [_cut(*each) for each in zip(times, scaled, noise, strict=True)]
+    # Strays that lie close together were not set aside as spikes, and would spoil their blocks.
+    is_clear = np.all(jumps <= np.maximum(_CLEAR * noise, MAX_DISTANCE), axis=1)
+    rows = [_cut(t, scaled, noise, piece) for piece in pieces]
+    if len(X) < 2 * sum(map(len, rows)):
+        noise = np.where(noise > 0, noise, _SPARSE_NOISE).clip(max=_SPARSE_NOISE)
     if positive:
-        rows = _away_from_zero(rows, trajectories, noise * measured * scaling.scale)
+        margins = _CLEAR * noise * scaling.scale
+        is_clear &= np.all((margins < X) | (-margins > X).any(axis=0), axis=1)
+    clear = [[block for block in own if is_clear[block].all()] for own in rows]
+    rows = [few if len(few) > 2 else own for few, own in zip(clear, rows, strict=True)]
     share = _MAX_BLOCKS / sum(map(len, rows))
-    rows = [[own[k] for k in _evenly(len(own), max(4, int(share * len(own))))] for own in rows]
-    longest = max(_MAX_SAMPLES // sum(map(len, rows)), 1)
-    rows = [[block[_evenly(len(block), longest)] for block in own] for own in rows]
-    numbers = np.repeat(np.arange(len(rows)), list(map(len, rows)))
+    rows = [[own[k] for k in _evenly(len(own), int(share * len(own)) + 2)] for own in rows]
+    longest = _MAX_SAMPLES // sum(map(len, rows))
+    blocks = [block[_evenly(len(block), longest)] for own in rows for block in own]
     return Blocks(
-        samples=np.vstack([X[np.concatenate(own)] for X, own in zip(trajectories, rows, strict=True)]),
-        sizes=np.array([len(block) for own in rows for block in own]),
-        trajectory=numbers,
-        noise=noise[numbers],
-        measured=measured,
+        samples=X[np.concatenate(blocks)],
+        sizes=np.array(list(map(len, blocks))),
+        trajectory=np.repeat(np.arange(len(rows)), list(map(len, rows))),
+        noise=np.sqrt([np.mean(noise[block] ** 2, axis=0) for block in blocks]),
         scaling=scaling,
     )
 
@@ -116,60 +112,16 @@ def _evenly(count: int, most: int) -> np.ndarray:
     return np.arange(count) if count <= most else np.arange(most) * count // most
 
 
-def _noise(
-    times: Sequence[np.ndarray], scaled: Sequence[np.ndarray], measure: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """The (trajectories, states) noise, and for each state whether it is more than an upper bound.
-
-    The differences of white noise have one size at every order. If they still shrink, or are nearly as large
-    as the motion, then the samples are too far apart to tell the noise from the signal.
-    """
-    limits, states = thresholds.series, scaled[0].shape[1]
-    long = [k for k, X in enumerate(scaled) if len(X) >= _LEAST_FOR_NOISE]
-    if not long:
-        return np.full((len(scaled), states), limits.unmeasured_noise), np.zeros(states, dtype=bool)
-    # Medians ignore the few fast passages, such as a planet's at its perihelion.
-    sizes = [
-        [np.abs(unit_differences(times[k], scaled[k], order)[1]) for k in long] for order in _NOISE_ORDERS
-    ]
-    pooled = np.array([np.median(np.vstack(each), axis=0) for each in sizes]) / MEDIAN_SIZE
-    motion = np.sqrt(np.mean([scaled[k].var(axis=0) for k in long], axis=0))
-    measured = (pooled[-1] >= limits.noise_plateau * pooled[-2]) & (pooled[0] < limits.mostly_noise * motion)
-    measured &= measure
-    noise = np.tile(pooled[-1], (len(scaled), 1))
-    for k, own in zip(long, sizes[-1], strict=True):
-        # A short trajectory leans on the others, as its own median is uncertain.
-        weight = len(own) / (len(own) + _LEAST_FOR_NOISE)
-        noise[k] = weight * np.median(own, axis=0) / MEDIAN_SIZE + (1 - weight) * pooled[-1]
-    return np.where(measured, noise, np.minimum(pooled[-1], limits.unmeasured_noise)), measured
-
-
-def _cut(t: np.ndarray, X: np.ndarray, noise: np.ndarray) -> list[np.ndarray]:
-    """The rows of each block. The states move only a short way within one."""
-    rows, whole = np.arange(len(X)), [slice(0, len(X))]
+def _cut(t: np.ndarray, X: np.ndarray, noise: np.ndarray, piece: slice) -> list[np.ndarray]:
+    """The rows of each block of one trajectory. The states move only a short way within one."""
+    t, X, rows = t[piece], X[piece], np.arange(piece.start, piece.stop)
     if len(X) < 2 * _LEAST_BLOCKS:
         return list(rows[:, None])
-    curve = smooth(t, X, whole, time_scales(t, X, whole, noise).smoothing, [0])
-    radius = np.linalg.norm(curve.std(axis=0)) + thresholds.series.solver_drift
+    whole = [slice(0, len(X))]
+    curve = smooth(t, X, whole, time_scales(t, X, whole, rms(noise[piece])).smoothing, [0])
+    radius = np.linalg.norm(curve.std(axis=0)) + SOLVER_ERROR
     path = np.r_[0, np.cumsum(np.linalg.norm(np.diff(curve, axis=0), axis=1))]
-    progress = path / (thresholds.series.block_length * radius) + rows * _LEAST_BLOCKS / len(X)
     # The half keeps an exactly steady progress off the whole numbers, where rounding would decide.
-    return np.split(rows, np.flatnonzero(np.diff(np.floor(progress + 0.5 / len(X)))) + 1)
-
-
-def _away_from_zero(
-    rows: list[list[np.ndarray]], trajectories: Sequence[np.ndarray], noise: np.ndarray
-) -> list[list[np.ndarray]]:
-    margins = thresholds.series.positive_sigmas * noise
-    positive = np.all(
-        [X.min(axis=0) > -margin for X, margin in zip(trajectories, margins, strict=True)], axis=0
-    )
-    kept = []
-    for own, X, margin in zip(rows, trajectories, margins, strict=True):
-        clear = [
-            block
-            for block in own
-            if np.all(((X[block].mean(axis=0) > margin) & (X[block].min(axis=0) > margin / 3))[positive])
-        ]
-        kept.append(clear if len(clear) >= max(2, len(own) / 4) else own)
-    return kept
+    progress = path / (_BLOCK_LENGTH * radius) + (np.arange(len(X)) * _LEAST_BLOCKS + 0.5) / len(X)
+    # A stray at either end cannot be recognized, so those two samples are left out.
+    return np.split(rows[1:-1], np.flatnonzero(np.diff(np.floor(progress[1:-1]))) + 1)

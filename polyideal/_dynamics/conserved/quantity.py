@@ -1,23 +1,25 @@
-"""Fit one sum of terms to be constant on each trajectory, and judge how nearly it is.
+"""Fit one sum of terms to be constant on each trajectory, and measure for the judge how nearly it is.
 
 Noise e in the states changes a function f by grad f . e. The fit minimizes the changes of f along the
 trajectories relative to that, as Taubin's fit of a curve does, with each block weighted by its own error.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from polyideal._algebra.expressions import Product, Sum, sum_of, variables
+from polyideal._algebra.expressions import Call, Product, Sum, sum_of, variables
 from polyideal._dynamics.conserved.terms import Terms
+from polyideal._evidence.conventions import MIN_INDEPENDENCE, SOLVER_ERROR
+from polyideal._evidence.level_sets import LevelSets
 from polyideal._fitting.estimate import Estimate
-from polyideal._fitting.thresholds import thresholds
 from polyideal._search.likelihood import Support
 
-_REWEIGHTINGS = 2
 _RANK = 1e-13
+_LEAST_VARIANCE = 0.05  # of the median; where the gradient vanishes, noise of the second order remains
 _MAX_LOG_UNIT = 680  # floats end near exp(709)
 
 
@@ -39,6 +41,10 @@ class Quantity:
     support: Support
     coefficients: np.ndarray
     known: Directions
+    noise_share: float  # of the estimated variance, for which the means are corrected
+
+    def values(self, terms: Sequence[int] | np.ndarray) -> np.ndarray:
+        return self.terms.values[:, terms] - self.noise_share * self.terms.bias[:, terms]
 
     @cached_property
     def gradient(self) -> np.ndarray:
@@ -49,8 +55,7 @@ class Quantity:
         """One over the deviation that noise gives the quantity's mean on each block."""
         blocks = self.terms.blocks
         variances = np.sum((self.gradient * blocks.errors) ** 2, axis=1)
-        # Where the gradient vanishes, noise of the second order remains.
-        floor = thresholds.series.least_variance_share * np.median(variances * blocks.sizes) / blocks.sizes
+        floor = _LEAST_VARIANCE * np.median(variances * blocks.sizes) / blocks.sizes
         raised = np.maximum(variances, floor) + 1e-12 * variances.max() + 1e-200
         # Noise must leave the same sum of squares whatever the floor does. Otherwise a function of a quantity
         # would seem better than the quantity itself, if it is flat on one trajectory.
@@ -59,96 +64,44 @@ class Quantity:
     @cached_property
     def design(self) -> np.ndarray:
         """The weighted changes of the quantity's terms along the trajectories."""
-        return self.terms.blocks.centred(self.terms.values[:, list(self.support)], self.weights)
+        return self.terms.blocks.centred(self.values(self.support), self.weights)
 
     @cached_property
-    def residuals(self) -> np.ndarray:
-        return self.design @ self.coefficients
-
-    @property
-    def freedom(self) -> int:
-        return len(self.residuals) - self.terms.blocks.trajectories - len(self.support) + 1
-
-    @cached_property
-    def squares(self) -> float:
-        return float(self.residuals @ self.residuals)
-
-    @cached_property
-    def variance(self) -> float:
-        """Of a residual. It is near 1 if the quantity is conserved and the noise was measured."""
-        return self.squares / max(self.freedom, 1)
-
-    @cached_property
-    def random_variance(self) -> float:
-        """The part of `variance` that does not persist from block to block, as far as noise can cause it."""
-        steps = np.diff(self.residuals)[np.diff(self.terms.blocks.trajectory) == 0]
-        return min(float(np.mean(steps**2)) / 2, thresholds.series.noise_allowance)
-
-    @cached_property
-    def resolution(self) -> float:
-        """The variance of a residual that an accurate solver may cause."""
-        return float(np.mean(self._slopes(self.gradient) ** 2)) * thresholds.series.solver_drift**2
-
-    @property
-    def is_within_noise(self) -> bool:
-        limits = thresholds.series
-        by_chance = limits.correlation_allowance + limits.chance_sigmas / np.sqrt(max(self.freedom, 1))
-        return self.variance <= max(by_chance * self.random_variance, self.resolution)
+    def fit(self) -> LevelSets:
+        blocks, weighted = self.terms.blocks, self.gradient * self.weights[:, None]
+        return LevelSets(
+            residuals=self.design @ self.coefficients,
+            series=blocks.trajectory,
+            constants=len(self.support) - 1,
+            slope=max(np.sum(weighted**2) / len(weighted), np.finfo(float).tiny),
+            responses=weighted * blocks.errors,
+            price=self.terms.prices[list(self.support)].sum(),
+        )
 
     @cached_property
     def independence(self) -> float:
         """The share of the gradient that points away from those of the known quantities."""
-        new = self.known.new_part(self.gradient[:, :, None])[:, :, 0]
-        return float(np.linalg.norm(self._slopes(new)) / (np.linalg.norm(self._slopes(self.gradient)) or 1.0))
+        weighted = (self.gradient * self.weights[:, None])[:, :, None]
+        return float(np.linalg.norm(self.known.new_part(weighted)) / (np.linalg.norm(weighted) or 1.0))
 
     @cached_property
-    def drift(self) -> float:
-        """The distance of the trajectories from level sets beyond the noise, in deviations of the states."""
-        excess = max(self.variance - self.random_variance, 0)
-        return float(np.sqrt(excess / max(np.mean(self._slopes(self.gradient) ** 2), np.finfo(float).tiny)))
+    def _parts(self) -> np.ndarray:
+        """Each term of the sum about its mean on all the trajectories, weighted."""
+        values = self.values(self.support) * self.coefficients
+        return (values - np.average(values, axis=0, weights=self.weights**2)) * self.weights[:, None]
+
+    @cached_property
+    def holds(self) -> bool:
+        # A lone distance disguises the polynomial under its root, and a lone x^4*y^2 disguises x^2*y.
+        bases, exponents = zip(*self.terms.factors[self.support[0]], strict=True)
+        is_distance = len(bases) == 1 and isinstance(bases[0], Call) and not bases[0].function
+        is_disguise = len(self.support) == 1 and (is_distance or math.gcd(*map(int, exponents)) > 1)
+        return not is_disguise and self.fit.holds(self.independence, np.sum(self._parts**2, axis=0).max())
 
     @property
-    def drifts_notably(self) -> bool:
-        return not self.is_within_noise and self.drift > thresholds.series.notable_drift
-
-    @cached_property
-    def separation(self) -> float:
-        """The spread of the quantity's values on the trajectories, as a multiple of their error."""
-        blocks, values = self.terms.blocks, self.terms.values[:, list(self.support)] @ self.coefficients
-        precisions = blocks.totals(self.weights**2)
-        levels = blocks.totals(values * self.weights**2) / precisions
-        # What is not random does not average out over the blocks of a trajectory.
-        systematic = max(
-            self.variance - self.random_variance,
-            self.resolution,
-            thresholds.series.level_error_share * self.variance,
-        )
-        precisions /= self.random_variance + systematic * np.bincount(blocks.trajectory)
-        squares = precisions @ (levels - np.average(levels, weights=precisions)) ** 2
-        return float(np.sqrt(squares / max(len(levels) - 1, 1)))
-
-    @cached_property
-    def thickness(self) -> float:
-        """How far single samples lie from their trajectory's level set, in deviations of the states."""
-        slopes = self._slopes(self.gradient) ** 2 / self.terms.blocks.sizes
-        return float(np.sqrt(self.variance / max(slopes.mean(), np.finfo(float).tiny)))
-
-    @cached_property
-    def main_term(self) -> int:
-        """The position of the term that changes most along the trajectories, or else of the largest."""
-        sizes = np.abs(self.coefficients)
-        return int(np.lexsort((sizes, sizes * np.linalg.norm(self.design, axis=0)))[-1])
-
-    @cached_property
-    def term_spread(self) -> float:
-        """The largest weighted sum of squares of one term about its mean on all the trajectories."""
-        values = self.terms.values[:, list(self.support)] * self.coefficients
-        spreads = self.weights**2 @ (values - np.average(values, axis=0, weights=self.weights**2)) ** 2
-        return float(spreads.max())
-
-    @property
-    def is_linear(self) -> bool:
-        return self.degree == 1 and not self.has_function
+    def differs(self) -> bool:
+        """Whether it has different values on the trajectories."""
+        return self.fit.levels_differ(np.sum(self._parts.sum(axis=1) ** 2))
 
     @property
     def degree(self) -> int:
@@ -163,36 +116,30 @@ class Quantity:
     def gap(self, others: Sequence["Quantity"]) -> float:
         """The variance of the next best sum of terms as simple as these, as a multiple of the best one's.
 
-        Functions of `others` do not count. A law stands out. A polynomial that only bends itself to a few
-        curves, or a series that was cut short, has other sums beside it that are nearly as constant.
+        Functions of `others` do not count.
         """
         terms, blocks = self.terms, self.terms.blocks
         chosen = np.union1d(
             np.flatnonzero(~terms.has_function & (terms.degrees <= self.degree)), self.support
         )
         gradients, weights = terms.gradients[:, :, chosen], self.weights[:, None, None]
-        floor = (gradients * weights * thresholds.series.solver_drift).reshape(-1, len(chosen))
+        floor = (gradients * weights * SOLVER_ERROR).reshape(-1, len(chosen))
         noise = Directions(terms, others).new_part(gradients) * blocks.errors[:, :, None] * weights
-        changes = np.vstack([blocks.centred(terms.values[:, chosen], self.weights), floor])
+        changes = np.vstack([blocks.centred(self.values(chosen), self.weights), floor])
         shares = _least_ratios(changes, noise.reshape(-1, len(chosen)))[0] ** 2
         variances = shares / np.maximum(1 - shares, 1e-15)
         return float(variances[1] / variances[0]) if len(variances) > 1 else np.inf
 
     def estimate(self, pivot: int) -> Estimate:
         """The coefficients and their errors when the term at position `pivot` of the support has 1."""
-        coefficients = self.coefficients / self.coefficients[pivot]
-        others = np.delete(np.arange(len(self.support)), pivot)
-        # An error that is not random counts as only a few observations.
-        systematic = max(self.variance - self.random_variance, 0) * (not self.is_within_noise)
-        variance = self.variance + systematic * self.freedom / thresholds.series.systematic_rows
+        others, size = np.delete(np.arange(len(self.support)), pivot), self.coefficients[pivot]
         factor = np.zeros((len(self.support), len(others)))
         factor[others] = np.linalg.pinv(np.linalg.qr(self.design[:, others], mode="r"), rcond=_RANK)
-        return Estimate(
-            self.support, coefficients, factor * np.sqrt(variance) / abs(self.coefficients[pivot])
-        )
+        return Estimate(self.support, self.coefficients / size, factor * self.fit.error_variance**0.5 / size)
 
-    def in_user_units(self) -> tuple[Sum, np.ndarray]:
-        """The quantity, and its coefficients' standard errors. The first coefficient is exactly 1.
+    @cached_property
+    def in_user_units(self) -> tuple[Sum, Estimate]:
+        """The quantity, and its fitted coefficients. The first coefficient is exactly 1.
 
         That goes to a low monomial whose states are in few other terms, as those of a kinetic energy are.
         """
@@ -205,19 +152,16 @@ class Quantity:
         ]
         order = sorted(range(len(support)), key=ranks.__getitem__)
         pivot = min(order, key=lambda k: (ranks[k][0], overlaps[k]))
-        order = [pivot, *(k for k in order if k != pivot)]
+        order.remove(pivot)
         log_units = terms.log_units[support[pivot]] - terms.log_units[support]
         if np.abs(np.r_[log_units, terms.log_units[support]]).max() > _MAX_LOG_UNIT:
             raise ValueError(
                 "A conserved quantity is beyond the range of floats in these units; rescale the states."
             )
-        estimate = self.estimate(pivot)
-        coefficients = (estimate.coefficients * np.exp(log_units)).tolist()
-        products = [Product(1 if k == pivot else coefficients[k], terms.factors[support[k]]) for k in order]
-        return Sum(tuple(products)), (estimate.standard_errors * np.exp(log_units))[order]
-
-    def _slopes(self, gradient: np.ndarray) -> np.ndarray:
-        return np.linalg.norm(gradient, axis=1) * self.weights
+        matrix = (self.estimate(pivot).matrix * np.exp(log_units)[:, None])[order]
+        estimate = Estimate.of_matrix([terms.factors[support[k]] for k in order], matrix)
+        products = map(Product, estimate.coefficients.tolist(), estimate.terms)
+        return Sum((Product(1, terms.factors[support[pivot]]), *products)), estimate
 
 
 def fit_quantity(terms: Terms, support: Support, known: Directions) -> Quantity:
@@ -226,15 +170,14 @@ def fit_quantity(terms: Terms, support: Support, known: Directions) -> Quantity:
     gradients = terms.gradients[:, :, chosen]
     for independent in (False, True):
         noise = (known.new_part(gradients) if independent else gradients) * blocks.errors[:, :, None]
-        weights = 1 / np.linalg.norm(blocks.errors, axis=1)
-        for _ in range(_REWEIGHTINGS + 1):
-            changes = blocks.centred(terms.values[:, chosen], weights)
-            _, coefficients = _least_ratios(
-                changes, (noise * weights[:, None, None]).reshape(-1, len(chosen))
-            )
-            quantity = Quantity(terms, support, coefficients, known)
-            weights = quantity.weights
-        if quantity.independence >= thresholds.series.least_independence:
+        weights, share = 1 / np.linalg.norm(blocks.errors, axis=1), 0.0
+        for _ in range(3):
+            changes = blocks.centred(terms.values[:, chosen] - share * terms.bias[:, chosen], weights)
+            below = (noise * weights[:, None, None]).reshape(-1, len(chosen))
+            quantity = Quantity(terms, support, _least_ratios(changes, below)[1], known, share)
+            # Fast motion passes for noise in differences of the samples, but not in these residuals.
+            weights, share = quantity.weights, min(quantity.fit.random, 1)
+        if quantity.independence >= MIN_INDEPENDENCE:
             break
     return quantity
 

@@ -5,109 +5,68 @@ shared selection finds few terms whose sum changes little while its gradient agr
 """
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
 
 from polyideal._dynamics.conserved.quantity import Directions, Quantity, fit_quantity
 from polyideal._dynamics.conserved.terms import Terms
-from polyideal._evidence.conventions import RIVAL_MARGIN
-from polyideal._fitting.thresholds import thresholds
+from polyideal._evidence.conventions import MAX_DISTANCE, MIN_INDEPENDENCE, SAFE_CONSTANTS, SOLVER_ERROR
+from polyideal._evidence.elimination import weak_terms
 from polyideal._search.likelihood import Regression, Support
 from polyideal._search.selection import proposals, search
 
 MAX_QUANTITY_TERMS = 24
-_SEEDS, _FINALISTS, _BEAM = 2, 2, 2
-_MOST_FUNCTIONS_RETRIED = 6
+_WIDTH = 2  # the number of seeds, of finalists, and of supports in the beam
+_HOPELESS = 10 * MAX_DISTANCE  # a sum with such a misfit is not worth improving
 _RIDGE = 0.01  # of each term's own noise; it steers the eigenvectors away from long sums that nearly cancel
 _SCREENING_ROWS = 80  # the first selection counts the blocks as this many, and so takes only the main terms
-
-
-class Seed(NamedTuple):
-    """Where a selection starts."""
-
-    direction: np.ndarray  # the coefficients of a sum whose gradient the selected sum must partly share
-    start: Support  # as places among the allowed terms
 
 
 class QuantitySearch:
     def __init__(self, terms: Terms, known: Sequence[Quantity]) -> None:
         self.terms, self.known, self.directions = terms, known, Directions(terms, known)
+        self._new_gradients = self.directions.new_part(terms.gradients)
         self._fits: dict[Support, Quantity] = {}
 
     def best(self) -> Quantity | None:
-        limits, best = thresholds.series, None
+        """The best sum that holds. Small sets of terms are tried first, and all of them last."""
+        best, weights = None, 1 / np.linalg.norm(self.terms.blocks.errors, axis=1)
+        changes, noise = self._matrices(self.terms.values - self.terms.bias, weights)
+
+        def best_among(allowed: np.ndarray, best: Quantity | None) -> Quantity | None:
+            for seed in self._seeds(changes[:, allowed], noise[:, allowed], weights, allowed):
+                best = self._select(changes, noise, allowed, *seed, _SCREENING_ROWS, best)
+            return best
+
         for allowed in self._libraries():
-            best = self._best_among(allowed, best)
-            # Any rival with further terms or functions is near enough for the last selection to find.
-            short = best is not None and len(best.support) <= limits.safe_terms
-            if best and short and best.is_within_noise and self.is_acceptable(best):
+            best = best_among(allowed, best)
+            if best and best.holds and not best.fit.misfit and best.fit.constants <= SAFE_CONSTANTS:
                 break
-        if best is None or best.drift > limits.hopeless_drift:
+        if best is None or best.fit.misfit > _HOPELESS:
             return None
-        best = self._with_fewer_functions(self._refined(best))
-        if not self.is_acceptable(best):
+        for allowed in self._single_functions(best):
+            best = best_among(allowed, best) or best
+        for _ in range(3):
+            before, best = best, self._reselected(best)
+            if best is before:
+                break
+        if not best.holds:
             return None
-        # The runners-up so far mostly extend the best sum. Those that lack its costliest term are its rivals.
-        costliest = max(best.support, key=self.terms.costs.__getitem__)
-        return best if best.is_linear else self._reselected(best, without=costliest)
+        # The runners-up so far mostly extend the best sum. Those that lack its dearest term are its rivals.
+        return self._reselected(best, without=[max(best.support, key=self.terms.prices.__getitem__)])
 
-    def _best_among(self, allowed: np.ndarray, best: Quantity | None) -> Quantity | None:
-        """The best sum of the `allowed` terms, if that is better than the `best` so far."""
-        weights, changes = self._even_weights, self._even_changes
-        for seed in self._seeds(allowed):
-            for support in self._select(changes, weights, allowed, seed, _SCREENING_ROWS):
-                quantity = self._pruned(self._fit(support))
-                best = quantity if best is None or self._beats(quantity, best) else best
-        return best
-
-    def _with_fewer_functions(self, best: Quantity) -> Quantity:
-        """Search again with each of its functions alone, as two functions can pass for a polynomial."""
-        terms, before = self.terms, best
-        functions = [term for term in best.support if terms.has_function[term]]
-        monomials = np.flatnonzero(~terms.has_function & (terms.degrees <= max(best.degree, 2)))
-        for function in functions if 1 < len(functions) <= _MOST_FUNCTIONS_RETRIED else ():
-            allowed = np.r_[monomials, function]
-            best = self._best_among(allowed, best) or best
-        return best if best is before else self._refined(best)
-
-    @cached_property
-    def _even_weights(self) -> np.ndarray:
-        """The weights of the blocks while no quantity is known whose gradient could set them."""
-        return 1 / np.linalg.norm(self.terms.blocks.errors, axis=1)
-
-    @cached_property
-    def _even_changes(self) -> np.ndarray:
-        return self._changes(self._even_weights)
-
-    def rival(self, best: Quantity) -> Quantity | None:
-        """Another form of the same quantity, with other terms, that the data support nearly as well."""
-        for other in self._fits.values():
-            nested = set(other.support) >= set(best.support) or set(other.support) <= set(best.support)
-            same = _noise_mismatch(best, other) < thresholds.series.least_independence
-            if same and not nested and self._margin(best, other) < 2 * RIVAL_MARGIN:
-                return other
-        return None
-
-    def is_acceptable(self, quantity: Quantity) -> bool:
-        limits = thresholds.series
-        if quantity.independence < limits.least_independence or quantity.freedom < len(quantity.support):
-            return False
-        if quantity.term_spread < limits.least_cancellation * quantity.squares:
-            return False
-        # A quantity that is known shows how accurate the data are, and a further one may not be far worse.
-        known = [each for each in self.known if not each.is_linear]
-        thickness = max((max(each.thickness, limits.solver_drift) for each in known), default=np.inf)
-        if not self.terms.blocks.measured.all() and quantity.thickness > limits.drift_ratio * thickness:
-            return False
-        drift = max(
-            (max(each.drift * (not each.is_within_noise), limits.solver_drift) for each in known),
-            default=np.inf,
-        )
-        allowed = min(limits.max_drift, limits.drift_ratio * drift)
-        return quantity.is_within_noise or quantity.drift <= allowed * quantity.independence
+    def rivals(self, best: Quantity) -> list[tuple[Quantity, float]]:
+        """Other forms of the same quantity, the best first, with the nats by which each scores worse."""
+        own = set(best.support)
+        rivals = [
+            (other, best.fit.margin(other.fit))
+            for other in self._fits.values()
+            if other.holds
+            and not (own <= set(other.support) or own >= set(other.support))
+            and best.fit.mismatch(other.fit) < MIN_INDEPENDENCE
+        ]
+        return sorted(rivals, key=lambda rival: rival[1])
 
     def _libraries(self) -> Iterator[np.ndarray]:
         """Sets of terms, from the simplest to the largest. A large one has many chance solutions."""
@@ -127,69 +86,76 @@ class QuantitySearch:
                 seen.add(allowed.tobytes())
                 yield allowed
 
-    def _changes(self, weights: np.ndarray) -> np.ndarray:
-        """A matrix R such that |R c|^2 is the weighted sum of the squared changes of the sum c."""
-        return np.asarray(np.linalg.qr(self.terms.blocks.centred(self.terms.values, weights), mode="r"))
+    def _single_functions(self, best: Quantity) -> Iterator[np.ndarray]:
+        """The quadratic terms with each function of `best` alone, since functions mimic each other."""
+        terms = self.terms
+        quadratic = np.flatnonzero(~terms.has_function & (terms.degrees <= 2))
+        for bare in dict.fromkeys(terms.factors[k][-1:] for k in best.support if terms.has_function[k]):
+            yield np.r_[quadratic, terms.factors.index(bare)] if bare in terms.factors else quadratic
 
-    def _noise(self, weights: np.ndarray) -> np.ndarray:
-        """A matrix N such that noise adds |N c|^2 to |R c|^2 through the new part of the gradient."""
-        noise = self._new_gradients * (self.terms.blocks.errors * weights[:, None])[:, :, None]
-        return noise.reshape(-1, noise.shape[2])
+    def _matrices(self, values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Matrices R and N for the sum with the coefficients c.
 
-    @cached_property
-    def _new_gradients(self) -> np.ndarray:
-        return self.directions.new_part(self.terms.gradients)
+        |R c|^2 is the weighted sum of its squared changes. Noise adds |N c|^2 to that through the new part of
+        its gradient.
+        """
+        blocks = self.terms.blocks
+        noise = self._new_gradients * (blocks.errors * weights[:, None])[:, :, None]
+        return np.linalg.qr(blocks.centred(values, weights), mode="r"), noise.reshape(-1, noise.shape[2])
 
-    def _seeds(self, allowed: np.ndarray) -> Iterator[Seed]:
+    def _seeds(
+        self, changes: np.ndarray, noise: np.ndarray, weights: np.ndarray, allowed: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, Support]]:
         """The most nearly constant dense sums of the `allowed` terms, each with its largest terms."""
-        weights, changes = self._even_weights, self._even_changes
-        own = np.einsum(
-            "bst,bs->t",
-            self.terms.gradients[:, :, allowed] ** 2,
-            (self.terms.blocks.errors * weights[:, None]) ** 2,
-        )
-        norms = np.sqrt(np.sum(changes[:, allowed] ** 2, axis=0) + own) + np.finfo(float).tiny
-        above, below = changes[:, allowed] / norms, self._noise(weights)[:, allowed] / norms
+        errors = self.terms.blocks.errors * weights[:, None]
+        own = np.einsum("bst,bs->t", self.terms.gradients[:, :, allowed] ** 2, errors**2)
+        norms = np.sqrt(np.sum(changes**2, axis=0) + own) + np.finfo(float).tiny
+        above, below, last = changes / norms, noise / norms, len(allowed) - 1
         ridge = np.diag(_RIDGE * own / norms / norms + 1e-12)
-        last = len(allowed) - 1
-        vectors = linalg.eigh(
-            below.T @ below, above.T @ above + ridge, subset_by_index=(max(last + 1 - _SEEDS, 0), last)
-        )[1]
+        wanted = max(last + 1 - _WIDTH, 0), last
+        vectors = linalg.eigh(below.T @ below, above.T @ above + ridge, subset_by_index=wanted)[1]
         for vector in vectors.T[::-1]:
             sizes = np.abs(vector) / np.abs(vector).max()
-            largest = np.argsort(-sizes)[: min(np.count_nonzero(sizes > 0.02), MAX_QUANTITY_TERMS)]
-            direction = np.zeros(len(self.terms.factors))
-            direction[allowed] = vector / norms
-            yield Seed(direction, tuple(sorted(largest.tolist())))
+            largest = np.argsort(-sizes)[: min(np.count_nonzero(sizes > 2 * _RIDGE), MAX_QUANTITY_TERMS)]
+            yield noise @ (vector / norms), tuple(sorted(largest.tolist()))
 
     def _select(
         self,
         changes: np.ndarray,
-        weights: np.ndarray,
+        noise: np.ndarray,
         allowed: np.ndarray,
-        seed: Seed,
+        field: np.ndarray,
+        start: Support,
         rows: int,
-        finalists: int = _FINALISTS,
-    ) -> list[Support]:
-        """Sparse sums that change little, given that their gradient has the size 1 along the seed's."""
-        noise = self._noise(weights)
-        field, noise = noise @ seed.direction, noise[:, allowed]
+        best: Quantity | None,
+    ) -> Quantity | None:
+        """The best of `best` and the sparse sums that change little, with a gradient of 1 along `field`."""
         if not (size := np.linalg.norm(field)):
-            return []
+            return best
         # One heavy row states the projection. Its weight is the change of a sum that is not conserved at all.
         heavy = 1 / np.sqrt(np.mean(self.terms.blocks.errors**2))
-        A = np.vstack([np.linalg.qr(changes[:, allowed], mode="r"), heavy * (field / size) @ noise])
-        floor = (heavy * thresholds.series.solver_drift) ** 2 / rows
-        problem = Regression(A, np.r_[np.zeros(len(A) - 1), heavy], 0, rows, floor)
-        starts = [seed.start, *proposals(problem, np.arange(len(allowed)), MAX_QUANTITY_TERMS)]
-        choices = search(problem, self._term_costs[allowed], starts, MAX_QUANTITY_TERMS, _BEAM)
-        return [
-            tuple(allowed[list(choice.support)].tolist()) for choice in choices[:finalists] if choice.support
-        ]
+        A = np.vstack([np.linalg.qr(changes[:, allowed], mode="r"), heavy * field / size @ noise[:, allowed]])
+        problem = Regression(
+            A, np.r_[np.zeros(len(A) - 1), heavy], 0, rows, (heavy * SOLVER_ERROR) ** 2 / rows
+        )
+        starts = [start, *proposals(problem, np.arange(len(allowed)), MAX_QUANTITY_TERMS)]
+        choices = search(problem, 2 * self.terms.prices[allowed], starts, MAX_QUANTITY_TERMS, _WIDTH)
+        for support in [choice.support for choice in choices if choice.support][:_WIDTH]:
+            quantity = self._pruned(self._fit(tuple(allowed[list(support)].tolist())))
+            best = quantity if best is None or _beats(quantity, best) else best
+        return best
 
-    @cached_property
-    def _term_costs(self) -> np.ndarray:
-        return self.terms.costs + 2 * np.log(len(self.terms.values))
+    def _reselected(self, best: Quantity, without: Sequence[int] = ()) -> Quantity:
+        """Select again, with the weights and the gradient of `best`, among all terms but those `without`."""
+        every = np.arange(len(self.terms.factors))
+        (changes, noise), allowed = (
+            self._matrices(best.values(every), best.weights),
+            np.setdiff1d(every, without),
+        )
+        field = noise[:, list(best.support)] @ best.coefficients
+        start = tuple(np.flatnonzero(np.isin(allowed, best.support)).tolist())
+        rows = max(best.fit.freedom * (best.fit.variance < 2 * best.fit.random), _SCREENING_ROWS)
+        return self._select(changes, noise, allowed, field, start, rows, best) or best
 
     def _fit(self, support: Support) -> Quantity:
         if support not in self._fits:
@@ -197,93 +163,23 @@ class QuantitySearch:
         return self._fits[support]
 
     def _pruned(self, quantity: Quantity) -> Quantity:
-        """Drop terms for as long as that gives a better quantity."""
-        while len(quantity.support) > 1 and quantity.drift <= thresholds.series.hopeless_drift:
-            trials = map(self._fit, self._shorter_supports(quantity))
-            shorter = next((trial for trial in trials if self._beats(trial, quantity)), None)
-            if shorter is None:
-                break
-            quantity = shorter
+        """Drop the weak terms, or subtract a known quantity, for as long as that gives a better one."""
+        support = quantity.support
+        if quantity.fit.misfit > _HOPELESS:
+            return quantity
+        main = int(np.argmax(np.abs(quantity.coefficients) * np.linalg.norm(quantity.design, axis=0)))
+        estimate = quantity.estimate(main)
+        weak = weak_terms(estimate.coefficients, estimate.error_factor, self.terms.prices[list(support)], 1)[
+            0
+        ]
+        shared = [[term] for term in support if any(term in known.support for known in self.known)]
+        for changed in [[support[place] for place in weak], *(each.support for each in self.known), *shared]:
+            shorter = tuple(sorted(set(support) ^ set(changed)))
+            if 0 < len(shorter) < len(support) and _beats(self._fit(shorter), quantity):
+                return self._pruned(self._fit(shorter))
         return quantity
 
-    def _shorter_supports(self, quantity: Quantity) -> Iterator[Support]:
-        """The terms after subtracting a known quantity from the sum, or without an uncertain term."""
-        support = quantity.support
-        for known in self.known:
-            exchanged = set(support) ^ set(known.support)
-            if 0 < len(exchanged) < len(support):
-                yield tuple(sorted(exchanged))
-        estimate = quantity.estimate(quantity.main_term)
-        doubts = estimate.standard_errors / (np.abs(estimate.coefficients) + np.finfo(float).tiny)
-        for place in np.argsort(-doubts)[:3]:
-            yield support[:place] + support[place + 1 :]
 
-    def _refined(self, best: Quantity) -> Quantity:
-        """Select again among all the terms, with the best sum's own weights, until it stays the best."""
-        for _ in range(3):
-            before, best = best, self._reselected(best)
-            if best is before:
-                break
-        return best
-
-    def _reselected(self, best: Quantity, without: int | None = None) -> Quantity:
-        """The best of `best` and the sums that share its gradient, which may not use the term `without`."""
-        direction = np.zeros(len(self.terms.factors))
-        direction[list(best.support)] = best.coefficients
-        allowed = np.delete(np.arange(len(direction)), [] if without is None else [without])
-        start = tuple(np.flatnonzero(direction[allowed]).tolist())
-        mostly_noise = best.variance < 2 * best.random_variance
-        rows = max(best.freedom, _SCREENING_ROWS) if mostly_noise else _SCREENING_ROWS
-        seed = Seed(direction, start)
-        for support in self._select(self._changes(best.weights), best.weights, allowed, seed, rows, 4):
-            quantity = self._pruned(self._fit(support))
-            best = quantity if self._beats(quantity, best) else best
-        return best
-
-    def _beats(self, first: Quantity, second: Quantity) -> bool:
-        acceptable = self.is_acceptable(first), self.is_acceptable(second)
-        if acceptable[0] != acceptable[1]:
-            return acceptable[0]
-        independent = [each.independence >= thresholds.series.least_independence for each in (first, second)]
-        return independent[0] if independent[0] != independent[1] else self._margin(first, second) > 0
-
-    def _margin(self, first: Quantity, second: Quantity) -> float:
-        """By how much the data prefer `first`, as a chi-square, after the costs of the terms."""
-        better = min(first, second, key=lambda quantity: quantity.variance)
-        total = better.resolution / thresholds.series.solver_drift**2 * len(better.residuals)
-        scale = Regression(
-            np.zeros((1, 1)),
-            np.sqrt([max(total, first.squares, second.squares)]),
-            0,
-            max(better.freedom, 1),
-            better.resolution,
-            better.random_variance,
-        )
-        gain = float(scale.deviance(second.squares) - scale.deviance(first.squares))
-        # Different quantities see different noise, so their chi-squares differ by chance (Vuong's test).
-        if (
-            first.is_within_noise == second.is_within_noise
-            and self.is_acceptable(first)
-            and self.is_acceptable(second)
-        ):
-            chance = (
-                thresholds.series.chance_sigmas
-                * 2
-                * np.sqrt(len(better.residuals))
-                * _noise_mismatch(first, second)
-            )
-            gain = np.sign(gain) * max(abs(gain) - chance, 0)
-        costs = [
-            self._term_costs[list(each.support)].sum() + 1e-6 * sum(each.support) for each in (first, second)
-        ]
-        return float(gain + costs[1] - costs[0])
-
-
-def _noise_mismatch(first: Quantity, second: Quantity) -> float:
-    """Half the deviation of the difference that noise causes between two quantities' squared residuals.
-
-    Where their weighted gradients are equally long, it is the sine of the angle between those.
-    """
-    a, b = (each.gradient * each.terms.blocks.errors * each.weights[:, None] for each in (first, second))
-    aa, bb, ab = (np.sum(x * y, axis=1) for x, y in ((a, a), (b, b), (a, b)))
-    return float(np.sqrt(max(np.mean((aa**2 + bb**2) / 2 - ab**2), 0)))
+def _beats(first: Quantity, second: Quantity) -> bool:
+    ranks = [(each.holds, each.independence >= MIN_INDEPENDENCE) for each in (first, second)]
+    return ranks[0] > ranks[1] if ranks[0] != ranks[1] else first.fit.margin(second.fit) > 0

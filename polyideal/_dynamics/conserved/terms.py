@@ -11,7 +11,7 @@ import numpy as np
 from polyideal._algebra.expressions import Call, Power, Product, Sum, evaluate, gradient, sum_of, variables
 from polyideal._algebra.terms import term_count
 from polyideal._dynamics.conserved.blocks import Blocks
-from polyideal._fitting.thresholds import thresholds
+from polyideal._evidence.prior import Prior
 from polyideal._terms.base_columns import base_columns
 from polyideal._terms.library import Library
 
@@ -30,8 +30,9 @@ class Terms:
     log_units: np.ndarray  # a column below is its term divided by the exponential of this
     degrees: np.ndarray  # of the monomial in each term
     families: np.ndarray  # the name of each term's function, "power" for roots and inverses, or "" for none
-    costs: np.ndarray  # the chi-square that it takes to single out each term
-    values: np.ndarray  # (blocks, terms): the means, without the bias that noise gives them
+    prices: np.ndarray
+    values: np.ndarray  # (blocks, terms): the means
+    bias: np.ndarray  # in the same shape: what the estimated noise adds to them, which is s^2 f'' / 2
     gradients: np.ndarray  # (blocks, states, terms): in the standardized states
 
     @cached_property
@@ -50,57 +51,48 @@ def make_terms(blocks: Blocks, max_degree: int, functions: Sequence[str]) -> Ter
         d for d in range(min(max_degree, MAX_MONOMIALS), 0, -1) if term_count(states, d) <= MAX_MONOMIALS
     )
     library = Library.up_to(degree, blocks.scaling)
-    values, gradients = _monomial_columns(blocks, library)
+    values, bias, gradients = _monomial_columns(blocks, library)
     factors: list[Factors] = [
         tuple((j, power) for j, power in enumerate(term) if power) for term in library.terms[1:]
     ]
-    log_units = np.array(library.terms[1:]) @ np.log(blocks.scaling.scale)
-    degrees, costs = library.degrees[1:], library.costs(1)[1:]
-
+    log_units, degrees = np.array(library.terms[1:]) @ np.log(blocks.scaling.scale), library.degrees[1:]
     extra = [
         (own, low, *columns)
         for own, low in _function_terms(blocks, functions, degree)
         if (columns := _function_columns(blocks, own))
     ]
     if extra:
-        own, lows, means, slopes, units = zip(*extra, strict=True)
-        # As for monomials, the cost grows with the number of rivals that are as simple.
-        rivals = len(library.terms[: term_count(states, min(degree, 4))]) + np.searchsorted(
-            lows, lows, side="right"
-        )
-        costs = np.r_[costs, 2 * (np.log(rivals) + np.array(lows)) + thresholds.series.function_cost]
+        own, lows, means, biases, slopes, units = zip(*extra, strict=True)
         factors, degrees, log_units = [*factors, *own], np.r_[degrees, lows], np.r_[log_units, np.log(units)]
-        values, gradients = np.column_stack([values, *means]), np.dstack([gradients, *slopes])
-    families = np.array([""] * (len(library) - 1) + [_family(own) for own, *_ in extra])
-    return Terms(blocks, factors, log_units, degrees, families, costs, values, gradients)
+        values, bias = np.column_stack([values, *means]), np.column_stack([bias, *biases])
+        gradients = np.dstack([gradients, *slopes])
+    families, prior = np.array(list(map(_family, factors))), Prior(len(values), states)
+    prices = np.array([prior.of_term(Product(1.0, own)) for own in factors])
+    return Terms(blocks, factors, log_units, degrees, families, prices, values, bias, gradients)
 
 
-def _monomial_columns(blocks: Blocks, library: Library) -> tuple[np.ndarray, np.ndarray]:
-    values = blocks.means(library.values(blocks.samples))
-    noise = blocks.noise * blocks.measured
-    for level in np.unique(noise, axis=0):
-        own = (noise == level).all(axis=1)
-        values[own] = values[own] @ library.hermite(level)
-    plain = library.plain[:, 1:]
-    return values @ plain, (library.values(blocks.centres) @ library.gradient(plain)).transpose(1, 0, 2)
+def _monomial_columns(blocks: Blocks, library: Library) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    plain, middle = library.plain[:, 1:], library.values(blocks.centres)
+    derivatives = library.gradient(np.eye(len(library)))
+    slopes = middle @ derivatives
+    bias = np.einsum("sbt,bs->bt", slopes @ derivatives, blocks.noise**2 / 2)
+    return blocks.means(library.values(blocks.samples)) @ plain, bias @ plain, (slopes @ plain).swapaxes(0, 1)
 
 
-def _function_columns(blocks: Blocks, factors: Factors) -> tuple[np.ndarray, np.ndarray, float] | None:
-    """A term's means and gradients in a unit of its own, and that unit. None if constant or not finite."""
+def _function_columns(blocks: Blocks, factors: Factors) -> tuple[np.ndarray | float, ...]:
+    """A term's means, bias and gradients in a unit of its own, and that unit; or nothing, if undefined."""
     term, centres = sum_of(Product(1, factors)), blocks.centres
     with np.errstate(all="ignore"):
         means = blocks.means(evaluate(term, blocks.samples)[:, None])[:, 0]
-        # Noise of deviation s raises the mean of f by s^2 f'' / 2, which a second difference estimates.
-        middle = evaluate(term, centres)
-        for state in (state for state in variables(term) if blocks.measured[state]):
-            shift = np.zeros_like(centres)
-            shift[:, state] = blocks.noise[:, state] * blocks.scaling.scale[state]
-            means -= (evaluate(term, centres + shift) + evaluate(term, centres - shift)) / 2 - middle
+        middle, bias = evaluate(term, centres), np.zeros(len(centres))
+        for state in variables(term):
+            shift = blocks.noise * blocks.scaling.scale * np.eye(centres.shape[1])[state]
+            bias += (evaluate(term, centres + shift) + evaluate(term, centres - shift)) / 2 - middle
         slopes = gradient(term, centres) * blocks.scaling.scale
         unit = float(np.abs(slopes).max())
     if not (np.isfinite(means).all() and np.finfo(float).tiny < unit < np.inf):
-        return None
-    return means / unit, slopes / unit, unit
+        return ()
+    return means / unit, np.where(np.isfinite(bias), bias, 0) / unit, slopes / unit, unit
 
 
 def _function_terms(blocks: Blocks, functions: Sequence[str], degree: int) -> Iterator[tuple[Factors, int]]:
@@ -139,9 +131,10 @@ def _function_terms(blocks: Blocks, functions: Sequence[str], degree: int) -> It
 
 
 def _family(factors: Factors) -> str:
-    base = factors[-1][0]
-    name = base.function if isinstance(base, Call) else ""
-    return {"": "power", "sin": "cos"}.get(name, name)
+    base, exponent = factors[-1]
+    if isinstance(base, Call) and base.function:
+        return base.function.replace("sin", "cos")
+    return "" if isinstance(exponent, int) and exponent > 0 else "power"
 
 
 def _is_sine_of_a_state(factors: Factors) -> bool:

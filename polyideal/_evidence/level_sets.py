@@ -1,0 +1,130 @@
+"""The verdict on a function that is said to be constant along each of several series of rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from polyideal._algebra.expressions import Sum, constants, polynomial_degree
+from polyideal._evidence import conventions as limits
+from polyideal._evidence.doubts import Doubt, doubt
+from polyideal._evidence.flexibility import is_flexible
+from polyideal._evidence.patterns import in_span, strongest
+from polyideal._evidence.whitened import SquaresLikelihood, by_chance
+
+
+@dataclass(frozen=True, eq=False)
+class LevelSets:
+    """How the rows miss the level set of their series. Distances are in deviations of the columns."""
+
+    residuals: np.ndarray  # in units of the noise as estimated beforehand, which may be too high
+    series: np.ndarray  # the number of each row's series; the rows of one are together and in order
+    constants: int  # how many were fitted, beside the levels
+    slope: float  # the mean square of a residual at a distance of 1
+    responses: np.ndarray  # (rows, columns): how each column's noise enters each residual
+    price: float
+
+    @property
+    def freedom(self) -> int:
+        return len(self.residuals) - int(self.series[-1]) - 1 - self.constants
+
+    @cached_property
+    def squares(self) -> float:
+        return float(self.residuals @ self.residuals)
+
+    @property
+    def variance(self) -> float:
+        return self.squares / max(self.freedom, 1)
+
+    @cached_property
+    def random(self) -> float:
+        """The part of `variance` that does not persist from row to row, as far as noise can cause it."""
+        steps = np.diff(self.residuals)[np.diff(self.series) == 0]
+        return min(float(np.mean(steps**2)) / 2, limits.NOISE_EXCESS**2)
+
+    @cached_property
+    def misfit(self) -> float:
+        """The distance from the level sets beyond the noise, or 0 if that may be chance or a solver's."""
+        if self.squares <= max(by_chance(self.freedom) * self.random, self.freedom * self._least):
+            return 0.0
+        return float(np.sqrt((self.variance - self.random) / self.slope))
+
+    @property
+    def error_variance(self) -> float:
+        """For standard errors. A misfit counts as only a few rows."""
+        return self.variance + self.misfit**2 * self.slope * self.freedom / limits.MISFIT_ROWS
+
+    def mismatch(self, other: "LevelSets") -> float:
+        """How differently two functions see the noise. It is about the sine between their gradients."""
+        a, b = self.responses, other.responses
+        aa, bb, ab = (np.sum(x * y, axis=1) for x, y in ((a, a), (b, b), (a, b)))
+        return float(np.sqrt(max(np.mean((aa**2 + bb**2) / 2 - ab**2), 0)))
+
+    def margin(self, other: "LevelSets") -> float:
+        """The nats by which the other function scores worse."""
+        closer = min(self, other, key=lambda each: each.variance)
+        total = max(closer.slope * len(closer.residuals), self.squares, other.squares)
+        likelihood = SquaresLikelihood(max(closer.freedom, 1), total, total, closer._least, closer.random)
+        gain = float(likelihood.length(other.squares) - likelihood.length(self.squares))
+        if bool(self.misfit) == bool(other.misfit) and max(self.misfit, other.misfit) < limits.MAX_DISTANCE:
+            # Different functions see different noise, so their lengths differ by chance (Vuong's test).
+            chance = -special.ndtri(limits.LEVEL) * np.sqrt(len(self.residuals)) * self.mismatch(other)
+            gain -= np.clip(gain, -chance, chance)
+        return gain + other.price - self.price
+
+    def holds(self, independence: float, term_squares: float) -> bool:
+        """Whether the function is constant, says something new, and has a term that is far from constant.
+
+        `independence` is the share of its gradient that known functions do not span, and `term_squares` the
+        largest sum of squares of one term about its mean on all the rows.
+        """
+        return (
+            independence >= limits.MIN_INDEPENDENCE
+            and self.freedom > self.constants
+            and term_squares >= limits.CLEAR_GAIN**2 * self.squares
+            and self.misfit <= limits.MAX_DISTANCE * min(2 * independence, 1)
+        )
+
+    def levels_differ(self, pooled_squares: float) -> bool:
+        """`pooled_squares` is the sum of squares if all the series have one level."""
+        return pooled_squares > limits.MIN_GAIN**2 * max(self.squares, self.freedom * self._least)
+
+    def doubts(self, expression: Sum, turn_back: bool) -> Iterator[Doubt]:
+        """`turn_back` says whether the series return toward their starts."""
+        if not self.series[-1]:
+            yield doubt("one series")
+        if self.misfit > limits.NOTABLE_DISTANCE:
+            yield doubt("nearly constant", share=self.misfit)
+        elif self.is_noisy and self.constants > 1 and polynomial_degree(expression) != 1 and not turn_back:
+            yield doubt("arcs")
+        elif self.is_noisy and self._has_offsets:
+            yield doubt("groups", name="trajectory")
+
+    @property
+    def _has_offsets(self) -> bool:
+        """Whether shifting the columns of some series explains its residuals, as a sensor's bias does."""
+        basis = np.c_[self.responses, np.ones(len(self.series))]
+        members = (self.series == number for number in range(self.series[-1] + 1))
+        return strongest(in_span(basis[own], self.residuals[own]) for own in members).shows(
+            limits.MIN_PATTERN
+        )
+
+    @property
+    def is_noisy(self) -> bool:
+        return self.variance > self._least
+
+    @property
+    def _least(self) -> float:
+        return self.slope * limits.SOLVER_ERROR**2
+
+
+def stands_out(expression: Sum, gap: float, independence: float) -> bool:
+    """Whether a sum is a law, if the next best one that is as simple varies `gap` times as much.
+
+    A polynomial that only bends itself to a few curves has others beside it that are nearly as constant.
+    One with little `independence` may be a series for a known function, plus an error.
+    """
+    least = limits.MIN_GAP_IF_FLEXIBLE if is_flexible(expression) else limits.MIN_GAP
+    return len(constants(expression)) <= limits.SAFE_CONSTANTS or gap * independence**2 >= least
