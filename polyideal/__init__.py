@@ -34,6 +34,7 @@ _HOMES = {
     "find_formula": "_formulas",
     "FormulaRegressor": "_estimators.formula_regressor",
     "conserved_quantities": "_dynamics.conserved",
+    "identify_pde": "_dynamics.pde",
     "fit_relation": "_relations.known_form",
     "compare": "_results.ranking",
 }
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
     from polyideal._checks import ConvergenceWarning as ConvergenceWarning
     from polyideal._dynamics import identify_dynamics as identify_dynamics
     from polyideal._dynamics.conserved import conserved_quantities as conserved_quantities
+    from polyideal._dynamics.pde import identify_pde as identify_pde
     from polyideal._estimators.classifier import VanishingClassifier as VanishingClassifier
     from polyideal._estimators.features import VanishingFeatures as VanishingFeatures
     from polyideal._estimators.formula_regressor import FormulaRegressor as FormulaRegressor

@@ -47,6 +47,13 @@ class Notation:
     def words(self, text: str) -> str:
         return printable(text)
 
+    def derivative(self, name: str, letters: str) -> str:
+        """A field's name, with the letters of the axes along which it is differentiated."""
+        return self.subscript(self.name(name), letters) if letters else self.name(name)
+
+    def subscript(self, base: str, index: str) -> str:
+        return f"{base}_{index}"
+
     def power(self, base: str, exponent: str) -> str:
         return f"{base}^{exponent}"
 
@@ -121,6 +128,9 @@ class _Latex(Notation):
     def power(self, base: str, exponent: str) -> str:
         return f"{base}^{{{exponent}}}"
 
+    def subscript(self, base: str, index: str) -> str:
+        return f"{{{base}}}_{{{index}}}"
+
     def fraction(self, numerator: str, denominator: str) -> str:
         return rf"\frac{{{numerator}}}{{{denominator}}}"
 
@@ -182,6 +192,9 @@ class _Html(Notation):
 
     def power(self, base: str, exponent: str) -> str:
         return f"{base}<sup>{exponent}</sup>"
+
+    def subscript(self, base: str, index: str) -> str:
+        return f"{base}<sub><i>{index}</i></sub>"
 
     def scientific(self, mantissa: str, exponent: int) -> str:
         return self.power(f"{mantissa}&middot;10", str(exponent).replace("-", self.minus))

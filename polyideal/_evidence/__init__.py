@@ -9,6 +9,7 @@ Read it in this order. All lengths are in nats, and docs/evidence.md gives the m
 - `baseline`: each column described alone, which is what a law must beat.
 - `patterns`: whether the residuals are noise, in every column and group.
 - `judge`: the verdict on one candidate, with its `doubts`.
+- `level_sets` and `fields`: the verdicts on a conserved quantity, and on a partial differential equation.
 - `selection`: the fewest and shortest laws from which the others follow.
 - `new_rows`: what rows that it was not fitted to say about a law.
 

@@ -50,6 +50,10 @@ _SENTENCES = {
     "by {share:.1%} of their spread, as under weak damping, drifting errors or a loose solver.",
     "arcs": "The trajectories never turn back, and any flow has sums that are nearly constant along such "
     "arcs; follow them for longer.",
+    "field misfit": "The best equation leaves {share:.0%} unexplained beyond the noise, so a field, a force "
+    "or a kind of term may be missing, or the grid too coarse; see the residuals with plot().",
+    "travelling wave": "The field is one travelling wave, on which many equations reduce to this one; add "
+    "a second wave, or a start that changes its shape.",
     "stretch": "Fitted without a stretch of the data, it mispredicts that stretch, so it may only "
     "approximate the true law.",
     "coarse": "The samples are too far apart to follow it closely; sample more often.",

@@ -14,6 +14,7 @@ _KINDS = {
     "rationalized ideal": ("rationalized_ideal", "RationalizedIdeal"),
     "formula": ("formula", "Formula"),
     "fitted relation": ("relation_fit", "RelationFit"),
+    "partial differential equations": ("pde", "PartialDifferentialEquations"),
     "conserved quantities": ("conserved", "ConservedQuantities"),
 }
 
