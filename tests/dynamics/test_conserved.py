@@ -213,7 +213,7 @@ def test_bad_input_names_the_cause(trajectories, options, message):
 def test_a_function_of_a_quantity_that_is_flat_on_one_orbit_is_not_preferred():
     system = DEVELOPED["Rock-paper-scissors"]
     found = conserved_quantities(system.orbits(np.random.default_rng(1), 6, 400, 0.02), names=list("abc"))
-    assert "Q2 = a*b*c\n" in str(found) and found.notes == ()
+    assert "Q1 = a*b*c\n" in str(found) and found.notes == ()
 
 
 def test_weak_damping_is_named_and_not_blamed_on_polynomials():
@@ -235,10 +235,15 @@ def test_a_long_sum_that_nearly_repeats_a_known_quantity_is_not_listed():
     assert list(map(str, found.expressions)) == ["r**2*w"]
 
 
-def test_a_sum_on_arcs_that_never_turn_back_has_a_note():
+def test_a_sum_that_bends_itself_to_decays_is_not_listed():
     chain = System("a b", "-1.3*a, 1.3*a - 0.47*b", "", [0.5, 0], [2, 1], 1)
     found = conserved_quantities(chain.orbits(np.random.default_rng(35), 4, 200, 0.03), functions="auto")
-    assert len(found.expressions) == 1 and "never turn back" in found.notes[0]
+    assert found.expressions == ()
+
+
+def test_a_sum_on_arcs_that_never_turn_back_is_doubted():
+    falls = System("x v", "v, -1 - x", "", [0, -1], [2, 1], 1).orbits(np.random.default_rng(0), 6, 200, 0.002)
+    assert [each.kind for each in conserved_quantities(falls, max_degree=2).doubts] == ["arcs"]
 
 
 def test_a_narrow_swing_does_not_tell_a_cosine_from_a_square():

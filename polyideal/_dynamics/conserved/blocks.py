@@ -88,7 +88,7 @@ def make_blocks(
     is_clear = np.all(jumps <= np.maximum(_CLEAR * noise, MAX_DISTANCE), axis=1)
     rows = [_cut(t, scaled, noise, piece) for piece in pieces]
     if len(X) < 2 * sum(map(len, rows)):
-        noise = np.where(noise > 0, noise, _SPARSE_NOISE).clip(max=_SPARSE_NOISE)
+        noise = noise.clip(0 if jumps.any() else _SPARSE_NOISE, _SPARSE_NOISE)
     if positive:
         margins = _CLEAR * noise * scaling.scale
         is_clear &= np.all((margins < X) | (-margins > X).any(axis=0), axis=1)

@@ -112,7 +112,8 @@ def _find_all(terms: Terms, names: Sequence[str], max_degree: int) -> _Outcome:
             ]
     if terms.degree < max_degree and len(searches) < most:
         remarks.append(f"The limit of {MAX_MONOMIALS} monomials ended the search at degree {terms.degree}.")
-    return _Outcome(stated, remarks, len(searches) == most)
+    shortest_first = dict(sorted(stated.items(), key=lambda item: item[0].fit.price))
+    return _Outcome(shortest_first, remarks, len(searches) == most)
 
 
 def _numbers_the_trajectories(quantity: Quantity) -> bool:
