@@ -37,6 +37,7 @@ _HOMES = {
     "identify_pde": "_dynamics.pde",
     "fit_relation": "_relations.known_form",
     "compare": "_results.ranking",
+    "fit_dynamics": "_dynamics.known_system",
 }
 __all__ = list(_HOMES)
 
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
     from polyideal._checks import ConvergenceWarning as ConvergenceWarning
     from polyideal._dynamics import identify_dynamics as identify_dynamics
     from polyideal._dynamics.conserved import conserved_quantities as conserved_quantities
+    from polyideal._dynamics.known_system import fit_dynamics as fit_dynamics
     from polyideal._dynamics.pde import identify_pde as identify_pde
     from polyideal._estimators.classifier import VanishingClassifier as VanishingClassifier
     from polyideal._estimators.features import VanishingFeatures as VanishingFeatures

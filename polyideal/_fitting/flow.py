@@ -23,6 +23,7 @@ _OPERATIONS = (
     *("+", "*", "/", "pow", "max", "min", "<", "<=", ">", ">=", "==", "if", "unless", "exp", "log", "sin"),
     *("cos", "tan", "abs", "sign", "tanh", "sinh", "cosh", "asin", "acos", "atan", "atanh", "erf", "erfc"),
 )
+_FAR = 1e12  # times the size of the largest state; a solution that gets so far has blown up
 SMALL = 1e-4  # of a state's size; below this share, the solver's tolerance is absolute
 
 
@@ -57,23 +58,29 @@ class System:
         points = np.hstack([np.tile(known, (len(values), 1)), values])
         return np.transpose([evaluate(tree, points) for tree in self.starts]) + run.offsets
 
-    def arguments(self, values: np.ndarray, run: Run, calls: float = np.inf) -> tuple[np.ndarray, ...]:
+    def arguments(
+        self, values: np.ndarray, run: Run, calls: float = np.inf, far: float = np.inf
+    ) -> tuple[np.ndarray, ...]:
         """What `rates_at` takes after the time and the states."""
         code, numbers, outputs = self._program
         first, registers = len(self.rates) + self.controls + 1, np.repeat(numbers[:, None], len(values), 1)
         registers[first : first + values.shape[1]] = values.T
-        return code, outputs, registers, run.controls.x, run.controls.c, np.array([calls, run.times[0]])
+        return code, outputs, registers, run.controls.x, run.controls.c, np.array([calls, run.times[0], far])
 
     def solutions(self, values: np.ndarray, run: Run, accuracy: Accuracy) -> np.ndarray:
         """The (times, states, copies) solutions. All are NaN if one of them fails."""
         width, passed = len(self.rates), run.times - run.times[0]
-        arguments = self.arguments(values, run, accuracy.calls * (len(passed) + 100.0))
+        calls = accuracy.calls * (len(passed) + 100)
+        start = self.start(values, run).ravel()
+        if not np.abs(start).max() < (far := _FAR * self.sizes.max()):
+            return np.full((len(passed), width, len(values)), np.nan)
+        arguments = self.arguments(values, run, calls, far)
         is_driven = len(passed) > 1 and run.controls.c.size and np.ptp(run.controls.c[-1], axis=0).any()
         with warnings.catch_warnings(action="error", category=ODEintWarning):
             try:
                 found = odeint(
                     rates_at,
-                    self.start(values, run).ravel(),
+                    start,
                     passed,
                     arguments,
                     tfirst=True,
@@ -82,7 +89,7 @@ class System:
                     rtol=accuracy.tolerance,
                     atol=np.tile(accuracy.tolerance * SMALL * self.sizes, len(values)),
                     hmax=longest_step(run) if is_driven else 0,
-                    mxstep=2**30,
+                    mxstep=calls,
                 )
             except ODEintWarning:
                 found = np.full((len(passed), len(values) * width), np.nan)
@@ -204,9 +211,9 @@ def rates_at(
     pieces: np.ndarray,
     status: np.ndarray,
 ) -> np.ndarray:
-    """The rates of all copies. `status` holds the calls that are left, and the time of the start.
+    """The rates of all copies. `status` holds the calls that are left, the first time, and a limit on states.
 
-    A rate that is not finite uses up the calls. From then on all rates are 0, which ends the solver soon.
+    A state beyond it, or an undefined rate, uses up the calls. All later rates are 0, which ends the solver.
     """
     width, copies, time, rates = len(outputs), registers.shape[1], status[1] + passed, np.zeros(len(states))
     status[0] -= 1
@@ -232,7 +239,7 @@ def rates_at(
     for copy in range(copies):
         for state in range(width):
             rates[copy * width + state] = registers[outputs[state], copy]
-            if not abs(rates[copy * width + state]) < 1e150:
+            if not abs(rates[copy * width + state]) < 1e100 or abs(states[copy * width + state]) > status[2]:
                 status[0] = 0
                 return np.zeros(len(states))
     return rates

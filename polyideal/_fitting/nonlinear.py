@@ -172,9 +172,11 @@ class Spread(NamedTuple):
     rank: int  # how many combinations of the parameters the rows determine
 
 
-def spread_of(problem: Problem, values: np.ndarray, shared: np.ndarray) -> Spread:
+def spread_of(
+    problem: Problem, values: np.ndarray, shared: np.ndarray, ridge: float = _LEAST_RIDGE
+) -> Spread:
     """The linear approximation at a solution. An undetermined parameter gets a huge but finite error, which
-    cancels in any combination that the rows do determine."""
+    cancels in any combination that the rows do determine. Inexact slopes need a `ridge` above their error."""
     triangles, count = problem.triangles(values, np.arange(len(values))), int(np.sum(~shared))
     order = np.argsort(shared, kind="stable")
 
@@ -191,7 +193,7 @@ def spread_of(problem: Problem, values: np.ndarray, shared: np.ndarray) -> Sprea
         return found, own + np.sum((errors[0, shared] * lengths) ** 2)
 
     # An error that only the ridge limits grows when the ridge shrinks.
-    (rough, _), (fine, missing) = factors(_LEAST_RIDGE / 10), factors(_LEAST_RIDGE / 100)
+    (rough, _), (fine, missing) = factors(ridge / 10), factors(ridge / 100)
     undetermined = np.linalg.norm(fine, axis=2) > 2 * np.linalg.norm(rough, axis=2)
     return Spread(fine, undetermined, count_values(values, shared) - round(missing))
 

@@ -15,6 +15,7 @@ _KINDS = {
     "formula": ("formula", "Formula"),
     "fitted relation": ("relation_fit", "RelationFit"),
     "partial differential equations": ("pde", "PartialDifferentialEquations"),
+    "fitted system": ("system_fit", "SystemFit"),
     "conserved quantities": ("conserved", "ConservedQuantities"),
 }
 
