@@ -7,9 +7,6 @@ from typing import Any
 import numba
 from numba.core import event
 
-# One type serves C-ordered, Fortran-ordered, strided and read-only input, so each loop compiles once.
-CHUNK = numba.types.Array(numba.types.float64, 2, "A", readonly=True)
-
 
 def compiled(function: Callable[..., Any], signature: Any = None) -> Any:
     """Compile with Numba, and keep the machine code on disk where there is a place for it."""

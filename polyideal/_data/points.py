@@ -6,7 +6,6 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from polyideal._compile import CHUNK, compiled
 from polyideal._data.columns import Columns
 
 T = TypeVar("T")
@@ -49,24 +48,13 @@ _Fault = tuple[int, int, float]  # the row, column and value of a cell that is n
 _Scan = tuple[Summary, _Fault | None]
 
 
-@partial(compiled, signature=(CHUNK,))
-def _column_ranges(chunk: np.ndarray) -> np.ndarray:
-    """Three rows: each column's least value, its greatest value, and its number of cells that are not NaN."""
-    ranges = np.empty((3, chunk.shape[1]))
-    for column in range(chunk.shape[1]):
-        least, most, present = np.inf, -np.inf, 0
-        for row in range(chunk.shape[0]):
-            value = chunk[row, column]
-            present += value == value
-            least = value if value < least else least
-            most = value if value > most else most
-        ranges[0, column], ranges[1, column], ranges[2, column] = least, most, present
-    return ranges
-
-
 def _scan(allows_missing: bool, chunk: np.ndarray) -> _Scan:
-    low, high, present = _column_ranges(chunk)
-    summary = Summary(len(chunk), low, high, present.astype(np.int64))
+    chunk = np.asfortranarray(chunk)  # NumPy reduces short rows very slowly
+    low, high, present = chunk.min(axis=0), chunk.max(axis=0), np.full(chunk.shape[1], len(chunk))
+    if np.isnan(low).any():
+        low, high = np.fmin.reduce(chunk, initial=np.inf), np.fmax.reduce(chunk, initial=-np.inf)
+        present -= np.isnan(chunk).sum(axis=0)
+    summary = Summary(len(chunk), low, high, present)
     if low.min() > -np.inf and high.max() < np.inf and (allows_missing or present.min() == len(chunk)):
         return summary, None
     row, column = np.argwhere(np.isinf(chunk) if allows_missing else ~np.isfinite(chunk))[0]

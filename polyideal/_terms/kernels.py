@@ -1,18 +1,20 @@
-"""The compiled loops over a chunk of points."""
+"""The compiled loops over a chunk of points. Importing them loads Numba, so it is left to their first use."""
 
 from functools import partial
 
 import numpy as np
 from numba import types
 
-from polyideal._compile import CHUNK, compiled
+from polyideal._compile import compiled
 
+# One type serves C-ordered, Fortran-ordered, strided and read-only input, so the loop compiles once.
+_CHUNK = types.Array(types.float64, 2, "A", readonly=True)
 _VECTOR = types.Array(types.float64, 1, "A", readonly=True)
 _INDICES = types.Array(types.int64, 1, "A", readonly=True)
 _STRIP_ROWS = 512  # the values of a few terms on so many points stay in the nearest caches
 
 
-@partial(compiled, signature=(CHUNK, _VECTOR, _VECTOR, _INDICES, _INDICES))
+@partial(compiled, signature=(_CHUNK, _VECTOR, _VECTOR, _INDICES, _INDICES))
 def term_values(
     chunk: np.ndarray, shift: np.ndarray, scale: np.ndarray, parents: np.ndarray, variables: np.ndarray
 ) -> np.ndarray:

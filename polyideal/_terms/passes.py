@@ -7,7 +7,6 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from polyideal._data.points import Points, chunk_rows
-from polyideal._terms.kernels import narrow_products
 from polyideal._terms.term_table import TermTable
 
 Advance = Callable[[float], None] | None  # moves a progress bar on
@@ -29,6 +28,8 @@ def inner_products(points: Points, table: TermTable, known: int, advance: Advanc
 
 
 def _narrow_products(table: TermTable, known: int, chunk: np.ndarray) -> np.ndarray:
+    from polyideal._terms.kernels import narrow_products
+
     products, scaling = np.zeros((len(table) - known, len(table))), table.scaling
     chunk = np.require(chunk, requirements=["C", "W"])  # so that the loop is compiled for one type alone
     narrow_products(

@@ -12,7 +12,6 @@ from scipy import sparse
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term
 from polyideal._data.points import Points, chunk_rows, chunks
-from polyideal._terms.kernels import add_sparse
 from polyideal._terms.term_table import TermTable, tabulate
 
 _DENSE_SHARE = 0.2  # a term in more than this share of the polynomials is cheaper in a BLAS product
@@ -75,11 +74,16 @@ class Polynomials:
             values, first = table.values(chunk), number * rows
             if len(common):
                 np.matmul(dense, values[common], out=out[:, first : first + rows])
-            add_sparse(*rare, values, out, first)
+            if table.is_short:
+                out[:, first : first + rows] += rare @ values
+            else:
+                from polyideal._terms.kernels import add_sparse
+
+                add_sparse(rare.indptr, rare.indices, rare.data, values, out, first)
         return out.T
 
     @cached_property
-    def _plan(self) -> tuple[TermTable, np.ndarray, np.ndarray, tuple[np.ndarray, ...]]:
+    def _plan(self) -> tuple[TermTable, np.ndarray, np.ndarray, sparse.csr_array]:
         """How `values` evaluates the polynomials.
 
         The parts are the table of the terms in use, the rows of that table that many polynomials share, the
@@ -90,5 +94,7 @@ class Polynomials:
         table, rows = tabulate(self.exponents[used].tolist(), self.scaling)
         common = uses[used] > max(4, _DENSE_SHARE * len(self))
         rest = self.coefficients[:, used[~common]]
-        rare = (rest.indptr.astype(np.int64), rows[~common][rest.indices], rest.data)
+        rare = sparse.csr_array(
+            (rest.data, rows[~common][rest.indices], rest.indptr), (len(self), len(table))
+        )
         return table, rows[common], self.coefficients[:, used[common]].toarray(), rare

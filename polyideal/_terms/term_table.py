@@ -7,7 +7,8 @@ import numpy as np
 
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term, Word, to_word
-from polyideal._terms.kernels import term_values
+
+_SHORT = 12  # terms up to which NumPy is nearly as fast as a compiled loop, which takes a second to compile
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,9 +22,23 @@ class TermTable:
     def __len__(self) -> int:
         return len(self.parents)
 
+    @property
+    def is_short(self) -> bool:
+        return len(self) <= _SHORT
+
     def values(self, chunk: np.ndarray) -> np.ndarray:
         """One row per term, and one column per point of a float chunk in the user's units."""
-        return term_values(chunk, self.scaling.shift, self.scaling.scale, self.parents, self.variables)
+        shift, scale = self.scaling.shift, self.scaling.scale
+        if not self.is_short:
+            from polyideal._terms.kernels import term_values
+
+            return term_values(chunk, shift, scale, self.parents, self.variables)
+        values = np.ones((len(self), len(chunk)))
+        with np.errstate(all="ignore"):
+            scaled = np.subtract(chunk.T, shift[:, None], order="C") / scale[:, None]
+            for term in range(1, len(self)):
+                np.multiply(values[self.parents[term]], scaled[self.variables[term]], out=values[term])
+        return values
 
     def matrix(self, X: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """The (points, terms) matrix of the terms at these `rows` of the table."""

@@ -27,6 +27,7 @@ def test_values_and_derivatives_agree_with_sympy(function):
     points = X + (2 if function == "log" else 0)
     symbolic = ex.to_sympy(tree, NAMES).subs({sympy.Symbol("x"): x, sympy.Symbol("y"): y})
     wanted = sympy.lambdify([x, y], [symbolic, symbolic.diff(x), symbolic.diff(y)])(*points.T)
+    wanted = np.broadcast_arrays(*wanted)  # a derivative may be a constant
     np.testing.assert_allclose(ex.evaluate(tree, points), wanted[0])
     np.testing.assert_allclose(ex.gradient(tree, points).T, wanted[1:])
     for step, slope in zip(1e-6 * np.eye(3), ex.constant_gradient(tree, points).T, strict=True):
