@@ -7,7 +7,7 @@ from fractions import Fraction
 from polyideal._algebra.notation import Notation
 from polyideal._algebra.printing import format_number, format_term
 from polyideal._algebra.symbolic import Coefficients
-from polyideal._algebra.terms import Term, raised
+from polyideal._algebra.terms import Term, quotient, raised
 
 _Sum = dict[Term, float | Fraction]
 _DECIMAL = 10**12  # a fraction whose denominator divides this is a short decimal
@@ -50,10 +50,7 @@ def _quotients(above: _Sum, below: _Sum) -> _Sum:
     (denominator, divisor), *others = below.items()
     if others or not any(denominator) or len(above) == 1:
         return {}
-    terms = {
-        tuple(a - b for a, b in zip(term, denominator, strict=True)): value / divisor
-        for term, value in above.items()
-    }
+    terms = {quotient(term, denominator): value / divisor for term, value in above.items()}
     is_change = len({abs(value) for value in terms.values()}) == 1
     return terms if any(min(term) >= 0 and (any(term) or not is_change) for term in terms) else {}
 
@@ -67,10 +64,8 @@ def _factors(
     if len(terms) == 1:
         return next(iter(terms.values())), factors
     size = _common_number(list(terms.values())) * (1 if max(terms.values()) > 0 else -1)
-    rest = {
-        tuple(a - b for a, b in zip(term, common, strict=True)): value / size for term, value in terms.items()
-    }
-    return size, [*factors, _brackets(_sum(rest, names, digits, notation))]
+    rest = {quotient(term, common): value / size for term, value in terms.items()}
+    return size, [*factors, notation.brackets(_sum(rest, names, digits, notation))]
 
 
 def _powers(term: Term, names: Sequence[str], notation: Notation) -> list[str]:
@@ -126,16 +121,5 @@ def _product(
         bottom = (
             [format_number(Fraction(size.denominator), None), *bottom] if size.denominator > 1 else bottom
         )
-    above = notation.times.join(top if number == "1" and top else [number, *top])
-    below = notation.times.join(bottom)
-    if not below:
-        return above
-    if notation.fraction("", "") != "/":  # a stacked fraction needs no brackets
-        return notation.fraction(
-            *(part[1:-1] if [part] in (top, bottom) and part[0] == "(" else part for part in (above, below))
-        )
-    return notation.fraction(above, _brackets(below) if len(bottom) > 1 else below)
-
-
-def _brackets(text: str) -> str:
-    return f"({text})"
+    above = top if number == "1" and top else [number, *top]
+    return notation.quotient(above, bottom) if bottom else notation.times.join(above)

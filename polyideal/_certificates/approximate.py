@@ -9,7 +9,7 @@ from polyideal._algebra.scaling import ROUNDING, Scaling
 from polyideal._algebra.terms import Term
 from polyideal._certificates.floating import Level, Margin, check_generators, check_terms, check_terms_by_gram
 from polyideal._certificates.measure import Measurement, factor, measure, squared_gradient_norms
-from polyideal._certificates.outcome import FAILED, PASSED, UNDECIDED, Outcome
+from polyideal._certificates.outcome import FAILED, PASSED, UNDECIDED, WORST_FIRST, Outcome
 from polyideal._data.distinct import distinct_points
 from polyideal._data.points import Points
 from polyideal._oracles.interpolation import INTERPOLATION
@@ -150,7 +150,7 @@ def _maximality(margins: dict[int, Margin], inside: Sequence[Term], psi: float) 
 
 
 def _rank(margin: Margin) -> int:
-    return (FAILED, UNDECIDED, PASSED).index(margin.status)
+    return WORST_FIRST.index(margin.status)
 
 
 def _limit(margin: Margin, psi: float) -> str:

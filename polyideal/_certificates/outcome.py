@@ -7,6 +7,7 @@ from fractions import Fraction
 from polyideal._algebra.terms import Term
 
 PASSED, UNDECIDED, FAILED = "passed", "undecided", "failed"
+WORST_FIRST = (FAILED, UNDECIDED, PASSED)
 
 
 @dataclass(frozen=True)
@@ -21,4 +22,4 @@ class Outcome:
 
 def worst(outcomes: Iterable[Outcome]) -> Outcome:
     """The first failure, or else the first that is undecided, or else the first."""
-    return max(outcomes, key=lambda outcome: (PASSED, UNDECIDED, FAILED).index(outcome.status))
+    return min(outcomes, key=lambda outcome: WORST_FIRST.index(outcome.status))

@@ -1,4 +1,4 @@
-"""From whatever the user passes as `X` to complete, checked points, and as `noise` to their noise levels."""
+"""From whatever the user passes as `X` to complete, checked points."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from polyideal._algebra.printing import count_of
-from polyideal._checks import check_number
 from polyideal._data.cells import LARGEST_EXACT_INTEGER, NUMBERS, is_real, numbers_in, warn_of_large_integers
 from polyideal._data.columns import Columns
 from polyideal._data.frames import Frame, frame_of, is_lazy
@@ -53,29 +51,6 @@ def read_array(
             "This needs the points in memory; call .compute() on the Dask collection, or on a sample."
         )
     return np.asarray(points.array, dtype=np.float64), points.columns
-
-
-def read_noise(noise: Any, columns: Columns, noun: str) -> np.ndarray | None:
-    """One level for each of `columns`, from a number, a sequence, or a mapping or series of their names."""
-    if noise is None:
-        return None
-    names = columns.names
-    if hasattr(noise, "keys"):
-        levels = {str(name): level for name, level in dict(noise).items()}
-        positions = tuple(map(str, range(len(names))))  # the labels that pandas makes up
-        keys = next((k for k in (columns.labels, names, positions) if k and set(k) == set(levels)), None)
-        if keys is None:
-            raise ValueError(
-                f"noise has levels for {', '.join(levels)}, but the {noun}s are {', '.join(names)}."
-            )
-        noise = [levels[key] for key in keys]
-    given = np.asarray(noise, dtype=object)
-    if given.ndim and given.shape != (len(names),):
-        raise ValueError(
-            f"noise has {count_of(given.size, 'level')} for {count_of(len(names), noun)}; "
-            f"give one number, or a flat list with one per {noun}."
-        )
-    return np.array([check_number("noise", level) for level in np.broadcast_to(given, len(names))])
 
 
 def check_noise_range(levels: np.ndarray | None, points: Points) -> None:

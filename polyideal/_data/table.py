@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -11,7 +10,6 @@ import numpy as np
 
 from polyideal._data.cells import (
     AMBIGUOUS,
-    DATES,
     EMPTY,
     NUMBERS,
     OTHER,
@@ -26,7 +24,6 @@ from polyideal._data.frames import Frame, frame_of, is_lazy
 from polyideal._data.inputs import as_array, check_real, with_two_dimensions
 from polyideal._data.missing_codes import without_codes
 from polyideal._data.points import ColumnPoints, Points, chunk_rows
-from polyideal._data.times import TimeError, to_seconds
 
 MAX_LEVELS = 50  # of a column of text that sorts the rows into groups
 ROW_NUMBERS = "row numbers"
@@ -57,9 +54,6 @@ class Category(NamedTuple):
         texts = [f"{level:.15g}" if isinstance(level, float) else str(level).strip() for level in distinct]
         levels, merged = np.unique(np.array(texts, dtype=object), return_inverse=True)
         return cls(name, np.append(merged, -1)[codes], tuple(levels))
-
-    def take(self, rows: np.ndarray) -> "Category":
-        return self._replace(codes=self.codes[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,24 +115,6 @@ class Table:
             if kind == TEXT and len(set(map(str, self._frame.glance(place)))) <= MAX_LEVELS + 1
         ]
         return [each for each in found if 2 <= len(each.levels) <= min(MAX_LEVELS, len(each.codes) / 2)]
-
-    def category(self, name: str) -> Category:
-        """Any column as a category, however many values it has."""
-        places = {own: place for place, (own, _) in self._others.items()}
-        for names in (self.columns.labels or self.columns.names, self.columns.names):
-            places |= {own: place for own, place in zip(names, self.places, strict=True) if place is not None}
-        if name not in places:
-            raise ValueError(f"There is no column {name!r}; the table has {', '.join(places)}.")
-        return Category.of(name, self._frame.values(places[name]))
-
-    def dates(self) -> dict[str, np.ndarray]:
-        """The columns of dates, clock times and durations, in seconds. Text counts if all of it is read."""
-        found = {}
-        for place, (name, kind) in sorted(self._others.items()):
-            with suppress(TimeError):
-                if kind == DATES or (kind == TEXT and to_seconds(self._frame.glance(place)).size):
-                    found[name] = to_seconds(self._frame.values(place))
-        return found
 
     def unreadable(self, position: int) -> np.ndarray:
         """A mask of the rows in which a column of the points is neither a number nor missing."""

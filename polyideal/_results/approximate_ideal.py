@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from polyideal._algebra.orders import TermOrder
-from polyideal._algebra.printing import format_term
 from polyideal._algebra.terms import Term
 from polyideal._certificates.approximate import check_on_points, check_stored_figures
 from polyideal._certificates.floating import Level
@@ -22,7 +21,7 @@ from polyideal._results import files
 from polyideal._results.float_ideal import FloatIdeal
 from polyideal._results.ideal import FALSE_ENDINGS
 from polyideal._results.steps import Steps
-from polyideal._results.verification import Check, Verification
+from polyideal._results.verification import Verification
 from polyideal._terms.polynomials import Polynomials
 
 
@@ -80,11 +79,7 @@ class ApproximateIdeal(FloatIdeal):
         generators = [polynomials.scaled(index) for index in range(len(polynomials))]
         arithmetic = "interval arithmetic" if exact else "floating point"
         stored = check_stored_figures(points, measured, self.leading_terms, self._rows, self._box, self._rmse)
-        report = self._report(vanishing, maximality, generators, points.summary.rows, arithmetic)
-        detail = stored.message.format(*(format_term(term, self._columns.names) for term in stored.terms))
-        return replace(
-            report, stored_figures=Check(stored.status, None, detail, next(iter(stored.terms), None))
-        )
+        return self._report(vanishing, maximality, stored, generators, points.summary.rows, arithmetic)
 
     @property
     def _box(self) -> np.ndarray:

@@ -33,7 +33,7 @@ from polyideal._oracles.validation import Rules
 from polyideal._results import files
 from polyideal._results.ideal import Ideal
 from polyideal._results.matrices import MultiplicationMatrices
-from polyideal._results.verification import Check, Verification
+from polyideal._results.verification import Verification
 from polyideal._terms.polynomials import Polynomials
 
 
@@ -79,11 +79,8 @@ class ExactIdeal(Ideal):
         vanishing = check_vanishing(points, self._generators, self._leading)
         independence = check_independence(points, searched)
         arithmetic = f"arithmetic modulo {self._modulus}" if self._modulus else "rational arithmetic"
-        report = self._report(vanishing, independence, self._generators, len(points), arithmetic)
-        if not self._rows:
-            return report
-        stored = check_count_and_box(points, self._rows, self._corners)
-        return replace(report, stored_figures=Check(stored.status, None, stored.message))
+        stored = check_count_and_box(points, self._rows, self._corners) if self._rows else None
+        return self._report(vanishing, independence, stored, self._generators, len(points), arithmetic)
 
     def _read(self, X: Any) -> RationalPoints:
         return read_rationals(X, like=self._columns, modulus=self._modulus)[0]
@@ -159,8 +156,7 @@ class ExactIdeal(Ideal):
             raise ValueError("At least one variable must remain; eliminate fewer.")
         if not removed:
             return self
-        order, labels = self._order._restricted(kept), self._columns.labels
-        columns = Columns.of(len(kept), [names[c] for c in kept], labels and [labels[c] for c in kept])
+        order, columns = self._order._restricted(kept), self._columns.select(kept)
         corners = tuple(tuple(corner[column] for column in kept) for corner in self._corners)
         smaller = replace(self, _columns=columns, _order=order, _corners=corners)
         if self._cut_at is None:

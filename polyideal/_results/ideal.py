@@ -250,6 +250,7 @@ class Ideal(Result):
         self,
         vanishing: Outcome,
         smallest: Outcome,
+        stored: Outcome | None,
         generators: Sequence[structure.Generator],
         points: int,
         arithmetic: str,
@@ -269,11 +270,12 @@ class Ideal(Result):
             ),
             "ball": structure.check_ball(generators, leading, radius, exact=arithmetic != "floating point"),
             "order_ideal": structure.check_closure(inside, len(names)),
+            **({"stored_figures": stored} if stored else {}),
         }
         checks, shown = {}, []
         for name, outcome in outcomes.items():
             detail = outcome.message.format(*(format_term(term, names) for term in outcome.terms))
-            witness: Any = None if outcome.status == PASSED else outcome.terms[0]
+            witness: Any = None if outcome.status == PASSED else next(iter(outcome.terms), None)
             if witness is not None and outcome.polynomial is not None:
                 polynomial: Any = outcome.polynomial
                 if not self._exact:

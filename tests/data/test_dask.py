@@ -30,6 +30,28 @@ def assert_same(found, expected):
     np.testing.assert_allclose(found.evaluate(X), expected.evaluate(X), atol=1e-9)
 
 
+def test_masked_cells_are_refused_as_in_memory():
+    with pytest.raises(ValueError, match="masked values"):
+        vanishing_ideal(da.ma.masked_greater(da.from_array(X, chunks=BLOCKS), 2.9), 0.02)
+    nothing_masked = da.ma.masked_greater(da.from_array(X, chunks=BLOCKS), 9)
+    assert_same(vanishing_ideal(nothing_masked, 0.02), vanishing_ideal(X, 0.02))
+
+
+def test_a_series_is_one_column():
+    series = pd.Series([1.0, 2, 1, 2], name="a")
+    assert (
+        vanishing_ideal(dd.from_pandas(series, npartitions=2), 0).to_text()
+        == vanishing_ideal(series, 0).to_text()
+    )
+
+
+def test_an_array_of_unknown_width_is_refused():
+    blocks = da.from_array(X, chunks=BLOCKS)
+    with pytest.raises(ValueError, match="number of columns is unknown"):
+        vanishing_ideal(blocks[:, blocks[0] > 0], 0.02)
+
+
+# The tests above run before the cluster starts, since its workers would slow them.
 @pytest.mark.parametrize(("psi", "oracle"), [(0.02, "frank-wolfe"), (0.02, "svd"), (1e-9, "lstsq")])
 def test_blocks_give_what_memory_gives(client, psi, oracle):
     blocks, options = da.from_array(X, chunks=BLOCKS), {"oracle": oracle, "max_degree": 4}
@@ -82,24 +104,3 @@ def test_a_worker_restarts_during_the_fit(client, tmp_path):
     assert_same(vanishing_ideal(blocks, 0.02), vanishing_ideal(X, 0.02))
     client.wait_for_workers(2, timeout=60)
     assert set(client.run(lambda: __import__("os").getpid()).values()) != before
-
-
-def test_masked_cells_are_refused_as_in_memory():
-    with pytest.raises(ValueError, match="masked values"):
-        vanishing_ideal(da.ma.masked_greater(da.from_array(X, chunks=BLOCKS), 2.9), 0.02)
-    nothing_masked = da.ma.masked_greater(da.from_array(X, chunks=BLOCKS), 9)
-    assert_same(vanishing_ideal(nothing_masked, 0.02), vanishing_ideal(X, 0.02))
-
-
-def test_a_series_is_one_column():
-    series = pd.Series([1.0, 2, 1, 2], name="a")
-    assert (
-        vanishing_ideal(dd.from_pandas(series, npartitions=2), 0).to_text()
-        == vanishing_ideal(series, 0).to_text()
-    )
-
-
-def test_an_array_of_unknown_width_is_refused():
-    blocks = da.from_array(X, chunks=BLOCKS)
-    with pytest.raises(ValueError, match="number of columns is unknown"):
-        vanishing_ideal(blocks[:, blocks[0] > 0], 0.02)

@@ -8,7 +8,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from polyideal._data.columns import Columns
+from polyideal._data.groups import read_groups
 from polyideal._data.table import read_table
+from polyideal._data.times import to_seconds
 
 NAN = np.nan
 CELLS = {
@@ -195,11 +197,9 @@ def test_categories_and_dates(library):
     table = read_table(make(library, cells))
     ((name, codes, levels),) = table.categories
     assert (name, codes.tolist(), levels) == ("site", [1, -1, 0, 1], ("a", "b"))
-    assert table.category("count").levels == ("1", "3", "7")
-    dates = table.dates()
-    assert list(dates) == ["day", "at"]
-    assert dates["day"][0] == datetime.datetime(2020, 1, 1, tzinfo=datetime.UTC).timestamp()
-    assert_array_equal(dates["at"], [86400, NAN, 0, 172800])
+    assert read_groups("count", table).labels == (1, 3, 7)
+    assert to_seconds(table.other("day"))[0] == datetime.datetime(2020, 1, 1, tzinfo=datetime.UTC).timestamp()
+    assert_array_equal(to_seconds(table.other("at")), [86400, NAN, 0, 172800])
 
 
 @pytest.mark.parametrize("library", ["pandas", "polars", "arrow"])

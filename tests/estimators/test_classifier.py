@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
 from polyideal import FrankWolfe, VanishingClassifier, VanishingFeatures
-from polyideal._estimators import svm_inputs, tuning
+from polyideal._estimators import classifier, svm_inputs, tuning
 
 IRIS = load_iris(return_X_y=True)
 
@@ -23,7 +23,8 @@ def circles(rows=200, seed=0):
 
 
 @estimator_checks.parametrize_with_checks([VanishingClassifier(C=1, max_degree=2)])
-def test_scikit_learn_checks(estimator, check):
+def test_scikit_learn_checks(estimator, check, monkeypatch):
+    monkeypatch.setattr(classifier, "_PSIS", (0.5, 0.05))  # the checks make hundreds of fits
     check(estimator)
 
 

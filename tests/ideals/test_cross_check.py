@@ -31,6 +31,21 @@ def random_problem(seed):
     return points, rng.choice([1, 1.5, 3, 1000, 1000]), options
 
 
+@pytest.fixture
+def no_program_twice(monkeypatch):
+    """A fit with cvxpy and a cross-check pose many of the same programs, which take most of their time."""
+    solved, solve = {}, Cvxpy._interior_point
+
+    def once(oracle, problem):
+        key = oracle.radius, problem.stacked.tobytes()
+        if key not in solved:
+            solved[key] = solve(oracle, problem)
+        return solved[key]
+
+    monkeypatch.setattr(Cvxpy, "_interior_point", once)
+
+
+@pytest.mark.usefixtures("no_program_twice")
 @pytest.mark.filterwarnings("ignore:The column")
 @pytest.mark.parametrize("first", range(0, 60, 20))
 def test_random_problems_verify_and_agree(first):

@@ -8,7 +8,7 @@ from flint import fmpz_mod_ctx, fmpz_mod_mat, fmpz_mod_poly_ctx
 
 from polyideal._algebra.exact.buchberger_moller import Basis
 from polyideal._algebra.exact.modular import reconstruct
-from polyideal._algebra.exact.points import Point, RationalPoints
+from polyideal._algebra.exact.points import Point, RationalPoints, to_flint
 from polyideal._algebra.orders import TermOrder
 from polyideal._algebra.quotient import Quotient
 
@@ -36,10 +36,7 @@ def _zeros_modulo(basis: Basis, order: TermOrder, prime: int) -> list[tuple[int,
     Each part is 0 at all points but those whose first coordinates are its eigenvalues.
     """
     field = fmpz_mod_ctx(prime)
-    generators = [
-        {term: field(value.numerator) / value.denominator for term, value in generator.items()}
-        for generator in basis.generators
-    ]
+    generators = [{term: to_flint(value, prime) for term, value in each.items()} for each in basis.generators]
     parts: dict[tuple[int, ...], Any] = {(): fmpz_mod_mat([[int(not any(t))] for t in basis.inside], field)}
     for entries in Quotient(basis.inside, generators, order, field(1)).matrices:
         matrix = fmpz_mod_mat(entries.tolist(), field)
