@@ -90,8 +90,8 @@ def sections(records: Sequence[Record]) -> Iterator[str]:
     header = ["Data", "Recovered", "Sure and wrong", "Right, with a doubt", "Median s", "Longest s"]
     yield report.markdown_table(header, [_summary(PARTS[name], own) for name, own in parts.items()])
     yield METHOD
-    if operon:
-        ours, theirs = (sum(record["seconds"] for record in own) for own in (parts.get("1%", []), operon))
+    if operon and "1%" in parts:
+        ours, theirs = (sum(record["seconds"] for record in own) for own in (parts["1%"], operon))
         yield (
             f"Operon, a genetic symbolic regression, recovers {sum(map(_is_right, operon))} of {len(operon)} "
             f"Feynman equations at 1% noise in {theirs:.0f} s, on its own draw of the rows, where "
