@@ -22,7 +22,6 @@ from polyideal import fit_dynamics
 
 FIRST_SEED = 1000  # the method was developed on lower seeds
 NOISE = 0.05  # of each state's standard deviation
-REACH = 4  # standard errors, within which a parameter counts as recovered
 
 
 class Model(NamedTuple):
@@ -123,42 +122,26 @@ def measured(model: Model, seed: int) -> pd.DataFrame:
     return pd.DataFrame(noisy, columns=list(map(str, states))).drop(columns=list(map(str, model.hidden)))
 
 
-def recovery(model: Model, seeds: Sequence[int]) -> list[object]:
-    initial = {
-        state: value
-        for state, value in zip(model.equations, model.start, strict=True)
-        if state in model.given
-    }
-    recovered, doubted, misses, seconds = 0, 0, [], []
-    for seed in seeds:
-        table, began = measured(model, seed), time.process_time()
-        fit = fit_dynamics(table, model.times, model.equations, initial=initial)
-        seconds.append(time.process_time() - began)
-        truth = np.array([model.truth[sympy.Symbol(name)] for name in fit.parameters])
-        gaps, errors = np.abs([*fit.parameters.values()] - truth), np.array([*fit.standard_errors.values()])
-        recovered += bool(np.all((gaps < REACH * errors) & (errors < truth)))
-        doubted += fit.doubtful
-        misses.append(np.max(gaps / truth))
-    counts = [f"{recovered} of {len(seeds)}", doubted]
-    return [
-        model.name,
-        len(model.hidden),
-        len(model.times),
-        *counts,
-        f"{max(misses):.1%}",
-        f"{max(seconds):.1f}",
-    ]
+def recovery(model: Model, seed: int) -> list[object]:
+    starts = zip(model.equations, model.start, strict=True)
+    initial = {state: value for state, value in starts if state in model.given}
+    table, began = measured(model, seed), time.process_time()
+    fit = fit_dynamics(table, model.times, model.equations, initial=initial)
+    seconds = time.process_time() - began
+    truth = np.array([model.truth[sympy.Symbol(name)] for name in fit.parameters])
+    gaps, errors = np.abs([*fit.parameters.values()] - truth), np.array([*fit.standard_errors.values()])
+    misses = f"{np.max(gaps / truth):.1%}", f"{np.max(gaps / errors):.1f}"
+    doubts = ", ".join(doubt.kind for doubt in fit.doubts) or "none"
+    return [model.name, len(model.hidden), len(model.times), *misses, doubts, f"{seconds:.1f}"]
 
 
 def models(quick: bool) -> str:
-    seeds = range(FIRST_SEED, FIRST_SEED + (1 if quick else 2))
-    header = ["Model", "Hidden states", "Times", "Recovered", "Doubted", "Largest miss", "Most CPU seconds"]
+    header = ["Model", "Hidden states", "Times", "Miss", "In standard errors", "Doubts", "CPU seconds"]
+    rows = (recovery(model, seed) for seed, model in enumerate(MODELS[: 2 if quick else None], FIRST_SEED))
     return (
-        f"Each measured state has Gaussian noise of {NOISE:.0%} of its standard deviation. No start, bound "
-        f"or noise is given. A model is recovered if each parameter is within {REACH} standard errors of the "
-        "truth, and its error is smaller than itself. The search was developed on these models, with "
-        "other draws of the noise.\n\n"
-        + markdown_table(header, (recovery(model, seeds) for model in MODELS[: 2 if quick else None]))
+        f"Each measured state has Gaussian noise of {NOISE:.0%} of its standard deviation, drawn once. No "
+        "start, bound or noise is given. Misses are the largest among the parameters. The search was "
+        "developed on these models, with other draws of the noise.\n\n" + markdown_table(header, rows)
     )
 
 
