@@ -11,6 +11,7 @@ from polyideal._dynamics.finalists import finalists
 from polyideal._dynamics.observations import Observations
 from polyideal._dynamics.reduction import reduced_problem
 from polyideal._dynamics.starts import FEW_VARIABLES
+from polyideal._evidence.conventions import MAX_MISFIT
 from polyideal._evidence.doubts import Doubt, unless_best
 from polyideal._evidence.flexibility import is_flexible
 from polyideal._evidence.judge import doubts_of_form
@@ -40,6 +41,7 @@ class Choice:
         self.model = first_model(data, [polynomials[0] for polynomials in proposed])
         self._fits: dict[int, LinearizedEquations] = {}
         self._rivals: dict[int, list[tuple[Sum, float]]] = {}
+        self._searched: set[int] = set()  # the equations that had a thorough search
         for target, polynomials in enumerate(proposed):
             self._take(target, contest(self.fit(target), target, polynomials[1:], self._is_allowed))
 
@@ -49,6 +51,11 @@ class Choice:
             self._keep(adjusted(self.data, self.model, target))
         return self._fits[target]
 
+    @property
+    def is_poor(self) -> bool:
+        """Whether some equation leaves a large misfit."""
+        return any(self.fit(i).shares(i)[1] > MAX_MISFIT for i in range(len(self.model.expressions)))
+
     def try_functions(self) -> None:
         """Search the equations for other forms. Without `functions`, those mostly raise doubts."""
         width, targets = len(self.data.scale), list(range(len(self.model.expressions)))
@@ -57,15 +64,14 @@ class Choice:
         if not self.functions:
             # The work grows with the variables, and one equation is enough to suggest functions.
             targets = targets[: max(FEW_VARIABLES // width, 1)]
-        pending, searched = set(targets), set()
+        pending = set(targets)
         for target in targets * (_ROUNDS if self.functions else 1):
             if target in pending:
+                pending.remove(target)
                 before = self.model.expressions[target]
-                self._search(target, is_repeat=target in searched)
+                self._search(target)
                 if form(self.model.expressions[target]) != form(before):
                     pending.update(self.data.group(target))
-                pending.remove(target)
-                searched.add(target)
         for target, expression in enumerate(self.model.expressions):
             if polynomial_degree(expression) is None:
                 self._keep(adjusted(self.data, self.model.replaced(target, _customary(expression)), target))
@@ -102,10 +108,13 @@ class Choice:
         has_power = any(power != 1 for _, power in all_powers(self.model.expressions[target]))
         return (has_power or bool(kinds)) and "weak" not in kinds
 
-    def _search(self, target: int, is_repeat: bool) -> None:
+    def _search(self, target: int) -> None:
         fit, own = self.fit(target), self.model.expressions[target]
         is_short = len(own.terms) <= _SHORT and polynomial_degree(own) in (0, 1, 2)
-        thorough = bool(self.functions) and not ((is_repeat or is_short) and fit.explains(target))
+        thorough = bool(self.functions) and not (
+            (target in self._searched or is_short) and fit.explains(target)
+        )
+        self._searched.update([target] * thorough)
         rivals = [rival for rival, _ in self._rivals[target][:1]]
         known = [own, *rivals, *_borrowed(self.model, target)]
         problem = reduced_problem(fit, target)

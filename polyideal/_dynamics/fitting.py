@@ -44,6 +44,12 @@ class Proposal(NamedTuple):
             raise ValueError("The terms of these states pass the range of floats; change their units.")
         return Estimate.of_matrix(terms, estimate.matrix[order] * sizes[:, None])
 
+    def holds_controls(self, series: Series) -> bool:
+        """Whether it takes some control to keep its value from one sample to the next."""
+        return not np.array_equal(
+            self.smoothed[:, self.smoothed.shape[1] - series.controls.shape[1] :], series.controls
+        )
+
     def polynomials(self, target: int) -> list[Sum]:
         """The best for one equation, and then its rivals."""
         equation = self.stage.equations[target]

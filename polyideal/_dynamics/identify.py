@@ -16,6 +16,8 @@ from polyideal._dynamics.choice import MAX_DECADES, MAX_VARIABLES_WITH_FUNCTIONS
 from polyideal._dynamics.fitting import Proposal, propose
 from polyideal._dynamics.inputs import Series, check_variables, read_series
 from polyideal._dynamics.observations import Observations
+from polyideal._dynamics.records import polished
+from polyideal._dynamics.starts import FEW_VARIABLES
 from polyideal._dynamics.state_ideal import state_invariants
 from polyideal._dynamics.weak import SOLVER_ERROR, WeakForm
 from polyideal._evidence.doubts import Doubt, concerning, unless_within
@@ -86,19 +88,30 @@ def identify_dynamics(
         )
 
     proposal = propose(series, order, max_degree, discrete)
-    choice = _choose(proposal, allowed, max_degree)
+    is_timed = series.time_unit is None and "t" not in columns.names
+    choice = _choose(proposal, allowed, max_degree, series.t if is_timed else None)
+    forced = len(choice.data.scale) > len(columns.names)
+    columns = variable_columns(states, 1 if series.t is None else order, inputs, discrete, forced)
     targets = range(len(states.names))
     sides = _right_hand_sides(proposal, choice)
+    # The likeliest fit of an autonomous system of first order is already that of its simulation.
+    if (
+        choice.data.ticks is not None
+        and (inputs or order > 1)
+        and not (forced or proposal.holds_controls(series))
+    ):
+        sides = sides if all(choice.fit(i).explains(i) for i in targets) else polished(sides, series, order)
     notation = with_steps(TEXT, states, order, inputs) if discrete else TEXT
     write = partial(format_expression, names=columns.names, notation=notation)
     left_sides = [left_side(name, order, discrete, TEXT) for name in states.names]
-    flow = sides.values if order == 1 and not discrete else None
+    flow = sides.values if order == 1 and not (discrete or forced) else None
     low, high = proposal.smoothed.min(axis=0), proposal.smoothed.max(axis=0)
-    terms = [term for tree in sides.trees for term in as_polynomial(tree, len(low)) or ()]
+    terms = [term for tree in sides.trees for term in as_polynomial(tree, len(sides.scale)) or ()]
     return Dynamics(
         _states=states,
         _controls=inputs,
         _sides=sides,
+        _forced=forced,
         _invariants=state_invariants(
             series.states, proposal.smoothed, proposal.noise, proposal.leading, flow
         ),
@@ -114,18 +127,33 @@ def identify_dynamics(
     )
 
 
-def _choose(proposal: Proposal, functions: tuple[str, ...], max_degree: int) -> Choice:
+def _choose(proposal: Proposal, functions: tuple[str, ...], max_degree: int, t: np.ndarray | None) -> Choice:
+    """If functions of the variables leave a large misfit, the times `t` become one more variable."""
     regression = proposal.form
-    is_weak = isinstance(regression, WeakForm)
-    data = Observations.in_weak_form(regression) if is_weak else Observations.at_points(regression)
+    data = (
+        Observations.in_weak_form(regression)
+        if isinstance(regression, WeakForm)
+        else Observations.at_points(regression)
+    )
     has_usual_sizes = np.abs(np.log10(np.r_[data.scale, data.units])).max() <= MAX_DECADES
     if functions and not has_usual_sizes:
         raise ValueError(
             f"functions needs states and rates of sizes within 1e±{MAX_DECADES}; change their units."
         )
-    choice = Choice(data, list(map(proposal.polynomials, range(len(data.units)))), functions, max_degree)
+    polynomials = list(map(proposal.polynomials, range(len(data.units))))
+    choice = Choice(data, polynomials, functions, max_degree)
     if has_usual_sizes and len(data.scale) <= MAX_VARIABLES_WITH_FUNCTIONS:
         choice.try_functions()
+    if (
+        functions
+        and data.ticks is not None
+        and t is not None
+        and choice.is_poor
+        and len(data.scale) < FEW_VARIABLES
+    ):
+        forced = Choice(data.with_variable(t), polynomials, functions, max_degree)
+        forced.try_functions()
+        return choice if forced.is_poor else forced
     return choice
 
 

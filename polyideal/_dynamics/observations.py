@@ -1,6 +1,6 @@
 """Trajectories, maps and given derivatives as one kind of data: `targets = average @ f(points) + errors`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -73,6 +73,12 @@ class Observations:
     @property
     def average(self) -> sparse.csr_array:
         return self.propagation.windows.average
+
+    def with_variable(self, values: np.ndarray) -> "Observations":
+        """With one more variable, which is exact and smooth."""
+        points, smoothed = np.c_[self.points, values], np.c_[self.smoothed, values]
+        scale, jumps = np.r_[self.scale, values.std()], np.c_[self.jumps, 0 * values]
+        return replace(self, points=points, smoothed=smoothed, scale=scale, jumps=jumps)
 
     def group(self, target: int) -> list[int]:
         """The equations that are weighed together with `target`."""

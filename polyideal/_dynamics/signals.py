@@ -63,7 +63,8 @@ def noise_from_differences(
 
     Whatever signal survives a difference raises the estimate, so the least over several orders is returned.
     """
-    sizes = [np.mean((centred_differences(t, X, pieces, order) / shape) ** 2, axis=0) for order in ORDERS]
+    orders = [order for order in ORDERS if 3 * order <= len(X)] or [2]  # few differences may be small by luck
+    sizes = [np.mean((centred_differences(t, X, pieces, order) / shape) ** 2, axis=0) for order in orders]
     return np.sqrt(np.min(sizes, axis=0))
 
 

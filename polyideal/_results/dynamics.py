@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy import linalg
+from scipy.interpolate import PPoly
 
+from polyideal._algebra.expressions import Product, sum_of
 from polyideal._algebra.notation import TEXT, Notation
 from polyideal._algebra.printing import count_of, format_number, format_polynomial
 from polyideal._algebra.symbolic import to_poly
@@ -23,6 +25,7 @@ from polyideal._data.times import Times, even_times, read_times
 from polyideal._data.trajectories import by_trajectory, is_several, is_single
 from polyideal._evidence.doubts import Doubt, dump_doubts, read_doubts
 from polyideal._fitting.estimate import Estimate
+from polyideal._fitting.flow import Run, System, rates_at
 from polyideal._results import files
 from polyideal._results.base import Result
 from polyideal._results.judged import Judged
@@ -38,12 +41,14 @@ MAX_LAGS = 12
 _LISTED_CONSTANTS = 24
 
 
-def variable_columns(states: Columns, orders: int, controls: Columns | None, discrete: bool) -> Columns:
-    """The states, their derivatives below `orders` or for a map their earlier values, and the controls."""
+def variable_columns(
+    states: Columns, orders: int, controls: Columns | None, discrete: bool, forced: bool = False
+) -> Columns:
+    """The states, their derivatives below `orders` or for a map their earlier values, the controls, and t."""
     suffixes = [f"[n-{order}]" if discrete and order else "'" * order for order in range(orders)]
 
     def listed(own: Sequence[str], others: Sequence[str]) -> list[str]:
-        return [name + suffix for suffix in suffixes for name in own] + list(others)
+        return [name + suffix for suffix in suffixes for name in own] + [*others] + ["t"] * forced
 
     names = listed(states.names, controls.names if controls else ())
     labels = listed(states.labels or states.names, (controls.labels or controls.names) if controls else ())
@@ -69,7 +74,8 @@ class Dynamics(Result, Judged):
     """The equations that `identify_dynamics` found.
 
     `variables` holds the states, then their derivatives below `ode_order` (named x', x'', ...) if the fit had
-    times, then the controls. A map has earlier values (named x[n-1], x[n-2], ...) in place of derivatives.
+    times, then the controls, and then t if the time forces the system. A map has earlier values (named
+    x[n-1], x[n-2], ...) in place of derivatives.
 
     Attributes:
         ode_order: Of the derivatives that the equations give, or the number of lags of a map.
@@ -84,6 +90,7 @@ class Dynamics(Result, Judged):
     _states: Columns
     _controls: Columns | None
     _sides: RightHandSides
+    _forced: bool  # whether the time is the last variable
     _invariants: Polynomials  # in the states
     _digits: int
     _samples: int
@@ -104,11 +111,11 @@ class Dynamics(Result, Judged):
     def _orders(self) -> int:
         """How many derivatives or lags of each state, from the zeroth on, are variables."""
         controls = len(self._controls.names) if self._controls else 0
-        return (len(self._sides.scale) - controls) // len(self._sides)
+        return (len(self._sides.scale) - controls - self._forced) // len(self._sides)
 
     @cached_property
     def _columns(self) -> Columns:  # type: ignore[override]
-        return variable_columns(self._states, self._orders, self._controls, self.discrete)
+        return variable_columns(self._states, self._orders, self._controls, self.discrete, self._forced)
 
     @cached_property
     def equations(self) -> tuple[sympy.Poly | sympy.Expr, ...]:
@@ -156,7 +163,9 @@ class Dynamics(Result, Judged):
         The derivatives or earlier values may be left out where no equation has them.
         """
         count, width = len(self._sides), as_table(X)[0].shape[1]
-        if controls is None and self._controls and width >= len(self._columns.names):
+        if self._forced and controls is not None:
+            raise ValueError("This model depends on the time; give X all its variables, and no controls.")
+        if self._forced or (controls is None and self._controls and width >= len(self._columns.names)):
             return self._sides.values(read_array(X, like=self._columns)[0])
         unused = not self._sides.used[count : count * self._orders].any()
         orders = 1 if unused and width == count else self._orders
@@ -266,7 +275,7 @@ class Dynamics(Result, Judged):
         known = count * self._orders
 
         def rule(time: float, x: np.ndarray) -> np.ndarray:
-            values = self._sides.values(np.append(x[:known], inputs(time)))
+            values = self._sides.values(np.hstack([x[:known], inputs(time), [time] * self._forced]))
             return np.concatenate([values, x[:-count]] if self.discrete else [x[count:], values])
 
         sizes = np.resize(self._sides.scale[:known], count * self.ode_order)
@@ -274,6 +283,18 @@ class Dynamics(Result, Judged):
             return lambda start, t: iterate(rule, start, t, sizes)
         # A longer step could pass over a pulse in the controls.
         step = np.median(np.diff(times)) if self._controls and len(times) > 1 else np.inf
+        if self._controls and isinstance(inputs, PPoly) and known == len(sizes):
+            # A long record of controls takes millions of steps, which the compiled rates make quick.
+            lower = (sum_of(Product(1, ((place, 1),))) for place in range(count, known))
+            system = System((*lower, *self._sides.trees), (), sizes, np.empty(0), len(self._controls.names))
+            *arguments, _ = system.arguments(np.empty((1, 0)), Run(np.zeros(1), inputs, sizes))
+
+            def compiled(time: float, x: np.ndarray) -> np.ndarray:
+                status = np.array([np.inf, 0.0])  # its first entry becomes 0 where a rate is undefined
+                rates = rates_at(time, x, *arguments, status)
+                return rates if status[0] else rule(time, x)
+
+            return lambda start, t: integrate(compiled, start, t, sizes, step)
         return lambda start, t: integrate(rule, start, t, sizes, step)
 
     def _heading(self) -> str:
@@ -333,6 +354,7 @@ class Dynamics(Result, Judged):
             "controls": self._controls and files.dump_columns(self._controls),
             "ode_order": self.ode_order,
             "discrete": self.discrete,
+            "forced": self._forced,
             "time_unit": self.time_unit,
             **self._sides.to_document(),
             "invariants": files.dump_polynomials(self._invariants),
@@ -358,8 +380,11 @@ class Dynamics(Result, Judged):
             raise ValueError("the kind of time is not known")
         count = len(states.names)
         rates = RightHandSides.from_document(document)
+        forced = document.get("forced") is True
         allowed = [order] if discrete else [1, order]
-        widths = [len(variable_columns(states, orders, controls, discrete).names) for orders in allowed]
+        widths = [
+            len(variable_columns(states, orders, controls, discrete, forced).names) for orders in allowed
+        ]
         if not (order and digits and len(rates.scale) in widths and len(rates) == count):
             raise ValueError("the equations do not match the states")
         remarks, doubts = document["remarks"], document["doubts" if "doubts" in document else "notes"]
@@ -369,6 +394,7 @@ class Dynamics(Result, Judged):
             _states=states,
             _controls=controls,
             _sides=rates,
+            _forced=forced,
             _invariants=files.read_polynomials(document["invariants"], count),
             _digits=digits,
             _samples=samples,

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import sympy
 from hypothesis import given, settings
@@ -8,7 +9,7 @@ from scipy.optimize import least_squares
 from paper_experiments import fput
 from paper_experiments.odebench import TIMES, Benchmark
 from paper_experiments.systems import STANDARD, System, with_noise
-from polyideal import identify_dynamics
+from polyideal import identify_dynamics, load
 
 PENDULUM = Benchmark("pendulum", ["x_1", "-4*sin(x_0)"], [[2, 0]])
 UPTAKE = Benchmark("uptake", ["1.5 - 2.5*x_0/(0.7 + x_0)"], [[6], [0.01]])
@@ -87,6 +88,24 @@ def test_second_order_with_a_control():
     assert "x'' = 0.5*u - 2*sin(x)\n" in str(model)
 
 
+def test_forcing_by_time(tmp_path):
+    t = np.linspace(3, 23, 300)
+    clean = 4 * np.exp(3 - t) + (np.sin(2 * t) - 2 * np.cos(2 * t)) / 5 * 3  # x' = -x + 3 sin 2t
+    identify_dynamics(with_noise(clean, 0.01, 0), t, functions=["sin"]).save(tmp_path / "model.json")
+    model = load(tmp_path / "model.json")
+    assert [str(symbol) for symbol in model.variables] == ["x1", "t"] and not model.doubtful
+    np.testing.assert_allclose(model.predict([[1, np.pi / 4]]), [[2]], rtol=0.02)
+    np.testing.assert_allclose(model.simulate(clean[100], t[100:])[:, 0], clean[100:], atol=0.02)
+
+
+def test_the_silverbox_circuit_is_simulated_to_half_a_millivolt(data):
+    train, test = (pd.read_csv(data / f"rigs/silverbox_{name}.csv") for name in ("train", "test_multisine"))
+    train, test = train[:8000], test[:2000]
+    model = identify_dynamics(train[["y"]], train.t, ode_order=2, controls=train[["u"]])
+    misses = model.simulate([test.y[0], 0], test.t, test[["u"]])[:, 0] - test.y
+    assert np.sqrt(np.mean(misses[500:] ** 2)) < 5e-4
+
+
 def test_given_derivatives():
     X = np.random.default_rng(0).uniform(0.1, 5, (300, 1))
     rates = with_noise(3 * np.exp(-1.5 * X) - 0.4 * X, 0.01, 0)
@@ -107,7 +126,7 @@ def test_a_close_approximation_is_found_out_on_other_stretches():
 
 
 def test_a_long_polynomial_in_one_variable_is_doubted_unless_it_is_exact():
-    quartic = Benchmark("", ["0.5 + x_0 - 2*x_0**2 + 1.5*x_0**3 - 0.4*x_0**4"], [[-0.2], [4]])
+    quartic = Benchmark("", ["0.5 + x_0 - 2*x_0**2 + 1.5*x_0**3 - 0.4*x_0**4"], [[-0.2], [2.6]])
     assert fit(quartic, 0).notes == ()
     assert fit(quartic, 0.002).doubtful
 
