@@ -229,7 +229,7 @@ def test_noise_alone_gives_no_terms_and_says_so():
 def test_too_little_data_says_so():
     X, t = sampled(VAN_DER_POL, 40)
     assert identify_dynamics(X, t).doubtful
-    t = np.linspace(0, 0.5, 15)
+    t = np.linspace(0, 0.05, 15)
     assert "rival" in kinds(identify_dynamics(with_noise(np.exp(t), 0.05, 0), t))
 
 

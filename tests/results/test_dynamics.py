@@ -216,3 +216,9 @@ def test_a_file_of_version_1_opens():
     model = load(Path(__file__).parents[1] / "saved/v1/dynamics.json")
     assert "S' = -0.5*S*I\n" in str(model) and "S + I + R - 1 ≈ 0" in str(model)
     np.testing.assert_allclose(model.predict([[0.5, 0.4, 0.1]]), [[-0.1, 0, 0.1]], atol=1e-8)
+
+
+def test_a_file_of_version_3_opens():
+    model = load(Path(__file__).parents[1] / "saved/v3/dynamics_forced.json")
+    np.testing.assert_allclose(model.predict([[1, np.pi / 4]]), [[2]], rtol=0.02)
+    assert model.covariance.shape == (3, 3) and not model.doubtful
