@@ -10,8 +10,11 @@ Read it in this order. All lengths are in nats, and docs/evidence.md gives the m
 - `patterns`: whether the residuals are noise, in every column and group.
 - `judge`: the verdict on one candidate, with its `doubts`.
 - `level_sets` and `fields`: the verdicts on a conserved quantity, and on a partial differential equation.
-- `selection`: the fewest and shortest laws from which the others follow.
+- `selection` and `ideal_membership`: the fewest and shortest laws from which the others follow.
+
+The judge is extended for `formulas`, for the `zero_sets` of shapes, for the `constants` of a given form, for
+the `whitened` residuals of a weak form, and for `new_rows` that are checked against a law.
 - `new_rows`: what rows that it was not fitted to say about a law.
 
-Every convention that decides a verdict stands in `conventions`, with its reason.
+The thresholds of the verdicts stand in `conventions`, each with its reason.
 """

@@ -15,7 +15,10 @@ MAX_RELATIVE = 0.25
 MIN_SHARE = 0.55
 # People round the noise that they state, so the rows may exceed it by this factor.
 NOISE_EXCESS = 1.5
-# Under heavy tails, round numbers may cost this much on each row, which widens the residuals by 5%.
+# Beyond this factor, the given noise rules a law out.
+MAX_EXCESS = 2.0
+# Real errors follow no model exactly, so a difference under this on each row, which is 5% in the width of
+# the residuals, does not choose between two descriptions.
 ROUNDING_LOSS = 0.05
 
 # --- Misfit, in residuals that were whitened by their known errors ---
@@ -85,6 +88,10 @@ MAX_CONSTANT_ERROR = 0.12
 MAX_FREE_NUMBERS = 5
 # So does a polynomial with more fitted numbers than this.
 MAX_FITTED_TERMS = 40
+# Plain numbers speak for a law, so with them it may be twice as wide.
+PLAIN_CREDIT = 0.693
+# With more stray rows than this, a law barely holds on enough of them.
+MAX_STRAYS = 0.395
 # Slips are seldom more than this share of the rows, unless they fall on both sides of the law.
 SLIP_SHARE = 0.1
 # They fall on both sides if neither has more than this share of them.

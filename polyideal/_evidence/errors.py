@@ -94,6 +94,21 @@ class ErrorModel:
         quantile = -special.stdtrit(min(self.degrees_of_freedom, 1e6), level / 2)
         return np.maximum(rounding, quantile * self.residual_deviations(X, gradients))
 
+    def scaled(self, factor: float, unit: float = 1.0) -> Self:
+        """Gaussian noise that is `factor` times as large, in columns that are multiplied by `unit`."""
+        additive, relative = self.additive * factor * unit, self.relative * factor
+        return replace(self, additive=additive, relative=relative, degrees_of_freedom=np.inf)
+
+    @classmethod
+    def from_document(cls, document: dict[str, Any], columns: int) -> Self:
+        """The inverse of `to_document`. Raises KeyError, TypeError or ValueError on damage."""
+        arrays = np.array([document[name] for name in COLUMN_FIELDS], dtype=float)
+        tail = np.inf if document["degrees_of_freedom"] is None else float(document["degrees_of_freedom"])
+        if arrays.shape[1:] != (columns,) or not (np.all((arrays >= 0) & (arrays < np.inf)) and tail > 0):
+            raise ValueError("a relation's errors are negative, or not one finite number for each column")
+        steps, digits, additive, relative = arrays
+        return cls(steps, digits.astype(int), additive, relative, tail)
+
     def to_document(self) -> dict[str, Any]:
         tail = None if np.isinf(self.degrees_of_freedom) else self.degrees_of_freedom
         return {**{name: getattr(self, name).tolist() for name in COLUMN_FIELDS}, "degrees_of_freedom": tail}

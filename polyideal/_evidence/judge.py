@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -67,6 +68,14 @@ def doubts_of_form(
         yield doubt("rival", rival=rival)
 
 
+class Influence(NamedTuple):
+    """A column outside an equation on which its residuals depend."""
+
+    kind: str = ""  # of the doubt: "groups" for a column of labels, "influence" for one of numbers
+    name: str = ""
+    share: float = 0.0  # of the residuals' variance
+
+
 @dataclass(frozen=True, eq=False)
 class Judgement:
     """Each member is computed when it is first asked for.
@@ -104,7 +113,7 @@ class Judgement:
         broken = ~errors.holds
         above = np.mean(errors.residuals.values[broken] > 0) if broken.sum() > 4 else 0.5
         is_one_sided = max(above, 1 - above) > limits.ONE_SIDED
-        if broken.mean() > (limits.SLIP_SHARE if is_one_sided else 1 - 1.1 * limits.MIN_SHARE):
+        if broken.mean() > (limits.SLIP_SHARE if is_one_sided else limits.MAX_STRAYS):
             yield doubt("strays", share=broken.mean())
 
     def doubts_of_search(
@@ -120,7 +129,7 @@ class Judgement:
         yield from doubts_of_form(self.expression, estimate, len(self.settings), is_noisy, margins, count)
 
     def doubts_of_law(
-        self, rivals: Iterable[tuple[str, float]] = (), estimate: Estimate | None = None
+        self, estimate: Estimate | None = None, rivals: Iterable[tuple[str, float]] = ()
     ) -> Iterator[Doubt]:
         """Also the reasons to think that it is only a correlation, or an approximation."""
         yield from self.doubts_of_search(estimate, rivals)
@@ -141,14 +150,15 @@ class Judgement:
         """Whether it is worth stating: it holds on most rows, is thin, and beats the baseline.
 
         A doubt about its form leaves it an approximation, which is worth stating only if it is close.
+        A constant that is hardly fixed is no such doubt, so the estimate plays no part here.
         """
         return (
             self.share >= limits.MIN_SHARE
             and self.is_thin
-            and self.errors.excess < 2
+            and self.errors.excess < limits.MAX_EXCESS
             and not (self.errors.model.is_noisy and self.errors.residuals.is_noise_denied)
             and self.saving > limits.MIN_SAVING
-            and (self.influence[2] < limits.MAX_PATTERN or self.influence[0] == "groups")
+            and (self.influence.share < limits.MAX_PATTERN or self.influence.kind == "groups")
             and not self._is_misfit
             and (self._is_close or {each.kind for each in self.doubts_of_law()} <= self._harmless)
         )
@@ -209,20 +219,28 @@ class Judgement:
     @property
     def _is_wide(self) -> bool:
         """Whether a strong correlation could be as thin. Plain numbers speak against that."""
-        clear = limits.CLEAR_SAVING - np.log(2) * self.has_plain_numbers
+        clear = limits.CLEAR_SAVING - limits.PLAIN_CREDIT * self.has_plain_numbers
         is_clear = self.thinness > clear and self._least_gain > limits.CLEAR_GAIN
         return self.errors.model.is_noisy and not is_clear
 
     @property
     def _harmless(self) -> set[str]:
-        """The kinds of doubt that leave its form unquestioned. A wide law can bear no other than that."""
+        """The kinds of doubt with which a law that is not close is still stated.
+
+        Groups and drift concern its errors and not its form, so a narrow law may have those. Any other law
+        may be doubted only for its scatter.
+        """
         is_whole = self.share > limits.CLOSE_SHARE
         return {"groups", "drift"} if is_whole and not self._is_wide else {"scatter"}
 
     @property
     def _is_close(self) -> bool:
         """Whether it is worth knowing even as an approximation. Many columns always have some loose ones."""
-        least = limits.CLOSE_SAVING - np.log(4) * self.has_plain_numbers if self.context.others else 0.0
+        least = (
+            limits.CLOSE_SAVING - 2 * limits.PLAIN_CREDIT * self.has_plain_numbers
+            if self.context.others
+            else 0.0
+        )
         is_narrow = not self.errors.model.is_noisy or (self.thinness > least and not self._is_wide)
         return is_narrow and self.share > limits.CLOSE_SHARE
 
@@ -278,22 +296,19 @@ class Judgement:
         return residuals.X - moves * (residuals.values / lengths)[:, None]
 
     @cached_property
-    def influence(self) -> tuple[str, str, float]:
-        """The kind and name of the other column that best explains the residuals, and the share explained."""
-        errors, tests = self.errors, {}
-        for name, codes in self.context.labels.items():
-            if len(patterns.failing_groups(codes, ~errors.holds)):
-                return "groups", name, 0.0
-            if errors.model.is_noisy:
-                tests["groups", name] = patterns.among_groups(
-                    codes[errors.holds], errors.scores[errors.holds]
-                )
-        for name, column in self.context.others.items() if errors.model.is_noisy else ():
-            tests["influence", name] = patterns.along(column[errors.holds], errors.scores[errors.holds])
+    def influence(self) -> Influence:
+        """The other column that explains most of the residuals, or else of the rows that break it."""
+        errors, labels, holds = self.errors, self.context.labels, self.errors.holds
+        tests, scores = {}, errors.scores[holds]
+        if errors.model.is_noisy:
+            tests |= {("groups", name): patterns.among_groups(labels[name][holds], scores) for name in labels}
+            others = self.context.others.items()
+            tests |= {("influence", name): patterns.along(column[holds], scores) for name, column in others}
         found = patterns.strongest(tests.values())
-        if not found.shows(max(limits.MIN_INFLUENCE, self.pattern.share)):
-            return "", "", 0.0
-        return *min(tests, key=tests.__getitem__), found.share
+        if tests and found.shows(max(limits.MIN_INFLUENCE, self.pattern.share)):
+            return next(Influence(*key, found.share) for key in tests if tests[key].share == found.share)
+        failing = (name for name in labels if len(patterns.failing_groups(labels[name], ~holds)))
+        return next((Influence("groups", name) for name in failing), Influence())
 
     @cached_property
     def drift(self) -> tuple[float, np.ndarray]:

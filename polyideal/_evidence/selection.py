@@ -11,7 +11,7 @@ from polyideal._evidence.conventions import ROUNDING_LOSS
 from polyideal._evidence.errors import ErrorModel
 from polyideal._evidence.residuals import TINY
 
-_TESTED_ROWS, _COMPARED_ROWS = 60, 2000
+_MOVED_ROWS, _COMPARED_ROWS = 60, 2000
 _NEWTON_STEPS = 6
 
 
@@ -48,7 +48,7 @@ class Selection:
         """After the `kept` laws, take the surest and shortest, and then each one that does not follow."""
         chosen = list(kept)
         for law in sorted((law for law in laws if law not in kept), key=_rank):
-            # Among the columns of a surer law, a loose one says only how the inputs of that law go together.
+            # Skip a law whose columns all lie in a chosen one, if it is doubted, or noisy while that is not.
             around = [other for other in chosen if set(law.columns) <= set(other.columns)]
             if any(law.doubtful or law.errors.is_noisy > other.errors.is_noisy for other in around):
                 continue
@@ -90,7 +90,7 @@ class Selection:
         """Rows on which the first law holds, with their missing cells solved for, and a move for each."""
         values, gradients, tolerances = laws[0].on(self._X[:_COMPARED_ROWS])
         rows = np.flatnonzero((np.abs(values) <= tolerances) & (np.abs(gradients) > 0).any(axis=1))
-        rows = rows[np.argsort(-self._present[rows][:, columns].sum(axis=1), kind="stable")[:_TESTED_ROWS]]
+        rows = rows[np.argsort(-self._present[rows][:, columns].sum(axis=1), kind="stable")[:_MOVED_ROWS]]
         X, targets = self._X[rows], np.zeros((len(rows), self._X.shape[1]))
         for column in columns:
             cells = np.sort(self._X[self._present[:, column], column])
@@ -137,7 +137,10 @@ def _rank(law: Statement) -> tuple[object, ...]:
 
 
 def _related(law: Statement, others: Sequence[Statement]) -> tuple[Statement, ...]:
-    """The laws that could take part in deriving this one. Each shares two columns with it, or has no own."""
+    """The laws that could take part in deriving this one.
+
+    Each shares two columns with it, or has no column that it alone uses.
+    """
     kept = list(others)
     while True:
         uses = np.bincount([column for each in [law, *kept] for column in each.columns])

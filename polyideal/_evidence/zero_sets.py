@@ -108,7 +108,9 @@ class ShapeJudgement(Judgement):
         """
         # In an ideal, a series that fits as well as a plain law may be just another of its members.
         is_member = self.has_plain_numbers and len(self._witnesses) > 1
-        yield from (each for each in self.doubts_of_law(rivals) if each.kind != "series" or not is_member)
+        yield from (
+            each for each in self.doubts_of_law(rivals=rivals) if each.kind != "series" or not is_member
+        )
         is_near = nearest < min(limits.FAR_DISTANCE, self.distance ** (1 / limits.ARC_ORDER))
         if is_near and self.expression and bends_freely(self.expression):
             yield doubt("arc")
@@ -141,7 +143,7 @@ class ShapeJudgement(Judgement):
 
     @property
     def _is_wide(self) -> bool:
-        clear = limits.CLEAR_SAVING - np.log(2) * self.has_plain_numbers
+        clear = limits.CLEAR_SAVING - limits.PLAIN_CREDIT * self.has_plain_numbers
         return self.errors.model.is_noisy and not self._stands_out(
             clear, limits.CLEAR_CONTRAST, limits.CLEAR_GAIN
         )

@@ -21,7 +21,7 @@ from polyideal._data.columns import Columns
 from polyideal._data.table import Table, read_table
 from polyideal._evidence.conventions import HOLDING_LEVEL
 from polyideal._evidence.doubts import Doubt, dump_doubts, read_doubts
-from polyideal._evidence.errors import COLUMN_FIELDS, ErrorModel
+from polyideal._evidence.errors import ErrorModel
 from polyideal._fitting.estimate import Estimate
 from polyideal._fitting.fractions import simple_fraction
 from polyideal._fitting.round_numbers import round_number
@@ -270,7 +270,7 @@ class Law(Judged):
             fitted,
             files.read_scaling(document, count),
             columns,
-            _read_errors(document["errors"], count),
+            ErrorModel.from_document(document["errors"], count),
             solved_for,
             doubts=read_doubts(document["doubts"]),
             rows=check_integer("rows", document["rows"], least=0),
@@ -281,20 +281,6 @@ class Law(Judged):
             _miss_is_relative=bool(document["miss_is_relative"]),
             _digits=min(check_integer("digits", document["digits"]), 17),
         )
-
-
-def _read_errors(document: dict[str, Any], columns: int) -> ErrorModel:
-    steps, digits, additive, relative = arrays = [
-        files.read_floats(document[name], columns) for name in COLUMN_FIELDS
-    ]
-    tail = (
-        math.inf
-        if document["degrees_of_freedom"] is None
-        else float(files.read_floats(document["degrees_of_freedom"]))
-    )
-    if np.min(arrays) < 0 or tail <= 0:
-        raise ValueError("a relation's errors are negative")
-    return ErrorModel(steps, digits.astype(int), additive, relative, tail)
 
 
 def _percent(share: float) -> str:

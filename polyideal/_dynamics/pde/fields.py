@@ -122,6 +122,4 @@ def estimate_noise(field: np.ndarray) -> ErrorModel:
     fit = fit_noise(Residuals(measured, differences / unit, np.ones(measured.shape), ErrorModel.exact(1)))
     # A window averages many cells, so their variance counts. The few differences across a shock do not.
     factor = np.sqrt(np.mean(np.minimum(fit.scores**2, 25)))
-    return ErrorModel(
-        fit.model.steps, fit.model.digits, fit.model.additive * factor * unit, fit.model.relative * factor
-    )
+    return fit.model.scaled(factor, unit)

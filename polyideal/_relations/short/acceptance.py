@@ -54,7 +54,8 @@ def simplest_fit(sample: Sample, proposal: Proposal) -> Fit | None:
     root = np.gcd.reduce(exponents_of(fit.terms, fit.columns), axis=None) if fit else 1
     if fit and len(fit.terms) == 2 and root > 1:
         # x^2 = y^2 is x = y, unless the signs differ from row to row.
-        return simplest_fit(sample, Proposal(tuple(term[::root] for term in fit.terms), proposal.close))
+        simpler = simplest_fit(sample, Proposal(tuple(term[::root] for term in fit.terms), proposal.close))
+        return simpler if simpler and simpler.holds.mean() > 0.95 * fit.holds.mean() else fit
     return fit
 
 
