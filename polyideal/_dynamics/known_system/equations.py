@@ -57,7 +57,7 @@ def read_equations(
     written = [*rates.values(), *(starts[state] for state in given)]
     symbols = {symbol.name: symbol for each in written for symbol in each.free_symbols}
     symbols |= {state.name: state for state in equations if isinstance(state, sympy.Symbol)}
-    time = time if time in symbols else "the time" if "t" in states else "t"
+    time = str(time) if time in symbols else "the time" if "t" in states else "t"
     controls = [name for name in columns if name in symbols and name not in (*states, time)]
     parameters = sorted(symbols.keys() - {*states, *controls, time})
     if not 0 < (count := len(parameters) + len(free)) <= MAX_CONSTANTS:

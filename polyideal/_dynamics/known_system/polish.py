@@ -100,7 +100,7 @@ def polish(
     parts = np.split(found.values[0, :known], firsts[1:-1] - firsts[0])
     return Polished(
         tuple(expressions.with_constants(tree, own.tolist()) for tree, own in zip(trees, parts, strict=True)),
-        np.linalg.qr(factor.T, mode="r").T,
+        np.asarray(np.linalg.qr(factor.T, mode="r")).T,
         spreads * np.sqrt(np.mean(residuals**2, axis=0)),
         bool(found.converged[0]),
     )
