@@ -28,22 +28,30 @@ class TermTable:
 
     def values(self, chunk: np.ndarray) -> np.ndarray:
         """One row per term, and one column per point of a float chunk in the user's units."""
-        shift, scale = self.scaling.shift, self.scaling.scale
-        if not self.is_short:
-            from polyideal._terms.kernels import term_values
+        if self.is_short:
+            return self._numpy_values(chunk)
+        from polyideal._terms.kernels import term_values
 
-            return term_values(chunk, shift, scale, self.parents, self.variables)
-        values = np.ones((len(self), len(chunk)))
-        with np.errstate(all="ignore"):
-            scaled = np.subtract(chunk.T, shift[:, None], order="C") / scale[:, None]
-            for term in range(1, len(self)):
-                np.multiply(values[self.parents[term]], scaled[self.variables[term]], out=values[term])
-        return values
+        return term_values(chunk, self.scaling.shift, self.scaling.scale, self.parents, self.variables)
 
     def matrix(self, X: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """The (points, terms) matrix of the terms at these `rows` of the table."""
-        values = self.values(X)
+        """The (points, terms) matrix of the terms at these `rows` of the table.
+
+        It needs no compiled loop, since whatever is done with a whole matrix takes longer than making it.
+        """
+        values = self._numpy_values(X)
         return (values if np.array_equal(rows, np.arange(len(self))) else values[rows]).T
+
+    def _numpy_values(self, chunk: np.ndarray) -> np.ndarray:
+        values = np.empty((len(self), len(chunk)))
+        values[0] = 1.0
+        with np.errstate(all="ignore"):
+            scaled = (
+                np.subtract(chunk.T, self.scaling.shift[:, None], order="C") / self.scaling.scale[:, None]
+            )
+            for row, parent, variable in zip(values[1:], self.parents[1:], self.variables[1:], strict=True):
+                np.multiply(values[parent], scaled[variable], out=row)
+        return values
 
 
 def tabulate(terms: Iterable[Term], scaling: Scaling) -> tuple[TermTable, np.ndarray]:
