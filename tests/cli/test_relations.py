@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -30,3 +33,13 @@ def test_a_wrong_count_of_noise_levels(run, table):
     status, _, err = run("relations", table, "--noise", "1,2,3")
     assert status == 2
     assert "one per column" in err
+
+
+def test_short_laws_need_no_compiler(tmp_path):
+    parts = np.random.default_rng(0).integers(1, 900, (60, 2))
+    np.savetxt(tmp_path / "sums.csv", np.c_[parts, parts.sum(axis=1)], "%d", ",", header="a,b,c", comments="")
+    script = "import sys; sys.modules['numba'] = None; from polyideal._cli.main import main; exit(main())"
+    done = subprocess.run(
+        [sys.executable, "-c", script, "relations", tmp_path / "sums.csv"], capture_output=True
+    )
+    assert done.returncode == 0 and b"c = a + b" in done.stdout
