@@ -180,7 +180,10 @@ class ShapeJudgement(Judgement):
     def saving(self) -> float:
         if self._lists_levels or self._interpolates:
             return -self.price
-        return max(each.saved for each in self._witnesses) - self.price - self.errors.price
+        own = max(each.saved for each in self._witnesses) - self.price - self.errors.price
+        # With no number to bend, it only completes the ideal of a law that has paid its price.
+        paid = [each.saving for each in self._witnesses[1:] if each.expression and self.has_plain_numbers]
+        return max([own, *paid])
 
     @property
     def has_pattern(self) -> bool:

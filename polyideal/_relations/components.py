@@ -21,6 +21,7 @@ from polyideal._terms.design import Design
 _ROWS, _NEIGHBOURS = 2000, 10
 _MOST_TURN = 0.15  # the squared distance between the normal projections of neighbours: an angle of 16 degrees
 _LEAST_SHARE = 0.03  # of the rows, in a patch or a component
+_GROWTH_STEPS = 6
 _EXACT_DISTANCE = 1e-9
 _VANISHING, _NEAR = 1.5, 5.0  # in units of the noise: the distance of a polynomial, and that of a single row
 _MOST_BESIDE = 0.2  # rows just outside the noise of a component, as a share of its own
@@ -51,10 +52,8 @@ def _splits(whole: Relations, X: np.ndarray) -> Iterator[np.ndarray]:
     )
     some = X[:: len(X) // _ROWS + 1]
     scaling = Scaling.standard(some[:, columns])
-    points, noise = (
-        scaling.apply(some[:, columns]),
-        np.nanmax(whole.noise[columns] / scaling.scale) + _EXACT_DISTANCE,
-    )
+    points, distance = scaling.apply(some[:, columns]), whole.distance.max() / scaling.scale.max()
+    noise = max(np.nanmax(whole.noise[columns] / scaling.scale), distance) + _EXACT_DISTANCE
 
     def equations(moved: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         rows = some.copy()
@@ -95,13 +94,13 @@ def _vanishing_on(
     patch: np.ndarray, patches: list[np.ndarray], design: Design, basis: np.ndarray, noise: float
 ) -> np.ndarray | None:
     """The polynomials in the span of `basis` that vanish on a patch, and on the patches that agree."""
-    for _ in range(3):
+    for _ in range(_GROWTH_STEPS):
         distances, polynomials = spectrum(Design(design.library, design.points[patch]), basis)
         found = polynomials[:, distances <= _VANISHING * noise]
         if not found.size:
             return None
         near = _misses(design.at(found)) < _NEAR * noise
-        patch = np.any([patch, *(other for other in patches if near[other].mean() > 0.9)], axis=0)
+        patch = np.any([near, *(other for other in patches if near[other].mean() > 0.9)], axis=0)
     return found
 
 

@@ -213,7 +213,9 @@ class Variety(LawSet):
         if not self.laws or term_count(width, degree) > MAX_TERMS:
             return False
         library = Library.up_to(degree, Scaling.identity(width))
-        (own, error), (theirs, _) = (each._coefficients(library, other._box) for each in (self, other))
+        both = np.vstack([self._box, other._box])
+        box = np.array([both.min(axis=0), both.max(axis=0)])
+        (own, error), (theirs, _) = (each._coefficients(library, box) for each in (self, other))
         return all_follow(library, theirs, own, error)
 
     def _consequence(self, polynomial: Polynomial, kept: list[int], columns: Columns) -> Law:

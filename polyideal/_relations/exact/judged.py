@@ -118,16 +118,17 @@ class ExactTable:
         laws = self._minimal([each for each in proposals if not each.is_product])
         products = [each for each in proposals if unions and each.is_union]
         used, width = {p for each in (*laws, *products) for p in each.fitted.positions}, self.X.shape[1]
-        if not (products and len(used) == width):
+        if not (any(each.is_law for each in products) and len(used) == width):
             return laws
         if any(len(np.unique(self.X[:, p])) == 2 for law in laws for p in law.fitted.positions):
             return laws
         pairs = [each for each in proposals if each.lists_values and each.length[0] == 2]
         whole = self._minimal(
-            [each for each in proposals if not each.is_product or each in (*products, *pairs)], pairs
+            [each for each in proposals if not each.is_product or each in (*products, *pairs)],
+            products + pairs,
         )
         # All its quadrics are stated, as textbooks do, even if one follows by way of a higher degree.
-        whole += [each for each in products if each.length[0] == 2 and each not in whole and each.is_law]
+        whole += [each for each in products if each.length[0] == 2 and each not in whole]
         tied = {p for each in whole if each not in pairs for p in each.fitted.positions}
         is_union = len(tied) == width and any(each in products for each in whole)
         return whole if is_union and self.codimension(whole) < width else laws
@@ -145,7 +146,7 @@ class ExactTable:
         return [proposals[place] for place in minimal_generators(polynomials, is_law)]
 
     def judged(self, laws: list[Proposal]) -> list[JudgedPolynomial]:
-        best = max((law.alone for law in laws), key=lambda each: each.saved, default=None)
+        best = max((law.alone for law in laws), key=lambda each: each.saving, default=None)
         verdicts = [(law, law.alone if law.is_law else law.judgement(best)) for law in laws]
         # The terms of a product cancel, so floats meet it less closely than its slopes suggest.
         width, steps = self.X.shape[1], _FACTOR_ERROR * self.scaling.scale * np.any(self.X % 1, axis=0)

@@ -2,6 +2,7 @@
 
 import shutil
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -48,6 +49,18 @@ def test_exact_points_give_minimal_generators(name, expected, dimension):
     relations = found(name)
     assert (equations(relations), relations.dimension, relations.doubtful) == ({*expected}, dimension, False)
     assert all(law.share == 1 for law in relations.laws)
+
+
+def test_a_few_rows_give_the_whole_ideal_of_a_union():
+    assert equations(find(points("two skew lines", count=60))) == {x * y, x * z, y * z - y, z**2 - z}
+
+
+def test_a_saved_union_opens():
+    union = polyideal.load(Path(__file__).parents[2] / "saved/v3/relations_union.json")
+    assert {frozenset(equations(part)) for part in union.components()} == {
+        frozenset({y, z}),
+        frozenset({x, z - 1}),
+    }
 
 
 def test_the_crossing_of_two_lines_of_integers_obeys_their_law():
