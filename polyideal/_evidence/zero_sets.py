@@ -107,7 +107,7 @@ class ShapeJudgement(Judgement):
         trusted only where all others stay far off, or where the law is out of line with that progress.
         """
         # In an ideal, a series that fits as well as a plain law may be just another of its members.
-        is_member = self.has_plain_numbers and len(self._witnesses) > 1
+        is_member = self.has_plain_numbers and (len(self._witnesses) > 1 or not self.errors.model.is_noisy)
         yield from (
             each for each in self.doubts_of_law(rivals=rivals) if each.kind != "series" or not is_member
         )
@@ -270,21 +270,22 @@ def shared_errors(
     """Give the laws of one ideal one noise for each column, which they show together better than alone.
 
     `values` is (rows, laws) and `gradients` (rows, laws, columns), in units of `scale`. A law keeps its own
-    errors if they are not plain additive noise, or if the shared noise does not explain its residuals.
+    errors if they are not additive, have heavy tails, or are not explained by the shared noise.
     """
-    plain = [
-        p
-        for p, each in enumerate(models)
-        if each.kind == "additive" and each.degrees_of_freedom >= limits.TAILS[0]
-    ]
+    plain = [place for place, each in enumerate(models) if each.kind == "additive"]
     if not plain:
         return models
     variances, shared = estimate_noise(values[:, plain], gradients[:, plain], scale).variances, list(models)
     for place in plain:
-        excess = np.mean(values[:, place] ** 2) / np.mean(gradients[:, place] ** 2 @ variances)
-        if 1 / limits.NOISE_EXCESS < excess < limits.NOISE_EXCESS:
+        squares, expected = values[:, place] ** 2, gradients[:, place] ** 2 @ variances
+        # Rows at singular points pass for heavy tails, though none of them is far off.
+        has_tails = np.mean(squares > 16 * expected) > 2 * limits.LEVEL
+        if 1 / limits.NOISE_EXCESS < squares.mean() / expected.mean() < limits.NOISE_EXCESS and not has_tails:
             additive = np.sqrt(variances) * scale * gradients[:, place].any(axis=0)
-            shared[place] = replace(models[place].rounded(additive == 0), additive=additive)
+            own = models[place].rounded(additive == 0)
+            shared[place] = replace(
+                own, additive=additive, degrees_of_freedom=max(own.degrees_of_freedom, limits.TAILS[0])
+            )
     return shared
 
 

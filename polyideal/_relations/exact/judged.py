@@ -155,7 +155,7 @@ class ExactTable:
                 law.fitted,
                 self.scaling,
                 verdict.errors.model.widened(verdict.columns, width).with_steps(steps * law.is_product),
-                tuple(verdict.doubts_of_law()),
+                tuple(verdict.doubts_of_shape(np.inf)),
             )
             for law, verdict in verdicts
             if verdict.is_law

@@ -108,8 +108,9 @@ def test_noisy_matrices_of_rank_two_give_their_four_minors():
 def test_cyclooctane_gives_short_distance_equations(data):
     relations = find_relations(pd.read_csv(data / "series/cyclooctane.csv"))
     assert sorted(map(sum, relations.leading_terms)) == [1] * 6 + [2] * 16
-    assert max(len(generator.terms()) for generator in relations.generators) <= 10
-    assert (relations.dimension, relations.doubtful) == (2, False)
+    lengths = [len(generator.terms()) for generator in relations.generators]
+    assert (lengths[:6].count(8), lengths[6:].count(10), relations.dimension) == (3, 16, 2)
+    assert not relations.doubtful
 
 
 @pytest.mark.parametrize("noise", [0, 0.001])
