@@ -21,6 +21,7 @@ from polyideal._terms.design import Design
 _ROWS, _NEIGHBOURS = 2000, 10
 _MOST_TURN = 0.15  # the squared distance between the normal projections of neighbours: an angle of 16 degrees
 _LEAST_SHARE = 0.03  # of the rows, in a patch or a component
+_MOST_COLUMNS = 16  # in more, searching each part again takes many seconds
 _GROWTH_STEPS = 6
 _EXACT_DISTANCE = 1e-9
 _VANISHING, _NEAR = 1.5, 5.0  # in units of the noise: the distance of a polynomial, and that of a single row
@@ -31,6 +32,8 @@ def with_components(whole: Relations, X: np.ndarray, search: Callable[[np.ndarra
     """The result with its components, if the rows `X` show several. `search` finds the laws of some rows."""
     if all(law._degree == 1 or law._solved_for is not None for law in whole.laws):
         return whole  # a graph over a flat set is in one piece
+    if X.shape[1] > _MOST_COLUMNS:
+        return whole
     X = X[~np.isnan(X).any(axis=1)]
     X = X[whole._holds(X)]
     if len(X) * _LEAST_SHARE < 1 or (rows := next(_splits(whole, X), None)) is None:
