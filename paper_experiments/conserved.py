@@ -19,16 +19,15 @@ from paper_experiments.orbits import DEVELOPED, UNSEEN, System
 from paper_experiments.report import argument_parser, is_doubted, markdown_table, publish
 from polyideal import conserved_quantities
 
-NOISES = (0, 0.01, 0.05)
-SEEDS = (101, 102)
+NOISES = (0, 0.05)  # the corpus has 1%
+SEEDS = (101,)
 LENGTHS = (400,) * 6  # the number of samples in each trajectory
-LAYOUTS = {"Three, of 400, 150 and 60 samples": (400, 150, 60), "One, of 400 samples": (400,)}
 
 
 class Run(NamedTuple):
     right: bool
     wrong: bool  # it lists a quantity that is not exact
-    noted: bool
+    doubted: bool
     seconds: float
 
 
@@ -84,18 +83,18 @@ def report(systems: dict[str, System], noises: Sequence[float], seeds: Sequence[
         return [
             label,
             *(sum(run.right for name in names for run in runs[name, noise]) for noise in noises),
-            sum(run.right and run.noted for run in each),
-            sum(run.wrong and run.noted for run in each),
-            sum(run.wrong and not run.noted for run in each),
+            sum(run.right and run.doubted for run in each),
+            sum(run.wrong and run.doubted for run in each),
+            sum(run.wrong and not run.doubted for run in each),
             f"{np.median([run.seconds for run in each]):.1f}",
         ]
 
     header = [
         f"Right, of {len(seeds)}",
         *(f"{noise:.0%}" for noise in noises),
-        "Right, with a note",
-        "Wrong, with a note",
-        "Wrong, no note",
+        "Right, doubted",
+        "Wrong, doubted",
+        "Sure and wrong",
         "CPU seconds",
     ]
     rows = [
@@ -104,28 +103,16 @@ def report(systems: dict[str, System], noises: Sequence[float], seeds: Sequence[
     return markdown_table(header, [*rows, row(f"All, of {len(systems) * len(seeds)}", list(systems))])
 
 
-def layouts(systems: dict[str, System]) -> str:
-    """Fewer and shorter trajectories, at 1% noise."""
-    rows = []
-    for name, lengths in LAYOUTS.items():
-        runs = [measure(system, 0.01, SEEDS[0], lengths) for system in systems.values()]
-        wrong = [run.noted for run in runs if run.wrong]
-        rows.append([name, sum(run.right for run in runs), sum(wrong), len(wrong) - sum(wrong)])
-    return markdown_table(
-        ["Trajectories", f"Right, of {len(systems)}", "Wrong, with a note", "Wrong, no note"], rows
-    )
-
-
 def main(argv: Sequence[str] | None = None) -> None:
     quick = argument_parser(__doc__).parse_args(argv).quick
     if quick:
-        text = report({name: DEVELOPED[name] for name in ("Duffing", "Damped oscillator")}, [0.01], SEEDS[:1])
+        text = report({name: DEVELOPED[name] for name in ("Duffing", "Damped oscillator")}, [0.01], SEEDS)
     else:
-        groups = {"Systems used in developing the method": DEVELOPED, "Other systems": UNSEEN}
-        text = "\n\n".join(
-            f"{title}:\n\n{report(systems, NOISES, SEEDS)}" for title, systems in groups.items()
+        text = (
+            "Six trajectories of 400 samples. Noise is a share of each state's deviation, and the number of "
+            "quantities is in brackets. The method was developed on most of these systems at 1% noise.\n\n"
+            + report(UNSEEN, NOISES, SEEDS)
         )
-        text += f"\n\nThe other systems at 1% noise, from fewer samples:\n\n{layouts(UNSEEN)}"
     publish("conserved", text, quick=quick)
 
 

@@ -89,7 +89,8 @@ def _find_all(terms: Terms, names: Sequence[str], max_degree: int) -> _Outcome:
     most, blocks = max(len(names) - 1, 1), terms.blocks
     while len(searches) < most and (best := (search := QuantitySearch(terms, list(searches))).best()):
         searches[best] = search
-    stated, remarks = {}, []
+    stated: dict[Quantity, list[Doubt]] = {}
+    remarks = []
     for quantity, search in searches.items():
         (expression, estimate), fit, text = quantity.in_user_units, quantity.fit, _text(quantity, names)
         gap = quantity.gap([other for other in searches if other is not quantity])

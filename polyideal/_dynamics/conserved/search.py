@@ -101,7 +101,8 @@ class QuantitySearch:
         """
         blocks = self.terms.blocks
         noise = self._new_gradients * (blocks.errors * weights[:, None])[:, :, None]
-        return np.linalg.qr(blocks.centred(values, weights), mode="r"), noise.reshape(-1, noise.shape[2])
+        changes = np.linalg.qr(blocks.centred(values, weights), mode="r")
+        return np.asarray(changes), noise.reshape(-1, noise.shape[2])
 
     def _seeds(
         self, changes: np.ndarray, noise: np.ndarray, weights: np.ndarray, allowed: np.ndarray

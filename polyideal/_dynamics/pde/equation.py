@@ -172,7 +172,7 @@ def _select(
     most: int,
     random: float,
 ) -> EquationFit:
-    R = np.linalg.qr(np.c_[A, y], mode="r")
+    R = np.asarray(np.linalg.qr(np.c_[A, y], mode="r"))
     # Without noise, a term would still pay for itself by mimicking the errors of a solver or of the sums.
     problem = Regression(R[:, :-1], R[:, -1], 0, len(y), max(1, SOLVER_ERROR**2 * (y @ y)), random)
     starts = [*starts, *proposals(problem, np.arange(A.shape[1]), most, _STEPS)]

@@ -138,7 +138,8 @@ class _Equation:
 
     def estimate(self, support: Support) -> Estimate:
         """The coefficients of the products, after the derivatives of products are multiplied out."""
-        problem, rows = self.fit.problem, defaultdict(lambda: np.zeros(len(support)))
+        problem = self.fit.problem
+        rows: dict[Summand, np.ndarray] = defaultdict(lambda: np.zeros(len(support)))
         for place, (term, unit) in enumerate(self.library.columns[k] for k in support):
             size = self.sizes[self.field] / np.prod([self.sizes[factor.field] for factor in term.factors])
             size *= np.prod(self.lengths**term.orders) / self.lengths[0]

@@ -91,7 +91,7 @@ class WeakForm:
     def responses(self, equation: Mapping[Term, complex]) -> Responses:
         """Linearize a sum of terms in the noise, and move every derivative of the noise onto the windows."""
         unbiased = self._unbiased()
-        responses: Responses = defaultdict(lambda: defaultdict(float))
+        responses: Responses = defaultdict(lambda: defaultdict(lambda: np.zeros(())))
         for (outer, factors), coefficient in equation.items():
             for place, (orders, field, conjugate) in enumerate(factors):
                 others = unbiased(factors[:place] + factors[place + 1 :])
@@ -101,7 +101,8 @@ class WeakForm:
                     weight = multiple * self._derivative(others, left) * self.noise[field]
                     for unit in (1, 1j)[: 1 + np.iscomplexobj(self.fields[field])]:
                         key = tuple(np.add(outer, moved).tolist())
-                        responses[field, unit][key] += weight * (unit.conjugate() if conjugate else unit)
+                        own = responses[field, unit]
+                        own[key] = own[key] + weight * (unit.conjugate() if conjugate else unit)
         return responses
 
     @property

@@ -133,7 +133,8 @@ def _features(fields: Sequence[np.ndarray], axis: int) -> tuple[float, float, np
         lines = (lines - lines.mean(axis=1, keepdims=True)).filled(0)
         lines /= np.abs(lines).max() or 1
         power = np.sum(
-            np.abs(np.fft.rfft([lines.real, lines.imag] * np.hanning(size))[..., 1:]) ** 2, axis=(0, 1)
+            np.abs(np.fft.rfft(np.array([lines.real, lines.imag]) * np.hanning(size))[..., 1:]) ** 2,
+            axis=(0, 1),
         )
         floor = np.median(power[-len(power) // 4 :])
         # The signal ends where it stays under a share of the noise.
