@@ -122,7 +122,7 @@ OUTCOMES = (
 
 def outcome(relations: Relations, degrees: Sequence[int]) -> str:
     """Constant columns are true laws of any table, and are not counted."""
-    laws = [law for law in relations.laws if len(law.columns) > 1 or law.polynomial.total_degree() > 1]
+    laws = [law for law in relations._generators if len(law.columns) > 1 or law.polynomial.total_degree() > 1]
     found = Counter(law.polynomial.total_degree() for law in laws)
     sure = Counter(law.polynomial.total_degree() for law in laws if not law.doubts)
     if found == Counter(degrees):

@@ -11,7 +11,7 @@ def stated_laws(relations: Relations) -> list[tuple[Polynomial, bool]]:
     """Each polynomial law, and whether it is doubted."""
     return [
         ({term: float(value) for term, value in law.polynomial.terms()}, bool(law.doubts))
-        for law in relations.laws
+        for law in relations._generators
         if law.polynomial is not None
     ]
 

@@ -1,13 +1,12 @@
 """The entry point: read the table, run the searches on a sample of its rows, and measure the laws on all."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from polyideal._algebra.notation import TEXT
 from polyideal._checks import check_integer
 from polyideal._data.cells import warn_of_large_integers
 from polyideal._data.inputs import check_noise_range
@@ -26,12 +25,14 @@ from polyideal._relations.measure import bulk_of, measured, noise_of
 from polyideal._relations.merge import Answer, merged
 from polyideal._relations.projective import projective_answer
 from polyideal._relations.rows import Rows
+from polyideal._relations.rules.search import find_rules
 from polyideal._relations.shapes import Shapes
 from polyideal._relations.short.limits import SAMPLED_ROWS, TESTED_ROWS
 from polyideal._relations.short.search import find_short_laws
 from polyideal._relations.trivial import Triage, set_aside_trivial
 from polyideal._results.law import Law
 from polyideal._results.relations import Relations
+from polyideal._results.rule import Rule
 
 _SAMPLED_ROWS = 100_000
 _SAMPLED_CELLS = 4_000_000
@@ -50,11 +51,12 @@ def find_relations(
     """Find the equations that the rows of a table obey up to rounding or noise, with no threshold to tune.
 
     Short laws, such as sums, products and ratios, are sought among all the columns, and dense shapes,
-    such as a torus, among a few. A law may fail on some rows. Laws that follow from others are left out.
+    such as a torus, among a few. A column that those leave open may get a law with a function, a date,
+    other rows, or cases. A law may fail on some rows. Laws that follow from others are left out.
 
     Args:
-        X: The table: an array, nested list, or pandas, Polars, Arrow or Dask table. Text, dates and row
-            numbers are left out, and a missing cell costs only the laws that need it.
+        X: The table: an array, nested list, or pandas, Polars, Arrow or Dask table. Text serves as labels,
+            row numbers are left out, and a missing cell costs only the laws that need it.
         noise: The standard deviation of the errors: one entry for all columns, a list, or a mapping from some
             names. An entry is a number, a share such as "2%", an error for each row, or the name of a column
             of errors. What is not given is estimated.
@@ -90,6 +92,8 @@ def find_relations(
         for position in table.searched:
             warn_of_large_integers(table.original(position), table.columns.names[position])
     whole = _Assembly(table, rows.X, triage, rows.noise, max_degree, given.error_columns).relations(found)
+    if found.rules:
+        return whole
 
     is_noisy = any(law._error.is_noisy for law in whole.laws)
     levels = {name: level for name, level in zip(table.columns.names, whole.noise, strict=True) if level > 0}
@@ -108,32 +112,47 @@ class _Found(NamedTuple):
     shapes: Shapes | None = None  # the search by degree, if it ran
     dense_columns: int = 0  # in how many columns it did
     runner_up: Answer | None = None  # the answer of another search, where that differs
+    rules: Sequence[Rule] = ()
 
 
 def _search(table: Table, triage: Triage, sample: Rows, max_degree: int | None) -> _Found:
-    """Look for exact laws, then for short ones, then for dense shapes."""
+    """Look for exact laws, then for short ones, then for rules, and last for dense shapes."""
     varied, rows, width = Subtable(table.columns, triage.varied), sample.X, len(triage.varied)
     is_noisy = sample.noise is not None and np.any(sample.noise > 0)
     exact = Answer([], 0) if is_noisy else _exact_laws(table, varied, rows, max_degree)
     if exact.is_final or not width:
-        return _Found(exact)
+        return _with_rules(exact, table, sample, triage)
     with Progress("auto") as progress:
         pairs = [(each.position, each.argument) for each in triage.logarithms]
         found = find_short_laws(sample.select(triage.varied), pairs, max_degree or _HIGHEST_DEGREE, progress)
         selection = Selection(rows[:: -(-len(rows) // SAMPLED_ROWS)])
         known = merged(Answer([varied.short_law(law) for law in found], len(found)), exact, width, selection)
+        progress.stage("Rules", 1)
+        ruled = _with_rules(known, table, sample, triage)
+        known = ruled.answer
         progress.stage("Dense shapes", 1)
-        # A dense polynomial would only list the values of a flag, or approximate a logarithm.
-        skipped = {*triage.two_valued, *(triage.varied[each.position] for each in triage.logarithms)}
+        # A dense polynomial would only list the values of a flag, or approximate a rule.
+        skipped = {*triage.two_valued, *(rule._solved_for for rule in ruled.rules)}
         others = Subtable(table.columns, [position for position in triage.varied if position not in skipped])
         if not (searched := dense_shapes(others, sample, known.laws, max_degree)):
-            return _Found(known)
+            return ruled
     shapes, columns = searched
     dense = dense_answer(shapes, columns, width)
+    # Among the columns of a rule, a noisy law says only how its inputs go together.
+    inside = (any(set(law.columns) <= set(rule.columns) for rule in ruled.rules) for law in dense.laws)
+    if ruled.rules and all(inside) and all(law._error.is_noisy for law in dense.laws):
+        return ruled
     answer = merged(known, dense, width, selection)
     stated = {law._fitted.terms for law in answer.laws}
     rivals = (each for each in (known, dense) if {law._fitted.terms for law in each.laws} - stated)
-    return _Found(answer, shapes, len(columns.positions), next(rivals, None))
+    return _Found(answer, shapes, len(columns.positions), next(rivals, None), ruled.rules)
+
+
+def _with_rules(answer: Answer, table: Table, rows: Rows, triage: Triage) -> _Found:
+    """With the rules, and without the polynomial laws that they outdo."""
+    rules, outdone = find_rules(table, rows, triage.varied, answer.laws)
+    laws = [law for law in answer.laws if law not in outdone]
+    return _Found(Answer(laws, min(answer.pinned, len(laws))) if outdone else answer, rules=rules)
 
 
 def _exact_laws(table: Table, varied: Subtable, rows: np.ndarray, max_degree: int | None) -> Answer:
@@ -176,19 +195,18 @@ class _Assembly:
         if self.noise is not None:
             noise = np.where(np.isnan(self.noise), noise, self.noise)
         doubts = [
-            *unless_enough_rows(summary.rows, len(answer.laws)),
+            *unless_enough_rows(summary.rows, len(answer.laws) + len(found.rules)),
             *(doubt for law in laws for doubt in law.doubts),
         ]
         if answer.laws:
-            logarithms = {self.triage.varied[each.position] for each in self.triage.logarithms}
-            free = [
-                position for position in self.triage.varied if position not in logarithms - answer.columns
-            ]
+            ruled = {rule._solved_for for rule in found.rules}
+            free = [position for position in self.triage.varied if position not in ruled - answer.columns]
             doubts += doubts_of_dimension(self.rows[:, free], len(free) - answer.pinned)
         notes = shapes.notes if shapes and any(law._solved_for is None for law in answer.laws) else ()
+        used = {name for rule in found.rules for name in rule.columns}
         covered = found.dense_columns == len(self.triage.varied)
         return Relations(
-            laws=tuple(laws),
+            laws=(*laws, *found.rules),
             dimension=max(
                 len(self.table.searched) - len(self.error_columns) - len(self.triage.laws) - answer.pinned, 0
             ),
@@ -200,9 +218,11 @@ class _Assembly:
             _spectra=shapes.spectra if shapes else (),
             _kept=shapes.kept if shapes else np.empty((0, 2)),
             doubts=tuple(dict.fromkeys(doubts)),
-            _notes=(*self.table.remarks, *self._logarithms(), *notes),
+            _notes=(*self.table.remarks, *self._unsought(), *notes),
             _searched=self._searched(found),
-            _left_out_columns=(*self.table.left_out, *self.error_columns),
+            _left_out_columns=tuple(
+                name for name in (*self.table.left_out, *self.error_columns) if name not in used
+            ),
             _two_valued=tuple(names[position] for position in self.triage.two_valued),
             _rows=summary.rows,
             _box=np.where(summary.present > 0, [summary.low, summary.high], 0.0),
@@ -220,10 +240,10 @@ class _Assembly:
             else steps
         )
 
-    def _logarithms(self) -> list[str]:
-        names = [TEXT.name(self.table.columns.names[position]) for position in self.triage.varied]
-        texts = [logarithm.text(names) for logarithm in self.triage.logarithms]
-        return [f"Logarithms: {', '.join(texts)}."] if texts else []
+    def _unsought(self) -> list[str]:
+        return [
+            "Laws across rows were not sought, as the table is not in memory."
+        ] * self.table.points.distributed
 
     def _searched(self, found: _Found) -> str:
         degree = self.max_degree or _HIGHEST_DEGREE

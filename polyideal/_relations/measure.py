@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from polyideal._algebra.printing import DIGITS
-from polyideal._data.points import Points, chunk_rows
+from polyideal._data.points import ColumnPoints, Points, chunk_rows
 from polyideal._evidence.conventions import HOLDING_LEVEL
 from polyideal._results.law import Law
 
@@ -32,6 +32,18 @@ def measured(laws: Sequence[Law], points: Points, rows: np.ndarray) -> list[Law]
         )
         for law, (count, holding, undefined, values, gradients) in zip(laws, totals, strict=True)
     ]
+
+
+def measured_on(law: Law, rows: np.ndarray) -> Law:
+    return measured([law], ColumnPoints(list(rows.T), law._columns), rows)[0]
+
+
+def holding(law: Law, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Masks of the rows that obey the law, and of those that break it."""
+    complete, *_, holds = _on_rows(law, rows)
+    obeying = np.zeros(len(rows), dtype=bool)
+    obeying[complete] = holds
+    return obeying, complete & ~obeying
 
 
 def share_of(law: Law, rows: np.ndarray) -> float:

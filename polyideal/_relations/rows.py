@@ -18,6 +18,7 @@ class Rows:
     names: Sequence[str]  # of its columns, as they print
     given: np.ndarray | None  # in the shape of X: the user's deviations, and NaN in the other columns
     labels: Mapping[str, np.ndarray]  # for each column of text with few values, the code of each row's value
+    places: np.ndarray  # where each row stands in the table
 
     @classmethod
     def sampled(cls, table: Table, noise: GivenNoise, count: int) -> Self:
@@ -26,7 +27,7 @@ class Rows:
         X = table.points.take(rows)
         given = noise.take(rows).deviations(X) if any(noise.errors) else None
         labels = {TEXT.name(each.name): each.codes[rows] for each in table.categories}
-        return cls(X, [TEXT.name(name) for name in table.columns.names], given, labels)
+        return cls(X, [TEXT.name(name) for name in table.columns.names], given, labels, rows)
 
     @cached_property
     def noise(self) -> np.ndarray | None:
@@ -38,7 +39,13 @@ class Rows:
     def take(self, rows: np.ndarray) -> Self:
         labels = {name: codes[rows] for name, codes in self.labels.items()}
         given = None if self.given is None else self.given[rows]
-        return replace(self, X=self.X[rows], given=given, labels=labels)
+        return replace(self, X=self.X[rows], given=given, labels=labels, places=self.places[rows])
+
+    def beside(self, columns: Sequence[np.ndarray]) -> Self:
+        """With further columns, which have no noise of their own."""
+        X, added = np.column_stack([self.X, *columns]), len(columns)
+        given = None if self.given is None else np.pad(self.given, [(0, 0), (0, added)])
+        return replace(self, X=X, names=[*self.names, *["a computed column"] * added], given=given)
 
     def select(self, positions: Sequence[int]) -> Self:
         names, places = [self.names[position] for position in positions], list(positions)

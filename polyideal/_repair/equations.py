@@ -1,14 +1,14 @@
 """Laws as equations with tolerances, which can be evaluated on new rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import special
 
-from polyideal._algebra.scaling import ROUNDING
+from polyideal._algebra.scaling import ROUNDING, Scaling
 from polyideal._evidence.conventions import LEVEL
 from polyideal._evidence.errors import ErrorModel
 from polyideal._evidence.new_rows import is_shifted, limits
@@ -47,6 +47,17 @@ class NoisyEquation:
     def is_constant(self) -> bool:
         """Whether it only says that one column never changes."""
         return len(self.columns) == 1 and self.polynomial.exponents.max() == 1
+
+    def gated(self, column: int) -> Self:
+        """Times a further column, which is 1 in the rows to which the law applies and missing elsewhere."""
+        scaling, count = self.polynomial.scaling, len(self.columns)
+        wider = Scaling(np.r_[scaling.shift, 0.0], np.r_[scaling.scale, 1.0])
+        polynomial, uncertainty = (
+            Polynomials(np.pad(each.exponents, [(0, 0), (0, 1)], constant_values=1), each.coefficients, wider)
+            for each in (self.polynomial, self.uncertainty)
+        )
+        error, columns = self.error.widened(list(range(count)), count + 1), np.r_[self.columns, column]
+        return replace(self, columns=columns, polynomial=polynomial, uncertainty=uncertainty, error=error)
 
     def is_linear_in(self, unknown: np.ndarray) -> np.ndarray:
         """For each row of a mask of cells, whether g has degree 1 in those cells together."""

@@ -17,15 +17,19 @@ _DEPENDENT = 1e-6  # a singular value of unit gradients under this leaves a dire
 _CHUNK_ROWS = 8192
 
 
-def fill_block(equations: Sequence[NoisyEquation], table: Table, scope: Scope) -> np.ndarray:
-    """The cells of a table in memory, with those filled in that the laws which suit each row determine."""
+def fill_block(equations: Sequence[NoisyEquation], table: Table, scope: Scope, width: int) -> np.ndarray:
+    """The cells of a table in memory, with those filled in that the laws which suit each row determine.
+
+    The columns after the first `width` are computed ones, which are never filled.
+    """
     X, storage, columns, ranges = cells_of(table), storage_errors(table), columns_of(equations), scope.ranges
     unknown = np.zeros(X.shape, dtype=bool)  # cells that are not missing, but whose exact number we lack
     for column in columns:
         lost_digits = (np.abs(X[:, column]) >= LARGEST_EXACT_INTEGER) & (ranges.last_digits[column] == 1)
         is_text = np.isnan(X[:, column]) & _holds_text(table.original(column))
         unknown[:, column] = table.unreadable(column) | is_text | lost_digits | (column in table.absent)
-    rows = np.flatnonzero(np.isnan(X[:, columns]).any(axis=1))
+    unknown[:, width:] |= np.isnan(X[:, width:])
+    rows = np.flatnonzero(np.isnan(X[:, [column for column in columns if column < width]]).any(axis=1))
     usable = scope.suits(table, rows)
     for mask, equation in zip(usable.T, equations, strict=True):
         mask &= ~unknown[np.ix_(rows, equation.columns)].any(axis=1)

@@ -1,5 +1,6 @@
 """One pass over a table that finds the rows which break a law, and the cells that could not be read."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -37,6 +38,7 @@ class Screening(NamedTuple):
     storage: np.ndarray  # for each column, the relative error of its stored type
     unreadable: dict[int, Unreadable]  # by column
     absent: frozenset[int]  # the columns that the table lacks
+    uncovered: Counter[int] = Counter()  # for a column with cases, its cells in none of them
 
     @property
     def chance(self) -> float:
@@ -87,6 +89,7 @@ def joined(first: Screening, second: Screening) -> Screening:
         np.maximum(first.storage, second.storage),
         unreadable,
         first.absent | second.absent,
+        first.uncovered + second.uncovered,
     )
 
 

@@ -41,7 +41,7 @@ _LISTED_ERRORS = 4  # of more standard errors, only the largest is printed
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Law(Judged):
-    """An equation that the rows of a table obey. `relations.laws` holds one for each generator.
+    """An equation that the rows of a table obey. `relations.laws` starts with one for each generator.
 
     Attributes:
         doubts: The reasons to doubt it, each a sentence. There are none for a law that passed every test.
@@ -65,10 +65,30 @@ class Law(Judged):
 
     @cached_property
     def polynomial(self) -> sympy.Poly:
-        """Monic, in the user's units; over the rationals if all its coefficients are exact."""
+        """Monic, in the user's units; over the rationals if all its coefficients are exact.
+
+        It is None for a law with a function, a date, another row or a condition.
+        """
         return to_poly(
             self._fitted.coefficients, self._columns.names, exact=None not in self._fitted.rationals
         )
+
+    @property
+    def equation(self) -> sympy.Eq:
+        """The law as it is printed."""
+        import sympy
+
+        names, column = self._columns.names, self._solved_for
+        if column is None:
+            return sympy.Eq(self._printed.as_expr(), 0, evaluate=False)
+        left = symbols(names)[column] ** max(term[column] for term in self._fitted.terms)
+        rest, with_column = self._printed.as_expr().as_independent(symbols(names)[column], as_Add=True)
+        return sympy.Eq(left, -rest / sympy.expand(with_column / left), evaluate=False)
+
+    @property
+    def where(self) -> Any:
+        """The SymPy condition under which it holds, or None if it has none."""
+        return None
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -84,9 +104,7 @@ class Law(Judged):
         """SymPy expressions for a column, which is given by name or symbol: one for each branch."""
         if str(column) not in self.columns:
             raise ValueError(f"The law has no column {str(column)!r}; it uses {', '.join(self.columns)}.")
-        printed = self._rounded
-        polynomial = to_poly(printed.coefficients, self._columns.names, exact=None not in printed.rationals)
-        return branches(polynomial, symbols([str(column)])[0])
+        return branches(self._printed, symbols([str(column)])[0])
 
     def plot(self, X: Any, ax: Any = None) -> np.ndarray:
         """Draw one side of the law against the other, and the residuals, with the breaking rows marked.
@@ -95,7 +113,7 @@ class Law(Judged):
         """
         from polyideal._plots.laws import plot_sides
 
-        return plot_sides([self._sides(read_table(X, like=self._columns))], ax)[0]
+        return plot_sides([self._sides(read_table(X, like=self._table_columns()))], ax)[0]
 
     def __repr__(self) -> str:
         return "\n    ".join([self._text(TEXT), *self._details()])
@@ -114,7 +132,7 @@ class Law(Judged):
         places = [place for place, exact in enumerate(fitted.rationals) if exact is None][::-1]
         terms, column = [fitted.terms[place] for place in places], self._solved_for
         signs = np.array([1.0 if column is None or term[column] else -1.0 for term in terms])
-        labels = [(format_polynomial({term: 1}, names), None) for term in terms]
+        labels = [(format_polynomial({term: 1}, names, notation=self._writing(TEXT)), None) for term in terms]
         return Estimate.of_matrix(labels, fitted.estimate.matrix[places] * signs[:, None])
 
     @cached_property
@@ -148,7 +166,9 @@ class Law(Judged):
         from polyideal._results.law_sides import law_sides
 
         printed, names = self._rounded.coefficients, self._columns.names
-        return law_sides(self._equation, printed, self._solved_for, names, self._digits, table.points)
+        return law_sides(
+            self._equation, printed, self._solved_for, names, self._digits, table.points, self._writing(TEXT)
+        )
 
     @property
     def _is_trivial(self) -> bool:
@@ -181,6 +201,18 @@ class Law(Judged):
         """The polynomial as it is printed, with round numbers."""
         return self._as_solved.rationalized(simple_fraction if self._solved_for is None else round_number)
 
+    @property
+    def _printed(self) -> sympy.Poly:
+        printed = self._rounded
+        return to_poly(printed.coefficients, self._columns.names, exact=None not in printed.rationals)
+
+    def _table_columns(self) -> Columns:
+        return self._columns
+
+    def _writing(self, notation: Notation) -> Notation:
+        """The notation in which the names of its columns are written."""
+        return notation
+
     def _rationalized(self) -> Self:
         return replace(self, _fitted=self._rounded if self._solved_for is None else self._rounded.divided(-1))
 
@@ -190,7 +222,7 @@ class Law(Judged):
         sign = notation.approximately if self._error.is_noisy else "="
         if self._solved_for is not None:
             return f" {sign} ".join(
-                format_solved(coefficients, self._solved_for, names, self._digits, notation)
+                format_solved(coefficients, self._solved_for, names, self._digits, self._writing(notation))
             )
         digits = self._digits if None in self._rounded.rationals else None
         return (

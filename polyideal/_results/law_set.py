@@ -21,13 +21,16 @@ from polyideal._data.points import Points
 from polyideal._data.table import Table, read_table
 from polyideal._repair.blocks import read_leniently, reduce_blocks, reduce_frames, rewrite_blocks
 from polyideal._repair.equations import ColumnRanges, NoisyEquation
-from polyideal._repair.filling import fill_block
+from polyideal._repair.extension import Extension
 from polyideal._repair.mending import Mending
 from polyideal._repair.nearest import distances_from
-from polyideal._repair.scope import joined_tallies, scope_of, tally_block
-from polyideal._repair.screening import Screening, at_limit_of_whole, joined, screen_block
+from polyideal._repair.scope import joined_tallies, scope_of
+from polyideal._repair.screening import Screening, at_limit_of_whole, joined
+from polyideal._results.computed_text import format_computed
 from polyideal._results.law import Law
 from polyideal._results.row_check import RowCheck
+from polyideal._results.rule import Rule
+from polyideal._terms.computed import ACROSS_ROWS, Computed
 from polyideal._terms.polynomials import Polynomials
 
 if TYPE_CHECKING:
@@ -44,8 +47,8 @@ class LawSet:
     Each method matches a table's columns by name. A law whose column the table lacks is skipped and named.
     """
 
-    laws: tuple[Law, ...]
-    dimension: int  # of the largest part of the set that the laws define
+    laws: tuple[Law, ...]  # first the polynomial ones, which are the generators, and then the rules
+    dimension: int  # of the largest part of the set that the generators define
     _columns: Columns
     _box: np.ndarray  # each column's least and greatest value; 0 for an empty column
     _bulk: np.ndarray  # the same without the outer hundredths of the rows that obey the laws
@@ -53,15 +56,17 @@ class LawSet:
 
     def evaluate(self, X: Any) -> Any:
         """The values of the generators, one row per row of `X`; NaN where a cell is missing."""
-        return self._points(X).map(partial(_values, self.laws), len(self.laws))
+        return self._points(X).map(partial(_values, self._generators), len(self._generators))
 
     def distances(self, X: Any) -> Any:
-        """The (rows, laws) signed orthogonal distances in the user's units, lazy for Dask.
+        """The (rows, generators) signed orthogonal distances in the user's units, lazy for Dask.
 
         The sign is that of the law's polynomial. The distance is NaN where a cell of the law is missing.
         """
         table, _ = self._read_with_warning(X)
-        return table.points.map(partial(distances_from, _equations(self.laws)), len(self.laws))
+        return table.points.map(
+            partial(distances_from, self._equations_of(self._generators)), len(self._generators)
+        )
 
     def check(self, X: Any) -> RowCheck:
         """Find the rows that break a law by more than its rounding or noise allows.
@@ -71,7 +76,8 @@ class LawSet:
         a thousand times, however many rows it has.
         """
         table = read_table(X, like=self._columns, lenient=True)
-        report = reduce_blocks(partial(screen_block, _equations(self.laws)), joined, self._report, table)
+        extension = self._extension(self.laws, not table.points.distributed)
+        report = reduce_blocks(extension.screen, joined, partial(self._report, extension), table)
         return report.compute() if table.points.distributed else report
 
     def fill(self, X: Any) -> Any:
@@ -81,20 +87,27 @@ class LawSet:
         that kind of row, or if the value is ambiguous or far outside the column's range.
         """
         table, laws = self._read_with_warning(X, lenient=True)
-        equations = _equations(laws)
-        judge = partial(scope_of, equations, self._ranges, table.places)
-        scope = reduce_blocks(partial(tally_block, equations), joined_tallies, judge, table)
-        return rewrite_blocks(partial(fill_block, equations), table, (), scope)
+        extension = self._extension(laws, not table.points.distributed)
+        if table.points.distributed:
+            _warn_of_skipping(filter(_is_across_rows, laws), "it needs the whole table in memory")
+        places = [*table.places, *[None] * len(extension.computed)]
+        judge = partial(scope_of, extension.equations, self._ranges, places)
+        scope = reduce_blocks(extension.tally, joined_tallies, judge, table)
+        return rewrite_blocks(extension.fill, table, (), scope)
 
     def project(self, X: Any) -> Any:
-        """A copy of `X`, of the same type, in which each row obeys the laws.
+        """A copy of `X`, of the same type, in which each row obeys the polynomial laws.
 
         A column that was computed from others is computed again where it is wrong. Measured columns move to
         the nearest point, in units of their noise. Counts and constants stay. A row that cannot be mended
         is left unchanged, and a `ConvergenceWarning` names it.
         """
         table, laws = self._read_with_warning(X, lenient=True)
-        mending = Mending(_equations(laws), self._ranges, self._codimension, table.points.distributed)
+        _warn_of_skipping(
+            (law for law in laws if isinstance(law, Rule)), "project uses polynomial laws alone"
+        )
+        equations = self._equations_of([law for law in laws if not isinstance(law, Rule)])
+        mending = Mending(equations, self._ranges, self._codimension, table.points.distributed)
         return rewrite_blocks(mending, table, mending.fractional)
 
     def reduce(self, polynomial: Any) -> sympy.Poly:
@@ -105,8 +118,9 @@ class LawSet:
         """
         names = self._columns.names
         given, rational = from_poly(polynomial, names)
-        equations = [{term: Fraction(c) for term, c in law._fitted.coefficients.items()} for law in self.laws]
-        exact = all(None not in law._fitted.rationals for law in self.laws)
+        laws = self._generators
+        equations = [{term: Fraction(c) for term, c in law._fitted.coefficients.items()} for law in laws]
+        exact = all(None not in law._fitted.rationals for law in laws)
         left = rewrite(given, equations, resolve_order("grlex", range(len(names))), exact and rational)
         return to_poly(left, names, exact=exact and rational)
 
@@ -120,7 +134,7 @@ class LawSet:
         from polyideal._plots.zero_sets import drawn_columns, plot_zero_sets
 
         table, laws = self._read_with_warning(X)
-        if len(drawn_columns(self._polynomials)) in (2, 3):
+        if not self._computed and len(drawn_columns(self._polynomials)) in (2, 3):
             return plot_zero_sets(
                 self._polynomials, table.points, [law._text(TEXT, 6) for law in self.laws], ax
             )
@@ -131,11 +145,40 @@ class LawSet:
         return plot_sides([law._sides(table) for law in laws[:count]], ax)
 
     @cached_property
+    def _generators(self) -> tuple[Law, ...]:
+        """The laws that are polynomials in the table's own columns, and have no condition."""
+        return tuple(law for law in self.laws if not isinstance(law, Rule))
+
+    @cached_property
+    def _computed(self) -> dict[Computed, tuple[float, float]]:
+        """The computed columns and gates of all the rules, each with its least and greatest value."""
+        found: dict[Computed, tuple[float, float]] = {}
+        for rule in (law for law in self.laws if isinstance(law, Rule)):
+            found |= zip(rule._needed, [*rule._extremes, (1.0, 1.0)], strict=False)
+        return found
+
+    def _equations_of(self, laws: Sequence[Law]) -> list[NoisyEquation]:
+        """In the table's columns, followed by the computed ones of all the rules."""
+        width, equations = len(self._columns.names), []
+        places = {column: place for place, column in enumerate(self._computed, width)}
+        for law in laws:
+            equation = replace(law._equation, doubtful=bool(law.doubts), exceptions=1 - law.share)
+            if isinstance(law, Rule):
+                own = np.array([*range(width), *(places[column] for column in law._needed)])
+                equation = replace(equation, columns=own[equation.columns])
+                equation = equation.gated(own[-1]) if law._where else equation
+            equations.append(equation)
+        return equations
+
+    def _extension(self, laws: Sequence[Law], is_whole: bool) -> Extension:
+        return Extension(self._equations_of(laws), list(self._computed), is_whole)
+
+    @cached_property
     def _polynomials(self) -> Polynomials:
-        """All the laws, in standard units that they share."""
+        """All the generators, in standard units that they share."""
         scaling = Scaling.of_box("minmax", *self._box)
         inverse = Scaling(-scaling.shift / scaling.scale, 1 / scaling.scale)
-        expansions = [inverse.to_user_units(law._fitted.coefficients) for law in self.laws]
+        expansions = [inverse.to_user_units(law._fitted.coefficients) for law in self._generators]
         terms = sorted({term for expansion in expansions for term in expansion})
         return Polynomials.of(
             terms,
@@ -148,7 +191,7 @@ class LawSet:
     def _points(self, X: Any) -> Points:
         """The fitted columns of a table, which must have all those that the laws use."""
         table = read_table(X, like=self._columns)
-        needed = {position for law in self.laws for position in law._positions}
+        needed = {position for law in self._generators for position in law._positions}
         if absent := sorted(needed.intersection(table.absent)):
             raise ValueError(f"The column {self._columns.names[absent[0]]!r} is missing from the table.")
         return table.points
@@ -159,22 +202,36 @@ class LawSet:
 
     @property
     def _ranges(self) -> ColumnRanges:
-        return ColumnRanges(self._box, self._bulk, self._last_digits)
+        computed = np.reshape(list(self._computed.values()), (-1, 2)).T
+        box, bulk = (np.hstack([own, computed]) for own in (self._box, self._bulk))
+        return ColumnRanges(box, bulk, np.pad(self._last_digits, (0, len(self._computed))))
 
     def _check_frames(self, frames: Iterable[Any]) -> RowCheck:
-        """As `check`, for a table that comes in consecutive pieces, of which one is in memory at a time."""
-        screen = partial(screen_block, _equations(self.laws))
-        return self._report(reduce_frames(screen, joined, frames, self._columns))
+        """As `check`, for a table that comes in consecutive pieces, of which one is in memory at a time.
 
-    def _report(self, screening: Screening) -> RowCheck:
-        equations, texts = _equations(self.laws), [law._text(TEXT, _SHOWN_TERMS) for law in self.laws]
+        A law across rows needs them all at once.
+        """
+        import pandas as pd
+
+        is_whole = any(map(_is_across_rows, self.laws))
+        frames = [pd.concat(frames)] if is_whole else frames
+        extension = self._extension(self.laws, is_whole)
+        return self._report(extension, reduce_frames(extension.screen, joined, frames, self._columns))
+
+    def _report(self, extension: Extension, screening: Screening) -> RowCheck:
+        equations, texts = extension.equations, [law._text(TEXT, _SHOWN_TERMS) for law in self.laws]
         screening = at_limit_of_whole(equations, screening)
-        return RowCheck(screening, equations, texts, self._ranges, self._columns.names)
+        names = self._columns.names
+        computed = (format_computed(column, names, TEXT) for column in self._computed)
+        return RowCheck(screening, equations, texts, self._ranges, (*names, *computed))
 
     def _read_with_warning(self, X: Any, *, lenient: bool = False) -> tuple[Table, list[Law]]:
         """The table, and the laws whose columns it has. A warning names the other laws."""
         table = read_leniently(X, self._columns) if lenient else read_table(X, like=self._columns)
-        absent = {self._columns.names[position] for position in table.absent}
+        present = {
+            name for place, name in zip(table.places, self._columns.names, strict=True) if place is not None
+        }
+        absent = {name for law in self.laws for name in law.columns}.difference(present, table.others)
         laws = [law for law in self.laws if absent.isdisjoint(law.columns)]
         lacks = {law: ", ".join(repr(name) for name in law.columns if name in absent) for law in self.laws}
         if self.laws and not laws:
@@ -189,8 +246,13 @@ class LawSet:
         return table, laws
 
 
-def _equations(laws: Sequence[Law]) -> list[NoisyEquation]:
-    return [replace(law._equation, doubtful=bool(law.doubts), exceptions=1 - law.share) for law in laws]
+def _is_across_rows(law: Law) -> bool:
+    return isinstance(law, Rule) and any(column.kind in ACROSS_ROWS for column in law._computed)
+
+
+def _warn_of_skipping(laws: Iterable[Law], reason: str) -> None:
+    for law in laws:
+        warnings.warn(f"Skipped {law._text(TEXT, _SHOWN_TERMS)}: {reason}.", stacklevel=3)
 
 
 def _values(laws: Sequence[Law], block: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from polyideal._algebra.notation import TEXT
+from polyideal._algebra.notation import Notation
 from polyideal._algebra.printing import format_polynomial
 from polyideal._algebra.solved_form import format_solved
 from polyideal._algebra.terms import Term
@@ -27,6 +27,7 @@ def law_sides(
     names: Sequence[str],
     digits: int,
     points: Points,
+    notation: Notation,
 ) -> Sides:
     """The sides on a sample of the rows that hold, and on the rows that break the law.
 
@@ -51,7 +52,7 @@ def law_sides(
     }
     with np.errstate(all="ignore"):
         solved = -values(rest) / values(divisor)
-    left_label, right_label = format_solved(printed, solved_for, names, digits, TEXT)
+    left_label, right_label = format_solved(printed, solved_for, names, digits, notation)
     return Sides(left_label, right_label, cells[:, own.index(solved_for)] ** power, solved, broken)
 
 

@@ -20,6 +20,7 @@ from polyideal._results.base import Result
 from polyideal._results.judged import Judged, joined
 from polyideal._results.law import Law
 from polyideal._results.migration import relations_from_version_1
+from polyideal._results.rule import Rule
 from polyideal._results.variety import Variety
 
 if TYPE_CHECKING:
@@ -52,17 +53,17 @@ class Relations(Variety, Judged, Result):
     @property
     def generators(self) -> tuple[sympy.Poly, ...]:
         """Monic, in the user's units; over the rationals if all coefficients are exact."""
-        return tuple(law.polynomial for law in self.laws)
+        return tuple(law.polynomial for law in self._generators)
 
     @property
     def leading_terms(self) -> tuple[Term, ...]:
         """Each generator's largest term in grlex, as exponents in the order of the columns."""
-        return tuple(law._fitted.terms[-1] for law in self.laws)
+        return tuple(law._fitted.terms[-1] for law in self._generators)
 
     @property
     def standard_errors(self) -> tuple[dict[Term, float], ...]:
         """For each generator, the standard error of each term's coefficient."""
-        return tuple(law.standard_errors for law in self.laws)
+        return tuple(law.standard_errors for law in self._generators)
 
     @property
     def noise(self) -> np.ndarray:
@@ -72,7 +73,7 @@ class Relations(Variety, Judged, Result):
     @property
     def distance(self) -> np.ndarray:
         """For each generator g as it was fitted, rmse(g) / rms(|grad g|) on the rows that obey it."""
-        return np.array([law._distance for law in self.laws])
+        return np.array([law._distance for law in self._generators])
 
     def rationalize(self) -> Self:
         """A copy whose generators have round coefficients, where their errors rule out coincidence."""
@@ -222,7 +223,8 @@ class Relations(Variety, Judged, Result):
             "box": self._box.tolist(),
             "bulk": self._bulk.tolist(),
             "last_digits": self._last_digits.tolist(),
-            "relations": [law._to_document() for law in self.laws],
+            "relations": [law._to_document() for law in self._generators],
+            "rules": [law._to_document() for law in self.laws[len(self._generators) :]],
             "dimension": self.dimension,
             "degree": self._degree,
             "noise": [None if np.isnan(level) else level for level in self._noise.tolist()],
@@ -248,7 +250,10 @@ class Relations(Variety, Judged, Result):
         noise = files.read_floats([level or 0 for level in document["noise"]], count)
         noise[[level is None for level in document["noise"]]] = np.nan
         return cls(
-            laws=tuple(Law._from_document(law, columns) for law in document["relations"]),
+            laws=(
+                *(Law._from_document(law, columns) for law in document["relations"]),
+                *(Rule._from_document(rule, columns) for rule in document.get("rules", ())),
+            ),
             dimension=check_integer("dimension", document["dimension"], least=0),
             runner_up=None if document["runner_up"] is None else cls._from_document(document["runner_up"]),
             _columns=columns,

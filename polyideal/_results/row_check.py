@@ -101,6 +101,8 @@ class RowCheck(Report):
                 lines.append(f"Skipped {text}: the table lacks {', '.join(absent)}.")
             elif not tested:
                 lines.append(f"No row has all the cells of {text}, so it was not checked.")
+        for column, rows in screening.uncovered.items():
+            lines.append(f"No case of {TEXT.name(self._names[column])} applies to {count_of(rows, 'row')}.")
         for column, (cells, label, position) in sorted(screening.unreadable.items()):
             lines.append(
                 f"Could not read {count_of(cells, 'cell')} of {self._names[column]!r} as a number, "

@@ -37,7 +37,7 @@ _SHOWN_TERMS = 6
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Variety(LawSet):
-    """The set on which all the laws hold."""
+    """The set on which all the polynomial laws hold."""
 
     _components: tuple[Self, ...] = field(default=(), kw_only=True)  # none if the rows showed only one
     _homogeneous: bool = field(default=False, kw_only=True)  # whether the rows are projective points
@@ -139,15 +139,18 @@ class Variety(LawSet):
 
     def _at(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The (rows, laws) values, and the (rows, laws, columns) gradients."""
-        values, gradients = np.zeros((len(X), len(self.laws))), np.zeros((len(X), len(self.laws), X.shape[1]))
-        for number, law in enumerate(self.laws):
+        values, gradients = (
+            np.zeros((len(X), len(self._generators))),
+            np.zeros((len(X), len(self._generators), X.shape[1])),
+        )
+        for number, law in enumerate(self._generators):
             values[:, number], gradients[:, number, law._positions] = law._equation.at(X[:, law._positions])
         return values, gradients
 
     def _holds(self, X: np.ndarray, slack: float = 0.0) -> np.ndarray:
         """For each row, whether it obeys all the laws, if each cell may also be off by this share."""
         holds, sizes = np.ones(len(X), dtype=bool), np.abs(self._box).max(axis=0)
-        for law in self.laws:
+        for law in self._generators:
             cells = X[:, law._positions]
             values, gradients = law._equation.at(cells)
             limits = law._equation.error.tolerances(cells, gradients)
@@ -160,7 +163,7 @@ class Variety(LawSet):
         widths = high - low
         while len(found) < count and empty < _EMPTY_BATCHES:
             points = rng.uniform(low, high, (min(2 * count + 20, _BATCH), len(low)))
-            if self.laws:
+            if self._generators:
                 points, converged = nearest_points(self._at, points, widths, widths, self._codimension)
                 is_inside = np.abs(points - points.clip(low, high)) <= 1e-9 * widths
                 points = points[converged & is_inside.all(axis=1) & self._holds(points, 1e-9)].clip(low, high)
@@ -172,14 +175,14 @@ class Variety(LawSet):
         return super()._codimension - self._homogeneous
 
     def _rational_laws(self) -> list[Polynomial] | None:
-        rounded = [law._rounded for law in self.laws]
+        rounded = [law._rounded for law in self._generators]
         if any(None in each.rationals for each in rounded):
             return None
         return [{term: Fraction(value) for term, value in each.coefficients.items()} for each in rounded]
 
     def _independent_up_to(self, degree: int) -> int:
         width = len(self._columns.names)
-        if not self.laws:
+        if not self._generators:
             return term_count(width, degree)
         if (rational := self._rational_laws()) is not None and term_count(width, degree) <= _MOST_COUNTED:
             order = resolve_order("grevlex", range(width))
@@ -187,7 +190,7 @@ class Variety(LawSet):
             return sum(sum(term) <= degree for term in inside)
         check_library(width, degree)
         # Exact laws may generate a polynomial by way of a higher degree. Noisy ones were sought in each.
-        is_noisy = any(law._error.is_noisy for law in self.laws)
+        is_noisy = any(law._error.is_noisy for law in self._generators)
         top = max(
             d for d in range(degree, degree + (1 if is_noisy else 3)) if term_count(width, d) <= MAX_TERMS
         )
@@ -199,18 +202,18 @@ class Variety(LawSet):
         """The laws that the library can hold, and their noise, in the units that make the box [-1, 1]."""
         widths = np.ptp(box, axis=0) / 2
         scaling = Scaling(box.mean(axis=0), np.where(widths > 0, widths, 1))
-        laws = [law for law in self.laws if law._degree <= library.degree]
+        laws = [law for law in self._generators if law._degree <= library.degree]
         vectors = (
             library.coefficients(scaling.inverse().to_user_units(law._fitted.coefficients)) for law in laws
         )
-        error = max(np.max(law._error.additive / scaling.scale) for law in self.laws)
+        error = max(np.max(law._error.additive / scaling.scale) for law in self._generators)
         return [vector / np.abs(vector).max() for vector in vectors], float(error)
 
     def _lies_in(self, other: Self) -> bool:
         """Whether the other's laws follow from its own, by their multiples of at most one degree more."""
         width, highest = len(self._columns.names), max(law._degree for law in other.laws)
         degree = highest + (term_count(width, highest + 1) <= _MOST_COMPARED)
-        if not self.laws or term_count(width, degree) > MAX_TERMS:
+        if not self._generators or term_count(width, degree) > MAX_TERMS:
             return False
         library = Library.up_to(degree, Scaling.identity(width))
         both = np.vstack([self._box, other._box])
@@ -224,21 +227,21 @@ class Variety(LawSet):
         scale[scale == 0] = 1
         values = tuple(polynomial.values())
         estimate = Estimate(tuple(polynomial), np.array(values, dtype=float), np.zeros((len(values), 0)))
-        errors = self.laws[0]._error.loosest(law._error for law in self.laws).select(kept)
+        errors = self._generators[0]._error.loosest(law._error for law in self._generators).select(kept)
         return Law(
             FittedPolynomial.unshifted(estimate, values, scale),
             Scaling(0 * scale, scale),
             columns,
             errors,
-            doubts=tuple(dict.fromkeys(doubt for law in self.laws for doubt in law.doubts)),
-            rows=min(law.rows for law in self.laws),
-            share=min(law.share for law in self.laws),
-            _distance=max(law._distance for law in self.laws),
+            doubts=tuple(dict.fromkeys(doubt for law in self._generators for doubt in law.doubts)),
+            rows=min(law.rows for law in self._generators),
+            share=min(law.share for law in self._generators),
+            _distance=max(law._distance for law in self._generators),
         )
 
     def _for_export(self) -> tuple[list[Coefficients], tuple[str, ...], TermOrder, list[str]]:
         names, rational = self._columns.names, self._rational_laws()
-        generators = [law._rounded.coefficients for law in self.laws]
+        generators = [law._rounded.coefficients for law in self._generators]
         remarks = ["Some coefficients are estimates; taken exactly, the generators may give 1."] * (
             rational is None
         )

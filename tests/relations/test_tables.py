@@ -151,21 +151,21 @@ def test_a_law_that_follows_from_others_is_left_out(rng):
     assert len(equations(table)) == 3
 
 
-def test_a_logarithm_is_named_and_not_approximated(rng):
+def test_a_logarithm_is_stated_and_not_approximated(rng):
     table = table_of(rng, "abc", spread=0.15)
     table = table.assign(
         la=np.log(table.a).astype(np.float32), lb=np.log10(table.b + 1).round(4), e=np.exp(table.c / 9)
     )
     relations = find_relations(table)
-    assert relations.laws == ()
-    assert "Logarithms: la = log(a), lb = log10(b + 1)." in repr(relations)
+    assert relations.generators == () and "e = exp(c/9)" in repr(relations)
+    assert "la = log(a)" in repr(relations) and "lb = log10(b + 1)" in repr(relations)
 
 
 def test_a_logarithm_is_not_approximated_through_a_law_for_its_argument(rng):
     hours, wage = np.exp(rng.normal(7, 0.3, 600)).round(), np.exp(rng.normal(2, 0.3, 600)).round(2)
     table = pd.DataFrame({"hours": hours, "wage": wage, "pay": hours * wage})
-    (law,) = find_relations(table.assign(log_pay=np.log(table.pay).round(2))).laws
-    assert law.columns == ("hours", "wage", "pay")
+    law, logarithm = find_relations(table.assign(log_pay=np.log(table.pay).round(2))).laws
+    assert law.columns == ("hours", "wage", "pay") and repr(logarithm).startswith("log_pay = log(pay)")
 
 
 def test_a_law_is_not_multiplied_to_fit_its_one_exception():

@@ -59,8 +59,11 @@ def simplest_fit(sample: Sample, proposal: Proposal) -> Fit | None:
     return fit
 
 
-def accepted_law(fit: Fit) -> ShortLaw | None:
-    """The law that a simplest fit stands for, or None if the judge finds it no law."""
+def accepted_law(fit: Fit, naming: float = 0.0) -> ShortLaw | None:
+    """The law that a simplest fit stands for, or None if the judge finds it no law.
+
+    `naming` is the price of choosing its computed columns, if it has any.
+    """
     if _is_hopeless(fit):
         return None
     design = TermValues.of(fit.design.sample, fit.terms)
@@ -69,7 +72,7 @@ def accepted_law(fit: Fit) -> ShortLaw | None:
     # On more rows, or with other rows taken as strays, a term may have become needless.
     if not (shorter := pruned(completed(fit))) or _is_hopeless(shorter):
         return None
-    fit, judgement = _judged(shorter)
+    fit, judgement = _judged(shorter, naming)
     if not judgement.is_law:
         return None
     doubts = tuple(judgement.doubts_of_law(estimate=fit.fitted_constants()))
@@ -94,7 +97,7 @@ def _is_hopeless(fit: Fit) -> bool:
     return bool(np.median(reach / fit.deviations) * HOPEFUL_SCALE < 2) and not fit_rounding(fit.residuals)
 
 
-def _judged(fit: Fit) -> tuple[Fit, Judgement]:
+def _judged(fit: Fit, naming: float) -> tuple[Fit, Judgement]:
     """The fit with its best errors and the round numbers that the rows allow, and the verdict on it."""
     errors = fit_errors(fit.residuals)
     derived = likely_derived(replace(fit, errors=errors.model))[:1]
@@ -111,7 +114,7 @@ def _judged(fit: Fit) -> tuple[Fit, Judgement]:
         rows = sample.complete_rows(fit.columns)[: 4 * TESTED_ROWS]
         rounded = replace(rounded, design=TermValues(sample, rounded.terms, rows))
         rounded_errors = fit_errors(rounded.residuals)
-    price = Prior(len(rounded.design.rows), sample.width).of(expression)
+    price = Prior(len(rounded.design.rows), sample.width).of(expression) + naming
     context = sample.context(rounded.design.rows, fit.columns)
     gains = column_gains(fit) if model.is_noisy else ()
     judgement = Judgement(rounded_errors, context, expression, price, gains)

@@ -1,0 +1,1 @@
+"""Rules: short laws in computed columns, and laws that hold under a condition."""

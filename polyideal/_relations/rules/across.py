@@ -1,0 +1,109 @@
+"""Propose laws with the previous row's values or a group's totals, within the groups of some keys."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+import numpy as np
+
+from polyideal._data.cells import DATES, TEXT
+from polyideal._evidence.conventions import MIN_SHARE
+from polyideal._relations.rules.bench import Bench
+from polyideal._relations.rules.screens import Candidate, Feature, agree, gains, logarithms, unexplained
+from polyideal._search.stepwise import MIN_ROWS
+from polyideal._terms.computed import Computed
+
+_MOST_KEYS, _PAIRED_KEYS = 10, 4  # columns that are tried as keys, and the first of them in pairs
+_KEY_ROWS = 2000  # the first rows, among which a key must repeat its values
+_SHARE_TOLERANCE = 0.02  # by which the rounded shares of a group may miss their whole
+
+Keys = tuple[str, ...]
+
+
+def keys_of(bench: Bench) -> list[Keys]:
+    """No key, and then columns of text or of whole numbers whose values repeat, alone and in pairs."""
+    import pandas as pd
+
+    table, whole = bench.source.table, bench.source.whole
+    if whole is None:
+        return []
+    cells = {name: table.other(name) for name, kind in table.left_out.items() if kind in (TEXT, DATES)}
+    labels = len(cells)
+    cells |= {bench.names[p]: whole[p] for p in bench.positions if bench.step(p) >= 1}
+    ranks = {}
+    for place, (name, column) in enumerate(cells.items()):
+        codes = pd.factorize(pd.Series(column[:_KEY_ROWS]).astype(str))[0]
+        if 0 < codes.max() < 0.6 * len(codes):
+            # Numbers whose equal values stand together are more likely names than amounts.
+            ranks[name] = (place >= labels) * np.count_nonzero(np.diff(codes)) / codes.max()
+    names = sorted(ranks, key=ranks.__getitem__)[:_MOST_KEYS]
+    distinct: dict[int, Keys] = {}
+    for keys in [(), *((name,) for name in names), *combinations(names[:_PAIRED_KEYS], 2)]:
+        distinct.setdefault(hash(bench.source.groups(keys).tobytes()), keys)
+    return list(distinct.values())
+
+
+def previous_rows(
+    bench: Bench, targets: Sequence[int], all_keys: Sequence[Keys], inputs: Sequence[int]
+) -> Iterator[Candidate]:
+    """Sums and products with previous values and changes. `inputs` are the columns that no law gives."""
+    own: list[Feature] = [(position,) for position in inputs]
+    X, count = bench.matrix(own), len(inputs)
+    plain, plain_logs = unexplained(X), unexplained(logarithms(X))
+    for keys in all_keys:
+        before = {p: Computed.of("previous", p, names=keys) for p in bench.positions}
+        earlier = bench.matrix([(before[position],) for position in inputs])
+        in_sum = gains(plain, unexplained(np.hstack([X, earlier]))[:count])
+        in_product = gains(plain_logs, unexplained(logarithms(np.hstack([X, earlier, X - earlier])))[:count])
+        is_short = len(X) < 3 * count + 4 * MIN_ROWS and not keys  # too short for those regressions
+        # A column that only repeats its previous value is a lookup by the keys.
+        changes = agree(X, earlier) < MIN_SHARE
+        hopeful = [inputs[place] for place in np.flatnonzero(changes & (in_sum + in_product + is_short > 0))]
+        if not set(hopeful) & set(targets):
+            continue
+        features: list[Feature] = [
+            *((position,) for position in bench.positions),
+            *((position, before[position]) for position in bench.positions),
+            *((before[position],) for position in bench.positions),
+        ]
+        screen, sources = bench.screen(features), np.tile(bench.positions, 3)
+        naming = np.log(len(all_keys))
+        for target in (each for each in targets if each in hopeful):
+            y, change = bench.matrix([(target,), (target, before[target])]).T
+            itself = (sources == target) & (np.arange(len(sources)) < 2 * len(bench.positions))
+            running = (
+                each._replace(terms=[*each.terms, {before[target]: 1}])
+                for each in screen.sums(target, change, sources != target)
+            )
+            for found in (running, screen.sums(target, y, ~itself), screen.products(target, y, ~itself)):
+                for each in (each for each in found if _has_other_column(each)):
+                    yield each._replace(choices=each.choices + naming)
+
+
+def _has_other_column(candidate: Candidate) -> bool:
+    """A column that follows from its own past alone, as a grid does, relates nothing."""
+    operands = (operand for term in candidate.terms for operand in term)
+    return any(getattr(operand, "positions", {operand}) != {candidate.target} for operand in operands)
+
+
+def totals(bench: Bench, targets: Sequence[int], all_keys: Sequence[Keys]) -> Iterator[Candidate]:
+    """A column that is a group's total, or a share of it."""
+    X, choices = bench.X[bench.screened], np.log(len(bench.positions) * max(len(all_keys), 1))
+    for keys in all_keys:
+        columns = [Computed.of("total", position, names=keys) for position in bench.positions]
+        groups = bench.source.groups(keys)
+        shared = np.bincount(groups)[groups[bench.rows.places[bench.screened]]] > 1
+        if shared.mean() < MIN_SHARE:
+            continue
+        sums, cells = bench.matrix([(column,) for column in columns])[shared], X[shared][:, bench.positions]
+        for target in (each for each in targets if len(bench.levels(each)) > 2):
+            y, own = X[shared, target][:, None], bench.positions.index(target)
+            y = np.where(y == 0, np.nan, y)  # which many shares and totals match
+            others = np.arange(len(columns)) != own
+            for place in np.flatnonzero(others & (agree(y, sums, bench.step(target) / 2) > MIN_SHARE)):
+                yield Candidate(target, [{columns[place]: 1}], choices)
+            for whole in (1.0, 100.0):
+                if agree(sums[:, own], np.array(whole), _SHARE_TOLERANCE * whole) > MIN_SHARE:
+                    shares = whole * cells / np.where(sums == 0, np.nan, sums)
+                    tolerance = bench.step(target) + 1e-4 * y
+                    for place in np.flatnonzero(others & (agree(y, shares, tolerance) > MIN_SHARE)):
+                        yield Candidate(target, [{bench.positions[place]: 1, columns[place]: -1}], choices)
