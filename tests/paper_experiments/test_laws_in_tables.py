@@ -1,6 +1,6 @@
 import numpy as np
 
-from paper_experiments import law_costs, law_intervals, planted_laws, real_tables
+from paper_experiments import law_costs, law_intervals, planted_laws, planted_rules, real_rules, real_tables
 from paper_experiments.law_scoring import follows
 
 
@@ -30,3 +30,13 @@ def test_costs(capsys):
 def test_intervals(capsys):
     law_intervals.main(["--quick"])
     assert capsys.readouterr().out.count("| 2 of 2 |") == len(law_intervals.CASES)
+
+
+def test_planted_rules(capsys):
+    planted_rules.main(["--quick"])
+    assert "| logarithm | 1 | 1 | 0 | 0 |" in capsys.readouterr().out
+
+
+def test_real_rules(data, capsys):
+    real_rules.main(["--quick"])
+    assert "1 of 1 columns are restored" in capsys.readouterr().out
