@@ -63,6 +63,7 @@ USUAL_FORMS = (
         "Gaussian peak", 1, "a*exp(-((x - m)/w)**2)", ("a*exp(-c*(1 + k*x)**2)", "a*exp(k*x - c*x**2)")
     ),
     UsualForm("Lorentzian peak", 1, "a/(1 + ((x - m)/w)**2)", ("a/(1 + c*(1 + k*x)**2)",)),
+    UsualForm("hyperbolic secant", 1, "a/(exp(r*x) + exp(-r*x))"),
     UsualForm("Bose-Einstein", 1, "a/(exp(r*x) - 1)", ("a/(1 - exp(r*x))",)),
     UsualForm("Planck", 1, "a*x**3/(exp(r*x/y) - 1)", ("a*x**3/(1 - exp(r*x/y))",)),
     UsualForm("sine", 2, "a*sin(r*x)"),
