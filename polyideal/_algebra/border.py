@@ -80,15 +80,8 @@ def border(terms: Iterable[Sequence[int]], degree: int) -> tuple[Term, ...]:
     >>> border([(0, 0), (1, 0), (0, 1), (0, 2)], 2)
     ((1, 1), (2, 0))
     """
-    degree, checked = check_integer("degree", degree, least=0), checked_terms(terms)
-    variables = len(checked[0])
-    inside = {to_word(term) for term in checked if sum(term) <= degree}
-    layer: set[Word] = {()}
-    for _ in range(degree):
-        layer = set(successors(layer & inside, variables))
-        if not layer:
-            break
-    return tuple(sorted(from_word(word, variables) for word in layer - inside))
+    degree = check_integer("degree", degree, least=0)
+    return tuple(sorted(term for term in corners(checked_terms(terms)) if sum(term) == degree))
 
 
 def checked_terms(terms: Iterable[Sequence[int]]) -> list[Term]:

@@ -14,7 +14,6 @@ from polyideal._data.points import (
     ColumnPoints,
     Points,
     T,
-    check_block,
     chunks,
     pairwise,
     require_rows,
@@ -39,12 +38,12 @@ def _map_checked(
     block: np.ndarray,
 ) -> np.ndarray:
     points = ColumnPoints(list(block.T), columns) if allows_missing else ArrayPoints(block, columns)
-    check_block(points)
+    try:
+        if len(block):
+            points._summarize()  # Python 3.11 has one lock for `summary`, which the waiting thread may hold
+    except ValueError as error:
+        raise ValueError(f"In one block of the points: {error}") from None
     return points.map(function, width)
-
-
-def _whole_rows(array: Any) -> Any:
-    return array.rechunk({1: -1}) if array.numblocks[1] > 1 else array
 
 
 def map_to_floats(function: Callable[[Any], np.ndarray], table: Any, width: int) -> Any:
@@ -52,14 +51,14 @@ def map_to_floats(function: Callable[[Any], np.ndarray], table: Any, width: int)
     meta = np.empty((0, width))
     if hasattr(table, "iloc"):
         return table.map_partitions(function, meta=meta)
-    return _whole_rows(table).map_blocks(function, chunks=(table.chunks[0], (width,)), meta=meta)
+    return table.rechunk({1: -1}).map_blocks(function, chunks=(table.chunks[0], (width,)), meta=meta)
 
 
 class DaskPoints(Points):
     distributed = True
 
     def __init__(self, array: Any, columns: Columns, *, allows_missing: bool = False) -> None:
-        self._array = _whole_rows(array)
+        self._array = array
         self._blocks = list(self._array.to_delayed().ravel())
         self.columns, self.allows_missing = columns, allows_missing
 

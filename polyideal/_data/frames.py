@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from polyideal._data.cells import DATES, NUMBERS, TEXT, kind_of, mostly_words
+from polyideal._data.cells import DATES, LARGEST_EXACT_INTEGER, NUMBERS, TEXT, kind_of, mostly_words
 
 _GLANCED_ROWS = 1000  # so many cells, evenly spaced, show that a column holds words or has many values
 
@@ -14,22 +14,63 @@ def is_lazy(X: Any) -> bool:
     return hasattr(X, "__dask_graph__") and X.__dask_graph__() is not None
 
 
-def frame_of(X: Any) -> "Frame | None":
-    """The frame for a pandas, Polars, Arrow or Dask table, and None for anything else."""
+def as_frame(X: Any) -> "Frame":
+    """The frame for a pandas, Polars, Arrow or Dask table, an array or a nested list."""
+    X = _with_two_dimensions(X)
     if hasattr(X, "iloc"):
         numbered = list(X.columns) == list(range(X.shape[1]))  # as pandas labels a bare array
         return Frame(X, None if numbered else [str(label) for label in X.columns])
     if hasattr(type(X), "collect"):
         raise TypeError("A LazyFrame holds no data yet; call .collect() on it.")
-    names = getattr(X, "column_names", getattr(X, "columns", None))
-    return None if names is None else Frame(X, list(names))
+    if (names := getattr(X, "column_names", getattr(X, "columns", None))) is not None:
+        return Frame(X, list(names))
+    array = X if is_lazy(X) or np.ma.isMaskedArray(X) else _with_two_dimensions(_as_array(X))
+    if array.dtype.kind not in ("biuf" if is_lazy(array) else "biufO"):
+        raise TypeError(f"The points must be real numbers, not {array.dtype}.")
+    return Frame(array)
+
+
+def _with_two_dimensions(X: Any) -> Any:
+    """Turn a series or a flat array into a table of one column. Lists and frames are returned as they are."""
+    if hasattr(X, "data_vars"):  # an xarray Dataset, whose variables are the columns
+        return X.to_dataframe().reset_index().drop(columns=[name for name in X.dims if name not in X.coords])
+    if hasattr(X, "dims") and hasattr(X, "to_pandas"):
+        X = X.to_pandas() if X.ndim in (1, 2) else X.to_numpy()
+    if hasattr(type(X), "to_frame") and getattr(X, "ndim", 1) == 1:
+        return X.to_frame()
+    if not isinstance(X, np.ndarray) and (hasattr(X, "iloc") or not is_lazy(X)):
+        return X
+    shape: tuple[int, ...] = X.shape
+    if len(shape) not in (1, 2):
+        raise ValueError(f"The points must be a table with one point per row, not of shape {shape}.")
+    if len(shape) == 2 and np.isnan(shape[1]):
+        raise ValueError("The Dask array's number of columns is unknown; call .compute_chunk_sizes() on it.")
+    return X[:, None] if len(shape) == 1 else X
+
+
+def _as_array(X: Any) -> np.ndarray:
+    if hasattr(X, "toarray"):
+        raise TypeError("Sparse matrices are not supported; convert the points with .toarray().")
+    try:
+        array = np.asarray(X)
+    except ValueError:
+        raise ValueError("The rows differ in length; every point needs the same coordinates.") from None
+    if array.ndim == 0:
+        raise TypeError(f"The points must be an array, a list or a data frame, not a {type(X).__name__}.")
+    # NumPy turns every number of a list into text if one cell is text, which would hide that cell. It also
+    # rounds large integers if they stand beside a float.
+    floats = isinstance(X, list | tuple) and array.dtype.kind == "f"
+    rounded = floats and (abs(array) >= LARGEST_EXACT_INTEGER).any()
+    return np.asarray(X, dtype=object) if array.dtype.kind in "UT" or rounded else array
 
 
 class Frame:
     """A user's table: a data frame, or a two-dimensional array, which may be masked or hold objects."""
 
     def __init__(self, data: Any, labels: list[str] | None = None) -> None:
-        self.data, self.labels = data, labels
+        self.data, self.labels, self.width = data, labels, data.shape[1]
+        if not self.width:
+            raise ValueError("There are no points: the table has no columns.")
 
     def kind(self, place: int) -> str:
         """What a column holds. Only text and objects are looked at, and on Dask only in one partition."""

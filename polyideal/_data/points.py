@@ -137,12 +137,16 @@ class Points:
         return np.sort(np.random.default_rng(seed).choice(rows, count, replace=False))
 
 
-class _MemoryPoints(Points):
-    def __len__(self) -> int:
-        raise NotImplementedError
+class ColumnPoints(Points):
+    """One array of any real type for each column, with NaN in missing cells. Only chunks are put together."""
 
-    def _chunks(self, rows: int) -> Iterator[np.ndarray]:
-        raise NotImplementedError
+    allows_missing = True
+
+    def __init__(self, arrays: Sequence[np.ndarray] | np.ndarray, columns: Columns) -> None:
+        self.arrays, self.columns = arrays, columns
+
+    def __len__(self) -> int:
+        return len(self.arrays[0])
 
     def reduce(
         self,
@@ -151,55 +155,18 @@ class _MemoryPoints(Points):
         rows: int,
         advance: Callable[[float], None] | None = None,
     ) -> T:
-        def parts() -> Iterator[T]:
-            for chunk in self._chunks(rows):
-                yield function(chunk)
-                if advance:
-                    advance(len(chunk) / len(self))
+        def part(start: int) -> T:
+            result = function(self.take(slice(start, start + rows)))
+            if advance:
+                advance(min(rows, len(self) - start) / len(self))
+            return result
 
-        return require_rows(pairwise(parts(), combine))
-
-
-class ArrayPoints(_MemoryPoints):
-    """An array of any real type and memory layout. It is never copied whole."""
-
-    def __init__(self, array: np.ndarray, columns: Columns) -> None:
-        self.array, self.columns = array, columns
-
-    def __len__(self) -> int:
-        return len(self.array)
-
-    def _chunks(self, rows: int) -> Iterator[np.ndarray]:
-        return chunks(self.array, rows)
-
-    def map(self, function: Callable[[np.ndarray], np.ndarray], width: int) -> np.ndarray:
-        return function(self.array)
-
-    def take(self, rows: np.ndarray) -> np.ndarray:
-        return np.asarray(self.array[rows], dtype=np.float64)
-
-    def select(self, positions: Sequence[int]) -> Points:
-        return ColumnPoints(list(self.array.T), self.columns).select(positions)
-
-
-class ColumnPoints(_MemoryPoints):
-    """One array of any real type for each column, with NaN in missing cells. Only chunks are put together."""
-
-    allows_missing = True
-
-    def __init__(self, arrays: Sequence[np.ndarray], columns: Columns) -> None:
-        self.arrays, self.columns = arrays, columns
-
-    def __len__(self) -> int:
-        return len(self.arrays[0])
-
-    def _chunks(self, rows: int) -> Iterator[np.ndarray]:
-        return (self.take(slice(start, start + rows)) for start in range(0, len(self), rows))
+        return require_rows(pairwise(map(part, range(0, len(self), rows)), combine))
 
     def map(self, function: Callable[[np.ndarray], np.ndarray], width: int) -> np.ndarray:
         values, rows = np.empty((len(self), width)), 4 * chunk_rows(len(self.arrays))
-        for number, chunk in enumerate(self._chunks(rows)):
-            values[number * rows : (number + 1) * rows] = function(chunk)
+        for start in range(0, len(self), rows):
+            values[start : start + rows] = function(self.take(slice(start, start + rows)))
         return values
 
     def take(self, rows: np.ndarray | slice) -> np.ndarray:
@@ -216,14 +183,20 @@ class ColumnPoints(_MemoryPoints):
         return ColumnPoints(arrays, self.columns)
 
 
-def check_block(block: _MemoryPoints) -> None:
-    """Check the cells of one block of a Dask collection, which may have no rows."""
-    try:
-        if len(block):
-            # Python 3.11 has one lock for `summary` on all points, which the waiting thread may hold.
-            block._summarize()
-    except ValueError as error:
-        raise ValueError(f"In one block of the points: {error}") from None
+class ArrayPoints(ColumnPoints):
+    """An array of any real type and memory layout, with no missing cell. It is never copied whole."""
+
+    allows_missing = False
+
+    def __init__(self, array: np.ndarray, columns: Columns) -> None:
+        super().__init__(array.T, columns)
+        self.array = array
+
+    def map(self, function: Callable[[np.ndarray], np.ndarray], width: int) -> np.ndarray:
+        return function(self.array)
+
+    def take(self, rows: np.ndarray | slice) -> np.ndarray:
+        return np.require(self.array[rows], np.float64, ["A", "E"])
 
 
 def require_rows(total: T | None) -> T:

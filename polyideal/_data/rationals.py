@@ -11,7 +11,8 @@ import numpy as np
 
 from polyideal._algebra.exact.points import INT64_LIMIT, RationalPoints
 from polyideal._data.columns import Columns
-from polyideal._data.inputs import as_table, match_columns
+from polyideal._data.frames import as_frame, is_lazy
+from polyideal._data.inputs import match_columns, refuse_masked
 from polyideal._data.points import require_rows
 
 _NUMBER = re.compile(r"\s*[+-]?(\d+/\d*[1-9]\d*|(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?)\s*")
@@ -20,27 +21,19 @@ _NUMBER = re.compile(r"\s*[+-]?(\d+/\d*[1-9]\d*|(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,
 def read_rationals(
     X: Any, names: Iterable[object] | None = None, *, like: Columns | None = None, modulus: int | None = None
 ) -> tuple[RationalPoints, Columns]:
-    cells, columns = read_cells(X, names, like=like)
-    points = to_rationals(cells, columns.names)
-    return RationalPoints.of(points.fractions(), modulus) if modulus else points, columns
-
-
-def read_cells(
-    X: Any, names: Iterable[object] | None = None, *, like: Columns | None = None
-) -> tuple[list[np.ndarray], Columns]:
-    """One array for each column, in that column's own type, so that no digit is gained or lost."""
-    if hasattr(X, "__dask_graph__"):
+    """Each column is read in its own type, so that no digit is gained or lost."""
+    if is_lazy(X):
         raise TypeError("Exact arithmetic needs the points in memory; call .compute() first.")
     if isinstance(X, list | tuple):  # NumPy would widen the float32 cells of a row that is an array
-        X = [list(row) if isinstance(row, np.ndarray) and row.ndim else row for row in X]
-    table, labels = as_table(X, object if isinstance(X, list | tuple) else None)
-    places, columns = match_columns(table.shape[1], labels, names, like)
-    require_rows(len(table) or None)
-    if hasattr(table, "iloc"):
-        return [table.iloc[:, place].to_numpy() for place in places], columns
-    if any(isinstance(cell, Sequence | np.ndarray) and not isinstance(cell, str) for cell in table[0]):
-        raise ValueError("The rows differ in length; every point needs the same number of coordinates.")
-    return [table[:, place] for place in places], columns
+        X = np.array([list(row) if isinstance(row, np.ndarray) and row.ndim else row for row in X], object)
+        if any(isinstance(cell, list | tuple) for cell in X.flat[:1]):
+            raise ValueError("The rows differ in length; every point needs the same coordinates.")
+    frame = as_frame(X)
+    places, columns = match_columns(frame, names, like)
+    require_rows(len(frame.data) or None)
+    refuse_masked(frame.data)
+    points = to_rationals(list(map(frame.values, places)), columns.names)
+    return RationalPoints.of(points.fractions(), modulus) if modulus else points, columns
 
 
 def to_rationals(cells: Sequence[np.ndarray], names: Sequence[str]) -> RationalPoints:

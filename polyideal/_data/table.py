@@ -1,7 +1,7 @@
 """A user's table as it is: with text, dates, row numbers and missing cells beside its numbers."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -20,13 +20,13 @@ from polyideal._data.cells import (
     warn_of_text,
 )
 from polyideal._data.columns import Columns, default_names
-from polyideal._data.frames import Frame, frame_of, is_lazy
-from polyideal._data.inputs import as_array, check_real, with_two_dimensions
+from polyideal._data.frames import Frame, as_frame, is_lazy
 from polyideal._data.missing_codes import without_codes
-from polyideal._data.points import ColumnPoints, Points, chunk_rows
+from polyideal._data.points import ColumnPoints, Points
 
 MAX_LEVELS = 50  # of a column of text that sorts the rows into groups
 ROW_NUMBERS = "row numbers"
+_SAMPLED_ROWS = 10_000  # so many show whether a column counts the rows
 # R, pandas and Arrow give these headings to row labels, which may have gaps where rows were removed.
 _LABEL_HEADING = re.compile(r"row[._]?names|Unnamed: 0|\.\.\.1|__index_level_0__", re.IGNORECASE)
 # People give these headings to row numbers, but also to real variables.
@@ -34,8 +34,6 @@ _NUMBER_HEADING = re.compile(
     r"(row|obs|observation|record|case|serial|sample)?[ ._]*(|id|no|nr|num|#)\.?|index|idx|order",
     re.IGNORECASE,
 )
-
-Update = Callable[[np.ndarray], np.ndarray]
 
 
 class Category(NamedTuple):
@@ -139,41 +137,21 @@ class Table:
 
     @cached_property
     def _unsearched(self) -> dict[int, str]:
-        reasons = dict.fromkeys(np.flatnonzero(self.points.summary.present == 0).tolist(), EMPTY)
+        rows, low, high, present = self.points.summary
+        reasons = dict.fromkeys(np.flatnonzero(present == 0).tolist(), EMPTY)
         for position, heading in enumerate(self.columns.labels or self.columns.names):
             others = len(self.places) - len(reasons) - 1
             if position in reasons or not others:
                 continue
             # Beside a single other column, a count can only be meant as a variable.
-            counts = _NUMBER_HEADING.fullmatch(heading) and position in self._consecutive and others > 1
-            if counts or (_LABEL_HEADING.fullmatch(heading) and self._is_whole(position)):
-                reasons[position] = ROW_NUMBERS
+            labels, counts = _LABEL_HEADING.fullmatch(heading), _NUMBER_HEADING.fullmatch(heading)
+            if labels or (counts and others > 1):
+                cells = self.points.select([position]).sample(_SAMPLED_ROWS)
+                spans = high[position] - low[position] + 1 == present[position] == rows > 2
+                consecutive = spans and np.unique(cells).size == cells.size
+                if not (cells % 1 > 0).any() and (labels or consecutive):
+                    reasons[position] = ROW_NUMBERS
         return reasons
-
-    @cached_property
-    def _consecutive(self) -> list[int]:
-        rows, low, high, present = self.points.summary
-        spans = np.flatnonzero((present == rows) & (high == low + (rows - 1)) & (rows > 2)).tolist()
-        return [
-            position
-            for position in spans
-            if self._is_whole(position) and self._has_moments_of_a_count(position)
-        ]
-
-    def _is_whole(self, position: int) -> bool:
-        return not self._total(position, lambda values: values % 1 > 0)
-
-    def _has_moments_of_a_count(self, position: int) -> bool:
-        """Compare sums of the first three powers, which needs no memory of the values that were seen."""
-        rows, low = self.points.summary.rows, self.points.summary.low[position]
-        first = rows * (rows - 1) / 2
-        expected = [first, first * (2 * rows - 1) / 3, first**2]
-        sums = self._total(position, lambda values: (values - low) ** [1, 2, 3])
-        return np.allclose(sums, expected, rtol=1e-12, atol=0)
-
-    def _total(self, position: int, function: Update) -> np.ndarray:
-        column = self.points.select([position])
-        return column.reduce(lambda chunk: function(chunk).sum(axis=0), np.add, chunk_rows(1))
 
 
 def read_table(
@@ -193,11 +171,8 @@ def read_table(
     `lenient` accepts text in the columns of `like`, without a warning, for a caller that reports it.
     A caller that reads large integers exactly can turn off the warning that floats round them.
     """
-    frame = _as_frame(X)
-    lazy = is_lazy(frame.data)
-    width = frame.data.shape[1]
-    if not width:
-        raise ValueError("There are no points: the table has no columns.")
+    frame = as_frame(X)
+    lazy, width = is_lazy(frame.data), frame.width
     labels = frame.labels and [
         label if label.strip() else f"Unnamed: {i}" for i, label in enumerate(frame.labels)
     ]
@@ -238,15 +213,6 @@ def read_table(
                 warn_of_large_integers(frame.values(own), name)
     points, remarks = without_codes(points) if (like is None if codes is None else codes) else (points, [])
     return Table(points, X, frame, places, others, remarks)
-
-
-def _as_frame(X: Any) -> Frame:
-    X = with_two_dimensions(X)
-    if frame := frame_of(X):
-        return frame
-    array = with_two_dimensions(X if is_lazy(X) or np.ma.isMaskedArray(X) else as_array(X))
-    check_real(array)
-    return Frame(array)
 
 
 def _describe(headings: Sequence[str], kinds: Sequence[str], places: Iterable[int]) -> str:
@@ -296,4 +262,4 @@ def _points(frame: Frame, places: Sequence[int | None], columns: Columns, lenien
 
 
 def _block_values(places: Sequence[int | None], columns: Columns, lenient: bool, block: Any) -> np.ndarray:
-    return _points(_as_frame(block), places, columns, lenient).map(np.asarray, len(places))
+    return _points(as_frame(block), places, columns, lenient).map(np.asarray, len(places))

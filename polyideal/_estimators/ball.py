@@ -41,7 +41,7 @@ class Ball:
     def fit(self, radius: float) -> np.ndarray:
         """The coefficients of the centred terms. Each call starts from the last, so radii must not fall."""
         if self._problem is not None:
-            solution = FrankWolfe(radius=radius)._descend(self._problem, None, self._last.copy())[0]
+            solution = FrankWolfe(radius=radius)._solve(self._problem, None, self._last)
             if solution.stop_reason == "max_iterations":
                 warnings.warn(
                     f"Frank-Wolfe did not converge at radius {radius:g}.", ConvergenceWarning, stacklevel=2

@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
-from polyideal._data.inputs import is_lazy
+from polyideal._data.frames import is_lazy
 
 # Five folds train on four fifths of the rows, which is close to what the last fit sees.
 FOLDS = 5

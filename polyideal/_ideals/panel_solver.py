@@ -33,7 +33,7 @@ from polyideal._oracles.validation import (
 )
 from polyideal._progress import Progress
 from polyideal._results.comparison import GENERATOR, ORDER_IDEAL
-from polyideal._results.steps import Record
+from polyideal._results.steps import Step
 
 _TIE = 1e-9  # a loss and a lower bound this close, relative to the loss, mean that the problem is solved
 # A wide border is cut into panels, so that a term is multiplied only with its own panel and with O. On a
@@ -51,7 +51,7 @@ class PanelSolver:
     rules: Rules
     psi: float
     progress: Progress
-    records: list[Record] | None  # collects the steps, if the fit is traced
+    steps: list[Step] | None  # collects the steps, if the fit is traced
     unconverged: int = 0  # how many terms the oracle left undecided
     factor: Factor = field(default_factory=lambda: Factor(np.ones((1, 1)), np.ones((1, 1))))
 
@@ -75,8 +75,8 @@ class PanelSolver:
             if solutions is None or not self._is_trusted:
                 solutions = self._solve_each(panel, solutions or [])
             self.factor = panel.factor
-            if self.records is not None:
-                self.records += self._record(panel, inside.degree, solutions)
+            if self.steps is not None:
+                self.steps += self._steps_of(panel, inside.degree, solutions)
             stacked = PanelSolutions.of(solutions)
             for row, joins in enumerate(stacked.joins.tolist()):
                 yield terms[row], None if joins else (stacked, row)
@@ -95,19 +95,19 @@ class PanelSolver:
             solutions.append(self._decide(problem, solution))
         return solutions
 
-    def _record(self, panel: Panel, degree: int, solutions: Sequence[Solution]) -> Iterator[Record]:
+    def _steps_of(self, panel: Panel, degree: int, solutions: Sequence[Solution]) -> Iterator[Step]:
         """The steps of a decided panel, for a traced fit.
 
         The iterates of Frank-Wolfe come from a second run, so that tracing cannot change the fit.
         """
         for problem, solution in zip(panel.problems(solutions), solutions, strict=True):
             if is_built_in(self.oracle) and isinstance(self.oracle, FrankWolfe):
-                traced = self.oracle._solve_with_trace(problem, self.psi)
+                traced = self.oracle._solve(problem, self.psi, trace=True)
             else:
                 traced = (
                     with_one_iterate(solution) if self._is_trusted else with_true_trace(solution, problem)
                 )
-            yield Record(
+            yield Step(
                 term=problem.terms[-1],
                 degree=degree,
                 decision=GENERATOR if solution.stop_reason == VANISHES else ORDER_IDEAL,
@@ -115,7 +115,7 @@ class PanelSolver:
                 lower_bound=float(solution.lower_bound),
                 leading_coefficient=float(solution.leading_coefficient),
                 trace=traced.trace,  # type: ignore[arg-type]
-                iterates=sparse.csr_array(traced.iterates),
+                _iterates=sparse.csr_array(traced.iterates),
             )
 
     def _decide(self, problem: ReducedProblem, solution: Solution) -> Solution:

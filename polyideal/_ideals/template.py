@@ -25,7 +25,7 @@ from polyideal._oracles.validation import Rules, resolve
 from polyideal._progress import Progress
 from polyideal._results.approximate_ideal import ApproximateIdeal
 from polyideal._results.ideal import Ideal
-from polyideal._results.steps import Record, Steps
+from polyideal._results.steps import Step, Steps
 
 MAX_TERMS = 20_000
 
@@ -129,10 +129,8 @@ def fit_ideal(
 
     def fit(oracle: Oracle, rules: Rules) -> tuple[ApproximateIdeal, PanelSolver]:
         inside = OrderIdeal(weights, max_degree, max_terms)
-        records: list[Record] | None = [] if trace else None
-        solver = PanelSolver(
-            points, scaling, oracle, rules, psi or scaling.rounding(high > low), bar, records
-        )
+        steps: list[Step] | None = [] if trace else None
+        solver = PanelSolver(points, scaling, oracle, rules, psi or scaling.rounding(high > low), bar, steps)
         polynomials, leading_places, rmse = run_template(inside, term_order, solver).finish(inside, scaling)
         return ApproximateIdeal(
             _columns=points.columns,
@@ -141,13 +139,12 @@ def fit_ideal(
             _inside=np.delete(np.arange(len(polynomials.exponents)), leading_places),
             _leading=leading_places,
             _rmse=rmse,
-            _psi=psi,
+            psi=psi,
             _rules=rules,
             _cut_at=max_degree if inside.is_cut else None,
             _rows=rows,
-            _low=low,
-            _high=high,
-            _steps=None if records is None else Steps(records, points.names, term_order, psi),
+            _box=np.array([low, high]),
+            _steps=None if steps is None else Steps(steps, points.names, term_order, psi),
         ), solver
 
     with bar:

@@ -84,10 +84,7 @@ class FrankWolfe(ReducedOracle):
             raise ValueError(
                 f"start must be {len(problem)} numbers with an L1 norm of at most {self.radius:g}."
             )
-        solution, iterates = self._descend(
-            problem, None if psi is None else check_number("psi", psi), x, trace
-        )
-        return self._with_trace(problem, solution, iterates) if trace else solution
+        return self._solve(problem, None if psi is None else check_number("psi", psi), x, trace)
 
     def solve_many(self, panel: Panel, psi: float) -> PanelSolutions | None:
         """Decide a panel by least squares, and then find a sparse generator for each term that vanishes.
@@ -113,12 +110,6 @@ class FrankWolfe(ReducedOracle):
         panel.factor = sweep.factor
         return solutions
 
-    def _solve(self, problem: ReducedProblem, psi: float | None) -> Solution:
-        return self._descend(problem, psi, np.zeros(len(problem)))[0]
-
-    def _solve_with_trace(self, problem: ReducedProblem, psi: float | None) -> Solution:
-        return self._with_trace(problem, *self._descend(problem, psi, np.zeros(len(problem)), True))
-
     def _with_trace(self, problem: ReducedProblem, solution: Solution, iterates: np.ndarray) -> Solution:
         residuals = problem.target - iterates @ problem.columns
         slopes = residuals @ problem.columns.T
@@ -127,13 +118,17 @@ class FrankWolfe(ReducedOracle):
         trace = Trace(losses, gaps, np.count_nonzero(iterates, axis=1))
         return replace(solution, trace=trace, iterates=iterates)
 
-    def _descend(
-        self, problem: ReducedProblem, psi: float | None, x: np.ndarray, keep_iterates: bool = False
-    ) -> tuple[Solution, np.ndarray]:
-        """Run from `x`. Returns the solution, and a row for each iterate, which is empty unless kept."""
-        log = _Log(x, self.max_iterations, keep_iterates)
+    def _solve(
+        self, problem: ReducedProblem, psi: float | None, start: np.ndarray | None = None, trace: bool = False
+    ) -> Solution:
+        x = np.zeros(len(problem)) if start is None else start.copy()
+        log = _Log(x, self.max_iterations, trace)
+        solution = self._descend(problem, psi, x, log)
+        return self._with_trace(problem, solution, np.vstack(log.iterates)) if trace else solution
+
+    def _descend(self, problem: ReducedProblem, psi: float | None, x: np.ndarray, log: _Log) -> Solution:
         if psi is not None and self._excluded_by_least_squares(problem, psi):
-            return Solution(x, problem.loss(x), problem.rest, 0, CANNOT_VANISH), log.iterates[0]
+            return Solution(x, problem.loss(x), problem.rest, 0, CANNOT_VANISH)
         run = self._corrective if self.variant == _CORRECTIVE else self._first_order
         x, residual, finished = run(problem, _NO_THRESHOLD if psi is None else psi, x, log)
         x = into_ball(x, self.radius)
@@ -145,8 +140,7 @@ class FrankWolfe(ReducedOracle):
             reason = CANNOT_VANISH
         else:
             reason = "optimal" if finished else "max_iterations"
-        solution = self._without_noise(problem, Solution(x, loss, bound, log.steps, reason), psi)
-        return solution, np.vstack(log.iterates)
+        return self._without_noise(problem, Solution(x, loss, bound, log.steps, reason), psi)
 
     def _excluded_by_least_squares(self, problem: ReducedProblem, psi: float) -> bool:
         """Whether no polynomial vanishes even without the ball, so that no step is needed."""

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from polyideal._algebra.orders import TermOrder
-from polyideal._algebra.terms import Term
 from polyideal._certificates.approximate import check_on_points, check_stored_figures
 from polyideal._certificates.floating import Level
 from polyideal._checks import check_choice, check_integer, check_number
@@ -20,6 +18,7 @@ from polyideal._oracles.validation import NORMALIZATIONS, Rules
 from polyideal._results import files
 from polyideal._results.float_ideal import FloatIdeal
 from polyideal._results.ideal import FALSE_ENDINGS
+from polyideal._results.rationalized_ideal import RationalizedIdeal
 from polyideal._results.steps import Steps
 from polyideal._results.verification import Verification
 from polyideal._terms.polynomials import Polynomials
@@ -28,35 +27,21 @@ from polyideal._terms.polynomials import Polynomials
 @dataclass(frozen=True, eq=False, repr=False)
 class ApproximateIdeal(FloatIdeal):
     _kind = "ideal"
-    _exact = False
 
     _columns: Columns
     _order: TermOrder
     _polynomials: Polynomials
-    _inside: np.ndarray  # the places of O among the polynomials' terms
-    _leading: np.ndarray  # and of each generator's leading term
+    _inside: np.ndarray
+    _leading: np.ndarray
     _rmse: np.ndarray
-    _psi: float
+    psi: float
     _rules: Rules
-    _cut_at: int | None  # max_degree, if that stopped the search
+    _cut_at: int | None
     _rows: int
-    _low: np.ndarray  # the box of the points
-    _high: np.ndarray
-    _moments: np.ndarray | None = None  # from which `points` finds the zeros of a small ideal
+    _box: np.ndarray
+    _moments: np.ndarray | None = None
     _ended_by: str | None = None
     _steps: Steps | None = None  # of a traced fit; they are not saved
-
-    @cached_property
-    def leading_terms(self) -> tuple[Term, ...]:
-        return tuple(self._polynomials.terms[place] for place in self._leading)
-
-    @cached_property
-    def order_ideal(self) -> tuple[Term, ...]:
-        return tuple(self._polynomials.terms[place] for place in self._inside)
-
-    @property
-    def psi(self) -> float:
-        return self._psi
 
     @property
     def rmse(self) -> np.ndarray:
@@ -66,13 +51,10 @@ class ApproximateIdeal(FloatIdeal):
     def steps(self) -> Steps:
         return super().steps if self._steps is None else self._steps
 
-    def evaluate(self, X: Any) -> Any:
-        return self._polynomials.evaluate(read_points(X, like=self._columns))
-
     def verify(self, X: Any, *, exact: bool = False) -> Verification:
         points, polynomials = read_points(X, like=self._columns), self._polynomials
         inside = sorted(self.order_ideal, key=self._order.key)
-        level = Level(self.psi, polynomials.scaling.rounding(self._high > self._low))
+        level = Level(self.psi, polynomials.scaling.rounding(self._box[1] > self._box[0]))
         vanishing, maximality, measured = check_on_points(
             points, polynomials, self.leading_terms, inside, self._rules, level, exact
         )
@@ -81,9 +63,8 @@ class ApproximateIdeal(FloatIdeal):
         stored = check_stored_figures(points, measured, self.leading_terms, self._rows, self._box, self._rmse)
         return self._report(vanishing, maximality, stored, generators, points.summary.rows, arithmetic)
 
-    @property
-    def _box(self) -> np.ndarray:
-        return np.stack([self._low, self._high])
+    def rationalize(self) -> RationalizedIdeal:
+        return RationalizedIdeal.of(self)
 
     def _heading(self) -> str:
         return self._describe("Vanishing ideal", f"psi = {self.psi:g}, {self._rules.name}")
@@ -91,19 +72,16 @@ class ApproximateIdeal(FloatIdeal):
     def _to_document(self) -> dict[str, Any]:
         name, normalization, radius = self._rules
         return {
-            **files.dump_columns(self._columns),
-            **self._order._to_document(),
+            **super()._to_document(),
             "psi": self.psi,
             "oracle": {
                 "name": name,
                 "normalization": normalization,
                 "radius": radius if radius < math.inf else None,
             },
-            "cut_at_degree": self._cut_at,
             "ended_by": self._ended_by,
-            "points": self._rows,
-            "low": self._low.tolist(),
-            "high": self._high.tolist(),
+            "low": self._box[0].tolist(),
+            "high": self._box[1].tolist(),
             "order_ideal": self._inside.tolist(),
             "leading_terms": self._leading.tolist(),
             "rmse": self._rmse.tolist(),
@@ -133,12 +111,11 @@ class ApproximateIdeal(FloatIdeal):
             _inside=files.read_integers(document["order_ideal"], terms, len(document["order_ideal"])),
             _leading=files.read_integers(document["leading_terms"], terms, len(polynomials)),
             _rmse=files.read_floats(document["rmse"], len(polynomials)),
-            _psi=check_number("psi", document["psi"]),
+            psi=check_number("psi", document["psi"]),
             _rules=Rules(str(oracle["name"]), oracle["normalization"], radius),
             _cut_at=None if cut_at is None else check_integer("cut_at_degree", cut_at),
             _ended_by=ended_by,
             _rows=check_integer("points", document["points"]),
-            _low=files.read_floats(document["low"], variables),
-            _high=files.read_floats(document["high"], variables),
+            _box=np.array([files.read_floats(document[end], variables) for end in ("low", "high")]),
             _moments=None if moments is None else files.read_floats(moments, variables, size, size),
         )

@@ -19,7 +19,8 @@ from polyideal._algebra.printing import count_of, format_number, format_polynomi
 from polyideal._algebra.symbolic import to_poly
 from polyideal._checks import check_integer
 from polyideal._data.columns import Columns
-from polyideal._data.inputs import as_table, read_array
+from polyideal._data.frames import as_frame
+from polyideal._data.inputs import read_array
 from polyideal._data.table import read_table
 from polyideal._data.times import Times, even_times, read_times
 from polyideal._data.trajectories import by_trajectory, is_several, is_single
@@ -162,7 +163,7 @@ class Dynamics(Result, Judged):
 
         The derivatives or earlier values may be left out where no equation has them.
         """
-        count, width = len(self._sides), as_table(X)[0].shape[1]
+        count, width = len(self._sides), as_frame(X).width
         if self._forced and controls is not None:
             raise ValueError("This model depends on the time; give X all its variables, and no controls.")
         if self._forced or (controls is None and self._controls and width >= len(self._columns.names)):

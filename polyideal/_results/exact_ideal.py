@@ -41,33 +41,18 @@ from polyideal._terms.polynomials import Polynomials
 class ExactIdeal(Ideal):
     _kind = "exact ideal"
     _exact = True
+    psi = 0.0
     _rules = Rules("exact", "monic", np.inf)
 
     _columns: Columns
     _order: TermOrder
-    _inside: tuple[Term, ...]
-    _leading: tuple[Term, ...]
+    order_ideal: tuple[Term, ...]
+    leading_terms: tuple[Term, ...]
     _generators: tuple[Polynomial, ...]
-    _cut_at: int | None  # max_degree, if that stopped the search
+    _cut_at: int | None
     _rows: int
     _corners: tuple[Point, ...]  # the least and the greatest coordinates
     _modulus: int | None = None
-
-    @property
-    def leading_terms(self) -> tuple[Term, ...]:
-        return self._leading
-
-    @property
-    def order_ideal(self) -> tuple[Term, ...]:
-        return self._inside
-
-    @property
-    def psi(self) -> float:
-        return 0.0
-
-    @property
-    def rmse(self) -> np.ndarray:
-        return np.zeros(len(self._leading))
 
     def evaluate(self, X: Any) -> np.ndarray:
         """The values are worked out exactly, so a zero is exactly 0. They are floats, or residues."""
@@ -75,9 +60,9 @@ class ExactIdeal(Ideal):
 
     def verify(self, X: Any, *, exact: bool = False) -> Verification:
         points = self._read(X)
-        searched = sorted((term for term in self._inside if self._was_searched([term])), key=self._order.key)
-        vanishing = check_vanishing(points, self._generators, self._leading)
-        independence = check_independence(points, searched)
+        inside = sorted(self.order_ideal, key=self._order.key)
+        vanishing = check_vanishing(points, self._generators, self.leading_terms)
+        independence = check_independence(points, [term for term in inside if self._was_searched([term])])
         arithmetic = f"arithmetic modulo {self._modulus}" if self._modulus else "rational arithmetic"
         stored = check_count_and_box(points, self._rows, self._corners) if self._rows else None
         return self._report(vanishing, independence, stored, self._generators, len(points), arithmetic)
@@ -142,9 +127,6 @@ class ExactIdeal(Ideal):
     def _with(self, basis: Basis, rows: int, corners: tuple[Point, ...]) -> Self:
         return type(self)(self._columns, self._order, *basis, rows, corners, self._modulus)
 
-    def rationalize(self) -> Self:
-        return self
-
     def eliminate(self, variables: Any) -> Self:
         names = self._columns.names
         one = isinstance(variables, str) or not isinstance(variables, Iterable)
@@ -196,10 +178,10 @@ class ExactIdeal(Ideal):
 
     @cached_property
     def _quotient(self) -> Quotient:
-        if not self._inside:
+        if not self.order_ideal:
             raise ValueError("This ideal holds 1, so it has no points, no border and no matrices.")
         generators = [{t: to_flint(c, self._modulus) for t, c in each.items()} for each in self._generators]
-        return Quotient(self._inside, generators, self._order, to_flint(Fraction(1), self._modulus))
+        return Quotient(self.order_ideal, generators, self._order, to_flint(Fraction(1), self._modulus))
 
     def _border_basis(self) -> list[Polynomial]:
         basis = self._quotient.border_basis()
@@ -210,11 +192,11 @@ class ExactIdeal(Ideal):
 
         fractions = np.frompyfunc(to_fraction, 2, 1)(self._quotient.matrices, self._modulus)
         matrices = [ImmutableMatrix(matrix.tolist()) for matrix in fractions]
-        return MultiplicationMatrices(matrices, 0.0, self._inside, self._columns.names)
+        return MultiplicationMatrices(matrices, 0.0, self.order_ideal, self._columns.names)
 
     @cached_property
     def _zeros(self) -> list[Point]:
-        basis = Basis(self._inside, self._leading, self._generators, None)
+        basis = Basis(self.order_ideal, self.leading_terms, self._generators, None)
         return exact_zeros(basis, self._order, self._modulus)
 
     def _points(self, exact: bool) -> np.ndarray:
@@ -223,15 +205,15 @@ class ExactIdeal(Ideal):
             return np.frompyfunc(int, 1, 1)(zeros)
         return zeros if exact else zeros.astype(np.float64)
 
-    @property
-    def _box(self) -> np.ndarray:
+    @cached_property
+    def _box(self) -> np.ndarray:  # type: ignore[override]
         return np.array(self._corners, dtype=np.float64)
 
     @cached_property
     def _polynomials(self) -> Polynomials:  # type: ignore[override]
         if self._modulus:
             raise ValueError(f"An ideal modulo {self._modulus} has no real zero set to plot, and no rmse.")
-        scaling, terms = Scaling.of_box("maxabs", *self._box), [*self._inside, *self._leading]
+        scaling, terms = Scaling.of_box("maxabs", *self._box), [*self.order_ideal, *self.leading_terms]
         units = np.prod(scaling.scale ** np.array(terms), axis=1)
         matrix = np.array(
             [[float(generator.get(term, 0)) for term in terms] for generator in self._generators]
@@ -251,15 +233,12 @@ class ExactIdeal(Ideal):
 
     def _to_document(self) -> dict[str, Any]:
         return {
-            **files.dump_columns(self._columns),
-            **self._order._to_document(),
+            **super()._to_document(),
             "modulus": self._modulus,
-            "cut_at_degree": self._cut_at,
-            "points": self._rows,
             "low": list(map(_dump, self._corners[0])),
             "high": list(map(_dump, self._corners[1])),
-            "order_ideal": self._inside,
-            "leading_terms": self._leading,
+            "order_ideal": self.order_ideal,
+            "leading_terms": self.leading_terms,
             "generators": [
                 {"terms": list(generator), "coefficients": list(map(_dump, generator.values()))}
                 for generator in self._generators

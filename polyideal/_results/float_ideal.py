@@ -19,7 +19,6 @@ from polyideal._algebra.terms import Term, Word, divides, to_word
 from polyideal._fitting.common_zeros import zeros_of_generators, zeros_of_moments
 from polyideal._results.ideal import Ideal
 from polyideal._results.matrices import MultiplicationMatrices
-from polyideal._results.rationalized_ideal import RationalizedIdeal
 
 if TYPE_CHECKING:
     import sympy
@@ -32,20 +31,25 @@ _SAFE_DECADES = 100  # of a term's unit; within them, a change of units in float
 
 
 class FloatIdeal(Ideal):
-    _leading: np.ndarray  # the place of each leading term among the polynomials' terms
-    _low: np.ndarray
-    _high: np.ndarray
-    _moments: np.ndarray | None = None  # from `moment_matrices`
+    _exact = False
+    _inside: np.ndarray  # the places of O among the polynomials' terms
+    _leading: np.ndarray  # and of each generator's leading term
+    _moments: np.ndarray | None = None  # from which `points` finds the zeros of a small ideal
 
-    def rationalize(self) -> Ideal:
-        return RationalizedIdeal.of(self)
+    @cached_property
+    def leading_terms(self) -> tuple[Term, ...]:  # type: ignore[override]
+        return tuple(self._polynomials.terms[place] for place in self._leading)
+
+    @cached_property
+    def order_ideal(self) -> tuple[Term, ...]:  # type: ignore[override]
+        return tuple(self._polynomials.terms[place] for place in self._inside)
 
     def _generator(self, index: int) -> dict[Term, Fraction]:
         return self._polynomials.in_user_units(index)
 
-    def _digits(self, index: int) -> int:
+    def _digits(self, index: int) -> int | None:
         word = self._words[self._leading[index]]  # a variable is listed once for each of its powers
-        return digits_for((1,) * len(word), self._low[list(word)], self._high[list(word)])
+        return digits_for((1,) * len(word), *self._box[:, list(word)])
 
     def _count(self) -> int:
         return len(self._leading)

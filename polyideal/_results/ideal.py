@@ -25,6 +25,7 @@ from polyideal._certificates.outcome import PASSED, Outcome, worst
 from polyideal._checks import check_integer, check_number
 from polyideal._data.inputs import read_points
 from polyideal._oracles.validation import Rules
+from polyideal._results import files
 from polyideal._results.base import Result
 from polyideal._results.bound import Bound
 from polyideal._results.matrices import MultiplicationMatrices
@@ -49,37 +50,31 @@ class Ideal(Result):
 
     `vanishing_ideal` and `exact_ideal` make one, and `load` opens a saved one. Terms are exponent tuples
     in the order of the columns.
+
+    Attributes:
+        leading_terms: The largest term of each generator, in ascending order.
+        order_ideal: The terms of O, ascending.
+        psi: The largest rmse that counts as vanishing.
     """
 
+    leading_terms: tuple[Term, ...]
+    order_ideal: tuple[Term, ...]
+    psi: float
     _noun = "generator"
     _exact: ClassVar[bool]
     _order: TermOrder
     _polynomials: Polynomials
     _rules: Rules
-    _cut_at: int | None
+    _cut_at: int | None  # max_degree, if that stopped the search
     _rows: int  # 0 for a sum or an intersection whose points are not known
+    _box: np.ndarray  # the least and the greatest coordinates of the points
     _modulus: int | None = None
     _ended_by: str | None = None  # one of `FALSE_ENDINGS`
 
     @property
-    @abstractmethod
-    def leading_terms(self) -> tuple[Term, ...]:
-        """The largest term of each generator, in ascending order."""
-
-    @property
-    @abstractmethod
-    def order_ideal(self) -> tuple[Term, ...]:
-        """The terms of O, ascending."""
-
-    @property
-    @abstractmethod
-    def psi(self) -> float:
-        """The largest rmse that counts as vanishing."""
-
-    @property
-    @abstractmethod
     def rmse(self) -> np.ndarray:
         """The rmse of each generator on the points that were fitted."""
+        return np.zeros(self._count())
 
     @cached_property
     def generators(self) -> tuple[sympy.Poly, ...]:
@@ -97,9 +92,9 @@ class Ideal(Result):
         """What was decided for each border term, if the fit was traced."""
         raise ValueError("This ideal has no steps; fit it with vanishing_ideal(..., trace=True).")
 
-    @abstractmethod
     def evaluate(self, X: Any) -> Any:
         """The (points, generators) values. A frame's columns are matched by name; Dask input stays lazy."""
+        return self._polynomials.evaluate(read_points(X, like=self._columns))
 
     @abstractmethod
     def verify(self, X: Any, *, exact: bool = False) -> Verification:
@@ -143,12 +138,12 @@ class Ideal(Result):
             self._require_whole(f"The Hilbert function at {degree}")
         return sum(sum(term) <= degree for term in self.order_ideal)
 
-    @abstractmethod
     def rationalize(self) -> Ideal:
         """A copy with monic generators, whose coefficients are simple fractions where they lie near enough.
 
         A generator moves so little that it still vanishes to `psi`. An exact ideal is returned as it is.
         """
+        return self
 
     def border_basis(self) -> tuple[sympy.Poly, ...]:
         """One monic polynomial for each term of the full border, ascending, with its other terms in O.
@@ -287,11 +282,6 @@ class Ideal(Result):
         setting = f"on {count_of(points, 'point')}, in {arithmetic}"
         return Verification(**checks, _setting=setting, _witnesses=tuple(shown))
 
-    @property
-    @abstractmethod
-    def _box(self) -> np.ndarray:
-        """The least and the greatest coordinates of the fitted points."""
-
     @abstractmethod
     def _generator(self, index: int) -> Mapping[Term, Fraction]:
         """The coefficients of one generator, in the user's units."""
@@ -370,6 +360,10 @@ class Ideal(Result):
             f"{what}{source} in {where} ({how}): "
             f"{count_of(self._count(), 'generator')}, {count_of(len(self.order_ideal), 'term')} in O"
         )
+
+    def _to_document(self) -> dict[str, Any]:
+        search = {"cut_at_degree": self._cut_at, "points": self._rows}
+        return files.dump_columns(self._columns) | self._order._to_document() | search
 
     def _remarks(self) -> Sequence[str]:
         if self._cut_at is not None:

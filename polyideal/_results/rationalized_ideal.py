@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from polyideal._algebra.symbolic import Coefficients
 from polyideal._algebra.terms import Term
-from polyideal._data.inputs import read_points
 from polyideal._fitting.fractions import FRACTION_SIGMAS, simple_fraction
 from polyideal._results import files
+from polyideal._results.bound import Bound
+from polyideal._results.float_ideal import FloatIdeal
 from polyideal._results.ideal import Ideal
-from polyideal._results.matrices import MultiplicationMatrices
 from polyideal._results.verification import Verification
 from polyideal._terms.polynomials import Polynomials
 
@@ -25,13 +24,12 @@ _ROUNDING = 1e-12  # of scaled coefficients, from a fit of points that have no n
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class RationalizedIdeal(Ideal):
+class RationalizedIdeal(FloatIdeal):
     """A fitted ideal, with some coefficients of its monic generators replaced by fractions."""
 
     _kind = "rationalized ideal"
-    _exact = False
 
-    _fit: Ideal
+    _fit: Any  # an ApproximateIdeal
     _fractions: tuple[dict[Term, Fraction], ...]  # for each generator, the coefficients that were replaced
 
     @classmethod
@@ -39,20 +37,8 @@ class RationalizedIdeal(Ideal):
         return cls(fit, tuple(_nearby_fractions(fit, index) for index in range(fit._count())))
 
     def __post_init__(self) -> None:
-        for name in ("_columns", "_order", "_rules", "_cut_at", "_ended_by", "_rows"):
+        for name in {field.name for field in fields(self._fit)} - {"_polynomials"}:
             object.__setattr__(self, name, getattr(self._fit, name))
-
-    @property
-    def leading_terms(self) -> tuple[Term, ...]:
-        return self._fit.leading_terms
-
-    @property
-    def order_ideal(self) -> tuple[Term, ...]:
-        return self._fit.order_ideal
-
-    @property
-    def psi(self) -> float:
-        return self._fit.psi
 
     @property
     def rmse(self) -> np.ndarray:
@@ -65,26 +51,24 @@ class RationalizedIdeal(Ideal):
         return np.array(bounds)
 
     def evaluate(self, X: Any) -> Any:
-        return self._polynomials.evaluate(read_points(X, like=self._columns))
+        return self._monic.evaluate(X)
+
+    def generalization_bound(self, delta: float = 0.05, *, held_out: Any = None) -> Bound:
+        return self._monic.generalization_bound(delta, held_out=held_out)
 
     def verify(self, X: Any, *, exact: bool = False) -> Verification:
         """Vanishing is checked on the rounded generators, and the other guarantees on the fit."""
-        return replace(
-            self._fit.verify(X, exact=exact), vanishing=self._rounded.verify(X, exact=exact).vanishing
-        )
-
-    def rationalize(self) -> Self:
-        return self
-
-    @cached_property
-    def _rounded(self) -> Ideal:
-        """The fit with the rounded generators, which keep its leading coefficients."""
-        factors = [_monic(self._fit, index)[1] for index in range(self._count())]
-        return replace(self._fit, _polynomials=self._scaled(factors))  # type: ignore[type-var]
+        rounded = replace(self._fit, _polynomials=self._polynomials).verify(X, exact=exact)
+        return replace(self._fit.verify(X, exact=exact), vanishing=rounded.vanishing)
 
     @cached_property
     def _polynomials(self) -> Polynomials:  # type: ignore[override]
-        return self._scaled([Fraction(1)] * self._count())
+        """The rounded generators with the fit's leading coefficients, to which psi applies."""
+        return self._scaled([_monic(self._fit, index)[1] for index in range(self._count())])
+
+    @cached_property
+    def _monic(self) -> Ideal:
+        return replace(self._fit, _polynomials=self._scaled([Fraction(1)] * self._count()), _rmse=self.rmse)
 
     def _scaled(self, factors: Sequence[Fraction]) -> Polynomials:
         """The monic generators times `factors`, in the fit's coordinates."""
@@ -99,32 +83,15 @@ class RationalizedIdeal(Ideal):
                 matrix[index, places[term]] += float(value)
         return Polynomials.of(fitted.terms, matrix, fitted.scaling)
 
-    @property
-    def _box(self) -> np.ndarray:
-        return self._fit._box
-
-    def _generator(self, index: int) -> Mapping[Term, Fraction]:
+    def _generator(self, index: int) -> dict[Term, Fraction]:
         coefficients = _monic(self._fit, index)[0] | self._fractions[index]
         return {term: value for term, value in coefficients.items() if value}
 
     def _digits(self, index: int) -> int | None:
-        return (
-            None
-            if self._generator(index).keys() <= self._fractions[index].keys()
-            else self._fit._digits(index)
-        )
+        is_rational = self._generator(index).keys() <= self._fractions[index].keys()
+        return None if is_rational else super()._digits(index)
 
-    def _contains(self, polynomial: dict[Term, Fraction]) -> bool:
-        return self._rounded._contains(polynomial)
-
-    def _border_basis(self) -> Sequence[Coefficients]:
-        return self._rounded._border_basis()
-
-    def _multiplication_matrices(self) -> MultiplicationMatrices:
-        return self._rounded._multiplication_matrices()
-
-    def _points(self, exact: bool) -> np.ndarray:
-        return self._rounded._points(exact)
+    _symbolic, _descending = Ideal._symbolic, Ideal._descending  # from `_generator`, with its fractions
 
     def _heading(self) -> str:
         return self._describe("Rationalized ideal", f"psi = {self.psi:g}, {self._rules.name}")

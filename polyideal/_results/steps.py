@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import takewhile
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
@@ -25,19 +26,6 @@ if TYPE_CHECKING:
 _SHOWN_ROWS, _SHOWN_TERMS = 60, 8
 
 
-class Record(NamedTuple):
-    """What is kept of a step. O and the leading terms follow from the records before it."""
-
-    term: Term
-    degree: int
-    decision: str
-    loss: float
-    lower_bound: float
-    leading_coefficient: float
-    trace: Trace
-    iterates: sparse.csr_array
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Step(Report):
     """One border term. It shows itself as a table of the oracle's iterates.
@@ -49,11 +37,6 @@ class Step(Report):
         lower_bound: No admissible polynomial with this leading term has a smaller rmse.
         trace: The `loss`, the duality `gap` and the number of `nonzeros` of each iterate. A gap that the
             oracle did not give is NaN.
-        iterates: One row x for each iterate, which is the polynomial
-            `leading_coefficient * term - x @ order_ideal` in the scaled variables.
-        order_ideal: The terms of O when the oracle was called.
-        leading_terms: Those of the generators found before.
-        border: All the border terms of this degree, in the order in which they are decided.
     """
 
     term: Term
@@ -63,33 +46,52 @@ class Step(Report):
     lower_bound: float
     leading_coefficient: float
     trace: Trace
-    iterates: np.ndarray
-    order_ideal: tuple[Term, ...]
-    leading_terms: tuple[Term, ...]
-    border: tuple[Term, ...]
-    _names: tuple[str, ...]
-    _order: TermOrder
-    _psi: float
+    _iterates: sparse.csr_array
+    _fit: Any = None  # the `Steps` of which this is one
+
+    @property
+    def iterates(self) -> np.ndarray:
+        """A row x for each iterate: `leading_coefficient * term - x @ order_ideal`, in scaled variables."""
+        return self._iterates.toarray()
+
+    @cached_property
+    def order_ideal(self) -> tuple[Term, ...]:
+        """The terms of O when the oracle was called."""
+        return (0,) * len(self.term), *self._earlier(ORDER_IDEAL)
+
+    @property
+    def leading_terms(self) -> tuple[Term, ...]:
+        """Those of the generators found before."""
+        return self._earlier(GENERATOR)
+
+    @property
+    def border(self) -> tuple[Term, ...]:
+        """All the border terms of this degree, in the order in which they are decided."""
+        return tuple(step.term for step in self._fit if step.degree == self.degree)
+
+    def _earlier(self, decision: str) -> tuple[Term, ...]:
+        steps = takewhile(lambda step: step is not self, self._fit[:])
+        return tuple(step.term for step in steps if step.decision == decision)
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the loss of each iterate, the lower bound and psi."""
         from polyideal._plots.iterates import plot_iterates
 
-        term = format_term(self.term, self._names, UNICODE)
-        return plot_iterates(self.trace, self.lower_bound, self._psi, term, ax)
+        term = format_term(self.term, self._fit._names, UNICODE)
+        return plot_iterates(self.trace, self.lower_bound, self._fit._psi, term, ax)
 
     def plot_staircase(self, ax: Axes | None = None) -> Axes:
         """Draw O and its border as the oracle found them, with this step's term marked."""
         from polyideal._plots.staircase import plot_staircase
 
-        return plot_staircase(self.order_ideal, self.leading_terms, self._names, ax, current=self.term)
+        return plot_staircase(self.order_ideal, self.leading_terms, self._fit._names, ax, current=self.term)
 
     def _heading(self) -> str:
         outcome = "leads a generator" if self.decision == GENERATOR else "joins O"
         return Math.of(
             lambda notation: (
-                f"{format_term(self.term, self._names, notation)} against O = "
-                f"{_braced(self.order_ideal, self._names, notation)} {outcome}: loss {self.loss:.3g}, "
+                f"{format_term(self.term, self._fit._names, notation)} against O = "
+                f"{_braced(self.order_ideal, self._fit._names, notation)} {outcome}: loss {self.loss:.3g}, "
                 f"lower bound {self.lower_bound:.3g}"
             )
         )
@@ -108,7 +110,7 @@ class Step(Report):
             self.term: self.leading_coefficient
         }
         return format_polynomial(
-            terms, self._names, key=self._order.key, notation=notation, most=_SHOWN_TERMS
+            terms, self._fit._names, key=self._fit._order.key, notation=notation, most=_SHOWN_TERMS
         )
 
     def _remarks(self) -> list[str]:
@@ -118,29 +120,17 @@ class Step(Report):
 class Steps(Report, Sequence[Step]):
     """A `Step` for each border term, in the order in which they were decided."""
 
-    def __init__(
-        self, records: Sequence[Record], names: tuple[str, ...], order: TermOrder, psi: float
-    ) -> None:
-        self._records, self._names, self._order, self._psi = tuple(records), names, order, psi
+    def __init__(self, steps: Sequence[Step], names: tuple[str, ...], order: TermOrder, psi: float) -> None:
+        self._steps = tuple(replace(step, _fit=self) for step in steps)
+        self._names, self._order, self._psi = names, order, psi
 
     def __len__(self) -> int:
-        return len(self._records)
+        return len(self._steps)
 
     def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, slice):
-            return tuple(self[place] for place in range(len(self))[index])
-        if not -len(self) <= index < len(self):
+        if not isinstance(index, slice) and not -len(self) <= index < len(self):
             raise IndexError(f"There is no step {index}: the fit has the steps 0 to {len(self) - 1}.")
-        record, earlier = self._records[index], self._records[: index % len(self)]
-        return Step(
-            **record._asdict() | {"iterates": record.iterates.toarray()},
-            order_ideal=((0,) * len(self._names), *(r.term for r in earlier if r.decision == ORDER_IDEAL)),
-            leading_terms=tuple(r.term for r in earlier if r.decision == GENERATOR),
-            border=tuple(r.term for r in self._records if r.degree == record.degree),
-            _names=self._names,
-            _order=self._order,
-            _psi=self._psi,
-        )
+        return self._steps[index]
 
     def to_frame(self) -> pd.DataFrame:
         """One row per step."""

@@ -158,9 +158,9 @@ def test_a_close_call_is_undecided_in_floats_and_proved_exactly():
     for psi, name, good, bad in [(0.5, "vanishing", above, below), (0.2, "maximality", below, above)]:
         ideal = vanishing_ideal(points, psi, oracle="lstsq", scale=None, max_degree=1)
         for close, proved in [(good, "passed"), (bad, "failed")]:
-            report = replace(ideal, _psi=close).verify(points)
+            report = replace(ideal, psi=close).verify(points)
             assert getattr(report, name).status == "undecided" and not report.ok
-            assert getattr(replace(ideal, _psi=close).verify(points, exact=True), name).status == proved
+            assert getattr(replace(ideal, psi=close).verify(points, exact=True), name).status == proved
 
 
 def test_exact_verification_of_a_hundred_terms_and_its_limit():

@@ -49,22 +49,27 @@ def read_workbook(data: bytes) -> Grid:
 
 def _read_sheet(data: bytes) -> tuple[Rows, list[str]]:
     """The rows of the chosen sheet, or none if no sheet has numbers, and remarks on the choice."""
-    if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()) > MAX_BYTES:
-        raise ValueError(f"unpacked, it passes the limit of {MAX_BYTES:,} bytes")
-    values, formulas = (
-        load_workbook(io.BytesIO(data), read_only=True, data_only=only) for only in (True, False)
-    )
-    values._date_formats = set()  # openpyxl would round times to milliseconds, and has no option for it
+    with zipfile.ZipFile(io.BytesIO(data)) as book, zipfile.ZipFile(unstyled := io.BytesIO(), "w") as copy:
+        if sum(part.file_size for part in book.infolist()) > MAX_BYTES:
+            raise ValueError(f"unpacked, it passes the limit of {MAX_BYTES:,} bytes")
+        # Where openpyxl sees that a number is a time, it rounds it to milliseconds.
+        for name in set(book.namelist()) - {"xl/styles.xml"}:
+            copy.writestr(name, book.read(name))
+    values = load_workbook(unstyled, read_only=True, data_only=True)
+    written = load_workbook(io.BytesIO(data), read_only=True)
     remarks: list[str] = []
     sheets = sorted(values.worksheets, key=lambda sheet: sheet.sheet_state != "visible")
     for place, sheet in enumerate(sheets):
         hidden = sheet.sheet_state != "visible"
         if hidden and remarks:  # the visible sheets would have numbers if their formulas were computed
             break
-        rows = _rows(sheet)
-        found = any(is_number(str(value)) for row in rows.values() for value in row)
-        remarks += _uncomputed_formulas(sheet, formulas[sheet.title])
-        if found:
+        rows, uncomputed = _rows(sheet, written[sheet.title])
+        if uncomputed:
+            remarks.append(
+                f"The sheet {sheet.title!r} has {count_of(len(uncomputed), 'formula')} with no stored value, "
+                f"first in {uncomputed[0]}; open the workbook in a spreadsheet program and save it."
+            )
+        if any(is_number(str(value)) for row in rows.values() for value in row):
             others = ", ".join(repr(other.title) for other in sheets[place + 1 :] if _has_numbers(other))
             if others or hidden:
                 name = f"{'hidden ' if hidden else ''}sheet {sheet.title!r}"
@@ -73,58 +78,37 @@ def _read_sheet(data: bytes) -> tuple[Rows, list[str]]:
     return {}, remarks
 
 
-def _cells(sheet: Any, *, values_only: bool) -> Iterator[tuple[Any, ...]]:
+def _cells(sheet: Any) -> Iterator[tuple[Any, ...]]:
     sheet.reset_dimensions()  # some programs store a wrong size
-    return sheet.iter_rows(values_only=values_only)
-
-
-def _rows(sheet: Any) -> Rows:
-    rows, filled, widest = {}, 0, 0
-    for line, cells in enumerate(_cells(sheet, values_only=False), 1):
-        row = [_time(cell) if cell.value is not None and _is_time(cell) else cell.value for cell in cells]
-        if columns := [column for column, value in enumerate(row, 1) if value is not None]:
-            rows[line], filled, widest = (
-                list(row[: columns[-1]]),
-                filled + len(columns),
-                max(widest, columns[-1]),
-            )
-            check_size(len(rows), widest, filled)
-    return rows
-
-
-def _is_time(cell: Any) -> bool:
-    return cell.data_type == "n" and _is_time_format(cell.number_format) and 0 <= cell.value < _LAST_DAY
-
-
-def _time(cell: Any) -> str:
-    """A date, or else a clock time whose hours may go past 24. A float of days is good to 10 microseconds."""
-    span = datetime.timedelta(seconds=round(cell.value * 86_400, 5))
-    if is_datetime(STRIP_RE.sub("", cell.number_format).lower()) != "time":
-        return str(cell.parent.parent.epoch + span)
-    hours, rest = divmod(span, datetime.timedelta(hours=1))
-    return f"{hours:02}{str(rest)[1:]}"
+    return sheet.iter_rows()
 
 
 def _has_numbers(sheet: Any) -> bool:
-    return any(is_number(str(value)) for row in _cells(sheet, values_only=True) for value in row)
+    return any(is_number(str(cell.value)) for row in _cells(sheet) for cell in row)
 
 
-def _uncomputed_formulas(values: Any, formulas: Any) -> list[str]:
-    """A remark on the formulas of a sheet that have no stored value, as when a script wrote them."""
-    rows = _cells(formulas, values_only=False)
-    places = {(cell.row, cell.column) for row in rows for cell in row if cell.data_type == "f"}
-    # A formula whose stored value is the empty text has another data type.
-    empty = [
-        cell.coordinate
-        for row in (_cells(values, values_only=False) if places else ())
-        for cell in row
-        if cell.value is None
-        and cell.data_type == "n"
-        and (getattr(cell, "row", 0), getattr(cell, "column", 0)) in places
-    ]
-    if not empty:
-        return []
-    return [
-        f"The sheet {values.title!r} has {count_of(len(empty), 'formula')} with no stored value, first in "
-        f"{empty[0]}; open the workbook in a spreadsheet program and save it."
-    ]
+def _rows(values: Any, written: Any) -> tuple[Rows, list[str]]:
+    """A sheet's rows, and its formulas with no value. `written` has the formulas and the formats."""
+    rows, uncomputed, filled, widest = {}, [], 0, 0
+    for line, (stored, cells) in enumerate(zip(_cells(values), _cells(written), strict=True), 1):
+        row = [own.value for own in stored]
+        for place, (own, cell) in enumerate(zip(stored, cells, strict=True)):
+            if own.data_type != "n":  # such as a formula whose stored value is the empty text
+                continue
+            if own.value is None:
+                uncomputed += [cell.coordinate] if cell.data_type == "f" else []
+            elif _is_time_format(cell.number_format) and 0 <= own.value < _LAST_DAY:
+                row[place] = _time(own.value, cell.number_format, written.parent.epoch)
+        if columns := [column for column, value in enumerate(row, 1) if value is not None]:
+            rows[line], filled, widest = row[: columns[-1]], filled + len(columns), max(widest, columns[-1])
+            check_size(len(rows), widest, filled)
+    return rows, uncomputed
+
+
+def _time(days: float, number_format: str, epoch: datetime.datetime) -> str:
+    """A date, or else a clock time whose hours may go past 24. A float of days is good to 10 microseconds."""
+    span = datetime.timedelta(seconds=round(days * 86_400, 5))
+    if is_datetime(STRIP_RE.sub("", number_format).lower()) != "time":
+        return str(epoch + span)
+    hours, rest = divmod(span, datetime.timedelta(hours=1))
+    return f"{hours:02}{str(rest)[1:]}"
