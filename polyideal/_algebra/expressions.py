@@ -178,15 +178,24 @@ def length(expression: Sum) -> int:
     return total
 
 
+def map_terms(expression: Sum, change: Callable[[Product], Product]) -> Sum:
+    """Pass each product through `change`, those inside its functions and brackets first."""
+
+    def base(value: int | Call) -> int | Call:
+        return Call(value.function, map_terms(value.argument, change)) if isinstance(value, Call) else value
+
+    return Sum(tuple(change(Product(c, tuple((base(b), e) for b, e in ps))) for c, ps in expression.terms))
+
+
 def renumbered(expression: Sum, positions: Mapping[int, int] | Sequence[int]) -> Sum:
     """The same expression for a table in which column i has moved to `positions[i]`."""
 
-    def moved(base: int | Call) -> int | Call:
-        if isinstance(base, Call):
-            return Call(base.function, renumbered(base.argument, positions))
-        return int(positions[base])
+    def moved(term: Product) -> Product:
+        return term._replace(
+            powers=tuple((b if isinstance(b, Call) else int(positions[b]), e) for b, e in term.powers)
+        )
 
-    return Sum(tuple(Product(c, tuple((moved(b), e) for b, e in powers)) for c, powers in expression.terms))
+    return map_terms(expression, moved)
 
 
 def map_constants(expression: Sum, change: Callable[[float], Any]) -> Sum:

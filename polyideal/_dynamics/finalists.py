@@ -49,7 +49,7 @@ def finalists(
         )
         variance = problem.floor / problem.count
         problem = Problem(problem.X[:, columns], problem.target, problem.weights, problem.transform, variance)
-        forms = Forms(functions, fractional=True, brackets=True, max_terms=MOST_TERMS)
+        forms = Forms(functions, max_terms=MOST_TERMS)
         search = Search(problem, forms, fresh=thorough)
         search.add([*known, *plain], relax=False)
         if len(columns) <= FEW_VARIABLES:

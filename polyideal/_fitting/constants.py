@@ -1,11 +1,12 @@
 """The fitted constants of one form in one or many groups of rows, with their errors."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from polyideal._fitting.estimate import Estimate
+from polyideal._fitting.estimate import Estimate, square_factor
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,15 @@ class GroupConstants:
     factors: np.ndarray  # (groups, constants, constants)
     undetermined: np.ndarray  # (groups, constants): whether other values fit equally well
     freedom: float  # the degrees of freedom of the errors' level; infinite if that is known
+
+    @classmethod
+    def of_one_group(cls, names: Sequence[str], values: Any, factor: np.ndarray, freedom: float) -> Self:
+        """`factor` times its transpose is the covariance of the values."""
+        count = len(names)
+        square, none = np.zeros((1, count, count)), np.zeros((1, count), dtype=bool)
+        narrow = square_factor(factor) if factor.size else factor[:, :0]
+        square[0, :, : narrow.shape[1]] = narrow
+        return cls(tuple(names), (None,), ~none[0], np.array([values]), square, none, freedom)
 
     @property
     def standard_errors(self) -> np.ndarray:

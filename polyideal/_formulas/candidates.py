@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from polyideal._algebra.expressions import Product, Sum, constants, evaluate, gradient, sum_of
+from polyideal._algebra.expressions import Product, Sum, constants, evaluate, gradient, map_terms, sum_of
 from polyideal._evidence.errors import ErrorModel
 from polyideal._evidence.formulas import FormulaJudgement, fit_target_errors
 from polyideal._evidence.judge import Context
@@ -16,7 +16,6 @@ from polyideal._evidence.residuals import Residuals
 from polyideal._fitting import nonlinear
 from polyideal._fitting.form_search import Grouping, regression
 from polyideal._formulas.inputs import Inputs
-from polyideal._formulas.units import extreme_units, in_units
 from polyideal._search.generation import Problem, fit_constants
 from polyideal._search.generation.customary_form import as_written
 from polyideal._search.generation.normal_form import normal_form
@@ -26,6 +25,7 @@ _FEW_LEVELS = 6  # a target with fewer distinct values is a flag or a grade, and
 _OVERFLOW = 1e60  # stands for a value that is not finite, so that its row is just far off
 _PULL = 4.0  # deviations, beyond which a row pulls no harder on a search
 _ITERATIONS = 10
+_DECADES = 6  # a column is searched in its own units unless they are more powers of ten from 1 than this
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,9 @@ class Data:
     def of(cls, inputs: Inputs, columns: list[int]) -> Self:
         """Of these columns, which must have no missing cell in `inputs`."""
         cells = np.column_stack([inputs.X[:, columns], inputs.y])
-        units, precision = extreme_units(cells), ErrorModel.of_digits(cells[:, -1:])
+        sizes = np.quantile(np.abs(cells), 0.9, axis=0, method="higher")
+        units = 10.0 ** (_DECADES * np.trunc(np.log10(np.where(sizes > 0, sizes, 1.0)) / _DECADES))
+        precision = ErrorModel.of_digits(cells[:, -1:])
         if len(np.unique(inputs.y)) < _FEW_LEVELS:
             precision = ErrorModel.exact(1)
         X, y = np.asfortranarray(cells[:, :-1] / units[:-1]), inputs.y / units[-1]
@@ -70,7 +72,17 @@ class Data:
 
     def written(self, expression: Sum) -> Sum:
         """In the user's units, as a person would write it."""
-        return as_written(normal_form(in_units(expression, self.units, self.units[-1]), self.plain))
+
+        def scaled(term: Product, size: float) -> Product:
+            return term if size == 1 else Product(float(term.coefficient * size), term.powers)
+
+        def in_units(term: Product) -> Product:
+            return scaled(
+                term, np.prod([self.units[b] ** -float(e) for b, e in term.powers if isinstance(b, int)])
+            )
+
+        terms = (scaled(term, self.units[-1]) for term in map_terms(expression, in_units).terms)
+        return as_written(normal_form(sum_of(*terms), self.plain))
 
     def regression(self, written: Sum, weights: np.ndarray) -> nonlinear.Problem:
         """Least squares for each group's constants, in the user's units."""

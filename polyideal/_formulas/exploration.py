@@ -1,7 +1,6 @@
 """Search in rounds on a few hundred rows, and after each round judge the best on all the rows."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 import numpy as np
 
@@ -118,7 +117,7 @@ class Exploration:
         is_plain = self._averaged or len(self.data.y) <= _SMALL_TABLE
         share = 1.0 if is_plain else min(1.5 * self.current.misfit_share, 1)
         smoothed = fitted + share * (problem.target - fitted)
-        starts, taken = linked_starts(problem, replace(self.forms, families=families), smoothed, steps)
+        starts, taken = linked_starts(problem, self.forms._replace(families=families), smoothed, steps)
         self.search.add(starts)
         return taken
 

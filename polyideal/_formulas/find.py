@@ -56,7 +56,7 @@ def find_formula(
     >>> find_formula(x, 3 * x / (2 + x), names=["x"]).rationalize().expression
     3*x/(x + 2)
     """
-    forms = Forms(read_functions(functions), fractional=True, brackets=True, max_terms=10)
+    forms = Forms(read_functions(functions))
     budget = check_integer("max_steps", max_steps)
     with Progress(progress) as bar, np.errstate(all="ignore"):
         inputs = quantities(read_inputs(X, y, names, noise, by))

@@ -25,7 +25,9 @@ _POWER_LINKS = (
     Link(np.log, np.reciprocal, "exp", 1, "exp"),
     Link(lambda y: y**-2, lambda y: -2 * y**-3, "", Fraction(-1, 2), "sqrt"),
 )
+_SINE = Link(np.sin, np.cos, "asin", 1, "sin", np.pi / 2)
 _COSINE = Link(np.cos, lambda y: -np.sin(y), "acos", 1, "cos", np.pi)
+_TANH = Link(np.tanh, lambda y: np.cosh(y) ** -2, "atanh", 1, "tanh", np.pi)
 _EXPONENTIAL = Link(np.exp, np.exp, "log", 1, "log", 200.0)
 _ONE_SIGN = 0.9  # the share of the rows that must have the same sign for a power or a logarithm of the target
 _COMPARED_ROWS = 30  # links are ranked as if on so few rows, which favours the one with a short sum
@@ -66,7 +68,8 @@ def _linked_problems(
     links = [(link, sign) for link in _POWER_LINKS if np.mean(sign * smoothed > 0) > _ONE_SIGN]
     links = links or [(_POWER_LINKS[0], 1.0)]  # a reciprocal may change its sign, at a pole
     size = np.quantile(np.abs(smoothed), 0.98)
-    links += [(_COSINE, 1.0)] if smoothed.min() >= 0 and 1 < size < _COSINE.bound else []
+    bounded = [_SINE, _TANH] + [_COSINE] * bool(smoothed.min() >= 0)
+    links += [(link, 1.0) for link in bounded if link.bound / 10 < size < link.bound]
     links += [(_EXPONENTIAL, sign) for sign in (1.0, -1.0) if size > 1 and forms.families]
     for link, sign in links:
         if link.needs and link.needs not in forms.functions:

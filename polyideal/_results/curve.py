@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple
 from warnings import warn
@@ -14,7 +14,7 @@ import numpy as np
 from scipy import special
 
 from polyideal._algebra.expressions import evaluate, variables
-from polyideal._algebra.notation import TEXT, Notation
+from polyideal._algebra.notation import HTML, LATEX, TEXT, UNICODE, Notation
 from polyideal._algebra.printing import count_of, format_number
 from polyideal._algebra.sympy_equations import to_tree
 from polyideal._checks import check_choice
@@ -22,10 +22,13 @@ from polyideal._data.columns import Columns
 from polyideal._data.groups import read_groups
 from polyideal._data.noise import read_errors
 from polyideal._data.table import Table, read_table
+from polyideal._evidence.doubts import Doubt, dump_doubts, read_doubts
 from polyideal._fitting.constants import GroupConstants
 from polyideal._fitting.estimate import Estimate
 from polyideal._results import files
+from polyideal._results.base import Result
 from polyideal._results.judged import Judged
+from polyideal._results.ranking import Standing
 from polyideal._terms.parametric import ParametricForm
 
 if TYPE_CHECKING:
@@ -43,35 +46,6 @@ class Derived(NamedTuple):
 
     def __str__(self) -> str:
         return format_measured(self.value, self.standard_error)
-
-
-@dataclass(frozen=True, eq=False)
-class Curve:
-    """The target as a form in some columns. The form's variables are `columns`, and then the constants."""
-
-    form: ParametricForm
-    columns: Columns
-    constants: GroupConstants
-    by: str | None  # the column with the groups' labels
-    ranges: np.ndarray  # the least fitted value of each column, and then the greatest
-    noise: tuple[float, float]  # of a new measurement of the target: additive, and as a share of the value
-    error_column: str | None = None  # the column that held the target's errors
-
-    def at(self, X: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The values and their standard errors. They are NaN where a cell or the group is missing."""
-        with np.errstate(all="ignore"):
-            values, gradients = self.form.in_parameters(X, self.constants.values[groups])
-            values[np.isnan(X[:, self.inputs]).any(axis=1) | (groups < 0)] = np.nan
-            return values, self.constants.errors_of(gradients, groups)
-
-    def band(self, values: np.ndarray, errors: np.ndarray, level: float) -> np.ndarray:
-        """The (rows, 2) ends of the intervals, by Student's t."""
-        reach = special.stdtrit(self.constants.freedom, (1 + level) / 2)
-        return values[:, None] + np.outer(errors, [-reach, reach])
-
-    @property
-    def inputs(self) -> list[int]:
-        return [place for place in variables(self.form.expression) if place < self.form.columns]
 
 
 class WithConstants(Judged):
@@ -127,19 +101,49 @@ class WithConstants(Judged):
         return lines
 
 
-class Predicting(WithConstants):
-    """A result that predicts a column.
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Predicting(Result, WithConstants):
+    """A result that gives its target as a form in some columns, whose further variables are the constants.
 
     Where the groups were given as labels and not as a column, each method takes those of its rows as `by`.
     """
 
+    _noun = "line"
+
+    doubts: tuple[Doubt, ...]
+    chi_square: float | None
+    _columns: Columns
+    _constants: GroupConstants
+    _by: str | None  # the column with the groups' labels
+    _ranges: np.ndarray  # the least fitted value of each of the form's columns, and then the greatest
+    _noise: tuple[float, float]  # of a new measurement of the target: additive, and as a share of the value
+    _error_column: str | None  # the column that held the target's errors
+    _standing: Standing | None
+
     @property
     @abstractmethod
-    def _curve(self) -> Curve: ...
+    def _form(self) -> ParametricForm: ...
 
+    @property
+    @abstractmethod
+    def _names(self) -> list[str]:
+        """Those of the form's variables."""
+
+    @abstractmethod
     def _table(self, X: Any) -> Table:
-        """The table whose points have the curve's columns."""
-        return read_table(X, like=self._curve.columns)
+        """The table whose points have the form's columns."""
+
+    @abstractmethod
+    def _statement(self, notation: Notation) -> str:
+        """The equation, under which the constants are listed."""
+
+    @property
+    def standard_errors(self) -> dict[str, Any]:
+        """By the constants' names. One that differs between groups has a dict by label.
+
+        The error is infinite for a constant that the data cannot determine.
+        """
+        return self._constants.by_name(self._constants.standard_errors)
 
     def _whole_table(self, X: Any) -> Table:
         """The table in which columns of labels and of errors are looked up."""
@@ -150,14 +154,13 @@ class Predicting(WithConstants):
 
         Columns are matched by name, or else by position. Rows far outside the fitted range raise one warning.
         """
-        curve, table = self._curve, self._inputs(X)
-        if curve.constants.labels != (None,):
-            return curve.at(*self._located(table, by))[0]
-        tree, values = curve.form.expression, curve.constants.values
+        form, table, values = self._form, self._inputs(X), self._constants.values
+        if self._constants.labels != (None,):
+            return self._at(*self._located(table, by))[0]
 
         def block(X: np.ndarray) -> np.ndarray:
-            found = evaluate(tree, np.c_[X, values.repeat(len(X), axis=0)])
-            return np.where(np.isnan(X[:, curve.inputs]).any(axis=1), np.nan, found)[:, None]
+            found = evaluate(form.expression, np.c_[X, values.repeat(len(X), axis=0)])
+            return np.where(np.isnan(X[:, self._needed]).any(axis=1), np.nan, found)[:, None]
 
         return table.points.map(block, 1)[:, 0]
 
@@ -174,25 +177,39 @@ class Predicting(WithConstants):
         if not (isinstance(level, Real) and 0 < float(level) < 1):
             raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
         table = self._inputs(X)
-        values, errors = self._curve.at(*self._located(table, by))
+        values, errors = self._at(*self._located(table, by))
         if kind == "prediction":
             given = self._given_errors(table, values, noise)
-            additive, relative = self._curve.noise
+            additive, relative = self._noise
             errors = np.hypot(errors, np.where(np.isnan(given), np.hypot(additive, relative * values), given))
-        return self._curve.band(values, errors, level)
+        return self._band(values, errors, level)
+
+    @property
+    def _needed(self) -> list[int]:
+        return [place for place in variables(self._form.expression) if place < self._form.columns]
+
+    @np.errstate(all="ignore")
+    def _at(self, X: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The values and their standard errors. They are NaN where a cell or the group is missing."""
+        values, gradients = self._form.in_parameters(X, self._constants.values[groups])
+        values[np.isnan(X[:, self._needed]).any(axis=1) | (groups < 0)] = np.nan
+        return values, self._constants.errors_of(gradients, groups)
+
+    def _band(self, values: np.ndarray, errors: np.ndarray, level: float) -> np.ndarray:
+        """The (rows, 2) ends of the intervals, by Student's t."""
+        reach = special.stdtrit(self._constants.freedom, (1 + level) / 2)
+        return values[:, None] + np.outer(errors, [-reach, reach])
 
     def _inputs(self, X: Any, *, warns: bool = True) -> Table:
-        curve, table = self._curve, self._table(X)
-        for place in sorted(set(table.absent) & set(curve.inputs)):
-            raise ValueError(
-                f"The column {curve.columns.names[place]!r} is missing, and the equation needs it."
-            )
+        needed, table = self._needed, self._table(X)
+        for place in sorted(set(table.absent) & set(needed)):
+            raise ValueError(f"The column {self._names[place]!r} is missing, and the equation needs it.")
         if warns and not table.points.distributed:
-            (low, high), seen = curve.ranges, table.points.summary
+            (low, high), seen = self._ranges, table.points.summary
             is_far = np.maximum(low - seen.low, seen.high - high) > _FAR * (high - low)
-            for place in [place for place in curve.inputs if is_far[place]][:1]:
+            for place in [place for place in needed if is_far[place]][:1]:
                 warn(
-                    f"Some rows lie far outside the fitted range of {curve.columns.names[place]!r}, which is "
+                    f"Some rows lie far outside the fitted range of {self._names[place]!r}, which is "
                     f"{low[place]:g} to {high[place]:g}; the equation was not tested there.",
                     stacklevel=3,
                 )
@@ -201,20 +218,20 @@ class Predicting(WithConstants):
     def _located(self, table: Table, by: Any) -> tuple[np.ndarray, np.ndarray]:
         """All the points, and the group of each."""
         points = table.points.take(np.arange(table.points.summary.rows))
-        return points, self._group_codes(table, by, self._curve.by)
+        return points, self._group_codes(table, by)
 
-    def _group_codes(self, table: Table, by: Any, column: str | None) -> np.ndarray:
+    def _group_codes(self, table: Table, by: Any) -> np.ndarray:
         """The fitted group of each row, from `by` or else from the column that held the labels."""
         labels = self._constants.labels
         if labels == (None,):
             return read_groups(None, table).codes
-        if by is None and column is None:
+        if by is None and self._by is None:
             raise ValueError("The constants differ between groups, so give each row's label as by=.")
-        return read_groups(column if by is None else by, self._whole_table(table.source)).among(labels)
+        return read_groups(self._by if by is None else by, self._whole_table(table.source)).among(labels)
 
     def _given_errors(self, table: Table, values: np.ndarray, noise: Any) -> np.ndarray:
         """From `noise`, or else from the table's column of errors. Without either they are NaN."""
-        whole, column = self._whole_table(table.source), self._curve.error_column
+        whole, column = self._whole_table(table.source), self._error_column
         names = [name for place, name in enumerate(whole.columns.names) if place not in whole.absent]
         if noise is None and column not in names:
             return np.full(len(values), np.nan)
@@ -222,27 +239,22 @@ class Predicting(WithConstants):
             return whole.points.select([whole.columns.names.index(column)]).take(np.arange(len(values)))[:, 0]
         return read_errors([noise], Columns(("the target",)), whole).deviations(values[:, None])[:, 0]
 
-    def _plot(
-        self, X: Any, y: np.ndarray, texts: Sequence[str], by: Any, noise: Any, ax: Axes | None
-    ) -> Axes:
-        """Draw `y` against the one column that varies within the groups, or else against its prediction.
-
-        `texts` holds the target's name and the equation.
-        """
+    def _plot(self, X: Any, y: np.ndarray, target: str, by: Any, noise: Any, ax: Axes | None) -> Axes:
+        """Draw `y` against the one column that varies within the groups, or else against its prediction."""
         from polyideal._plots.curves import Series, is_wide, plot_curves
 
-        curve, table = self._curve, self._inputs(X, warns=False)
+        table = self._inputs(X, warns=False)
         points, groups = self._located(table, by)
         if len(y) != len(points):
             raise ValueError(f"y has {len(y):,} values for {count_of(len(points), 'row')}.")
-        fitted = curve.at(points, groups)[0]
+        fitted = self._at(points, groups)[0]
         errors = self._given_errors(table, fitted, noise)
         rows = np.flatnonzero(np.isfinite(fitted) & np.isfinite(y))
         if not len(rows):
             raise ValueError("No row has the target and all the columns that the equation uses.")
         rows = np.sort(np.random.default_rng(0).permutation(rows)[:_DRAWN_ROWS])
         members = [rows[groups[rows] == group] for group in np.unique(groups[rows])]
-        varying = [place for place in curve.inputs if any(np.ptp(points[own, place]) for own in members)]
+        varying = [place for place in self._needed if any(np.ptp(points[own, place]) for own in members)]
         across = points[:, varying[0]] if len(varying) == 1 else fitted
         spaced, series = np.geomspace if is_wide(across[rows]) else np.linspace, []
         for own in members:
@@ -250,12 +262,53 @@ class Predicting(WithConstants):
             line, band = grid, None
             if len(varying) == 1:
                 path = np.where(np.arange(points.shape[1]) == varying[0], grid[:, None], points[own[0]])
-                line, spread = curve.at(path, np.full(len(grid), group))
-                band = curve.band(line, spread, 0.95)
-            label = curve.constants.labels[group]
+                line, spread = self._at(path, np.full(len(grid), group))
+                band = self._band(line, spread, 0.95)
+            label = self._constants.labels[group]
             series.append(Series(label, across[own], y[own], fitted[own], errors[own], grid, line, band))
-        name = curve.columns.names[varying[0]] if len(varying) == 1 else f"{texts[0]} by the equation"
-        return plot_curves(series, [name, texts[0]], texts[1], curve.by, ax)
+        name = self._names[varying[0]] if len(varying) == 1 else f"{target} by the equation"
+        return plot_curves(series, [name, target], self._statement(UNICODE), self._by, ax)
+
+    @cached_property
+    def _lines(self) -> dict[type, list[str]]:
+        """Those of the constants, by the kind of notation."""
+        return {type(notation): self._constant_lines(notation) for notation in (TEXT, LATEX, HTML)}
+
+    def _count(self) -> int:
+        return 1 + len(self._lines[Notation])
+
+    def _equation(self, index: int, notation: Notation, *, most: int | None) -> str:
+        return self._lines[type(notation)][index - 1] if index else self._statement(notation)
+
+    def _to_document(self) -> dict[str, Any]:
+        return {
+            **files.dump_columns(self._columns),
+            "constants": dump_constants(self._constants),
+            "by": self._by,
+            "ranges": self._ranges.tolist(),
+            "noise": self._noise,
+            "error_column": self._error_column,
+            "chi_square": self.chi_square,
+            "standing": self._standing,
+            "doubts": dump_doubts(self.doubts),
+        }
+
+    @staticmethod
+    def _read_fields(document: dict[str, Any], width: int) -> dict[str, Any]:
+        """The fields of this class, for a form in `width` columns."""
+        if document["version"] < 3:  # it had no groups, ranges or score
+            empty = dict.fromkeys(["by", "error_column", "chi_square", "standing"])
+            document = {**document, **empty, "ranges": np.outer([-1e300, 1e300], np.ones(width))}
+        return {
+            "doubts": read_doubts(document["doubts"]),
+            "chi_square": document["chi_square"] and float(files.read_floats(document["chi_square"])),
+            "_columns": files.read_columns(document),
+            "_by": document["by"] and str(document["by"]),
+            "_ranges": files.read_floats(document["ranges"], 2, width),
+            "_noise": tuple(files.read_floats(document["noise"], 2).tolist()),
+            "_error_column": document["error_column"] and str(document["error_column"]),
+            "_standing": document["standing"] and Standing.from_document(document["standing"]),
+        }
 
 
 def format_measured(value: float, error: float, notation: Notation = TEXT) -> str:

@@ -4,29 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from polyideal._algebra import expressions
 from polyideal._algebra.expression_printing import factored, format_expression
 from polyideal._algebra.expressions import Sum
-from polyideal._algebra.notation import TEXT, UNICODE, Notation, printable
+from polyideal._algebra.notation import Notation, printable
 from polyideal._algebra.printing import DIGITS, count_of, format_number
 from polyideal._algebra.symbolic import symbols
 from polyideal._checks import check_integer
 from polyideal._data.columns import Columns
 from polyideal._data.table import Table, read_table
-from polyideal._evidence.doubts import Doubt, dump_doubts, read_doubts
 from polyideal._fitting.constants import GroupConstants
-from polyideal._fitting.estimate import square_factor
 from polyideal._fitting.exact_constants import with_exact_constants
 from polyideal._results import files
-from polyideal._results.base import Result
-from polyideal._results.curve import Curve, Predicting, dump_constants, read_constants
+from polyideal._results.curve import Predicting, read_constants
 from polyideal._results.formula_alternatives import Alternatives
-from polyideal._results.ranking import Standing
 from polyideal._terms.parametric import ParametricForm
 
 if TYPE_CHECKING:
@@ -34,10 +30,23 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MAX_DIGITS = 8  # of a printed constant
+# The saved fields that differ between a formula and its alternatives.
+_OWN_FIELDS = [
+    "expression",
+    "usual_form",
+    "constants",
+    "chi_square",
+    "standing",
+    "rmse",
+    "noise",
+    "explains",
+    "doubts",
+    "notes",
+]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Formula(Result, Predicting):
+class Formula(Predicting):
     """One column of a table in terms of the others.
 
     Attributes:
@@ -47,23 +56,14 @@ class Formula(Result, Predicting):
         usual_form: The name of the formula's form, such as "logistic", or None if it is no usual one.
     """
 
-    _kind: ClassVar[str] = "formula"
-    _noun = "line"
+    _kind = "formula"
+
     rmse: float
-    doubts: tuple[Doubt, ...]
-    chi_square: float | None
     usual_form: str | None
-    _columns: Columns  # without the target
-    _target: str
+    _target: str  # which is not among `_columns`
     _target_place: int | None  # where the target stood among the columns, if it was one of them
-    _tree: Sum
-    _constants: GroupConstants  # those of the tree, in its order
-    _by: str | None  # the column with the groups' labels
-    _error_column: str | None  # the column that held the target's errors
-    _ranges: np.ndarray  # the least value of each column, and then the greatest
-    _standing: Standing | None
+    _tree: Sum  # its constants are `_constants`, in their order
     _points: int
-    _noise: tuple[float, float]  # additive and relative; both are 0 if the fit is exact to rounding
     _explains: bool
     _notes: tuple[str, ...] = ()
     _alternatives: tuple[Formula, ...] = ()
@@ -75,7 +75,7 @@ class Formula(Result, Predicting):
             return expressions.to_sympy(self._tree, self._columns.names)
         constants = self._constants
         values = zip(symbols(constants.names), constants.values[0].tolist(), constants.shared, strict=True)
-        whole = expressions.to_sympy(self._curve.form.expression, [*self._columns.names, *constants.names])
+        whole = expressions.to_sympy(self._form.expression, self._names)
         return whole.subs({symbol: value for symbol, value, is_shared in values if is_shared})
 
     @property
@@ -87,11 +87,6 @@ class Formula(Result, Predicting):
     def alternatives(self) -> Alternatives:
         """Other formulas that trade length for error, the likeliest first."""
         return Alternatives(self, self._alternatives)
-
-    @property
-    def standard_errors(self) -> dict[str, Any]:
-        """By the constants' names, as in `constants`. One that differs between groups has a dict by label."""
-        return self._constants.by_name(self._constants.standard_errors)
 
     def rationalize(self) -> Self:
         """A copy with fractions and multiples of π for the constants whose errors rule out coincidence.
@@ -121,18 +116,19 @@ class Formula(Result, Predicting):
             y = named.points.select([named.columns.names.index(name)]).map(np.asarray, 1)
             X = X if hasattr(X, "columns") else np.delete(X, named.columns.names.index(name), axis=1)
         target = np.asarray(read_table(y).points.map(np.asarray, 1))[:, 0]
-        return self._plot(X, target, [self._target, self._equation(0, UNICODE, most=None)], by, noise, ax)
+        return self._plot(X, target, self._target, by, noise, ax)
 
     @property
     def _is_grouped(self) -> bool:
         return len(self._constants.labels) > 1
 
     @cached_property
-    def _curve(self) -> Curve:
-        form = ParametricForm.of_constants(self._tree, len(self._columns.names))
-        return Curve(
-            form, self._columns, self._constants, self._by, self._ranges, self._noise, self._error_column
-        )
+    def _form(self) -> ParametricForm:
+        return ParametricForm.of_constants(self._tree, len(self._columns.names))
+
+    @property
+    def _names(self) -> list[str]:
+        return [*self._columns.names, *self._constants.names]
 
     def _table(self, X: Any) -> Table:
         """An array may still hold the target."""
@@ -165,24 +161,17 @@ class Formula(Result, Predicting):
         kind = "Doubtful formula" if self.doubtful else "Formula"
         return f"{kind} for {printable(self._target)} from {rows}: {quality}"
 
-    def _count(self) -> int:
-        return 1 + len(self._lines(TEXT))
+    def _constant_lines(self, notation: Notation) -> list[str]:
+        """An exact formula has no noise, and its equation says it all."""
+        return super()._constant_lines(notation) if any(self._noise) or self._is_grouped else []
 
-    @cached_property
-    def _lines(self) -> Any:
-        """From a notation to the constants with their errors, unless the equation says it all."""
-        return cache(self._constant_lines) if any(self._noise) or self._is_grouped else lambda _: []
-
-    def _equation(self, index: int, notation: Notation, *, most: int | None) -> str:
-        if index:
-            return self._lines(notation)[index - 1]
+    def _statement(self, notation: Notation) -> str:
         sign = notation.approximately if any(self._noise) else "="
         return f"{notation.name(self._target)} {sign} {self._right_side(notation)}"
 
     def _right_side(self, notation: Notation) -> str:
         if self._is_grouped:
-            names = [*self._columns.names, *self._constants.names]
-            return format_expression(self._curve.form.expression, names, notation)
+            return format_expression(self._form.expression, self._names, notation)
         return format_expression(self._tree, self._columns.names, notation, self._digits())
 
     def _digits(self) -> int:
@@ -200,74 +189,46 @@ class Formula(Result, Predicting):
         return [printable(note) for note in (*named, *self.notes)]
 
     def _to_document(self) -> dict[str, Any]:
-        return {
-            **files.dump_columns(self._columns),
+        document = {
+            **super()._to_document(),
             "target": self._target,
             "target_place": self._target_place,
             "points": self._points,
-            "by": self._by,
-            "error_column": self._error_column,
-            "ranges": self._ranges.tolist(),
-            **self._own_fields(),
-            "alternatives": [other._own_fields() for other in self._alternatives],
-        }
-
-    def _own_fields(self) -> dict[str, Any]:
-        """Those that differ between a formula and its alternatives."""
-        return {
             "expression": expressions.to_json(self._tree),
             "usual_form": self.usual_form,
-            "constants": dump_constants(self._constants),
-            "chi_square": self.chi_square,
-            "standing": self._standing,
             "rmse": self.rmse,
-            "noise": self._noise,
             "explains": self._explains,
-            "doubts": dump_doubts(self.doubts),
             "notes": self._notes,
         }
+        others = (other._to_document() for other in self._alternatives)
+        return document | {"alternatives": [{key: other[key] for key in _OWN_FIELDS} for other in others]}
 
     @classmethod
     def _from_document(cls, document: dict[str, Any]) -> Self:
-        columns = files.read_columns(document)
-        width, rows = len(columns.names), check_integer("points", document["points"])
-        if document["version"] < 3:  # it had no groups, ranges or score
-            empty = dict.fromkeys(["by", "error_column"])
-            document = {**document, **empty, "ranges": np.outer([-1e300, 1e300], np.ones(width))}
-        place, by, error_column = (document[key] for key in ("target_place", "by", "error_column"))
-
-        def read(fields: dict[str, Any]) -> Any:
-            tree = expressions.from_json(fields["expression"], width)
-            count = len(expressions.constants(tree))
-            if document["version"] < 3:
-                fields = {**fields, **dict.fromkeys(["usual_form", "chi_square", "standing"])}
-                factor = fields["error_factor"]
-                factor = files.read_floats(factor, count, len(factor[0]) if factor else 0)
-                constants = constants_of(tree, factor, columns, max(rows - count, 1))
-            elif len((constants := read_constants(fields["constants"])).names) != count:
-                raise ValueError("the formula has another number of constants than are listed")
-            additive, relative = files.read_floats(fields["noise"], 2).tolist()
-            return cls(
-                rmse=float(files.read_floats(fields["rmse"])),
-                doubts=read_doubts(fields["doubts"]),
-                chi_square=fields["chi_square"] and float(files.read_floats(fields["chi_square"])),
-                usual_form=fields["usual_form"] and str(fields["usual_form"]),
-                _columns=columns,
-                _target=str(document["target"]),
-                _target_place=None if place is None else int(files.read_integers(place, width + 1)),
-                _tree=tree,
-                _constants=constants,
-                _by=by and str(by),
-                _error_column=error_column and str(error_column),
-                _ranges=files.read_floats(document["ranges"], 2, width),
-                _standing=fields["standing"] and Standing.from_document(fields["standing"]),
-                _points=rows,
-                _noise=(additive, relative),
-                _explains=bool(fields["explains"]),
-                _notes=tuple(map(str, fields["notes"])),
-            )
-
-        return replace(read(document), _alternatives=tuple(map(read, document["alternatives"])))
+        columns, rows = files.read_columns(document), check_integer("points", document["points"])
+        width, place = len(columns.names), document["target_place"]
+        tree = expressions.from_json(document["expression"], width)
+        count = len(expressions.constants(tree))
+        if "error_factor" in document:  # as in version 2
+            factor = document["error_factor"]
+            factor = files.read_floats(factor, count, len(factor[0]) if factor else 0)
+            constants = constants_of(tree, factor, columns, max(rows - count, 1))
+        elif len((constants := read_constants(document["constants"])).names) != count:
+            raise ValueError("the formula has another number of constants than are listed")
+        others = ({**document, **fields, "alternatives": []} for fields in document["alternatives"])
+        return cls(
+            **cls._read_fields(document, width),
+            rmse=float(files.read_floats(document["rmse"])),
+            usual_form=document.get("usual_form") and str(document["usual_form"]),
+            _target=str(document["target"]),
+            _target_place=None if place is None else int(files.read_integers(place, width + 1)),
+            _tree=tree,
+            _constants=constants,
+            _points=rows,
+            _explains=bool(document["explains"]),
+            _notes=tuple(map(str, document["notes"])),
+            _alternatives=tuple(map(cls._from_document, others)),
+        )
 
 
 def constant_names(count: int, columns: Columns) -> tuple[str, ...]:
@@ -280,9 +241,5 @@ def constant_names(count: int, columns: Columns) -> tuple[str, ...]:
 
 def constants_of(tree: Sum, factor: np.ndarray, columns: Columns, freedom: float) -> GroupConstants:
     """The constants of a formula without groups. `factor` times its transpose is their covariance."""
-    values = np.array([expressions.constants(tree)])
-    count, square = values.size, np.zeros((1, values.size, values.size))
-    narrow = square_factor(factor) if factor.size else factor[:, :0]
-    square[0, :, : narrow.shape[1]] = narrow
-    names, none = constant_names(count, columns), np.zeros(values.shape, dtype=bool)
-    return GroupConstants(names, (None,), ~none[0], values, square, none, freedom)
+    values = expressions.constants(tree)
+    return GroupConstants.of_one_group(constant_names(len(values), columns), values, factor, freedom)

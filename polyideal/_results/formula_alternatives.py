@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
-from polyideal._algebra.expressions import Sum, length
-from polyideal._algebra.notation import UNICODE, Notation
+from polyideal._algebra.expressions import length
+from polyideal._algebra.notation import UNICODE
 from polyideal._algebra.printing import count_of, format_number
 from polyideal._results.report import Math, Report
 
@@ -15,23 +15,13 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class _Formula(Protocol):
-    @property
-    def rmse(self) -> float: ...
-    @property
-    def _tree(self) -> Sum: ...
-    @property
-    def expression(self) -> Any: ...
-    def _right_side(self, notation: Notation) -> str: ...
-
-
 class Alternatives(Report, Sequence[Any]):
     """A sequence of formulas, the likeliest first. Its printed table and its plot show the chosen one too.
 
     The length of a formula is the number of its columns, constants, exponents and functions.
     """
 
-    def __init__(self, chosen: _Formula, others: Sequence[_Formula]) -> None:
+    def __init__(self, chosen: Any, others: Sequence[Any]) -> None:
         self._chosen, self._others = chosen, others
 
     def __len__(self) -> int:

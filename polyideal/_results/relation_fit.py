@@ -11,19 +11,15 @@ import numpy as np
 
 from polyideal._algebra import expressions
 from polyideal._algebra.expression_printing import format_expression
-from polyideal._algebra.notation import HTML, LATEX, TEXT, Notation
+from polyideal._algebra.notation import TEXT, UNICODE, Notation
 from polyideal._algebra.printing import count_of, format_number
 from polyideal._algebra.symbolic import symbols
-from polyideal._data.columns import Columns
 from polyideal._data.table import Table, read_table
-from polyideal._evidence.doubts import Doubt, dump_doubts, read_doubts
 from polyideal._fitting.constants import GroupConstants
 from polyideal._fitting.orthogonal import distances_to
 from polyideal._results import files
-from polyideal._results.base import Result
-from polyideal._results.curve import Curve, Predicting, dump_constants, read_constants
-from polyideal._results.ranking import Standing
-from polyideal._terms.parametric import ParametricEquation
+from polyideal._results.curve import Predicting, dump_constants, read_constants
+from polyideal._terms.parametric import ParametricEquation, ParametricForm
 
 if TYPE_CHECKING:
     import sympy
@@ -33,7 +29,7 @@ _GIVEN_DIGITS = 15  # of a number that the user wrote
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class RelationFit(Result, Predicting):
+class RelationFit(Predicting):
     """An equation of known form with its fitted parameters.
 
     Attributes:
@@ -42,20 +38,10 @@ class RelationFit(Result, Predicting):
     """
 
     _kind = "fitted relation"
-    _noun = "line"
 
-    doubts: tuple[Doubt, ...]
-    chi_square: float | None
-    _columns: Columns
     _used: tuple[int, ...]  # the positions of the equation's columns
     _written: ParametricEquation
-    _constants: GroupConstants
-    _by: str | None  # the column with the groups' labels
     _scale: np.ndarray  # the spread of each of the equation's columns
-    _ranges: np.ndarray  # their least values, and then their greatest
-    _noise: tuple[float, float]  # of the target's side: additive, and as a share of the value
-    _error_column: str | None  # the column that held the target's errors
-    _standing: Standing | None
     _counts: tuple[int, ...]  # the table's rows, the complete ones that were seen, and those fitted
     _summary: tuple[str, ...]  # sentences on the method, the residuals and the data
 
@@ -63,11 +49,6 @@ class RelationFit(Result, Predicting):
     def parameters(self) -> dict[str, Any]:
         """The fitted values, by name. One that differs between groups is a dict by label."""
         return self._constants.by_name(self._constants.values)
-
-    @property
-    def standard_errors(self) -> dict[str, Any]:
-        """As `parameters`. The error is infinite for a parameter that the data cannot determine."""
-        return self._constants.by_name(self._constants.standard_errors)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -86,7 +67,7 @@ class RelationFit(Result, Predicting):
         table, constants = self._complete_table(X), self._constants
         if len(constants.labels) == 1:
             return table.points.map(lambda block: self._distances(block, constants.values)[:, None], 1)[:, 0]
-        groups = self._group_codes(table, by, self._by)
+        groups = self._group_codes(table, by)
         found = self._distances(table.points.take(np.arange(len(groups))), constants.values[groups])
         return np.where(groups < 0, np.nan, found)
 
@@ -100,10 +81,10 @@ class RelationFit(Result, Predicting):
         from polyideal._plots.laws import plot_row_distances
         from polyideal._plots.zero_sets import draw_zero_sets, drawn_rows
 
-        points, label = self._complete_table(X).points, self._equation(0, TEXT, most=None)
+        points, label = self._complete_table(X).points, self._statement(UNICODE)
         if curve := self._written.explicit:
             target = expressions.evaluate(curve.side, points.take(np.arange(points.summary.rows)))
-            return self._plot(X, target, [self._side(curve.side, TEXT), label], by, noise, ax)
+            return self._plot(X, target, self._side(curve.side, UNICODE), by, noise, ax)
         form, values = self._written.form, self._constants.values
         if len(values) > 1:
             return plot_row_distances(self.distances(X, by=by), label, ax)
@@ -111,21 +92,17 @@ class RelationFit(Result, Predicting):
             return plot_row_distances(self._distances(drawn_rows(points), values), label, ax)
         return draw_zero_sets(lambda grid: form.with_parameters(values[0])(grid)[0], points, [label], ax)
 
-    @cached_property
-    def _curve(self) -> Curve:
+    @property
+    def _form(self) -> ParametricForm:
         if not (solved := self._written.solved):
             raise ValueError(
                 "The equation is implicit, so it predicts no column; fit it as sympy.Eq(column, ...), "
                 "or use distances()."
             )
-        columns = self._columns.select(self._used)
-        return Curve(
-            solved.form, columns, self._constants, self._by, self._ranges, self._noise, self._error_column
-        )
+        return solved.form
 
     @property
     def _names(self) -> list[str]:
-        """Those of the expression's variables."""
         return [*(self._columns.names[column] for column in self._used), *self._constants.names]
 
     def _table(self, X: Any) -> Table:
@@ -170,19 +147,9 @@ class RelationFit(Result, Predicting):
         by = f" by {TEXT.name(self._by)}" if self._by else ""
         return f"{count_of(len(constants.listed[0]), 'parameter')} fitted to {rows}{groups}{by}"
 
-    def _count(self) -> int:
-        return 1 + len(self._lines[Notation])
-
-    def _equation(self, index: int, notation: Notation, *, most: int | None) -> str:
-        if index:
-            return self._lines[type(notation)][index - 1]
+    def _statement(self, notation: Notation) -> str:
         left, right = (self._side(side, notation) for side in (self._written.left, self._written.right))
         return f"{left} {notation.approximately} {right}"
-
-    @cached_property
-    def _lines(self) -> dict[type, list[str]]:
-        """Those of the constants, by the kind of notation."""
-        return {type(notation): self._constant_lines(notation) for notation in (TEXT, LATEX, HTML)}
 
     def _side(self, side: expressions.Sum, notation: Notation) -> str:
         return format_expression(side, self._names, notation, _GIVEN_DIGITS)
@@ -199,20 +166,12 @@ class RelationFit(Result, Predicting):
 
     def _to_document(self) -> dict[str, Any]:
         return {
-            **files.dump_columns(self._columns),
+            **super()._to_document(),
             "used": self._used,
             "sides": [expressions.to_json(side) for side in (self._written.left, self._written.right)],
-            "constants": dump_constants(self._constants),
-            "by": self._by,
             "scale": self._scale.tolist(),
-            "ranges": self._ranges.tolist(),
-            "noise": self._noise,
-            "error_column": self._error_column,
-            "chi_square": self.chi_square,
-            "standing": self._standing,
             "rows": self._counts,
             "summary": self._summary,
-            "doubts": dump_doubts(self.doubts),
         }
 
     @classmethod
@@ -225,45 +184,27 @@ class RelationFit(Result, Predicting):
         left, right = (
             expressions.from_json(side, len(used) + len(constants.names)) for side in document["sides"]
         )
-        additive, relative = files.read_floats(document["noise"], 2).tolist()
-        by, error_column, chi_square = (document[key] for key in ("by", "error_column", "chi_square"))
         return cls(
-            doubts=read_doubts(document["doubts"]),
-            chi_square=chi_square and float(files.read_floats(chi_square)),
-            _columns=columns,
+            **cls._read_fields(document, len(used)),
             _used=tuple(used),
             _written=ParametricEquation(left, right, len(used), len(constants.names)),
             _constants=constants,
-            _by=by and str(by),
             _scale=files.read_floats(document["scale"], len(used)),
-            _ranges=files.read_floats(document["ranges"], 2, len(used)),
-            _noise=(additive, relative),
-            _error_column=error_column and str(error_column),
-            _standing=document["standing"] and Standing.from_document(document["standing"]),
             _counts=tuple(files.read_integers(document["rows"], 2**53, 3).tolist()),
             _summary=tuple(map(str, document["summary"])),
         )
 
 
 def _from_version_2(document: dict[str, Any]) -> dict[str, Any]:
-    """Version 2 had no groups, ranges or score. Its distance stands in for the noise."""
-    count, distance = len(document["parameters"]), float(files.read_floats(document["distance"]))
-    matrix = files.read_floats(document["estimate"], count, max(len(document["estimate"][0]), 1))
-    constants = {
-        "names": document["parameters"],
-        "groups": [None],
-        "shared": [True] * count,
-        "values": [matrix[:, 0]],
-        "factors": [np.pad(matrix[:, 1:], ((0, 0), (0, count + 1 - matrix.shape[1])))],
-        "undetermined": [document["undetermined"]],
-        "freedom": max(document["rows"][2] - count, 1),
-    }
+    """Its distance stands in for the noise."""
+    names, distance = document["parameters"], float(files.read_floats(document["distance"]))
+    matrix = files.read_floats(document["estimate"], len(names), max(len(document["estimate"][0]), 1))
+    freedom = max(document["rows"][2] - len(names), 1)
+    constants = GroupConstants.of_one_group(names, matrix[:, 0], matrix[:, 1:], freedom)
     return {
         **document,
-        **dict.fromkeys(["by", "error_column", "chi_square", "standing"]),
         "sides": [document["equation"], []],
-        "constants": constants,
-        "ranges": np.outer([-1e300, 1e300], np.ones(len(document["used"]))),
+        "constants": dump_constants(constants) | {"undetermined": [document["undetermined"]]},
         "noise": [distance, 0],
         "summary": [f"Distance to the rows: {format_number(distance, 2)}."],
         "doubts": document["notes"],

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from polyideal._algebra.expressions import Number, Sum, all_powers, form
+from polyideal._algebra.expressions import Number, Sum, form
 from polyideal._search.generation.least_squares import ConstantsFit
 from polyideal._search.generation.problem import Forms, Problem, ScoredExpression
 
@@ -54,14 +54,8 @@ class Archive:
                 self.expanded.discard(key)
 
     def _allows(self, solution: ConstantsFit) -> bool:
-        expression = solution.expression
-        if len(expression.terms) > self.forms.max_terms or len(solution.constants) > max(
-            self.problem.count - 2, 1
-        ):
-            return False
-        if not self.forms.fractional and any(not isinstance(e, int) for _, e in all_powers(expression)):
-            return False
-        return solution.is_defined
+        is_short = len(solution.expression.terms) <= self.forms.max_terms
+        return is_short and len(solution.constants) <= max(self.problem.count - 2, 1) and solution.is_defined
 
     def most_promising(self, count: int | None) -> Sum | None:
         """The best unexpanded one, as if on `count` rows, with a penalty for lying behind the front."""

@@ -1,7 +1,7 @@
 """The best-first search over expressions, which lengthens, shortens and exchanges their parts."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import cycle
 
 import numpy as np
@@ -13,13 +13,12 @@ from polyideal._search.generation.least_squares import ConstantsFit
 from polyideal._search.generation.linearization import Linearization
 from polyideal._search.generation.normal_form import normal_form
 from polyideal._search.generation.problem import Forms, Problem, ScoredExpression
-from polyideal._search.generation.proposals import PROPOSAL_COUNT, Candidates, Move, Neighbourhood
+from polyideal._search.generation.proposals import PROPOSAL_COUNT, Candidates, Neighbourhood
 from polyideal._search.generation.rounding import (
     HALVES,
     SIMPLE,
-    WHOLE,
-    has_real_exponent,
     nearest_halves,
+    real_exponents,
     relaxed,
     rounded,
 )
@@ -30,7 +29,7 @@ from polyideal._search.generation.substitutes import substitutes
 # expressions are ranked in turn as if there were only so many rows, which favours short ones; None is all.
 _COUNTS = (8, 20, 12, 60, 5, 30, 12, None)
 _FINISHING_COUNTS = (40, None, 12, 40, 100)  # the best move by each is fitted to the end, and rounded
-_TRIED = {"term": 3, "relaxed term": 2, "function term": 3, "factor": 7, "wave": 4, "term exchange": 3}
+_TRIED = {"term": 3, "relaxed term": 2, "function term": 3, "factor": 7, "wave": 4}
 _PER_VARIETY = 2
 _OTHER_SIGN = 0.1  # with so many targets of the other sign, the rounded envelope is expanded too
 _LEAST_GAIN = 12.0  # in chi-square
@@ -65,9 +64,8 @@ class Search:
                     self._finish(self._begin(start))
                 changes_sign = np.mean(problem.target * np.median(problem.target) < 0) > _OTHER_SIGN
                 self._waiting = products if changes_sign else products[1:]
-                for steps in self._candidates.lattice.groups:
-                    self._add_greedily(steps)
-                if forms.families and forms.brackets and forms.fractional:
+                self._add_greedily()
+                if forms.families:
                     self.add(usual_starts(problem, forms), relax=False, iterations=2 * _SHORT_FIT)
         self.add(starts)
 
@@ -105,26 +103,21 @@ class Search:
     def expand(self, expression: Sum) -> None:
         """Try the most promising changes to one expression."""
         self.expanded.add(form(expression))
-        self.steps += _EXPANSION_STEPS
-        with np.errstate(all="ignore"):
-            if not ConstantsFit(self.problem, expression, 0).squares < np.inf:
-                return
-            around = Neighbourhood(self._candidates, expression, self._columns(expression))
-            self._fit_changes(self._changes(around))
+        self._fit_changes(expression, self._changes)
 
     def substitute(self, expression: Sum) -> None:
         """Try short parts that have nearly the values of the long parts of one expression."""
-        self.steps += _EXPANSION_STEPS
-        with np.errstate(all="ignore"):
-            if not ConstantsFit(self.problem, expression, 0).squares < np.inf:
-                return
-            around = Neighbourhood(self._candidates, expression, self._columns(expression))
-            self._fit_changes(substitutes(around))
+        self._fit_changes(expression, substitutes)
 
-    def _fit_changes(self, changes: Iterable[Sum]) -> None:
-        """Fit each for a few iterations, and the best of them to the end."""
+    @np.errstate(all="ignore")
+    def _fit_changes(self, expression: Sum, propose: Callable[[Neighbourhood], Iterable[Sum]]) -> None:
+        """Fit each proposal for a few iterations, and the best of them to the end."""
+        self.steps += _EXPANSION_STEPS
+        if not ConstantsFit(self.problem, expression, 0).squares < np.inf:
+            return
+        changes = propose(Neighbourhood(self._candidates, expression, self._columns(expression)))
         begun = [each for each in map(self._begin, changes) if each.squares < np.inf]
-        costs = {each: self.problem.prior.of(nearest_halves(each.expression)[0]) for each in begun}
+        costs = {each: self.problem.prior.of(nearest_halves(each.expression)) for each in begun}
         for count in _FINISHING_COUNTS[: len(begun)]:
             best = min(costs, key=lambda each: self.problem.score(each.squares, costs[each], count))
             del costs[best]
@@ -142,53 +135,47 @@ class Search:
         count = self.problem.X.shape[1]
         return tuple(range(count)) if count <= _MAX_FREE_COLUMNS else variables(expression)
 
-    def _add_greedily(self, steps: np.ndarray) -> None:
-        """Conditional gradients on some `steps`: add the best, refit all, and repeat."""
+    def _add_greedily(self) -> None:
+        """Conditional gradients on the lattice: add the best step, refit all, and repeat."""
         lattice, solution = self._candidates.lattice, self._fit(sum_of(Product(1.0)), 1)
-        columns, squares = lattice.values[steps], lattice.squares[steps]
         for _ in range(min(self.forms.max_terms + 2, self.problem.count // 4)):
             if not self.problem.floor < solution.squares < np.inf:
                 break
             model = Linearization(solution)
-            gains, sizes = model.gains(columns, squares, np.ones(len(self.problem.X)))
+            gains, sizes = model.gains(lattice.values, lattice.squares, np.ones(len(self.problem.X)))
             left = np.maximum(model.squares - gains, 1e-6 * model.squares)
-            step = int(np.argmin(self.problem.score(left, lattice.costs[steps], 2 * PROPOSAL_COUNT)))
+            step = int(np.argmin(self.problem.score(left, lattice.costs, 2 * PROPOSAL_COUNT)))
             if not self.problem.count * np.log(model.squares / left[step]) > _LEAST_GAIN:
                 break
-            term = Product(float(sizes[step]), lattice.steps[steps[step]])
+            term = Product(float(sizes[step]), lattice.steps[step])
             solution = self._fit(sum_of(*solution.expression.terms, term), _SHORT_FIT)
         self._prune(solution)
 
     def _changes(self, around: Neighbourhood) -> Iterator[Sum]:
         yield from exchanges.shortened(around)
         yield from exchanges.other_exponents(around)
-        yield from exchanges.with_logarithms(around)
-        moves: list[Move] = []
-        if self.forms.families:
-            yield from exchanges.in_outer_functions(around)
-            moves += exchanges.other_terms(around)
-        if around.solution.squares > self.problem.floor:
-            # A move whose gain is that of noise leads nowhere, unless there are too few rows to tell.
-            rows = self.problem.count
-            least = around.solution.squares * np.exp(-_LEAST_GAIN / rows) if rows > PROPOSAL_COUNT else np.inf
-            moves += (move for move in around.all_moves() if move.squares < least)
+        if around.solution.squares <= self.problem.floor:
+            return
+        # A move whose gain is that of noise leads nowhere, unless there are too few rows to tell.
+        rows = self.problem.count
+        least = around.solution.squares * np.exp(-_LEAST_GAIN / rows) if rows > PROPOSAL_COUNT else np.inf
+        moves = [move for move in around.all_moves() if move.squares < least]
+        moves.sort(key=lambda move: self.problem.score(move.squares, move.cost, PROPOSAL_COUNT))
         tried: Counter[object] = Counter()
-        for move in sorted(
-            moves, key=lambda move: self.problem.score(move.squares, move.cost, PROPOSAL_COUNT)
-        ):
+        for move in moves:
             if tried[move.kind] < _TRIED[move.kind] and tried[move.kind, move.variety] < _PER_VARIETY:
                 tried.update([move.kind, (move.kind, move.variety)])
                 yield move.build()
 
     def _begin(self, expression: Sum) -> ConstantsFit:
         """A few iterations with the exponents as they are, and a few more with all of them free."""
-        is_simple = not has_real_exponent(expression)
+        is_simple = not real_exponents(expression)
         solution = self._fit(expression, _SHORT_FIT, keep=is_simple)
         if solution.squares == np.inf or is_simple and solution.squares <= self.problem.floor:
             return solution
-        simple, change = nearest_halves(solution.expression)
-        if 0 < change < _NEARLY_SIMPLE:
-            self._fit(simple, _SHORT_FIT)
+        doubled = 2 * np.array(real_exponents(solution.expression))
+        if 0 < np.abs(doubled - doubled.round()).max(initial=0) < 2 * _NEARLY_SIMPLE:
+            self._fit(nearest_halves(solution.expression), _SHORT_FIT)
         self.steps += 1
         return ConstantsFit(self.problem, self._relaxed(solution.expression), _SHORT_FIT)
 
@@ -206,9 +193,8 @@ class Search:
         if solution.squares == np.inf or not 0 < len(solution.constants) < self.problem.count:
             return
         coarse = solution.variance * max(self.problem.count / PROPOSAL_COUNT, 1)
-        ways = [(HALVES, coarse, False), (SIMPLE, solution.variance, True)]
         done = set()
-        for allowed, variance, keep_real in ways if self.forms.fractional else [(WHOLE, coarse, False)]:
+        for allowed, variance, keep_real in (HALVES, coarse, False), (SIMPLE, solution.variance, True):
             starts = rounded(solution, allowed, variance, keep_real)
             key = form(normal_form(starts[0], self.problem))
             if key not in done and self._attempts[key] < _MAX_ATTEMPTS:

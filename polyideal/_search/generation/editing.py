@@ -21,18 +21,6 @@ def edited(expression: Sum, path: Path, change: Callable[[Terms], Terms]) -> Sum
     return Sum(tuple(terms))
 
 
-def with_term(expression: Sum, path: Path, term: Product) -> Sum:
-    return edited(expression, path, lambda terms: (*terms, term))
-
-
 def replaced(expression: Sum, path: Path, place: int, *new: Product) -> Sum:
-    """Put any number of terms in the place of one."""
+    """Put any number of terms in the place of one, or after the last."""
     return edited(expression, path, lambda terms: (*terms[:place], *new, *terms[place + 1 :]))
-
-
-def terms_at(expression: Sum, path: Path) -> Terms:
-    for place, position in path:
-        call = expression.terms[place].powers[position][0]
-        assert isinstance(call, Call)
-        expression = call.argument
-    return expression.terms

@@ -31,16 +31,6 @@ class Lattice:
         self.squares = self.values**2
         self.costs = np.array([problem.prior.of_term(Product(1.0, step)) for step in self.steps])
 
-    @cached_property
-    def groups(self) -> list[np.ndarray]:
-        """The positions of all the steps, and of the squared differences, from which distances are made."""
-        squares = [
-            i
-            for i, step in enumerate(self.steps)
-            if step and isinstance(step[0][0], Call) and step[0][1] == 2
-        ]
-        return [np.arange(len(self.steps)), *([np.array(squares)] if len(squares) > 1 else [])]
-
     def _evaluated(self, products: list[Powers]) -> tuple[list[Powers], np.ndarray]:
         """The products that are finite on every row, and their values."""
         problem = self.problem
@@ -59,7 +49,7 @@ class Lattice:
         for pattern in _PATTERNS:
             orders = sorted(set(permutations(pattern)))
             count = comb(columns, len(pattern)) * len(orders) * 2 ** len(pattern)
-            if total + count > _MAX_STEPS or _HALF in pattern and not self.forms.fractional:
+            if total + count > _MAX_STEPS:
                 continue
             total += count
             for chosen in combinations(range(columns), len(pattern)):
@@ -80,8 +70,7 @@ class Lattice:
         """Differences, logarithms and absolute values, which need no grid of constants."""
         problem, functions = self.problem, self.forms.functions
         positive = [column for column, is_positive in enumerate(problem.positive) if is_positive]
-        if self.forms.brackets:
-            yield from (((difference, power),) for difference in self._differences for power in (1, 2))
+        yield from (((difference, power),) for difference in self._differences for power in (1, 2))
         if "log" in functions:
             ratios = [((first, 1), (second, -1)) for first, second in combinations(positive, 2)]
             for powers in [((column, 1),) for column in positive] + ratios:

@@ -30,6 +30,10 @@ class Linearization:
         # The residual as it falls on the rows of X: the gradient of the loss with respect to their values.
         self.row_residual = weighted if problem.transform is None else problem.transform.T @ weighted
 
+    def left(self, gains: Any) -> Any:
+        """The squares after these gains. The linear model is not trusted to remove them all."""
+        return np.maximum(self.squares - gains, 1e-3 * self.squares)
+
     def project(self, columns: np.ndarray, squares: np.ndarray, factor: Any) -> tuple[np.ndarray, np.ndarray]:
         """For each row of `columns * factor`: its products with the residual and the span; its square."""
         if self.problem.transform is None:

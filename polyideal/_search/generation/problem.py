@@ -1,7 +1,6 @@
 """What a search is given: the data to explain, and the forms that an answer may take."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
@@ -15,15 +14,12 @@ _LOG_OF_ZERO = -30.0  # below the least positive value: a positive power of it i
 _prior = lru_cache(2)(Prior)  # problems of one size share the prices that it remembers
 
 
-@dataclass(frozen=True)
-class Forms:
-    """The defaults allow sums of monomials with whole exponents of either sign, and nothing else."""
+class Forms(NamedTuple):
+    """What an expression may hold beside powers of columns and of sums."""
 
     functions: tuple[str, ...] = ()
-    fractional: bool = False  # simple fractions and fitted numbers as exponents
-    brackets: bool = False  # powers of sums, and so quotients and roots
     families: bool = True  # False leaves out the functions and brackets that have fitted constants
-    max_terms: int = 8  # in any one sum
+    max_terms: int = 10  # in any one sum
 
 
 class ScoredExpression(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polyideal._algebra.expressions import Call, Number, Product, Sum, evaluate, sum_of
-from polyideal._search.generation.editing import replaced, with_term
+from polyideal._search.generation.editing import replaced
 from polyideal._search.generation.lattice import Lattice
 from polyideal._search.generation.least_squares import ConstantsFit
 from polyideal._search.generation.linearization import Linearization
@@ -76,21 +76,24 @@ class Neighbourhood:
     def _product(self, term: TermNode) -> Product:
         return term.expression(self.solution.constants.tolist())
 
+    def values(self, powers: Powers) -> np.ndarray:
+        return evaluate(sum_of(Product(1, powers)), self.problem.X)
+
     def all_moves(self) -> Iterator[Move]:
         for node in self.sums:
             if len(node.terms) < self.forms.max_terms:
                 yield from self._lattice_terms(node)
-        if not self.forms.families or not (self.forms.brackets or self.forms.functions):
+        if not self.forms.families:
             return
         for node in self.sums:
             if len(node.path) < _MAX_DEPTH and len(node.terms) < self.forms.max_terms:
-                yield from self.new_terms(node, few=bool(node.path))
+                yield from self._new_terms(node, few=bool(node.path))
         for site, depth in self.sites():
             for argument in self._arguments(site.response, few=depth > 0):
-                yield from self.factors(site, argument)
+                yield from self._factors(site, argument)
                 yield from self._waves(site, argument, new=False)
 
-    def new_terms(self, node: SumNode, few: bool) -> Iterator[Move]:
+    def _new_terms(self, node: SumNode, few: bool) -> Iterator[Move]:
         """Members of families, and waves, as further terms of a sum."""
         response = self._ones * node.outer
         for argument in self._arguments(response, few):
@@ -99,7 +102,9 @@ class Neighbourhood:
 
     def _adding(self, node: SumNode) -> Callable[..., Sum]:
         share = _NESTED_SHARE if node.path else 1.0
-        return lambda term: with_term(self.expression, node.path, Product(term[0] * share, term[1]))
+        return lambda term: replaced(
+            self.expression, node.path, len(node.terms), Product(term[0] * share, term[1])
+        )
 
     def site_of(self, term: TermNode) -> Site:
         response = self._ones * term.parent.outer * term.coefficient(self.solution.constants) * term.value
@@ -115,7 +120,7 @@ class Neighbourhood:
             if depth < _MAX_DEPTH and (term.source.powers or not depth):
                 yield self.site_of(term), depth + (len(term.parent.terms) > 3)
         root = self.solution.program.root
-        if len(root.terms) > 1 and self.forms.brackets:
+        if len(root.terms) > 1:
             whole = Product(1.0, ((Call("", self.expression), 1),))
             yield Site(self._ones * root.value, whole, sum_of), 0
 
@@ -125,11 +130,11 @@ class Neighbourhood:
         origins: dict[Powers, Any] = {(): 1.0}
         for term in node.terms:
             monomial = tuple(power for power in self._product(term).powers if not isinstance(power[0], Call))
-            origins[monomial] = evaluate(sum_of(Product(1, monomial)), self.problem.X)
+            origins[monomial] = self.values(monomial)
         for origin, values in origins.items():
             for kind, model in (("term", self.fixed), ("relaxed term", self.free)):
                 gains, sizes = model.gains(lattice.values, lattice.squares, self._ones * node.outer * values)
-                left = np.maximum(model.squares - gains, 1e-3 * model.squares)
+                left = model.left(gains)
                 for step in np.argsort(self.problem.score(left, lattice.costs, PROPOSAL_COUNT))[:3].tolist():
                     if gains[step] > 0:
                         new = Product(float(sizes[step]), origin + lattice.steps[step])
@@ -171,10 +176,7 @@ class Neighbourhood:
         if argument.values.min() > 0:
             yield self.candidates.argument(raised(argument.powers, -1))
 
-    def _allows(self, call: Call) -> bool:
-        return self.forms.brackets or bool(call.function)
-
-    def factors(self, site: Site, given: Argument) -> Iterator[Move]:
+    def _factors(self, site: Site, given: Argument) -> Iterator[Move]:
         """Multiply by a member of a family: its logarithm is the column, its exponent the coefficient."""
         model = self.free
         for argument in self.both_ways(given):
@@ -184,23 +186,22 @@ class Neighbourhood:
             for row in np.argsort(-gains)[: np.count_nonzero(gains > 0.5 * gains.max(initial=0))].tolist():
                 place, constants = grid.members[row]
                 family = argument.families[place]
-                exponent = nearest_exponent(exponents[row], family.exponents, self.forms.fractional)
+                exponent = nearest_exponent(exponents[row], family.exponents)
                 if exponent is None or (place, exponent) in seen:
                     continue
                 seen.add((place, exponent))
                 call = argument.member(place, constants)
-                if self._allows(call):
-                    cost = self._price_of_factor(call, exponent)
-                    build = partial(self._multiplied, site, call, exponent)
-                    left = max(model.squares - gains[row], 1e-3 * model.squares)
-                    yield Move("factor", left, cost, build, (place, exponent))
+                cost, build = (
+                    self._price_of_factor(call, exponent),
+                    partial(self._multiplied, site, call, exponent),
+                )
+                yield Move("factor", model.left(gains[row]), cost, build, (place, exponent))
 
     def _price_of_factor(self, call: Call, exponent: Number) -> float:
         return self.prior.of_term(Product(1, ((call, exponent),))) - self.prior.of_term(Product(1))
 
     def _multiplied(self, site: Site, call: Call, exponent: Number) -> Sum:
-        factor = evaluate(sum_of(Product(1, ((call, exponent),))), self.problem.X)
-        size, powers = self.nearest_monomial(factor, site.response)
+        size, powers = self.nearest_monomial(self.values(((call, exponent),)), site.response)
         powers = site.term.powers + raised(powers, -1) + ((call, exponent),)
         return site.put(Product(float(np.divide(float(site.term.coefficient), float(size))), powers))
 
@@ -215,17 +216,13 @@ class Neighbourhood:
         for argument in self.both_ways(given):
             grid = argument.grids[1]
             gains, sizes = self.fixed.gains(grid.values, grid.squares, self._ones * node.outer)
-            seen = set()
-            for row in np.argsort(-gains)[: np.count_nonzero(gains > 0.8 * gains.max(initial=0))].tolist():
-                place, constants = grid.members[row]
-                if place in seen:
-                    continue
-                seen.add(place)
-                term = Product(float(sizes[row]), (argument.term(place, constants),))
-                if self.forms.brackets or argument.member(place, constants).function:
-                    left = max(self.fixed.squares - gains[row], 1e-3 * self.fixed.squares)
-                    build = partial(self._adding(node), term)
-                    yield Move("function term", left, self.prior.of_term(term), build, place)
+            for row in best_of_each(grid.families, gains):
+                if gains[row] > 0.8 * gains.max():
+                    term = Product(float(sizes[row]), (argument.term(*grid.members[row]),))
+                    cost, build = self.prior.of_term(term), partial(self._adding(node), term)
+                    yield Move(
+                        "function term", self.fixed.left(gains[row]), cost, build, grid.members[row][0]
+                    )
 
     def _waves(self, site: Site, argument: Argument, new: bool) -> Iterator[Move]:
         """The best cosine, sine and shifted wave: as a term of its own if `new`, or else as a factor."""
@@ -244,8 +241,7 @@ class Neighbourhood:
                 phase = -np.arctan2(sine, cosine) + (name == "sin") * np.pi / 2
                 angle, size = [*angle, Product(float(phase))], float(np.hypot(cosine, sine))
             wave = Call(name, Sum(tuple(angle)))
-            left = max(self.fixed.squares - gains[choice, best], 1e-3 * self.fixed.squares)
-            cost = self._price_of_factor(wave, 1)
+            left, cost = self.fixed.left(gains[choice, best]), self._price_of_factor(wave, 1)
             for way, term, extra in self._uses_of_wave(site.term, wave, size, new):
                 yield Move("wave", left, cost + extra, partial(site.put, term), (choice, way))
 
@@ -257,10 +253,9 @@ class Neighbourhood:
         if new:
             yield "term", Product(size, ((wave, 1),)), self.prior.of_term(Product(size))
             return
-        if self.forms.brackets or not any(isinstance(base, Call) for base, _ in powers):
-            bracket = Call("", sum_of(Product(1), Product(size, ((wave, 1),))))
-            yield "bracket", Product(coefficient, (*powers, (bracket, 1))), self.prior.constant
-        if self.forms.brackets and 0.15 < abs(size) < 0.95:
+        bracket = Call("", sum_of(Product(1), Product(size, ((wave, 1),))))
+        yield "bracket", Product(coefficient, (*powers, (bracket, 1))), self.prior.constant
+        if 0.15 < abs(size) < 0.95:
             divisor = Call("", sum_of(Product(1), Product(-size, ((wave, 1),))))
             yield "divisor", Product(coefficient, (*powers, (divisor, -1))), self.prior.constant
         if abs(size) > 0.7:
@@ -281,9 +276,11 @@ def simple_argument(term: Product) -> Powers:
     return tuple((base, power) for (base, _), power in zip(term.powers, whole.tolist(), strict=True) if power)
 
 
-def nearest_exponent(estimate: float, exponents: Sequence[Number], fractional: bool) -> Number | None:
-    """The exponent that is within a factor 1.6 of the estimate, if there is one."""
-    for exponent in exponents:
-        if 0.63 < estimate / float(exponent) < 1.6 and (fractional or isinstance(exponent, int)):
-            return exponent
-    return None
+def nearest_exponent(estimate: float, exponents: Sequence[Number]) -> Number | None:
+    """The first exponent that is within a factor 1.6 of the estimate, if there is one."""
+    return next((each for each in exponents if 1 / 1.6 < estimate / float(each) < 1.6), None)
+
+
+def best_of_each(families: Sequence[Any], gains: np.ndarray) -> list[int]:
+    """The row with the largest gain in each family."""
+    return list({families[row]: row for row in np.argsort(gains).tolist()}.values())

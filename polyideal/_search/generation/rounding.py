@@ -5,12 +5,11 @@ from fractions import Fraction
 
 import numpy as np
 
-from polyideal._algebra.expressions import Call, Number, Power, Product, Sum, all_powers, reduced
+from polyideal._algebra.expressions import Call, Number, Power, Product, Sum, all_powers, map_terms, reduced
 from polyideal._search.generation.least_squares import ConstantsFit
 from polyideal._search.generation.problem import Problem
 
-WHOLE: tuple[Number, ...] = tuple(range(-12, 13))
-HALVES = (*WHOLE, *(Fraction(top, 2) for top in range(-7, 8, 2)))
+HALVES: tuple[Number, ...] = (*range(-12, 13), *(Fraction(top, 2) for top in range(-7, 8, 2)))
 SIMPLE = (
     *HALVES,
     *(Fraction(top, 3) for top in (-5, -4, -2, -1, 1, 2, 4, 5)),
@@ -45,26 +44,21 @@ def relaxed(expression: Sum, problem: Problem, columns: Collection[int], functio
     return Sum(tuple(terms))
 
 
-def has_real_exponent(expression: Sum) -> bool:
-    return any(isinstance(exponent, float) for _, exponent in all_powers(expression))
+def real_exponents(expression: Sum) -> list[float]:
+    return [exponent for _, exponent in all_powers(expression) if isinstance(exponent, float)]
 
 
-def nearest_halves(expression: Sum) -> tuple[Sum, float]:
-    """With each fitted exponent at the nearest multiple of a half, and the largest change that this makes."""
-    terms, largest = [], 0.0
-    for coefficient, powers in expression.terms:
-        new: list[Power] = []
-        for base, exponent in powers:
-            if isinstance(base, Call):
-                inner, change = nearest_halves(base.argument)
-                base, largest = Call(base.function, inner), max(largest, change)
-            if isinstance(exponent, float):
-                halves = round(2 * exponent) if abs(exponent) < 100 else 0
-                largest = max(largest, abs(exponent - halves / 2))
-                exponent = Fraction(halves, 2) if halves % 2 else halves // 2
-            new += [(base, exponent)] if exponent else []
-        terms.append(Product(coefficient, tuple(new)))
-    return Sum(tuple(terms)), largest
+def nearest_halves(expression: Sum) -> Sum:
+    """With each fitted exponent at the nearest multiple of a half."""
+
+    def half(exponent: Number) -> Number:
+        if not isinstance(exponent, float):
+            return exponent
+        return reduced(Fraction(round(2 * exponent), 2)) if abs(exponent) < 100 else 0
+
+    return map_terms(
+        expression, lambda t: t._replace(powers=tuple((b, half(e)) for b, e in t.powers if half(e)))
+    )
 
 
 def rounded(

@@ -7,129 +7,90 @@ linear model about a poor fit, and no path of ever better expressions that leads
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import linalg
 
-from polyideal._algebra.expressions import (
-    Call,
-    Number,
-    Power,
-    Product,
-    Sum,
-    evaluate,
-    form,
-    sum_of,
-    variables,
-)
-from polyideal._search.generation.editing import edited, terms_at
-from polyideal._search.generation.exchanges import arguments_in
+from polyideal._algebra.expressions import Call, Power, Product, Sum, evaluate, form, sum_of, variables
+from polyideal._search.generation.editing import edited
 from polyideal._search.generation.normal_form import normal_form
 from polyideal._search.generation.program import SumNode
-from polyideal._search.generation.proposals import Neighbourhood, Site, nearest_exponent
+from polyideal._search.generation.proposals import (
+    Neighbourhood,
+    Site,
+    best_of_each,
+    nearest_exponent,
+    simple_argument,
+)
 from polyideal._search.generation.rounding import nearest_halves
-from polyideal._terms.families import Argument, Powers, few_rows
+from polyideal._terms.families import Argument, Powers, few_rows, raised
 
+_BARE = ("log", "sin", "cos")  # the functions that are tried on an argument as it is, beside the families
 _ARGUMENTS = 4  # that are tried for one part
-_BUILT, _FITTED = 20, 6  # of each kind, the closest are built, and the best of those are fitted
+_BUILT, _FITTED = 30, 10  # of products and of sums, the closest are built, and the best of those are fitted
 _COUNT = 4  # the rows as which they are ranked: few, since their constants are only those of a grid
-_ONE_SIGN = 0.995  # the share of a part's weight that must have one sign for its logarithm to be fitted
+_ONE_SIGN = 0.99  # the weighted mean of a part's signs from which its logarithm is fitted
 _GRID_ERROR = 1e-4  # the share of the squares that is put down to the coarse grid of a family's constants
-_DISTINCT = 1e-5  # a column that is nearer than this share to the span of the others adds nothing
+_DISTINCT = 1e-10  # a column with a smaller share of its square outside the span of the others adds nothing
 
 
 class Substitute(NamedTuple):
-    kind: tuple[str, str]  # what is fitted, and by how many members
     squares: float  # of the weighted change in the whole expression
     build: Callable[[], Sum]
 
 
 def substitutes(around: Neighbourhood) -> Iterator[Sum]:
-    """With a short product in place of the factors of a term, or a short sum in place of some terms.
-
-    The best few of each kind are given, since a coarse grid does more harm to some kinds than to others.
-    """
-    problem, kinds = around.problem, dict[tuple[str, str], list[Substitute]]()
-    for each in sorted(_all_substitutes(around), key=lambda each: each.squares):
-        kinds.setdefault(each.kind, []).append(each)
-    for closest in kinds.values():
+    """With a short product in place of the factors of a term, or a short sum in place of some terms."""
+    problem = around.problem
+    sites = [site for site, depth in around.sites() if not depth]
+    nodes = [node for node in around.sums if not node.path or len(node.path) == 1 and len(node.terms) > 2]
+    for found in (
+        [each for site in sites for each in _products(around, site)],
+        [each for node in nodes for each in _sums(around, node)],
+    ):
         scores: dict[Sum, tuple[float, Sum]] = {}
-        for _, squares, build in closest[:_BUILT]:
+        for squares, build in sorted(found, key=lambda each: each.squares)[:_BUILT]:
             new = normal_form(build(), problem)
-            simple = normal_form(nearest_halves(new)[0], problem)
+            simple = normal_form(nearest_halves(new), problem)
             scores.setdefault(form(simple), (problem.score(squares, around.prior.of(simple), _COUNT), new))
         yield from (new for _, new in sorted(scores.values(), key=lambda pair: pair[0])[:_FITTED])
 
 
-def _all_substitutes(around: Neighbourhood) -> Iterator[Substitute]:
-    for site, depth in around.sites():
-        if depth == 0:
-            yield from _products(around, site)
-    for node in around.sums:
-        if len(node.path) <= 1 and (not node.path or len(node.terms) > 2):
-            yield from _sums(around, node)
+def _regression(
+    values: np.ndarray, weights: np.ndarray, fixed: Sequence[np.ndarray], columns: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each of `columns` beside the `fixed` ones: the squares that it leaves, and its coefficient.
 
-
-class _Match(NamedTuple):
-    kind: str
-    squares: float  # that are left
-    rows: list[tuple[int, float]]  # the position and the coefficient of each chosen column
-
-
-class _Regression:
-    """Fits values by some fixed columns and one or two more, for many choices of those at once.
-
-    The fit is on a few rows, and the columns to choose from are given on those alone.
+    The fit is on `few_rows`, and the columns to choose from are given on those alone.
     """
-
-    def __init__(self, values: np.ndarray, weights: np.ndarray, fixed: Sequence[np.ndarray]) -> None:
-        self.rows = few_rows(len(values))
-        self.weights = weights[self.rows]
-        design = np.array(fixed)[:, self.rows] * self.weights
-        design /= np.linalg.norm(design, axis=1, keepdims=True) + 1e-300
-        _, singular, basis = np.linalg.svd(np.nan_to_num(design), full_matrices=False)
-        self.basis = basis[singular > 1e-8]
-        self.residual = self._outside(values[self.rows])
-        self.squares = float(self.residual @ self.residual)
-
-    def _outside(self, columns: np.ndarray) -> np.ndarray:
-        weighted = columns * self.weights
-        return weighted - weighted @ self.basis.T @ self.basis
-
-    def best(
-        self, columns: np.ndarray, groups: Sequence[int], partners: Sequence[int] = ()
-    ) -> Iterator[_Match]:
-        """For each group of rows of `columns`: its best one, its best two, and its best with a partner."""
-        outside = self._outside(columns)
-        lengths = np.linalg.norm(outside, axis=1) + 1e-300
-        is_new = lengths > _DISTINCT * np.linalg.norm(columns * self.weights, axis=1)
-        unit = np.where(is_new[:, None], outside / lengths[:, None], 0.0)
-        matches, members = unit @ self.residual, dict[int, list[int]]()
-        for row, group in enumerate(groups):
-            members.setdefault(group, []).append(row)
-        for rows in members.values():
-            row = rows[int(np.argmax(np.abs(matches[rows])))]
-            yield _Match("one", self._left(matches[row] ** 2), [(row, float(matches[row] / lengths[row]))])
-            for kind, others in (("two", rows), ("partnered", [r for r in partners if r not in rows])):
-                cosines, own, other = unit[rows] @ unit[others].T, matches[rows, None], matches[others]
-                sines = np.where(1 - cosines**2 > _DISTINCT, 1 - cosines**2, np.inf)
-                first, second = (own - cosines * other) / sines, (other - cosines * own) / sines
-                gains = first * own + second * other
-                if gains.max(initial=0) > 0:
-                    i, j = np.unravel_index(np.argmax(gains), gains.shape)
-                    pair = [(rows[i], first[i, j]), (others[j], second[i, j])]
-                    yield _Match(kind, self._left(gains[i, j]), [(r, float(c / lengths[r])) for r, c in pair])
-
-    def _left(self, gain: float) -> float:
-        return (max(self.squares - gain, 0.0) + _GRID_ERROR * self.squares) * self.rows.step
-
-
-def _values(around: Neighbourhood, powers: Powers) -> np.ndarray:
-    return evaluate(sum_of(Product(1, powers)), around.problem.X)
+    rows = few_rows(len(values))
+    design, columns, values = (
+        each * weights[rows] for each in (np.array(fixed)[:, rows], columns, values[rows])
+    )
+    basis = linalg.orth(np.nan_to_num(design.T / np.linalg.norm(design, axis=1)), np.sqrt(_DISTINCT))
+    residual, outside = (each - each @ basis @ basis.T for each in (values, columns))
+    lengths, total = np.sum(outside**2, axis=1), residual @ residual
+    sizes = np.where(lengths > _DISTINCT * np.sum(columns**2, axis=1), outside @ residual / lengths, 0.0)
+    return (np.fmax(total - sizes**2 * lengths, 0) + _GRID_ERROR * total) * rows.step, sizes
 
 
 def _columns(powers: Powers) -> set[int]:
     return set(variables(sum_of(Product(1, powers))))
+
+
+def _arguments_in(base: int | Call) -> list[Powers]:
+    """The monomials in a function. A bracket of monomials is a series in the ratio of its first two."""
+    if not isinstance(base, Call):
+        return []
+    terms = base.argument.terms
+    inner = [powers for term in terms for each, _ in term.powers for powers in _arguments_in(each)]
+    if base.function or len(terms) < 2:
+        return [*map(simple_argument, terms), *inner]
+    first, second = (dict(term.powers) for term in terms[:2])
+    columns = sorted(each for each in {*first, *second} if isinstance(each, int))
+    ratio = tuple((column, second.get(column, 0) - first.get(column, 0)) for column in columns)
+    return [*inner, simple_argument(Product(1, ratio))]
 
 
 def _arguments(around: Neighbourhood, part: Sum) -> Iterator[Argument]:
@@ -137,7 +98,7 @@ def _arguments(around: Neighbourhood, part: Sum) -> Iterator[Argument]:
     columns: list[Powers] = [((column, 1),) for column in variables(part)]
     calls = [base for term in part.terms for base, _ in term.powers if isinstance(base, Call)]
     inside = [((column, 1),) for call in calls for column in variables(call.argument)]
-    used = [powers for call in (*calls, Call("", part)) for powers in arguments_in(call)]
+    used = filter(None, _arguments_in(Call("", part)))
     chosen = list(dict.fromkeys([*used, *inside, *columns]))[:_ARGUMENTS]
     if len(columns) == 1 and "log" in around.forms.functions:
         chosen.append(((Call("log", sum_of(Product(1, columns[0]))), 1),))
@@ -147,98 +108,74 @@ def _arguments(around: Neighbourhood, part: Sum) -> Iterator[Argument]:
 
 
 def _products(around: Neighbourhood, site: Site) -> Iterator[Substitute]:
-    """With new factors in place of those of a term that share a column with one argument."""
-    weights = np.abs(site.response * around.problem.weights)
+    """Fit the logarithm of one factor, or of all in the same columns, by a monomial and a member."""
+    problem, weights = around.problem, np.abs(site.response * around.problem.weights)
 
     def keeps_sign(power: Power) -> bool:
-        return bool(abs(np.sign(_values(around, (power,))) @ weights) > (2 * _ONE_SIGN - 1) * weights.sum())
+        return bool(abs(np.sign(around.values((power,))) @ weights) > _ONE_SIGN * weights.sum())
+
+    def build(old: Powers, columns: list[int], new: Power) -> Sum:
+        size, powers = problem.power_law(around.values(old + raised((new,), -1)), weights, columns)
+        kept = (power for power in site.term.powers if power not in old)
+        return site.put(Product(float(site.term.coefficient * size), (*kept, *powers, new)))
 
     calls = tuple(power for power in site.term.powers if isinstance(power[0], Call) and keeps_sign(power))
-    for argument in _arguments(around, sum_of(Product(1, calls))):
-        if old := tuple(power for power in calls if _columns((power,)) & _columns(argument.powers)):
-            yield from _factors(around, site, old, argument)
-
-
-def _factors(around: Neighbourhood, site: Site, old: Powers, argument: Argument) -> Iterator[Substitute]:
-    """Fit the logarithm of the factors `old` by a monomial and one or two members of families."""
-    problem, values = around.problem, _values(around, old)
-    kept = tuple(power for power in site.term.powers if power not in old)
-    columns = [column for column in sorted(_columns(old)) if problem.positive[column]]
-    weights = np.abs(site.response * problem.weights)
-
-    def build(new: Powers) -> Sum:
-        size, powers = problem.power_law(values / _values(around, new), weights, columns)
-        return site.put(Product(float(site.term.coefficient * size), kept + powers + new))
-
-    regression = _Regression(
-        np.log(np.abs(values) + 1e-300),
-        np.where(values * (np.sign(values) @ weights) > 0, weights, 0.0),
-        [np.ones(len(values)), *problem.logarithms[0][columns]],
-    )
-    factors, terms = argument.fine_grids
-    linear = [row for row, place in enumerate(factors.families) if argument.families[place].linear]
-    for kind, squares, rows in regression.best(factors.values, factors.families, linear):
-        powers = [_factor(argument, *factors.members[row], exponent) for row, exponent in rows]
-        if all(powers):
-            yield Substitute(("product", kind), squares, partial(build, tuple(filter(None, powers))))
-    if "exp" in around.forms.functions:
-        for kind, squares, ((row, size), *_) in regression.best(terms.values, terms.families):
-            if kind == "one":
-                exponential = Call("exp", sum_of(Product(size, (argument.term(*terms.members[row]),))))
-                yield Substitute(("exponential", kind), squares, partial(build, ((exponential, 1),)))
-
-
-def _factor(argument: Argument, family: int, constants: Sequence[float], estimate: float) -> Power | None:
-    """The member with the simple exponent nearest to the estimate; None if that is far from all."""
-    call, exponents = argument.member(family, constants), argument.families[family].exponents
-    if call.function == "exp":
-        return call, estimate  # which the normal form moves into the argument
-    further: tuple[Number, ...] = (3, -3) if not call.function else ()
-    exponent = nearest_exponent(
-        estimate, sorted((*exponents, *further), key=lambda e: abs(e - estimate)), True
-    )
-    return None if exponent is None else (call, exponent)
+    parts = dict.fromkeys([calls, *((call,) for call in calls)])
+    for part, argument in (
+        (part, each) for part in parts for each in _arguments(around, sum_of(Product(1, part)))
+    ):
+        old = tuple(power for power in part if _columns((power,)) & _columns(argument.powers))
+        columns = [column for column in sorted(_columns(old)) if problem.positive[column]]
+        values, grid = around.values(old), argument.fine_grids[0]
+        squares, estimates = _regression(
+            np.log(np.abs(values) + 1e-300),
+            np.where(values * (np.sign(values) @ weights) > 0, weights, 0.0),
+            [np.ones(len(values)), *problem.logarithms[0][columns]],
+            grid.values,
+        )
+        for row in best_of_each(grid.families, -squares):
+            call, estimate = argument.member(*grid.members[row]), float(estimates[row])
+            simple = sorted(
+                argument.families[grid.members[row][0]].exponents, key=lambda e: abs(e - estimate)
+            )
+            # The normal form moves the exponent of an exponential into its argument.
+            if exponent := estimate if call.function == "exp" else nearest_exponent(estimate, simple):
+                yield Substitute(squares[row], partial(build, old, columns, (call, exponent)))
 
 
 def _sums(around: Neighbourhood, node: SumNode) -> Iterator[Substitute]:
-    """Fit the terms that depend on an argument by a monomial times a constant and one or two members."""
-    X, terms = around.problem.X, terms_at(around.expression, node.path)
-    weights = np.abs(node.outer * around.problem.weights)
-    values = evaluate(Sum(terms), X)
+    """Fit the terms that depend on an argument by a monomial times a constant and one function of it."""
+    part = node.expression(around.solution.constants.tolist())
+    values, weights = evaluate(part, around.problem.X), np.abs(node.outer * around.problem.weights)
 
     def build(products: list[Powers]) -> Sum:
-        design = np.nan_to_num([_values(around, powers) * weights for powers in products])
+        design = np.nan_to_num([around.values(powers) * weights for powers in products])
         lengths = np.linalg.norm(design, axis=1) + 1e-300
-        sizes = np.linalg.lstsq(design.T / lengths, values * weights, rcond=1e-10)[0] / lengths
+        sizes = np.linalg.lstsq(design.T / lengths, values * weights, rcond=_DISTINCT)[0] / lengths
         return edited(around.expression, node.path, lambda _: tuple(map(Product, sizes.tolist(), products)))
 
-    for argument in _arguments(around, Sum(terms)):
-        own = _columns(argument.powers)
-        kept = [term for term in terms if not own <= _columns(term.powers)]
-        old = [term for term in terms if term not in kept]
-        if not old or len(old) == 1 and not any(isinstance(base, Call) for base, _ in old[0].powers):
-            continue
-        for monomial in _multipliers(old, own):
-            factor = _values(around, monomial)
-            if not np.isfinite(factor).all():
+    rows, names = few_rows(len(values)), [name for name in _BARE if name in around.forms.functions]
+    for argument in _arguments(around, part):
+        own, grid = _columns(argument.powers), argument.fine_grids[1]
+        kept = [term.powers for term in part.terms if not own <= _columns(term.powers)]
+        bare = {name: (Call(name, sum_of(Product(1, argument.powers))), 1) for name in names}
+        columns = np.vstack([grid.values, *(around.values((each,))[rows] for each in bare.values())])
+        families: list[Any] = [*grid.families, *names]
+        for monomial in _multipliers([term for term in part.terms if term.powers not in kept], own):
+            if not np.isfinite(factor := around.values(monomial)).all():
                 continue
-            fixed = [term.powers for term in kept] + [monomial] * all(t.powers != monomial for t in kept)
-            regression = _Regression(values, weights, [_values(around, powers) for powers in fixed])
-            grid = argument.fine_grids[1]
-            for kind, squares, rows in regression.best(grid.values * factor[regression.rows], grid.families):
-                new = [(*monomial, argument.term(*grid.members[row])) for row, _ in rows]
-                yield Substitute(("sum", kind), squares, partial(build, fixed + new))
-            if "log" in around.forms.functions and argument.values.min() > 0 < argument.powers[0][1]:
-                logarithm = (*monomial, (Call("log", sum_of(Product(1, argument.powers))), 1))
-                for kind, squares, _ in regression.best(
-                    _values(around, logarithm)[None, regression.rows], [0]
-                ):
-                    yield Substitute(("logarithm", kind), squares, partial(build, [*fixed, logarithm]))
+            fixed = list(dict.fromkeys([*kept, monomial]))
+            squares, sizes = _regression(
+                values, weights, [*map(around.values, fixed)], columns * factor[rows]
+            )
+            for row in filter(sizes.item, best_of_each(families, -squares)):
+                new = bare.get(families[row]) or argument.term(*grid.members[row])
+                yield Substitute(squares[row], partial(build, [*fixed, (*monomial, new)]))
 
 
 def _multipliers(terms: Sequence[Product], own: set[int]) -> list[Powers]:
     """The terms' monomials with their exponents rounded: without the columns `own`, and with them."""
-    rounded = nearest_halves(Sum(tuple(terms)))[0].terms
+    rounded = nearest_halves(Sum(tuple(terms))).terms
     whole = [tuple(power for power in term.powers if not isinstance(power[0], Call)) for term in rounded]
     without = [tuple(power for power in powers if power[0] not in own) for powers in whole]
     return list(dict.fromkeys([*without, *whole]))[:2]

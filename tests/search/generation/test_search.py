@@ -14,7 +14,6 @@ from polyideal._search.generation import (
     Search,
     fit_constants,
     same_function,
-    search,
     with_unit_constants,
 )
 from polyideal._search.generation.customary_form import as_written
@@ -29,6 +28,12 @@ NOISE = RNG.normal(size=200)
 a, b, c, signed, zeros = X.T
 
 
+def search(problem, forms, steps):
+    found = Search(problem, forms)
+    found.run(steps)
+    return with_unit_constants(problem, found.best.expression)
+
+
 def exponential(size, rate):
     return Product(size, ((Call("exp", sum_of(Product(rate, ((0, 1),)))), 1),))
 
@@ -41,14 +46,14 @@ def exponential(size, rate):
     ],
 )
 def test_a_flat_search_finds_whole_exponents(y, terms):
-    best = search(Problem(X, y + 0.02 * NOISE), Forms(), steps=40)[0]
+    best = search(Problem(X, y + 0.02 * NOISE), Forms(families=False), steps=40)
     assert set(as_polynomial(best.expression, 5)) == terms
 
 
 def test_the_target_may_be_a_linear_map_of_the_values():
     averages = np.kron(np.eye(100), [0.5, 0.5])
     problem = Problem(X[:, :2], averages @ (-np.sin(a) - 0.2 * b) + 1e-3 * NOISE[:100], transform=averages)
-    best = search(problem, Forms(("sin", "cos"), brackets=True), steps=150)[0]
+    best = search(problem, Forms(("sin", "cos")), steps=150)
     assert sorted(constants(best.expression)) == pytest.approx([-1, -0.2], rel=0.01)
 
 
@@ -103,7 +108,7 @@ def test_a_long_imitation_of_two_exponentials_leads_to_them():
     truth = sum_of(exponential(2.0, -0.3), exponential(5.0, -2.0))
     problem = Problem(t, evaluate(truth, t) + 1e-3 * NOISE[:100])
     powers = sum_of(*(column(0, 1.0, Fraction(k, 2)) for k in (-1, 1, 3, 5)), column(0, 1.0), Product(1.0))
-    found = Search(problem, Forms(("exp",), fractional=True, brackets=True), fresh=False)
+    found = Search(problem, Forms(("exp",)), fresh=False)
     found.substitute(fit_constants(problem, powers).expression)
     assert sorted(constants(found.best.expression)) == pytest.approx([-2, -0.3, 2, 5], rel=0.01)
 
