@@ -74,6 +74,8 @@ MIN_PATTERN = 0.1
 MIN_INFLUENCE = 0.05
 # A smaller correlation from row to row widens the standard errors by less than a third.
 MIN_DRIFT = 0.3
+# Rows are sorted by a column whose ranks have this correlation with their order, as when read off a plot.
+SORTED = 0.95
 # Under this saving on each row, a law may be a strong correlation, as the lengths of limbs have.
 CLEAR_SAVING = 3.3
 # Under this gain from one of its columns, too.

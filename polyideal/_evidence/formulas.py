@@ -11,7 +11,7 @@ from polyideal._evidence import conventions as limits
 from polyideal._evidence.doubts import Doubt, doubt
 from polyideal._evidence.judge import Judgement
 from polyideal._evidence.likelihood import ErrorFit, fit_errors
-from polyideal._evidence.patterns import Pattern
+from polyideal._evidence.patterns import Pattern, unit_ranks
 from polyideal._evidence.residuals import Residuals
 from polyideal._evidence.usual_forms import usual_form
 from polyideal._fitting.estimate import Estimate
@@ -84,15 +84,16 @@ class FormulaJudgement(Judgement):
         """Whether it holds on most rows, and beats a constant.
 
         If it drifts in time and is not thin, the constant may drift too. Rows that were sorted by a column of
-        uneven steps are not in the order of time.
+        uneven steps, if only roughly, are not in the order of time.
         """
         if self.errors.holds.mean() < limits.MIN_SHARE:
             return False
         correlation, order = self.drift
-        steps = np.diff((self.context.predictors or self.errors.residuals).X[order], axis=0)
-        is_sorted = (steps.min(axis=0) * steps.max(axis=0) >= 0) & (
-            steps.std(axis=0) > abs(steps.mean(axis=0)) / 2
-        )
+        X = (self.context.predictors or self.errors.residuals).X[order]
+        steps, places = np.diff(X, axis=0), unit_ranks(np.arange(len(X))) - 1 / 2
+        is_sorted = np.abs(places @ unit_ranks(X)) > limits.SORTED * (places @ places)
+        is_sorted |= steps.min(axis=0) * steps.max(axis=0) >= 0
+        is_sorted &= steps.std(axis=0) > abs(steps.mean(axis=0)) / 2
         if correlation and not is_sorted.any() and not self.is_thin:
             return self.score_under_drift < constant.score_under_drift - limits.RIVAL_MARGIN
         return self.score < constant.score - limits.RIVAL_MARGIN

@@ -63,7 +63,7 @@ USUAL_FORMS = (
         "Gaussian peak", 1, "a*exp(-((x - m)/w)**2)", ("a*exp(-c*(1 + k*x)**2)", "a*exp(k*x - c*x**2)")
     ),
     UsualForm("Lorentzian peak", 1, "a/(1 + ((x - m)/w)**2)", ("a/(1 + c*(1 + k*x)**2)",)),
-    UsualForm("hyperbolic secant", 1, "a/(exp(r*x) + exp(-r*x))"),
+    UsualForm("rise and decay", 1, "a/(exp(r*x) + exp(-s*x))", ("a/(exp(r*x) + c*exp(-s*x))",)),
     UsualForm("Bose-Einstein", 1, "a/(exp(r*x) - 1)", ("a/(1 - exp(r*x))",)),
     UsualForm("Planck", 1, "a*x**3/(exp(r*x/y) - 1)", ("a*x**3/(1 - exp(r*x/y))",)),
     UsualForm("sine", 2, "a*sin(r*x)"),
@@ -72,7 +72,7 @@ USUAL_FORMS = (
     UsualForm("phase coupling", 2, "a*sin(x - y)"),
     UsualForm("quadratic drag", 1, "a*x*abs(x)"),
     UsualForm("entropy", 1, "a*x*log(r*x)", ("a*x*log(K/x)",)),
-    UsualForm("Lorentz factor", 2, "a/(1 - (x/y)**2)**(1/2)"),
+    UsualForm("Lorentz factor", 2, "a/(1 - (x/y)**2)**(1/2)", ("a*y/(y**2 - x**2)**(1/2)",)),
     UsualForm("squared difference", 4, "a*(x - y)**2"),
     UsualForm("distance", 1, "a*(x**2 + y**2)**(1/2)"),
     UsualForm("inverse-square force", 1, "a*x/(x**2 + y**2)**(3/2)"),

@@ -32,4 +32,4 @@ def test_takes_groups_and_noise(run, tmp_path, noise):
     rows = [f"{k},{x},0.1,{k * x + 0.1 * (-1) ** (x // 2)}" for k in (2, 5) for x in range(1, 13)]
     (path := tmp_path / "runs.csv").write_text("\n".join(["k,x,error,y", *rows]))
     status, out, _ = run("formula", path, "--target", "y", "--by", "k", "--noise", noise, "--max-steps", "1")
-    assert status == 0 and "y ≈ c1*x" in out and "5: c1 = 5 ± 0.0039" in out and "on 22 degrees" in out
+    assert status == 0 and "y ≈ c1*x" in out and "5: c1 = 5.0000 ± 0.0039" in out and "on 22 degrees" in out

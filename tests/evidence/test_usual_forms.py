@@ -23,7 +23,7 @@ VALUES = {
     "w": 0.9,
     "n": 1.7,
 }
-X = np.random.default_rng(0).uniform(0.5, 4, (20, 3))
+X = np.random.default_rng(0).uniform([4, 0.5, 0.5], [6, 4, 4], (20, 3))
 
 
 @pytest.mark.parametrize("form", USUAL_FORMS, ids=lambda form: form.name)
@@ -31,7 +31,7 @@ def test_a_form_has_the_values_of_its_text_and_is_known_as_a_search_writes_it(fo
     tree = form.expression(VALUES, (2, 0))
     function = sympy.lambdify(sympy.symbols("x y"), sympy.parse_expr(form.formula, dict(VALUES)))
     np.testing.assert_allclose(evaluate(tree, X), function(X[:, 2], X[:, 0]))
-    for rows in [X - 2] if "abs" in form.formula else [X, np.vstack([X, np.zeros(3)])]:
+    for rows in [X - [5, 2, 2]] if "abs" in form.formula else [X, np.vstack([X, np.zeros(3)])]:
         normal = normal_form(tree, Problem(rows, rows[:, 0]))
         assert usual_form(normal) is form
         assert len(constants(normal)) == len(form.letters)

@@ -35,6 +35,7 @@ def kinds(formula):
         ("asin(n*sin(t))", {"n": (0, 1), "t": (1, 5)}),
         ("310/(1 + exp(-0.9*(t - 5.5)))", {"t": (0, 12)}),
         ("2.6*exp(-0.35*t)*cos(3.3*t)", {"t": (0, 10)}),
+        ("2*exp(-0.3*t) + 5*exp(-2*t)", {"t": (0.05, 8)}),
         ("70*exp(-4*exp(-0.3*t))", {"t": (0, 20)}),
     ],
 )
@@ -196,7 +197,8 @@ def test_a_real_table_gives_its_usual_model(data, name, target, rows, pattern):
 
 
 @pytest.mark.parametrize(
-    ("name", "target", "pattern"), [("leavitt", "M", "p + q*logP"), ("ideal_gas", "log_P", "log(p*n*T/V)")]
+    ("name", "target", "pattern"),
+    [("leavitt", "M", "p + q*logP"), ("hubble", "v", "p*D"), ("ideal_gas", "log_P", "log(p*n*T/V)")],
 )
 def test_a_measured_law_comes_first(data, name, target, pattern):
     formula = find_formula(pd.read_csv(data / "measured" / f"{name}.csv"), target)

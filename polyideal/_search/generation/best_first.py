@@ -29,7 +29,7 @@ from polyideal._search.generation.substitutes import substitutes
 # expressions are ranked in turn as if there were only so many rows, which favours short ones; None is all.
 _COUNTS = (8, 20, 12, 60, 5, 30, 12, None)
 _FINISHING_COUNTS = (40, None, 12, 40, 100)  # the best move by each is fitted to the end, and rounded
-_TRIED = {"term": 3, "relaxed term": 2, "function term": 3, "factor": 7, "wave": 4}
+_TRIED = {"term": 3, "relaxed term": 2, "function term": 3, "factor": 7, "wave": 4, "term exchange": 3}
 _PER_VARIETY = 2
 _OTHER_SIGN = 0.1  # with so many targets of the other sign, the rounded envelope is expanded too
 _LEAST_GAIN = 12.0  # in chi-square
@@ -154,12 +154,13 @@ class Search:
     def _changes(self, around: Neighbourhood) -> Iterator[Sum]:
         yield from exchanges.shortened(around)
         yield from exchanges.other_exponents(around)
-        if around.solution.squares <= self.problem.floor:
-            return
-        # A move whose gain is that of noise leads nowhere, unless there are too few rows to tell.
-        rows = self.problem.count
-        least = around.solution.squares * np.exp(-_LEAST_GAIN / rows) if rows > PROPOSAL_COUNT else np.inf
-        moves = [move for move in around.all_moves() if move.squares < least]
+        yield from exchanges.with_logarithms(around)
+        moves = list(exchanges.other_terms(around)) if self.forms.families else []
+        if around.solution.squares > self.problem.floor:
+            # A move whose gain is that of noise leads nowhere, unless there are too few rows to tell.
+            rows = self.problem.count
+            least = around.solution.squares * np.exp(-_LEAST_GAIN / rows) if rows > PROPOSAL_COUNT else np.inf
+            moves += (move for move in around.all_moves() if move.squares < least)
         moves.sort(key=lambda move: self.problem.score(move.squares, move.cost, PROPOSAL_COUNT))
         tried: Counter[object] = Counter()
         for move in moves:

@@ -5,14 +5,16 @@ from fractions import Fraction
 
 import numpy as np
 
-from polyideal._algebra.expressions import Call, Number, Product, Sum
+from polyideal._algebra.expressions import Call, Number, Product, Sum, constants, form, sum_of
 from polyideal._evidence.elimination import weak_terms
 from polyideal._search.generation.editing import replaced
 from polyideal._search.generation.least_squares import ConstantsFit
 from polyideal._search.generation.program import TermNode
-from polyideal._search.generation.proposals import Neighbourhood, Site
+from polyideal._search.generation.proposals import Move, Neighbourhood, Site
 from polyideal._terms.families import Powers
 
+_MAX_EXCHANGED = 4  # terms in a sum; a longer one is first shortened
+_SMALL_EXPONENT = 0.1
 _HALF = Fraction(1, 2)
 _BRACKET_EXPONENTS: tuple[Number, ...] = (-3, -2, -3 * _HALF, -1, -_HALF, _HALF, 1, 3 * _HALF, 2, 3)
 
@@ -55,6 +57,32 @@ def other_exponents(around: Neighbourhood) -> Iterator[Sum]:
         for other in smaller[-1:] + larger[:1] + [float(exponent)] * (not isinstance(exponent, float)):
             if not call.function or call.function != "exp" and isinstance(other, int):
                 yield from _exchanged(around, site, position, ((call, other),))
+
+
+def with_logarithms(around: Neighbourhood) -> Iterator[Sum]:
+    """With 1 + e*log(x) in place of x^e, for the fitted exponents e that are near zero."""
+    for site in map(around.site_of, around.solution.program.terms if "log" in around.forms.functions else ()):
+        size, powers = site.term
+        if small := [(b, e) for b, e in powers if isinstance(e, float) and abs(e) < _SMALL_EXPONENT]:
+            rest = tuple(power for power in powers if power not in small)
+            logarithms = ((e, Call("log", sum_of(Product(1, ((base, 1),))))) for base, e in small)
+            yield site.put(
+                Product(size, rest), *(Product(size * e, (*rest, (log, 1))) for e, log in logarithms)
+            )
+
+
+def other_terms(around: Neighbourhood) -> Iterator[Move]:
+    """With a member of a family in place of a term of the outer sum, or of all but one."""
+    terms = around.solution.program.linear
+    if not 1 < len(terms) <= _MAX_EXCHANGED:
+        return
+    rests = [without(around.solution, term) for term in terms if term.source.powers]
+    rests += [rest for rest in map(sum_of, around.expression.terms) if terms[2:] and constants(rest)[1:]]
+    for rest in (ConstantsFit(around.problem, rest, 3).expression for rest in rests):
+        if ConstantsFit(around.problem, rest, 0).squares < np.inf:
+            other = Neighbourhood(around.candidates, rest, around.columns)
+            for move in other.new_terms(other.solution.program.root, few=True):
+                yield move._replace(kind="term exchange", variety=(form(rest), move.variety))
 
 
 def _calls(around: Neighbourhood) -> Iterator[tuple[Site, int]]:

@@ -87,13 +87,13 @@ class Neighbourhood:
             return
         for node in self.sums:
             if len(node.path) < _MAX_DEPTH and len(node.terms) < self.forms.max_terms:
-                yield from self._new_terms(node, few=bool(node.path))
+                yield from self.new_terms(node, few=bool(node.path))
         for site, depth in self.sites():
             for argument in self._arguments(site.response, few=depth > 0):
                 yield from self._factors(site, argument)
                 yield from self._waves(site, argument, new=False)
 
-    def _new_terms(self, node: SumNode, few: bool) -> Iterator[Move]:
+    def new_terms(self, node: SumNode, few: bool) -> Iterator[Move]:
         """Members of families, and waves, as further terms of a sum."""
         response = self._ones * node.outer
         for argument in self._arguments(response, few):

@@ -26,7 +26,8 @@ from polyideal._search.generation.proposals import (
 from polyideal._search.generation.rounding import nearest_halves
 from polyideal._terms.families import Argument, Powers, few_rows, raised
 
-_BARE = ("log", "sin", "cos")  # the functions that are tried on an argument as it is, beside the families
+# Functions that are tried beside the families, with the coefficient of their argument. A wave's is fitted.
+_BARE = {"log": 1, "sin": 1.0, "cos": 1.0}
 _ARGUMENTS = 4  # that are tried for one part
 _BUILT, _FITTED = 30, 10  # of products and of sums, the closest are built, and the best of those are fitted
 _COUNT = 4  # the rows as which they are ranked: few, since their constants are only those of a grid
@@ -121,9 +122,8 @@ def _products(around: Neighbourhood, site: Site) -> Iterator[Substitute]:
 
     calls = tuple(power for power in site.term.powers if isinstance(power[0], Call) and keeps_sign(power))
     parts = dict.fromkeys([calls, *((call,) for call in calls)])
-    for part, argument in (
-        (part, each) for part in parts for each in _arguments(around, sum_of(Product(1, part)))
-    ):
+    pairs = [(part, each) for part in parts for each in _arguments(around, sum_of(Product(1, part)))]
+    for part, argument in pairs:
         old = tuple(power for power in part if _columns((power,)) & _columns(argument.powers))
         columns = [column for column in sorted(_columns(old)) if problem.positive[column]]
         values, grid = around.values(old), argument.fine_grids[0]
@@ -158,7 +158,7 @@ def _sums(around: Neighbourhood, node: SumNode) -> Iterator[Substitute]:
     for argument in _arguments(around, part):
         own, grid = _columns(argument.powers), argument.fine_grids[1]
         kept = [term.powers for term in part.terms if not own <= _columns(term.powers)]
-        bare = {name: (Call(name, sum_of(Product(1, argument.powers))), 1) for name in names}
+        bare = {name: (Call(name, sum_of(Product(_BARE[name], argument.powers))), 1) for name in names}
         columns = np.vstack([grid.values, *(around.values((each,))[rows] for each in bare.values())])
         families: list[Any] = [*grid.families, *names]
         for monomial in _multipliers([term for term in part.terms if term.powers not in kept], own):

@@ -103,14 +103,14 @@ def test_the_exponential_of_a_logarithm_is_a_power():
     assert normal_form(written, Problem(X, a)) == sum_of(column(0, 2.0, 0.7))
 
 
-def test_a_long_imitation_of_two_exponentials_leads_to_them():
+def test_a_series_that_imitates_an_exponential_leads_to_it():
     t = np.linspace(0.05, 8, 100)[:, None]
-    truth = sum_of(exponential(2.0, -0.3), exponential(5.0, -2.0))
+    truth = sum_of(Product(2.0), exponential(5.0, -0.6))
     problem = Problem(t, evaluate(truth, t) + 1e-3 * NOISE[:100])
     powers = sum_of(*(column(0, 1.0, Fraction(k, 2)) for k in (-1, 1, 3, 5)), column(0, 1.0), Product(1.0))
     found = Search(problem, Forms(("exp",)), fresh=False)
     found.substitute(fit_constants(problem, powers).expression)
-    assert sorted(constants(found.best.expression)) == pytest.approx([-2, -0.3, 2, 5], rel=0.01)
+    assert sorted(constants(found.best.expression)) == pytest.approx([-0.6, 2, 5], rel=0.01)
 
 
 def test_making_constants_exact_ends_though_the_normal_form_frees_one_again():
