@@ -59,9 +59,8 @@ def is_missing(cell: str) -> bool:
 
 def missing_cells(cells: np.ndarray, numeric: np.ndarray) -> np.ndarray:
     """Which cells are empty or say that their value is missing; `numeric` marks those that are numbers."""
-    missing = cells == ""
-    rest = ~(missing | numeric)
-    missing[rest] = [is_missing(cell) for cell in cells[rest]]
+    missing = ~numeric
+    missing[~numeric] = list(map(is_missing, cells[~numeric]))
     return missing
 
 
@@ -135,8 +134,8 @@ def _in_other_units(cells: np.ndarray, readings: Readings) -> np.ndarray:
     """The numbers that do not compare with most of their column: €5 among dollars, or 5% among plain ones."""
     foreign, counted = np.zeros(cells.shape, bool), readings.numeric & (readings.point != 0)
     for column in range(cells.shape[1]):
-        texts = cells[counted[:, column], column]
-        if re.search(r"[^-+.,0-9eE]", "".join(texts)):
+        if re.search(r"[^-+.,0-9eE]", "".join(set(cells[:, column].tolist()))) and counted[:, column].any():
+            texts = cells[counted[:, column], column]
             units = ["".join(_UNIT.findall(text)) for text in texts]
             usual = Counter(units).most_common(1)[0][0]
             foreign[counted[:, column], column] = [

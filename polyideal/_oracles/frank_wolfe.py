@@ -192,7 +192,8 @@ class FrankWolfe(ReducedOracle):
         fit = least_squares(part)
         margin = ROUNDING / 2 * part.size(fit)
         slack = max(psi - margin, margin) ** 2 - part.rest**2
-        if not drop_terms(part.columns.T.copy(), fit, slack, float(self.radius)):
+        scratch = (np.empty(part.gram.shape), *np.empty((2, len(fit))))
+        if not drop_terms(part.columns.T.copy(), fit, len(fit), slack, float(self.radius), *scratch):
             return None
         kept, fewer = used[fit != 0], np.zeros(len(x))
         fewer[kept] = self._refit(problem, kept)[0]  # since the updates lose digits

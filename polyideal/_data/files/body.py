@@ -61,7 +61,8 @@ def read_body(grid: Grid, decimal: str | None, earlier: Body | None, is_last: bo
     cells, lines = grid.cells[rows], grid.lines[rows]
     if not len(cells):
         raise ValueError("It has no rows of numbers.")
-    reach = widths(cells)
+    is_spaced = grid.separator == SPACES
+    reach = widths(cells) if is_spaced or cells.shape[1] > len(header) else np.zeros(len(cells), int)
     filled = [place for place, name in enumerate(header) if name or any(cells[:, place])]
     present = earlier.present if earlier else np.array(filled)
     for place in set(filled).difference(present):
@@ -86,7 +87,7 @@ def read_body(grid: Grid, decimal: str | None, earlier: Body | None, is_last: bo
         values[:, column] = [_BOOLEANS.get(cell.lower(), np.nan) for cell in cells[:, column]]
 
     ragged = reach > len(header)
-    if grid.separator == SPACES:  # an empty cell leaves no trace, so in a short row no cell has a sure column
+    if is_spaced:  # an empty cell leaves no trace, so in a short row no cell has a sure column
         ragged = (reach < len(header)) | (ragged & numeric[-1])  # a last column of text may hold spaces
     remarks.add(*notes)
     remarks.add_rows("Skipped the comments in", grid.comments)

@@ -22,7 +22,7 @@ def read_plain(
 
     Numbers are not looked for in `text_columns`. With no `decimal` sign, pandas reads whole numbers alone.
     """
-    if "\0" in text or re.search(r'\n"?\s*[#%/]', f"\n{text}"):
+    if "\0" in text or (any(mark in text for mark in "#%/") and re.search(r'\n"?\s*[#%/]', f"\n{text}")):
         return None
     try:
         frame = pd.read_csv(
@@ -40,13 +40,14 @@ def read_plain(
     except (ValueError, OverflowError):
         return None
     rows, width = frame.shape
-    cells = np.full(frame.shape, "", dtype=object, order="F")
+    cells = np.empty(frame.shape, dtype=object, order="F")
     point, comma = (np.full(frame.shape, np.nan, order="F") for _ in range(2))
     quoted_separators = 0
     for place, (_, column) in enumerate(frame.items()):
-        if column.dtype.kind in "iuf" and not (column.abs() >= LARGEST_EXACT_INTEGER).any():
+        if column.dtype.kind in "iuf" and not (abs(column.to_numpy(float)) >= LARGEST_EXACT_INTEGER).any():
             point[:, place] = comma[:, place] = column
-            cells[column.notna(), place] = "0"
+            cells[:, place] = "0"
+            cells[np.isnan(point[:, place]), place] = ""
             continue
         texts = column.to_numpy(object, na_value="")
         if not all(isinstance(cell, str) for cell in texts):
@@ -58,7 +59,7 @@ def read_plain(
                 return None
             point[:, place], comma[:, place] = read_numbers(cells[:, place])
     full = separator == SPACES or text.count(separator) == rows * (width - 1) + quoted_separators
-    if not full or rows != text.count("\n") or (cells == "").all(axis=1).any():
+    if not full or rows != text.count("\n") or (cells[cells[:, 0] == ""] == "").all(axis=1).any():
         return None
     return Grid(
         cells, Readings(point, comma), first_line + np.arange(rows), np.full(rows, width), {}, separator, []

@@ -18,6 +18,7 @@ OPERATIONS = 10**9  # per compiled call, between which Python can see Ctrl-C
 # Past this many steps a run drops no terms, which would cost much and save about 4% of them. A panel then
 # forms only the last iterate.
 _SHORT_RUN = 64
+_LEAST_SHARE = GRAM_RESOLUTION**2  # of a mean square, that inner products resolve
 _ROWS = 8  # of the factor that are read together
 
 
@@ -40,7 +41,7 @@ def interior_fits(
     x, losses, steps = np.zeros((count, k)), sweep.norms.copy(), np.zeros(count, np.int64)
     data = (sweep.factor.gram, sweep.products, sweep.norms, sweep.counts, radius, psi)
     output = (x, losses, steps, np.empty((0, 0)) if log is None else log)
-    scratch = (np.empty((k, k)), np.empty(k, np.uint32), *np.empty((3, k)))
+    scratch = (*np.empty((2, k, k)), np.empty(k, np.uint32), *np.empty((4, k)))
     batch = max(1, OPERATIONS // k**3)
     for first in range(0, len(rows), batch):
         _interior_steps(rows[first : first + batch], most, *data, *output, *scratch)
@@ -63,10 +64,12 @@ def _interior_steps(
     iterations: np.ndarray,
     log: np.ndarray,
     factor: np.ndarray,
+    inverse: np.ndarray,
     terms: np.ndarray,
     slopes: np.ndarray,
     along: np.ndarray,
     fit: np.ndarray,
+    weights: np.ndarray,
 ) -> None:
     """Fill in `x`, `losses` and `iterations` for each of `rows`. The arrays after `log` are scratch space.
 
@@ -75,16 +78,18 @@ def _interior_steps(
     coordinates of term n, and `along` those of the target. A slope is a term's product with the residual.
     """
     for row in rows:
-        k, square, size, steps, formed = counts[row], norms[row] ** 2, norms[row], 0, 0
+        k, square, size = counts[row], norms[row] * norms[row], norms[row]
+        steps = formed = np.int64(0)  # for a literal 0, Numba would compile each callee once more
         for j in range(k):
             terms[j], slopes[j] = j, products[row, j]
-        while square + GRAM_ERROR * size * size > psi * psi and steps < min(k, most):
+        while square + GRAM_ERROR * size * size > psi * psi and steps < k and steps < most:
             vertex = _linear_oracle(slopes, terms, steps, k)
             terms[steps], terms[vertex] = terms[vertex], terms[steps]
             slopes[steps], slopes[vertex] = slopes[vertex], slopes[steps]
             for i in range(steps):
-                factor[i, steps], factor[i, vertex] = factor[i, vertex], factor[i, steps]
-            if not _extend_basis(factor, gram[terms[steps]], terms[:k], steps):
+                weights[i] = factor[i, vertex]
+                factor[i, steps], factor[i, vertex] = weights[i], factor[i, steps]
+            if not _extend_basis(factor, weights, gram[terms[steps]], terms[:k], steps):
                 break
             along[steps] = step = slopes[steps] / factor[steps, steps]
             for n in range(np.uint64(steps), np.uint64(k)):
@@ -101,15 +106,15 @@ def _interior_steps(
                     value -= factor[n, later] * fit[later]
                 fit[n] = value / factor[n, n]
                 length, size = length + abs(fit[n]), size + abs(fit[n]) * math.sqrt(gram[terms[n], terms[n]])
-            if length > radius or square < (GRAM_RESOLUTION * size) ** 2:
+            if length > radius or square < _LEAST_SHARE * size * size:
                 break
             formed = steps
             _record(fit, terms, steps, x[row], log, formed)
 
         slack = psi * psi - square - GRAM_ERROR * size * size
         vanishes = slack >= 0 and formed == steps
-        if vanishes and 1 < steps < min(_SHORT_RUN, most):
-            rise = drop_terms(factor, fit[:steps], slack, radius)
+        if vanishes and 1 < steps < _SHORT_RUN and steps < most:
+            rise = drop_terms(factor, fit, steps, slack, radius, inverse, weights, slopes)
             if rise:
                 square, formed = square + rise, formed + 1
                 _record(fit, terms, steps, x[row], log, formed)
@@ -128,30 +133,29 @@ def _linear_oracle(slopes: np.ndarray, terms: np.ndarray, active: int, k: int) -
 
 
 @compiled
-def _extend_basis(factor: np.ndarray, products: np.ndarray, terms: np.ndarray, new: int) -> bool:
+def _extend_basis(
+    factor: np.ndarray, weights: np.ndarray, products: np.ndarray, terms: np.ndarray, new: int
+) -> bool:
     """Make the part of term `new` outside the basis the next basis vector, unless it is too short to resolve.
 
-    `products` are those of the term with all terms. Most of a run's time goes here.
+    `weights` are the term's coordinates, and `products` those with all terms. Most of a run's time goes here.
     """
-    row, weights, blocks = factor[new], np.empty(_ROWS), new // _ROWS
+    row, blocks = factor[new], new // _ROWS
     columns = range(np.uint64(new), np.uint64(len(terms)))  # only unsigned indices get vector instructions
     for n in columns:
         row[n] = products[terms[n]]
     for block in range(blocks):
         # Every other pass runs backwards, and so starts with the rows that are still in the cache.
         first = _ROWS * (block if new % 2 else blocks - 1 - block)
-        for i in range(_ROWS):
-            weights[i] = factor[first + i, new]
         for n in columns:
             overlap = 0.0
             for i in range(_ROWS):
-                overlap += weights[i] * factor[first + i, n]
+                overlap += weights[first + i] * factor[first + i, n]
             row[n] -= overlap
     for i in range(_ROWS * blocks, new):
-        weight = factor[i, new]
         for n in columns:
-            row[n] -= weight * factor[i, n]
-    if row[new] <= GRAM_RESOLUTION**2 * products[terms[new]]:
+            row[n] -= weights[i] * factor[i, n]
+    if row[new] <= _LEAST_SHARE * products[terms[new]]:
         return False
     shrink = 1 / math.sqrt(row[new])
     for n in columns:
