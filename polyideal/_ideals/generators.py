@@ -61,6 +61,7 @@ class Generators:
 def _compress(panel: PanelSolutions, wanted: list[int]) -> _Batch:
     rows = np.array(wanted, np.int64)
     values = np.column_stack([-panel.coefficients[rows], panel.leading[rows]])
-    stored = values != 0
-    columns = np.broadcast_to(np.arange(values.shape[1], dtype=np.int32), values.shape)
-    return _Batch(values[stored], columns[stored], stored.sum(axis=1), panel.counts[rows], panel.losses[rows])
+    stored = np.flatnonzero(values != 0)
+    ends = np.searchsorted(stored, values.shape[1] * np.arange(len(rows) + 1))
+    columns = (stored % values.shape[1]).astype(np.int32)
+    return _Batch(values.ravel()[stored], columns, np.diff(ends), panel.counts[rows], panel.losses[rows])

@@ -96,6 +96,8 @@ def exponents_of(terms: Sequence[Word], variables: int) -> np.ndarray:
 
 
 def ascending(terms: Sequence[Word], order: TermOrder, variables: int) -> list[Word]:
-    """Sort terms by `order.key`, which is applied to all of them at once."""
+    """Sort terms of one degree by `order.key`, which is applied to all of them at once."""
+    if order.name == "grlex" and order._ranking == tuple(range(variables)):  # the order of a dictionary
+        return sorted(terms, reverse=True)
     keys = order.key(exponents_of(terms, variables).T)
     return [terms[place] for place in np.lexsort(keys[::-1]).tolist()]

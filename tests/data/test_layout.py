@@ -48,6 +48,7 @@ LAYOUTS = {
     "a known unit beside an unknown one": "a,b / Torr,Oersted / " + DATA,
     "rare units": "a,b / kOe,emu / " + DATA,
     "unknown units per volume": "a,b / CFU/mL,Bubnoff / " + DATA,
+    "unknown units beside a column of text": "name,a,b / ,Bubnoff,Smoot / " + rows("p,{},{}"),
     "units with signs": "a,b / °C,%RH / " + DATA,
     "a comment after two slashes": "a,b / " + DATA.replace("0.8", "0.8 // checked"),
     "numbers inside labels": "name→a→b / " + rows("site {n}→{}→{}"),
@@ -150,6 +151,12 @@ def test_other_marks_do_not_cut_a_heading(read, above, header):
 @pytest.mark.parametrize("header", ["count,weight", "min,max"])
 def test_names_that_are_also_units_stay_names(read, header):
     assert list(read(f"Operator,Kim / {header} / {DATA}").frame) == header.split(",")
+
+
+def test_two_rows_that_could_both_be_the_header_are_named(read):
+    frame, remarks = read(f"a,b / Bubnoff,Smoot / {DATA}")
+    assert list(frame) == ["Bubnoff", "Smoot"] and "if it holds units, put them in brackets" in remarks[0]
+    assert list(read(f"a,b / (Bubnoff),(Smoot) / {DATA}").frame) == ["a", "b"]
 
 
 def test_a_heading_may_look_like_the_labels_under_it(read):

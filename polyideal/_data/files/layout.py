@@ -125,6 +125,11 @@ def find_layout(grid: Grid, missing: np.ndarray, header: list[str] | None, is_la
         header, start, top = header_without_row(grid, start, shapes.width, remarks)
     else:
         start = top + 1
+        if top and shapes.can_be_header(top - 1) and shapes.widths[top - 1] == shapes.widths[top]:
+            remarks.append(
+                f"Rows {grid.lines[top - 1]} and {grid.lines[top]} could both be the header. Took the lower "
+                f"one, with {shapes.names(top)[-1]!r}; if it holds units, put them in brackets or delete it."
+            )
         while shapes.is_subheading(start):
             remarks.append(f"Read row {grid.lines[start]} as units.")
             start += 1
@@ -173,7 +178,10 @@ def _row_of_names(shapes: _Shapes, row: int) -> int:
             break
         skip = int(shapes.columns[0] and not shapes.grid.cells[row, 0])  # row numbers need no heading
         own, upper = (set(shapes.names(each)[skip:]) - {""} for each in (row, row - 1))
-        if is_units(list(shapes.grid.cells[row]), shapes.names(row)):
+        # Text has no unit, so a row of units leaves a gap under the name of such a column.
+        texts = shapes.grid.cells[row - 1 : row + 1, shapes.words[shapes.block_start]] != ""
+        has_gaps = texts.size and texts[0].all() and not texts[1].any() and len(own) == len(upper)
+        if has_gaps or is_units(list(shapes.grid.cells[row]), shapes.names(row)):
             return row - 1
         if shapes.after_gap[row] or len(own) >= len(upper):
             break
