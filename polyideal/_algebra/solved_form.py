@@ -33,6 +33,8 @@ def format_solved(
     above = {term: -value for term, value in polynomial.items() if not term[column]}
     below = {raised(term, column, -power): value for term, value in polynomial.items() if term[column]}
     left = format_term(raised((0,) * len(names), column, power), names, notation)
+    if not above:
+        return left, "0"
     if quotients := _quotients(above, below):
         return left, _sum(quotients, names, digits, notation)
     (size, top), (divisor, bottom) = (_factors(part, names, digits, notation) for part in (above, below))

@@ -27,7 +27,7 @@ from polyideal._relations.projective import projective_answer
 from polyideal._relations.rows import Rows
 from polyideal._relations.rules.search import find_rules
 from polyideal._relations.shapes import Shapes
-from polyideal._relations.short.limits import SAMPLED_ROWS, TESTED_ROWS
+from polyideal._relations.short.limits import HIGHEST_DEGREE, MAX_TERMS, SAMPLED_ROWS, TESTED_ROWS
 from polyideal._relations.short.search import find_short_laws
 from polyideal._relations.trivial import Triage, set_aside_trivial
 from polyideal._results.law import Law
@@ -37,7 +37,6 @@ from polyideal._results.rule import Rule
 _SAMPLED_ROWS = 100_000
 _SAMPLED_CELLS = 4_000_000
 _MOST_COLUMNS = 250
-_HIGHEST_DEGREE = 12
 
 
 def find_relations(
@@ -124,7 +123,7 @@ def _search(table: Table, triage: Triage, sample: Rows, max_degree: int | None) 
         return _with_rules(exact, table, sample, triage)
     with Progress("auto") as progress:
         pairs = [(each.position, each.argument) for each in triage.logarithms]
-        found = find_short_laws(sample.select(triage.varied), pairs, max_degree or _HIGHEST_DEGREE, progress)
+        found = find_short_laws(sample.select(triage.varied), pairs, max_degree or HIGHEST_DEGREE, progress)
         selection = Selection(rows[:: -(-len(rows) // SAMPLED_ROWS)])
         known = merged(Answer([varied.short_law(law) for law in found], len(found)), exact, width, selection)
         progress.stage("Rules", 1)
@@ -171,8 +170,8 @@ def _check_limits(columns: int, max_degree: int | None) -> None:
         raise ValueError(
             f"find_relations takes at most {_MOST_COLUMNS} numeric columns, not {columns:,}; choose some."
         )
-    if max_degree is not None and check_integer("max_degree", max_degree) > _HIGHEST_DEGREE:
-        raise ValueError(f"max_degree must be at most {_HIGHEST_DEGREE}, not {max_degree}.")
+    if max_degree is not None and check_integer("max_degree", max_degree) > HIGHEST_DEGREE:
+        raise ValueError(f"max_degree must be at most {HIGHEST_DEGREE}, not {max_degree}.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -246,8 +245,8 @@ class _Assembly:
         ] * self.table.points.distributed
 
     def _searched(self, found: _Found) -> str:
-        degree = self.max_degree or _HIGHEST_DEGREE
-        text = f"Searched: sums, products and ratios of up to 8 terms and degree {degree}"
+        degree = self.max_degree or HIGHEST_DEGREE
+        text = f"Searched: sums, products and ratios of up to {MAX_TERMS} terms and degree {degree}"
         if found.shapes and found.shapes.degree:
             text += f", and every polynomial up to degree {found.shapes.degree}"
             if found.dense_columns < len(self.triage.varied):

@@ -24,9 +24,9 @@ def format_computed(column: Computed, names: Sequence[str], notation: Notation) 
     """`names` are those of the numeric columns. A condition stands in square brackets, and is 1 or 0."""
     if column.kind in CONDITIONS:
         return f"[{format_condition(column, names, notation)}]"
-    parts = [format_expression(argument, names, notation) for argument in column.arguments]
+    parts = [format_expression(argument, names, notation, _ALL_DIGITS) for argument in column.arguments]
     named, minus = list(map(notation.name, column.names)), f" {notation.minus} "
-    if column.kind == "blank":
+    if column.kind in ("blank", "formula"):
         return parts[0]
     if column.kind in ACROSS_ROWS:
         groups = notation.words(" by ") + ", ".join(named) if named else ""
@@ -65,7 +65,8 @@ def computed_to_sympy(column: Computed, names: Sequence[str]) -> sympy.Expr:
         least = int(column.edges[0])
         return sympy.Mod(first - second - least, MINUTES_PER_DAY, evaluate=False) + least
     known: dict[str, Any] = {
-        "blank": lambda x: x,
+        **dict.fromkeys(("blank", "formula"), lambda x: x),
+        "clip": lambda x, low, high: sympy.Min(sympy.Max(x, low), high),
         "log10": lambda x: sympy.log(x, 10),
         "log2": lambda x: sympy.log(x, 2),
         "ceil": sympy.ceiling,
@@ -110,6 +111,8 @@ def _comparisons(condition: Computed) -> list[tuple[str, float]]:
     """Each threshold is the roundest number between the rows on its two sides."""
     below, low, high, above = condition.edges
     comparisons = []
+    if low == high and not condition.negated:
+        return [("==", low)]
     if math.isfinite(below):
         cut = _roundest(below, low)
         comparisons.append((">" if cut == below else ">=", cut))

@@ -291,8 +291,9 @@ class Law(Judged):
     def _from_document(cls, document: dict[str, Any], columns: Columns) -> Self:
         count, solved_for = len(columns.names), document["solved_for"]
         fitted = FittedPolynomial.from_document(document, count)
+        terms = [(0,) * count, *fitted.terms]  # a column may equal 0
         if solved_for is not None and not can_solve_for(
-            fitted.terms, check_integer("solved_for", solved_for, least=0)
+            terms, check_integer("solved_for", solved_for, least=0)
         ):
             raise ValueError("a relation cannot be solved for the column that it names")
         share = float(files.read_floats(document["share"]))

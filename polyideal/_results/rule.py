@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
     from polyideal._plots.laws import Sides
 
-_INVERTIBLE = ("log", "log10", "log2", "exp", "sqrt")
+_INVERTIBLE = ("log", "log10", "log2", "exp", "sqrt", "formula")
 _REMARKS = {"blank": "a blank counts as 0", "clock": "the times are read as hhmm"}
 
 

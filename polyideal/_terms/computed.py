@@ -12,15 +12,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from polyideal._algebra.expressions import Product, Sum, evaluate, from_json, to_json, variables
+from polyideal._algebra.expressions import Product, Sum, evaluate, from_json, renumbered, to_json, variables
 from polyideal._data.table import Category, Table
 from polyideal._data.times import to_seconds
 
 MINUTES_PER_DAY = 1440
 SECONDS = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
 DATE_PARTS = ("year", "quarter", "month", "day", "day_of_week", "day_of_year", "hour", "minute")
-ACROSS_ROWS = ("previous", "total")
-_NUDGE = 1e-12  # of a value, so that a whole number which arithmetic has just missed is not rounded away
+ACROSS_ROWS = ("previous", "total", "mean")
 
 FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
     "log": np.log,
@@ -29,16 +28,19 @@ FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
     "exp": np.exp,
     "sqrt": np.sqrt,
     "abs": np.abs,
-    "ceil": lambda x: np.ceil(x - _NUDGE * np.abs(x)),
-    "floor": lambda x: np.floor(x + _NUDGE * np.abs(x)),
+    "ceil": lambda x: np.ceil(without_rounding_error(x)),
+    "floor": lambda x: np.floor(without_rounding_error(x)),
     "min": lambda *parts: reduce(np.minimum, parts),
     "max": lambda *parts: reduce(np.maximum, parts),
+    "clip": np.clip,
     "blank": np.nan_to_num,
+    "formula": np.asarray,
 }
 # For each kind, the least numbers of arguments, names and edges.
 _NEEDS = {
     **dict.fromkeys((*FUNCTIONS, *ACROSS_ROWS), (1, 0, 0)),
     **dict.fromkeys((*SECONDS, *DATE_PARTS, "is"), (0, 1, 0)),
+    "clip": (3, 0, 0),
     "clock": (2, 0, 1),
     "within": (1, 0, 4),
 }
@@ -98,7 +100,7 @@ class Computed:
     | one of `DATE_PARTS` | that part of the date in `names` |
     | one of `SECONDS` | the time in that unit from the second date of `names`, or 1970, to the first |
     | "clock" | the minutes from the second argument to the first, both as hhmm, and at least `edges[0]` |
-    | "previous", "total" | the argument in the previous row, or its sum, among rows that agree in `names` |
+    | one of `ACROSS_ROWS` | the argument's previous value, sum or mean, among rows that agree in `names` |
     | "is" | 1 where the column in `names` has one of `levels`, and 0 where it has one of `other_levels` |
     | "within" | 1 between the two inner `edges`, and 0 beyond the outer two; or the reverse if `negated` |
     """
@@ -160,19 +162,22 @@ class Computed:
             least = self.edges[0]
             return (clock_minutes(parts[0]) - clock_minutes(parts[1]) - least) % MINUTES_PER_DAY + least
         if kind == "within":
-            (below, low, high, above), x = self.edges, parts[0]
+            (below, low, high, above), x = self.edges, without_rounding_error(parts[0])
             sides = [(low <= x) & (x <= high), (x <= below) | (x >= above)]
             return np.select(sides, [not self.negated, self.negated], np.nan)
         return FUNCTIONS[kind](*parts)
 
     def _across_rows(self, source: Source) -> np.ndarray:
         assert source.whole is not None
-        column = np.asarray(source.whole[min(self.positions)], dtype=float)
+        position = min(self.positions)
+        cells = np.asarray(source.whole[position], dtype=float)[:, None]
+        column = evaluate(renumbered(self.arguments[0], {position: 0}), cells)
         if self.kind == "previous":
             previous = source.previous_rows(self.names)
             return np.where(previous >= 0, column[previous], np.nan)
         groups = source.groups(self.names)
-        return np.bincount(groups, column)[groups[source.rows]]
+        counts = np.bincount(groups) if self.kind == "mean" else 1
+        return (np.bincount(groups, column) / counts)[groups[source.rows]]
 
     def to_document(self) -> dict[str, Any]:
         return {
@@ -211,6 +216,13 @@ class Computed:
 
 def bare(position: int) -> Sum:
     return Sum((Product(1, ((position, 1),)),))
+
+
+def without_rounding_error(values: np.ndarray) -> np.ndarray:
+    """To 12 significant digits, so that a value which arithmetic has just missed falls on the right side."""
+    with np.errstate(all="ignore"):
+        scales = 10.0 ** (11 - np.floor(np.log10(np.abs(values)))).clip(0, 22)
+        return np.rint(values * scales) / scales
 
 
 def clock_minutes(hhmm: np.ndarray) -> np.ndarray:

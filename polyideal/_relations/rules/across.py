@@ -1,16 +1,18 @@
 """Propose laws with the previous row's values or a group's totals, within the groups of some keys."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 
+from polyideal._algebra.expressions import Call, Product, Sum
 from polyideal._data.cells import DATES, TEXT
-from polyideal._evidence.conventions import MIN_SHARE
+from polyideal._evidence.conventions import MIN_SHARE, SLIP_SHARE
 from polyideal._relations.rules.bench import Bench
 from polyideal._relations.rules.screens import Candidate, Feature, agree, gains, logarithms, unexplained
 from polyideal._search.stepwise import MIN_ROWS
-from polyideal._terms.computed import Computed
+from polyideal._terms.computed import Computed, bare
 
 _MOST_KEYS, _PAIRED_KEYS = 10, 4  # columns that are tried as keys, and the first of them in pairs
 _KEY_ROWS = 2000  # the first rows, among which a key must repeat its values
@@ -54,6 +56,7 @@ def previous_rows(
         earlier = bench.matrix([(before[position],) for position in inputs])
         in_sum = gains(plain, unexplained(np.hstack([X, earlier]))[:count])
         in_product = gains(plain_logs, unexplained(logarithms(np.hstack([X, earlier, X - earlier])))[:count])
+        in_sum += gains(plain, unexplained(np.hstack([X, logarithms(X / earlier)]))[:count])
         is_short = len(X) < 3 * count + 4 * MIN_ROWS and not keys  # too short for those regressions
         # A column that only repeats its previous value is a lookup by the keys.
         changes = agree(X, earlier) < MIN_SHARE
@@ -63,44 +66,63 @@ def previous_rows(
         features: list[Feature] = [
             *((position,) for position in bench.positions),
             *((position, before[position]) for position in bench.positions),
+            *(_change_of_logarithm(position, keys) for position in bench.positions),
             *((before[position],) for position in bench.positions),
         ]
-        screen, sources = bench.screen(features), np.tile(bench.positions, 3)
+        screen, sources = bench.screen(features), np.tile(bench.positions, 4)
         naming = np.log(len(all_keys))
         for target in (each for each in targets if each in hopeful):
             y, change = bench.matrix([(target,), (target, before[target])]).T
-            itself = (sources == target) & (np.arange(len(sources)) < 2 * len(bench.positions))
+            itself = (sources == target) & (np.arange(len(sources)) < 3 * len(bench.positions))
             running = (
                 each._replace(terms=[*each.terms, {before[target]: 1}])
-                for each in screen.sums(target, change, sources != target)
+                for form in (screen.sums, screen.products)
+                for each in form(target, change, sources != target)
             )
             for found in (running, screen.sums(target, y, ~itself), screen.products(target, y, ~itself)):
-                for each in (each for each in found if _has_other_column(each)):
+                for each in (each for each in found if _needs_order(each)):
                     yield each._replace(choices=each.choices + naming)
 
 
-def _has_other_column(candidate: Candidate) -> bool:
-    """A column that follows from its own past alone, as a grid does, relates nothing."""
-    operands = (operand for term in candidate.terms for operand in term)
-    return any(getattr(operand, "positions", {operand}) != {candidate.target} for operand in operands)
+def _change_of_logarithm(position: int, keys: Keys) -> Feature:
+    logarithm = Sum((Product(1, ((Call("log", bare(position)), 1),)),))
+    return Computed.of("log", position), Computed("previous", (logarithm,), names=keys)
+
+
+def _needs_order(candidate: Candidate) -> bool:
+    """If each of its columns comes with its previous value, it only says that some function of them stays.
+
+    That is a grid, or a law within the rows whose constant is looked up by the keys.
+    """
+    operands = {candidate.target}.union(*candidate.terms)
+    earlier = {each for each in operands if getattr(each, "kind", "") == "previous"}
+    sides = (
+        {min(getattr(each, "positions", {each})) for each in side} for side in (earlier, operands - earlier)
+    )
+    return next(sides) != next(sides)
 
 
 def totals(bench: Bench, targets: Sequence[int], all_keys: Sequence[Keys]) -> Iterator[Candidate]:
-    """A column that is a group's total, or a share of it."""
+    """A column that is a group's total or mean, or its share of that total or distance from that mean."""
     X, choices = bench.X[bench.screened], np.log(len(bench.positions) * max(len(all_keys), 1))
     for keys in all_keys:
         columns = [Computed.of("total", position, names=keys) for position in bench.positions]
         groups = bench.source.groups(keys)
-        shared = np.bincount(groups)[groups[bench.rows.places[bench.screened]]] > 1
+        sizes = np.bincount(groups)[groups[bench.rows.places[bench.screened]]]
+        shared = sizes > 1
         if shared.mean() < MIN_SHARE:
             continue
         sums, cells = bench.matrix([(column,) for column in columns])[shared], X[shared][:, bench.positions]
+        means = sums / sizes[shared, None]
+        forms = (("total", sums, False), ("mean", means, False), ("mean", cells - means, True))
         for target in (each for each in targets if len(bench.levels(each)) > 2):
             y, own = X[shared, target][:, None], bench.positions.index(target)
             y = np.where(y == 0, np.nan, y)  # which many shares and totals match
-            others = np.arange(len(columns)) != own
-            for place in np.flatnonzero(others & (agree(y, sums, bench.step(target) / 2) > MIN_SHARE)):
-                yield Candidate(target, [{columns[place]: 1}], choices)
+            others = np.isin(bench.positions, bench.allowed(target)) & (agree(cells, means) < 1 - SLIP_SHARE)
+            for kind, values, with_cell in forms if keys else ():
+                for place in np.flatnonzero(others & (agree(y, values, bench.step(target) / 2) > MIN_SHARE)):
+                    operands = [replace(columns[place], kind=kind), *[bench.positions[place]] * with_cell]
+                    yield Candidate(target, [{operand: 1} for operand in operands], choices)
             for whole in (1.0, 100.0):
                 if agree(sums[:, own], np.array(whole), _SHARE_TOLERANCE * whole) > MIN_SHARE:
                     shares = whole * cells / np.where(sums == 0, np.nan, sums)

@@ -1,12 +1,14 @@
 """The rows on which rules are sought, and the step from a candidate to a judged law."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
 
-from polyideal._algebra.solved_form import can_solve_for
+from polyideal._algebra.expression_printing import factored
+from polyideal._algebra.expressions import Sum, polynomial, reduced
+from polyideal._algebra.terms import raised
 from polyideal._data.columns import Columns
 from polyideal._data.table import Table
 from polyideal._evidence.precision import precision_of
@@ -14,13 +16,18 @@ from polyideal._relations.conversion import Subtable
 from polyideal._relations.measure import holding
 from polyideal._relations.rows import Rows
 from polyideal._relations.rules.conditions import Conditions
-from polyideal._relations.rules.screens import SCREENED_ROWS, Candidate, Feature, Operand, Screen
-from polyideal._relations.short.acceptance import accepted_law, simplest_fit
+from polyideal._relations.rules.screens import SCREENED_ROWS, Candidate, Feature, Operand, Screen, logarithms
+from polyideal._relations.rules.trends import Trend, trends
+from polyideal._relations.short.acceptance import ShortLaw, accepted_law, simplest_fit
 from polyideal._relations.short.limits import SAMPLED_ROWS
 from polyideal._relations.short.proposals import Proposal
 from polyideal._relations.short.sample import Sample
+from polyideal._relations.short.search import laws_of_column
 from polyideal._results.law import Law
+from polyideal._search.stepwise import Features
 from polyideal._terms.computed import Computed, Source
+
+_FEW_LEVELS = 20  # a column with no more values is no smooth function of others
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +44,25 @@ class Found:
     @property
     def share(self) -> float:
         return self.holds.sum() / max(self.holds.sum() + self.broken.sum(), 1)
+
+    @property
+    def is_constant(self) -> bool:
+        return len(self.law._positions) == 1
+
+    @property
+    def right_side(self) -> Sum | None:
+        """With its round numbers. None unless the law gives its column as a sum of products."""
+        target, coefficients = self.law._solved_for, self.law._rounded.coefficients
+        divisors = [term for term in coefficients if target is not None and term[target]]
+        if target is None or len(divisors) != 1 or divisors[0][target] > 1:
+            return None
+        divisor = raised(divisors[0], target, -1)
+        terms = {
+            tuple(np.subtract(term, divisor).tolist()): reduced(-value)
+            for term, value in sorted(coefficients.items(), reverse=True)
+            if not term[target]
+        }
+        return factored(polynomial(terms)) if terms else None
 
     def on(self, where: Computed, rows: np.ndarray) -> "Found":
         """Under a condition, which is true on the rows of this mask."""
@@ -55,6 +81,28 @@ class Bench:
             cache(self._values),
             cache(lambda position: precision_of(self.X[:, position]).step),
         )
+        self._trends = cache(lambda target, allowed: list(trends(self._with_logarithms, target, allowed)))
+        self._barred: dict[int, set[int]] = {position: {position} for position in positions}
+
+    def bar(self, derived: Iterable[int], inputs: Iterable[int]) -> None:
+        """Note that some columns were computed from others, so that they need not be tried for those."""
+        for position in self._barred.keys() & inputs:
+            self._barred[position].update(derived)
+
+    def allowed(self, target: int) -> tuple[int, ...]:
+        """The columns that may explain a target."""
+        return tuple(position for position in self.positions if position not in self._barred[target])
+
+    def barred(self, target: int) -> set[str]:
+        """The names of the others."""
+        return {self.names[position] for position in self._barred[target]}
+
+    def trends(self, target: int) -> list[Trend]:
+        return self._trends(target, self.allowed(target)) if len(self.levels(target)) > _FEW_LEVELS else []
+
+    @cached_property
+    def _with_logarithms(self) -> Features:
+        return Features(np.hstack([self.X[self.screened], logarithms(self.X[self.screened])]))
 
     @cached_property
     def conditions(self) -> Conditions:
@@ -88,29 +136,38 @@ class Bench:
         computed.sort(key=lambda column: sorted(column.positions))
         replaced = {position for each in computed if each.kind == "blank" for position in each.positions}
         own = [position for position in self.positions if position not in replaced]
-        operands: list[Operand] = [*own, *computed]
-        table = self.rows.select(own).beside(list(map(self.values, computed)))
-        sample = Sample(table if rows is None else table.take(np.flatnonzero(rows)))
+        sample, operands = self._sample(own, computed, rows), [*own, *computed]
         powers = [{operands.index(operand): power for operand, power in term.items()} for term in terms]
         if not (fit := simplest_fit(sample, Proposal.of(powers, np.ones(sample.count, dtype=bool)))):
             return None
         short = accepted_law(fit, candidate.choices * sum(column >= len(own) for column in fit.columns))
-        if not short or (target := own.index(candidate.target)) not in short.fit.columns:
+        return short and self._solved(short, candidate.target, own, computed)
+
+    def searched(self, target: int, rows: np.ndarray) -> Iterator[Found]:
+        """What the search for short laws finds for the target on the rows of a mask."""
+        own = sorted([target, *self.allowed(target)])
+        laws = laws_of_column(self._sample(own, [], rows), own.index(target)) if len(own) > 1 else []
+        yield from filter(None, (self._solved(law, target, own, []) for law in laws))
+
+    def constant(self, target: int, value: float) -> Found:
+        law = Subtable(self.source.table.columns, [target]).constant_law(0, value)
+        return self.tested(replace(law, _solved_for=target))
+
+    def _sample(self, own: list[int], computed: list[Computed], rows: np.ndarray | None) -> Sample:
+        table = self.rows.select(own).beside(list(map(self.values, computed)))
+        return Sample(table if rows is None else table.take(np.flatnonzero(rows)))
+
+    def _solved(self, short: ShortLaw, target: int, own: list[int], computed: list[Computed]) -> Found | None:
+        """A law in the `own` and `computed` columns as one of the table, if it is linear in the target."""
+        powers = [term.count(own.index(target)) for term in short.fit.terms]
+        if max(powers) != 1:
             return None
         # The law keeps only the computed columns that it uses.
-        kept = [column for column in short.fit.columns if column >= len(own)]
-        width, computed = len(self.names), [computed[column - len(own)] for column in kept]
-        places = own + [
-            width + kept.index(each) if each in kept else -1 for each in range(len(own), len(operands))
-        ]
+        kept = [column - len(own) for column in short.fit.columns if column >= len(own)]
+        places = own + [len(self.names) + kept.index(p) if p in kept else -1 for p in range(len(computed))]
+        computed = [computed[place] for place in kept]
         columns = Columns((*self.names, *(each.kind for each in computed)), self.source.table.columns.labels)
-        law = Subtable(columns, places).short_law(replace(short, derived=[target]))
-        terms_of_law = law._fitted.terms
-        if (
-            not can_solve_for(terms_of_law, candidate.target)
-            or max(t[candidate.target] for t in terms_of_law) > 1
-        ):
-            return None
+        law = Subtable(columns, places).short_law(replace(short, derived=[own.index(target)]))
         return self.tested(law, computed, short.price)
 
 

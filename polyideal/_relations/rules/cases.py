@@ -1,29 +1,36 @@
-"""Laws that differ between the rows of a category, or between the two sides of a threshold."""
+"""Laws that differ between the rows of a category, or between the sides of a threshold or a crossing."""
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
 import numpy as np
 
+from polyideal._algebra.expressions import Product, Sum, evaluate
 from polyideal._data.table import Category
 from polyideal._evidence.conventions import SLIP_SHARE
 from polyideal._evidence.patterns import among_groups, failing_groups
+from polyideal._evidence.residuals import TINY
 from polyideal._relations.rules.bench import Bench, Found
 from polyideal._relations.rules.conditions import among
+from polyideal._relations.rules.functions import if_equal
 from polyideal._relations.rules.screens import SCREENED_ROWS, Candidate, agree, gains, logarithms, unexplained
-from polyideal._relations.short.limits import PROPOSED_SCALE
 from polyideal._search.stepwise import MIN_ROWS
+from polyideal._terms.computed import Computed
 
 _LEAST_ROWS = 2 * MIN_ROWS  # of a case that is searched
 _MOST_CASES = 8  # more make a lookup
-_TRIED_CATEGORIES = 3  # for one target
+_TRIED_PARTS = 3  # for one target
 _THRESHOLD_COLUMNS = 40  # in a wider table, a threshold is sought only where one law fits most rows
 _MISPLACED = 0.3  # of the rows that break a law, or of those that obey it, by a condition that explains them
 _FEWER_BREAKS = 3  # cases must leave this many times fewer broken rows than the one law does
+_CLOSE = 0.02  # the most of its spread that a regression leaves of a column within one case
+
+# Rows that may all be of one case, and what picks them: a category, or the position of a column.
+Part = tuple[np.ndarray, Category | int]
 
 
 def cases_of_law(bench: Bench, known: Found, related: set[str]) -> list[Found]:
-    """The cases that explain why a law fails on some rows, or none.
+    """The cases that explain why a law fails on some rows, or one law with `min` or `max`, or nothing.
 
     `related` names the columns in which a slip would show. A threshold on one of them also picks out slips,
     so it needs many rows and a law on each side.
@@ -31,32 +38,30 @@ def cases_of_law(bench: Bench, known: Found, related: set[str]) -> list[Found]:
     target = known.law._solved_for
     if target is None or known.broken.sum() < _LEAST_ROWS:
         return []
-    tested = known.holds | known.broken
+    if (extreme := _extreme(bench, target, known)) and _is_fuller([extreme], known):
+        return [extreme]
+    tested, own = known.holds | known.broken, bench.barred(target)
     patterns = [
         (among_groups(category.codes[tested], known.broken[tested] * 1.0), category)
         for category in bench.conditions.categories
-        if category.name != bench.names[target]
+        if category.name not in own
     ]
     ranked = sorted((pair for pair in patterns if pair[0].shows()), key=lambda pair: -pair[0].share)
-    answers = [_by_category(bench, target, category, known) for _, category in ranked[:_TRIED_CATEGORIES]]
+    answers = [_by_category(bench, target, category, known) for _, category in ranked[:_TRIED_PARTS]]
     answers = [cases for cases in answers if len(cases) > 1]
     is_common = 1 - known.share > SLIP_SHARE
-    split = bench.conditions.best(known.holds, known.broken, {bench.names[target]} if is_common else related)
+    sides = [known.right_side] if known.right_side and is_common else []
+    split = bench.conditions.best(known.holds, known.broken, own if is_common else own | related, sides)
     if split and split.misplaced < _MISPLACED:
-        sides = [(each, bench.values(each) == 1) for each in (split.condition, split.condition.opposite)]
-        cases = [
-            law.on(where, rows) for where, rows in sides if (law := _law_on(bench, target, rows, [], known))
-        ]
-        if len(cases) == 2 or related.isdisjoint(split.condition.columns(bench.names)):
+        cases = _by_threshold(bench, target, split.condition, known)
+        if len(cases) > 1 or related.isdisjoint(split.condition.columns(bench.names)):
             answers.append(cases)
-    better = [
-        cases
-        for cases in answers
-        if _FEWER_BREAKS * _count(cases, "broken") < known.broken.sum()
-        and _count(cases, "holds") > (1 - SLIP_SHARE) * known.holds.sum()
-    ]
     # Each row that the cases leave unexplained costs about as much as a term.
-    return min(better, key=lambda cases: sum(c.price for c in cases) - 3 * _count(cases, "holds"), default=[])
+    return min(
+        (cases for cases in answers if _is_fuller(cases, known)),
+        key=lambda cases: sum(case.price - 3 * case.holds.sum() for case in cases),
+        default=[],
+    )
 
 
 def outside_failing_groups(bench: Bench, candidate: Candidate, doubted: Found) -> Found | None:
@@ -71,47 +76,98 @@ def outside_failing_groups(bench: Bench, candidate: Candidate, doubted: Found) -
     return None
 
 
-def hidden_cases(bench: Bench, targets: Sequence[int], inputs: Sequence[int]) -> Iterator[list[Found]]:
+def hidden_cases(
+    bench: Bench, parts: Sequence[Part], targets: Sequence[int], inputs: Sequence[int]
+) -> Iterator[list[Found]]:
     """The cases of targets that no law fits on most rows. `inputs` are the columns that no law gives."""
     order = np.random.default_rng(0).permutation(len(bench.X))
     X = bench.X[order][:, inputs]
     forms = (X, logarithms(X))
     overall = [unexplained(form[:SCREENED_ROWS]) for form in forms]
-    hopes: dict[int, list[tuple[float, np.ndarray, Category | None]]] = {}
-    for part, category in _parts(bench) if targets else ():
+    hopes: dict[int, list[tuple[float, np.ndarray, Category | int]]] = {}
+    for part, picker in parts if targets else ():
         rows = np.flatnonzero(part[order])[:SCREENED_ROWS]
-        factors = [gains(each, unexplained(form[rows])) for each, form in zip(overall, forms, strict=True)]
-        for position, factor in zip(inputs, np.maximum(*factors), strict=True):
-            if factor:
-                hopes.setdefault(position, []).append((factor, part, category))
+        shares = [unexplained(form[rows]) for form in forms]
+        factors = np.maximum(*map(gains, overall, shares))
+        if isinstance(picker, int) and picker in inputs and part.mean() >= 0.5:
+            # Logarithms pass over zeros, so a product that is cut off at 0 fits no better without them.
+            place = inputs.index(picker)
+            factors[place] += np.fmin(*shares)[place] < _CLOSE**2
+        for place in np.flatnonzero(factors):
+            hopes.setdefault(inputs[place], []).append((factors[place], part, picker))
     explained: set[int] = set()
-    for target in (each for each in targets if each in hopes and each not in explained):
-        for _, part, category in sorted(hopes[target], key=lambda hope: -hope[0])[:_TRIED_CATEGORIES]:
-            if category is not None:
-                cases = _by_category(bench, target, category, None)
+    for target in (each for each in targets if each not in explained):
+        best = [hope[1:] for hope in sorted(hopes.get(target, []), key=lambda hope: -hope[0])[:_TRIED_PARTS]]
+        for part, picker in chain(best, _level_with_trend(bench, target, parts)):
+            if isinstance(picker, Category) and picker.name in bench.barred(target):
+                continue
+            if not (law := _law_on(bench, target, part, [])) or law.is_constant:
+                continue
+            if isinstance(picker, int):
+                cases = cases_of_law(bench, law, set(bench.names))
             else:
-                law = _law_on(bench, target, part, [], None)
-                cases = cases_of_law(bench, law, set(bench.names)) if law else []
-            if len(cases) > 1:
-                explained.update(*(case.law._positions for case in cases))
+                cases = _by_category(bench, target, picker, law)
+            if len(cases) > 1 or (cases and not cases[0].where):
+                explained.update(law.law._positions)
                 yield cases
                 break
 
 
-def _parts(bench: Bench) -> Iterator[tuple[np.ndarray, Category | None]]:
-    """Masks of rows that may all be of one case: each category's largest level, and each column's ends."""
+def _level_with_trend(bench: Bench, target: int, parts: Sequence[Part]) -> Iterator[Part]:
+    """The level that best explains the residuals of a trend, if the target is smooth on its rows."""
+    levels = [part for part in parts if isinstance(part[1], Category)]
+    for trend in bench.trends(target) if levels else ():
+        scores = trend.residuals / (trend.residuals.std() + TINY)
+        shares = [among_groups(rows[bench.screened][trend.rows], scores).share for rows, _ in levels]
+        part = levels[int(np.argmax(shares))]
+        if max(shares) > _MISPLACED and trend.leaves(2, part[0][bench.screened]) < _CLOSE:
+            yield part
+            return
+
+
+def largest_levels(bench: Bench) -> Iterator[Part]:
     for category in bench.conditions.categories:
-        yield (
-            category.codes == np.argmax(np.bincount(category.codes[category.codes >= 0], minlength=1)),
-            category,
-        )
-    for position in bench.positions if len(bench.positions) <= _THRESHOLD_COLUMNS else ():
-        column = bench.X[:, position]
+        sizes = np.bincount(category.codes[category.codes >= 0], minlength=1)
+        yield category.codes == np.argmax(sizes), category
+
+
+def stretches(bench: Bench) -> Iterator[Part]:
+    """The outer quarters of each column, and what lies between its bounds if many rows reach those."""
+    for position in bench.positions:
+        column, levels = bench.X[:, position], bench.levels(position)
         low, high = np.nanquantile(column, [0.25, 0.75])
-        yield from ((part, None) for part in (column <= low, column >= high) if part.mean() < 0.5)
+        for part in (column <= low, column >= high) if len(bench.positions) <= _THRESHOLD_COLUMNS else ():
+            if part.mean() < 0.5:
+                yield part, position
+        bounded = np.isin(column, levels[[0, -1]])
+        if len(levels) > _LEAST_ROWS <= bounded.sum():
+            yield ~bounded, position
 
 
-def _by_category(bench: Bench, target: int, category: Category, known: Found | None) -> list[Found]:
+def _is_fuller(cases: Sequence[Found], known: Found) -> bool:
+    holds, broken = (sum(getattr(case, mask).sum() for case in cases) for mask in ("holds", "broken"))
+    return _FEWER_BREAKS * broken < known.broken.sum() and holds > (1 - SLIP_SHARE) * known.holds.sum()
+
+
+def _extreme(bench: Bench, target: int, known: Found) -> Found | None:
+    """The law that the target is cut off at its bounds, or gives way to another law where the two cross."""
+    if known.law._error.is_noisy or not (side := known.right_side):
+        return None
+    y, levels = bench.X[:, target], bench.levels(target)
+    low, high = (Sum((Product(float(level)),)) for level in levels[[0, -1]])
+    above = np.mean((y > evaluate(side, bench.X))[known.broken])
+    if SLIP_SHARE < above < 1 - SLIP_SHARE:
+        column = Computed("clip", (side, low, high))
+    else:
+        kind, bound, level = ("max", low, levels[0]) if above > 0.5 else ("min", high, levels[-1])
+        is_cut = np.mean(np.isclose(y[known.broken], level)) > 0.5
+        other = None if is_cut else _law_on(bench, target, known.broken, [known])
+        column = Computed(kind, (side, (other and other.right_side) or bound))
+    found = next(filter(None, map(bench.judged, if_equal(target, column, bench))), None)
+    return found if found and not found.law.doubts and not found.law._error.is_noisy else None
+
+
+def _by_category(bench: Bench, target: int, category: Category, known: Found) -> list[Found]:
     """A law for each level, the largest first. Levels that obey the same law make one case."""
     sizes = np.bincount(category.codes[category.codes >= 0], minlength=1)
     levels: dict[Found, list[int]] = {}
@@ -120,14 +176,37 @@ def _by_category(bench: Bench, target: int, category: Category, known: Found | N
         rows = category.codes == code
         law = next((each for each in levels if _suits(each, rows)), None)
         if law is None and searches < _MOST_CASES and sizes[code] >= _LEAST_ROWS:
-            law, searches = _law_on(bench, target, rows, list(levels), known), searches + 1
+            law, searches = _law_on(bench, target, rows, [*levels, known]), searches + 1
         if law is not None and not np.any(law.broken & ~rows):
             return []  # it needs no condition
         if law is not None:
             levels.setdefault(law, []).append(code)
         elif not levels:
             break
-    return [law.on(among(category, codes), np.isin(category.codes, codes)) for law, codes in levels.items()]
+    cases = [law.on(among(category, codes), np.isin(category.codes, codes)) for law, codes in levels.items()]
+    return [] if all(case.is_constant for case in cases) else cases
+
+
+def _by_threshold(bench: Bench, target: int, where: Computed, known: Found) -> list[Found]:
+    """A law on each side of a condition. A side that has none is split further, from its lower end."""
+    inside, rest = bench.values(where) == 1, bench.values(where) == 0
+    if not (first := _law_on(bench, target, inside, [known])) or first.is_constant:
+        return []
+    cases = [first.on(where, inside)]
+    if second := _law_on(bench, target, rest, [first]):
+        return [*cases, second.on(where.opposite, rest)]
+    while where.kind == "within" and rest.sum() >= _LEAST_ROWS and len(cases) < _MOST_CASES:
+        x = evaluate(where.arguments[0], bench.X)
+        lowest = rest & (x <= np.sort(x[rest])[max(rest.sum() // _MOST_CASES, _LEAST_ROWS - 1)])
+        law = _law_on(bench, target, rest, cases) if len(cases) > 1 else None
+        law = law or _law_on(bench, target, lowest, cases)
+        split = law and bench.conditions.interval(where.arguments[0], law.holds & rest, law.broken | ~rest)
+        if not split or not (rows := bench.values(split.condition) == 1).any() or np.any(rows & ~rest):
+            break
+        if law := _law_on(bench, target, rows, [law, *cases]):
+            cases.append(law.on(split.condition, rows))
+        rest &= ~rows
+    return cases
 
 
 def _suits(law: Found, rows: np.ndarray) -> bool:
@@ -135,30 +214,23 @@ def _suits(law: Found, rows: np.ndarray) -> bool:
     return bool(np.sum(law.broken & rows) < SLIP_SHARE / 2 * np.sum(law.holds & rows))
 
 
-def _law_on(
-    bench: Bench, target: int, rows: np.ndarray, siblings: Sequence[Found], known: Found | None
-) -> Found | None:
-    """The law of the target on the rows of a mask: a sum, a product, or the form of another case."""
-    some = np.random.default_rng(0).permutation(np.flatnonzero(rows))[:SCREENED_ROWS]
-    if len(some) < _LEAST_ROWS:
+def _law_on(bench: Bench, target: int, rows: np.ndarray, siblings: Sequence[Found]) -> Found | None:
+    """The law of the target on the rows of a mask: a constant, the form of another case, or a short law."""
+    y = bench.X[rows, target]
+    if np.sum(~np.isnan(y)) < _LEAST_ROWS:
         return None
-    screen, y = bench.screen([(position,) for position in bench.positions], some), bench.X[some, target]
-    allowed = np.array(bench.positions) != target
-    candidates = chain(
-        screen.sums(target, y, allowed, PROPOSED_SCALE),
-        screen.products(target, y, allowed, PROPOSED_SCALE),
-        *(_same_form(target, each) for each in (*siblings[:1], *filter(None, [known]))),
-    )
-    best = None
-    for law in filter(None, (bench.judged(candidate, rows) for candidate in candidates)):
-        if law.law.doubts:
-            continue
-        if _suits(law, rows) and not law.law._error.is_noisy:
-            return _with_fixed_charges(bench, target, rows, law)
-        if _suits(law, rows) and (best is None or law.price < best.price):
-            best = law
+    middle = float(np.nanquantile(y, 0.5, method="lower"))
+    if agree(y, np.array(middle)) > 1 - SLIP_SHARE / 2:
+        return bench.constant(target, middle)
+    siblings, best = [each for each in siblings if not each.is_constant], None
+    alike = (bench.judged(form, rows) for each in siblings[:1] for form in _same_form(target, each))
+    for law in chain(filter(None, alike), bench.searched(target, rows)):
+        if not law.law.doubts and _suits(law, rows):
+            if not law.law._error.is_noisy:
+                return _with_fixed_charges(bench, target, rows, law)
+            best = min(filter(None, [best, law]), key=lambda each: each.price)
     # Where one case is exact, a loose fit of another is an approximation.
-    return best if all(each.law._error.is_noisy for each in filter(None, [*siblings, known])) else None
+    return best if all(each.law._error.is_noisy for each in siblings) else None
 
 
 def _with_fixed_charges(bench: Bench, target: int, rows: np.ndarray, law: Found) -> Found:
@@ -182,7 +254,3 @@ def _same_form(target: int, other: Found) -> Iterator[Candidate]:
         powers[:, target] += 1
         rest = [{p: int(row[p]) for p in np.flatnonzero(row).tolist()} for row in powers]
         yield Candidate(target, [{}, *rest], 0.0)
-
-
-def _count(cases: Sequence[Found], mask: str) -> int:
-    return sum(int(getattr(case, mask).sum()) for case in cases)

@@ -1,13 +1,14 @@
 """Find the category or the threshold that tells two sets of rows apart."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from polyideal._algebra.expressions import Sum, evaluate
 from polyideal._data.table import Category
-from polyideal._terms.computed import Computed, Source
+from polyideal._terms.computed import Computed, Source, bare, without_rounding_error
 
 _FEW_VALUES = 6  # a numeric column with no more is read as a code, not as an amount
 _LISTED_LEVELS = 4  # a condition that names more on both of its sides is a lookup
@@ -34,8 +35,13 @@ class Conditions:
         labels = [each._replace(codes=each.codes[source.rows]) for each in source.table.categories]
         return labels + [Category.of(names[position], source.X[:, position]) for position in few]
 
-    def best(self, marked: np.ndarray, unmarked: np.ndarray, barred: Collection[str]) -> Split | None:
-        """The condition that is most nearly true on the `marked` rows and false on the `unmarked` ones."""
+    def best(
+        self, marked: np.ndarray, unmarked: np.ndarray, barred: Collection[str], others: Iterable[Sum] = ()
+    ) -> Split | None:
+        """The condition that is most nearly true on the `marked` rows and false on the `unmarked` ones.
+
+        It is on a column that is not `barred`, or on one of the `others`, which are expressions.
+        """
         names = self._source.table.columns.names
         splits = [
             split
@@ -45,12 +51,20 @@ class Conditions:
         ]
         for position, (values, codes) in self.levels.items():
             if names[position] not in barred and len(values) > 2:
-                splits += _by_thresholds(position, values, codes, marked, unmarked)
+                splits += _by_thresholds(bare(position), values, codes, marked, unmarked)
+        splits += filter(None, (self.interval(argument, marked, unmarked) for argument in others))
+        return min(splits, key=lambda split: split[:2], default=None)
+
+    def interval(self, argument: Sum, marked: np.ndarray, unmarked: np.ndarray) -> Split | None:
+        """The best condition on one expression."""
+        values = self._ranked(evaluate(argument, self._source.X))
+        splits = _by_thresholds(argument, *values, marked, unmarked)
         return min(splits, key=lambda split: split[:2], default=None)
 
     @staticmethod
     def _ranked(column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The distinct values, and each row's place among them, or -1."""
+        column = without_rounding_error(column)
         values = np.unique(column[~np.isnan(column)])
         return values, np.where(np.isnan(column), -1, np.searchsorted(values, column))
 
@@ -78,7 +92,7 @@ def _by_levels(category: Category, marked: np.ndarray, unmarked: np.ndarray) -> 
 
 
 def _by_thresholds(
-    position: int, values: np.ndarray, codes: np.ndarray, marked: np.ndarray, unmarked: np.ndarray
+    argument: Sum, values: np.ndarray, codes: np.ndarray, marked: np.ndarray, unmarked: np.ndarray
 ) -> Iterator[Split]:
     """The best interval for the marked rows, and that for the others, each as a subarray of largest sum."""
     if not (counts := _counts(codes, len(values), marked, unmarked)):
@@ -93,5 +107,5 @@ def _by_thresholds(
             low, high = padded[start + (start > 0)], padded[end + (end == len(ones))]
             edges = tuple(map(float, (padded[start], low, high, padded[end + 1])))
             misplaced = (inside.sum() - sums[end] + sums[start]) / min(ones.sum(), zeros.sum())
-            condition = Computed.of("within", position, edges=edges, negated=negated)
+            condition = Computed("within", (argument,), edges=edges, negated=negated)
             yield Split(misplaced, cuts * np.log(len(ones)), condition)

@@ -1,23 +1,18 @@
 """Propose that a column is a function of others: a logarithm, an extreme, a rounded value, or a flag."""
 
-from collections.abc import Iterator, Sequence
-from fractions import Fraction
-from itertools import product
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, product
 
 import numpy as np
 
-from polyideal._algebra.expression_printing import factored
-from polyideal._algebra.expressions import Product, Sum, reduced
-from polyideal._algebra.terms import raised
+from polyideal._algebra.expressions import Product, Sum, evaluate, reduced
 from polyideal._evidence.conventions import EXACT_STRAYS, SLIP_SHARE
-from polyideal._relations.rules.bench import Bench
+from polyideal._relations.rules.bench import Bench, Found
 from polyideal._relations.rules.screens import (
     Candidate,
     Feature,
     Operand,
-    Screen,
     agree,
-    logarithms,
     short_number,
 )
 from polyideal._results.law import Law
@@ -27,29 +22,25 @@ from polyideal._terms.computed import Computed, bare
 _NEARLY_ALL = 1 - SLIP_SHARE
 _MOST_EXPONENT = 30.0  # a column with larger values is nobody's exponent
 _INHERITED = 0.003  # the share of the target's spread by which the rounding of an argument may move it
+_ROUNDED_TERMS = 3  # a longer sum that gives the right whole number may only be an approximation
 _PAIRED_ROWS = 12  # on which all pairs of columns are compared
 
 
-def elementary(bench: Bench, targets: Sequence[int]) -> Iterator[Candidate]:
-    """Sums and products with a function of one column, and the exponential of a sum."""
+def elementary(bench: Bench, targets: Iterable[int]) -> Iterator[Candidate]:
+    """Sums and products with a function of one column."""
     inputs = [(position,) for position in bench.positions]
     features: list[Feature] = [
         *inputs,
         *((each,) for p in bench.positions for each in _functions_of(bench, p)),
     ]
-    screen, plain = bench.screen(features), bench.screen(inputs)
+    screen = bench.screen(features)
     sources = np.array([min(each.positions) if isinstance(each, Computed) else each for (each,) in features])
     # The logarithm of a root or of an absolute value repeats that of the column.
     in_products = np.array([getattr(each, "kind", "") not in ("sqrt", "abs") for (each,) in features])
     for target in (each for each in targets if len(bench.levels(each)) > MIN_ROWS):
-        y, allowed = bench.X[bench.screened, target], sources != target
+        y, allowed = bench.X[bench.screened, target], np.isin(sources, bench.allowed(target))
         yield from screen.sums(target, y, allowed, _INHERITED)
         yield from screen.products(target, y, allowed & in_products, _INHERITED)
-        if bench.levels(target)[0] > 0 and (
-            fit := plain.close_fit(logarithms(y), allowed[: len(inputs)], _INHERITED)
-        ):
-            exponent = _linear([bench.positions[place] for place in fit.support], fit.coefficients, 3)
-            yield _equal_to(target, Computed("exp", (exponent,)), bench)
 
 
 def _functions_of(bench: Bench, position: int) -> Iterator[Computed]:
@@ -68,75 +59,77 @@ def _functions_of(bench: Bench, position: int) -> Iterator[Computed]:
 
 
 def extremes(bench: Bench, targets: Sequence[int]) -> Iterator[Candidate]:
-    """The least or greatest of some columns and a constant, a sum that is cut off, and a distance."""
-    X, positions = bench.X[bench.screened][:, bench.positions], np.array(bench.positions)
+    """The least or greatest of some columns and a constant, and the distance between two columns."""
+    X, positions = bench.X[:, bench.positions], np.array(bench.positions)
     for target in (each for each in targets if len(bench.levels(each)) > 2):
-        y, others = bench.X[bench.screened, target], positions != target
+        y, others = bench.X[:, target], positions != target
+        equal = others & (y[:, None] == X)
         for kind, end in (("min", bench.levels(target)[-1]), ("max", bench.levels(target)[0])):
             beyond = (y[:, None] < X) if kind == "max" else (y[:, None] > X)
-            reached = (y[:, None] == X) & (y != end)[:, None]
-            bounds = others & (beyond.mean(axis=0) < SLIP_SHARE) & (reached.sum(axis=0) >= MIN_ROWS)
+            reached = equal & (beyond.mean(axis=0) < SLIP_SHARE / 2)
+            # A column counts if it alone gives the target on some row.
+            bounds = reached[(reached.sum(axis=1) == 1) & (y != end)].any(axis=0)
             parts = [bare(position) for position in positions[bounds].tolist()]
-            is_cut = np.sum((y == end) & ~(X[:, bounds] == end).any(axis=1)) >= max(MIN_ROWS, len(y) / 50)
-            if is_cut and not parts:
-                parts = _uncut_sum(bench, X[y != end], y[y != end], others)
-            parts += [Sum((Product(reduced(Fraction(repr(float(end))))),))] * bool(is_cut)
-            if len(parts) > 1:
-                yield from _if_equal(target, Computed(kind, tuple(parts)), bench)
+            if np.sum((y == end) & ~equal[:, bounds].any(axis=1)) >= MIN_ROWS:
+                parts.append(Sum((Product(float(end)),)))
+            if len(parts) > 1 and reached.sum(axis=0)[bounds].max() < _NEARLY_ALL * len(y):
+                yield from if_equal(target, Computed(kind, tuple(parts)), bench)
         if bench.levels(target)[0] >= 0 and len(cells := X[y > 0][:_PAIRED_ROWS, others]):
             shares = agree(y[y > 0][:_PAIRED_ROWS, None, None], np.abs(cells[:, :, None] - cells[:, None]))
             for pair in np.argwhere(np.triu(shares) > 0.7)[:1]:
-                difference = _linear(positions[others][pair].tolist(), np.array([1.0, -1.0]), 1)
-                yield from _if_equal(target, Computed("abs", (difference,)), bench)
+                yield from if_equal(target, Computed("abs", (_difference(positions[others][pair]),)), bench)
 
 
-def _uncut_sum(bench: Bench, X: np.ndarray, y: np.ndarray, allowed: np.ndarray) -> list[Sum]:
-    """The sum that gives the target on these rows, if there is one."""
-    if len(y) < 2 * MIN_ROWS or not (fit := Screen([(p,) for p in bench.positions], X).close_fit(y, allowed)):
-        return []
-    linear = _linear([bench.positions[place] for place in fit.support], fit.coefficients, 3)
-    slopes = np.array([float(term.coefficient) for term in linear.terms])
-    constant = short_number(round(float(np.nanmedian(y - X[:, fit.support] @ slopes)), 9), 6)
-    return [Sum(linear.terms + (Product(reduced(constant)),) * bool(constant))]
+def rounded(bench: Bench, targets: Iterable[int], laws: Sequence[Found]) -> Iterator[Candidate]:
+    """The right side of a law that is not exact, or a multiple of one column, rounded up or down."""
+    sides = [(each.law._solved_for, each.right_side) for each in laws if each.law._error.kind != "exact"]
+    X = np.ma.masked_invalid(bench.X[bench.screened])
+    X -= X.mean(axis=0)
+    for target in (each for each in targets if bench.step(each) >= 1 and len(bench.levels(each)) > 2):
+        # The column is the target times a width, plus a remainder that has nothing to do with the target.
+        products, squares = (X * X[:, [target]]).mean(axis=0).filled(0), X.var(axis=0).filled(0)
+        matches = np.nan_to_num(products**2 / squares / squares[target])
+        best = max(bench.allowed(target), key=matches.__getitem__, default=target)
+        if best != target and matches[best] > _NEARLY_ALL:
+            sides.append((target, Sum((Product(squares[target] / products[best], ((best, 1),)),))))
+    for column, side in sides:
+        if column is not None and side and bench.step(column):
+            yield from islice(_rounded(bench, column, side), 1)
 
 
-def rounded(bench: Bench, law: Law) -> Iterator[Candidate]:
-    """The right side of a law that is not exact, with round numbers, rounded up or down."""
-    target, coefficients = law._solved_for, law._as_solved.coefficients
-    if target is None or law._error.kind == "exact" or not (step := bench.step(target)):
-        return
-    (divisor, *others) = [raised(term, target, -1) for term in coefficients if term[target]]
-    if others or divisor[target]:
-        return
-    right = {
-        tuple(np.subtract(term, divisor).tolist()): -float(value) / step
-        for term, value in coefficients.items()
-        if not term[target]
-    }
-    for digits, kind in product((2, 3, 4), ("ceil", "floor")):
-        # Rounding one way shifts the fitted constant by half a step.
-        shift = 0.5 if kind == "floor" else -0.5
-        inside = {t: short_number(c, digits) if any(t) else round(c + shift) for t, c in right.items()}
-        terms = (
-            Product(reduced(value), tuple((p, power) for p, power in enumerate(term) if power))
-            for term, value in sorted(inside.items(), reverse=True)
-            if value
-        )
-        column = Computed(kind, (factored(Sum(tuple(terms))),))
-        if agree(bench.X[:, target], step * bench.values(column)) > _NEARLY_ALL:
+def _rounded(bench: Bench, target: int, side: Sum) -> Iterator[Candidate]:
+    y, step = bench.X[:, target], max(bench.step(target), np.diff(bench.levels(target)).min())
+    for digits, (kind, shift) in product((1, 2, 3, 4), (("floor", 0.5), ("ceil", -0.5))):
+        terms = [
+            Product(reduced(short_number(float(term.coefficient) / step, digits)), term.powers)
+            for term in side.terms
+            if term.powers
+        ]
+        # Rounding one way shifts the constant by half a step.
+        constant = np.round(np.nanmedian(y / step - evaluate(Sum(tuple(terms)), bench.X)) + shift)
+        terms += [Product(int(constant))] if np.abs(constant) > 0 else []
+        column = Computed(kind, (Sum(tuple(terms)),))
+        is_needed = agree(bench.values(column), evaluate(column.arguments[0], bench.X)) < _NEARLY_ALL
+        if is_needed and len(terms) <= _ROUNDED_TERMS and agree(y, step * bench.values(column)) > _NEARLY_ALL:
             yield _equal_to(target, column, bench)
-            return
 
 
-def flags(bench: Bench, targets: Sequence[int], laws: Sequence[Law]) -> Iterator[Candidate]:
-    """A column of two values as a condition on another, with which it shares none of the `laws`."""
+def flags(bench: Bench, targets: Iterable[int], laws: Sequence[Law]) -> Iterator[Candidate]:
+    """A column of two values as a condition on others, with which it shares none of the `laws`."""
+    X = bench.X[bench.screened[: 5 * _PAIRED_ROWS]]
     for target in (each for each in targets if len(bench.levels(each)) == 2):
         name, (low, high), y = bench.names[target], bench.levels(target), bench.X[:, target]
         barred = {name, *(other for law in laws if name in law.columns for other in law.columns)}
-        split = bench.conditions.best(y == high, y == low, barred)
+        # Of all pairs of columns, the one whose order goes best with the flag.
+        free = np.array([p for p in bench.positions if bench.names[p] not in barred], dtype=int)
+        greater, is_high = X[:, free, None] > X[:, None, free], X[:, target] == high
+        matches = greater[is_high].sum(axis=0) - greater[~is_high].sum(axis=0)
+        pairs = np.argwhere(matches == matches.max(initial=1))[:1]
+        split = bench.conditions.best(y == high, y == low, barred, [_difference(free[p]) for p in pairs])
         if split and split.misplaced <= 2 * EXACT_STRAYS:
             terms: list[dict[Operand, int]] = [{split.condition: 1}, {}]
-            yield Candidate(target, terms if low else terms[:1], split.choices + np.log(len(bench.names)))
+            naming = np.log(len(bench.names)) * len(split.condition.columns(bench.names))
+            yield Candidate(target, terms if low else terms[:1], split.choices + naming)
 
 
 def blanks(bench: Bench, targets: Sequence[int]) -> Iterator[Candidate]:
@@ -155,9 +148,8 @@ def blanks(bench: Bench, targets: Sequence[int]) -> Iterator[Candidate]:
             )
 
 
-def _linear(positions: Sequence[int], slopes: np.ndarray, digits: int) -> Sum:
-    numbers = (reduced(short_number(slope, digits)) for slope in slopes.tolist())
-    return Sum(tuple(Product(c, ((position, 1),)) for c, position in zip(numbers, positions, strict=True)))
+def _difference(pair: np.ndarray) -> Sum:
+    return Sum(tuple(Product(sign, ((p, 1),)) for sign, p in zip((1, -1), pair.tolist(), strict=True)))
 
 
 def _equal_to(target: int, column: Computed, bench: Bench) -> Candidate:
@@ -166,6 +158,6 @@ def _equal_to(target: int, column: Computed, bench: Bench) -> Candidate:
     return Candidate(target, [{column: 1}], terms * np.log(2 * len(bench.positions)))
 
 
-def _if_equal(target: int, column: Computed, bench: Bench) -> Iterator[Candidate]:
+def if_equal(target: int, column: Computed, bench: Bench) -> Iterator[Candidate]:
     if agree(bench.X[:, target], bench.values(column), bench.step(target) / 2) > _NEARLY_ALL:
         yield _equal_to(target, column, bench)

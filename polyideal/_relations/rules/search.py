@@ -1,6 +1,6 @@
 """Seek a rule for each column that the polynomial laws leave open, and drop the laws that a rule outdoes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,9 +10,10 @@ from polyideal._data.table import Table
 from polyideal._evidence.conventions import EXACT_STRAYS, SLIP_SHARE
 from polyideal._relations.measure import measured_on
 from polyideal._relations.rows import Rows
-from polyideal._relations.rules import across, functions, times
+from polyideal._relations.rules import across, cases, functions, times
 from polyideal._relations.rules.bench import Bench, Found, source_of
-from polyideal._relations.rules.cases import cases_of_law, hidden_cases, outside_failing_groups
+from polyideal._relations.rules.formulas import formulas
+from polyideal._relations.rules.implied import independent
 from polyideal._relations.rules.screens import Candidate, Operand
 from polyideal._results.law import Law
 from polyideal._results.rule import Rule
@@ -32,9 +33,10 @@ def find_rules(table: Table, rows: Rows, positions: list[int], laws: Sequence[La
     with np.errstate(all="ignore"):
         search = _Search(Bench(table, rows, positions), laws)
         search.run()
+        stated = independent(search.bench, search.laws, search.rules)
     source = source_of(table, rows)
     rules = []
-    for found in sorted(search.rules, key=lambda found: found.law._solved_for or 0):
+    for found in sorted(stated, key=lambda found: found.law._solved_for or 0):
         X = np.column_stack([rows.X, *(column.values(source) for column in found.computed)])
         X = X[found.where.values(source) == 1] if found.where else X
         extremes = [(np.nanmin(column), np.nanmax(column)) for column in X.T[rows.X.shape[1] :]]
@@ -44,23 +46,26 @@ def find_rules(table: Table, rows: Rows, positions: list[int], laws: Sequence[La
 
 class _Search:
     def __init__(self, bench: Bench, laws: Sequence[Law]) -> None:
-        self._bench, self.laws = bench, [bench.tested(law) for law in laws]
+        self.bench, self.laws = bench, [bench.tested(law) for law in laws]
         self.rules: list[Found] = []
         # A column is most likely derived if a law is solved for it, and if it comes late.
-        solved = {law._solved_for for law in laws}
+        solved = {law._solved_for for law in laws if not law._error.is_noisy}
         self._order = sorted(bench.positions, key=lambda p: (p not in solved, -p))
         given = {each.law._solved_for for each in self.laws if _is_settled(each)}
         self._open = [position for position in self._order if position not in given]
         self._tried: set[frozenset[Operand]] = set()
+        for law in (each.law for each in self.laws if _is_sound(each)):
+            bench.bar(law._positions if law._solved_for is None else [law._solved_for], law._positions)
 
     def run(self) -> None:
-        bench, keys = self._bench, across.keys_of(self._bench)
+        bench, keys = self.bench, across.keys_of(self.bench)
         self._take(functions.blanks(bench, self._order))
-        for known in list(self.laws):
-            self._take(functions.rounded(bench, known.law))
-        self._take(times.clocks(bench, self._open))
-        self._take(times.dates(bench, self._open))
-        self._take(functions.flags(bench, self._open, [each.law for each in self.laws if _is_settled(each)]))
+        self._take(functions.rounded(bench, self._targets(), self.laws))
+        self._take(times.clocks(bench, list(self._targets())))
+        self._take(times.dates(bench, self._targets()))
+        self._take(
+            functions.flags(bench, self._targets(), [each.law for each in self.laws if _is_settled(each)])
+        )
         # A part of a sum that fails on a few rows would be that sum again, cut off.
         parts = {
             p
@@ -69,24 +74,35 @@ class _Search:
             for p in each.law._positions
             if p != each.law._solved_for
         }
-        self._take(functions.extremes(bench, [position for position in self._open if position not in parts]))
-        self._take(across.totals(bench, self._open, keys))
-        self._take(across.previous_rows(bench, self._open, keys, self._inputs()))
-        self._take(functions.elementary(bench, self._open))
+        self._take(functions.extremes(bench, [p for p in self._targets() if p not in parts]))
+        self._take(across.totals(bench, list(self._targets()), keys))
+        self._take(across.previous_rows(bench, list(self._targets()), keys, self._inputs()))
+        self._take_cases(cases.largest_levels(bench))
+        self._take(functions.elementary(bench, self._targets()))
         for known in list(self.laws):
             is_open = known in self.laws and not self._has_rule(known.law._solved_for)
-            if is_open and (cases := cases_of_law(bench, known, self._related(known.law))):
-                self._state(cases)
+            if is_open and (found := cases.cases_of_law(bench, known, self._related(known.law))):
+                self._state(found)
+        # On a short stretch any curve is nearly a line, so these come after the functions.
+        self._take_cases(cases.stretches(bench))
+        self._take(formulas(bench, self._targets()))
+
+    def _take_cases(self, parts: Iterator[cases.Part]) -> None:
         in_cases = {position for rule in self.rules if rule.where for position in rule.law._positions}
-        for cases in hidden_cases(bench, [p for p in self._open if p not in in_cases], self._inputs()):
-            if self._is_new(cases[0]):
-                self._state(cases)
+        targets = [position for position in self._targets() if position not in in_cases]
+        for found in cases.hidden_cases(self.bench, list(parts), targets, self._inputs()):
+            if self._is_new(found[0]):
+                self._state(found)
+
+    def _targets(self) -> Iterator[int]:
+        """The columns that no law gives to its last digit, each as long as no rule does either."""
+        return (position for position in self._open if not self._has_rule(position))
 
     def _inputs(self) -> list[int]:
         """The columns that no law computes from others. There is always one."""
         exact = (each.law for each in (*self.laws, *self.rules) if not each.law._error.is_noisy)
         computed = {law._solved_for for law in exact if _is_solved(law)}
-        return [p for p in self._bench.positions if p not in computed] or self._bench.positions[:1]
+        return [p for p in self.bench.positions if p not in computed] or self.bench.positions[:1]
 
     def _take(self, candidates: Iterable[Candidate]) -> None:
         for candidate in candidates:
@@ -101,13 +117,15 @@ class _Search:
 
     def _in_best_units(self, candidate: Candidate) -> Found | None:
         """The candidate's law, with the base of logarithms or the unit of time that makes it shortest."""
-        found = self._bench.judged(candidate)
+        found = self.bench.judged(candidate)
         # Among so many columns, some law fits a mere majority. A rule may fail on no more rows than slips do.
         if not found or not found.computed or found.share < 1 - SLIP_SHARE:
             return None
         if found.law.doubts:
             found = (
-                None if found.law._error.is_noisy else outside_failing_groups(self._bench, candidate, found)
+                None
+                if found.law._error.is_noisy
+                else cases.outside_failing_groups(self.bench, candidate, found)
             )
             return found if found and found.computed and not found.law.doubts else None
         laws = [found]
@@ -120,15 +138,15 @@ class _Search:
                     }
                     for t in candidate.terms
                 ]
-                laws += filter(None, [self._bench.judged(candidate._replace(terms=terms))])
-        return min(laws, key=lambda each: (bool(each.law.doubts), each.law._error.is_noisy, each.price))
+                laws += filter(None, [self.bench.judged(candidate._replace(terms=terms))])
+        return min(laws, key=_rank)
 
     def _has_rule(self, target: int | None) -> bool:
         return any(rule.law._solved_for == target for rule in self.rules)
 
     def _columns(self, found: Found) -> set[int]:
         """The numeric columns that a law needs."""
-        names, where = self._bench.names, found.where.columns(self._bench.names) if found.where else ()
+        names, where = self.bench.names, found.where.columns(self.bench.names) if found.where else ()
         own = {position for position in found.law._positions if position < len(names)}
         own.update(names.index(name) for name in where if name in names)
         return own.union(*(column.positions for column in found.computed))
@@ -143,7 +161,7 @@ class _Search:
         blank = [min(column.positions) for column in found.computed if column.kind == "blank"]
         if blank:
             # Cells that are really missing break the sum. The complete rows say nothing about that.
-            rows = np.isnan(self._bench.X[:, blank]).any(axis=1)
+            rows = np.isnan(self.bench.X[:, blank]).any(axis=1)
             holds, broken = np.sum(found.holds & rows), np.sum(found.broken & rows)
             return not found.law._error.is_noisy and holds >= max(2 * MIN_ROWS, broken / (2 * EXACT_STRAYS))
         if any(column.kind in ("ceil", "floor") for column in found.computed):
@@ -156,27 +174,28 @@ class _Search:
         if found.law._error.is_noisy:
             # A logarithm inherits the rounding of its argument. Any other noisy rule is an approximation.
             is_logarithm = all(column.kind.startswith("log") for column in found.computed)
-            is_rigid = None not in found.law._rounded.rationals
-            return is_logarithm and is_rigid and all(each.law.doubts for each in rivals)
+            is_logarithm &= self.bench.step(found.law._solved_for) < 1
+            return is_logarithm and not _is_fitted(found.law) and all(each.law.doubts for each in rivals)
         return all(
             found.share > each.share or each.law._error.kind != "exact" or not _is_solved(each.law)
             for each in rivals
         )
 
-    def _state(self, cases: Sequence[Found]) -> None:
-        target, columns = cases[0].law._solved_for, set().union(*map(self._columns, cases))
-        has_blanks = any(column.kind == "blank" for column in cases[0].computed)
+    def _state(self, rules: Sequence[Found]) -> None:
+        """Take one rule, or the cases of one column."""
+        target, columns = rules[0].law._solved_for, set().union(*map(self._columns, rules))
+        has_blanks = any(column.kind == "blank" for column in rules[0].computed)
 
         def is_outdone(known: Found) -> bool:
             own = set(known.law._positions)
             is_within = own <= columns and (target in own or known.law._error.is_noisy)
-            if _is_sound(known) and not cases[0].where:
-                return has_blanks and is_within
+            if _is_sound(known) and not rules[0].where:
+                return is_within and (has_blanks or _is_fitted(known.law))
             return is_within or known.law._solved_for == target
 
         self.laws = [known for known in self.laws if not is_outdone(known)]
-        self.rules += cases
-        self._open = [position for position in self._open if position != target]
+        self.rules += rules
+        self.bench.bar([each for each in columns if each == target], columns)
 
     def _related(self, law: Law) -> set[str]:
         """The columns of all the laws that share a column with this one."""
@@ -186,6 +205,15 @@ class _Search:
             if set(law.columns) & set(each.law.columns)
             for name in each.law.columns
         }
+
+
+def _rank(found: Found) -> tuple[object, ...]:
+    law = found.law
+    return law.doubtful, law._error.is_noisy, _is_fitted(law), found.price
+
+
+def _is_fitted(law: Law) -> bool:
+    return None in law._rounded.rationals
 
 
 def _is_solved(law: Law) -> bool:

@@ -1,6 +1,6 @@
 """Propose that a column is a part of a date, or the time between two dates or two clock times."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import combinations, permutations, product
 
@@ -17,7 +17,7 @@ _MOST_TIMES = 8  # columns of dates, and of clock times, whose pairs are tried
 _CLOCK_VALUES = 15  # so many numbers all end in 00 to 59 by chance once in 2,000 times
 
 
-def dates(bench: Bench, targets: Sequence[int]) -> Iterator[Candidate]:
+def dates(bench: Bench, targets: Iterable[int]) -> Iterator[Candidate]:
     if not (names := list(_date_columns(bench))[:_MOST_TIMES]):
         return
     columns = [Computed(kind, names=(name,)) for name, kind in product(names, (*DATE_PARTS, "days"))]
@@ -28,7 +28,9 @@ def dates(bench: Bench, targets: Sequence[int]) -> Iterator[Candidate]:
         y = bench.X[bench.screened, target]
         # A part of a date alone comes first, since other columns often repeat it.
         yield from screen.sums(target, y, np.arange(len(features)) < len(columns))
-        yield from screen.sums(target, y, np.array([feature != (target,) for feature in features]))
+        others = np.array([feature != (target,) for feature in features])
+        yield from screen.sums(target, y, others)
+        yield from screen.products(target, y, others) if len(names) > 1 else ()
 
 
 def _date_columns(bench: Bench) -> Iterator[str]:

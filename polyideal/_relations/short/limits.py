@@ -8,6 +8,8 @@ TESTED_ROWS = 1000
 SCREEN_TERMS = 11
 # A law with more terms than this is no longer read as a formula.
 MAX_TERMS = 12
+# Nor is one of a higher degree, with its denominators cleared.
+HIGHEST_DEGREE = 12
 # A fit is proposed if its residual is under this share of the spread, a little above that of a thin law.
 PROPOSED_SCALE = 0.15
 # A fit that leaves less than this share may be near a law, and is tried in other forms.

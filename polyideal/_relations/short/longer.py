@@ -19,7 +19,7 @@ from polyideal._relations.short.limits import (
 )
 from polyideal._relations.short.proposals import Allowed, Proposal, Screen
 from polyideal._search import generation
-from polyideal._search.stepwise import SCREEN_ROWS, SparseFit
+from polyideal._search.stepwise import MIN_ROWS, SCREEN_ROWS
 
 _MOST_COLUMNS = 7
 _FEW_COLUMNS = 3  # in so few, the search is quick enough to try powers of the target too
@@ -41,36 +41,42 @@ def longer_terms(screen: Screen, target: int, allowed: Allowed) -> Iterator[Prop
         if len(rows) < (len(columns) + 2) ** 2 or sample.levels[target] < 2 * _MOST_COLUMNS:
             continue
         cells = sample.scaled[np.ix_(rows, [target, *columns])]
-        fitted = _curved_rows(np.log(np.abs(cells)) if logarithms else cells, fit, rows)
-        if fitted is None:
+        form = np.log(np.abs(cells)) if logarithms else cells
+        misses, scale = curved_fit(form, 2, fit.residuals[rows] * fit.spread)
+        if scale >= min(PROPOSED_SCALE, fit.scale / PRODUCT_GAIN) * fit.spread:
             continue
+        fitted = misses < 3 * scale
         tried.append(set(fit.support))
         close = np.isin(np.arange(sample.count), rows[fitted])
         # A share such as a^2/(a^2 + b^2) is a sum once it is inverted, and a root once it is squared.
         for power in (1, -1, 2) if logarithms and len(columns) <= _FEW_COLUMNS else (1,):
             y, X = cells[fitted, 0] ** power, cells[fitted, 1:]
             weights = 1 / np.hypot(y, 0.3 * np.median(np.abs(y)) + 1e-300) if logarithms else None
-            for found in generation.search(generation.Problem(X, y, weights), _FORMS, steps=_STEPS, keep=1):
+            search = generation.Search(generation.Problem(X, y, weights), _FORMS)
+            search.run(_STEPS)
+            for found in search.ranked()[:1]:
                 if monomials := as_polynomial(found.expression, len(columns)):
                     terms = [dict(zip(columns, map(int, term), strict=True)) for term in monomials]
                     yield Proposal.of([{target: power}, *terms], close)
 
 
-def _curved_rows(cells: np.ndarray, linear: SparseFit, rows: np.ndarray) -> np.ndarray | None:
-    """A mask of the rows on which the first column is a quadratic in the others, if that beats `linear`."""
+def curved_fit(cells: np.ndarray, degree: int, residuals: np.ndarray) -> tuple[np.ndarray, float]:
+    """The residuals of the first column as a polynomial in the others, and their robust deviation.
+
+    The fit starts from the `residuals` of a rougher one.
+    """
     low, middle, high = np.quantile(cells[:, 1:], [0.1, 0.5, 0.9], axis=0)
     factors = np.column_stack(
         [np.ones(len(cells)), (cells[:, 1:] - middle) / np.where(high > low, high - low, 1)]
     )
-    first, second = np.array(list(combinations_with_replacement(range(factors.shape[1]), 2))).T
-    design, y = factors[:, first] * factors[:, second], cells[:, 0] / linear.spread
-    residuals, scale = np.abs(linear.residuals[rows]), linear.scale
-    # Far rows start with little weight, since a quadratic could bend to meet each of them.
-    reach = 1 / (1 + np.sum(factors[:, 1:] ** 2, axis=1)) ** 2
+    terms = np.array(list(combinations_with_replacement(range(factors.shape[1]), degree)))
+    if len(cells) < 2 * len(terms) + MIN_ROWS:
+        return residuals, np.inf
+    design, y, scale = factors[:, terms].prod(axis=2), cells[:, 0], robust_deviation(residuals) + 1e-12
+    # Far rows start with little weight, since a polynomial could bend to meet each of them.
+    reach = 1 / (1 + np.sum(factors[:, 1:] ** 2, axis=1)) ** degree
     for refit in range(_REFITS):
         weighted = design.T * (reach if refit < _REFITS / 2 else 1) * strict_weights(residuals, scale)
         residuals = np.abs(y - design @ np.linalg.lstsq(weighted @ design, weighted @ y)[0])
         scale = robust_deviation(residuals) + 1e-12
-    fair_scale = scale / (1 - len(first) / len(y))
-    is_better = fair_scale < min(PROPOSED_SCALE, linear.scale / PRODUCT_GAIN)
-    return residuals < 3 * fair_scale if is_better else None
+    return residuals, scale / (1 - len(terms) / len(y))

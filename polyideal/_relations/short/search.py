@@ -12,10 +12,7 @@ from polyideal._progress import Progress
 from polyideal._relations.rows import Rows
 from polyideal._relations.short.acceptance import ShortLaw, accepted_law, simplest_fit, with_all_rows
 from polyideal._relations.short.fit import TermValues
-from polyideal._relations.short.limits import (
-    HOPEFUL_SCALE,
-    SAMPLED_ROWS,
-)
+from polyideal._relations.short.limits import HIGHEST_DEGREE, HOPEFUL_SCALE, SAMPLED_ROWS
 from polyideal._relations.short.longer import longer_terms
 from polyideal._relations.short.mixtures import ratios_of_sums, sums_of_two_products
 from polyideal._relations.short.monomials import Monomial, columns_of
@@ -42,6 +39,14 @@ def find_short_laws(
     while search.set_strays_aside():
         search.each_column(search.mixed_laws, "Again, without the stray rows", progress)
     return [with_all_rows(law, rows.X) for law in search.chosen]
+
+
+def laws_of_column(sample: Sample, target: int) -> list[ShortLaw]:
+    """The short laws that the screens of one column give."""
+    search = _Search(sample, (), HIGHEST_DEGREE)
+    if not search.plain_laws(target, search.others(target)):
+        search.mixed_laws(target, search.others(target))
+    return search.chosen
 
 
 class _Search:

@@ -1,0 +1,58 @@
+"""Where a few columns determine another and no short law fits, let the search for formulas propose one."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice, product
+
+import numpy as np
+
+from polyideal._algebra.expressions import Sum, constants, evaluate, renumbered, with_constants
+from polyideal._evidence.conventions import DOUBLE_DIGITS_KEPT, EXACT_STRAYS, SLIP_SHARE
+from polyideal._evidence.precision import half_steps, precision_of
+from polyideal._evidence.prior import Prior
+from polyideal._formulas.find import find_formula
+from polyideal._relations.rules.bench import Bench
+from polyideal._relations.rules.screens import Candidate, agree
+from polyideal._relations.rules.trends import Trend
+from polyideal._relations.short.limits import PRODUCT_GAIN
+from polyideal._terms.computed import Computed
+
+_MOST_SEARCHES = 3  # in one table, as each takes up to a few seconds
+_STEPS = 600  # of one search
+_DEGREE = 4  # of the polynomial that shows whether the columns determine the target
+_DETERMINED = 0.01  # the share of the target's spread that this polynomial may leave
+
+
+def formulas(bench: Bench, targets: Iterable[int]) -> Iterator[Candidate]:
+    for target, columns in islice(_determined(bench, targets), _MOST_SEARCHES):
+        cells = bench.X[bench.screened][:, [target, *columns]]
+        cells = cells[~np.isnan(cells).any(axis=1)]
+        found = find_formula(cells[:, 1:], cells[:, 0], max_steps=_STEPS, progress=False)
+        if expression := _with_fewest_digits([found.rationalize()._tree, found._tree], cells):
+            price = Prior(len(cells), len(bench.positions)).of(found._tree)
+            yield Candidate(target, [{Computed("formula", (renumbered(expression, columns),)): 1}], price)
+
+
+def _determined(bench: Bench, targets: Iterable[int]) -> Iterator[tuple[int, list[int]]]:
+    for target in targets:
+        if trend := next(
+            (each for each in bench.trends(target) if _is_smooth(each, bench.step(target))), None
+        ):
+            yield target, trend.columns
+
+
+def _is_smooth(trend: Trend, step: float) -> bool:
+    """Whether what it leaves falls with the degree, or is only rounding. Noise would stay."""
+    fine = min(trend.leaves(_DEGREE), rough := trend.leaves(2))
+    return fine < _DETERMINED and (PRODUCT_GAIN * fine < rough or 2 * fine < step * trend.unit)
+
+
+def _with_fewest_digits(expressions: list[Sum], cells: np.ndarray) -> Sum | None:
+    """Round the constants as far as the first column stays the formula's value, to its last digit."""
+    step, digits = precision_of(cells[:, 0])
+    tolerances = half_steps(cells[:, :1], np.array([step]), np.array([digits]))[:, 0]
+    best, needed = None, 1 - SLIP_SHARE
+    for count, expression in product(range(1, DOUBLE_DIGITS_KEPT + 1), expressions):
+        rounded = with_constants(expression, [float(f"{each:.{count}g}") for each in constants(expression)])
+        if (share := float(agree(cells[:, 0], evaluate(rounded, cells[:, 1:]), tolerances))) > needed:
+            best, needed = rounded, share + EXACT_STRAYS / 2
+    return best
