@@ -21,7 +21,7 @@ from paper_experiments.corpus.case import Outcome, Scored, data_folder
 from paper_experiments.formula_scoring import Case, feynman
 
 STORE = report.RESULTS / "formulas.jsonl"
-SEED, ROWS = 301, 10_000
+SEED, ROWS = 733, 10_000
 OPERON_TIME = 10  # times ours on the same formula
 NOISE = {"clean": 0.0, "1%": 0.01, "10%": 0.1}
 PARTS = {

@@ -17,6 +17,7 @@ _SENTENCES = {
     "scatter": "Its scatter is so wide that it may be only a strong correlation; check it on new rows.",
     "weak": "The noise is nearly as large as the target's spread, so the form is a guess.",
     "few rows": "With {settings} for {constants}, other forms would fit as well; measure at more settings.",
+    "few values": "A column has only {count} values, which other forms in it fit as well; measure at more.",
     "no rows": "{rows} too few to tell.",
     "vague": "The data hardly fix the constant {value:.3g}, whose standard error is {error:.2g}.",
     "flexible": "A form this flexible can imitate many others within the noise; check it beyond this range.",

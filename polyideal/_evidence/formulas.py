@@ -1,5 +1,6 @@
 """The verdict on formulas for one target: which is best, whether to state it, and its further doubts."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -108,6 +109,18 @@ class FormulaJudgement(Judgement):
         residuals = self.errors.residuals.on_rows(self.errors.holds)
         if self.errors.model.is_noisy and residuals.values.std() > limits.MAX_UNEXPLAINED * residuals.X.std():
             yield doubt("weak")
+        yield from self.doubts_of_columns()
+
+    def doubts_of_columns(self) -> Iterator[Doubt]:
+        """A constant and k - 1 functions of a column take any values at k settings, as a table would."""
+        assert self.expression and self.context.predictors
+        calls = (base for base, _ in all_powers(self.expression) if isinstance(base, Call))
+        sums = [Call("", self.expression), *calls]
+        uses = {(*power, name) for name, inside in sums for term in inside.terms for power in term.powers}
+        powers = Counter(base for base, _, _ in uses if isinstance(base, int))
+        counts = {column: len(np.unique(self.context.predictors.X[:, column])) for column in powers}
+        if not self.is_exact and (few := [k for column, k in counts.items() if 2 < k <= powers[column] + 1]):
+            yield doubt("few values", count=min(few))
 
 
 def standings(judgements: Sequence[FormulaJudgement]) -> tuple[int, np.ndarray]:

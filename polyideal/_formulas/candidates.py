@@ -146,8 +146,10 @@ class Candidate:
     def search_weights(self) -> np.ndarray:
         """The rows that an approximation misses most are no strays: they show what it lacks."""
         errors = self.errors
-        if not errors.strays.any() or self.explains:
-            return ~errors.strays / errors.deviations
+        if (errors.strays.any() or np.isfinite(errors.model.degrees_of_freedom)) and self.explains:
+            return errors.weights
+        if not errors.strays.any():
+            return 1 / errors.deviations
         return 1 / np.maximum(errors.deviations, np.abs(errors.residuals.values) / _PULL)
 
     def problem(self, weights: np.ndarray, rows: np.ndarray | slice = slice(None)) -> Problem:

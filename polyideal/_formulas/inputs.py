@@ -8,7 +8,7 @@ import numpy as np
 from polyideal._algebra.printing import count_of
 from polyideal._data.columns import Columns
 from polyideal._data.groups import Groups, read_groups
-from polyideal._data.noise import GivenNoise, read_errors
+from polyideal._data.noise import RELATIVE, GivenNoise, read_errors
 from polyideal._data.table import Table, read_table
 
 MAX_COLUMNS = 100
@@ -108,6 +108,13 @@ def read_inputs(X: Any, y: Any, names: Iterable[object] | None, noise: Any, by: 
     positions = np.random.default_rng(0).permutation(rows) if steps.min() * steps.max() >= 0 else rows
     error_column = given.error_columns[-1] if given.error_columns else None
     deviations = given.take(rows).deviations(cells)
+    if 0 < len(exact := present[~np.nan_to_num(deviations[present]).any(axis=1)]) < len(present):
+        if not (given.errors[-1] and given.errors[-1].kind == RELATIVE):
+            raise ValueError(
+                f"noise is 0 in row {rows[exact[0]]} (counted from 0); give a level above 0, or drop it."
+            )
+        # A share of a measured 0 would be no error at all.
+        deviations[exact, -1] = np.min(deviations[np.setdiff1d(present, exact), -1]) / 2
     inputs = Inputs(
         values,
         cells[:, -1],

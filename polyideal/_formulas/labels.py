@@ -48,7 +48,8 @@ def unmasked_labels(best: Candidate) -> list[int]:
     has_wave = any(
         isinstance(base, Call) and base.function in WAVES for base, _ in all_powers(best.expression)
     )
-    if judgement.is_exact or data.X.shape[1] < 2 or not (has_wave or any(judgement.doubts_of_search())):
+    is_doubted = any(judgement.doubts_of_search()) or any(judgement.doubts_of_columns())
+    if judgement.is_exact or data.X.shape[1] < 2 or not (has_wave or is_doubted):
         return []
     found = []
     for place, column in enumerate(data.X.T):

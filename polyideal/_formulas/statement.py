@@ -62,7 +62,8 @@ def _formula(rows: Inputs, searched: list[int], found: Candidate, best: Candidat
     if not np.isfinite([rmse, *constants.values.ravel(), *constants.factors.ravel()]).all():
         return None
     noise = float(errors.model.additive[0] * unit), float(errors.model.relative[0])
-    if np.allclose(shares := rows.given[:, -1] / np.abs(rows.y), shares[0], rtol=1e-9, atol=0):
+    shares = (rows.given[:, -1] / np.abs(rows.y))[rows.y != 0]
+    if len(shares) and np.allclose(shares, shares[0], rtol=1e-9, atol=0):
         noise = 0.0, float(shares[0] * errors.excess)
     named, count = usual_form(found.expression), errors.residuals.constants
     return Formula(

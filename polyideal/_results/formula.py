@@ -85,7 +85,7 @@ class Formula(Predicting):
 
     @property
     def alternatives(self) -> Alternatives:
-        """Other formulas that trade length for error, the likeliest first."""
+        """Close rivals, then usual forms that fit well, shorter formulas and longer ones."""
         return Alternatives(self, self._alternatives)
 
     def rationalize(self) -> Self:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Alternatives(Report, Sequence[Any]):
-    """A sequence of formulas, the likeliest first. Its printed table and its plot show the chosen one too.
+    """A sequence of formulas, close rivals first. Its printed table and its plot show the chosen one too.
 
     The length of a formula is the number of its columns, constants, exponents and functions.
     """

@@ -264,6 +264,15 @@ def test_given_errors_give_chi_square_and_the_errors_of_weighted_least_squares()
     assert compare([formula, known]).probability[0] > 0.99
 
 
+def test_no_row_has_an_error_of_zero():
+    x = np.arange(30.0)
+    y = 3 * x * np.random.default_rng(0).normal(1, 0.02, 30)
+    formula = find_formula(x, y, noise="2%", max_steps=1)
+    assert is_power_law(formula, 3, x1) and formula.chi_square < 60 and "noise of 2%" in formula.to_text()
+    with pytest.raises(ValueError, match="noise is 0 in row 0"):
+        find_formula(x, y, noise=x / 20)
+
+
 def test_errors_of_a_column_widen_those_of_the_target():
     generator, x = np.random.default_rng(0), np.linspace(1, 90, 200)
     frame = pd.DataFrame({"x": x + generator.normal(0, 0.1, 200), "y": 3 * x + generator.normal(0, 0.4, 200)})

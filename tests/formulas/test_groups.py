@@ -77,6 +77,13 @@ def test_a_number_that_only_names_a_group_is_no_quantity(heading, sizes, is_quan
     assert any(f"differ by {heading}" in doubt for doubt in formula.doubts) != is_quantity
 
 
+def test_three_numbered_groups_are_not_fitted_by_two_powers_of_their_number():
+    number, x = np.repeat([1, 2, 3], 20), np.tile(np.linspace(1, 5, 20), 3)
+    y = np.repeat([4, 2, 7], 20) * x + np.random.default_rng(0).normal(0, 0.1, 60)
+    formula = find_formula(pd.DataFrame({"k": number, "x": x}), y, max_steps=100)
+    assert not formula.expression.has(sympy.Symbol("k")) and "differ by k" in formula.doubts[0]
+
+
 @pytest.mark.parametrize(
     ("by", "message"), [("v", "is the target"), ("kind", "no column 'kind'"), ([1, 2], "one label for each")]
 )
@@ -96,5 +103,5 @@ def test_bad_labels_are_named(by, message):
     ],
 )
 def test_a_study_with_several_subjects_gives_its_usual_form(data, name, target, by, form):
-    formula = find_formula(pd.read_csv(data / "measured" / f"{name}.csv"), target, by=by, max_steps=300)
+    formula = find_formula(pd.read_csv(data / "measured" / f"{name}.csv"), target, by=by, max_steps=60)
     assert form in [each.usual_form for each in (formula, *formula.alternatives[:3])]

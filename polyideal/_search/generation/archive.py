@@ -40,9 +40,17 @@ class Archive:
     def __init__(self, problem: Problem, forms: Forms) -> None:
         self.problem, self.forms = problem, forms
         self.fits: dict[Sum, ScoredExpression] = {}
-        self.expanded: set[Sum] = set()
+        self.expanded: set[Sum] = set()  # the forms whose moves have been tried
 
-    def add(self, solution: ConstantsFit) -> None:
+    @property
+    def best(self) -> ScoredExpression:
+        return min(self.fits.values(), key=lambda fit: fit.score)
+
+    def ranked(self, count: int | None = None) -> list[ScoredExpression]:
+        """All fits, the best first. With `count`, as if there were at most that many rows."""
+        return sorted(self.fits.values(), key=lambda fit: self.problem.score(fit.squares, fit.cost, count))
+
+    def keep(self, solution: ConstantsFit) -> None:
         """Keep a solution if its form is allowed, and it is the best of that form."""
         key = form(solution.expression)
         known = self.fits.get(key)

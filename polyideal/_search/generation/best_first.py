@@ -12,7 +12,7 @@ from polyideal._search.generation.archive import Archive
 from polyideal._search.generation.least_squares import ConstantsFit
 from polyideal._search.generation.linearization import Linearization
 from polyideal._search.generation.normal_form import normal_form
-from polyideal._search.generation.problem import Forms, Problem, ScoredExpression
+from polyideal._search.generation.problem import Forms, Problem
 from polyideal._search.generation.proposals import PROPOSAL_COUNT, Candidates, Neighbourhood
 from polyideal._search.generation.rounding import (
     HALVES,
@@ -40,8 +40,8 @@ _MAX_ATTEMPTS = 3  # long fits of one form, from different constants
 _MAX_FREE_COLUMNS = 10  # with more, only the columns in use get continuous exponents
 
 
-class Search:
-    """Holds the best fit of each form that was tried. A step is one fit of constants.
+class Search(Archive):
+    """Fills its archive with ever better expressions. A step is one fit of constants.
 
     Without `fresh`, it leaves out the starts that take longer, as when it continues another search.
     """
@@ -49,9 +49,8 @@ class Search:
     def __init__(
         self, problem: Problem, forms: Forms, starts: Iterable[Sum] = (), fresh: bool = True
     ) -> None:
-        self.problem, self.forms, self.steps = problem, forms, 0
-        self._candidates = Candidates(problem, forms)
-        self._archive = Archive(problem, forms)
+        super().__init__(problem, forms)
+        self.steps, self._candidates = 0, Candidates(problem, forms)
         self._attempts: Counter[Sum] = Counter()
         self._counts = cycle(_COUNTS)
         self._waiting: list[Sum] = []  # expanded before all others, however badly they fit
@@ -68,23 +67,6 @@ class Search:
                 if forms.families:
                     self.add(usual_starts(problem, forms), relax=False, iterations=2 * _SHORT_FIT)
         self.add(starts)
-
-    @property
-    def fits(self) -> dict[Sum, ScoredExpression]:
-        return self._archive.fits
-
-    @property
-    def expanded(self) -> set[Sum]:
-        """The forms whose moves have been tried."""
-        return self._archive.expanded
-
-    @property
-    def best(self) -> ScoredExpression:
-        return min(self.fits.values(), key=lambda fit: fit.score)
-
-    def ranked(self, count: int | None = None) -> list[ScoredExpression]:
-        """All fits, the best first. With `count`, as if there were at most that many rows."""
-        return sorted(self.fits.values(), key=lambda fit: self.problem.score(fit.squares, fit.cost, count))
 
     def add(self, starts: Iterable[Sum], relax: bool = True, iterations: int = _LONG_FIT) -> None:
         """Fit these expressions as they are, and with `relax` try other exponents for them too."""
@@ -129,7 +111,7 @@ class Search:
         while self._waiting:
             if form(start := self._waiting.pop()) not in self.expanded:
                 return start
-        return self._archive.most_promising(next(self._counts))
+        return self.most_promising(next(self._counts))
 
     def _columns(self, expression: Sum) -> tuple[int, ...]:
         count = self.problem.X.shape[1]
@@ -216,5 +198,5 @@ class Search:
         self.steps += 1
         solution = ConstantsFit(self.problem, normal_form(expression, self.problem), iterations)
         if keep and solution.squares < np.inf:
-            self._archive.add(solution)
+            self.keep(solution)
         return solution

@@ -144,7 +144,7 @@ def _products(around: Neighbourhood, site: Site) -> Iterator[Substitute]:
 
 
 def _sums(around: Neighbourhood, node: SumNode) -> Iterator[Substitute]:
-    """Fit the terms that depend on an argument by a monomial times a constant and one function of it."""
+    """Fit the terms in the same columns by a monomial times a constant and one function of an argument."""
     part = node.expression(around.solution.constants.tolist())
     values, weights = evaluate(part, around.problem.X), np.abs(node.outer * around.problem.weights)
 
@@ -155,15 +155,18 @@ def _sums(around: Neighbourhood, node: SumNode) -> Iterator[Substitute]:
         return edited(around.expression, node.path, lambda _: tuple(map(Product, sizes.tolist(), products)))
 
     rows, names = few_rows(len(values)), [name for name in _BARE if name in around.forms.functions]
+    largest = sorted(
+        part.terms, key=lambda term: -np.abs(term.coefficient * around.values(term.powers)) @ weights
+    )
     for argument in _arguments(around, part):
         own, grid = _columns(argument.powers), argument.fine_grids[1]
-        kept = [term.powers for term in part.terms if not own <= _columns(term.powers)]
         bare = {name: (Call(name, sum_of(Product(_BARE[name], argument.powers))), 1) for name in names}
         columns = np.vstack([grid.values, *(around.values((each,))[rows] for each in bare.values())])
         families: list[Any] = [*grid.families, *names]
-        for monomial in _multipliers([term for term in part.terms if term.powers not in kept], own):
+        for monomial in _multipliers([term for term in largest if own <= _columns(term.powers)][:2], own):
             if not np.isfinite(factor := around.values(monomial)).all():
                 continue
+            kept = (term.powers for term in part.terms if _columns(term.powers) != own | _columns(monomial))
             fixed = list(dict.fromkeys([*kept, monomial]))
             squares, sizes = _regression(
                 values, weights, [*map(around.values, fixed)], columns * factor[rows]
@@ -174,8 +177,8 @@ def _sums(around: Neighbourhood, node: SumNode) -> Iterator[Substitute]:
 
 
 def _multipliers(terms: Sequence[Product], own: set[int]) -> list[Powers]:
-    """The terms' monomials with their exponents rounded: without the columns `own`, and with them."""
+    """The terms' monomials with rounded exponents: without the columns `own`, and the first with them."""
     rounded = nearest_halves(Sum(tuple(terms))).terms
     whole = [tuple(power for power in term.powers if not isinstance(power[0], Call)) for term in rounded]
     without = [tuple(power for power in powers if power[0] not in own) for powers in whole]
-    return list(dict.fromkeys([*without, *whole]))[:2]
+    return list(dict.fromkeys([*without, *whole[:1]]))
