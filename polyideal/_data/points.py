@@ -93,8 +93,8 @@ class Points:
         """Stack `function(block)`, which has `width` columns. The result is lazy where the points are."""
         raise NotImplementedError
 
-    def take(self, rows: np.ndarray) -> np.ndarray:
-        """The points at ascending row numbers, as floats in memory."""
+    def take(self, rows: Any) -> np.ndarray:
+        """The points at ascending row numbers, as floats in memory. Those in memory also take a slice."""
         raise NotImplementedError
 
     def select(self, positions: Sequence[int]) -> "Points":

@@ -16,6 +16,8 @@ from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.extmath import randomized_svd
 
+from polyideal._compile import compiled
+
 _NEWTON_SIZE = 600  # past this many rows and columns, a Newton step costs more than it saves
 _NEWTON_WORK = 10**10  # and likewise past this many multiplications for one step of all SVMs
 _MAX_STEPS = 1000
@@ -129,8 +131,9 @@ class _Lbfgs:
 
         def objective_and_gradient(move: np.ndarray) -> tuple[float, np.ndarray]:
             weights = start + unit * precondition(move.reshape(start.shape))
-            slack[:] = 1 - signs * (features @ weights.astype(features.dtype))
-            pull = (signs * np.maximum(slack, 0)).astype(features.dtype).T @ features
+            rows = np.ascontiguousarray(weights.T, features.dtype)
+            pull = np.zeros_like(rows)
+            _hinge_pass(features, signs, rows, slack, pull, np.empty((4, 2)))
             return _objective(weights, slack, C), unit * precondition(weights - 2 * C * pull.T).ravel()
 
         options = {"ftol": self.tolerance, "maxiter": steps}
@@ -153,3 +156,43 @@ class _Lbfgs:
             return elsewhere * vectors + self.directions.T @ along
 
         return precondition
+
+
+@compiled
+def _hinge_pass(
+    features: np.ndarray,
+    signs: np.ndarray,
+    weights: np.ndarray,
+    slack: np.ndarray,
+    pull: np.ndarray,
+    tile: np.ndarray,
+) -> None:
+    """Fill in each row's `slack`, and add the rows inside the margin to `pull`, each times sign and slack.
+
+    `weights` and `pull` have a row for each SVM. This takes half the time of two BLAS products, since it
+    reads the features once and skips the rows outside the margin. The scores of four rows and two SVMs stay
+    in registers, and then go to `tile`.
+    """
+    last, svms, zero = len(features) - 1, len(weights), features.dtype.type(0)
+    for i in range(0, last + 1, 4):
+        a, b = features[i], features[min(i + 1, last)]
+        c, d = features[min(i + 2, last)], features[min(i + 3, last)]
+        for k in range(0, svms, 2):
+            u, v = weights[k], weights[min(k + 1, svms - 1)]
+            au = bu = cu = du = av = bv = cv = dv = zero
+            for j in range(len(a)):
+                au, bu, cu, du = au + a[j] * u[j], bu + b[j] * u[j], cu + c[j] * u[j], du + d[j] * u[j]
+                av, bv, cv, dv = av + a[j] * v[j], bv + b[j] * v[j], cv + c[j] * v[j], dv + d[j] * v[j]
+            tile[0, 0], tile[1, 0], tile[2, 0], tile[3, 0] = au, bu, cu, du
+            tile[0, 1], tile[1, 1], tile[2, 1], tile[3, 1] = av, bv, cv, dv
+            for svm in range(k, min(k + 2, svms)):
+                for row in range(i, min(i + 4, last + 1)):
+                    slack[row, svm] = 1 - signs[row, svm] * tile[row - i, svm - k]
+                    if slack[row, svm] > 0:
+                        size, source, target = (
+                            features.dtype.type(signs[row, svm] * slack[row, svm]),
+                            features[row],
+                            pull[svm],
+                        )
+                        for j in range(len(source)):
+                            target[j] += size * source[j]

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 
 import numpy as np
 
@@ -68,7 +68,7 @@ class OrderIdeal:
             self.is_cut = self.is_cut or next(candidates, None) is not None
             return
         room = self._max_terms - len(self._seen)
-        terms = list(islice((term for term in candidates if term not in self._seen), room + 1))
+        terms = list(islice(filterfalse(self._seen.__contains__, candidates), room + 1))
         if len(terms) > room:
             way_out = f"set max_degree={layer}" if layer else "use fewer columns"
             raise TooManyTerms(
@@ -96,8 +96,6 @@ def exponents_of(terms: Sequence[Word], variables: int) -> np.ndarray:
 
 
 def ascending(terms: Sequence[Word], order: TermOrder, variables: int) -> list[Word]:
-    """Sort terms of one degree by `order.key`, which is applied to all of them at once."""
-    if order.name == "grlex" and order._ranking == tuple(range(variables)):  # the order of a dictionary
-        return sorted(terms, reverse=True)
+    """Sort terms by `order.key`, which is applied to all of them at once."""
     keys = order.key(exponents_of(terms, variables).T)
     return [terms[place] for place in np.lexsort(keys[::-1]).tolist()]

@@ -135,7 +135,8 @@ class Panel:
         rows = self.points.summary.rows
         if self.points.distributed or rows > chunk_rows(len(self.table)):
             return self.inner_products(), np.empty((len(self), 0))
-        values, products = self.table.values(self.points.sample(rows)), np.zeros((len(self), len(self.table)))
+        values = self.table.values(self.points.take(slice(None)))
+        products = np.zeros((len(self), len(self.table)))
         new = values[self.known :]
         with np.errstate(over="ignore", invalid="ignore"):  # the sweep looks for infinities
             products[:, : self.known] = new @ values[: self.known].T / rows

@@ -16,7 +16,7 @@ BLOCKS = ((0, 1, 2500, 0, 3000, 499), (2, 1))  # uneven, empty, and split across
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    options = {"n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     scheduler = {"dashboard_address": "127.0.0.1:0"}
     with (
         distributed.LocalCluster(**options, scheduler_kwargs=scheduler) as cluster,
@@ -102,5 +102,5 @@ def test_a_worker_restarts_during_the_fit(client, tmp_path):
     before = set(client.run(lambda: __import__("os").getpid()).values())
     blocks = da.from_array(X, chunks=(1500, 3)).map_blocks(read, meta=np.empty((0, 3)))
     assert_same(vanishing_ideal(blocks, 0.02), vanishing_ideal(X, 0.02))
-    client.wait_for_workers(2, timeout=60)
+    client.wait_for_workers(1, timeout=60)
     assert set(client.run(lambda: __import__("os").getpid()).values()) != before

@@ -33,3 +33,14 @@ def test_running_out_of_steps_is_reported(shape, monkeypatch):
     monkeypatch.setattr(linear_svm, "_MAX_STEPS", 1)
     with pytest.warns(ConvergenceWarning, match="C=100"):
         next(linear_svm.svm_path(*problem(*shape), [100]))
+
+
+@pytest.mark.parametrize(("rows", "svms"), [(1, 1), (7, 3), (8, 2)])
+def test_the_compiled_pass_equals_two_matrix_products(rows, svms):
+    rng = np.random.default_rng(0)
+    features, weights = rng.normal(size=(rows, 21)), rng.normal(size=(svms, 21))
+    signs = rng.choice([-1.0, 1.0], (rows, svms))
+    slack, pull = np.empty(signs.shape), np.zeros_like(weights)
+    linear_svm._hinge_pass(features, signs, weights, slack, pull, np.empty((4, 2)))
+    assert slack == pytest.approx(1 - signs * (features @ weights.T))
+    assert pull == pytest.approx((signs * np.maximum(slack, 0)).T @ features)

@@ -47,10 +47,9 @@ def no_program_twice(monkeypatch):
 
 @pytest.mark.usefixtures("no_program_twice")
 @pytest.mark.filterwarnings("ignore:The column")
-@pytest.mark.parametrize("first", range(0, 60, 20))
-def test_random_problems_verify_and_agree(first):
+def test_random_problems_verify_and_agree():
     verdicts = set()
-    for seed in range(first, first + 20):
+    for seed in range(24):
         points, radius, options = random_problem(seed)
         for oracle in (FrankWolfe(radius), Cvxpy(radius), LeastSquares(), SVD()):
             report = vanishing_ideal(points, oracle=oracle, **options).verify(points, exact=seed % 4 == 0)

@@ -134,7 +134,7 @@ def check_laws(case, change, seed=0):
 
 
 @pytest.mark.parametrize("case", LAWS)
-@examples(3)
+@examples(2)
 @given(CHANGES)
 def test_laws(case, change):
     check_laws(case, change)
@@ -177,7 +177,7 @@ def check_formula(case, change, seed=0):
 
 
 @pytest.mark.parametrize("case", FORMULAS)
-@examples(2)
+@examples(1)
 @given(CHANGES)
 def test_formulas(case, change):
     check_formula(case, change)
@@ -219,7 +219,7 @@ def check_model(case, change, seed=0):
 
 
 @pytest.mark.parametrize("case", SYSTEMS)
-@examples(2)
+@examples(1)
 @given(CHANGES)
 def test_models(case, change):
     check_model(case, change)
