@@ -1,7 +1,7 @@
 """How well `fit_dynamics` recovers standard models with no start, and simulates the cascaded tanks.
 
-Pass any of the parts `models` and `tanks`; each is stored on its own. The tanks need the folder of public
-data sets in POLYIDEAL_DATA.
+Pass any of the parts `models`, `intervals` and `tanks`; each is stored on its own. The tanks need the folder
+of public data sets in POLYIDEAL_DATA.
 """
 
 import os
@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import sympy
+from scipy import stats
 from scipy.integrate import solve_ivp
 from sympy import Max, sin, sqrt
 from sympy.abc import a, b, c, d, u, x, y, z
@@ -21,6 +22,7 @@ from paper_experiments.report import argument_parser, markdown_table, publish
 from polyideal import fit_dynamics
 
 FIRST_SEED = 1000  # the method was developed on lower seeds
+DRAWS = 150
 NOISE = 0.05  # of each state's standard deviation
 
 
@@ -145,6 +147,53 @@ def models(quick: bool) -> str:
     )
 
 
+def intervals(quick: bool) -> str:
+    """The systems have solutions in closed form."""
+    ten, draws = np.linspace(0, 6, 10), 2 if quick else DRAWS
+    decay, chain = {x: -a * x}, {x: -a * x, y: a * x - b * y}
+    middle = 1.5 / (1.5 - 0.3) * (np.exp(-0.3 * ten) - np.exp(-1.5 * ten))
+    both = pd.DataFrame(
+        {"t": np.tile(ten, 2), "run": np.repeat(["p", "q"], 10), "s": 0.05 + np.tile(ten, 2) / 50}
+    )
+    both["x"] = np.repeat([2, 5], 10) * np.exp(-0.7 * both.t)
+    cases = {
+        "Decay, 10 rows": (pd.DataFrame({"t": ten, "x": 5 * np.exp(-0.7 * ten)}), decay, {a: 0.7}, 0.1, {}),
+        "Chain with a hidden state, 10 rows": (
+            pd.DataFrame({"t": ten, "y": middle}),
+            chain,
+            {a: 1.5, b: 0.3},
+            0.01,
+            {"initial": {x: 1, y: 0}},
+        ),
+        "Two runs with error bars, 20 rows": (
+            both,
+            decay,
+            {a: 0.7},
+            both.s,
+            {"by": "run", "shared": [a], "noise": "s"},
+        ),
+    }
+    rng, rows = np.random.default_rng(FIRST_SEED), []
+    for name, (table, equations, truth, size, options) in cases.items():
+        state, covered = str(list(equations)[-1]), []
+        for _ in range(draws):
+            noisy = table.assign(**{state: table[state] + size * rng.normal(size=len(table))})
+            fit = fit_dynamics(noisy, "t", equations, **options)
+            reach = stats.t.ppf(0.975, np.inf if "noise" in options else len(table) - len(fit.constants))
+            values = (fit.derive(each) for each in (a, sympy.log(2) / a))
+            exact = truth[a], np.log(2) / truth[a]
+            covered.append(
+                [abs(v - true) < reach * error for (v, error), true in zip(values, exact, strict=True)]
+            )
+        rows.append([name, *(f"{share:.0%}" for share in np.mean(covered, axis=0))])
+    return (
+        f"How often the 95% interval holds the truth, in {draws} draws of Gaussian noise, so to within about "
+        f"{2 * np.sqrt(0.05 * 0.95 / draws):.0%}. An interval is the standard error times Student's t, or "
+        "the normal quantile where the errors are given. Nothing was developed on these draws.\n\n"
+        + markdown_table(["System", "Rate", "Half-life, by `derive`"], rows)
+    )
+
+
 def tanks(quick: bool) -> str:
     folder = Path(os.environ["POLYIDEAL_DATA"]) / "rigs"
     train, test = (
@@ -174,7 +223,7 @@ def tanks(quick: bool) -> str:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    parser, parts = argument_parser(__doc__), {"models": models, "tanks": tanks}
+    parser, parts = argument_parser(__doc__), {"models": models, "intervals": intervals, "tanks": tanks}
     parser.add_argument("parts", nargs="*", default=list(parts))
     arguments = parser.parse_args(argv)
     for part in arguments.parts:

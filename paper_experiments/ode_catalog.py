@@ -47,7 +47,7 @@ DEVELOPMENT: Catalog = {
     ),
 }
 
-# These were first run when the search was final.
+# These check the search. It was not changed to suit them.
 HELD_OUT: Catalog = {
     "von Bertalanffy growth": (["1.9*x_0**(2/3) - 0.8*x_0"], [[0.2], [30]]),
     "Beverton-Holt stock": (["3.1*x_0/(1 + 0.45*x_0) - 0.7*x_0"], [[0.1], [22]]),

@@ -1,4 +1,4 @@
-"""How often identify_dynamics and PySINDy recover the 63 systems of ODEBench, and 12 held-out ones.
+"""How often identify_dynamics and PySINDy recover the 63 systems of ODEBench, and 12 further ones.
 
 Each system gives two trajectories of 500 even samples on [0, 10], with Gaussian noise as a share of each
 state's deviation. An equation is recovered if refitting its decimal constants on the clean trajectories makes
@@ -19,7 +19,8 @@ from typing import Any
 
 import numpy as np
 import sympy
-from scipy.integrate import solve_ivp
+from scipy.integrate import odeint, solve_ivp
+from scipy.optimize import least_squares
 
 from paper_experiments import sindy
 from paper_experiments.formula_scoring import EXACT, MAX_MOVE, free_constants, minimize
@@ -29,6 +30,11 @@ from paper_experiments.runs import Run, add_run_arguments, gather
 from polyideal import identify_dynamics
 
 TIMES = np.linspace(0, 10, 500)
+PROTOCOL = (
+    "Two trajectories of 500 samples, with one draw of the noise. The search was developed on ODEBench, this "
+    "draw included, and has been run on the further systems during development. A miss with no doubt is sure "
+    "and wrong unless it is shorter than the truth, and the truth does not beat it by 6 in BIC."
+)
 
 
 @dataclass(frozen=True)
@@ -108,12 +114,48 @@ def held_out() -> list[Benchmark]:
     return [Benchmark(name, *system) for name, system in HELD_OUT.items()]
 
 
+def is_refuted(system: Benchmark, runs: list[np.ndarray], found: Sequence[sympy.Expr]) -> bool:
+    """Whether an answer is no shorter than the truth, or the truth beats it by 6 in BIC.
+
+    Both are fitted by shooting, with their starts. A term without a written coefficient is given one.
+    """
+    spreads, cells = system.points.std(axis=0), sum(X.size for X in runs)
+
+    def fitted(sides: Sequence[sympy.Expr]) -> tuple[float, int]:
+        terms = (
+            [(1.0 + 1e-9) * term for term in sympy.Add.make_args(sympy.expand_mul(s, False))] for s in sides
+        )
+        rates, constants = free_constants(sympy.Tuple(*(sympy.Add(*own) for own in terms)), system.symbols)
+
+        def misses(values: np.ndarray) -> np.ndarray:
+            own, starts = values[: len(constants)], values[len(constants) :].reshape(len(runs), -1)
+            paths = [odeint(lambda x, _: rates(*x, *own), start, TIMES, rtol=1e-10) for start in starts]
+            return np.nan_to_num((np.subtract(paths, runs) / spreads).ravel(), nan=1e3)
+
+        first = np.r_[constants, np.ravel(system.starts)]
+        return least_squares(misses, first, x_scale="jac", diff_step=1e-6, max_nfev=20).cost, len(constants)
+
+    (true_cost, true_count), (cost, count) = fitted(system.expressions), fitted(found)
+    if (
+        sum(map(sympy.count_ops, found)) >= sum(map(sympy.count_ops, system.expressions))
+        and count >= true_count
+    ):
+        return True
+    return bool(cells * np.log(cost / true_cost) - (true_count - count) * np.log(cells) > 6)
+
+
 def ours(system: Benchmark, runs: list[np.ndarray], **arguments: Any) -> Run:
     started = time.process_time()
     model = identify_dynamics(runs, TIMES, names=map(str, system.symbols), **arguments)
     seconds = time.process_time() - started
     recovered = all(system.recovers(state, found) for state, found in enumerate(model.expressions))
-    return {"recovered": recovered, "noted": is_doubted(model), "seconds": round(seconds, 2)}
+    refuted = not (recovered or is_doubted(model)) and is_refuted(system, runs, model.expressions)
+    return {
+        "recovered": recovered,
+        "noted": is_doubted(model),
+        "refuted": refuted,
+        "seconds": round(seconds, 2),
+    }
 
 
 def peer(system: Benchmark, runs: list[np.ndarray]) -> Run:
@@ -145,19 +187,22 @@ def table(runs: Sequence[Run], systems: Sequence[Benchmark], levels: Sequence[fl
         own = [r for r in runs if (r["method"], r["noise"]) == (method, level) and r["system"] in polynomial]
         if own:
             won = [polynomial[run["system"]] for run in own if run["recovered"]]
-            row = [method, f"{level:.0%}", len(won), sum(won), len(won) - sum(won), "", "", ""]
+            row = [method, f"{level:.0%}", len(won), sum(won), len(won) - sum(won), *[""] * 5]
             if "noted" in own[0]:
                 silent = sum(not run["recovered"] and not run["noted"] for run in own)
                 doubted = sum(run["recovered"] and run["noted"] for run in own)
-                row[-3:] = silent, doubted, f"{np.median([run['seconds'] for run in own]):.1f}"
+                seconds, sure = [run["seconds"] for run in own], sum(run["refuted"] for run in own)
+                row[-5:] = silent, sure, doubted, f"{np.median(seconds):.1f}", f"{max(seconds):.1f}"
             rows.append(row)
     count = sum(polynomial.values())
     header = ["Method", "Noise", f"Recovered, of {len(systems)}", f"Polynomial, of {count}"]
     header += [
         f"Other, of {len(systems) - count}",
-        "Wrong, no note",
-        "Right, with a note",
+        "Missed, no doubt",
+        "Of those, sure and wrong",
+        "Right, doubted",
         "Median CPU seconds",
+        "Most",
     ]
     return markdown_table(header, rows)
 
@@ -167,7 +212,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     if arguments.quick:
         levels, groups = [0.01], {"ODEBench": [s for s in odebench() if s.name == "23"]}
     else:
-        levels, groups = [0, 0.01, 0.05], {"ODEBench": odebench(), "Held-out systems": held_out()}
+        levels, groups = [0, 0.01, 0.05], {"ODEBench": odebench(), "Further systems": held_out()}
 
     by_name = {system.name: system for system in chain(*groups.values())}
 
@@ -177,7 +222,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     cases = ((method, name, level) for method, level, name in product(METHODS, levels, by_name))
     runs = gather("odebench", cases, measure, arguments)
     parts = [f"{title}:\n\n{table(runs, systems, levels)}" for title, systems in groups.items()]
-    publish("odebench", "\n\n".join(parts), quick=arguments.quick)
+    publish("odebench", "\n\n".join([PROTOCOL, *parts]), quick=arguments.quick)
 
 
 if __name__ == "__main__":

@@ -31,16 +31,6 @@ def features(terms: Any, X: np.ndarray) -> np.ndarray:
     return np.asarray(terms.fit_transform(X))
 
 
-def with_defaults(terms: Any, runs: Sequence[np.ndarray], t: np.ndarray) -> Iterator[np.ndarray]:
-    """The (states, terms) coefficients of the one fit with default settings."""
-    import pysindy
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # of thresholds that leave no term
-        model = pysindy.SINDy(feature_library=terms).fit(list(runs), [t] * len(runs))
-    yield model.coefficients()
-
-
 def with_differences(terms: Any, runs: Sequence[np.ndarray], t: np.ndarray) -> Iterator[np.ndarray]:
     """The coefficients for each differentiator and threshold."""
     import pysindy

@@ -6,7 +6,7 @@ step linearizes the equations at the current states, fits the constants, and mov
 likeliest noise onto a solution.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,6 +14,8 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from polyideal._algebra.expressions import (
+    Call,
+    Product,
     Sum,
     constant_gradient,
     constants,
@@ -23,19 +25,31 @@ from polyideal._algebra.expressions import (
 )
 from polyideal._dynamics.banded import Covariance
 from polyideal._dynamics.observations import Observations
+from polyideal._dynamics.track import Track
+from polyideal._evidence.conventions import MIN_SAVING, SOLVER_ERROR
+from polyideal._evidence.residuals import TINY
 from polyideal._evidence.whitened import SquaresLikelihood, by_chance, inflation, random_variance
 from polyideal._fitting.estimate import Estimate, square_factor
-from polyideal._search.likelihood import RESOLUTION
+from polyideal._search.likelihood import RESOLUTION, Regression
 
 _MOST_STEPS = 6  # of a fit, and of the halvings of one step
 _CONVERGED = 0.1  # the chi-square that a step gains
 _POSITIVE = 3  # a state may be truly positive if it falls below zero by no more than so many deviations
 _STRETCHES = 4
+_MISFITS = np.r_[0, 3.0 ** np.arange(1, -12, -1)]  # the variances tried, as shares of the residual's
 _HUGE = 1e50  # a scaled value past this is as good as infinite, and its products would overflow
 
 
 class UndefinedError(ArithmeticError):
     """A right-hand side or one of its derivatives is not finite at some state."""
+
+
+class Shares(NamedTuple):
+    """Of an equation's left side."""
+
+    residual: float
+    misfit: float  # the part of the residual that is no noise
+    coarseness: float  # what depends on how the samples are interpolated
 
 
 class Model(NamedTuple):
@@ -57,9 +71,10 @@ def first_model(data: Observations, expressions: Sequence[Sum]) -> Model:
     return model._replace(misfits=np.array(misfits))
 
 
-def least_misfits(data: Observations) -> np.ndarray:
+def least_misfits(data: Observations, share: float = RESOLUTION) -> np.ndarray:
+    """For each equation, the variance per sample that would put this `share` into its target."""
     sizes = data.propagation.per_sample(data.targets)
-    return RESOLUTION**2 * np.where(sizes > 0, sizes, 1)
+    return share**2 * np.where(sizes > 0, sizes, 1)
 
 
 def adjusted(
@@ -104,10 +119,8 @@ class LinearizedEquations:
         self.residual = self.targets - data.average @ values
 
     def _values(self, expressions: Sequence[Sum]) -> np.ndarray:
-        return (
-            np.transpose([evaluate(each, self.model.states) for each in expressions])
-            / self.data.units[self.group]
-        )
+        values = [_sample_values(each, self.model.states, self.data.track) for each in expressions]
+        return np.transpose(values) / self.data.units[self.group]
 
     @cached_property
     def derivatives(self) -> list[np.ndarray]:
@@ -136,20 +149,43 @@ class LinearizedEquations:
             self.data.propagation.covariance(self.group, self.slopes, per_sample, self.quadrature)
         )
 
-    def misfit(self, target: int) -> float:
-        """The variance per sample that the target's equation has beyond its noise."""
-        own, propagation = self.group.index(target), self.data.propagation
-        noise = propagation.covariance([target], self.slopes[:, [own]], self.scatter[:, [own]])
-        least = least_misfits(self.data)[target]
-        return propagation.fit_misfit(noise, self.quadrature[:, own], self.residual[:, own], least)[0]
+    def misfit(self, target: int, floor: float = RESOLUTION) -> float:
+        """The likeliest variance per sample that the target's equation has beyond its known errors.
 
-    def shares(self, target: int) -> tuple[float, float, float]:
-        """As shares of the target: the residual, its part that is misfit, and the doubt in the integrals."""
+        It is the share `floor` of the target, unless a larger one pays for itself.
+        """
+        own, propagation = self.group.index(target), self.data.propagation
+        known = propagation.covariance(
+            [target], self.slopes[:, [own]], self.scatter[:, [own]], self.quadrature[:, [own]]
+        )
+        residual, least = self.residual[:, own], least_misfits(self.data, floor)[target]
+        levels = least + _MISFITS * propagation.per_sample(residual)
+        deviances = [Covariance(known + level * propagation.overlap).deviance(residual) for level in levels]
+        return levels[np.argmin(deviances + 2 * MIN_SAVING * (levels > least))]
+
+    def shares(self, target: int, floor: float = RESOLUTION) -> Shares:
         own, propagation, left = self.group.index(target), self.data.propagation, self.data.targets[:, target]
         errors = propagation.windows.error @ self._values(self.expressions)[:, own]
-        coarseness = float(np.linalg.norm(errors) / (np.linalg.norm(left) or 1))
-        misfit = self.misfit(target) - least_misfits(self.data)[target]
-        return *propagation.shares(misfit, self.residual[:, own], left), coarseness
+        misfit = self.misfit(target, floor) - least_misfits(self.data, floor)[target]
+        squares, explained = np.sum(self.residual[:, own] ** 2), np.sum((left - self.residual[:, own]) ** 2)
+        excess = min(misfit * propagation.overlap[0].sum(), squares)
+        return Shares(
+            np.sqrt(squares / (max(left @ left, squares) or 1)),
+            np.sqrt(excess / (excess + explained or 1)),
+            np.sqrt(errors @ errors / (left @ left or 1)),
+        )
+
+    @cached_property
+    def weighting(self) -> Covariance:
+        """For selecting the terms of a lone equation, which may be off by as much as a solver is."""
+        return self.covariance(np.full(len(self.data.units), self.misfit(self.group[0], SOLVER_ERROR)))
+
+    def regression(self, columns: np.ndarray, target: np.ndarray) -> Regression:
+        """Of one window average on others, weighted by the errors of a lone equation."""
+        whiten, known = self.weighting.whiten, self.covariance(least_misfits(self.data, SOLVER_ERROR))
+        # Better terms may remove the misfit above its floor, but not the rest of the variance.
+        variance = np.mean(whiten(known.draw()) ** 2)
+        return Regression.compressed(whiten(columns), whiten(target), variance, variance)
 
     def step(self, target: int) -> tuple[Model, float]:
         """The model after one Gauss-Newton step, and the chi-square that the step gained."""
@@ -187,7 +223,7 @@ class LinearizedEquations:
         Integrals over time have no such part. Given derivatives and maps may have noise of their own.
         """
         misfits = self.model.misfits.copy()
-        own = 0.0 if self.data.ticks is not None else random_variance(self.residual[:, 0])
+        own = 0.0 if self.data.track else random_variance(self.residual[:, 0])
         misfits[target] = np.clip(own, least_misfits(self.data)[target], misfits[target])
         return misfits
 
@@ -257,6 +293,31 @@ class LinearizedEquations:
         return Estimate(
             tuple(owners[kept].tolist()), values[kept], deviation * square_factor(influence[kept])
         )
+
+
+def rewritten(expression: Sum, change: Callable[[Call], int | Call]) -> Sum:
+    """Without its terms that are 0, and with the `change` made to each of its functions and brackets."""
+    terms = (
+        Product(size, tuple((change(b) if isinstance(b, Call) else b, power) for b, power in powers))
+        for size, powers in expression.terms
+    )
+    return Sum(tuple(term for term in terms if term.coefficient))
+
+
+def _sample_values(expression: Sum, states: np.ndarray, track: Track | None) -> np.ndarray:
+    """A sign jumps between two samples. Its mean over each sample's step keeps the integrals accurate."""
+    columns = list(states.T)
+
+    def mean_sign(call: Call) -> int | Call:
+        if call.function != "sign" or not track:
+            return call
+        u = evaluate(call.argument, states)
+        half_steps = np.concatenate([np.abs(np.gradient(u[piece])) / 2 for piece in track.pieces])
+        columns.append(u / np.maximum(np.abs(u), half_steps).clip(TINY))
+        return len(columns) - 1
+
+    expression = rewritten(expression, mean_sign)
+    return evaluate(expression, states if len(columns) == states.shape[1] else np.transpose(columns))
 
 
 def _influence(design: np.ndarray) -> np.ndarray:

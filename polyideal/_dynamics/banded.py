@@ -4,8 +4,6 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import cho_solve_banded, cholesky_banded, lapack
 
-from polyideal._compile import compiled
-
 
 def bands(matrix: sparse.csr_array, width: int | None = None) -> np.ndarray:
     """The first `width` diagonals of a symmetric matrix; by default all that have entries."""
@@ -34,24 +32,8 @@ class Covariance:
         """-2 log likelihood, up to a constant."""
         return float(2 * np.log(self.factor[0]).sum() + np.sum(self.whiten(residual) ** 2))
 
-    def inverse(self) -> sparse.csr_array:
-        """The entries of the inverse that lie inside the band, by Takahashi's recurrence in linear time."""
+    def draw(self) -> np.ndarray:
+        """A random vector with this covariance, which is the same in every call."""
         width, size = self.factor.shape
-        result = _inverse_bands(np.ascontiguousarray(self.factor.T)).T
-        lower = sparse.dia_array((result, -np.arange(width)), shape=(size, size)).tocsr()
-        return lower + sparse.tril(lower, -1).T
-
-
-@compiled
-def _inverse_bands(factor: np.ndarray) -> np.ndarray:
-    """Entry (j, k) of `factor` and of the result is entry (j + k, j) of its matrix."""
-    size, width = factor.shape
-    inverse = np.zeros((size, width))
-    for j in range(size - 1, -1, -1):
-        reach = min(width, size - j)
-        for k in range(reach - 1, -1, -1):
-            total = 1 / factor[j, 0] if k == 0 else 0.0
-            for i in range(1, reach):
-                total -= factor[j, i] * inverse[j + min(i, k), abs(i - k)]
-            inverse[j, k] = total / factor[j, 0]
-    return inverse
+        lower = sparse.dia_array((self.factor, -np.arange(width)), shape=(size, size))
+        return lower @ np.random.default_rng(0).choice([-1, 1], size)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from polyideal._algebra.expressions import Sum, all_powers, form, polynomial_degree, renumbered, sum_of
+from polyideal._algebra.expressions import Call, Sum, all_powers, form, polynomial_degree, renumbered, sum_of
 from polyideal._dynamics.adjustment import LinearizedEquations, Model, adjusted, first_model
 from polyideal._dynamics.contest import Outcome, contest, pricing
 from polyideal._dynamics.finalists import finalists
@@ -54,13 +54,18 @@ class Choice:
     @property
     def is_poor(self) -> bool:
         """Whether some equation leaves a large misfit."""
-        return any(self.fit(i).shares(i)[1] > MAX_MISFIT for i in range(len(self.model.expressions)))
+        return any(self.fit(i).shares(i).misfit > MAX_MISFIT for i in range(len(self.model.expressions)))
+
+    @property
+    def is_lacking(self) -> bool:
+        """Whether some equation is poor, or has a form that would follow almost anything."""
+        return self.is_poor or any(map(is_flexible, self.model.expressions))
 
     def try_functions(self) -> None:
         """Search the equations for other forms. Without `functions`, those mostly raise doubts."""
         width, targets = len(self.data.scale), list(range(len(self.model.expressions)))
         if width > FEW_VARIABLES or not self.functions:
-            targets = sorted(filter(self._is_suspect, targets), key=lambda i: -self.fit(i).shares(i)[1])
+            targets = sorted(filter(self._is_suspect, targets), key=lambda i: -self.fit(i).shares(i).misfit)
         if not self.functions:
             # The work grows with the variables, and one equation is enough to suggest functions.
             targets = targets[: max(FEW_VARIABLES // width, 1)]
@@ -88,19 +93,21 @@ class Choice:
             stretch_gain=gain,
             stretch_constants=constants,
         )
-        rivals, expression = [], fit.model.expressions[target]
-        for rival, margin in self._rivals[target][:1]:
-            text, degree = write(_customary(rival)), polynomial_degree(rival)
-            if not self._is_allowed(rival):
-                yield from unless_best(text, margin, f"max_degree={degree}" if degree else 'functions="auto"')
-            elif not is_flexible(expression):  # which has rivals without number
-                rivals.append((text, margin))
+        others, expression = self._rivals[target], fit.model.expressions[target]
+        for rival, margin in [each for each in others if not self._is_allowed(each[0])][:1]:
+            way_out = f"max_degree={degree}" if (degree := polynomial_degree(rival)) else 'functions="auto"'
+            yield from unless_best(write(_customary(rival)), margin, way_out)
+        # A flexible form has rivals without number.
+        allowed = [] if is_flexible(expression) else [each for each in others if self._is_allowed(each[0])]
+        rivals = ((write(_customary(rival)), margin) for rival, margin in allowed)
         is_exact = residual < RESOLUTION and polynomial_degree(expression) is not None
         yield from doubts_of_form(expression, fit.estimate(target), len(fit.residual), not is_exact, rivals)
 
     def _is_allowed(self, expression: Sum) -> bool:
-        degree = polynomial_degree(expression)
-        return bool(self.functions) if degree is None else degree <= self.max_degree
+        if (degree := polynomial_degree(expression)) is not None:
+            return degree <= self.max_degree
+        names = {base.function for base, _ in all_powers(expression) if isinstance(base, Call)}
+        return bool(self.functions) and ("sign" not in names or "abs" in self.functions)
 
     def _is_suspect(self, target: int) -> bool:
         """Whether other forms are worth a look. A power may be the start of some function's series."""

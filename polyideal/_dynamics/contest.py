@@ -3,15 +3,12 @@
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
-from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
 
 from polyideal._algebra.expressions import (
     Call,
-    Number,
-    Power,
     Product,
     Sum,
     constants,
@@ -19,8 +16,8 @@ from polyideal._algebra.expressions import (
     polynomial_degree,
     with_constants,
 )
-from polyideal._dynamics.adjustment import LinearizedEquations, UndefinedError, adjusted
-from polyideal._evidence.conventions import MAX_MISFIT, MIN_SAVING, RIVAL_MARGIN
+from polyideal._dynamics.adjustment import LinearizedEquations, UndefinedError, adjusted, rewritten
+from polyideal._evidence.conventions import MAX_COARSENESS, MAX_MISFIT, MIN_SAVING, RIVAL_MARGIN
 from polyideal._evidence.effects import price_of_effects
 from polyideal._evidence.elimination import weak_terms
 from polyideal._evidence.flexibility import is_flexible
@@ -57,27 +54,25 @@ def contest(
     seen, is_explained = {form(normal_form(own, problem))}, current.explains(target)
     price = pricing(current, target)
     # Single points test each term of a polynomial, so there a shorter form must also fit about as well.
-    is_tested = is_explained and data.ticks is None and polynomial_degree(own) is not None
-    is_poor = current.shares(target)[1] > MAX_MISFIT
+    is_tested = is_explained and not data.track and polynomial_degree(own) is not None
+    shares = current.shares(target)
+    is_poor = shares.misfit > MAX_MISFIT
+    # The errors of coarse integrals are not random, so a dearer form may only follow them.
+    dearest = price(own) if is_explained and shares.coarseness > MAX_COARSENESS else np.inf
 
     def enter(expression: Sum) -> None:
         with np.errstate(all="ignore"):
             expression = normal_form(expression, problem)
         is_longer, bends = price(expression) > price(own), is_flexible(expression)
-        if form(expression) in seen or (is_longer and bends and is_explained):
+        if form(expression) in seen or (bends and is_explained and (is_longer or is_tested)):
             return
         seen.add(form(expression))
         with suppress(UndefinedError, np.linalg.LinAlgError), np.errstate(all="ignore"):
             fit = adjusted(data, current.model.replaced(target, expression), target, current.quadrature)
             may_follow_errors = is_longer and (bends or polynomial_degree(expression) is not None)
-            is_refuted = is_tested and _lengths([fit, current], target) @ [2, -2] > by_chance(
-                len(constants(own))
-            )
-            if (
-                fit.has_converged
-                and not is_refuted
-                and (is_poor or not may_follow_errors or fit.explains(target))
-            ):
+            if is_tested and _lengths([fit, current], target) @ [2, -2] > by_chance(len(constants(own))):
+                return
+            if fit.has_converged and (is_poor or not may_follow_errors or fit.explains(target)):
                 fits.append(fit)
 
     for expression in proposed:
@@ -87,14 +82,17 @@ def contest(
         scores = _lengths(fits, target) + [price(each) for each in expressions]
         scores[0] -= _INCUMBENCY
         order = np.argsort(scores, kind="stable").tolist()
-        best = next(place for place in order if not place or is_allowed(expressions[place]))
+        may_win = [is_allowed(each) and price(each) <= dearest for each in expressions]
+        best = next(place for place in order if not place or may_win[place])
         # A search saw only some of the samples, so a term may have paid its price only there.
         enter(_without_weakest_term(fits[best], target))
+        enter(_limit(expressions[best]))
         if len(fits) == count:
             break
     close = [place for place in order if place != best and scores[place] < scores[best] + RIVAL_MARGIN]
-    different = (place for place in close if not _extends(problem, expressions[best], expressions[place]))
-    return Outcome(fits[best], [(expressions[place], scores[place] - scores[best]) for place in different])
+    margins = ((expressions[place], scores[place] - scores[best]) for place in close)
+    rivals = [(each, by) for each, by in margins if by < 0 or not _extends(problem, expressions[best], each)]
+    return Outcome(fits[best], rivals)
 
 
 def _lengths(fits: list[LinearizedEquations], target: int) -> np.ndarray:
@@ -105,19 +103,30 @@ def _lengths(fits: list[LinearizedEquations], target: int) -> np.ndarray:
     return closest.lengths(target, closest.covariance(misfits), squares)
 
 
+def _limit(expression: Sum) -> Sum:
+    """What it tends to as its inner constants grow. No fit gets there, though the limit is shorter."""
+
+    def limit(call: Call) -> Call:
+        match call:
+            case Call("tanh", Sum((Product(_, powers),))):
+                return Call("sign", Sum((Product(1, powers),)))
+            case Call("", Sum((Product(_, ()), *others))) if len(others) > 1:
+                return Call("", Sum(tuple(others)))
+        return call
+
+    return rewritten(expression, limit)
+
+
 def _without_weakest_term(fit: LinearizedEquations, target: int) -> Sum:
     """It may stand inside a function. The expression stays as it is if all its terms are strong."""
 
-    def pruned(expression: Sum) -> Sum:
-        def power(base: int | Call, exponent: Number) -> Power:
-            return base._replace(argument=pruned(base.argument)) if isinstance(base, Call) else base, exponent
-
-        return Sum(tuple(Product(c, tuple(starmap(power, powers))) for c, powers in expression.terms if c))
+    def pruned(call: Call) -> Call:
+        return call._replace(argument=rewritten(call.argument, pruned))
 
     estimate = fit.estimate(target)
     values = estimate.coefficients.copy()
     values[weak_terms(values, estimate.error_factor, 2 * MIN_SAVING, most=1)[0]] = 0
-    return pruned(with_constants(fit.model.expressions[target], values.tolist()))
+    return rewritten(with_constants(fit.model.expressions[target], values.tolist()), pruned)
 
 
 def _extends(problem: Problem, winner: Sum, rival: Sum) -> bool:

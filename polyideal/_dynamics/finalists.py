@@ -1,11 +1,21 @@
 """The few expressions for one right-hand side that are worth fitting to the whole data."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 
 import numpy as np
 
-from polyideal._algebra.expressions import Call, Product, Sum, constants, form, renumbered, variables
+from polyideal._algebra.expressions import (
+    Call,
+    Product,
+    Sum,
+    constants,
+    form,
+    polynomial_degree,
+    renumbered,
+    variables,
+)
 from polyideal._dynamics.starts import (
     FEW_VARIABLES,
     MOST_TERMS,
@@ -13,6 +23,7 @@ from polyideal._dynamics.starts import (
     powers_beside_lines,
     sums_with_a_family,
 )
+from polyideal._evidence.conventions import MISFIT_ROWS
 from polyideal._search.generation import Forms, Problem, ScoredExpression, Search, with_unit_constants
 
 _STEPS = 150  # of the search of formulas
@@ -32,10 +43,8 @@ def finalists(
     They are the best of the starts. Only if `thorough` does the search of formulas go on from those.
     """
 
-    def score(fit: ScoredExpression) -> float:
-        return problem.count * np.log(max(fit.squares, problem.floor)) / 2 + price(
-            renumbered(fit.expression, columns)
-        )
+    def score(fit: ScoredExpression, rows: float | None = None) -> float:
+        return problem.score(fit.squares, price(renumbered(fit.expression, columns)), rows)
 
     with np.errstate(all="ignore"):
         plain = plain_sums(problem, functions, known, thorough)
@@ -60,30 +69,36 @@ def finalists(
             search.add([*known[:1], *(best[length] for length in sorted(best)[:_RELAXED])])
             search.add(powers_beside_lines(problem))
             search.run(_STEPS)
-        leading = islice(_varied(sorted(search.ranked(), key=score)), 2 * _FINALISTS)
+        leading = sorted(search.ranked(), key=score)[: 2 * _FINALISTS]
         fits = sorted(
             filter(None, (with_unit_constants(problem, fit.expression) for fit in leading)), key=score
         )
-    distinct = {form(each): renumbered(each, columns) for each in (_opened(fit.expression) for fit in fits)}
-    return list(distinct.values())[:_FINALISTS]
+    distinct = {form(each): each for each in (_opened(fit.expression) for fit in fits)}
+    # A misfit counts as few rows, so there the judge may prefer a cheaper expression that leaves more.
+    cheaper = sorted(_cheapest_of_their_fit(search.ranked()), key=partial(score, rows=MISFIT_ROWS))
+    chosen = [
+        *islice(distinct.values(), _FINALISTS),
+        *(_opened(fit.expression) for fit in cheaper[: _FINALISTS // 2 * thorough]),
+    ]
+    return [renumbered(each, columns) for each in chosen]
+
+
+def _cheapest_of_their_fit(fits: Sequence[ScoredExpression]) -> Iterator[ScoredExpression]:
+    """Those that fit better than all cheaper ones."""
+    least = np.inf
+    for fit in sorted(fits, key=lambda fit: (fit.cost, fit.squares)):
+        if fit.squares < least:
+            least = fit.squares
+            yield fit
 
 
 def _opened(expression: Sum) -> Sum:
     """With a fitted coefficient for each effect, since each carries the unit of time."""
-    match expression:
-        case Sum((Product(size, ((Call("", inside), 1),)),)):
-            return Sum(tuple(Product(float(size * each), powers) for each, powers in inside.terms))
-    return Sum(tuple(Product(float(size), powers) for size, powers in expression.terms))
-
-
-def _varied(fits: Sequence[ScoredExpression]) -> Iterator[ScoredExpression]:
-    """The fits, the best first, with only two that merely add terms to a better one."""
-    better: list[set[Product]] = []
-    extensions = 0
-    for fit in fits:
-        terms = set(form(fit.expression).terms)
-        extends = any(terms > other for other in better)
-        extensions += extends
-        if not extends or extensions <= 2:
-            better.append(terms)
-            yield fit
+    terms = []
+    for size, powers in expression.terms:
+        match powers:
+            case (*rest, (Call("", inside), 1)) if not rest or polynomial_degree(inside) is not None:
+                terms += [Product(float(size * each), (*rest, *own)) for each, own in inside.terms]
+            case _:
+                terms.append(Product(float(size), powers))
+    return Sum(tuple(terms))

@@ -11,9 +11,9 @@ from polyideal._algebra.terms import Term
 from polyideal._dynamics.balance import balance
 from polyideal._dynamics.inputs import Series, with_held_controls
 from polyideal._dynamics.maps import map_noise, transitions
-from polyideal._dynamics.signals import rms
+from polyideal._dynamics.signals import rms, rough_columns
 from polyideal._dynamics.state_ideal import state_leading_terms
-from polyideal._dynamics.track import make_track
+from polyideal._dynamics.track import Track
 from polyideal._dynamics.weak import WeakForm
 from polyideal._fitting.estimate import Estimate
 from polyideal._search.equations import Stage
@@ -31,6 +31,7 @@ class Proposal(NamedTuple):
     leading: tuple[Term, ...]  # of the generators among the states
     noise: np.ndarray  # of the states
     smoothed: np.ndarray  # the variables
+    held: tuple[int, ...] = ()  # the controls that keep their value from one sample to the next
 
     def in_user_units(self, target: int, estimate: Estimate) -> Estimate:
         """An estimate of the stage, whose terms are then of the user's variables, the highest first."""
@@ -43,12 +44,6 @@ class Proposal(NamedTuple):
         if not (np.isfinite(sizes).all() and sizes.all()):
             raise ValueError("The terms of these states pass the range of floats; change their units.")
         return Estimate.of_matrix(terms, estimate.matrix[order] * sizes[:, None])
-
-    def holds_controls(self, series: Series) -> bool:
-        """Whether it takes some control to keep its value from one sample to the next."""
-        return not np.array_equal(
-            self.smoothed[:, self.smoothed.shape[1] - series.controls.shape[1] :], series.controls
-        )
 
     def polynomials(self, target: int) -> list[Sum]:
         """The best for one equation, and then its rivals."""
@@ -65,9 +60,16 @@ def propose(series: Series, order: int, max_degree: int, discrete: bool) -> Prop
         return _as_map(series, order, max_degree)
     if series.derivatives is not None:
         return _at_points(series, series.derivatives, order, max_degree)
-    tracks = (make_track(reading, order) for reading in filter(None, (series, with_held_controls(series))))
-    fits = [_cgied(WeakForm(track), track.smoothed, rms(track.noise), max_degree) for track in tracks]
+    fits = [_in_weak_form(series, order, max_degree)]
+    if (rough := rough_columns(series.controls, series.pieces)).any():
+        fit = _in_weak_form(with_held_controls(series, rough), order, max_degree)
+        fits.append(fit._replace(held=tuple(np.flatnonzero(rough).tolist())))
     return min(fits, key=lambda fit: np.prod([each.residual + RESOLUTION for each in fit.stage.equations]))
+
+
+def _in_weak_form(series: Series, order: int, max_degree: int) -> Proposal:
+    track = Track(series, order)
+    return _cgied(WeakForm(track), track.smoothed, rms(track.noise), max_degree)
 
 
 def _cgied(form: WeakForm | PointForm, smoothed: np.ndarray, noise: np.ndarray, max_degree: int) -> Proposal:
@@ -82,7 +84,7 @@ def _cgied(form: WeakForm | PointForm, smoothed: np.ndarray, noise: np.ndarray, 
 
 def _at_points(series: Series, derivatives: np.ndarray, order: int, max_degree: int) -> Proposal:
     count = series.states.shape[1]
-    track = None if series.t is None else make_track(series, order)
+    track = None if series.t is None else Track(series, order)
     points = track.points if track else np.hstack([series.states, series.controls])
 
     def form_with(level: np.ndarray) -> PointForm:

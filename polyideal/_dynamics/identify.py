@@ -15,11 +15,13 @@ from polyideal._checks import check_integer
 from polyideal._dynamics.choice import MAX_DECADES, MAX_VARIABLES_WITH_FUNCTIONS, Choice
 from polyideal._dynamics.fitting import Proposal, propose
 from polyideal._dynamics.inputs import Series, check_variables, read_series
+from polyideal._dynamics.mass_matrix import with_mass_matrix
 from polyideal._dynamics.observations import Observations
 from polyideal._dynamics.records import polished
 from polyideal._dynamics.starts import FEW_VARIABLES
 from polyideal._dynamics.state_ideal import state_invariants
-from polyideal._dynamics.weak import SOLVER_ERROR, WeakForm
+from polyideal._dynamics.weak import WeakForm
+from polyideal._evidence.conventions import SOLVER_ERROR
 from polyideal._evidence.doubts import Doubt, concerning, unless_within
 from polyideal._results.dynamics import MAX_LAGS, Dynamics, left_side, variable_columns, with_steps
 from polyideal._results.right_hand_sides import RightHandSides
@@ -90,51 +92,45 @@ def identify_dynamics(
     proposal = propose(series, order, max_degree, discrete)
     is_timed = series.time_unit is None and "t" not in columns.names
     choice = _choose(proposal, allowed, max_degree, series.t if is_timed else None)
-    forced = len(choice.data.scale) > len(columns.names)
-    columns = variable_columns(states, 1 if series.t is None else order, inputs, discrete, forced)
-    targets = range(len(states.names))
-    sides = _right_hand_sides(proposal, choice)
+    added = len(choice.data.scale) - len(columns.names)  # the time, or several left sides
+    forced, targets = added == 1, range(len(states.names))
+    sides = _right_hand_sides(proposal, choice, len(columns.names) + forced)
     # The likeliest fit of an autonomous system of first order is already that of its simulation.
-    if (
-        choice.data.ticks is not None
-        and (inputs or order > 1)
-        and not (forced or proposal.holds_controls(series))
-    ):
-        sides = sides if all(choice.fit(i).explains(i) for i in targets) else polished(sides, series, order)
+    track = choice.data.track if (inputs or order > 1) and not added else None
+    if track and not all(choice.fit(target).explains(target) for target in targets):
+        sides = polished(sides, track, proposal.held)
     notation = with_steps(TEXT, states, order, inputs) if discrete else TEXT
-    write = partial(format_expression, names=columns.names, notation=notation)
     left_sides = [left_side(name, order, discrete, TEXT) for name in states.names]
+    further = ["t"] if forced else [name + "'" * order for name in states.names]
+    write = partial(format_expression, names=[*columns.names, *further], notation=notation)
     flow = sides.values if order == 1 and not (discrete or forced) else None
     low, high = proposal.smoothed.min(axis=0), proposal.smoothed.max(axis=0)
-    terms = [term for tree in sides.trees for term in as_polynomial(tree, len(sides.scale)) or ()]
+    terms = [term for tree in sides.trees for term in as_polynomial(tree, len(low) + added) or ()]
     return Dynamics(
         _states=states,
         _controls=inputs,
         _sides=sides,
         _forced=forced,
+        _held=proposal.held,
         _invariants=state_invariants(
             series.states, proposal.smoothed, proposal.noise, proposal.leading, flow
         ),
-        _digits=max((digits_for(term, low, high) for term in terms), default=DIGITS),
+        _digits=max((digits_for(term[: len(low)], low, high) for term in terms), default=DIGITS),
         _samples=len(series.states),
         _data_remarks=series.remarks,
         ode_order=order,
         discrete=discrete,
         time_unit=series.time_unit,
         noise=proposal.noise,
-        residuals=np.array([choice.fit(target).shares(target)[0] for target in targets]),
+        residuals=np.array([choice.fit(target).shares(target).residual for target in targets]),
         doubts=concerning({left_sides[target]: _doubts(choice, target, write) for target in targets}),
     )
 
 
 def _choose(proposal: Proposal, functions: tuple[str, ...], max_degree: int, t: np.ndarray | None) -> Choice:
-    """If functions of the variables leave a large misfit, the times `t` become one more variable."""
+    """If functions of the variables fall short, the left sides become variables too, or else the times."""
     regression = proposal.form
-    data = (
-        Observations.in_weak_form(regression)
-        if isinstance(regression, WeakForm)
-        else Observations.at_points(regression)
-    )
+    data = regression.data if isinstance(regression, WeakForm) else Observations.at_points(regression)
     has_usual_sizes = np.abs(np.log10(np.r_[data.scale, data.units])).max() <= MAX_DECADES
     if functions and not has_usual_sizes:
         raise ValueError(
@@ -144,31 +140,29 @@ def _choose(proposal: Proposal, functions: tuple[str, ...], max_degree: int, t: 
     choice = Choice(data, polynomials, functions, max_degree)
     if has_usual_sizes and len(data.scale) <= MAX_VARIABLES_WITH_FUNCTIONS:
         choice.try_functions()
-    if (
-        functions
-        and data.ticks is not None
-        and t is not None
-        and choice.is_poor
-        and len(data.scale) < FEW_VARIABLES
-    ):
-        forced = Choice(data.with_variable(t), polynomials, functions, max_degree)
+    if not (functions and data.track and len(data.scale) <= FEW_VARIABLES and choice.is_lacking):
+        return choice
+    if len(data.units) > 1 and (coupled := with_mass_matrix(choice)):
+        return coupled
+    if t is not None and choice.is_poor and len(data.scale) < FEW_VARIABLES:
+        forced = Choice(data.with_variables(t[:, None]), polynomials, functions, max_degree)
         forced.try_functions()
         return choice if forced.is_poor else forced
     return choice
 
 
-def _right_hand_sides(proposal: Proposal, choice: Choice) -> RightHandSides:
+def _right_hand_sides(proposal: Proposal, choice: Choice, width: int) -> RightHandSides:
     trees, factors = [], []
     for target, equation in enumerate(proposal.stage.equations):
         fit, proposed = choice.fit(target), proposal.polynomials(target)[0]
         trees.append(fit.model.expressions[target])
-        if choice.data.ticks is None and form(trees[-1]) == form(proposed):
+        if not choice.data.track and form(trees[-1]) == form(proposed):
             # At single points the likeliest states bias the constants, and the Hermite correction does not.
             trees[-1] = proposed
             factors.append(proposal.in_user_units(target, equation.estimate).error_factor)
         elif target == fit.group[0]:
             factors.append(fit.estimate().error_factor)
-    return RightHandSides(tuple(trees), tuple(factors), choice.data.scale)
+    return RightHandSides(tuple(trees), tuple(factors), choice.data.scale[:width])
 
 
 def _doubts(choice: Choice, target: int, write: Callable[[Sum], str]) -> Iterator[Doubt]:
@@ -177,7 +171,7 @@ def _doubts(choice: Choice, target: int, write: Callable[[Sum], str]) -> Iterato
     yield from unless_within(f"{MOST_TERMS} terms", len(fit.model.expressions[target].terms) >= MOST_TERMS)
     is_cut = choice.max_degree > 1 and len(choice.data.scale) > MAX_PRICED_VARIABLES
     limit = f"linear terms, as there are over {MAX_PRICED_VARIABLES} variables"
-    yield from unless_within(limit, is_cut and fit.shares(target)[0] > SOLVER_ERROR)
+    yield from unless_within(limit, is_cut and fit.shares(target).residual > SOLVER_ERROR)
 
 
 def _check_noise(series: Series) -> None:

@@ -12,7 +12,7 @@ from polyideal._data.columns import Columns
 from polyideal._data.trajectories import is_several
 from polyideal._dynamics.repairs import OUTAGE, missing_remarks, repair
 from polyideal._dynamics.runs import Run, read_runs
-from polyideal._dynamics.signals import end_to_end, rough_columns
+from polyideal._dynamics.signals import end_to_end
 from polyideal._search.wide import MAX_PRICED_VARIABLES
 from polyideal._terms.library import MAX_TERMS
 
@@ -107,21 +107,12 @@ def read_series(
     )
 
 
-def with_held_controls(series: Series) -> Series | None:
-    """The series on the assumption that each rough control kept its value until the next sample.
-
-    Such a control acts half a step later than the curve through its samples. If all controls are smooth,
-    the result is None.
-    """
-    if series.t is None or series.derivatives is not None:
-        return None
-    rough = rough_columns(series.controls, series.pieces)
-    if not rough.any():
-        return None
+def with_held_controls(series: Series, held: np.ndarray) -> Series:
+    """A control that is `held` until the next sample acts half a step later than the curve through them."""
     before = np.vstack(
         [series.controls[np.r_[rows.start, rows.start : rows.stop - 1]] for rows in series.pieces]
     )
-    return replace(series, controls=np.where(rough, (series.controls + before) / 2, series.controls))
+    return replace(series, controls=np.where(held, (series.controls + before) / 2, series.controls))
 
 
 def _check_lengths(runs: Sequence[Run], shortest: int, several: bool) -> None:

@@ -1,17 +1,22 @@
 """Trajectories, maps and given derivatives as one kind of data: `targets = average @ f(points) + errors`."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 
+from polyideal._algebra.scaling import Scaling
 from polyideal._dynamics.propagation import Propagation
-from polyideal._dynamics.signals import smooth
-from polyideal._dynamics.weak import WeakForm
-from polyideal._dynamics.windows import Windows
+from polyideal._dynamics.signals import centred_differences, rms
+from polyideal._dynamics.track import Track
+from polyideal._dynamics.windows import Windows, make_windows
 from polyideal._search.pointwise import PointForm
 
 _MOST_JOINT_STATES = 6  # the work of weighing equations together grows with the cube of their number
+_LEAST_WINDOWS = 150
+# A control whose jumps are this share of its deviation needs windows this far apart, which average them out.
+_ROUGH_CONTROL, _ROUGH_CONTROL_STRIDE = 0.1, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,60 +31,49 @@ class Observations:
     target_noise: np.ndarray  # what is known of the targets' own errors, as deviations
     propagation: Propagation
     jumps: np.ndarray  # (samples, last variables): how far each scaled control is from a smooth curve
-    joint: bool  # whether all the equations are weighed together, as they share the noise
-    ticks: np.ndarray | None  # the times within each piece, if the windows are integrals over time
-    pieces: list[slice]
+    track: Track | None = None  # if the windows are integrals over time
 
     @classmethod
-    def in_weak_form(cls, form: WeakForm) -> "Observations":
-        track, count = form.track, len(form.units)
-        smoothed, scaled = track.points.copy(), form.scaling.apply(track.points)[:, :count]
-        curves = smooth(track.ticks, scaled, track.pieces, np.minimum(track.smoothing, form.stride), [0])
-        smoothed[:, :count] += (curves - scaled) * form.scaling.scale[:count]
+    def in_weak_form(cls, track: Track) -> Self:
+        scaling, (samples, count) = Scaling.standard(track.points), track.noise.shape
+        scaled, units = scaling.apply(track.points), scaling.scale[:count] / track.step**track.order
+        jumps = centred_differences(track.ticks, scaled[:, count * track.order :], track.pieces, 6)
+        least_windows = max(_LEAST_WINDOWS, 20 * len(scaling.scale))
+        stride = max(1, min(track.scales.features.min() / 2, samples / least_windows))
+        if np.any(rms(jumps) > _ROUGH_CONTROL):
+            stride = max(stride, min(_ROUGH_CONTROL_STRIDE, samples / 30))
+        gain = max(3, 0.01 / rms(track.roughness).max())
+        windows = make_windows(track.ticks, track.pieces, track.order, stride, gain)
+        targets, propagation = windows.derivative @ scaled[:, :count], Propagation(windows, track.roughness)
+        smoothed = track.smoothed_within(stride)
         return cls(
-            track.points,
-            smoothed,
-            form.scaling.scale,
-            form.targets,
-            form.units,
-            np.zeros(count),
-            form.propagation,
-            form.jumps,
-            track.order == 1 and count <= _MOST_JOINT_STATES,
-            track.ticks,
-            track.pieces,
+            track.points, smoothed, scaling.scale, targets, units, 0 * units, propagation, jumps, track
         )
 
     @classmethod
-    def at_points(cls, form: PointForm) -> "Observations":
-        identity, zero = sparse.eye_array(form.samples, format="csr"), sparse.csr_array((form.samples,) * 2)
-        propagation = Propagation(
-            Windows(zero, identity, zero), np.tile(form.noise / form.scaling.scale, (form.samples, 1))
-        )
-        return cls(
-            form.points,
+    def at_points(cls, form: PointForm) -> Self:
+        identity, points, scale = (
+            sparse.eye_array(form.samples, format="csr"),
             form.points,
             form.scaling.scale,
-            form.targets,
-            form.units,
-            form.target_noise,
-            propagation,
-            form.points[:, :0],
-            False,
-            None,
-            [slice(0, form.samples)],
+        )
+        noise = np.tile(form.noise / scale, (form.samples, 1))
+        propagation = Propagation(Windows(0 * identity, identity, 0 * identity, 0 * identity), noise)
+        return cls(
+            points, points, scale, form.targets, form.units, form.target_noise, propagation, noise[:, :0]
         )
 
     @property
     def average(self) -> sparse.csr_array:
         return self.propagation.windows.average
 
-    def with_variable(self, values: np.ndarray) -> "Observations":
-        """With one more variable, which is exact and smooth."""
+    def with_variables(self, values: np.ndarray) -> Self:
+        """With more variables, which are taken to be exact and smooth."""
         points, smoothed = np.c_[self.points, values], np.c_[self.smoothed, values]
-        scale, jumps = np.r_[self.scale, values.std()], np.c_[self.jumps, 0 * values]
+        scale, jumps = np.r_[self.scale, Scaling.standard(values).scale], np.c_[self.jumps, 0 * values]
         return replace(self, points=points, smoothed=smoothed, scale=scale, jumps=jumps)
 
     def group(self, target: int) -> list[int]:
-        """The equations that are weighed together with `target`."""
-        return list(range(len(self.units))) if self.joint else [target]
+        """The equations that are weighed together with `target`, as they share the noise."""
+        is_joint = self.track and self.track.order == 1 and len(self.units) <= _MOST_JOINT_STATES
+        return list(range(len(self.units))) if is_joint else [target]

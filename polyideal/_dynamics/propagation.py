@@ -10,12 +10,10 @@ import numpy as np
 from scipy import sparse
 from scipy.ndimage import maximum_filter1d
 
-from polyideal._dynamics.banded import Covariance, bands
+from polyideal._dynamics.banded import bands
 from polyideal._dynamics.windows import Windows
-from polyideal._evidence.conventions import MIN_SAVING
 
 _QUADRATURE_MARGIN = 3  # the error of an integral is known only from one refinement, and is not random
-_MISFITS = np.r_[0, 3.0 ** np.arange(1, -12, -1)]  # the variances tried, as shares of the residual's
 
 
 class Propagation:
@@ -26,7 +24,7 @@ class Propagation:
 
     def __init__(self, windows: Windows, deviations: np.ndarray) -> None:
         self.windows, self.deviations = windows, deviations
-        derivative, average, _ = windows
+        derivative, average, *_ = windows
         reach = abs(average) + abs(derivative)
         self.width, self.count = len(bands(reach @ reach.T)), average.shape[0]
         self._averages = self._products(average, average)
@@ -69,42 +67,21 @@ class Propagation:
 
     def likeliest_noise(self, group: list[int], slopes: np.ndarray, weighted: np.ndarray) -> np.ndarray:
         """The (samples, noisy variables) noise behind residuals r, given the inverse covariance times r."""
-        derivative, average, _ = self.windows
+        derivative, average, *_ = self.windows
         weighted = weighted.reshape(self.count, len(group))
         noise = -np.einsum("pi,pij->pj", average.T @ weighted, slopes)
         noise[:, group] += derivative.T @ weighted
         return noise * self.deviations**2
 
     def quadrature(self, values: np.ndarray) -> np.ndarray:
-        """The variance per window of the error that integrating these right-hand sides makes."""
-        errors = _QUADRATURE_MARGIN * (self.windows.error @ values)
-        return maximum_filter1d(errors**2, 3, axis=0)
+        """The variance per window of the error that integrating these right-hand sides makes.
+
+        Around a kink the changes of the last refinement cancel and the error stays, so they count singly too.
+        """
+        together = maximum_filter1d((self.windows.error @ values) ** 2, 3, axis=0)
+        singly = self._averages[: self.count] @ (self.windows.local_error @ values) ** 2
+        return _QUADRATURE_MARGIN**2 * np.maximum(together, singly)
 
     def per_sample(self, values: np.ndarray) -> np.ndarray:
         """The variance per sample that would give the windows the mean square of `values`."""
         return np.mean(values**2, axis=0) / self.overlap[0].mean()
-
-    def fit_misfit(
-        self, noise: np.ndarray, quadrature: np.ndarray, residual: np.ndarray, least: float
-    ) -> tuple[float, Covariance]:
-        """The likeliest variance per sample, from `least` up, that one equation has beyond its known errors.
-
-        `noise` holds the bands of what the noise causes. A variance above the least must pay for itself. The
-        whole covariance is returned too.
-        """
-        known = noise.copy()
-        known[0] += quadrature
-        levels = least + _MISFITS * self.per_sample(residual)
-        trials = ((level, Covariance(known + level * self.overlap)) for level in levels)
-        return min(
-            trials, key=lambda trial: trial[1].deviance(residual) / 2 + MIN_SAVING * (trial[0] > least)
-        )
-
-    def shares(self, misfit: float, residual: np.ndarray, target: np.ndarray) -> tuple[float, float]:
-        """One equation's residual, and its part that is a `misfit` per sample, as shares of the target."""
-        squares = residual @ residual
-        excess = min(misfit * self.overlap[0].sum(), squares)
-        explained = np.sum((target - residual) ** 2)
-        return np.sqrt(squares / (max(target @ target, squares) or 1)), np.sqrt(
-            excess / (excess + explained or 1)
-        )

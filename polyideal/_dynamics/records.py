@@ -1,53 +1,56 @@
-"""Real records, which no short equation follows to within their noise."""
+"""Real records, which no short equation follows to within their noise, are refitted on their simulation."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy import linalg
+from scipy.interpolate import make_interp_spline
 
+from polyideal._algebra import expressions
 from polyideal._algebra.expressions import Sum, as_polynomial, polynomial, polynomial_degree
 from polyideal._algebra.scaling import Scaling
-from polyideal._dynamics.inputs import Series
-from polyideal._dynamics.known_system.polish import Polished, polish
+from polyideal._dynamics.signals import rms
+from polyideal._dynamics.track import Track
+from polyideal._evidence.constants import error_level
 from polyideal._evidence.elimination import weak_terms
 from polyideal._evidence.prior import Prior
+from polyideal._evidence.whitened import inflation
+from polyideal._fitting.estimate import square_factor
+from polyideal._fitting.flow import Accuracy, Run, System, first_order, variable
+from polyideal._fitting.nonlinear import Problem, descend, spread_of
 from polyideal._results.right_hand_sides import RightHandSides
+from polyideal._results.simulation import interpolate_controls
 from polyideal._terms.library import Library
 
-_SEGMENT = 100  # samples that are simulated from one fitted start
+_ACCURACY = Accuracy(1e-6, 1e-5, 200)
+_SEGMENTS, _STEPS = 12, 12  # more of either cost time, and hardly change the constants
+# A segment is simulated from one fitted start. It spans so many of the states' main features, within these
+# numbers of samples.
+_FEATURES, _SAMPLES = 10, (100, 500)
 _FOLLOWED = 0.05  # of a state's deviation; a simulation that misses by more says little of the constants
 _MOST_CONSTANTS = 20  # each takes one more solution in every step of the fit
 
 
-def polished(sides: RightHandSides, series: Series, order: int) -> RightHandSides:
+def polished(sides: RightHandSides, track: Track, held: Collection[int]) -> RightHandSides:
     """With the constants whose simulation follows the records best, if it follows them at all.
 
     Under a misfit no constants are the true ones, and those of the weak form need not simulate well. An
     offset in a sensor brings the divisors of each monomial, so polynomials gain those that pay here.
     """
-    assert series.t is not None
-    records = [(series.t[rows], series.states[rows], series.controls[rows]) for rows in series.pieces]
-
-    def fitted(trees: Sequence[Sum]) -> Polished | None:
-        if not 0 < sum(len(tree.terms) for tree in trees) <= _MOST_CONSTANTS:
-            return None
-        found = polish(trees, records, order, length=_SEGMENT)
-        return found if found and np.all(found.misses < _FOLLOWED * series.states.std(axis=0)) else None
-
-    trees, width = sides.trees, len(sides.scale)
+    segments, trees, width = _Segments(track, held), sides.trees, len(sides.scale)
     if all(polynomial_degree(tree) is not None for tree in trees):
         full = [_with_divisors(tree, width) for tree in trees]
-        if found := fitted(full):
-            prior, terms = Prior(len(series.t), width), [term for tree in found.trees for term in tree.terms]
+        if found := segments.refit(full):
+            (trees, factor), prior = found, Prior(len(track.points), width)
+            terms = [term for tree in trees for term in tree.terms]
             is_new = [not term.coefficient for tree in full for term in tree.terms]
             prices = np.where(is_new, list(map(prior.of_term, terms)), -np.inf)
-            weak = weak_terms(np.array([term.coefficient for term in terms]), found.factor, prices)[0]
+            weak = weak_terms(np.array([term.coefficient for term in terms]), factor, prices)[0]
             places = iter(range(len(terms)))
-            trees = tuple(
-                Sum(tuple(t for t in tree.terms if next(places) not in weak)) for tree in found.trees
-            )
-    found = fitted(trees)
-    return replace(sides, trees=found.trees, factors=(found.factor,)) if found else sides
+            trees = tuple(Sum(tuple(t for t in tree.terms if next(places) not in weak)) for tree in trees)
+    found = segments.refit(trees)
+    return replace(sides, trees=found[0], factors=found[1:]) if found else sides
 
 
 def _with_divisors(tree: Sum, width: int) -> Sum:
@@ -55,3 +58,61 @@ def _with_divisors(tree: Sum, width: int) -> Sum:
     own = as_polynomial(tree, width) or {}
     terms = Library.with_divisors(own, Scaling.identity(width)).terms
     return polynomial({term: own.get(term, 0.0) for term in reversed(terms)})
+
+
+class _Segments:
+    """Short stretches that are spread over the records, so that the time does not grow with their length."""
+
+    def __init__(self, track: Track, held: Collection[int]) -> None:
+        series, order = track.series, track.order
+        length = int(np.clip(_FEATURES * track.scales.features.min(), *_SAMPLES))
+        assert series.t is not None
+        pieces = (np.arange(piece.start, piece.stop) for piece in series.pieces)
+        cuts = [rows for own in pieces for rows in np.array_split(own, -(-len(own) // length))]
+        self.order, self.controls, self.spreads = order, series.controls.shape[1], series.states.std(axis=0)
+        self.runs, self.seen, self.starts = [], [], []
+        for place in np.unique(np.linspace(0, len(cuts) - 1, _SEGMENTS).round().astype(int)):
+            t, states, inputs = (part[cuts[place]] for part in (series.t, series.states, series.controls))
+            spline = make_interp_spline(t, states, min(max(order, 3), len(t) - 1))
+            self.starts.append(np.concatenate([spline(t[0], k) for k in range(order)]))
+            self.runs.append(Run(t, interpolate_controls(t, inputs, held), 0 * self.starts[0]))
+            self.seen.append(states)
+        least = np.outer(np.ptp(t) ** -np.arange(order), self.spreads).ravel()
+        self.sizes = np.maximum(np.abs(self.starts).max(axis=0), least)
+
+    def refit(self, trees: Sequence[Sum]) -> tuple[tuple[Sum, ...], np.ndarray] | None:
+        """The trees with their best constants, and the factor of those constants' covariance.
+
+        Each segment has its own fitted start. The result is None unless the simulation follows the segments.
+        """
+        given, count, width = list(map(expressions.constants, trees)), len(trees), len(self.sizes)
+        constants, firsts = (
+            np.concatenate(given),
+            width + self.controls + 1 + np.cumsum([0, *map(len, given)]),
+        )
+        if not (0 < (known := len(constants)) <= _MOST_CONSTANTS and self.spreads.all()):
+            return None
+        rates = first_order([*map(expressions.constants_as_columns, trees, firsts.tolist())], self.order)
+        starts = tuple(variable(firsts[-1] + state) for state in range(width))
+        system = System(rates, starts, self.sizes, np.r_[constants == 0, self.sizes], self.controls)
+
+        def misses(values: np.ndarray, _: object = None) -> tuple[np.ndarray, np.ndarray]:
+            residuals, slopes, starts = [], [], values[0, known:].reshape(-1, width)
+            for run, states, start in zip(self.runs, self.seen, starts, strict=True):
+                found, own = system.with_slopes(np.r_[values[0, :known], start], run, _ACCURACY)
+                residuals.append(((found[:, :count] - states) / self.spreads).ravel())
+                slopes.append((own[:, :count] / self.spreads[:, None]).reshape(states.size, -1))
+            of_starts = linalg.block_diag(*(each[:, known:] for each in slopes))
+            return np.concatenate(residuals)[None], np.c_[np.vstack(slopes)[:, :known], of_starts][None]
+
+        first, cells = np.concatenate([constants, *self.starts]), sum(states.size for states in self.seen)
+        free, rounding = np.full(len(first), np.inf), 10 * _ACCURACY.tolerance * np.sqrt(cells)
+        problem = Problem(misses, np.array([cells]), -free, free, free < 0, rounding)
+        found = descend(problem, first[None], np.zeros(1, dtype=int), _STEPS)
+        residuals = misses(found.values)[0].reshape(-1, count)
+        if not np.all(rms(residuals) < _FOLLOWED):
+            return None
+        level = error_level(found.losses[0], cells - len(first), False)[0] * max(map(inflation, residuals.T))
+        factor = spread_of(problem, found.values, free > 0).factors[0, :known] * level
+        values = iter(found.values[0].tolist())
+        return tuple(expressions.with_constants(tree, values) for tree in trees), square_factor(factor)

@@ -11,7 +11,7 @@ from scipy.linalg import orth
 
 from polyideal._algebra.expressions import evaluate
 from polyideal._dynamics.adjustment import LinearizedEquations
-from polyideal._dynamics.observations import Observations
+from polyideal._dynamics.track import Track
 from polyideal._search.generation import Problem
 
 _LEAST_NODES, _MOST_NODES = 150, 300
@@ -26,13 +26,13 @@ def reduced_problem(local: LinearizedEquations, target: int) -> Problem:
     covariance = local.covariance(local.model.misfits)
     residual = covariance.whiten(local.residual.ravel())
     values = evaluate(local.expressions[own], states)
-    if data.ticks is None:
+    if not data.track:
         rows = np.sort(np.random.default_rng(0).permutation(len(states))[:_MOST_POINTS])
         weights = covariance.whiten(np.ones(len(states)))[rows] / data.units[target]
         return Problem(states[rows], values[rows] + residual[rows] / weights, weights)
 
     path = np.column_stack([states / data.scale, values / (values.std() or 1)])
-    nodes, interpolation = _nodes(data, data.ticks, path / max(np.sqrt(path.shape[1]) / 2, 1))
+    nodes, interpolation = _nodes(data.track, path / max(np.sqrt(path.shape[1]) / 2, 1))
     # Whitening looks only backwards in time, so the leading part of a piece can stand on its own.
     covered = abs(data.average) @ (np.diff(interpolation.indptr) == 0) == 0
     rows = np.repeat(covered, len(local.group))
@@ -49,28 +49,29 @@ def reduced_problem(local: LinearizedEquations, target: int) -> Problem:
     return Problem(states[nodes], residual + transform @ values[nodes], None, transform, floor)
 
 
-def _nodes(data: Observations, ticks: np.ndarray, path: np.ndarray) -> tuple[np.ndarray, sparse.csr_array]:
+def _nodes(track: Track, path: np.ndarray) -> tuple[np.ndarray, sparse.csr_array]:
     """Samples spaced evenly along `path`, and the (samples, nodes) matrix of cubic interpolation in time.
 
     If the path needs too many nodes, they cover only the leading part of some pieces.
     """
     steps = [
-        np.linalg.norm(np.diff(path[piece], axis=0, prepend=path[piece][:1]), axis=1) for piece in data.pieces
+        np.linalg.norm(np.diff(path[piece], axis=0, prepend=path[piece][:1]), axis=1)
+        for piece in track.pieces
     ]
     length = sum(each.sum() for each in steps) / _NODE_SPACING
     # Slow stretches get nodes too, so that none lasts long enough to bend the interpolation.
     idle = max(_LEAST_NODES - length, _LEAST_NODES / 3) / len(path)
-    share = max(_MOST_NODES // len(data.pieces), _SHORTEST_EXCERPT)
+    share = max(_MOST_NODES // len(track.pieces), _SHORTEST_EXCERPT)
     nodes: list[int] = []
     blocks = []
-    for piece, step in zip(data.pieces, steps, strict=True):
+    for piece, step in zip(track.pieces, steps, strict=True):
         progress = np.cumsum(np.minimum(step / _NODE_SPACING + idle, 1))
         progress = progress[: np.searchsorted(progress, share, side="right")]
         block = np.zeros((len(step), 0))
         if len(nodes) < _MOST_NODES:
             marks = np.linspace(progress[0], progress[-1], max(round(progress[-1]), _LEAST_NODES_IN_PIECE))
             chosen = np.unique(np.rint(np.interp(marks, progress, np.arange(len(progress)))).astype(int))
-            times, block = ticks[piece][: len(progress)], np.zeros((len(step), len(chosen)))
+            times, block = track.ticks[piece][: len(progress)], np.zeros((len(step), len(chosen)))
             spline = make_interp_spline(times[chosen], np.eye(len(chosen)), min(3, len(chosen) - 1))
             block[: len(times)] = spline(times)
             nodes += (piece.start + chosen).tolist()

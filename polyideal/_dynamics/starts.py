@@ -4,18 +4,18 @@ A rate is most often a sum of unrelated effects, which a search that grows one e
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations, combinations_with_replacement, permutations, product
 from math import isqrt
 
 import numpy as np
 
-from polyideal._algebra.expressions import Call, Product, Sum, evaluate, sum_of, variables
+from polyideal._algebra.expressions import Call, Number, Product, Sum, evaluate, sum_of, variables
 from polyideal._evidence.residuals import TINY
 from polyideal._evidence.usual_forms import USUAL_FORMS
 from polyideal._search.generation import Problem
 from polyideal._search.generation.normal_form import normal_form
-from polyideal._search.likelihood import RESOLUTION, Regression
+from polyideal._search.likelihood import Regression
 from polyideal._search.selection import proposals, search
 from polyideal._terms.base_columns import FUNCTION_NAMES, base_columns
 from polyideal._terms.families import Argument, Powers, raised
@@ -52,24 +52,15 @@ def plain_sums(problem: Problem, functions: Sequence[str], known: Sequence[Sum],
         regression = Regression(columns.T, problem.weighted_target, 0, rows, problem.floor / rows)
         starts = [tuple(place for place, term in enumerate(terms) if term in sums[0])]
         starts += proposals(regression, np.arange(len(terms)), MOST_TERMS, steps=MOST_TERMS**2)
-        starts += _best_pairs(regression, costs)
         choices = search(regression, costs, starts, max(MOST_TERMS, len(sums[0])), _COMPANIONS)
         best = [choice.support for choice in choices[:_KEPT]]
-        shorter = {len(support): support for _, support in reversed(choices) if len(support) < len(best[0])}
-        sums = [[terms[place] for place in support] for support in [*best, *shorter.values()]]
+        # Under a misfit the judge may prefer a far shorter sum.
+        for most in range(1, len(best[0])):
+            best.append(search(regression, costs, [], most, 1)[0].support)
+        sums = [[terms[place] for place in support] for support in best]
         stems = list(dict.fromkeys(term for each in reversed(sums) for term in each))
         new = _products(stems[: _MOST_PRODUCTS // len(factors)], factors)
     return [_sum(each) for each in sums if each]
-
-
-def _best_pairs(problem: Regression, costs: np.ndarray) -> list[tuple[int, ...]]:
-    """Of all pairs. Two terms that nearly cancel are of no use alone, so exchanges miss them."""
-    cosines, matches = problem.unit.T @ problem.unit, problem.y @ problem.unit
-    first, second = np.nonzero(np.triu(1 - cosines**2 > RESOLUTION))
-    cosines = cosines[first, second]
-    gains = matches[first] ** 2 + (matches[second] - cosines * matches[first]) ** 2 / (1 - cosines**2)
-    scores = problem.deviance(problem.y @ problem.y - gains) + costs[first] + costs[second]
-    return [(int(first[pair]), int(second[pair])) for pair in np.argsort(scores)[:_KEPT]]
 
 
 def _factors(problem: Problem, functions: Sequence[str]) -> list[Powers]:
@@ -105,7 +96,7 @@ def sums_with_a_family(
 ) -> list[Sum]:
     """The best sums of a monomial times a family's member, such as x*y/(1 + c*x), and a few plain terms.
 
-    A member is a function of a column, or if `thorough` also of a product, quotient or sum of two.
+    A member is a function of a column, or if `thorough` also of a product, a quotient or a sum.
     """
     linear, leading = _linear(problem), [term.powers for best in plain[:1] for term in best.terms]
     monomials = [(), *linear, *(a + b for a, b in combinations_with_replacement(linear, 2))]
@@ -113,24 +104,19 @@ def sums_with_a_family(
     arguments = [(column, monomials) for column in linear]
     if thorough:
         inverses = [raised(column, -1) for column in linear]
-        pairs = [*inverses, *_products(linear, inverses), *(a + b for a, b in combinations(linear, 2))]
+        pairs = [*inverses, *(a + b for a, b in combinations(linear, 2))]
+        pairs += [a + raised(b, -1) for a, b in permutations(linear, 2)]
         # A function of a sum of two columns slopes as the best plane does.
         slopes = np.linalg.lstsq(
             problem.observe(np.vstack([problem.X.T, np.ones(len(problem.X))])).T, problem.weighted_target
         )[0]
         for i, j in combinations(np.flatnonzero(slopes[:-1]).tolist(), 2):
-            pairs.append(
-                (
-                    (
-                        Call(
-                            "",
-                            sum_of(Product(1, linear[i]), Product(float(slopes[j] / slopes[i]), linear[j])),
-                        ),
-                        1,
-                    ),
-                )
-            )
+            pairs.append(_bracket({i: 1, j: float(slopes[j] / slopes[i])}))
         arguments += [(pair, [(), *linear]) for pair in pairs]
+        # Amounts that saturate a rate together add up, each in a unit of its own.
+        means = problem.X.mean(axis=0)
+        if len(amounts := np.flatnonzero(means > problem.X.std(axis=0) / 2).tolist()) > 1:
+            arguments.append((_bracket({k: float(1 / means[k]) for k in amounts}), monomials))
     members, kinds, values = _members(problem, functions, arguments)
     examples = (_member(*members[place]) for place in np.unique(kinds, return_index=True)[1])
     prices = np.array(
@@ -203,6 +189,10 @@ def _squares_beside(
             free = inside @ np.linalg.qr(factor[:, chosen], mode="complete")[0][:, size:]
             left, shared = lengths + np.einsum("ij,ij->i", free, free), products + free @ free[-1]
             yield chosen, left[-1] - shared[:-1] ** 2 / (left[:-1] + TINY**2)
+
+
+def _bracket(weights: Mapping[int, Number]) -> Powers:
+    return ((Call("", sum_of(*(Product(weight, ((k, 1),)) for k, weight in weights.items()))), 1),)
 
 
 def _linear(problem: Problem) -> list[Powers]:

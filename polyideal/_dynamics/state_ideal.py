@@ -8,7 +8,7 @@ import numpy as np
 
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term
-from polyideal._dynamics.weak import SOLVER_ERROR
+from polyideal._evidence.conventions import SOLVER_ERROR
 from polyideal._ideals.invariants import InvariantCandidate, invariants, leading_terms
 from polyideal._terms.polynomials import Polynomials
 

@@ -1,6 +1,6 @@
 """Trajectories made ready for regression, with their noise, smooth copies and lower derivatives."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -13,46 +13,40 @@ _LEAST_NOISE = 1e-9  # as a share of a state's deviation
 _UNDERSMOOTHING = 2**0.5  # for derivatives, whose noise a regression averages out, but not their bias
 
 
-@dataclass(frozen=True, eq=False)
 class Track:
-    ticks: np.ndarray  # the times, in typical steps since the start of their piece
-    step: float
-    pieces: list[slice]
-    order: int
-    points: np.ndarray  # the states, their derivatives below the order, and the controls
-    smoothed: np.ndarray  # the same with smooth states
-    noise: np.ndarray  # of each cell of the states, as given or else as estimated
-    roughness: np.ndarray  # the larger of the given and the estimated noise, in deviations of the states
-    smoothing: np.ndarray  # for each state, the samples between the knots of its smooth copy
-    stride: float  # samples in the shortest main feature
+    """
+    Attributes:
+        ticks: The times, in typical steps since the start of their piece.
+        noise: Of each cell of the states, as given or else as estimated.
+        roughness: The larger of the given and the estimated noise, in deviations of the states.
+        points: The states, their derivatives below the order, and the controls.
+        smoothed: The same with smooth states.
+    """
 
+    def __init__(self, series: Series, order: int) -> None:
+        assert series.t is not None
+        states, pieces = series.states, series.pieces
+        self.series, self.order, self.pieces, self._scaling = series, order, pieces, Scaling.standard(states)
+        self.step = float(np.median(np.concatenate([np.diff(series.t[piece]) for piece in pieces])))
+        self.ticks = np.concatenate([series.t[piece] - series.t[piece.start] for piece in pieces]) / self.step
+        scale, self._scaled = self._scaling.scale, self._scaling.apply(states)
+        seen = np.column_stack([noise_per_sample(self.ticks, x, pieces) for x in (states / scale).T])
+        self.noise = np.where(np.isnan(series.noise), seen * scale, series.noise)
+        known = np.maximum(self.noise, series.least_noise) / scale
+        self.roughness = np.maximum(seen, known).clip(_LEAST_NOISE)
+        self.scales = time_scales(self.ticks, self._scaled, pieces, rms(self.roughness))
+        # A curve through every noisy sample has wild slopes where two times are close.
+        least = np.where(rms(seen) > 1e-3, 1.5, 1)
+        self._strides = np.maximum(self.scales.smoothing / _UNDERSMOOTHING, least)
+        self.points = np.hstack([states, self.derivatives(range(1, order)), series.controls])
+        self.smoothed = self.smoothed_within(np.inf)
 
-def make_track(series: Series, order: int) -> Track:
-    assert series.t is not None
-    states, pieces, count = series.states, series.pieces, series.states.shape[1]
-    step = float(np.median(np.concatenate([np.diff(series.t[piece]) for piece in pieces])))
-    ticks = np.concatenate([series.t[piece] - series.t[piece.start] for piece in pieces]) / step
-    scaling = Scaling.standard(states)
-    scaled = scaling.apply(states)
-    seen = np.column_stack([noise_per_sample(ticks, x, pieces) for x in (states / scaling.scale).T])
-    noise = np.where(np.isnan(series.noise), seen * scaling.scale, series.noise)
-    roughness = np.maximum(seen, np.maximum(noise, series.least_noise) / scaling.scale).clip(_LEAST_NOISE)
-    scales = time_scales(ticks, scaled, pieces, rms(roughness))
-    curves = smooth(ticks, scaled, pieces, scales.smoothing, [0]) * scaling.scale + scaling.shift
-    # A curve through every noisy sample has wild slopes where two times are close.
-    strides = np.maximum(scales.smoothing / _UNDERSMOOTHING, np.where(rms(seen) > 1e-3, 1.5, 1))
-    rates = smooth(ticks, scaled, pieces, strides, range(1, order))
-    rates *= np.tile(scaling.scale, order - 1) / np.repeat(step ** np.arange(1, order), count)
-    points, smoothed = (np.hstack([first, rates, series.controls]) for first in (states, curves))
-    return Track(
-        ticks,
-        step,
-        pieces,
-        order,
-        points,
-        smoothed,
-        noise,
-        roughness,
-        scales.smoothing,
-        scales.features.min(),
-    )
+    def smoothed_within(self, stride: float) -> np.ndarray:
+        """The points, with the states on splines whose knots are at most `stride` samples apart."""
+        curves = smooth(self.ticks, self._scaled, self.pieces, np.minimum(self.scales.smoothing, stride), [0])
+        return np.c_[curves * self._scaling.scale + self._scaling.shift, self.points[:, curves.shape[1] :]]
+
+    def derivatives(self, orders: Sequence[int]) -> np.ndarray:
+        """Of the smoothed states, one block of columns for each order."""
+        units = np.outer(self.step ** -np.array(orders), self._scaling.scale).ravel()
+        return smooth(self.ticks, self._scaled, self.pieces, self._strides, orders) * units

@@ -23,16 +23,17 @@ class Windows(NamedTuple):
     derivative: sparse.csr_array
     average: sparse.csr_array
     error: sparse.csr_array  # `error @ f` is what the last refinement of the integrals changed
+    local_error: sparse.csr_array  # the same for the interpolation of f after each sample
 
 
 def make_windows(t: np.ndarray, pieces: Sequence[slice], order: int, stride: float, gain: float) -> Windows:
     """Windows that start every `stride` samples. Interpolation may amplify noise by at most `gain`."""
     blocks = [_piece_windows(t[piece], order, stride, gain) for piece in pieces]
-    matrices = [sparse.block_diag(parts, format="csr") for parts in zip(*blocks, strict=True)]
+    *matrices, local_error = [sparse.block_diag(parts, format="csr") for parts in zip(*blocks, strict=True)]
     # Windows at an end or on close times magnify noise, and would swamp every plain sum over the windows.
     gains = np.sqrt(matrices[0].power(2).sum(axis=1))
     scale = sparse.diags_array(np.minimum(1, np.median(gains) / gains))
-    return Windows(*((scale @ matrix).tocsr() for matrix in matrices))
+    return Windows._make([*((scale @ matrix).tocsr() for matrix in matrices), local_error])
 
 
 def _piece_windows(t: np.ndarray, order: int, stride: float, gain: float) -> Windows:
@@ -56,7 +57,8 @@ def _piece_windows(t: np.ndarray, order: int, stride: float, gain: float) -> Win
     fine, coarse = _interpolation(t, points, gain)
     matrices = differences, integrals @ fine, integrals @ (fine - coarse)
     scale = sparse.diags_array(1 / integrals.sum(axis=1))
-    return Windows(*((scale @ matrix).tocsr() for matrix in matrices))
+    middles = np.arange(len(t)).clip(max=len(t) - 2) * len(nodes) + len(nodes) // 2
+    return Windows._make([*((scale @ matrix).tocsr() for matrix in matrices), (fine - coarse)[middles]])
 
 
 def _interpolation(

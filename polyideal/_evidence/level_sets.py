@@ -120,11 +120,13 @@ class LevelSets:
         return self.slope * limits.SOLVER_ERROR**2
 
 
-def stands_out(expression: Sum, gap: float, independence: float) -> bool:
+def stands_out(expression: Sum, gap: float, independence: float, turn_back: bool) -> bool:
     """Whether a sum is a law, if the next best one that is as simple varies `gap` times as much.
 
     A polynomial that only bends itself to a few curves has others beside it that are nearly as constant.
-    One with little `independence` may be a series for a known function, plus an error.
+    One with little `independence` may be a series for a known function, plus an error. Along arcs that do
+    not `turn_back`, every flow has curved sums that are nearly constant.
     """
-    least = limits.MIN_GAP_IF_FLEXIBLE if is_flexible(expression) else limits.MIN_GAP
+    may_bend = is_flexible(expression) or not turn_back and polynomial_degree(expression) != 1
+    least = limits.MIN_GAP_IF_FLEXIBLE if may_bend else limits.MIN_GAP
     return len(constants(expression)) <= limits.SAFE_CONSTANTS or gap * independence**2 >= least

@@ -7,7 +7,9 @@ same steps, so the solver's error cancels, and they also feel a jump in a right-
 
 import math
 import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import cached_property, reduce
 from typing import NamedTuple
 
@@ -15,14 +17,15 @@ import numpy as np
 from scipy.integrate import ODEintWarning, odeint
 from scipy.interpolate import PPoly
 
-from polyideal._algebra.expressions import COMPARISONS, PI, Call, Sum, evaluate, operands
+from polyideal._algebra.expressions import COMPARISONS, PI, Call, Product, Sum, evaluate, operands, sum_of
 from polyideal._compile import compiled
 
-# An instruction names its operation by its position here, and `_apply` follows the same order.
-_OPERATIONS = (
-    *("+", "*", "/", "pow", "max", "min", "<", "<=", ">", ">=", "==", "if", "unless", "exp", "log", "sin"),
-    *("cos", "tan", "abs", "sign", "tanh", "sinh", "cosh", "asin", "acos", "atan", "atanh", "erf", "erfc"),
+_Operation = IntEnum(
+    "_Operation",
+    "add multiply divide pow max min less at_most equal when unless "
+    "exp log sin cos tan abs sign tanh sinh cosh asin acos atan atanh erf erfc",
 )
+_COMPARED = {"<": "less", ">": "less", "<=": "at_most", ">=": "at_most", "==": "equal"}
 _FAR = 1e12  # times the size of the largest state; a solution that gets so far has blown up
 SMALL = 1e-4  # of a state's size; below this share, the solver's tolerance is absolute
 
@@ -33,6 +36,12 @@ class Run(NamedTuple):
     times: np.ndarray  # rising; the states start at the first
     controls: PPoly  # cubic pieces
     offsets: np.ndarray  # what is added to each state's starting expression
+
+    @property
+    def longest_step(self) -> float:
+        """A longer step could pass over a pulse in the controls."""
+        is_driven = np.ptp(self.controls.c[-1], axis=0).any()
+        return float(np.median(np.diff(self.controls.x))) if is_driven else np.inf
 
 
 class Accuracy(NamedTuple):
@@ -58,14 +67,23 @@ class System:
         points = np.hstack([np.tile(known, (len(values), 1)), values])
         return np.transpose([evaluate(tree, points) for tree in self.starts]) + run.offsets
 
-    def arguments(
-        self, values: np.ndarray, run: Run, calls: float = np.inf, far: float = np.inf
-    ) -> tuple[np.ndarray, ...]:
-        """What `rates_at` takes after the time and the states."""
+    def _arguments(self, values: np.ndarray, run: Run, calls: float, far: float) -> tuple[np.ndarray, ...]:
+        """What `_rates_at` takes after the time and the states."""
         code, numbers, outputs = self._program
         first, registers = len(self.rates) + self.controls + 1, np.repeat(numbers[:, None], len(values), 1)
         registers[first : first + values.shape[1]] = values.T
         return code, outputs, registers, run.controls.x, run.controls.c, np.array([calls, run.times[0], far])
+
+    def rate_function(self, values: np.ndarray, run: Run) -> Callable[[float, np.ndarray], np.ndarray]:
+        """From the time and the states to the rates, which are NaN where one of them is undefined."""
+        *arguments, status = self._arguments(values[None], run, np.inf, np.inf)
+
+        def rates(time: float, states: np.ndarray) -> np.ndarray:
+            status[0] = np.inf
+            found = _rates_at(time - run.times[0], states, *arguments, status)
+            return found if status[0] else found * np.nan
+
+        return rates
 
     def solutions(self, values: np.ndarray, run: Run, accuracy: Accuracy) -> np.ndarray:
         """The (times, states, copies) solutions. All are NaN if one of them fails."""
@@ -74,12 +92,11 @@ class System:
         start = self.start(values, run).ravel()
         if not np.abs(start).max() < (far := _FAR * self.sizes.max()):
             return np.full((len(passed), width, len(values)), np.nan)
-        arguments = self.arguments(values, run, calls, far)
-        is_driven = len(passed) > 1 and run.controls.c.size and np.ptp(run.controls.c[-1], axis=0).any()
+        arguments = self._arguments(values, run, calls, far)
         with warnings.catch_warnings(action="error", category=ODEintWarning):
             try:
                 found = odeint(
-                    rates_at,
+                    _rates_at,
                     start,
                     passed,
                     arguments,
@@ -88,7 +105,7 @@ class System:
                     mu=width - 1,
                     rtol=accuracy.tolerance,
                     atol=np.tile(accuracy.tolerance * SMALL * self.sizes, len(values)),
-                    hmax=longest_step(run) if is_driven else 0,
+                    hmax=np.nan_to_num(run.longest_step, posinf=0),
                     mxstep=calls,
                 )
             except ODEintWarning:
@@ -115,7 +132,7 @@ class System:
             return len(numbers) - 1
 
         def emit(name: str, a: int, b: int = 0) -> int:
-            key = _OPERATIONS.index(name), a, b
+            key = _Operation[name].value, a, b
             return code[key] if key in code else code.setdefault(key, number(0))
 
         def base(of: int | Call) -> int:
@@ -125,8 +142,8 @@ class System:
                 return number(math.pi)
             parts = list(map(node, operands(of)))
             if of.function in COMPARISONS:
-                holds = emit(of.function, *parts[:2])
-                return emit("+", emit("if", holds, parts[2]), emit("unless", holds, parts[3]))
+                holds = emit(_COMPARED[of.function], *parts[1::-1] if ">" in of.function else parts[:2])
+                return emit("add", emit("when", holds, parts[2]), emit("unless", holds, parts[3]))
             return emit(of.function, *parts) if of.function else parts[0]
 
         def node(tree: Sum) -> int:
@@ -136,72 +153,74 @@ class System:
                 for of, exponent in powers:
                     if exponent in (1, 2, 3, -1, -2):
                         for _ in range(abs(int(exponent))):
-                            product = emit("*" if exponent > 0 else "/", product, base(of))
+                            product = emit("multiply" if exponent > 0 else "divide", product, base(of))
                     else:
-                        product = emit("*", product, emit("pow", base(of), number(float(exponent))))
+                        product = emit("multiply", product, emit("pow", base(of), number(float(exponent))))
                 terms.append(product)
-            return reduce(lambda a, b: emit("+", a, b), terms or [number(0)])
+            return reduce(lambda a, b: emit("add", a, b), terms or [number(0)])
 
         outputs = np.array([node(tree) for tree in self.rates])
         instructions = np.array([(*key, target) for key, target in code.items()], dtype=int).reshape(-1, 4)
         return instructions, np.array(numbers), outputs
 
 
-def longest_step(run: Run) -> float:
-    """A longer step could pass over a pulse in the controls."""
-    return float(np.median(np.diff(run.controls.x)))
+def variable(place: int) -> Sum:
+    return sum_of(Product(1, ((int(place), 1),)))
+
+
+def first_order(highest: Sequence[Sum], order: int) -> tuple[Sum, ...]:
+    """The rates of the states and of their lower derivatives, from the derivatives of this `order`."""
+    return (*map(variable, range(len(highest), len(highest) * order)), *highest)
 
 
 @compiled
 def _apply(operation: int, a: float, b: float) -> float:
     match operation:
-        case 2:
+        case _Operation.divide:
             return a / b
-        case 3:  # the solver may take an emptied state a little below 0, where it has no root
+        case _Operation.pow:  # the solver may take an emptied state a little below 0, where it has no root
             return (a if b == math.floor(b) else max(a, 0.0)) ** b
-        case 4:
-            return max(a, b)
-        case 5:
-            return min(a, b)
-        case 6 | 7 | 8 | 9 | 10:
-            return (a < b, a <= b, a > b, a >= b, a == b)[operation - 6] * 1.0
-        case 11 | 12:
-            return b if (a != 0) == (operation == 11) else 0.0
-        case 13:
+        case _Operation.max | _Operation.min:
+            return max(a, b) if operation == _Operation.max else min(a, b)
+        case _Operation.less | _Operation.at_most | _Operation.equal:
+            return 1.0 * (a < b and operation != _Operation.equal or a == b and operation != _Operation.less)
+        case _Operation.when | _Operation.unless:
+            return b if (a != 0) == (operation == _Operation.when) else 0.0
+        case _Operation.exp:
             return math.exp(a)
-        case 14:
+        case _Operation.log:
             return math.log(a)
-        case 15:
+        case _Operation.sin:
             return math.sin(a)
-        case 16:
+        case _Operation.cos:
             return math.cos(a)
-        case 17:
+        case _Operation.tan:
             return math.tan(a)
-        case 18:
+        case _Operation.abs:
             return abs(a)
-        case 19:
+        case _Operation.sign:
             return np.sign(a)
-        case 20:
+        case _Operation.tanh:
             return math.tanh(a)
-        case 21:
+        case _Operation.sinh:
             return math.sinh(a)
-        case 22:
+        case _Operation.cosh:
             return math.cosh(a)
-        case 23:
+        case _Operation.asin:
             return math.asin(a)
-        case 24:
+        case _Operation.acos:
             return math.acos(a)
-        case 25:
+        case _Operation.atan:
             return math.atan(a)
-        case 26:
+        case _Operation.atanh:
             return math.atanh(a)
-        case 27:
+        case _Operation.erf:
             return math.erf(a)
     return math.erfc(a)
 
 
 @compiled
-def rates_at(
+def _rates_at(
     passed: float,
     states: np.ndarray,
     code: np.ndarray,
@@ -222,20 +241,23 @@ def rates_at(
     piece = min(max(np.searchsorted(breaks, time, side="right") - 1, 0), len(breaks) - 2)
     for control in range(pieces.shape[2]):
         value = 0.0
-        for power in range(4):
-            value = value * (time - breaks[piece]) + pieces[power, piece, control]
+        for coefficient in pieces[:, piece, control]:
+            value = value * (time - breaks[piece]) + coefficient
         registers[width + control] = value
     registers[width + pieces.shape[2]] = time
     for copy in range(copies):
         for state in range(width):
             registers[state, copy] = states[copy * width + state]
     for line in range(len(code)):
-        operation, a, b, target = code[line, 0], code[line, 1], code[line, 2], code[line, 3]
+        operation, a, b, target = code[line]
         for copy in range(copies):
             x, y = registers[a, copy], registers[b, copy]
-            registers[target, copy] = (
-                x + y if operation == 0 else x * y if operation == 1 else _apply(operation, x, y)
-            )
+            if operation == _Operation.add:
+                registers[target, copy] = x + y
+            else:
+                registers[target, copy] = (
+                    x * y if operation == _Operation.multiply else _apply(operation, x, y)
+                )
     for copy in range(copies):
         for state in range(width):
             rates[copy * width + state] = registers[outputs[state], copy]

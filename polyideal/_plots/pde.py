@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from textwrap import fill
 
 import numpy as np
-from matplotlib import pyplot as plt
 from matplotlib.axes import Axes
 
-from polyideal._plots.style import label_axes
+from polyideal._plots.panels import panels
+from polyideal._plots.style import PLAIN_TEXT, label_axes
 
 
 def plot_fields(
@@ -19,13 +19,7 @@ def plot_fields(
     ax: Sequence[Axes] | None,
 ) -> list[Axes]:
     """A row of two panels for each field: over x and t, or else over x and y in the middle of the others."""
-    if ax is None:
-        ax = plt.figure(figsize=(9, 3.4 * len(names)), layout="constrained").subplots(len(names), 2)
-    panels = list(np.ravel(np.array(ax, dtype=object)))
-    if len(panels) != 2 * len(names):
-        raise ValueError(
-            f"ax must hold two axes for each field, which is {2 * len(names)}, not {len(panels)}."
-        )
+    drawn = panels(ax, len(names), "fields", 3, columns=2)
     up = 0 if len(centres) == 2 else 2
     middle = tuple(slice(None) if axis in (1, up) else len(each) // 2 for axis, each in enumerate(centres))
     place = "".join(
@@ -36,15 +30,14 @@ def plot_fields(
     for field, name in enumerate(names):
         reach = max(np.nanmax(np.abs(scores[field])), 4)
         residual_style = {"cmap": "RdBu_r", "vmin": -reach, "vmax": reach}
-        pictures = (
+        pictures: tuple[tuple[np.ndarray, str, dict], ...] = (
             (means[field], f"mean of {name} in each window{place}", {}),
             (scores[field], f"residual over its noise, of\n{fill(titles[field], 55)}", residual_style),
         )
-        for panel, (values, title, style) in zip(panels[2 * field :], pictures, strict=False):
+        for panel, (values, title, style) in zip(drawn[2 * field :], pictures, strict=False):
             image = values[middle].T if up else values
-            panel.figure.colorbar(
-                panel.pcolormesh(centres[1], centres[up], image, shading="nearest", **style)
-            )
-            panel.set_title(title, loc="left", fontsize="small", parse_math=False, usetex=False)
+            mesh = panel.pcolormesh(centres[1], centres[up], image, shading="nearest", **style)
+            panel.figure.colorbar(mesh)
+            panel.set_title(title, loc="left", fontsize="small", **PLAIN_TEXT)
             label_axes(panel, ["x", "txy"[up]])
-    return panels
+    return drawn

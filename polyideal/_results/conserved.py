@@ -15,6 +15,7 @@ from polyideal._algebra.notation import TEXT, Notation
 from polyideal._algebra.printing import count_of, format_number
 from polyideal._data.columns import Columns
 from polyideal._data.table import read_table
+from polyideal._data.trajectories import is_several
 from polyideal._evidence.doubts import Doubt, dump_doubts, read_doubts
 from polyideal._fitting.estimate import Estimate
 from polyideal._results import files
@@ -112,14 +113,8 @@ class ConservedQuantities(Result, Judged):
         titles = self._equations(TEXT, shorten=False)
         if trajectories is None:
             return plot_values(self.values, self.drift, titles, ax)
-        several = (
-            np.ndim(trajectories[0]) == 2
-            if isinstance(trajectories, list | tuple) and trajectories
-            else np.ndim(trajectories) == 3
-        )
-        return plot_along(
-            [self.evaluate(X) for X in (trajectories if several else [trajectories])], titles, ax
-        )
+        runs = trajectories if is_several(trajectories, 1) else [trajectories]
+        return plot_along(list(map(self.evaluate, runs)), titles, ax)
 
     def _heading(self) -> str:
         def counted(count: int, stem: str) -> str:
@@ -143,12 +138,8 @@ class ConservedQuantities(Result, Judged):
             # A drift below the last printed digit of the values would show only rounding error.
             largest = float(np.abs(drift).max())
             visible = largest > 10.0**-self._digits * np.abs(values).max()
-            change = (
-                f"drifts by up to {format_number(largest, 2)} along a trajectory"
-                if visible
-                else "does not drift"
-            )
-            lines.append(f"Q{number} {span}, and {change}.")
+            change = f"drifts by up to {format_number(largest, 2)} along a trajectory"
+            lines.append(f"Q{number} {span}, and {change if visible else 'does not drift'}.")
             lines += error_remarks(f"Q{number}", self._estimates[number - 1], self._digits)
         return [*lines, *self._reports, *self.doubts]
 
@@ -175,10 +166,8 @@ class ConservedQuantities(Result, Judged):
         factors = tuple(files.read_floats(own, count, count) for own, count in pairs)
         shape = len(document["values"]), len(sums)
         values, drift = (files.read_floats(document[key], *shape) for key in ("values", "drift"))
-        digits, samples = (
-            int(files.read_integers(document["digits"], 18)),
-            int(files.read_integers(document["samples"], 2**53)),
-        )
+        digits = int(files.read_integers(document["digits"], 18))
+        samples = int(files.read_integers(document["samples"], 2**53))
         if not (digits and len(values)):
             raise ValueError("it has no digits or no trajectories")
         remarks, doubts = document["remarks"], read_doubts([] + document["doubts"])

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import linalg
 from scipy.interpolate import PPoly
 
-from polyideal._algebra.expressions import Product, sum_of
+from polyideal._algebra.expressions import constants
 from polyideal._algebra.notation import TEXT, Notation
 from polyideal._algebra.printing import count_of, format_number, format_polynomial
 from polyideal._algebra.symbolic import to_poly
@@ -26,10 +26,10 @@ from polyideal._data.times import Times, even_times, read_times
 from polyideal._data.trajectories import by_trajectory, is_several, is_single
 from polyideal._evidence.doubts import Doubt, dump_doubts, read_doubts
 from polyideal._fitting.estimate import Estimate
-from polyideal._fitting.flow import Run, System, rates_at
+from polyideal._fitting.flow import Run, System, first_order
 from polyideal._results import files
 from polyideal._results.base import Result
-from polyideal._results.judged import Judged
+from polyideal._results.judged import Judged, error_remarks
 from polyideal._results.right_hand_sides import RightHandSides
 from polyideal._results.simulation import integrate, interpolate_controls, iterate, solution_near
 from polyideal._terms.polynomials import Polynomials
@@ -92,6 +92,7 @@ class Dynamics(Result, Judged):
     _controls: Columns | None
     _sides: RightHandSides
     _forced: bool  # whether the time is the last variable
+    _held: tuple[int, ...]  # the controls that the fit found to keep their value until the next sample
     _invariants: Polynomials  # in the states
     _digits: int
     _samples: int
@@ -119,10 +120,16 @@ class Dynamics(Result, Judged):
         return variable_columns(self._states, self._orders, self._controls, self.discrete, self._forced)
 
     @cached_property
+    def _names(self) -> tuple[str, ...]:
+        """Of the variables and then of the left sides, which equations with a mass matrix hold."""
+        return (*self._columns.names, *(name + "'" * self.ode_order for name in self._states.names))
+
+    @cached_property
     def equations(self) -> tuple[sympy.Poly | sympy.Expr, ...]:
         """One right-hand side per state, in `variables` and in the user's units.
 
-        A polynomial is a `sympy.Poly`. Only a fit with `functions` can have other expressions.
+        A polynomial is a `sympy.Poly`. Only a fit with `functions` can have other expressions. Equations
+        with a mass matrix are solved for their left sides.
         """
         return tuple(self._sides.equation(i, self._columns.names) for i in range(len(self._sides)))
 
@@ -137,19 +144,29 @@ class Dynamics(Result, Judged):
 
         Those of a polynomial are keyed by exponent tuple, and the others by their name in `constants`.
         """
-        keys = (self._sides.monomials(i) or self._constant_names(i) for i in range(len(self._sides)))
-        pairs = zip(keys, self._sides.constants, strict=True)
-        return tuple({key: error for key, (_, error) in zip(*pair, strict=True)} for pair in pairs)
+        return tuple(
+            dict(zip(self._sides.monomials(i) or each.terms, each.standard_errors.tolist(), strict=True))
+            for i, each in enumerate(self._estimates)
+        )
 
-    def _constant_names(self, index: int) -> list[str]:
-        """The left side, and then the monomial, or else the constant's number in the expression."""
-        terms, count = self._sides.monomials(index), len(self._sides.constants[index])
-        names = [format_polynomial({term: 1}, self._columns.names) for term in terms or ()]
-        return [f"{self._left(index, TEXT)}: {name}" for name in names or (f"c{k + 1}" for k in range(count))]
+    @cached_property
+    def _estimates(self) -> list[Estimate]:
+        """Each equation's constants without their correlations, named by a monomial or else by a number."""
+        errors = (np.hypot.reduce(row, initial=0) for factor in self._sides.factors for row in factor)
+        estimates = []
+        for index, values in enumerate(map(constants, self._sides.trees)):
+            names = [
+                format_polynomial({term: 1}, self._columns.names)
+                for term in self._sides.monomials(index) or ()
+            ]
+            names = names or [f"c{k + 1}" for k in range(len(values))]
+            terms = tuple(f"{self._left(index, TEXT)}: {name}" for name in names)
+            estimates.append(Estimate(terms, np.array(values), np.c_[[next(errors) for _ in values]]))
+        return estimates
 
     def _fitted_constants(self) -> Estimate:
-        names = tuple((name, None) for i in range(len(self._sides)) for name in self._constant_names(i))
-        values = np.array([value for each in self._sides.constants for value, _ in each])
+        names = tuple((name, None) for each in self._estimates for name in each.terms)
+        values = np.concatenate([each.coefficients for each in self._estimates])
         return Estimate(names, values, linalg.block_diag(np.empty((0, 0)), *self._sides.factors))
 
     @cached_property
@@ -210,7 +227,7 @@ class Dynamics(Result, Judged):
         several = is_several(X, 1 if self.discrete and t is None else t)
         runs = [self._beside_data(*run) for run in by_trajectory(X, t, several, controls=controls)]
         axis = "step" if self.discrete and t is None else runs[0][0].label
-        curves = [(times.values, *rest) for times, *rest in runs]
+        curves = [(run[0].values, *run[1:]) for run in runs]
         return plot_simulation(curves, [*self._states.names, axis], ax)
 
     def _beside_data(self, X: Any, t: Any, controls: Any) -> tuple[Times, np.ndarray, np.ndarray, str]:
@@ -268,7 +285,7 @@ class Dynamics(Result, Judged):
         if callable(controls):
             self._read_controls([np.ravel(controls(times[0]))], 1)
             return controls
-        return interpolate_controls(times, self._read_controls(controls, len(times)))
+        return interpolate_controls(times, self._read_controls(controls, len(times)), self._held)
 
     def _solver(self, times: np.ndarray, controls: Any) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
         """A function from a start, and some stretch of `times`, to the solution."""
@@ -286,16 +303,9 @@ class Dynamics(Result, Judged):
         step = np.median(np.diff(times)) if self._controls and len(times) > 1 else np.inf
         if self._controls and isinstance(inputs, PPoly) and known == len(sizes):
             # A long record of controls takes millions of steps, which the compiled rates make quick.
-            lower = (sum_of(Product(1, ((place, 1),))) for place in range(count, known))
-            system = System((*lower, *self._sides.trees), (), sizes, np.empty(0), len(self._controls.names))
-            *arguments, _ = system.arguments(np.empty((1, 0)), Run(np.zeros(1), inputs, sizes))
-
-            def compiled(time: float, x: np.ndarray) -> np.ndarray:
-                status = np.array([np.inf, 0.0])  # its first entry becomes 0 where a rate is undefined
-                rates = rates_at(time, x, *arguments, status)
-                return rates if status[0] else rule(time, x)
-
-            return lambda start, t: integrate(compiled, start, t, sizes, step)
+            rates = first_order(self._sides.solved, self.ode_order)
+            system = System(rates, (), sizes, np.empty(0), len(self._controls.names))
+            rule = system.rate_function(np.empty(0), Run(np.zeros(1), inputs, sizes))  # type: ignore[assignment]
         return lambda start, t: integrate(rule, start, t, sizes, step)
 
     def _heading(self) -> str:
@@ -317,24 +327,20 @@ class Dynamics(Result, Judged):
         left = self._left(index, notation)
         if self.discrete:
             notation = with_steps(notation, self._states, self.ode_order, self._controls)
-        return f"{left} = {self._sides.text(index, self._columns.names, notation, self._digits, most)}"
+        return f"{left} = {self._sides.text(index, self._names, notation, self._digits, most)}"
 
     def _left(self, index: int, notation: Notation) -> str:
         return left_side(self._states.names[index], self.ode_order, self.discrete, notation)
 
     def _error_remarks(self) -> Iterator[str]:
         """The standard errors, unless they are below the last printed digit."""
-        shares = [error / (abs(value) or 1) for each in self._sides.constants for value, error in each]
-        if max(shares, default=0) < 10.0**-self._digits:
+        if sum(len(each.terms) for each in self._estimates) <= _LISTED_CONSTANTS:
+            for index, each in enumerate(self._estimates):
+                yield from error_remarks(self._left(index, TEXT), each, self._digits)
             return
-        if len(shares) > _LISTED_CONSTANTS:
-            yield f"Standard errors are up to {format_number(100 * max(shares), 2)}% of a constant."
-            return
-        for index, each in enumerate(self._sides.constants):
-            if listed := [
-                f"{format_number(v, self._digits)} ± {format_number(error, 2)}" for v, error in each
-            ]:
-                yield f"Constants of {self._left(index, TEXT)}: {', '.join(listed)}."
+        share = max(max(each.standard_errors / abs(each.coefficients), default=0) for each in self._estimates)
+        if share >= 10.0**-self._digits:
+            yield f"Standard errors are up to {format_number(100 * share, 2)}% of a constant."
 
     def _remarks(self) -> Sequence[str]:
         shares = self.noise / self._sides.scale[: len(self.noise)]
@@ -356,6 +362,7 @@ class Dynamics(Result, Judged):
             "ode_order": self.ode_order,
             "discrete": self.discrete,
             "forced": self._forced,
+            "held": self._held,
             "time_unit": self.time_unit,
             **self._sides.to_document(),
             "invariants": files.dump_polynomials(self._invariants),
@@ -396,6 +403,7 @@ class Dynamics(Result, Judged):
             _controls=controls,
             _sides=rates,
             _forced=forced,
+            _held=tuple(map(int, document.get("held", ()))),
             _invariants=files.read_polynomials(document["invariants"], count),
             _digits=digits,
             _samples=samples,

@@ -1,7 +1,7 @@
 """Solving fitted equations, with an error that says when their solution ceases to exist."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import numpy as np
 from scipy.interpolate import CubicSpline, PPoly
@@ -31,26 +31,26 @@ def _undefined_at(time: float) -> ArithmeticError:
     )
 
 
-def interpolate_controls(t: np.ndarray, values: np.ndarray, held: np.ndarray | None = None) -> PPoly:
+def interpolate_controls(t: np.ndarray, values: np.ndarray, held: Collection[int] = ()) -> PPoly:
     """The (rows, controls) values at rising times as a function of time, for fits and simulations alike.
 
-    A control that steps keeps each value until the next sample, and any other follows a cubic spline. The
-    mask `held` overrides that choice. Missing cells are passed over.
+    A control that steps keeps each value until the next sample, as do those at the places `held`. Any
+    other follows a cubic spline. Missing cells are passed over.
 
     >>> interpolate_controls(np.arange(4.0), np.array([[0, 0], [1, 0], [4, 5], [9, 5]]))(1.5).round(9)
     array([2.25, 0.  ])
     """
     breaks = np.append(t, t[-1] + (np.ptp(t) or 1))  # the last value also has a stretch in which it holds
-    coefficients = np.zeros((4, len(t), values.shape[1]))
+    coefficients = np.zeros((4, len(t), values.shape[1]))  # the highest power first
     for place, column in enumerate(values.T):
         times, seen = t[~np.isnan(column)], column[~np.isnan(column)]
-        if len(seen) < 2 or (_steps(seen) if held is None else held[place]):
-            coefficients[3, :, place] = seen[np.maximum(np.searchsorted(times, t, side="right") - 1, 0)]
+        if len(seen) < 2 or place in held or _steps(seen):
+            coefficients[-1, :, place] = seen[np.maximum(np.searchsorted(times, t, side="right") - 1, 0)]
         else:
             spline, inside = CubicSpline(times, seen), t.clip(times[0], times[-1])
-            coefficients[:3, :, place] = [spline(t, k) / math.factorial(k) for k in (3, 2, 1)]
-            coefficients[:3, (t < times[0]) | (t >= times[-1]), place] = 0
-            coefficients[3, :, place] = spline(inside)
+            coefficients[:-1, :, place] = [spline(t, k) / math.factorial(k) for k in (3, 2, 1)]
+            coefficients[:-1, (t < times[0]) | (t >= times[-1]), place] = 0
+            coefficients[-1, :, place] = spline(inside)
     return PPoly(coefficients, breaks)
 
 

@@ -16,12 +16,13 @@ from polyideal._algebra.notation import UNICODE, Notation
 from polyideal._algebra.printing import count_of
 from polyideal._data.columns import Columns
 from polyideal._data.groups import Groups, read_groups
-from polyideal._data.records import as_clock, columns_of, read_clock, read_controls, split_records
-from polyideal._data.table import read_table
+from polyideal._data.noise import read_errors
+from polyideal._data.records import Record, as_clock, columns_of, read_clock, read_controls, split_records
+from polyideal._data.table import Table, read_table
 from polyideal._data.times import read_times
 from polyideal._evidence.doubts import Doubt, dump_doubts, read_doubts
 from polyideal._fitting.constants import GroupConstants
-from polyideal._fitting.flow import Accuracy, Run, System, longest_step, rates_at
+from polyideal._fitting.flow import Accuracy, Run, System
 from polyideal._results import files
 from polyideal._results.base import Result
 from polyideal._results.curve import WithConstants, dump_constants, read_constants
@@ -34,6 +35,17 @@ if TYPE_CHECKING:
 _GIVEN_DIGITS = 15  # of a number that the user wrote
 _DRAWN = Accuracy(1e-8, 1e-5, 1000, is_central=True)
 _CURVE_POINTS = 400
+
+
+def noise_by_state(noise: Any, table: Table, states: Sequence[str]) -> dict[str, Any]:
+    """The entries of `noise` by name. It may be given for the measured states alone, or for all columns."""
+    measured = [name for name in table.columns.names if name in states]
+    if hasattr(noise, "keys"):
+        return {str(name): entry for name, entry in dict(noise).items()}
+    for names in (table.columns.names, measured):
+        if (isinstance(noise, list | tuple) or np.ndim(noise)) and len(noise) == len(names):
+            return dict(zip(names, noise, strict=True))
+    return dict.fromkeys(measured, noise)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -60,6 +72,7 @@ class SystemFit(Result, WithConstants):
     _offsets: np.ndarray  # the part of those that was given as numbers
     _by: str | None  # the column with the groups' labels
     _epoch: float | None  # if the times were dates, the first of them in seconds
+    _noise: dict[str, float | str]  # the entries of `noise` that are no arrays
     _standing: Standing
     _summary: tuple[str, ...]  # sentences on the residuals and the data
 
@@ -105,74 +118,82 @@ class SystemFit(Result, WithConstants):
         if times[0] < origin or (times[0] > origin and np.ptp(pieces.c[-1], axis=0).any()):
             raise ValueError(f"The fitted solution starts at t = {origin:g}; start there, or give x0.")
         run = Run(np.union1d(origin, times), pieces, self._offsets[place])
-        values = self._constants.values[place, None]
-        arguments, start = (
-            self._system.arguments(values, run),
-            self._start(x0, self._system.start(values, run)[0]),
-        )
-
-        def rates(time: float, states: np.ndarray) -> np.ndarray:
-            found = rates_at(time - origin, states, *arguments)
-            return found if arguments[-1][0] else found * np.nan
-
-        step = longest_step(run) if np.ptp(pieces.c[-1], axis=0).any() else np.inf
-        return integrate(rates, start, run.times, self._system.sizes, step)[-len(times) :]
+        values = self._constants.values[place]
+        start = self._start(x0, self._system.start(values[None], run)[0])
+        rates = self._system.rate_function(values, run)
+        return integrate(rates, start, run.times, self._system.sizes, run.longest_step)[-len(times) :]
 
     def plot(
-        self, X: Any, t: Any, controls: Any = None, ax: Sequence[Axes] | None = None, *, by: Any = None
+        self,
+        X: Any,
+        t: Any,
+        controls: Any = None,
+        ax: Sequence[Axes] | None = None,
+        *,
+        by: Any = None,
+        noise: Any = None,
     ) -> list[Axes]:
-        """Draw the fitted solution of each measured state over its rows, with 95% bands and residuals."""
-        from polyideal._plots.curves import Series
-        from polyideal._plots.systems import plot_states
+        """Draw the fitted solution of each measured state over its rows, with 95% bands and residuals.
 
-        table, constants = read_table(X, like=self._table_columns, codes=True), self._constants
-        if (by := self._by if by is None else by) is None and constants.labels != (None,):
+        The error bars are those of `noise`. Its default is that of the fit, unless that held arrays.
+        """
+        from polyideal._plots.curves import Series, plot_curves
+        from polyideal._plots.panels import panels
+
+        table, labels = read_table(X, like=self._table_columns, codes=True), self._constants.labels
+        if (by := self._by if by is None else by) is None and labels != (None,):
             raise ValueError("The solution differs between the groups, so give each row's label as by=.")
-        codes = read_groups(by, table).among(constants.labels)
-        clock = read_clock(t, table, codes, self._epoch)
-        columns = columns_of(table)
+        codes, columns = read_groups(by, table).among(labels), columns_of(table)
+        clock, bars = read_clock(t, table, codes, self._epoch), self._error_bars(noise, table)
         inputs = self._controls(columns | read_controls(controls, len(codes), self._control_names))
-        reach, drawn = special.stdtrit(constants.freedom, 0.975), dict[int, list[Series]]()
-        for record in split_records(clock.values, Groups(self._by, codes, constants.labels), inputs):
-            group, times = record.group, record.times[record.places]
-            known = np.union1d(self._origins[group], record.times)
-            if known[0] < self._origins[group]:
-                raise ValueError(
-                    f"The fitted solution starts at t = {self._origins[group]:g}, after some rows."
-                )
-            parts = (len(known) - 1) * -(-_CURVE_POINTS // len(known))
-            grid = np.union1d(
-                np.interp(np.linspace(0, len(known) - 1, parts + 1), range(len(known)), known), known
-            )
-            run = Run(grid, interpolate_controls(record.times, record.controls), self._offsets[group])
-            lines, slopes = self._system.with_slopes(constants.values[group], run, _DRAWN)
+        drawn = dict[int, list[Series]]()
+        for record in split_records(clock.values, Groups(self._by, codes, labels), inputs):
+            grid, lines, bands = self._curves(record)
             for state, name in enumerate(self._states):
-                seen = columns.get(name, np.full(len(codes), np.nan))[record.rows]
-                if (own := ~np.isnan(seen)).any():
-                    line, errors = (
-                        lines[:, state],
-                        constants.errors_of(slopes[:, state], np.full(len(grid), group)),
-                    )
-                    band = (
-                        None
-                        if constants.undetermined.any()
-                        else line[:, None] + np.outer(errors, [-reach, reach])
-                    )
-                    points = (
-                        times[own],
-                        seen[own],
-                        line[np.searchsorted(grid, times[own])],
-                        seen[own] * np.nan,
-                    )
-                    drawn.setdefault(state, []).append(
-                        Series(constants.labels[group], *points, grid, line, band)
-                    )
+                if name in columns and len(rows := record.rows[~np.isnan(columns[name][record.rows])]):
+                    times, line = clock.values[rows], lines[:, state]
+                    points = times, columns[name][rows], np.interp(times, grid, line), bars[name][rows]
+                    series = Series(labels[record.group], *points, grid, line, bands[state])
+                    drawn.setdefault(state, []).append(series)
         if not drawn:
             raise ValueError(f"No row has a time and one of the states {', '.join(self._states)}.")
-        panels = [(self._states[i], self._equation(i, UNICODE, most=None), drawn[i]) for i in sorted(drawn)]
-        return plot_states(
-            panels, "seconds" if self._epoch is not None else clock.column or "t", self._by, ax
+        time = "seconds" if self._epoch is not None else clock.column or "t"
+        return [
+            plot_curves(
+                drawn[i], [time, self._states[i]], self._equation(i, UNICODE, most=None), self._by, panel
+            )
+            for i, panel in zip(sorted(drawn), panels(ax, len(drawn), "measured states", 3), strict=True)
+        ]
+
+    def _curves(self, record: Record) -> tuple[np.ndarray, np.ndarray, list[Any]]:
+        """Close times that include the record's, the solution at those, and each state's band or None."""
+        constants, origin = self._constants, self._origins[record.group]
+        if record.times[0] < origin:
+            raise ValueError(f"The fitted solution starts at t = {origin:g}, after some rows.")
+        known = np.union1d(origin, record.times)
+        parts = -(-_CURVE_POINTS // len(known))
+        grid = np.interp(np.arange((len(known) - 1) * parts + 1) / parts, range(len(known)), known)
+        run = Run(grid, interpolate_controls(record.times, record.controls), self._offsets[record.group])
+        lines, slopes = self._system.with_slopes(constants.values[record.group], run, _DRAWN)
+        if constants.undetermined.any():
+            return grid, lines, [None] * len(self._states)
+        reach, groups = special.stdtrit(constants.freedom, 0.975), np.full(len(grid), record.group)
+        errors = (constants.errors_of(own, groups) for own in slopes.swapaxes(0, 1))
+        return (
+            grid,
+            lines,
+            [np.c_[y - reach * e, y + reach * e] for y, e in zip(lines.T, errors, strict=True)],
         )
+
+    def _error_bars(self, noise: Any, table: Table) -> dict[str, np.ndarray]:
+        """For each column and row. They are NaN where no error is given."""
+        absent = {table.columns.names[place] for place in table.absent}
+        remembered = {name: entry for name, entry in self._noise.items() if not {name, entry} & absent}
+        given = read_errors(
+            remembered if noise is None else noise_by_state(noise, table, self._states), table.columns, table
+        )
+        cells = np.transpose([*columns_of(table).values()])
+        return dict(zip(table.columns.names, given.deviations(cells).T, strict=True))
 
     @property
     def _states(self) -> tuple[str, ...]:
@@ -247,6 +268,7 @@ class SystemFit(Result, WithConstants):
             "offsets": self._offsets.tolist(),
             "by": self._by,
             "epoch": self._epoch,
+            "noise": self._noise,
             "chi_square": self.chi_square,
             "standing": self._standing,
             "summary": self._summary,
@@ -264,10 +286,8 @@ class SystemFit(Result, WithConstants):
         )
         if not 0 < len(starts) == states < len(columns.names):
             raise ValueError("the equations do not match the states")
-        sizes, floors = (
-            files.read_floats(document["sizes"], states),
-            files.read_floats(document["floors"], count),
-        )
+        sizes = files.read_floats(document["sizes"], states)
+        floors = files.read_floats(document["floors"], count)
         by, epoch, chi_square = (document[key] for key in ("by", "epoch", "chi_square"))
         return cls(
             doubts=read_doubts(document["doubts"]),
@@ -282,6 +302,7 @@ class SystemFit(Result, WithConstants):
             _offsets=files.read_floats(document["offsets"], groups, states),
             _by=by and str(by),
             _epoch=epoch and float(files.read_floats(epoch)),
+            _noise=dict(document.get("noise", {})),
             _standing=Standing.from_document(document["standing"]),
             _summary=tuple(map(str, document["summary"])),
         )

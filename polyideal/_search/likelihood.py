@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -29,6 +30,12 @@ class Regression:
     rows: float
     variance: float  # the least variance of an observation; a residual below it is no further evidence
     random: float = np.inf  # the largest variance of the random errors; a residual above it is systematic
+
+    @classmethod
+    def compressed(cls, A: np.ndarray, y: np.ndarray, variance: float, random: float) -> Self:
+        """With no more rows than columns."""
+        R, size = np.asarray(np.linalg.qr(np.c_[A, y], mode="r")), A.shape[1]
+        return cls(R[:size, :-1], R[:size, -1], float(np.sum(R[size:, -1] ** 2)), len(y), variance, random)
 
     @cached_property
     def norms(self) -> np.ndarray:

@@ -15,6 +15,7 @@ from polyideal._search.likelihood import Regression, Support
 _DEPENDENT = 1e-11  # a unit column this near the span of others adds only rounding error
 _SIZE_RANGE = 3  # supports whose size is this near the best one's are searched with the whole beam
 _TIE_BREAK = 1e-3  # a chi-square far above rounding error, and far below any evidence
+_STEPS = 100_000  # of Frank-Wolfe, unless the caller allows fewer
 _RADII = (2.0, 1000.0)  # in units of the target, on unit columns; the last leaves the ball inactive
 
 
@@ -23,7 +24,20 @@ class Choice(NamedTuple):
     support: Support
 
 
-def proposals(problem: Regression, allowed: np.ndarray, most: int, steps: int = 100_000) -> list[Support]:
+def best_supports(
+    problem: Regression,
+    prices: np.ndarray,
+    starts: Iterable[Support],
+    most: int,
+    width: int = 3,
+    steps: int = _STEPS,
+) -> list[Choice]:
+    """The whole selection, for terms with `prices` in nats."""
+    starts = [*starts, *proposals(problem, np.arange(len(prices)), most, steps)]
+    return search(problem, 2 * prices, starts, most, width)
+
+
+def proposals(problem: Regression, allowed: np.ndarray, most: int, steps: int = _STEPS) -> list[Support]:
     """The supports that Frank-Wolfe reaches on the `allowed` columns, in L1 balls of several radii.
 
     Each run stops at the residual that the noise should leave, or after `steps` steps, and keeps its

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from paper_experiments.conserved import is_exact
-from paper_experiments.orbits import DEVELOPED, System
+from paper_experiments.orbits import DEVELOPED, UNSEEN, System
 from polyideal import conserved_quantities
 
 T = np.linspace(0, 12, 200)
@@ -244,6 +244,13 @@ def test_a_sum_that_bends_itself_to_decays_is_not_listed():
 def test_a_sum_on_arcs_that_never_turn_back_is_doubted():
     falls = System("x v", "v, -1 - x", "", [0, -1], [2, 1], 1).orbits(np.random.default_rng(0), 6, 200, 0.002)
     assert [each.kind for each in conserved_quantities(falls, max_degree=2).doubts] == ["arcs"]
+
+
+def test_an_epidemic_has_its_two_quantities_and_no_third():
+    system = UNSEEN["SEIR"]
+    orbits = system.orbits(np.random.default_rng(101), 6, 100, 0)
+    found = conserved_quantities(orbits, functions=["log", "sqrt"], max_degree=2, names=list("SEIR"))
+    assert "Q1 = R + 0.3333*log(S)\n  Q2 = S + E + I + R\nQ1 " in str(found) and not found.doubtful
 
 
 def test_a_narrow_swing_does_not_tell_a_cosine_from_a_square():

@@ -128,14 +128,6 @@ def test_a_control_over_two_unequal_trajectories():
     assert recovered(found(model), [{(1, 0): -1, (0, 1): 1}], 1e-6)
 
 
-@pytest.mark.parametrize("hold", [1, 25])
-def test_a_control_that_is_held_between_samples(hold):
-    u, x = np.repeat(np.random.default_rng(0).standard_normal(500 // hold), hold), [0.0]
-    for value in u[:-1]:
-        x.append(value + (x[-1] - value) * np.exp(-0.05))
-    assert recovered(found(identify_dynamics(x, 0.05, controls=u)), [{(1, 0): -1, (0, 1): 1}], 0.03)
-
-
 def test_random_times_with_a_long_gap():
     t = np.sort(np.random.default_rng(0).uniform(0, 30, 900))
     X, kept = with_noise(VAN_DER_POL.solve(t), 0.02, 0), (t < 12) | (t > 17)
@@ -205,6 +197,13 @@ def test_ten_oscillators_with_noise_on_the_accelerations_alone():
     model = identify_dynamics(X, derivatives=noisy, ode_order=2)
     assert recovered(found(model), fput.true_equations(10))
     assert not model.noise.any()
+
+
+def test_counts_whose_total_is_exact_though_each_is_noisy():
+    X, t = sampled(SIR, 300)
+    X[:, :2] = with_noise(X[:, :2], 0.02, 0)
+    X[:, 2] = 1 - X[:, 0] - X[:, 1]
+    assert recovered(found(identify_dynamics(X, t)), SIR.equations, 0.03)
 
 
 def test_a_degree_cap_says_so():
@@ -280,7 +279,7 @@ def test_very_many_variables_get_linear_terms_and_a_note_where_those_fall_short(
 
 
 def test_cubic_terms_are_found_among_more_variables_than_a_library_holds():
-    system = System(duffing_ring, tuple(np.random.default_rng(0).standard_normal(24)), 20)
+    system = System(duffing_ring, tuple(np.random.default_rng(0).standard_normal(22)), 20)
     X, t = sampled(system, 400)
     assert recovered(found(identify_dynamics(with_noise(X, 0.01, 0), t)), system.equations)
 

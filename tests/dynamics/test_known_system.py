@@ -72,6 +72,20 @@ def test_relative_noise_over_decades_in_other_units(noise):
     assert fit.standard_errors["k"] == pytest.approx(covariance[0, 0] ** 0.5, rel=0.3)
 
 
+def test_the_plot_has_the_given_error_bars(tmp_path):
+    table = replicates()
+    fit_dynamics(table, "t", DECAY, noise="s").save(tmp_path / "fit.json")
+
+    def bars(table, **noise):
+        (axes,) = load(tmp_path / "fit.json").plot(table, "t", **noise)
+        return [np.ptp(ends[:, 1]) / 2 for each in axes.containers[0][2] for ends in each.get_segments()]
+
+    assert bars(table) == pytest.approx(table.s.tolist())
+    assert bars(table, noise="10%") == pytest.approx((table.x / 10).tolist())
+    assert bars(table[["t", "x"]]) == []
+    plt.close("all")
+
+
 def test_as_few_times_as_parameters():
     fit = fit_dynamics([[0, 8], [3, 1]], "t", DECAY, names=["t", "x"])
     assert fit.parameters["k"] == pytest.approx(np.log(2), rel=1e-5)

@@ -80,6 +80,14 @@ def test_missing_cells_and_an_outage():
     assert is_right(model) and f"Left out {np.isnan(X).any(axis=1).sum()} rows with missing" in str(model)
 
 
+def test_spikes_gaps_and_coarse_steps_at_once():
+    X, rng, step = NOISY.copy(), np.random.default_rng(2), CLEAN.std(axis=0) / 10
+    X += (rng.random(X.shape) < 0.02) * rng.choice([-1, 1], X.shape) * rng.uniform(5, 50, X.shape) * step
+    X[rng.random(X.shape) < 0.1], X[200:230] = np.nan, np.nan
+    model = identify_dynamics(np.round(X / step) * step, T)
+    assert recovered(list(map(terms_of, model.equations)), PREY.equations)
+
+
 def test_rows_that_were_never_logged():
     kept = np.r_[:250, 330:600]
     assert is_right(identify_dynamics(NOISY[kept], T[kept]))

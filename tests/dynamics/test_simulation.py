@@ -5,10 +5,10 @@ import pytest
 import sympy
 from scipy.integrate import solve_ivp
 
-from polyideal._algebra.expressions import FUNCTIONS, constants, polynomial, sum_of
+from polyideal import identify_dynamics, load
+from polyideal._algebra.expressions import FUNCTIONS, sum_of
 from polyideal._algebra.sympy_equations import to_tree
-from polyideal._dynamics.known_system.polish import polish
-from polyideal._fitting.flow import Run, System, rates_at
+from polyideal._fitting.flow import Run, System
 from polyideal._results.simulation import interpolate_controls
 
 x, y = sympy.symbols("x y")
@@ -37,23 +37,33 @@ def test_compiled_rates_agree_with_sympy(rate):
     system = System((to_tree(rate, ["x", "t", "y"]),), (sum_of(),), np.ones(1), np.ones(1), 0)
     run = Run(np.zeros(1), interpolate_controls(np.zeros(1), np.empty((1, 0))), np.zeros(1))
     points = np.array([[0.3, 0.7], [0.5, 0.5], [0.9, 0.2]])
-    found = rates_at(0.0, points[:, 0].copy(), *system.arguments(points[:, 1:], run))
+    found = [system.rate_function(point[1:], run)(0.0, point[:1].copy())[0] for point in points]
     assert found == pytest.approx([float(rate.subs({x: a, y: b})) for a, b in points])
 
 
-def test_polish_recovers_a_driven_oscillator_within_its_errors():
-    t, true = np.arange(300) * 0.2, [-2.0, -0.3, -0.5, 1.0]
-    solution = solve_ivp(
-        lambda t, z: [z[1], true @ np.array([*z, z[0] ** 3, np.sin(t)])],
-        t[[0, -1]],
-        [1, 0],
-        t_eval=t,
-        rtol=1e-8,
-    )
-    seen = solution.y[:1].T + np.random.default_rng(0).normal(0, 0.01, (300, 1))
-    rough = polynomial({(1, 0, 0): -1.8, (0, 1, 0): -0.4, (3, 0, 0): -0.6, (0, 0, 1): 0.9})
-    found = polish([rough], [(t, seen, np.sin(t)[:, None])], order=2, length=100)
-    errors = np.linalg.norm(found.factor, axis=1)
-    assert (np.abs(np.subtract(constants(found.trees[0]), true)) < 4 * errors).all()
-    assert errors.max() < 0.02
-    assert found.misses == pytest.approx([0.01], rel=0.15)
+def test_a_coarse_record_is_refitted_on_its_simulation_within_its_errors():
+    t, true = np.arange(300) * 0.7, np.array([-2.0, -0.3, -0.5, 1.0])
+
+    def push(t):
+        return np.sin(t) + np.cos(0.43 * t)
+
+    def rates(t, z):
+        return z[1], true @ [*z, z[0] ** 3, push(t)]
+
+    exact = solve_ivp(rates, t[[0, -1]], [1, 0], "DOP853", t, rtol=1e-8).y[0]
+    seen = exact + np.random.default_rng(0).normal(0, 0.003, 300)
+    model = identify_dynamics(seen, t, ode_order=2, controls=push(t), max_degree=3, names=["x", "u"])
+    table = model.constants.set_index("name").loc[["x'': x", "x'': x'", "x'': x^3", "x'': u"]]
+    assert (abs(table.value - true) < 4 * table.standard_error).all() and table.standard_error.max() < 0.02
+    assert np.std(model.simulate([1, 0], t, push(t))[:, 0] - seen) == pytest.approx(0.003, rel=0.3)
+
+
+@pytest.mark.parametrize("hold", [1, 25])
+def test_a_control_that_is_held_between_samples_is_held_in_the_simulation_too(hold, tmp_path):
+    u, x = np.repeat(np.random.default_rng(0).standard_normal(500 // hold), hold), [0.0]
+    for value in u[:-1]:
+        x.append(value + (x[-1] - value) * np.exp(-0.05))
+    identify_dynamics(x, 0.05, controls=u, max_degree=2).save(tmp_path / "model.json")
+    model = load(tmp_path / "model.json")
+    assert dict(model.equations[0].terms()) == pytest.approx({(1, 0): -1, (0, 1): 1}, rel=0.03)
+    np.testing.assert_allclose(model.simulate([0], 0.05 * np.arange(40), u[:40])[:, 0], x[:40], atol=0.005)

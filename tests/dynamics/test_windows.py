@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
@@ -23,11 +23,12 @@ def test_windows_are_exact_for_polynomials_on_uneven_times(seed, order, rows, st
 
 
 @given(SEEDS, st.integers(1, 20), st.integers(1, 5))
-def test_the_banded_inverse_agrees_with_the_dense_one(seed, size, width):
+def test_the_banded_covariance_agrees_with_the_dense_one(seed, size, width):
     lower = np.triu(np.tril(np.random.default_rng(seed).uniform(0.1, 1, (size, size))), 1 - width)
     matrix = lower @ lower.T + np.eye(size)
-    inverse = Covariance(bands(sparse.csr_array(matrix))).inverse().toarray()
-    np.testing.assert_allclose(inverse, np.linalg.inv(matrix) * (matrix != 0), atol=1e-10)
+    covariance = Covariance(bands(sparse.csr_array(matrix)))
+    np.testing.assert_allclose(covariance.solve(np.eye(size)), np.linalg.inv(matrix), atol=1e-10)
+    np.testing.assert_allclose(abs(np.linalg.solve(np.linalg.cholesky(matrix), covariance.draw())), 1)
 
 
 def test_noise_is_estimated_on_random_times():
@@ -37,6 +38,7 @@ def test_noise_is_estimated_on_random_times():
     assert noise_from_differences(t, X, [slice(0, 4000)]) == pytest.approx([1e-3, 2], rel=0.05)
 
 
+@settings(max_examples=12)
 @given(SEEDS, st.sampled_from([[1], [0, 1, 2]]), st.sampled_from([1, 4]))
 def test_the_covariance_of_the_residuals_agrees_with_dense_matrices(seed, group, stride):
     rng = np.random.default_rng(seed)

@@ -3,7 +3,7 @@ import re
 import pytest
 import sympy
 
-from paper_experiments import fput, maps_and_rings, odebench, recovery, regression, runs
+from paper_experiments import fput, maps_and_rings, odebench, regression, runs
 from paper_experiments.report import argument_parser
 from paper_experiments.systems import recovered
 
@@ -29,13 +29,6 @@ def test_quick_fput_has_the_bias_of_noisy_states_removed(capsys):
     assert "| Run 1 | 32 | 0 |" in out
 
 
-def test_quick_recovery(capsys):
-    pytest.importorskip("pysindy")
-    recovery.main(["--quick"])
-    out = capsys.readouterr().out
-    assert all(f"| {method} | 1 of 1 |" in out for method in recovery.METHODS)
-
-
 @pytest.mark.parametrize(
     ("found", "expected"),
     [
@@ -48,6 +41,12 @@ def test_quick_recovery(capsys):
 def test_the_rule_of_odebench(found, expected):
     system = odebench.Benchmark("", ["0.2 - sin(x_0)"], [[-2], [2]])
     assert system.recovers(0, sympy.parse_expr(found)) == expected
+
+
+@pytest.mark.parametrize(("weak", "expected"), [(1e-5, False), (0.05, True)])
+def test_a_shorter_answer_is_refuted_only_if_the_samples_show_the_missing_term(weak, expected):
+    system = odebench.Benchmark("", [f"-0.5*x_0 - {weak}*x_0**2"], [[3]])
+    assert odebench.is_refuted(system, system.sample(0.01), [sympy.parse_expr("-0.5*x_0")]) == expected
 
 
 def test_quick_odebench(capsys, data):

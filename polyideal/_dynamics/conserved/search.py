@@ -14,7 +14,7 @@ from polyideal._dynamics.conserved.terms import Terms
 from polyideal._evidence.conventions import MAX_DISTANCE, MIN_INDEPENDENCE, SAFE_CONSTANTS, SOLVER_ERROR
 from polyideal._evidence.elimination import weak_terms
 from polyideal._search.likelihood import Regression, Support
-from polyideal._search.selection import proposals, search
+from polyideal._search.selection import best_supports
 
 MAX_QUANTITY_TERMS = 24
 _WIDTH = 2  # the number of seeds, of finalists, and of supports in the beam
@@ -139,8 +139,7 @@ class QuantitySearch:
         problem = Regression(
             A, np.r_[np.zeros(len(A) - 1), heavy], 0, rows, (heavy * SOLVER_ERROR) ** 2 / rows
         )
-        starts = [start, *proposals(problem, np.arange(len(allowed)), MAX_QUANTITY_TERMS)]
-        choices = search(problem, 2 * self.terms.prices[allowed], starts, MAX_QUANTITY_TERMS, _WIDTH)
+        choices = best_supports(problem, self.terms.prices[allowed], [start], MAX_QUANTITY_TERMS, _WIDTH)
         for support in [choice.support for choice in choices if choice.support][:_WIDTH]:
             quantity = self._pruned(self._fit(tuple(allowed[list(support)].tolist())))
             best = quantity if best is None or _beats(quantity, best) else best
@@ -149,10 +148,8 @@ class QuantitySearch:
     def _reselected(self, best: Quantity, without: Sequence[int] = ()) -> Quantity:
         """Select again, with the weights and the gradient of `best`, among all terms but those `without`."""
         every = np.arange(len(self.terms.factors))
-        (changes, noise), allowed = (
-            self._matrices(best.values(every), best.weights),
-            np.setdiff1d(every, without),
-        )
+        changes, noise = self._matrices(best.values(every), best.weights)
+        allowed = np.setdiff1d(every, without)
         field = noise[:, list(best.support)] @ best.coefficients
         start = tuple(np.flatnonzero(np.isin(allowed, best.support)).tolist())
         rows = max(best.fit.freedom * (best.fit.variance < 2 * best.fit.random), _SCREENING_ROWS)
@@ -170,9 +167,8 @@ class QuantitySearch:
             return quantity
         main = int(np.argmax(np.abs(quantity.coefficients) * np.linalg.norm(quantity.design, axis=0)))
         estimate = quantity.estimate(main)
-        weak = weak_terms(estimate.coefficients, estimate.error_factor, self.terms.prices[list(support)], 1)[
-            0
-        ]
+        prices = self.terms.prices[list(support)]
+        weak = weak_terms(estimate.coefficients, estimate.error_factor, prices, 1)[0]
         shared = [[term] for term in support if any(term in known.support for known in self.known)]
         for changed in [[support[place] for place in weak], *(each.support for each in self.known), *shared]:
             shorter = tuple(sorted(set(support) ^ set(changed)))

@@ -23,7 +23,7 @@ from polyideal._fitting.arguments import read_bounds, read_shared, read_start
 from polyideal._fitting.flow import Run, System
 from polyideal._fitting.nonlinear import solve
 from polyideal._results.simulation import interpolate_controls
-from polyideal._results.system_fit import SystemFit
+from polyideal._results.system_fit import SystemFit, noise_by_state
 
 _FLOOR = 0.03  # of the least size that is expected of a constant; below it, either sign is as likely
 _REWEIGHTINGS = 4
@@ -91,6 +91,7 @@ def fit_dynamics(
             f"{count_of(len(cells.values), 'measurement')} cannot determine {count} parameters and starting "
             "values; give initial=, or replace a parameter by a number."
         )
+    noise = noise_by_state(noise, table, written.states)
     given = _read_noise(noise, table, written.states, cells)
     found = search.optima(known, is_shared)
     if not found:
@@ -98,9 +99,8 @@ def fit_dynamics(
             "The equations cannot be solved over these times at the values that were tried; check initial=, "
             "or give start= with values at which they can."
         )
-    if has_start := not np.isnan(
-        known
-    ).all():  # the start decides, and a search says if it misses a better one
+    # A start decides, and a search says if it misses a better one.
+    if has_start := not np.isnan(known).all():
         found += search.optima(np.full(len(known), np.nan), is_shared)
     solution = solve(search.data.problem(), found[0], is_shared)
     if not np.isfinite(solution.loss):
@@ -119,8 +119,8 @@ def fit_dynamics(
 
     system, runs, values = fit.data.system, fit.data.runs, fit.solution.values
     unused = len(seen) - sum(len(record.rows) for record in records)
-    remarks = [f"Not used: {count_of(unused, 'row')} without a time, a label or a measured run."] * bool(
-        unused
+    remarks = [f"Not used: {count_of(unused, 'row')} without a time, a label or a measured run."] * (
+        unused > 0
     )
     remarks += ["Time is in seconds, so rates are per second."] * (clock.epoch is not None)
     return SystemFit(
@@ -136,6 +136,7 @@ def fit_dynamics(
         _offsets=np.array([run.offsets for run in runs]),
         _by=groups.column,
         _epoch=clock.epoch,
+        _noise={name: np.array(entry).item() for name, entry in noise.items() if np.isscalar(entry)},
         _standing=fit.standing,
         _summary=(*_summary(fit, written), *remarks, *table.remarks),
     )
@@ -190,15 +191,11 @@ def _search(written: Equations, records: list[Record], seen: np.ndarray, bounds:
 
 
 def _read_noise(noise: Any, table: Table, states: list[str], cells: Cells) -> dict[int, GivenError | None]:
-    """By measured state. It may be given for those alone, or for all columns."""
-    columns = table.columns.select([i for i, name in enumerate(table.columns.names) if name in states])
-    target = columns.names[0] if len(columns.names) == 1 else None
-    if hasattr(noise, "keys") or isinstance(noise, list | tuple) and len(noise) == len(table.columns.names):
-        columns = table.columns
-    errors = read_errors(noise, columns, table, target=columns.names.index(target) if target else None).errors
+    """By measured state."""
+    errors = read_errors(noise, table.columns, table).errors
     given = {}
     for state in np.unique(cells.states).tolist():
-        error = given[state] = errors[columns.names.index(states[state])]
+        error = given[state] = errors[table.columns.names.index(states[state])]
         if error and error.kind == PER_ROW:
             error = given[state] = error._replace(size=error.size[cells.rows[cells.states == state]])
         if error and not np.all(error.size):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +14,11 @@ from polyideal._dynamics.pde.weak import WeakForm
 from polyideal._evidence.conventions import SOLVER_ERROR
 from polyideal._evidence.fields import explains
 from polyideal._search.likelihood import Regression, Support
-from polyideal._search.selection import Choice, proposals, search
+from polyideal._search.selection import Choice, best_supports, search
 
 MAX_EQUATION_TERMS = 14
 _ROUNDS, _BEAM, _FIRST_TERMS, _STEPS = 8, 4, 4, 200
+_RIVALS = 3  # for an equation of up to so many terms, so many others are fitted too
 _FAR = 10  # times the variance of the noise, beyond which that noise hardly matters
 _RIDGE = 1e-6  # of each window's variance, for the errors of the sums that stand for integrals
 
@@ -99,12 +101,17 @@ def fit_equation(library: Library, field: int) -> EquationFit:
     fit = _select(plain, plain.matrix / level, rates / level, [], rates, _FIRST_TERMS, np.inf)
     fit = _converged(plain, left, rates, fit.equation(plain), MAX_EQUATION_TERMS // 2)
     fit = _converged(library, left, rates, fit.equation(plain), MAX_EQUATION_TERMS)
-    for support in _shorter(library, fit):
+    # Each equation has a covariance of its own, under which it may leave only noise where the best did not.
+    price = library.prices[list(fit.support)].sum() if explains(fit.squares, len(rates)) else np.inf
+    rivals = (own for _, own in fit.choices[1:] if own and library.prices[list(own)].sum() < price)
+    for support in dict.fromkeys(
+        chain(_shorter(library, fit), islice(rivals, _RIVALS * (len(fit.support) <= _RIVALS)))
+    ):
         start = replace(fit, choices=[Choice(0, support)]).equation(library)
         other = _converged(library, left, rates, start, len(support))
         if explains(other.squares, len(rates)):
             other = _converged(library, left, rates, other.equation(library), MAX_EQUATION_TERMS)
-            if library.prices[list(other.support)].sum() < library.prices[list(fit.support)].sum():
+            if library.prices[list(other.support)].sum() < price and explains(other.squares, len(rates)):
                 return other
     return fit
 
@@ -175,5 +182,6 @@ def _select(
     R = np.asarray(np.linalg.qr(np.c_[A, y], mode="r"))
     # Without noise, a term would still pay for itself by mimicking the errors of a solver or of the sums.
     problem = Regression(R[:, :-1], R[:, -1], 0, len(y), max(1, SOLVER_ERROR**2 * (y @ y)), random)
-    starts = [*starts, *proposals(problem, np.arange(A.shape[1]), most, _STEPS)]
-    return EquationFit(A, y, problem, search(problem, 2 * library.prices, starts, most, _BEAM), scores)
+    return EquationFit(
+        A, y, problem, best_supports(problem, library.prices, starts, most, _BEAM, _STEPS), scores
+    )
