@@ -88,9 +88,7 @@ def failing_groups(codes: np.ndarray, broken: np.ndarray) -> np.ndarray:
     failures = np.bincount(groups, broken)
     if not np.any(2 * failures > counts):
         return levels[:0]
-    from scipy.stats import hypergeom  # which takes most of a second to load
-
-    chances = hypergeom.sf(failures - 1, len(codes), int(broken.sum()), counts)
+    chances = special.bdtrc(failures - 1, counts, broken.mean())
     return levels[(2 * failures > counts) & (chances * len(levels) < LEVEL)]
 
 

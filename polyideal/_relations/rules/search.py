@@ -172,10 +172,10 @@ class _Search:
                 return False
         rivals = [each for each in self.laws if each.law._solved_for == found.law._solved_for]
         if found.law._error.is_noisy:
-            # A logarithm inherits the rounding of its argument. Any other noisy rule is an approximation.
-            is_logarithm = all(column.kind.startswith("log") for column in found.computed)
-            is_logarithm &= self.bench.step(found.law._solved_for) < 1
-            return is_logarithm and not _is_fitted(found.law) and all(each.law.doubts for each in rivals)
+            # A smooth function inherits the rounding of its argument. Other noisy rules only approximate.
+            is_smooth = all(column.kind.startswith(("log", "formula")) for column in found.computed)
+            is_smooth &= self.bench.step(found.law._solved_for) < 1
+            return is_smooth and not _is_fitted(found.law) and all(each.law.doubts for each in rivals)
         return all(
             found.share > each.share or each.law._error.kind != "exact" or not _is_solved(each.law)
             for each in rivals
