@@ -49,11 +49,15 @@ def on_a_cluster(rows: int) -> list[object]:
     local = {"dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
     with LocalCluster(**workers, **local) as cluster, cluster.get_client() as client:
         X = dask.array.random.default_rng(0).random((rows, 3), chunks=(min(rows // 4, 10**6), 3))
-        start = time.perf_counter()
+
+        def clock() -> float:
+            return time.process_time() + sum(client.run(time.process_time).values())
+
+        start = clock()
         ideal = fit(X)
-        fitted = time.perf_counter()
+        fitted = clock()
         verified = "yes" if ideal.verify(X) else "NO"
-        done = time.perf_counter()
+        done = clock()
         peak = max(client.run(peak_megabytes).values())
     same = (
         "yes" if ideal.order_ideal == fit(np.random.default_rng(1).random((10**6, 3))).order_ideal else "NO"

@@ -1,9 +1,5 @@
 """Time `vanishing_ideal` against NumPy that is told the answer, with every oracle, in one process."""
 
-import os
-import subprocess
-import sys
-import tempfile
 import time
 import tracemalloc
 import warnings
@@ -140,17 +136,6 @@ def printing_ratio(columns: int, seconds: float) -> str:
     return f"to_text() at {columns:,} columns takes {ratio:.0f} times as long as at a tenth of them."
 
 
-def first_calls() -> list[list[object]]:
-    script = (
-        "import time, numpy, polyideal; polyideal.vanishing_ideal(numpy.random.rand(1000, 3), 0.02);"
-        "print(time.process_time())"
-    )
-    with tempfile.TemporaryDirectory() as cache:
-        environment = {**os.environ, "NUMBA_CACHE_DIR": cache, "OPENBLAS_NUM_THREADS": "1"}
-        call = partial(subprocess.check_output, [sys.executable, "-c", script], env=environment)
-        return [[label, f"{float(call()):.1f}"] for label in ("compiling", "cached")]
-
-
 def main(argv: list[str] | None = None) -> None:
     parser = argument_parser(__doc__)
     parser.add_argument("--cores", action="store_true", help="measure only the gain of a second core")
@@ -189,8 +174,6 @@ def main(argv: list[str] | None = None) -> None:
         ),
         printing,
     ]
-    if not quick:
-        tables.append(markdown_table(["A new process", "Start, import and first fit, s"], first_calls()))
     publish("speed", "\n\n".join(tables), quick=quick)
 
 

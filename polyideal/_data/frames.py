@@ -54,7 +54,7 @@ def _as_array(X: Any) -> np.ndarray:
     try:
         array = np.asarray(X)
     except ValueError:
-        raise ValueError("The rows differ in length; every point needs the same coordinates.") from None
+        raise ValueError("The rows differ in length; every point needs as many coordinates.") from None
     if array.ndim == 0:
         raise TypeError(f"The points must be an array, a list or a data frame, not a {type(X).__name__}.")
     # NumPy turns every number of a list into text if one cell is text, which would hide that cell. It also

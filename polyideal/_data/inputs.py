@@ -10,7 +10,7 @@ from polyideal._data.columns import Columns
 from polyideal._data.frames import Frame, as_frame, is_lazy
 from polyideal._data.points import ArrayPoints, Points
 
-_WAY_OUT = "not real numbers; leave it out or convert it."
+_WAY_OUT = "leave it out or convert it."
 _NOISE_RANGE = 1e120
 
 
@@ -26,7 +26,7 @@ def read_points(X: Any, names: Iterable[object] | None = None, *, like: Columns 
 
         for place, name in zip(places, columns.names, strict=True):
             if (kind := frame.kind(place)) != NUMBERS:
-                raise TypeError(f"Column {name!r} holds {kind}, {_WAY_OUT}")
+                raise TypeError(f"Column {name!r} holds {kind}, not real numbers; {_WAY_OUT}")
 
         def floats(block: Any) -> np.ndarray:
             if hasattr(block, "iloc"):  # Dask turns decimals into text
@@ -92,11 +92,13 @@ def _real_cells(places: list[int], columns: Columns, data: Any) -> np.ndarray:
 
 def _real_column(values: np.ndarray, name: str) -> np.ndarray:
     if values.dtype.kind not in "biufO":
-        raise TypeError(f"Column {name!r} holds {kind_of(values)}, {_WAY_OUT}")
+        kind = "complex numbers" if values.dtype.kind == "c" else kind_of(values)
+        raise TypeError(f"Column {name!r} holds {kind}, not real numbers; {_WAY_OUT}")
     for row, value in enumerate(values if values.dtype.kind == "O" else ()):
         if not is_real(value):
             what = f"the text {value!r}" if isinstance(value, str) else repr(value)
-            raise TypeError(f"Column {name!r} holds {what} in row {row} (counted from 0), {_WAY_OUT}")
+            where = f"in row {row} (counted from 0)"
+            raise TypeError(f"Column {name!r} holds {what} {where}, not a real number; {_WAY_OUT}")
     floats = numbers_in(values, name)
     warn_of_large_integers(values, name)
     return floats

@@ -27,12 +27,12 @@ def read_rationals(
     if isinstance(X, list | tuple):  # NumPy would widen the float32 cells of a row that is an array
         X = np.array([list(row) if isinstance(row, np.ndarray) and row.ndim else row for row in X], object)
         if any(isinstance(cell, list | tuple) for cell in X.flat[:1]):
-            raise ValueError("The rows differ in length; every point needs the same coordinates.")
+            raise ValueError("The rows differ in length; every point needs as many coordinates.")
     frame = as_frame(X)
     places, columns = match_columns(frame, names, like)
     require_rows(len(frame.data) or None)
     refuse_masked(frame.data)
-    points = to_rationals(list(map(frame.values, places)), columns.names)
+    points = to_rationals([np.asarray(frame.values(place)) for place in places], columns.names)
     return RationalPoints.of(points.fractions(), modulus) if modulus else points, columns
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from polyideal import find_relations, vanishing_ideal
+from polyideal import exact_ideal, find_relations, vanishing_ideal
 
 FRAME = pd.DataFrame({"a": [1.0, 2, 3, 4], "b": [2, 4, 6, 8], "c": [1, 4, 9, 16]})
 
@@ -107,3 +107,9 @@ def test_columns_of_extreme_sizes_give_the_answer_or_a_message():
     assert abs(values[0, 0]) < 0.01 * abs(values[1, 0])
     with pytest.raises(ValueError, match="rescale the columns"):
         find_relations(CIRCLE * [1e-100, 1e100])
+
+
+def test_exact_points_may_have_a_mask_that_hides_nothing():
+    assert exact_ideal(np.ma.array([[1, 0.5], [2, 0.25]])) == exact_ideal([[1, "1/2"], [2, "1/4"]])
+    with pytest.raises(ValueError, match="masked"):
+        exact_ideal(np.ma.masked_equal([[1, 2]], 2))
