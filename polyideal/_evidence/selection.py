@@ -1,8 +1,8 @@
 """The fewest and shortest laws from which the others follow."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 from scipy import linalg
@@ -13,6 +13,7 @@ from polyideal._evidence.residuals import TINY
 
 _MOVED_ROWS, _COMPARED_ROWS = 60, 2000
 _NEWTON_STEPS = 6
+_LEAST_SLOPE = 0.01  # of gradients of length 1; rounding in the cells leaves less than this of a zero
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +61,26 @@ class Selection:
         """Whether the law says no more than the others and the separate columns do."""
         related = _related(law, others)
         return bool(related) and self._follows(law, related)
+
+    def ties(self, laws: Sequence[Statement], columns: Collection[int]) -> bool:
+        """Whether some combination of the laws is an equation in these columns alone."""
+        if not laws:
+            return False
+        gradients = np.nan_to_num([law.on(self._middle)[1][0] * self._spreads for law in laws])
+        gradients /= np.linalg.norm(gradients, axis=1, keepdims=True) + TINY
+        outside = np.delete(gradients, list(columns), axis=1)
+        ranks = [
+            np.sum(linalg.svdvals(each) > _LEAST_SLOPE) if each.size else 0 for each in (outside, gradients)
+        ]
+        return bool(ranks[0] < ranks[1])
+
+    @cached_property
+    def _middle(self) -> np.ndarray:
+        """A typical row among those with the most cells. Medians stand in for its missing ones."""
+        medians = np.ma.median(np.ma.masked_invalid(self._X), axis=0).filled(0)
+        distances = np.nan_to_num(np.abs(self._X - medians) / self._spreads, nan=self._X.shape[1])
+        row = self._X[[np.argmin(distances.sum(axis=1))]]
+        return np.where(np.isnan(row), medians, row)
 
     def _follows_by_moves(self, law: Statement, others: tuple[Statement, ...]) -> bool:
         """Move rows that obey the law toward other rows: freely, and along the set that the others define.
