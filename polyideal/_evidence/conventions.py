@@ -118,6 +118,10 @@ SAME_NOISE = 3.0
 # The squared mean size of the residuals over their mean square is 0.64 for Gaussian noise, 0.75 for uniform
 # noise, and 1 between two sheets. The second limit is for a wide band, which must look Gaussian.
 MAX_FLATNESS = (0.75, 0.69)
+# A dense fit is good to about nine digits, which counts as rounding.
+FIT_ERROR = 1e-9
+# Noise under this share of the spread is fine.
+FINE_NOISE = 0.01
 # Near a singular point, a squared slope counts as at least this times the typical residual and slope.
 CURVATURE = 4.0
 # A column is constant if it varies by no more than this factor times its noise.

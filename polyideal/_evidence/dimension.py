@@ -10,7 +10,7 @@ from polyideal._evidence.doubts import Doubt, doubt
 
 _ROWS, _CENTRES = 5000, 100
 _NEIGHBOURS = (4, 12, 36)  # for each dimension; noise hides a shape from few, and curvature from many
-_MOST_DIMENSIONS = 6  # in more, no table has enough rows for its neighbourhoods to be small
+MOST_DIMENSIONS = 6  # in more, no table has enough rows for its neighbourhoods to be small
 
 
 def own_dimension(X: np.ndarray, most: int) -> int:
@@ -25,7 +25,7 @@ def own_dimension(X: np.ndarray, most: int) -> int:
     X = X[~np.isnan(X).any(axis=1)]
     X = np.unique(X[:: len(X) // _ROWS + 1], axis=0)
     # The rows of a column with few values lie on flat sheets, which no law needs to explain.
-    if not 1 < most <= _MOST_DIMENSIONS or any(2 * len(np.unique(column)) <= len(X) for column in X.T):
+    if not 1 < most <= MOST_DIMENSIONS or any(2 * len(np.unique(column)) <= len(X) for column in X.T):
         return most
     points, found = Scaling.standard(X).apply(X), most
     tree, centres = KDTree(points), points[:: len(points) // _CENTRES + 1]

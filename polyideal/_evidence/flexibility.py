@@ -49,7 +49,7 @@ def bends_freely(polynomial: Sum) -> bool:
         term.coefficient for term, own in zip(polynomial.terms, degrees, strict=True) if own == max(degrees)
     ]
     plain = sum(map(is_plain, top))
-    is_placed = plain > max(2, len(top) / 2) if max(degrees) > 2 else len(top) > 1 and {*top} == {1}
+    is_placed = plain > max(2, len(top) - 2) if max(degrees) > 2 else len(top) > 1 and {*top} == {1}
     return len(constants(polynomial)) > 1 and not is_placed
 
 

@@ -71,21 +71,10 @@ def _follows(law: Mapping[Term, Any], given: Sequence[Mapping[Term, Any]]) -> bo
         return False
     library = Library.up_to(degrees[-1], Scaling.identity(variables))
     vectors = [library.coefficients(each) for each in given if max(map(sum, each)) <= library.degree]
-    return all_follow(library, [library.coefficients(law)], vectors, 0.0)
-
-
-def all_follow(
-    library: Library, polynomials: Sequence[np.ndarray], laws: Sequence[np.ndarray], error: float
-) -> bool:
-    """Whether each polynomial is a combination of the laws' multiples in the library, to about `error`."""
-    multiples = split_by_ideal(library, laws, error)[0]
-    targets = np.transpose(
-        [np.pad(each / np.linalg.norm(each), (0, len(library) - len(each))) for each in polynomials]
-    )
-    rest = targets - multiples @ np.linalg.lstsq(multiples, targets)[0]
-    return bool(
-        np.linalg.norm(rest, axis=0).max() < np.clip(limits.ZERO_SLOPE * error, *limits.SYZYGY_ERRORS)
-    )
+    multiples, target = split_by_ideal(library, vectors, 0.0)[0], library.coefficients(law)
+    target = np.pad(target / np.linalg.norm(target), (0, len(library) - len(target)))
+    rest = target - multiples @ np.linalg.lstsq(multiples, target)[0]
+    return bool(np.linalg.norm(rest) < limits.SYZYGY_ERRORS[0])
 
 
 def normal_spaces(equations: Equations, points: np.ndarray, distance: float) -> np.ndarray:

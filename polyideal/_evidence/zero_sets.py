@@ -5,7 +5,7 @@ sampled: the same columns are shuffled, and the equation earns what it tells the
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -28,7 +28,6 @@ from polyideal._evidence.residuals import TINY, Residuals
 
 _SHUFFLED_ROWS = 1500
 _PATTERN_ERRORS = 30
-_LEAST_DISTANCE = 1e-9  # any two exact laws are equally close
 _BANDS = (0.9, 0.97, 1.0)  # the shares of the rows that hold for which a band about the zero set is tried
 
 
@@ -50,14 +49,7 @@ class Surroundings:
         self.correlated = slice(len(X) + _SHUFFLED_ROWS, None)
 
     def judge(
-        self,
-        values: np.ndarray,
-        gradients: np.ndarray,
-        fitted: int,
-        expression: Sum | None = None,
-        gains: Sequence[float] = (),
-        companion: "ShapeJudgement | None" = None,
-        isolation: float = 1.0,
+        self, values: np.ndarray, gradients: np.ndarray, fitted: int, expression: Sum | None = None
     ) -> "ShapeJudgement":
         """Judge an equation with so many `fitted` constants by its values and gradients on `rows`.
 
@@ -74,16 +66,13 @@ class Surroundings:
             own = replace(own, given=np.broadcast_to(self.noise[columns], own.X.shape))
         price = Prior(len(own), self.X.shape[1]).of(expression) if expression else 0.0
         return ShapeJudgement(
-            fit_errors(own, _proportions(own)),
+            fit_errors(own),
             self.context,
             expression,
             price,
-            gains,
             columns=columns,
             surroundings=self,
             everywhere=everywhere,
-            companion=companion,
-            isolation=isolation,
         )
 
 
@@ -100,7 +89,7 @@ class ShapeJudgement(Judgement):
     companion: "ShapeJudgement | None" = field(kw_only=True, default=None)
     isolation: float = field(kw_only=True, default=1.0)  # the next distance of its degree, over its own
 
-    def doubts_of_shape(self, nearest: float, rivals: Iterable[tuple[str, float]] = ()) -> Iterator[Doubt]:
+    def doubts_of_shape(self, nearest: float) -> Iterator[Doubt]:
         """`nearest` is the distance of the closest polynomial of about its degree that is no law.
 
         Polynomials close in on any smooth arc, each some times closer than the last. So free constants are
@@ -108,12 +97,15 @@ class ShapeJudgement(Judgement):
         """
         # In an ideal, a series that fits as well as a plain law may be just another of its members.
         is_member = self.has_plain_numbers and (len(self._witnesses) > 1 or not self.errors.model.is_noisy)
-        yield from (
-            each for each in self.doubts_of_law(rivals=rivals) if each.kind != "series" or not is_member
-        )
+        yield from (each for each in self.doubts_of_law() if each.kind != "series" or not is_member)
         is_near = nearest < min(limits.FAR_DISTANCE, self.distance ** (1 / limits.ARC_ORDER))
         if is_near and self.expression and bends_freely(self.expression):
             yield doubt("arc")
+
+    @property
+    def model(self) -> ErrorModel:
+        """Its errors, in all the columns of the surroundings."""
+        return self.errors.model.widened(self.columns, self.surroundings.X.shape[1])
 
     @cached_property
     def distance(self) -> float:
@@ -165,7 +157,7 @@ class ShapeJudgement(Judgement):
     def _witnesses(self) -> list["ShapeJudgement"]:
         if self.companion is None:
             return [self]
-        low, high = sorted(each.distance + _LEAST_DISTANCE for each in (self, self.companion))
+        low, high = sorted(each.distance + limits.FIT_ERROR for each in (self, self.companion))
         return [self, self.companion] if high < limits.SAME_NOISE * low else [self]
 
     @cached_property
@@ -187,17 +179,11 @@ class ShapeJudgement(Judgement):
 
     @property
     def has_pattern(self) -> bool:
-        """Also where the zero set runs between two sheets of rows, so that few residuals are small.
-
-        A short form of laws without a pattern has none, though its singular points may suggest one.
-        """
-        if self.expression and len(self._witnesses) > 1 and not self._witnesses[1].has_pattern:
-            return False
+        """Also where the zero set runs between two sheets of rows, so that few residuals are small."""
         sizes = np.abs(self.errors.scores[self.errors.holds])
         flatness = np.mean(sizes) ** 2 / (np.mean(sizes**2) + TINY) - 1 / np.sqrt(len(sizes))
-        return super().has_pattern or (
-            self.errors.model.is_noisy and flatness > limits.MAX_FLATNESS[self._is_wide]
-        )
+        is_flat = self.errors.model.is_noisy and flatness > limits.MAX_FLATNESS[self._is_wide]
+        return super().has_pattern or is_flat
 
     @property
     def is_isolated(self) -> bool:
@@ -242,7 +228,7 @@ class ShapeJudgement(Judgement):
         if len(X) < len(exponents):
             return True
         leverage = np.sum(basis[:, :-1] ** 2, axis=1).max()
-        return bool(sizes[-2] < limits.ARITHMETIC_ERROR or leverage > 1 - _LEAST_DISTANCE)
+        return bool(sizes[-2] < limits.ARITHMETIC_ERROR or leverage > 1 - limits.FIT_ERROR)
 
     @cached_property
     def _scores(self) -> np.ndarray:
@@ -256,7 +242,7 @@ class ShapeJudgement(Judgement):
         holds, own = self.errors.holds, self.surroundings.own
         deviations, found = self.everywhere.deviations(self.errors.model), 0.0
         for band in np.quantile(np.abs(self._scores[own][holds]), _BANDS, method="higher"):
-            widths = np.maximum(band * deviations * (1 + 1e-9), self.everywhere.resolution / 2)
+            widths = np.maximum(band * deviations * (1 + limits.FIT_ERROR), self.everywhere.resolution / 2)
             misses = np.abs(self.everywhere.values) / widths
             share, chance = np.mean(misses[own][self.settings] <= 1), _share_within(misses[others])
             if share > chance:
@@ -289,6 +275,29 @@ def shared_errors(
     return shared
 
 
+def doubts_of_share(doubts: Sequence[Doubt], share: float) -> tuple[Doubt, ...]:
+    """With a doubt if the law holds on too small a share of all the rows, repeated settings included."""
+    is_news = 1 - share > limits.MAX_STRAYS and all(each.kind != "strays" for each in doubts)
+    return (*doubts, *[doubt("strays", share=1 - share)] * is_news)
+
+
+def noise_of_shape(laws: Sequence[tuple[ErrorModel, np.ndarray, Sequence[Doubt]]]) -> tuple[float, float]:
+    """The least and the most noise of another column from the instrument that measured a curved shape.
+
+    Each law comes as its errors, its columns' spreads and its doubts. Both are 0 unless several columns of
+    sure laws have one level of noise. That varies by some times between columns, which counts if it is fine.
+    """
+    levels = np.max([errors.additive for errors, _, _ in laws], axis=0)
+    spread = np.max([scale * (errors.additive > 0) for errors, scale, _ in laws], axis=0)[levels > 0]
+    levels = levels[levels > 0]
+    if len(levels) < 2 or np.ptp(levels) > levels.min() or any(doubts for *_, doubts in laws):
+        return 0.0, 0.0
+    level = float(levels.mean())
+    return level / limits.SAME_NOISE, float(
+        np.clip(limits.FINE_NOISE * spread.min(), level, limits.SAME_NOISE * level)
+    )
+
+
 def errors_of_constant(column: np.ndarray, noise: float) -> ErrorModel | None:
     """The errors of a column that is a constant plus this noise. None if it varies by more than that."""
     deviation = float(Scaling.standard(column[:, None]).scale[0]) if np.ptp(column) else 0.0
@@ -303,7 +312,7 @@ def _share_within(misses: np.ndarray) -> float:
     ordered, counts = np.sort(misses), np.arange(1, len(misses) + 1)
     at_least = counts - 2 * np.sqrt(counts * (1 - counts / len(misses)))
     by_density = np.max(at_least / np.maximum(ordered, 1))
-    return float(np.clip(by_density / len(misses), TINY, 1 - 1e-9))
+    return float(np.clip(by_density / len(misses), TINY, 1 - limits.FIT_ERROR))
 
 
 def _with_curvature(residuals: Residuals, own: slice) -> Residuals:
@@ -313,16 +322,6 @@ def _with_curvature(residuals: Residuals, own: slice) -> Residuals:
         limits.CURVATURE * np.median(np.abs(residuals.values[own])) * np.quantile(slopes[own], 0.75) ** 0.5
     )
     return replace(residuals, gradients=residuals.gradients * np.sqrt(1 + floor / slopes)[:, None])
-
-
-def _proportions(residuals: Residuals) -> np.ndarray | None:
-    """A level of noise for each column, from the rows that are not far off."""
-    scale, sizes = residuals.spreads + TINY, np.abs(residuals.values)
-    near = residuals.on_rows(sizes <= limits.FAR_RESIDUAL * np.median(sizes))
-    if not near.values.any():
-        return None
-    noise = estimate_noise(near.values[:, None], (near.gradients * scale)[:, None], scale)
-    return np.sqrt(noise.variances / noise.variances.max()) * scale
 
 
 def _shuffled(X: np.ndarray) -> np.ndarray:

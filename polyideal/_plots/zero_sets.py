@@ -1,6 +1,6 @@
 """The curves or surfaces on which polynomials vanish, over the points."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,9 +14,11 @@ from polyideal._data.points import Points
 from polyideal._plots.style import axes, label_axes, legend_above
 from polyideal._terms.polynomials import Polynomials
 
+DIMENSIONS = (2, 3)
 _MOST_POINTS = 5000
-_MOST_SETS = {2: 6, 3: 3}
-_SLICES = 9  # of a surface, across each axis
+_MOST_SETS = 6  # curves, or half as many surfaces
+_GRID, _SLICES = 300, 9  # points along each axis of a plane, and slices of a surface across each axis
+_MARGIN = 0.08
 
 
 def drawn_rows(table: Points) -> np.ndarray:
@@ -31,7 +33,7 @@ def drawn_rows(table: Points) -> np.ndarray:
 def drawn_columns(polynomials: Polynomials) -> list[int]:
     """All columns if there are at most three, and otherwise those that the polynomials use."""
     used = polynomials.exponents[polynomials.coefficients.indices].any(axis=0)
-    return np.flatnonzero(used | (len(used) <= 3)).tolist()
+    return np.flatnonzero(used | (len(used) <= max(DIMENSIONS))).tolist()
 
 
 def plot_zero_sets(
@@ -39,7 +41,7 @@ def plot_zero_sets(
 ) -> Axes:
     """Draw the first few zero sets of the polynomials, each of which has a label."""
     shown = drawn_columns(polynomials)
-    if len(shown) not in _MOST_SETS:
+    if len(shown) not in DIMENSIONS:
         raise ValueError(
             f"Zero sets can be drawn in two or three variables, and these equations use {len(shown)} "
             f"of {len(table.names)}; fit two or three columns to see them."
@@ -48,37 +50,20 @@ def plot_zero_sets(
 
 
 def draw_zero_sets(
-    values: Callable[[np.ndarray], np.ndarray],
-    table: Points,
-    labels: Sequence[str],
-    ax: Axes | None,
+    values: Callable[[np.ndarray], np.ndarray], table: Points, labels: Sequence[str], ax: Axes | None
 ) -> Axes:
     """`values` maps points in two or three variables to one column for each of the `labels`."""
-    names, points = table.names, drawn_rows(table)
-    canvas, texts = axes(ax, len(names)), list(labels[: _MOST_SETS[len(names)]])
-    low, high = table.summary.low, table.summary.high
-    margin = 0.08 * np.where(high > low, high - low, np.maximum(np.abs(high), 1))
-    low, high = low - margin, high + margin
+    points, texts = drawn_rows(table), list(labels[: _MOST_SETS // (len(table.names) - 1)])
+    canvas, low, high = _framed(ax, table.names, table.summary.low, table.summary.high)
     curves = _curves(lambda grid: values(grid)[:, : len(texts)], low, high) if texts else []
-    handles = []
     for number, lines in enumerate(curves):
-        color = f"C{number}"
-        if lines and len(names) == 2:
-            canvas.add_collection(LineCollection(lines, colors=color, linewidths=1.5, zorder=3))
+        if len(low) == 2:
+            canvas.add_collection(LineCollection(lines, colors=f"C{number}", zorder=2))
         elif lines:
-            wires = Line3DCollection(
-                lines, colors=color, linewidths=0.5, alpha=0.5 / len(curves) ** 0.5, zorder=1
-            )
+            wires = Line3DCollection(lines, colors=f"C{number}", linewidths=0.5, alpha=0.5, zorder=0)
             canvas.add_collection(wires, autolim=False)
-        handles.append(Line2D([], [], color=color))
-    size = float(np.clip(3000 / len(points), 3, 25))
-    canvas.scatter(
-        *points.T, s=size, color="0.15", alpha=0.6 if len(points) > 100 else 1, linewidths=0, zorder=2
-    )
-    if len(names) == 3:  # Matplotlib would order by depth, and draw a whole surface over the points
-        canvas.computed_zorder = False
-    _frame(canvas, low, high)
-    label_axes(canvas, names)
+    canvas.scatter(*points.T, s=_dot_size(points), color="0.15", linewidths=0, zorder=1)
+    handles = [Line2D([], [], color=f"C{number}") for number in range(len(texts))]
     if len(labels) > len(texts):
         handles.append(Line2D([], [], linestyle="none"))
         texts.append(f"and {len(labels) - len(texts):,} more, not drawn")
@@ -88,35 +73,31 @@ def draw_zero_sets(
 
 
 def plot_components(
-    points: np.ndarray,
-    members: Sequence[np.ndarray],
-    labels: Sequence[str],
-    names: Sequence[str],
-    ax: Axes | None,
+    points: np.ndarray, members: Mapping[str, np.ndarray], names: Sequence[str], ax: Axes | None
 ) -> Axes:
-    """Draw the points in a colour for each component, whose rows `members` masks. Those on none are grey."""
-    canvas, size = axes(ax, len(names)), float(np.clip(6000 / len(points), 3, 25))
-    canvas.scatter(*points[~np.any(members, axis=0)].T, s=size, color="0.6", linewidths=0)
-    for number, rows in enumerate(members):
+    """Draw the points in a colour for each component, which has a label and a mask. Others are grey."""
+    canvas, size = _framed(ax, names, points.min(axis=0), points.max(axis=0))[0], _dot_size(points)
+    canvas.scatter(*points[~np.any([*members.values()], axis=0)].T, s=size, color="0.6", linewidths=0)
+    for number, rows in enumerate(members.values()):
         canvas.scatter(*points[rows].T, s=size, color=f"C{number}", linewidths=0)
-    low, high = points.min(axis=0), points.max(axis=0)
-    margin = 0.08 * np.where(high > low, high - low, 1)
-    _frame(canvas, low - margin, high + margin)
-    label_axes(canvas, names)
     legend_above(
-        canvas, [Line2D([], [], color=f"C{n}", marker="o", ls="") for n in range(len(labels))], labels
+        canvas, [Line2D([], [], color=f"C{n}", marker="o", ls="") for n in range(len(members))], [*members]
     )
     return canvas
+
+
+def _dot_size(points: np.ndarray) -> float:
+    return float(np.clip(_MOST_POINTS / len(points), 3, 25))
 
 
 def _curves(
     values: Callable[[np.ndarray], np.ndarray], low: np.ndarray, high: np.ndarray
 ) -> list[list[np.ndarray]]:
     """For each polynomial, its zero lines in the box, or in slices of it if that has three dimensions."""
-    steps = np.linspace(0, 1, 300 if len(low) == 2 else 60)
+    steps = np.linspace(0, 1, _GRID // (len(low) - 1) ** 2)
     square = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
     levels = np.linspace(0, 1, _SLICES + 2)[1:-1]
-    slices = [None] if len(low) == 2 else [(axis, level) for axis in range(3) for level in levels]
+    slices = [None] if len(low) == 2 else [(axis, level) for axis in range(len(low)) for level in levels]
 
     def in_box(flat: np.ndarray, cut: tuple[int, float] | None) -> np.ndarray:
         return low + (high - low) * (flat if cut is None else np.insert(flat, *cut, axis=1))
@@ -129,13 +110,23 @@ def _curves(
     return list(curves.values())
 
 
-def _frame(ax: Any, low: np.ndarray, high: np.ndarray) -> None:
-    """A circle should look round, unless the ranges differ so much that the columns' units must."""
-    ax.set(**{f"{letter}lim": limits for letter, *limits in zip("xyz", low, high, strict=False)})
-    ax.locator_params(nbins=6 if len(low) == 2 else 3)
-    sizes = high - low
-    alike = sizes.max() < 4 * sizes.min()
-    if len(sizes) == 3:
-        ax.set_box_aspect(sizes if alike else None, zoom=0.88)
-    elif alike:
-        ax.set_aspect("equal")
+def _framed(
+    ax: Axes | None, names: Sequence[str], low: np.ndarray, high: np.ndarray
+) -> tuple[Any, np.ndarray, np.ndarray]:
+    """Labelled axes that show the box with a margin, and their limits."""
+    canvas, margin = (
+        axes(ax, len(names)),
+        _MARGIN * np.where(high > low, high - low, np.maximum(np.abs(high), 1)),
+    )
+    low, high = low - margin, high + margin
+    label_axes(canvas, names)
+    canvas.set(**{f"{letter}lim": limits for letter, *limits in zip("xyz", low, high, strict=False)})
+    # A circle should look round, unless the ranges differ so much that the columns' units must.
+    is_alike = np.max(high - low) < 4 * np.min(high - low)
+    if len(names) > 2:
+        canvas.computed_zorder = False  # Matplotlib would order by depth, and draw a surface over the points
+        canvas.locator_params(nbins=len(names))
+        canvas.set_box_aspect(high - low if is_alike else None, zoom=1 - _MARGIN)
+    elif is_alike:
+        canvas.set_aspect("equal")
+    return canvas, low, high

@@ -12,6 +12,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from polyideal._algebra.scaling import Scaling
+from polyideal._evidence.conventions import CLOSE_SHARE, FIT_ERROR, NOISE_EXCESS
 from polyideal._evidence.ideal_membership import normal_spaces
 from polyideal._fitting.distance import signed_distances
 from polyideal._results.relations import Relations
@@ -22,41 +23,47 @@ _ROWS, _NEIGHBOURS = 2000, 10
 _MOST_TURN = 0.15  # the squared distance between the normal projections of neighbours: an angle of 16 degrees
 _LEAST_SHARE = 0.03  # of the rows, in a patch or a component
 _MOST_COLUMNS = 16  # in more, searching each part again takes many seconds
-_GROWTH_STEPS = 6
-_EXACT_DISTANCE = 1e-9
-_VANISHING, _NEAR = 1.5, 5.0  # in units of the noise: the distance of a polynomial, and that of a single row
-_MOST_BESIDE = 0.2  # rows just outside the noise of a component, as a share of its own
+_NEAR = 5.0  # deviations of the noise, within which a row lies on a zero set
+_DRAWN = 100  # points of a part, which show whether it stays on the whole
+_UNSPLIT = "Some rows lie on a component of their own, but the others could not be told apart; see plot()."
 
 
 def with_components(whole: Relations, X: np.ndarray, search: Callable[[np.ndarray], Relations]) -> Relations:
     """The result with its components, if the rows `X` show several. `search` finds the laws of some rows."""
-    if all(law._degree == 1 or law._solved_for is not None for law in whole.laws):
+    if all(law._degree == 1 or law._solved_for is not None for law in whole._generators):
         return whole  # a graph over a flat set is in one piece
-    if X.shape[1] > _MOST_COLUMNS:
+    if X.shape[1] > _MOST_COLUMNS or any(doubt.kind == "flexible" for doubt in whole.doubts):
         return whole
     X = X[~np.isnan(X).any(axis=1)]
     X = X[whole._holds(X)]
     if len(X) * _LEAST_SHARE < 1 or (rows := next(_splits(whole, X), None)) is None:
         return whole
-    parts = []
-    for mask in sorted([rows, ~rows], key=np.sum):
-        parts.append(part := search(X[mask]))
-        # An arc of an irreducible curve has either all of its laws and no more, or laws that lead off it.
-        if not part._lies_in(whole) or whole._lies_in(part):
-            return whole
-    found = [component for part in parts for component in part.components()]
+    if not _is_component(first := search(X[rows]), whole, X):
+        return whole
+    if not _is_component(rest := search(X[~(rows | first._holds(X))]), whole, X):
+        return replace(whole, _notes=(*whole._notes, _UNSPLIT))
+    found = [*first.components(), *rest.components()]
     return replace(whole, _components=tuple(sorted(found, key=lambda each: (-each.dimension, -each._rows))))
+
+
+def _is_component(part: Relations, whole: Relations, X: np.ndarray) -> bool:
+    """An arc of an irreducible curve has either all of its laws and no more, or laws that lead off it."""
+    is_rough = any(doubt.kind in ("pattern", "excess") for doubt in part.doubts)
+    if is_rough or not part._generators or part._holds(X).mean() > 1 - _LEAST_SHARE:
+        return False
+    points = replace(part, _box=whole._box)._drawn(_DRAWN, np.random.default_rng(0))
+    return len(points) > 0 and whole._holds(points).mean() > CLOSE_SHARE
 
 
 def _splits(whole: Relations, X: np.ndarray) -> Iterator[np.ndarray]:
     """Masks of the rows on which polynomials vanish that are no laws of the whole, lowest degree first."""
     columns = sorted(
-        {p for law in whole.laws if law._degree > 1 or len(law.columns) > 1 for p in law._positions}
+        {p for law in whole._generators if law._degree > 1 or len(law.columns) > 1 for p in law._positions}
     )
     some = X[:: len(X) // _ROWS + 1]
     scaling = Scaling.standard(some[:, columns])
     points, distance = scaling.apply(some[:, columns]), whole.distance.max() / scaling.scale.max()
-    noise = max(np.nanmax(whole.noise[columns] / scaling.scale), distance) + _EXACT_DISTANCE
+    noise = max(np.nanmax(whole.noise[columns] / scaling.scale), distance) + FIT_ERROR
 
     def equations(moved: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         rows = some.copy()
@@ -66,17 +73,15 @@ def _splits(whole: Relations, X: np.ndarray) -> Iterator[np.ndarray]:
 
     patches = _patches(points, normal_spaces(equations, points, noise))
     # Of two polynomials whose product is a law, one has at most half its degree.
-    highest = (max(law._degree for law in whole.laws) + 1) // 2
+    highest = (max(law._degree for law in whole._generators) + 1) // 2
     for degree in range(1, highest + 1 if len(patches) > 1 else 0):
         design = Design.up_to(degree, points)
         distances, polynomials = spectrum(design)
-        basis = polynomials[:, distances > 2 * _VANISHING * noise]
+        basis = polynomials[:, distances > 2 * NOISE_EXCESS * noise]
         for patch in (each for each in patches if each.sum() > 2 * basis.shape[1]):
             if (found := _vanishing_on(patch, patches, design, basis, noise)) is not None:
-                misses = _misses(design.at(found, scaling.apply(X[:, columns]))) / noise
-                rows, beside = misses < _NEAR, (misses > _NEAR / 2) & (misses < _NEAR * 3 / 2)
-                # Another component leaves at an angle. A smooth set leaves its approximation slowly.
-                if _LEAST_SHARE < rows.mean() < 1 - _LEAST_SHARE and beside.sum() < _MOST_BESIDE * rows.sum():
+                rows = _near(design.at(found, scaling.apply(X[:, columns])), noise)
+                if _LEAST_SHARE < rows.mean() < 1 - _LEAST_SHARE:
                     yield rows
 
 
@@ -97,15 +102,19 @@ def _vanishing_on(
     patch: np.ndarray, patches: list[np.ndarray], design: Design, basis: np.ndarray, noise: float
 ) -> np.ndarray | None:
     """The polynomials in the span of `basis` that vanish on a patch, and on the patches that agree."""
-    for _ in range(_GROWTH_STEPS):
+    while True:
         distances, polynomials = spectrum(Design(design.library, design.points[patch]), basis)
-        found = polynomials[:, distances <= _VANISHING * noise]
+        found = polynomials[:, distances <= NOISE_EXCESS * noise]
         if not found.size:
             return None
-        near = _misses(design.at(found)) < _NEAR * noise
-        patch = np.any([near, *(other for other in patches if near[other].mean() > 0.9)], axis=0)
-    return found
+        near = _near(design.at(found), noise)
+        grown = np.any([near, *(other for other in patches if near[other].mean() > CLOSE_SHARE)], axis=0)
+        if grown.sum() <= patch.sum():
+            break
+        patch = grown
+    # Approximations of an arc come in a run, each a little further off than the last.
+    return found if distances[found.shape[1] :].min(initial=np.inf) > 2 * _NEAR * noise else None
 
 
-def _misses(at_points: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
-    return np.abs(signed_distances(*at_points)).max(axis=1)
+def _near(at_points: tuple[np.ndarray, np.ndarray], noise: float) -> np.ndarray:
+    return np.asarray(np.abs(signed_distances(*at_points)).max(axis=1) < _NEAR * noise)

@@ -11,7 +11,6 @@ from polyideal._algebra.terms import raised
 from polyideal._data.columns import Columns
 from polyideal._evidence.errors import ErrorModel
 from polyideal._fitting.estimate import Estimate
-from polyideal._relations.shapes import Shapes
 from polyideal._relations.short.acceptance import ShortLaw
 from polyideal._relations.short.monomials import exponents_of
 from polyideal._results.fitted import FittedPolynomial
@@ -62,19 +61,20 @@ class Subtable:
             fitted, Scaling(0 * scale, scale), fit.errors, solved_for, law.doubts
         )
 
-    def shape_laws(self, shapes: Shapes) -> list[Law]:
-        return [self.law(law.fitted, law.scaling, law.errors, doubts=law.doubts) for law in shapes.laws]
-
-    def constant_law(self, place: int, value: float) -> Law:
-        """The law that one of these columns always has this value."""
-        exact = Fraction(repr(value))
-        estimate = Estimate(((0,), (1,)), np.array([-value, 1.0]), np.zeros((2, 0)))
-        user = estimate if value else Estimate(((1,),), np.ones(1), np.zeros((1, 0)))
+    def constant_law(
+        self, place: int, value: float, errors: ErrorModel | None = None, standard_error: float = 0.0
+    ) -> Law:
+        """The law that one of these columns always has this value: exactly, or else up to these errors."""
+        exact, start = Fraction(repr(value)), int(abs(value) <= 3 * standard_error)
+        rationals = (-exact if errors is None and exact.denominator <= 10**12 else None, Fraction(1))
+        matrix = np.array([[-value, standard_error], [1, 0]])[:, : 1 + (errors is not None)]
+        scaled = Estimate.of_matrix(((0,), (1,)), matrix)
         fitted = FittedPolynomial(
-            user, estimate, (-exact if exact.denominator <= 10**12 else None, Fraction(1))[not value :]
+            Estimate.of_matrix(scaled.terms[start:], matrix[start:]), scaled, rationals[start:]
         )
+        solved_for = 0 if value and errors is None else None
         return self.select([place]).law(
-            fitted, Scaling.identity(1), ErrorModel.exact(1), 0 if value else None
+            fitted, Scaling.identity(1), errors or ErrorModel.exact(1), solved_for
         )
 
     def copy_law(self, original: int, copy: int) -> Law:

@@ -1,13 +1,18 @@
 """Run the search by degree on the columns of a table that may be the coordinates of a shape."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from polyideal._algebra.terms import term_count
-from polyideal._evidence.judge import Context
+from polyideal._data.points import Summary
+from polyideal._evidence.conventions import DOUBLE_DIGITS_KEPT
+from polyideal._evidence.dimension import MOST_DIMENSIONS, own_dimension
 from polyideal._relations.conversion import Subtable
+from polyideal._relations.exact_answer import gives_a_column
 from polyideal._relations.merge import Answer
 from polyideal._relations.rows import Rows
-from polyideal._relations.shapes import Shapes, find_shapes
+from polyideal._relations.shapes.find import Shapes, find_shapes
 from polyideal._relations.short.limits import TESTED_ROWS
 from polyideal._results.law import Law
 
@@ -15,6 +20,7 @@ NARROW_COLUMNS = 9  # in so few, the search reaches degree 4, and so can find th
 _MOST_COLUMNS = 100  # in more, even its first degree would cost more than the short laws do
 _DEGREE, _TERMS = 6, 750  # by default, which takes about a second
 _REQUESTED_TERMS = 3000  # for a degree that the user asks for, which takes a minute
+_LENGTH_RATIO = 10.0  # projective points whose lengths differ by more are brought to one length
 
 
 def dense_shapes(
@@ -22,31 +28,66 @@ def dense_shapes(
 ) -> tuple[Shapes, Subtable] | None:
     """The shapes and the columns in which they were sought. None if too few columns are eligible."""
     table = _coordinates(table, rows.X, short)
-    own, width = rows.select(table.positions), len(table.positions)
-    noise = None if own.noise is None or np.isnan(own.noise).any() else own.noise
-    if width < (2 if noise is None else 1):
+    is_noise_given = rows.noise is not None and not np.isnan(rows.noise[table.positions]).any()
+    if len(table.positions) < 2 - is_noise_given:
         return None
-    own = own.take(np.flatnonzero(~np.isnan(own.X).any(axis=1)))
-    return find_shapes(own.X, noise, *budget(width, max_degree), Context(labels=own.labels)), table
+    rows = rows.take(np.flatnonzero(~np.isnan(rows.X[:, table.positions]).any(axis=1)))
+    return find_shapes(table, rows, *_budget(table, max_degree), homogeneous=False), table
 
 
-def budget(columns: int, max_degree: int | None) -> tuple[int, int]:
+def wide_shape(table: Subtable, rows: Rows, summary: Summary, max_degree: int | None) -> Shapes | None:
+    """The ideal of many columns that lie on a set of few dimensions, as the atoms of a molecule do.
+
+    Short laws are slow to find among so many dependent columns, and add nothing unless a column was computed
+    from others. None if that may be so, or if the ideal leaves any doubt.
+    """
+    width = len(table.positions)
+    if width <= NARROW_COLUMNS:
+        return None
+    dimension = own_dimension(rows.X[:, table.positions], MOST_DIMENSIONS)
+    if dimension == MOST_DIMENSIONS or not (searched := dense_shapes(table, rows, [], max_degree)):
+        return None
+    shapes, curved = searched[0], [law for law in searched[0].laws if law._degree > 1]
+    is_whole = width - shapes.pinned <= dimension and len(Answer(shapes.laws, 0).columns) == width
+    is_plain = not any(law.doubts for law in shapes.laws) and not any(
+        gives_a_column(law, summary) for law in curved
+    )
+    return shapes if curved and is_whole and is_plain else None
+
+
+def projective_answer(table: Subtable, rows: Rows, max_degree: int | None) -> tuple[Answer, Shapes]:
+    """The search by degree among the homogeneous polynomials. No other search keeps to those."""
+    lengths = np.hypot.reduce(rows.X[:, table.positions], axis=1, initial=0.0)
+    rows, lengths = rows.take(np.flatnonzero(lengths > 0)), lengths[lengths > 0, None]
+    if len(table.positions) < 2 or not len(lengths):
+        raise ValueError("Projective points need at least two columns, and a complete row that is not zero.")
+    if rows.noise is None and np.quantile(lengths, 0.95) > _LENGTH_RATIO * np.quantile(lengths, 0.05):
+        rows = replace(rows, X=rows.X / lengths * np.median(lengths))
+    shapes = find_shapes(table, rows, *_budget(table, max_degree), homogeneous=True)
+    # The rounding of an exact law must grow with the row, since any multiple of that is the same point.
+    laws = [
+        replace(law, _error=replace(law._error, digits=law._error.digits.clip(max=DOUBLE_DIGITS_KEPT)))
+        for law in shapes.laws
+    ]
+    return Answer(laws, shapes.pinned + 1, degree=shapes.degree), shapes
+
+
+def _budget(table: Subtable, max_degree: int | None) -> tuple[int, int]:
     """The highest degree and the most terms of the search."""
-    is_requested = max_degree is not None and term_count(columns, max_degree) <= _REQUESTED_TERMS
+    is_requested = max_degree is not None and term_count(len(table.positions), max_degree) <= _REQUESTED_TERMS
     return max_degree or _DEGREE, 2 * _REQUESTED_TERMS if is_requested else _TERMS
 
 
-def dense_answer(shapes: Shapes, table: Subtable, searched: int) -> Answer:
+def dense_answer(shapes: Shapes, searched: int) -> Answer:
     """The laws of the shapes, in a table of so many `searched` columns.
 
     Exact polynomials in only some of the columns are left to the other searches. Most of those that they
     pass over list the values of a count, or the cases of a flag.
     """
-    laws = table.shape_laws(shapes)
-    laws = [law for law in laws if law._error.is_noisy or law._degree == 1 or len(law._positions) > 1]
+    laws = [law for law in shapes.laws if law._error.is_noisy or law._degree == 1 or len(law._positions) > 1]
     if len(Answer(laws, 0).columns) < searched:
         laws = [law for law in laws if law._degree == 1 or not _is_exact(law)]
-    return Answer(laws, min(len(table.positions) - shapes.dimension, len(laws)))
+    return Answer(laws, min(shapes.pinned, len(laws)))
 
 
 def _is_exact(law: Law) -> bool:

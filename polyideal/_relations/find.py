@@ -19,14 +19,20 @@ from polyideal._evidence.selection import Selection
 from polyideal._progress import Progress
 from polyideal._relations.components import with_components
 from polyideal._relations.conversion import Subtable
-from polyideal._relations.dense_answer import NARROW_COLUMNS, dense_answer, dense_shapes, has_common_value
-from polyideal._relations.exact_answer import exact_answer
+from polyideal._relations.dense_answer import (
+    NARROW_COLUMNS,
+    dense_answer,
+    dense_shapes,
+    has_common_value,
+    projective_answer,
+    wide_shape,
+)
+from polyideal._relations.exact_answer import completed_curve, exact_answer
 from polyideal._relations.measure import bulk_of, measured, noise_of
 from polyideal._relations.merge import Answer, merged
-from polyideal._relations.projective import projective_answer
 from polyideal._relations.rows import Rows
 from polyideal._relations.rules.search import find_rules
-from polyideal._relations.shapes import Shapes
+from polyideal._relations.shapes.find import Shapes
 from polyideal._relations.short.limits import HIGHEST_DEGREE, MAX_TERMS, SAMPLED_ROWS, TESTED_ROWS
 from polyideal._relations.short.search import find_short_laws
 from polyideal._relations.trivial import Triage, set_aside_trivial
@@ -121,6 +127,8 @@ def _search(table: Table, triage: Triage, sample: Rows, max_degree: int | None) 
     exact = Answer([], 0) if is_noisy else _exact_laws(table, varied, rows, max_degree)
     if exact.is_final or not width:
         return _with_rules(exact, table, sample, triage)
+    if whole := wide_shape(varied, sample, table.points.summary, max_degree):
+        return _Found(dense_answer(whole, width), whole, width)
     with Progress("auto") as progress:
         pairs = [(each.position, each.argument) for each in triage.logarithms]
         found = find_short_laws(sample.select(triage.varied), pairs, max_degree or HIGHEST_DEGREE, progress)
@@ -130,13 +138,15 @@ def _search(table: Table, triage: Triage, sample: Rows, max_degree: int | None) 
         ruled = _with_rules(known, table, sample, triage)
         known = ruled.answer
         progress.stage("Dense shapes", 1)
+        if not ruled.rules and (curve := completed_curve(varied, rows, known.laws, max_degree)):
+            return _Found(curve)
         # A dense polynomial would only list the values of a flag, or approximate a rule.
         skipped = {*triage.two_valued, *(rule._solved_for for rule in ruled.rules)}
         others = Subtable(table.columns, [position for position in triage.varied if position not in skipped])
         if not (searched := dense_shapes(others, sample, known.laws, max_degree)):
             return ruled
     shapes, columns = searched
-    dense = dense_answer(shapes, columns, width)
+    dense = dense_answer(shapes, width)
     # Among the columns of a rule, a noisy law says only how its inputs go together.
     inside = (any(set(law.columns) <= set(rule.columns) for rule in ruled.rules) for law in dense.laws)
     if ruled.rules and all(inside) and all(law._error.is_noisy for law in dense.laws):

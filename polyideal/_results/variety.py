@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -13,14 +14,15 @@ import numpy as np
 from polyideal._algebra.exact.groebner import cut_basis, eliminated, groebner_basis
 from polyideal._algebra.exact.points import Polynomial
 from polyideal._algebra.export import macaulay2_script, singular_script
-from polyideal._algebra.notation import UNICODE
+from polyideal._algebra.notation import TEXT, UNICODE
 from polyideal._algebra.orders import TermOrder, resolve_order
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.symbolic import Coefficients
 from polyideal._algebra.terms import term_count
 from polyideal._checks import check_integer
 from polyideal._data.columns import Columns
-from polyideal._evidence.ideal_membership import all_follow, hilbert_function, minimal_generators
+from polyideal._evidence.conventions import FIT_ERROR
+from polyideal._evidence.ideal_membership import hilbert_function, minimal_generators
 from polyideal._fitting.estimate import Estimate
 from polyideal._fitting.projection import nearest_points
 from polyideal._results.fitted import FittedPolynomial
@@ -28,10 +30,8 @@ from polyideal._results.law import Law
 from polyideal._results.law_set import LawSet
 from polyideal._terms.library import MAX_TERMS, Library, check_library
 
-_MOST_POINTS = 1_000_000
-_BATCH, _EMPTY_BATCHES = 500, 4  # sampling gives up if so many batches of starts yield no point
-_MOST_COUNTED = 10**6  # terms, for the Hilbert function of an exact ideal
-_MOST_COMPARED = 500  # terms, in a test of containment
+_MOST_POINTS = 1_000_000  # of a sample, and terms that the Hilbert function of an exact ideal counts
+_BATCH, _EMPTY_BATCHES = 200, 10  # sampling gives up if so many batches of starts yield no point
 _SHOWN_TERMS = 6
 
 
@@ -58,6 +58,7 @@ class Variety(LawSet):
         """
         if check_integer("n", n, least=0) > _MOST_POINTS:
             raise ValueError(f"n must be at most {_MOST_POINTS:,}, not {n:,}.")
+        self._warn_of_rules("sample")
         rng, parts = np.random.default_rng(check_integer("seed", seed, least=0)), self.components()
         points = np.vstack([part._drawn(-(-n // len(parts)), rng) for part in parts])
         if len(points) < n:
@@ -70,6 +71,7 @@ class Variety(LawSet):
         For projective points, how many homogeneous ones of exactly this degree are.
         """
         degree = check_integer("degree", degree, least=0)
+        self._warn_of_rules("hilbert_function")
         below = self._independent_up_to(degree - 1) if self._homogeneous and degree else 0
         return self._independent_up_to(degree) - below
 
@@ -90,6 +92,7 @@ class Variety(LawSet):
                 "Only laws whose coefficients are simple fractions can eliminate variables; call "
                 "find_relations on the other columns alone."
             )
+        self._warn_of_rules("eliminate")
         basis = eliminated(rational, kept, resolve_order("grevlex", range(len(kept))))
         labels = self._columns.labels
         columns = Columns.of(len(kept), [names[p] for p in kept], labels and [labels[p] for p in kept])
@@ -108,10 +111,12 @@ class Variety(LawSet):
 
     def to_singular(self) -> str:
         """A Singular script that defines the ring `R` and the ideal `I`, with the coefficients as printed."""
+        self._warn_of_rules("to_singular")
         return singular_script(*self._for_export())
 
     def to_macaulay2(self) -> str:
         """The same for Macaulay2."""
+        self._warn_of_rules("to_macaulay2")
         return macaulay2_script(*self._for_export())
 
     def plot(self, X: Any, ax: Any = None) -> Any:
@@ -121,17 +126,22 @@ class Variety(LawSet):
         a colour of its own. Otherwise it draws the first four laws as `law.plot` does, and returns an array
         with a row of axes for each.
         """
-        from polyideal._plots.zero_sets import drawn_columns, drawn_rows, plot_components
+        from polyideal._plots.zero_sets import DIMENSIONS, drawn_columns, drawn_rows, plot_components
 
         shown = drawn_columns(self._polynomials) if self._components else []
-        if len(shown) not in (2, 3):
+        if len(shown) not in DIMENSIONS:
             return super().plot(X, ax)
         rows = drawn_rows(self._points(X))
-        labels = [
-            ", ".join(law._text(UNICODE, _SHOWN_TERMS) for law in part.laws) for part in self._components
-        ]
-        members = [part._holds(rows) for part in self._components]
-        return plot_components(rows[:, shown], members, labels, [self._columns.names[p] for p in shown], ax)
+        members = {
+            ", ".join(law._text(UNICODE, _SHOWN_TERMS) for law in part.laws): part._holds(rows)
+            for part in self._components
+        }
+        return plot_components(rows[:, shown], members, [self._columns.names[p] for p in shown], ax)
+
+    def _warn_of_rules(self, method: str) -> None:
+        for law in self.laws[len(self._generators) :]:
+            text = law._text(TEXT, _SHOWN_TERMS)
+            warnings.warn(f"Skipped {text}: {method} uses polynomial laws alone.", stacklevel=3)
 
     def _on_columns(self, kept: list[int]) -> Self:
         """The result with whatever else it knows of each column cut down to those that are `kept`."""
@@ -139,22 +149,20 @@ class Variety(LawSet):
 
     def _at(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The (rows, laws) values, and the (rows, laws, columns) gradients."""
-        values, gradients = (
-            np.zeros((len(X), len(self._generators))),
-            np.zeros((len(X), len(self._generators), X.shape[1])),
-        )
+        values = np.zeros((len(X), len(self._generators)))
+        gradients = np.zeros((*values.shape, X.shape[1]))
         for number, law in enumerate(self._generators):
             values[:, number], gradients[:, number, law._positions] = law._equation.at(X[:, law._positions])
         return values, gradients
 
-    def _holds(self, X: np.ndarray, slack: float = 0.0) -> np.ndarray:
-        """For each row, whether it obeys all the laws, if each cell may also be off by this share."""
+    def _holds(self, X: np.ndarray) -> np.ndarray:
+        """For each row, whether it obeys all the laws, with leeway for the rounding of a projection."""
         holds, sizes = np.ones(len(X), dtype=bool), np.abs(self._box).max(axis=0)
         for law in self._generators:
             cells = X[:, law._positions]
             values, gradients = law._equation.at(cells)
             limits = law._equation.error.tolerances(cells, gradients)
-            holds &= np.abs(values) <= limits + slack * np.abs(gradients) @ sizes[law._positions]
+            holds &= np.abs(values) <= limits + FIT_ERROR * np.abs(gradients) @ sizes[law._positions]
         return holds
 
     def _drawn(self, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -162,11 +170,11 @@ class Variety(LawSet):
         (low, high), found, empty = self._box, np.empty((0, len(self._columns.names))), 0
         widths = high - low
         while len(found) < count and empty < _EMPTY_BATCHES:
-            points = rng.uniform(low, high, (min(2 * count + 20, _BATCH), len(low)))
+            points = rng.uniform(low, high, (_BATCH, len(low)))
             if self._generators:
                 points, converged = nearest_points(self._at, points, widths, widths, self._codimension)
-                is_inside = np.abs(points - points.clip(low, high)) <= 1e-9 * widths
-                points = points[converged & is_inside.all(axis=1) & self._holds(points, 1e-9)].clip(low, high)
+                is_inside = np.abs(points - points.clip(low, high)) <= FIT_ERROR * widths
+                points = points[converged & is_inside.all(axis=1) & self._holds(points)].clip(low, high)
             found, empty = np.vstack([found, points]), 0 if len(points) else empty + 1
         return found[:count]
 
@@ -184,7 +192,7 @@ class Variety(LawSet):
         width = len(self._columns.names)
         if not self._generators:
             return term_count(width, degree)
-        if (rational := self._rational_laws()) is not None and term_count(width, degree) <= _MOST_COUNTED:
+        if (rational := self._rational_laws()) is not None and term_count(width, degree) <= _MOST_POINTS:
             order = resolve_order("grevlex", range(width))
             inside = cut_basis(groebner_basis(rational, order), order, degree).inside
             return sum(sum(term) <= degree for term in inside)
@@ -194,32 +202,12 @@ class Variety(LawSet):
         top = max(
             d for d in range(degree, degree + (1 if is_noisy else 3)) if term_count(width, d) <= MAX_TERMS
         )
-        library = Library.up_to(max(top, 1), Scaling.identity(width))
-        laws, error = self._coefficients(library, self._box)
-        return hilbert_function(library, laws, degree, error)
-
-    def _coefficients(self, library: Library, box: np.ndarray) -> tuple[list[np.ndarray], float]:
-        """The laws that the library can hold, and their noise, in the units that make the box [-1, 1]."""
-        widths = np.ptp(box, axis=0) / 2
-        scaling = Scaling(box.mean(axis=0), np.where(widths > 0, widths, 1))
-        laws = [law for law in self._generators if law._degree <= library.degree]
-        vectors = (
-            library.coefficients(scaling.inverse().to_user_units(law._fitted.coefficients)) for law in laws
-        )
+        library, widths = Library.up_to(max(top, 1), Scaling.identity(width)), np.ptp(self._box, axis=0) / 2
+        scaling = Scaling(self._box.mean(axis=0), np.where(widths > 0, widths, 1))
+        laws = (law._fitted.coefficients for law in self._generators if law._degree <= library.degree)
+        vectors = [library.coefficients(scaling.inverse().to_user_units(law)) for law in laws]
         error = max(np.max(law._error.additive / scaling.scale) for law in self._generators)
-        return [vector / np.abs(vector).max() for vector in vectors], float(error)
-
-    def _lies_in(self, other: Self) -> bool:
-        """Whether the other's laws follow from its own, by their multiples of at most one degree more."""
-        width, highest = len(self._columns.names), max(law._degree for law in other.laws)
-        degree = highest + (term_count(width, highest + 1) <= _MOST_COMPARED)
-        if not self._generators or term_count(width, degree) > MAX_TERMS:
-            return False
-        library = Library.up_to(degree, Scaling.identity(width))
-        both = np.vstack([self._box, other._box])
-        box = np.array([both.min(axis=0), both.max(axis=0)])
-        (own, error), (theirs, _) = (each._coefficients(library, box) for each in (self, other))
-        return all_follow(library, theirs, own, error)
+        return hilbert_function(library, [each / np.abs(each).max() for each in vectors], degree, error)
 
     def _consequence(self, polynomial: Polynomial, kept: list[int], columns: Columns) -> Law:
         """A law in the `kept` columns that follows from the laws. It inherits their errors and doubts."""

@@ -18,11 +18,6 @@ class Spectrum(NamedTuple):
     distances: np.ndarray  # ascending
     polynomials: np.ndarray  # with uncorrelated values, and uncorrelated gradients
 
-    @property
-    def gaps(self) -> np.ndarray:
-        """The ratio of the next distance to each distance."""
-        return np.r_[self.distances[1:], np.inf] / (self.distances + 1e-300)
-
 
 def spectrum(design: Design, basis: np.ndarray | None = None) -> Spectrum:
     """The stationary values of the distance over the span of `basis`, by default the whole space."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
@@ -34,24 +33,25 @@ _GAP = 1e5
 _PRUNING_GROWTH = 4.0  # terms are dropped while the residual grows by less than this factor
 
 
-class _ColumnFit(NamedTuple):
-    """The least-squares fit of the column at `place` by those at `support`. All the columns have length 1."""
+class _ColumnFit:
+    """The least-squares fit of the last of some `columns` by the others. All of them have length 1."""
 
-    place: int
-    support: np.ndarray
-    coefficients: np.ndarray
-    triangle: np.ndarray  # the QR factor of the support
-    residual: float
+    def __init__(self, columns: np.ndarray, factor: np.ndarray) -> None:
+        """`factor` is the square QR factor of those columns."""
+        self.columns, self.factor, self.triangle = columns, factor, factor[:-1, :-1]
+        self.coefficients = linalg.solve_triangular(self.triangle, factor[:-1, -1], check_finite=False)
+        self.length = float(np.hypot(1, np.linalg.norm(self.coefficients)))
+        self.residual = float(abs(factor[-1, -1])) / self.length  # beside the size of the terms
 
-    @property
-    def relative_residual(self) -> float:
-        return self.residual / float(np.hypot(1, np.linalg.norm(self.coefficients)))
+    def without(self, places: np.ndarray) -> "_ColumnFit":
+        factor = np.linalg.qr(np.delete(self.factor, places, axis=1), mode="r")
+        return _ColumnFit(np.delete(self.columns, places), np.asarray(factor))
 
 
 def float_laws(
     X: np.ndarray, scaling: Scaling, order: TermOrder, max_degree: int, most_terms: int
 ) -> tuple[list[Estimate], int]:
-    """The laws in scaled coordinates, leading term first, and the degree up to which all were found."""
+    """The laws in scaled coordinates, and the degree up to which all were found."""
     variables = X.shape[1]
     rounded = np.round(np.arcsinh(scaling.apply(X)), _LEVEL_DIGITS)
     distinct = np.random.default_rng(0).permutation(np.unique(rounded, axis=0, return_index=True)[1])
@@ -66,8 +66,8 @@ def float_laws(
         rows = distinct[: len(terms) + _SPARE_ROWS]
         values, lengths = _unit_columns(X[rows], terms, scaling)
         is_noise = partial(_is_noise, terms=terms, lengths=lengths, X=X[rows], scaling=scaling)
-        kept, fits = _split(_triangle(values), len(inside), is_noise)
-        estimates = (_estimate(fit, terms, lengths) for fit in fits if len(fit.support) < len(rows))
+        kept, fits = _split(np.asarray(np.linalg.qr(values, mode="r")), len(inside), is_noise)
+        estimates = (_estimate(fit, terms, lengths) for fit in fits)
         laws += [law for law in estimates if holds(law, X, scaling)]
         if len(kept) + len(fits) < len(terms):
             return laws, degree - 1
@@ -118,35 +118,21 @@ def _split(
 
     It stops early if the points run out, or if rounding no longer tells the columns apart.
     """
-    size = len(factor)
-    known = max(known, _independent_columns(factor))
-    if known == factor.shape[1]:
-        return list(range(known)), []
-    basis, triangle = np.eye(size), np.zeros((size, size), order="F")
-    triangle[:known, :known] = factor[:known, :known]
-    kept, dependent = list(range(known)), []
-    for place in range(known, factor.shape[1]):
-        rank, rest = len(kept), factor[:, place].copy()
-        projection = np.zeros(rank)
-        for _ in range(2):  # Gram-Schmidt is accurate if it is done twice
-            step = basis[:rank] @ rest
-            projection, rest = projection + step, rest - step @ basis[:rank]
-        coefficients = linalg.solve_triangular(triangle[:rank, :rank], projection, check_finite=False)
-        fit = _ColumnFit(
-            place, np.array(kept), coefficients, triangle[:rank, :rank], float(np.linalg.norm(rest))
-        )
-        vanishes = fit.relative_residual <= _ROUNDING
-        if rank == size or (vanishes and is_noise(fit)):
+    rank, columns, dependent = max(known, _independent_columns(factor)), np.arange(factor.shape[1]), []
+    while rank < min(factor.shape):
+        fit = _ColumnFit(columns[: rank + 1], factor[: rank + 1, : rank + 1])
+        vanishes = fit.residual <= _ROUNDING
+        if vanishes and is_noise(fit):
             break
-        if vanishes and _stands_out(short := _pruned(factor, fit)):
+        if vanishes and _stands_out(short := _pruned(fit)):
             dependent.append(short)
-        elif fit.relative_residual > _RESOLVED:
-            basis[rank], triangle[:rank, rank] = rest / fit.residual, projection
-            triangle[rank, rank] = fit.residual
-            kept.append(place)
+            columns = np.delete(columns, rank)
+            factor = linalg.qr_delete(np.eye(len(factor)), factor, rank, which="col", check_finite=False)[1]
+        elif fit.residual > _RESOLVED:
+            rank += 1
         else:
             break
-    return kept, dependent
+    return columns[:rank].tolist(), dependent
 
 
 def _independent_columns(factor: np.ndarray) -> int:
@@ -157,51 +143,29 @@ def _independent_columns(factor: np.ndarray) -> int:
     return int(np.argmin(np.r_[relative_residuals > _ROUNDING, False]))
 
 
-def _fit(factor: np.ndarray, place: int, support: np.ndarray) -> _ColumnFit:
-    joint = _triangle(factor[:, [*support, place]])
-    triangle = joint[:-1, :-1]
-    coefficients = linalg.solve_triangular(triangle, joint[:-1, -1]) if len(support) else np.zeros(0)
-    return _ColumnFit(place, support, coefficients, triangle, float(abs(joint[-1, -1])))
-
-
-def _pruned(factor: np.ndarray, fit: _ColumnFit) -> _ColumnFit:
+def _pruned(fit: _ColumnFit) -> _ColumnFit:
     """Drop the needless terms: all that seem so at once, or failing that the weaker half of them."""
-    allowed = _PRUNING_GROWTH * max(fit.relative_residual, _EPSILON)
-    while len(fit.support):
+    allowed = _PRUNING_GROWTH * max(fit.residual, _EPSILON)
+    while True:
         # Dropping one term adds its cost to the residual, in quadrature.
         costs = np.abs(fit.coefficients) / np.linalg.norm(_inverse(fit.triangle), axis=1)
-        weakest = np.argsort(costs)
-        count = int(np.sum(costs <= allowed * np.hypot(1, np.linalg.norm(fit.coefficients))))
-        while (
-            count
-            and (fewer := _fit(factor, fit.place, fit.support[np.sort(weakest[count:])])).relative_residual
-            > allowed
-        ):
+        count = int(np.sum(costs <= allowed * fit.length))
+        while count and (fewer := fit.without(np.argsort(costs)[:count])).residual > allowed:
             count //= 2
         if not count:
-            break
+            return fit
         fit = fewer
-    return fit
 
 
 def _stands_out(fit: _ColumnFit) -> bool:
-    next_best = linalg.svdvals(fit.triangle)[-1] if len(fit.support) else 1.0
-    return bool(next_best >= _GAP * max(fit.relative_residual, _EPSILON))
+    return bool(linalg.svdvals(fit.triangle).min(initial=1) >= _GAP * max(fit.residual, _EPSILON))
 
 
 def _estimate(fit: _ColumnFit, terms: Sequence[Term], lengths: np.ndarray) -> Estimate:
     """Rounding errors need not average out over the rows, so the whole residual counts as the error."""
-    places = [fit.place, *fit.support]
-    error = max(fit.residual, _EPSILON * float(np.linalg.norm(fit.coefficients)))
-    errors = np.vstack([np.zeros(len(fit.support)), error * _inverse(fit.triangle)])
-    matrix = np.column_stack([np.r_[1, -fit.coefficients], errors]) * (
-        lengths[fit.place] / lengths[places, None]
-    )
-    return Estimate.of_matrix([terms[place] for place in places], matrix)
-
-
-def _triangle(matrix: np.ndarray) -> np.ndarray:
-    return np.asarray(np.linalg.qr(matrix, mode="r"))
+    errors = max(fit.residual, _EPSILON) * fit.length * _inverse(fit.triangle)
+    matrix = np.column_stack([np.r_[-fit.coefficients, 1], np.pad(errors, [(0, 1), (0, 0)])])
+    return Estimate.of_matrix([terms[place] for place in fit.columns], matrix / lengths[fit.columns, None])
 
 
 def _inverse(triangle: np.ndarray) -> np.ndarray:

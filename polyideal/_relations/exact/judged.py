@@ -1,6 +1,7 @@
 """Of the polynomials that vanish on a table, keep the fewest that the judge accepts and that generate all."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -10,17 +11,19 @@ import numpy as np
 from polyideal._algebra.exact.groebner import to_flint_polynomial
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term
+from polyideal._evidence.conventions import FIT_ERROR
 from polyideal._evidence.ideal_membership import codimension, minimal_generators
 from polyideal._evidence.judge import Context
 from polyideal._evidence.zero_sets import ShapeJudgement, Surroundings
-from polyideal._relations.polynomials import JudgedPolynomial, expression_of
+from polyideal._relations.conversion import Subtable
+from polyideal._relations.polynomials import expression_of
 from polyideal._results.fitted import FittedPolynomial, as_polynomials
+from polyideal._results.law import Law
 from polyideal._terms.gradients import Gradients
 from polyideal._terms.term_table import term_matrix
 
 _JUDGED_ROWS, _RANKED_ROWS = 1000, 40
 _LEAST_COMPONENT = 0.1  # of the rows
-_FACTOR_ERROR = 1e-9  # of a factor or a product, beside its terms
 _CANCELLED = 1e-14  # a value this small beside its terms is the rounding of their sum
 
 
@@ -68,7 +71,7 @@ class Proposal:
             parts = term_matrix(X, tuple(factor), Scaling.identity(X.shape[1])) * np.array(
                 [*factor.values()], float
             )
-            vanishes.append(np.abs(parts.sum(axis=1)) <= _FACTOR_ERROR * np.abs(parts).sum(axis=1))
+            vanishes.append(np.abs(parts.sum(axis=1)) <= FIT_ERROR * np.abs(parts).sum(axis=1))
         alone = np.sum(np.array(vanishes) & (np.sum(vanishes, axis=0) == 1), axis=1)
         return bool(alone.min() > _LEAST_COMPONENT * len(X))
 
@@ -85,17 +88,14 @@ class Proposal:
         values = np.where(cancelled, 0.0, values)
         return values, gradients / scaling.scale
 
-    def judgement(self, companion: ShapeJudgement | None = None) -> ShapeJudgement:
-        constants, expression = self.fitted.rationals.count(None), expression_of(self.fitted)
-        return self._table.surroundings.judge(*self.at_rows, constants, expression, companion=companion)
-
     @cached_property
-    def alone(self) -> ShapeJudgement:
-        return self.judgement()
+    def verdict(self) -> ShapeJudgement:
+        constants, expression = self.fitted.rationals.count(None), expression_of(self.fitted)
+        return self._table.surroundings.judge(*self.at_rows, constants, expression)
 
     @property
     def is_law(self) -> bool:
-        return not self.alone.errors.model.is_noisy and self.alone.is_law
+        return not self.verdict.errors.model.is_noisy and self.verdict.is_law
 
 
 class ExactTable:
@@ -109,29 +109,28 @@ class ExactTable:
         some = self.X[np.random.default_rng(0).permutation(len(self.X))[:_JUDGED_ROWS]]
         return Surroundings(some, some, None, Context())
 
-    def generators(self, proposals: list[Proposal], *, unions: bool) -> list[Proposal]:
-        """Products are laws only of a union of varieties, in which they tie all the columns.
+    def generators(self, proposals: list[Proposal], tied: set[int] | None) -> list[Proposal]:
+        """Products are laws only of a union of varieties, which must tie the columns in `tied`.
 
-        Beside a law that uses a column of two values, they only repeat that law for each of the two cases.
+        None allows no union. Beside a law that uses a column of two values, products only repeat that law for
+        each of the two cases.
         """
         proposals = sorted(proposals, key=lambda each: each.length)
         laws = self._minimal([each for each in proposals if not each.is_product])
-        products = [each for each in proposals if unions and each.is_union]
-        used, width = {p for each in (*laws, *products) for p in each.fitted.positions}, self.X.shape[1]
-        if not (any(each.is_law for each in products) and len(used) == width):
+        products = [each for each in proposals if tied is not None and each.is_union]
+        has_flag = any(len(np.unique(self.X[:, p])) == 2 for p in _columns(laws))
+        if (
+            has_flag
+            or (tied or set()) - _columns(laws + products)
+            or not any(each.is_law for each in products)
+        ):
             return laws
-        if any(len(np.unique(self.X[:, p])) == 2 for law in laws for p in law.fitted.positions):
-            return laws
-        pairs = [each for each in proposals if each.lists_values and each.length[0] == 2]
-        whole = self._minimal(
-            [each for each in proposals if not each.is_product or each in (*products, *pairs)],
-            products + pairs,
-        )
+        exempt = products + [each for each in proposals if each.lists_values and each.length[0] == 2]
+        whole = self._minimal([each for each in proposals if not each.is_product or each in exempt], exempt)
         # All its quadrics are stated, as textbooks do, even if one follows by way of a higher degree.
         whole += [each for each in products if each.length[0] == 2 and each not in whole]
-        tied = {p for each in whole if each not in pairs for p in each.fitted.positions}
-        is_union = len(tied) == width and any(each in products for each in whole)
-        return whole if is_union and self.codimension(whole) < width else laws
+        is_union = any(each in products for each in whole) and self.codimension(whole) < self.X.shape[1]
+        return whole if is_union else laws
 
     def _minimal(self, proposals: list[Proposal], exempt: Sequence[Proposal] = ()) -> list[Proposal]:
         polynomials: list[dict[Term, Any]]
@@ -145,21 +144,20 @@ class ExactTable:
 
         return [proposals[place] for place in minimal_generators(polynomials, is_law)]
 
-    def judged(self, laws: list[Proposal]) -> list[JudgedPolynomial]:
-        best = max((law.alone for law in laws), key=lambda each: each.saving, default=None)
-        verdicts = [(law, law.alone if law.is_law else law.judgement(best)) for law in laws]
+    def judged(self, table: Subtable, laws: list[Proposal]) -> list[Law]:
+        """Those that the judge accepts, by themselves or else beside the best of them."""
+        best = max((law.verdict for law in laws), key=lambda each: each.saving, default=None)
         # The terms of a product cancel, so floats meet it less closely than its slopes suggest.
-        width, steps = self.X.shape[1], _FACTOR_ERROR * self.scaling.scale * np.any(self.X % 1, axis=0)
-        return [
-            JudgedPolynomial(
-                law.fitted,
-                self.scaling,
-                verdict.errors.model.widened(verdict.columns, width).with_steps(steps * law.is_product),
-                tuple(verdict.doubts_of_shape(np.inf)),
-            )
-            for law, verdict in verdicts
-            if verdict.is_law
-        ]
+        steps, accepted = FIT_ERROR * self.scaling.scale * np.any(self.X % 1, axis=0), []
+        for law in laws:
+            verdict = law.verdict if law.is_law else replace(law.verdict, companion=best)
+            if verdict.is_law:
+                errors, doubts = (
+                    verdict.model.with_steps(steps * law.is_product),
+                    verdict.doubts_of_shape(np.inf),
+                )
+                accepted.append(table.law(law.fitted, self.scaling, errors, doubts=tuple(doubts)))
+        return accepted
 
     def codimension(self, laws: list[Proposal]) -> int:
         if not laws:
@@ -170,3 +168,7 @@ class ExactTable:
         gradients = gradients * np.where(cells > 0, cells, self.scaling.scale)[:, None]
         gradients /= np.abs(gradients).max(axis=2, keepdims=True) + 1e-300
         return codimension(np.linalg.matrix_rank(gradients, tol=1e-8))
+
+
+def _columns(laws: list[Proposal]) -> set[int]:
+    return {position for law in laws for position in law.fitted.positions}

@@ -21,17 +21,17 @@ _SMALL_NUMBER = 16  # a coefficient may be this large, however small the points 
 
 
 def rational_laws(
-    points: RationalPoints, order: TermOrder, max_degree: int, most_terms: int
+    points: RationalPoints, order: TermOrder, max_degree: int, most_terms: int, *, pairs: bool
 ) -> tuple[list[Polynomial], int]:
     """The laws, and the degree up to which all were found.
 
-    Where the points or `most_terms` run out before `max_degree`, each column that is in no law is searched
-    further, paired with each other column. If the points are few even for a pair, one of its columns may
+    Where the points or `most_terms` run out before `max_degree`, `pairs` searches each column that is in no
+    law further, paired with each other column. If the points are few even for a pair, one of its columns may
     still be a polynomial in the other.
     """
     laws, degree = _search(points, order, max_degree, most_terms)
     highest = min(max_degree, _PAIR_DEGREE)
-    if degree < highest and 1 < points.variables <= _MOST_PAIRED_COLUMNS:
+    if pairs and degree < highest and 1 < points.variables <= _MOST_PAIRED_COLUMNS:
         explained = {column for law in laws for term in law for column, power in enumerate(term) if power}
         for pair in combinations(range(points.variables), 2):
             if explained.issuperset(pair):

@@ -1,13 +1,13 @@
 """Turn dense polynomials into short laws in the user's units, and have those judged."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from fractions import Fraction
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from polyideal._algebra.scaling import Scaling
 from polyideal._evidence.column_noise import Noise, estimate_noise
+from polyideal._evidence.conventions import EXACT_STRAYS
 from polyideal._evidence.zero_sets import ShapeJudgement
 from polyideal._fitting.distance import taubin_distance
 from polyideal._fitting.estimate import Estimate
@@ -20,14 +20,11 @@ from polyideal._search.spectrum import spectrum
 from polyideal._terms.design import Design
 
 _FIT_CELLS = 4_000_000  # rows times terms times laws, in the final fit
-_WEIGHT_FLOOR = (
-    0.2  # this share of the mean variance is added to each row's, so that singular points decide no fit
-)
+_WEIGHT_FLOOR = 0.2  # of the mean variance is added to each row's, so that singular points decide no fit
 _FEW_COLUMNS = 3  # among more, each column must earn its place in a law
 
 
-@dataclass(frozen=True, eq=False)
-class Generator:
+class Generator(NamedTuple):
     degree: int
     polynomial: np.ndarray  # in standard units
     fitted: FittedPolynomial
@@ -35,61 +32,53 @@ class Generator:
 
 
 def short_laws(
-    sample: ShapeSample, degree: int, dense: np.ndarray, multiples: np.ndarray, verdicts: list[ShapeJudgement]
+    sample: ShapeSample,
+    degree: int,
+    dense: np.ndarray,
+    multiples: np.ndarray,
+    verdicts: list[ShapeJudgement],
+    companion: ShapeJudgement,
 ) -> Iterator[Generator]:
     """Write each of the `dense` polynomials with few terms, by adding the others and the known `multiples`.
 
-    `verdicts` holds the judgement of each, and lastly of the best law of the ideal so far.
+    `verdicts` holds the judgement of each, and `companion` that of the best law of the ideal so far.
     """
-    block, count = dense, dense.shape[1]
-    holds = np.all([~verdict.errors.strays for verdict in verdicts[:count]], axis=0)
-    points, design = sample.points[holds], _fit_design(sample, degree, dense, holds)
-    error = max(taubin_distance(*design.at(block, points)).max(), sample.rounding)
-    if (
-        error > sample.rounding
-    ):  # many terms on few rows come closer than the noise, which the judge allows for
-        error = max(error, verdicts[0].distance)
-    noise = estimate_noise(*design.at(block, points), sample.scaling.scale, sample.proportions)
-    if count == 1 and error > sample.rounding:
-        design = _weighted(design, block, noise)
-    # Errors that drift or follow a pattern do not average out.
-    inflation = 1 + (verdicts[0].inflation ** 2 - 1) * len(design.points) / len(points)
-    fit, pruner = (
-        ImplicitFit(design, noise, sample.rounding, inflation),
-        Pruner(design, sample.scaling, count, homogeneous=sample.is_projective),
+    holds = ~np.any([verdict.errors.strays for verdict in verdicts], axis=0)
+    design, at_points = _fit_design(sample, degree, dense, holds), sample.design(degree).at(dense)
+    at_points = at_points[0][holds], at_points[1][holds]
+    error = max(taubin_distance(*at_points).max(), sample.rounding)
+    is_noisy, noise = (
+        error > sample.rounding,
+        estimate_noise(*at_points, sample.scaling.scale, sample.proportions),
     )
-    block = pruner.in_few_columns(block, multiples)
-    for place in range(count):
-        others = np.hstack([multiples, np.delete(block, place, axis=1)])
-        pruned = pruner.shortest(fit, block[:, place], others, error)
-        if taubin_distance(*design.at(pruned.estimate.coefficients[:, None], points)).item() > 2 * error:
-            # The errors were too large for Wald's tests, so the law keeps all its terms.
-            pruned = pruner.unpruned(fit, block[:, place].copy())
-        polynomial = block[:, place] = pruned.estimate.coefficients * pruner.divisors(pruned.kept)
-        fitted = _in_user_units(pruned, pruner, sample.scaling)
-        rounded = fitted.rationalized()
-        judgement = sample.judge(
-            degree,
-            polynomial,
-            noise.variances * (error > sample.rounding),
-            rounded.rationals.count(None),
-            expression=expression_of(rounded),
-            gains=_gains(pruned, pruner) if len(fitted.positions) > _FEW_COLUMNS else (),
-            companion=verdicts[-1],
-            isolation=verdicts[0].isolation,
+    if len(verdicts) == 1 and is_noisy:
+        design = _weighted(design, dense, noise)
+    # Errors that drift or follow a pattern do not average out.
+    inflation = 1 + (verdicts[0].inflation ** 2 - 1) * len(design.points) / holds.sum()
+    fit = ImplicitFit(design, noise, sample.rounding, inflation)
+    pruner = Pruner(design, sample.scaling, len(verdicts), homogeneous=sample.is_projective)
+    for pruned in pruner.short_basis(fit, dense, multiples, error):
+        polynomial, fitted = (
+            pruned.estimate.coefficients,
+            _in_user_units(pruned, pruner, sample.scaling.scale),
         )
-        yield Generator(degree, polynomial, fitted, judgement)
+        rounded = fitted.rationalized()
+        constants, variances = rounded.rationals.count(None), noise.variances * is_noisy
+        verdict = sample.judge(degree, polynomial, variances, constants, expression_of(rounded))
+        gains = _gains(pruned, pruner) if len(fitted.positions) > _FEW_COLUMNS else ()
+        verdict = replace(verdict, gains=gains, companion=companion, isolation=verdicts[0].isolation)
+        yield Generator(degree, polynomial, fitted, verdict)
 
 
 def _fit_design(sample: ShapeSample, degree: int, dense: np.ndarray, holds: np.ndarray) -> Design:
-    """The rows that hold, and as many more as the fit can afford that are no further off than those."""
+    """The rows that hold. If nearly all do, as many more as the fit can afford that are no further off."""
     library = sample.design(degree).library
-    rows = sample.fit_rows[: max(_FIT_CELLS // dense.size, sample.count)]
-    points = sample.scaling.apply(sample.X[rows])
+    count = _FIT_CELLS // dense.size * (holds.mean() > 1 - EXACT_STRAYS)
+    points = sample.scaling.apply(sample.X[sample.fit_rows[: max(count, sample.count)]])
     sizes = np.abs(library.values(points) @ dense)
-    kept = np.all(sizes <= 1.5 * sizes[: sample.count][holds].max(axis=0), axis=1)
+    kept = np.all(sizes <= 2 * sizes[: sample.count][holds].max(axis=0), axis=1)
     kept[: sample.count] = holds
-    return Design(library, points[kept if holds.mean() > 0.99 else np.flatnonzero(holds)])
+    return Design(library, points[kept])
 
 
 def _weighted(design: Design, law: np.ndarray, noise: Noise) -> Design:
@@ -101,7 +90,9 @@ def _weighted(design: Design, law: np.ndarray, noise: Noise) -> Design:
     values, gradients = design.at(law)
     expected = gradients**2 @ noise.variances
     floor = _WEIGHT_FLOOR * expected.mean()
-    nearest = design.points - values / (expected + floor / 20) * gradients[:, 0] * noise.variances
+    nearest = (
+        design.points - values / (expected + floor * _WEIGHT_FLOOR**2) * gradients[:, 0] * noise.variances
+    )
     expected = design.at(law, nearest)[1][:, 0] ** 2 @ noise.variances
     return design.weighted(np.sqrt(floor / (expected + floor)))
 
@@ -112,28 +103,19 @@ def _gains(pruned: Pruned, pruner: Pruner) -> list[float]:
     def distance(kept: np.ndarray) -> float:
         return spectrum(pruner.design, pruner.basis(~kept)).distances[0] if kept.any() else np.inf
 
-    own = distance(pruned.kept) + 1e-300
-    uses = (pruner.exponents > 0).T
-    return [distance(pruned.kept & ~column) / own for column in uses if np.any(column & pruned.kept)]
+    own = distance(pruned.kept) + np.finfo(float).tiny
+    return [distance(pruned.kept & ~column) / own for column in pruner.uses if np.any(column & pruned.kept)]
 
 
-def _in_user_units(pruned: Pruned, pruner: Pruner, scaling: Scaling) -> FittedPolynomial:
-    """Make the polynomial monic, and expand it in the user's units."""
-    kept, leading = pruned.kept, np.flatnonzero(pruned.kept)[-1]
-    present = pruner.divisors(kept)
-    scaled = pruned.estimate.matrix[present]
-    scaled /= scaled[-1, 0]
-    # The leading coefficient is now exact, and its error passes to the others.
-    scaled[:, 1:] -= np.outer(scaled[:, 0], scaled[-1, 1:])
-    with np.errstate(all="ignore"):
-        units = np.prod(scaling.scale ** (pruner.exponents[leading] - pruner.exponents[kept]), axis=1)
-        user = units[:, None] * (pruner.expansion[np.ix_(kept, present)] @ scaled)
-        size = np.prod(scaling.scale ** pruner.exponents[leading])
-    if not (np.isfinite(user).all() and 1e-300 < size < 1e300 and user[:, 0].all()):
-        raise ValueError("A relation's coefficients overflow in these units; rescale the columns.")
+def _in_user_units(pruned: Pruned, pruner: Pruner, scale: np.ndarray) -> FittedPolynomial:
+    """Expand the polynomial in the user's units, and make it monic."""
+    kept, present = pruned.kept, pruner.divisors(pruned.kept)
     terms, scaled_terms = (tuple(map(tuple, pruner.exponents[mask].tolist())) for mask in (kept, present))
-    return FittedPolynomial(
-        Estimate.of_matrix(terms, user),
-        Estimate.of_matrix(scaled_terms, scaled * size),
-        (*[None] * (len(terms) - 1), Fraction(1)),
-    )
+    scaled = Estimate.of_matrix(scaled_terms, pruned.estimate.matrix[present])
+    with np.errstate(all="ignore"):
+        units = np.prod(scale ** np.array(terms), axis=1, keepdims=True)
+        user = Estimate.of_matrix(terms, pruner.expansion[np.ix_(kept, present)] @ scaled.matrix / units)
+        fitted = FittedPolynomial(user, scaled, (None,) * len(terms)).divided(-1)
+    if not (np.isfinite(fitted.estimate.matrix).all() and fitted.estimate.coefficients.all()):
+        raise ValueError("A relation's coefficients overflow in these units; rescale the columns.")
+    return fitted

@@ -1,17 +1,17 @@
 """The points on which the search runs: distinct rows in standard units, and not too many of them."""
 
 from functools import cache, cached_property
-from typing import Any
 
 import numpy as np
 
+from polyideal._algebra.expressions import Sum
 from polyideal._algebra.scaling import Scaling
 from polyideal._evidence.judge import Context
 from polyideal._evidence.settings import setting_labels
 from polyideal._evidence.zero_sets import ShapeJudgement, Surroundings
 from polyideal._terms.design import Design
 
-_SEARCH_ROWS = 1500
+SEARCH_ROWS = 1500
 # Repeats of a setting show the noise, but would outweigh the other rows. So the settings share this many
 # rows, and each keeps at least a few.
 _REPEATED_ROWS, _ROWS_PER_SETTING = 300, 3
@@ -34,7 +34,7 @@ class ShapeSample:
         # The columns are ranked by a statistic of their shape, which no change of units affects.
         ranking = np.argsort(np.mean(np.exp(np.sin(Scaling.standard(X).apply(X))), axis=0))
         rng, ordered = np.random.default_rng(0), np.lexsort(X[:, ranking].T)
-        self._population = X[rng.permutation(ordered)[: 2 * _SEARCH_ROWS]]
+        self._population = X[rng.permutation(ordered)[: 2 * SEARCH_ROWS]]
         rows = rng.permutation(ordered[np.r_[True, np.diff(X[ordered], axis=0).any(axis=1)]])
         labels = setting_labels(X[rows])
         self.largest_setting = np.sort(rows[labels == np.bincount(labels).argmax()])
@@ -48,12 +48,13 @@ class ShapeSample:
         self._reach = _reach(self.scaling.apply(X[rows]))
         bulk = self._in_bulk(X[rows])
         self.fit_rows = rows[bulk]  # numbers of rows of X, in random order
-        self.rows = self.fit_rows[:_SEARCH_ROWS]
+        self.rows = self.fit_rows[:SEARCH_ROWS]
         self.points = self.scaling.apply(X[self.rows])
         self.count, self.variables = self.points.shape
-        self.settings = len(np.unique(labels[bulk][:_SEARCH_ROWS]))
+        self.settings = len(np.unique(labels[bulk][:SEARCH_ROWS]))
         self.design = cache(lambda degree: Design.up_to(degree, self.points))
-        self._everywhere = cache(
+        # On the rows of the surroundings.
+        self.everywhere = cache(
             lambda degree: Design(self.design(degree).library, self.scaling.apply(self.surroundings.rows))
         )
 
@@ -70,22 +71,23 @@ class ShapeSample:
         """The noise in standard units, if the user gave it for every column."""
         return None if self.noise is None or np.isnan(self.noise).any() else self.noise / self.scaling.scale
 
-    def everywhere(self, degree: int, polynomials: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The values and gradients on the rows of the surroundings, in standard units."""
-        return self._everywhere(degree).at(polynomials)
-
     def judge(
-        self, degree: int, polynomial: np.ndarray, variances: np.ndarray, fitted: int, **details: Any
+        self,
+        degree: int,
+        polynomial: np.ndarray,
+        variances: np.ndarray,
+        fitted: int,
+        expression: Sum | None = None,
     ) -> ShapeJudgement:
-        """The verdict on a polynomial in standard units. `details` go to `Surroundings.judge`.
+        """The verdict on a polynomial in standard units, with so many `fitted` constants.
 
         The residuals are those of its Hermite form, whose mean is zero under noise of these `variances`.
         """
         form = self.design(degree).library.blurred(polynomial[:, None], -variances)
-        values, gradients = (each[:, 0] for each in self.everywhere(degree, form))
+        values, gradients = (each[:, 0] for each in self.everywhere(degree).at(form))
         # What is left of an exact polynomial is the rounding of the fit, and not that of the table.
         values = np.where(np.abs(values) > self.rounding / 100 * np.abs(polynomial).sum(), values, 0.0)
-        return self.surroundings.judge(values, gradients / self.scaling.scale, fitted, **details)
+        return self.surroundings.judge(values, gradients / self.scaling.scale, fitted, expression)
 
 
 def _few_per_setting(labels: np.ndarray) -> np.ndarray:

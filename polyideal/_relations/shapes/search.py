@@ -1,58 +1,58 @@
 """Degree by degree, keep the polynomials that the judge accepts and that do not follow from earlier ones."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
 import numpy as np
 
 from polyideal._algebra.terms import term_count
+from polyideal._evidence.conventions import EXACT_STRAYS, FIT_ERROR, SAME_NOISE
 from polyideal._evidence.ideal_membership import codimension, normal_spaces, split_by_ideal
 from polyideal._evidence.zero_sets import ShapeJudgement, shared_errors
-from polyideal._relations.polynomials import JudgedPolynomial
-from polyideal._relations.shapes.proposals import ISOLATING_GAP, Tier, tiers, trimmed_rows
+from polyideal._relations.conversion import Subtable
+from polyideal._relations.shapes.proposals import ISOLATING_GAP, Tier, closest_tier, trimmed_rows
 from polyideal._relations.shapes.refit import Generator, short_laws
 from polyideal._relations.shapes.sample import ShapeSample
-from polyideal._search.spectrum import Spectrum, spectrum
+from polyideal._results.law import Law
+from polyideal._search.spectrum import RESOLVED, Spectrum, spectrum
 from polyideal._terms.design import Design
 from polyideal._terms.library import Library
 
 _RANKED_POINTS = 200
-_WITHIN_NOISE = 3.0
-_FIT_ERROR = 1e-9
 _CLEAR_WIN = 1.1  # savings are sampled, and a law times a factor that hardly varies saves about as much
 _SMALL_COMPONENT = 0.15  # a new law must fix a further direction on this share of the rows
 _TRIMMED_TERMS, _SETTINGS_PER_TRIMMED_TERM = 130, 4
-_MOST_FAILURES = 2  # after so many, the rest of a tier is not judged
-_REFITS, _REFITTED_SHARE = 3, 0.005  # a tier is fitted again while the rows that hold differ by this share
 
 
-def best_ideal(sample: ShapeSample, max_degree: int, max_terms: int) -> "IdealSearch":
+def best_ideal(table: Subtable, sample: ShapeSample, max_degree: int, max_terms: int) -> "IdealSearch":
     """A law with stray rows or a pattern may be one component of the shape, or a rough form of it.
 
     So the search is run again without strays and with half the pattern, and the better answer wins.
     """
-    found = IdealSearch(sample).run(max_degree, max_terms)
+    found = IdealSearch(table, sample).run(max_degree, max_terms)
     if all(_is_clean(law.judgement, 0.0) for law in found.laws):
         return found
     tolerance = max(law.judgement.pattern.share for law in found.laws) / 2
-    other = IdealSearch(sample, tolerance).run(max_degree, max_terms)
+    other = IdealSearch(table, sample, tolerance).run(max_degree, max_terms)
     return other if other.saving() > _CLEAR_WIN * max(found.saving(), 0) else found
 
 
 class IdealSearch:
-    """The state of the search on one sample, and in the end its result."""
+    """The state of the search on one sample of a table's columns, and in the end its result."""
 
-    def __init__(self, sample: ShapeSample, tolerance: float | None = None) -> None:
+    def __init__(self, table: Subtable, sample: ShapeSample, tolerance: float | None = None) -> None:
         """With a `tolerance` the search is strict: its laws have no strays, and no larger pattern."""
-        self.sample, self._strict, self._tolerance = sample, tolerance is not None, tolerance or 0.0
+        self.table, self.sample, self._tolerance = table, sample, tolerance
         self.laws: list[Generator] = []  # in ascending degree
         self.holds = np.ones(sample.count, dtype=bool)  # for each point, whether it obeys them all
         # For each degree from 1, the distances of the polynomials that do not follow from lower degrees.
         self.spectra: list[np.ndarray] = []
         self._ranks = np.zeros(min(sample.count, _RANKED_POINTS), dtype=int)  # of the laws' Jacobian
         self._accidents: list[np.ndarray] = []  # these vanish, but only because columns have few values
-        self._witnesses: list[ShapeJudgement] = []
+        self._witnesses: list[ShapeJudgement] = []  # the best verdict of each tier
+        self._rejected: list[tuple[int, float]] = []  # the degree and distance of each tier without a law
 
     def run(self, max_degree: int, max_terms: int) -> "IdealSearch":
         for degree in range(1, max_degree + 1):
@@ -77,21 +77,19 @@ class IdealSearch:
 
     def saving(self) -> float:
         """That of an average law, for each direction that is fixed."""
-        verdicts = [law.judgement for law in self.laws]
         saved = self._ranks.mean() * np.mean([each.saved for each in self._witnesses] or [0])
-        return float(saved - sum(each.price for each in verdicts))
+        return float(saved - sum(law.judgement.price for law in self.laws))
 
-    def judged(self) -> Iterator[JudgedPolynomial]:
+    def judged(self) -> Iterator[Law]:
         sample, scale = self.sample, self.sample.scaling.scale
-        models = [law.judgement.errors.model.widened(law.judgement.columns, len(scale)) for law in self.laws]
+        models = [law.judgement.model for law in self.laws]
         if self.laws and sample.noise is None:
             design = self._design(self.laws[-1].degree, self.holds)
             models = shared_errors(models, *design.at(np.transpose(self._padded(len(design)))), scale)
         for law, errors in zip(self.laws, models, strict=True):
             doubts = tuple(law.judgement.doubts_of_shape(self._nearest_other(law.degree)))
             fitted = law.fitted if errors.is_noisy else law.fitted.rationalized()
-            # The fit itself is good to about nine digits, which counts as rounding.
-            yield JudgedPolynomial(fitted, sample.scaling, errors.with_steps(_FIT_ERROR * scale), doubts)
+            yield self.table.law(fitted, sample.scaling, errors.with_steps(FIT_ERROR * scale), doubts=doubts)
 
     def _padded(self, terms: int) -> list[np.ndarray]:
         return [np.pad(law.polynomial, (0, terms - len(law.polynomial))) for law in self.laws]
@@ -100,7 +98,7 @@ class IdealSearch:
     def may_lack_generators(self) -> bool:
         """Whether a curve or surface of several equations has further polynomials within its noise."""
         nearest = self._nearest_other(self.laws[-1].degree) if self.codimension > 1 else np.inf
-        return nearest < _WITHIN_NOISE * self._distance
+        return nearest < SAME_NOISE * self._distance
 
     def _nearest_other(self, degree: int) -> float:
         """The distance of the closest polynomial within one degree of this that is no law."""
@@ -123,117 +121,121 @@ class IdealSearch:
         return max((law.judgement.distance for law in self.laws), default=0.0)
 
     def _extend(self, degree: int, closest: Spectrum, multiples: np.ndarray, basis: np.ndarray) -> bool:
-        """Add the first tier that holds laws, on all the rows so far or else on most. False if none does."""
-        sample = self.sample
+        """Add the laws of the closest tier, on all the rows so far or else on most. False if it has none."""
+        sample, rows = self.sample, self.holds.copy()
         if self.laws and sample.variables == 2:
             return False  # a curve in the plane has one equation
-        for tier in tiers(sample, self._design(degree, self.holds), closest):
-            if self._admit(degree, tier, self.holds, multiples, basis):
+        if tier := self._tier(degree, rows, basis, closest):
+            is_exact = tier.distances[0] <= sample.rounding
+            is_accident = is_exact and _only_interpolates(self._design(degree, rows), tier)
+            if not is_accident and self._admit(degree, tier, rows, multiples, basis):
                 return True
-            if tier.distances[0] <= sample.rounding:
+            if is_exact:
                 self._accidents += list(tier.polynomials.T)
                 return basis.shape[1] > tier.size + 1
         most_terms = min(_TRIMMED_TERMS, sample.settings / _SETTINGS_PER_TRIMMED_TERM)
-        if self._strict or len(basis) > most_terms or self.codimension == sample.variables - 1:
+        if self._tolerance is not None or len(basis) > most_terms or self.codimension == sample.variables - 1:
             return False
-        rows = trimmed_rows(sample, degree, basis, self.holds)
-        if rows is None or not (trimmed := self._first_tier(degree, rows, basis)):
+        near = trimmed_rows(self._design(degree, rows), basis, sample.rounding)
+        if near is None or near.mean() > 1 - EXACT_STRAYS:
             return False
-        return self._admit(degree, trimmed, rows, multiples, basis)
+        rows[self.holds] = near
+        tier = self._tier(degree, rows, basis)
+        return tier is not None and self._admit(degree, tier, rows, multiples, basis)
 
-    def _first_tier(self, degree: int, rows: np.ndarray, basis: np.ndarray) -> Tier | None:
+    def _tier(
+        self, degree: int, rows: np.ndarray, basis: np.ndarray, closest: Spectrum | None = None
+    ) -> Tier | None:
         design = self._design(degree, rows)
-        return next(tiers(self.sample, design, spectrum(design, basis)), None)
+        rejected = min((distance for own, distance in self._rejected if own < degree), default=np.inf)
+        return closest_tier(self.sample, design, closest or spectrum(design, basis), rejected)
 
     def _admit(
         self, degree: int, tier: Tier, rows: np.ndarray, multiples: np.ndarray, basis: np.ndarray
     ) -> bool:
         """Judge a tier that was fitted to these rows, shorten the best of it, and keep what is a law."""
-        if self._ranks_with(degree, tier, tier.polynomials) is None:
+        if self._ranks_with(degree, tier, tier.size) is None:
             return False
-        fitted = basis.shape[1] - tier.size
-        best = self._judge(degree, tier, 0, fitted, self._witnesses)
-        for step in range(0 if self._strict else _REFITS):
-            holds = self.holds & ~best.errors.strays
-            if np.mean(holds != rows) <= step * _REFITTED_SHARE or not (
-                refit := self._first_tier(degree, holds, basis)
-            ):
-                break
-            rows, tier, best = holds, refit, self._judge(degree, refit, 0, fitted, self._witnesses)
-        verdicts = self._laws_among(degree, tier, fitted, best)
-        dense = tier.polynomials[:, list(verdicts)]
-        if not verdicts or (ranks := self._ranks_with(degree, tier, dense)) is None:
+        best = self._judge(degree, tier, 0, basis, [])
+        holds = self.holds & ~best.errors.strays
+        if self._tolerance is None and np.any(holds != rows) and (refit := self._tier(degree, holds, basis)):
+            tier, best = refit, self._judge(degree, refit, 0, basis, [])
+        verdicts = self._leading_laws(degree, tier, basis, best)
+        if not verdicts and tier.distances[0] > self.sample.rounding:
+            self._rejected.append((degree, tier.distances[0]))
+        if not verdicts or (ranks := self._ranks_with(degree, tier, len(verdicts))) is None:
             return False
-        witness = max([*verdicts.values(), *self._witnesses], key=lambda each: each.saved)
-        shortened = short_laws(self.sample, degree, dense, multiples, [*verdicts.values(), witness])
-        laws = [law for law in islice(shortened, _MOST_FAILURES) if law.judgement.is_law]
-        laws += [law for law in shortened if law.judgement.is_law] if laws else []
+        dense, witness = tier.polynomials[:, : len(verdicts)], _best(verdicts + self._witnesses)
+        shortened = short_laws(self.sample, degree, dense, multiples, verdicts, witness)
+        # After two failures the rest are not worth shortening.
+        laws = [law for law in islice(shortened, 2) if law.judgement.is_law]
         if not laws:
+            self._rejected.append((degree, tier.distances[0]))
             return False
-        if len(laws) > 1 and np.mean(ranks > 1) < _SMALL_COMPONENT:
-            # A hypersurface has one equation. If several fit, the noise hides which is right.
+        laws += [law for law in shortened if law.judgement.is_law]
+        if (
+            len(laws) > 1
+            and np.mean(ranks > 1) < _SMALL_COMPONENT
+            and tier.gap_after(len(laws)) < ISOLATING_GAP
+        ):
+            # A hypersurface has one equation. If several barely fit, the noise hides which is right.
             laws = [min(laws, key=lambda law: law.judgement.price - law.judgement.saved)]
         self.laws, self._ranks = self.laws + laws, ranks.clip(max=len(self.laws) + len(laws))
-        self._witnesses.append(max(verdicts.values(), key=lambda each: each.saved))
-        for law in laws:
-            # Noise leaves a few rows outside any band, and those are no strays.
-            self.holds = self.holds & ~law.judgement.errors.strays
+        self._witnesses.append(_best(verdicts))
+        # Noise leaves a few rows outside any band, and those are no strays.
+        self.holds = self.holds & ~np.any([law.judgement.errors.strays for law in laws], axis=0)
         return True
 
     def _judge(
-        self, degree: int, tier: Tier, place: int, fitted: int, laws: list[ShapeJudgement]
+        self, degree: int, tier: Tier, place: int, basis: np.ndarray, earlier: list[ShapeJudgement]
     ) -> ShapeJudgement:
-        companion = max(laws, key=lambda each: each.saved, default=None)
-        return self.sample.judge(
-            degree,
-            tier.polynomials[:, place],
-            tier.variances,
-            fitted,
-            companion=companion,
-            isolation=tier.gap_after(tier.size),
-        )
+        known, fitted = earlier + self._witnesses, basis.shape[1] - tier.size
+        verdict = self.sample.judge(degree, tier.polynomials[:, place], tier.variances, fitted)
+        isolation = tier.gap_after(tier.size) if degree > 1 else 1.0
+        return replace(verdict, companion=_best(known) if known else None, isolation=isolation)
 
-    def _laws_among(
-        self, degree: int, tier: Tier, fitted: int, best: ShapeJudgement
-    ) -> dict[int, ShapeJudgement]:
-        """The verdicts on those that are laws, by place. Those without a pattern are preferred."""
-        if tier.size > _MOST_FAILURES:
-            ends = best, self._judge(degree, tier, tier.size - 1, fitted, [best, *self._witnesses])
-            if all(each.is_law and _is_clean(each, 0.0) for each in ends):
-                # Those between are judged once they have been shortened.
-                return dict.fromkeys(range(tier.size), max(ends, key=lambda each: each.distance))
-        verdicts: dict[int, ShapeJudgement] = {}
+    def _leading_laws(
+        self, degree: int, tier: Tier, basis: np.ndarray, best: ShapeJudgement
+    ) -> list[ShapeJudgement]:
+        """The verdicts on the tier's polynomials, up to the first that is no law."""
+        verdicts: list[ShapeJudgement] = []
         for place in range(tier.size):
-            known = [*verdicts.values(), *self._witnesses]
-            verdict = self._judge(degree, tier, place, fitted, known) if place else best
-            if verdict.is_law and (not self._strict or _is_clean(verdict, self._tolerance)):
-                verdicts[place] = verdict
-            elif place - len(verdicts) + 1 == _MOST_FAILURES:
+            if place > 1 and tier.gap_after(tier.size) > ISOLATING_GAP:
+                return verdicts + verdicts[-1:] * (tier.size - place)  # they are judged once they are short
+            verdict = self._judge(degree, tier, place, basis, verdicts) if place else best
+            # Beside a noisy law, a pattern is more likely the trace of a law of higher degree.
+            may_be_rough = not any(each.errors.model.is_noisy for each in verdicts + self._witnesses)
+            if not (verdict.is_law and (may_be_rough or verdict.is_isolated or not verdict.has_pattern)):
                 break
-        clean = {
-            place: verdict
-            for place, verdict in verdicts.items()
-            if verdict.is_isolated or not verdict.has_pattern
-        }
-        # Beside a noisy law, a pattern is more likely the trace of a law of higher degree.
-        is_rough = not any(each.errors.model.is_noisy for each in self._witnesses)
-        return clean or (verdicts if is_rough else {})
+            if self._tolerance is not None and not _is_clean(verdict, self._tolerance):
+                break
+            verdicts.append(verdict)
+        return verdicts
 
-    def _ranks_with(self, degree: int, tier: Tier, new: np.ndarray) -> np.ndarray | None:
-        """The ranks of the Jacobian with some polynomials of a tier added. None if those say nothing new."""
-        design, count = self.sample.design(degree), new.shape[1]
-        distance = max(self._distance, tier.distances[count - 1])
-        equations = partial(design.at, np.column_stack([*self._padded(len(design)), new]))
-        normals = normal_spaces(equations, design.points[:_RANKED_POINTS], distance)
-        ranks = (
-            np.rint(np.trace(normals, axis1=1, axis2=2)).astype(int).clip(self._ranks, normals.shape[1] - 1)
-        )
+    def _ranks_with(self, degree: int, tier: Tier, count: int) -> np.ndarray | None:
+        """The ranks of the Jacobian with so many polynomials of a tier. None if those say nothing new."""
+        design, distance = self.sample.design(degree), max(self._distance, tier.distances[count - 1])
+        polynomials = np.column_stack([*self._padded(len(design)), tier.polynomials[:, :count]])
+        normals = normal_spaces(partial(design.at, polynomials), design.points[:_RANKED_POINTS], distance)
+        ranks = np.rint(np.trace(normals, axis1=1, axis2=2)).astype(int)
+        ranks = ranks.clip(self._ranks, self.sample.variables - 1)
+        is_new = np.mean((ranks > self._ranks)[self.holds[:_RANKED_POINTS]]) > _SMALL_COMPONENT
         # A law may also cut away a component without points. On a short arc, a known law times a rational
         # function comes as close, but does not stand out.
-        stands_out = tier.gap_after(count) > ISOLATING_GAP
-        is_new = np.mean((ranks > self._ranks)[self.holds[:_RANKED_POINTS]]) > _SMALL_COMPONENT
         is_same_tier = self.laws and self.laws[-1].degree == degree and distance < 2 * self._distance
-        return ranks if is_new or ((stands_out or is_same_tier) and len(self.laws) > 1) else None
+        stands_out = is_same_tier or tier.gap_after(count) > ISOLATING_GAP
+        return ranks if is_new or (stands_out and len(self.laws) > 1) else None
+
+
+def _best(verdicts: list[ShapeJudgement]) -> ShapeJudgement:
+    return max(verdicts, key=lambda each: each.saved)
+
+
+def _only_interpolates(design: Design, tier: Tier) -> bool:
+    """Whether the columns that it uses have fewer distinct points than terms, so that some must vanish."""
+    slopes = np.mean(design.at(tier.polynomials)[1] ** 2, axis=(0, 1))
+    cells = design.points[:, slopes > RESOLVED * slopes.max()]
+    return len(np.unique(cells, axis=0)) < term_count(cells.shape[1], design.library.degree)
 
 
 def _of_top_degree(library: Library, basis: np.ndarray) -> np.ndarray:
@@ -245,4 +247,4 @@ def _of_top_degree(library: Library, basis: np.ndarray) -> np.ndarray:
 
 def _is_clean(verdict: ShapeJudgement, tolerance: float) -> bool:
     is_noise = verdict.is_isolated or not verdict.has_pattern or 0 < verdict.pattern.share < tolerance
-    return is_noise and verdict.errors.holds.mean() > 0.99
+    return is_noise and verdict.errors.holds.mean() > 1 - EXACT_STRAYS

@@ -125,7 +125,8 @@ def test_a_polynomial_that_only_follows_a_curve_says_so(curve):
 def test_a_short_arc_of_a_logarithm_is_no_conic(kind):
     rng = default_rng(0)
     price = rng.uniform(44, 70, 500)
-    assert all(law.doubts for law in find(noisy(rng, np.c_[price, np.log(price)], 1e-7).astype(kind)).laws)
+    laws = find(noisy(rng, np.c_[price, np.log(price)], 1e-7).astype(kind)).laws
+    assert all(law.doubts or law.equation.has(sympy.log, sympy.exp) for law in laws)
 
 
 @pytest.mark.parametrize("seed", [7004, 7153], ids=["half a sine", "logarithm"])
