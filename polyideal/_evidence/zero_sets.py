@@ -155,7 +155,7 @@ class ShapeJudgement(Judgement):
 
     @property
     def _witnesses(self) -> list["ShapeJudgement"]:
-        if self.companion is None:
+        if self.companion is None or self.drift[0]:  # a drifting law must beat the previous row by itself
             return [self]
         low, high = sorted(each.distance + limits.FIT_ERROR for each in (self, self.companion))
         return [self, self.companion] if high < limits.SAME_NOISE * low else [self]
@@ -187,11 +187,13 @@ class ShapeJudgement(Judgement):
 
     @property
     def is_isolated(self) -> bool:
-        return self.isolation > limits.ISOLATION
+        return self.isolation > limits.ISOLATION and self.contrast > limits.CLOSE_CONTRAST
 
     @property
     def _is_misfit(self) -> bool:
-        return super()._is_misfit and not self.is_isolated
+        """The power of a line would follow any random walk, so drift is no excuse for a monotone curve."""
+        is_excused = self.is_isolated or (self.drift[0] and self.contrast > limits.MIN_CONTRAST)
+        return self.pattern.share >= limits.MAX_PATTERN and not is_excused
 
     @property
     def inflation(self) -> float:

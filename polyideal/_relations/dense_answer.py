@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from polyideal._algebra.terms import term_count
-from polyideal._data.points import Summary
 from polyideal._evidence.conventions import DOUBLE_DIGITS_KEPT
 from polyideal._evidence.dimension import MOST_DIMENSIONS, own_dimension
 from polyideal._relations.conversion import Subtable
@@ -35,7 +34,7 @@ def dense_shapes(
     return find_shapes(table, rows, *_budget(table, max_degree), homogeneous=False), table
 
 
-def wide_shape(table: Subtable, rows: Rows, summary: Summary, max_degree: int | None) -> Shapes | None:
+def wide_shape(table: Subtable, rows: Rows, max_degree: int | None) -> Shapes | None:
     """The ideal of many columns that lie on a set of few dimensions, as the atoms of a molecule do.
 
     Short laws are slow to find among so many dependent columns, and add nothing unless a column was computed
@@ -50,7 +49,7 @@ def wide_shape(table: Subtable, rows: Rows, summary: Summary, max_degree: int | 
     shapes, curved = searched[0], [law for law in searched[0].laws if law._degree > 1]
     is_whole = width - shapes.pinned <= dimension and len(Answer(shapes.laws, 0).columns) == width
     is_plain = not any(law.doubts for law in shapes.laws) and not any(
-        gives_a_column(law, summary) for law in curved
+        gives_a_column(law, rows.X) for law in curved
     )
     return shapes if curved and is_whole and is_plain else None
 
@@ -99,7 +98,7 @@ def _coordinates(table: Subtable, rows: np.ndarray, short: list[Law]) -> Subtabl
     """As many of the eligible columns as are present together on at least half of the rows."""
     is_wide = len(table.positions) > NARROW_COLUMNS
     # A narrow table keeps a derived column, which may be in more equations, as those of a twisted cubic are.
-    products = (law for law in short if law._degree > 1 and not law.doubts)
+    products = (law for law in short if law._degree > 1 and not law.doubts and gives_a_column(law, rows))
     left_out = {law._solved_for for law in products if is_wide or law._error.kind == "rounding"}
     if is_wide:
         left_out |= {position for position in table.positions if has_common_value(rows[:, position])}

@@ -7,7 +7,6 @@ import numpy as np
 
 from polyideal._algebra.exact.groebner import follows_from
 from polyideal._algebra.scaling import Scaling
-from polyideal._data.points import Summary
 from polyideal._data.table import Table
 from polyideal._relations.conversion import Subtable
 from polyideal._relations.exact.find import find_exact_laws
@@ -44,7 +43,8 @@ def exact_answer(table: Table, searched: Subtable, max_degree: int | None) -> An
         is_final = (is_settled or is_whole) if width <= _NARROW_COLUMNS else (is_settled and is_whole)
     else:
         # Columns that were computed from others read better as short laws, each solved for its column.
-        is_derived = len(laws) == found.pinned and all(gives_a_column(law, summary) for law in laws)
+        box = np.array([summary.low, summary.high])
+        is_derived = len(laws) == found.pinned and all(gives_a_column(law, box) for law in laws)
         # The other searches would cut a whole ideal down to independent laws, which one column is not worth.
         is_settled |= len(laws) > found.pinned and len(found.columns) == width - 1
         is_final = is_settled and (not is_derived or max_degree is not None)
@@ -107,9 +107,9 @@ def _cells(table: Table, position: int, rows: np.ndarray) -> np.ndarray:
     return table.points.select([position]).take(rows)[:, 0] if is_text else cells
 
 
-def gives_a_column(law: Law, summary: Summary) -> bool:
-    """Whether it can be solved for a column by dividing by columns that do not pass through zero."""
-    terms, changes_sign = np.array(law._fitted.terms), (summary.low < 0) & (summary.high > 0)
+def gives_a_column(law: Law, X: np.ndarray) -> bool:
+    """Whether it can be solved for a column by dividing by columns that do not pass through zero in `X`."""
+    terms, changes_sign = np.array(law._fitted.terms), np.any(X < 0, axis=0) & np.any(X > 0, axis=0)
     divisors = (np.delete(terms[terms[:, p] > 0] * changes_sign, p, axis=1) for p in law._positions)
     return any(
         terms[:, p].max() == 1 and not each.any() for p, each in zip(law._positions, divisors, strict=True)

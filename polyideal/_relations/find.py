@@ -127,7 +127,7 @@ def _search(table: Table, triage: Triage, sample: Rows, max_degree: int | None) 
     exact = Answer([], 0) if is_noisy else _exact_laws(table, varied, rows, max_degree)
     if exact.is_final or not width:
         return _with_rules(exact, table, sample, triage)
-    if whole := wide_shape(varied, sample, table.points.summary, max_degree):
+    if whole := wide_shape(varied, sample, max_degree):
         return _Found(dense_answer(whole, width), whole, width)
     with Progress("auto") as progress:
         pairs = [(each.position, each.argument) for each in triage.logarithms]

@@ -191,8 +191,9 @@ class IdealSearch:
     ) -> ShapeJudgement:
         known, fitted = earlier + self._witnesses, basis.shape[1] - tier.size
         verdict = self.sample.judge(degree, tier.polynomials[:, place], tier.variances, fitted)
-        isolation = tier.gap_after(tier.size) if degree > 1 else 1.0
-        return replace(verdict, companion=_best(known) if known else None, isolation=isolation)
+        return replace(
+            verdict, companion=_best(known) if known else None, isolation=tier.gap_after(tier.size)
+        )
 
     def _leading_laws(
         self, degree: int, tier: Tier, basis: np.ndarray, best: ShapeJudgement

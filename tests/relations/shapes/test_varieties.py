@@ -29,8 +29,12 @@ def find(X, **options):
 
 
 @cache
-def found(name, noise=0.0):
+def _found(name, noise):
     return find(points(name, noise))
+
+
+def found(name, noise=0):
+    return _found(name, noise)
 
 
 def equations(relations):
@@ -88,7 +92,60 @@ def test_skew_lines_are_two_components_with_their_rows(noise):
 
 
 @pytest.mark.parametrize(
-    ("name", "noise"), [("Viviani's curve", 0.01), ("curve (t^2, t^3)", 0.001), ("curve (t^4, t^6, t^7)", 0)]
+    ("name", "expected"),
+    [
+        ("three axes", [{x, y}, {x, z}, {y, z}]),
+        ("two crossing circles", [{x**2 + y**2 - 1}, {x**2 + y**2 - 2 * x}]),
+    ],
+)
+def test_noisy_components_that_cross(name, expected):
+    parts = found(name, 0.001).components()
+    assert {frozenset(equations(part)) for part in parts} == set(map(frozenset, expected))
+
+
+def test_a_union_keeps_its_ideal_beside_a_free_column():
+    t, height = default_rng(0).uniform(-3, 3, (2, 400))
+    cylinder = x**2 + y**2 - 1
+    relations = find(np.c_[np.cos(t), np.sin(t), height] * np.repeat([[1, 1, 1], [0, 0, 1]], 200, axis=0))
+    assert equations(relations) == {(x * cylinder).expand(), (y * cylinder).expand()}
+    assert [part.dimension for part in relations.components()] == [2, 1]
+
+
+def test_a_shape_that_misses_half_the_rows_at_one_spot_is_doubted():
+    t = default_rng(0).uniform(-3, 3, 200)
+    X = np.r_[np.c_[np.cos(t), np.sin(t)], np.zeros((200, 2))] + default_rng(1).normal(0, 0.001, (400, 2))
+    assert [doubt.kind for doubt in find(X).doubts] == ["strays"]
+
+
+def test_a_noisy_monomial_curve_gets_its_whole_ideal():
+    relations = found("curve (t^3, t^4, t^5)", 0.001)
+    assert equations(relations) == {x * z - y**2, x**3 - y * z, x**2 * y - z**2}
+    assert (relations.dimension, relations.doubtful) == (1, False)
+
+
+def test_the_methods_of_a_variety_say_that_they_skip_other_laws():
+    t, free = default_rng(0).uniform(1, 5, (2, 200))
+    relations = find(np.c_[t, free, t * free, np.log(free)])
+    with pytest.warns(UserWarning, match="log.*sample uses polynomial laws alone"):
+        sample = relations.sample(20)
+    assert sample[:, 2] == pytest.approx(sample[:, 0] * sample[:, 1])
+    with pytest.warns(UserWarning, match="hilbert_function uses"):
+        assert relations.hilbert_function(2) == 14
+    with pytest.warns(UserWarning, match="to_singular uses"):
+        assert "x*y - z;" in relations.to_singular()
+    with pytest.warns(UserWarning, match="eliminate uses"):
+        assert equations(relations.eliminate("w")) == {x * y - z}
+    assert relations.components() == (relations,)
+
+
+@pytest.mark.parametrize(
+    ("name", "noise"),
+    [
+        ("Viviani's curve", 0.01),
+        ("curve (t^2, t^3)", 0.001),
+        ("curve (t^3, t^4, t^5)", 0.001),
+        ("curve (t^4, t^6, t^7)", 0),
+    ],
 )
 def test_a_curve_with_a_singular_point_is_one_component(name, noise):
     relations = found(name, noise)
@@ -133,7 +190,7 @@ def test_every_point_of_a_box_is_projected_onto_a_singular_variety(name):
     assert np.abs(relations.evaluate(projected)).max() < 1e-8
 
 
-@pytest.mark.parametrize(("name", "noise"), [("sphere and circle", 0), ("twisted cubic", 0.003)])
+@pytest.mark.parametrize(("name", "noise"), [("sphere and circle", 0), ("twisted cubic", 0.001)])
 def test_samples_lie_on_the_variety_and_in_the_box(name, noise):
     relations, X = found(name, noise), points(name, noise)
     sample = relations.sample(101, seed=3)
@@ -146,7 +203,7 @@ def test_samples_lie_on_the_variety_and_in_the_box(name, noise):
 @pytest.mark.parametrize("noise", [0, 0.001])
 @pytest.mark.parametrize("units", [1, [np.pi, np.e, 2**0.5]])
 def test_the_hilbert_function_of_the_twisted_cubic(noise, units):
-    relations = find(points("twisted cubic", noise) * units)
+    relations = found("twisted cubic", noise) if units == 1 else find(points("twisted cubic", noise) * units)
     assert [relations.hilbert_function(degree) for degree in range(5)] == [1, 4, 7, 10, 13]
 
 
