@@ -120,7 +120,12 @@ class ShapeJudgement(Judgement):
 
     @cached_property
     def contrast(self) -> float:
-        """How many times wider a band must be to hold the rows of a mere correlation."""
+        """How many times wider a band must be to hold the rows of a mere correlation.
+
+        A flat set has none: it differs from a correlation only where the rows form clusters.
+        """
+        if np.allclose(self.everywhere.gradients, self.everywhere.gradients[0], atol=0):
+            return 1.0
         misses, holds = np.abs(self._scores), self.errors.holds
         own, other = misses[self.surroundings.own][holds], misses[self.surroundings.correlated]
         return float(np.quantile(other, 0.95 * holds.mean()) / (np.quantile(own, 0.95) + TINY))

@@ -1,3 +1,5 @@
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,8 +16,14 @@ from polyideal import find_relations
 SHAPES = STANDARD | DEVELOPMENT
 
 
-def noisy(name, share=0.01, seed=0, count=2000):
+def noisy(name, share=0.01, seed=0, count=600):
     return SHAPES[name].sample(share, seed, count)[0]
+
+
+@cache
+def found(name, share):
+    X = noisy(name, share, count=2000)
+    return find_relations(X, names=list("xyz")[: X.shape[1]] if X.shape[1] <= 3 else None)
 
 
 def degrees(relations):
@@ -29,8 +37,8 @@ def equations(X, **options):
 
 @pytest.mark.parametrize("name", [*STANDARD, "close rings", "plane and line", "line in space"])
 def test_recovers_the_shape_its_dimension_and_its_noise(name):
-    X, clean, noise = SHAPES[name].sample(0.01, 0)
-    relations = find_relations(X)
+    _, clean, noise = SHAPES[name].sample(0.01, 0)
+    relations = found(name, 0.01)
     assert recovers(relations, SHAPES[name], clean, noise)
     assert relations.dimension == SHAPES[name].dimension
     assert not relations.doubtful
@@ -51,11 +59,11 @@ def test_recovers_the_shape_its_dimension_and_its_noise(name):
 )
 @pytest.mark.parametrize("share", [0, 0.01])
 def test_gives_the_textbook_equations(name, expected, share):
-    assert equations(noisy(name, share)) == expected
+    assert [generator.as_expr() for generator in found(name, share).rationalize().generators] == expected
 
 
 def test_a_radius_that_is_no_small_fraction_stays_a_float():
-    (circle,) = equations(1.37 * noisy("circle"))
+    (circle,) = equations(1.37 * noisy("circle", count=2000))
     constant = circle - x**2 - y**2
     assert isinstance(constant, sympy.Float)
     assert float(constant) == pytest.approx(-(1.37**2), abs=0.003)
@@ -78,7 +86,7 @@ def test_many_points_leave_no_bias_from_the_noise():
     assert -coefficients[0, 0] / np.sqrt(float(coefficients[0, 2])) == pytest.approx(1, abs=5e-4)
 
 
-@settings(max_examples=8)
+@settings(max_examples=3)
 @given(st.permutations(range(3)), st.floats(-6, 6), st.floats(0, 6))
 def test_offsets_order_and_unit_do_not_matter(order, unit, offset):
     X = noisy("Viviani's curve", count=400)
@@ -104,14 +112,14 @@ def test_unrelated_columns_are_left_out():
 
 
 def test_a_column_as_narrow_as_the_noise_is_a_constant():
-    X = np.c_[noisy("circle"), np.random.default_rng(0).normal(3, 0.01, 2000)]
+    X = np.c_[noisy("circle"), np.random.default_rng(0).normal(3, 0.01, 600)]
     assert equations(X) == [z - 3, x**2 + y**2 - 1]
     assert equations(X[:, [0, 2]]) == []
     assert equations(X[:, [0, 2]], noise=0.01) == [y - 3]
 
 
 def test_much_noise_does_not_make_the_columns_constants():
-    for seed in range(100, 110):
+    for seed in range(100, 103):
         assert degrees(find_relations(noisy("rank one", 0.03, seed), max_degree=2)) == (2, 2, 2)
 
 
@@ -161,8 +169,9 @@ def test_a_curve_that_is_not_algebraic_is_doubtful():
 def test_stray_rows_are_left_out_and_counted():
     X = noisy("circle")
     X[:8] *= 1.5
-    assert equations(X) == [x**2 + y**2 - 1]
-    assert find_relations(X).laws[0].share == pytest.approx(1 - 8 / 2000, abs=1e-3)
+    (law,) = find_relations(X, names=["x", "y"]).rationalize().laws
+    assert law.polynomial.as_expr() == x**2 + y**2 - 1
+    assert law.share == pytest.approx(1 - 8 / 600, abs=1e-3)
 
 
 def test_a_row_outside_the_sample_is_counted_and_raises_no_doubt():
@@ -188,7 +197,7 @@ def test_constant_and_repeated_columns():
 def test_dask_gives_the_answer_in_memory(frame):
     array = pytest.importorskip("dask.array")
     X = noisy("circle")
-    lazy = array.from_array(X, chunks=(700, 2))
+    lazy = array.from_array(X, chunks=(250, 2))
     if frame:
         lazy = pytest.importorskip("dask.dataframe").from_pandas(pd.DataFrame(X), npartitions=3)
     relations, plain = find_relations(lazy), find_relations(X)

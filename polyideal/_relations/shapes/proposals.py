@@ -7,7 +7,7 @@ from scipy import linalg
 from scipy.spatial import KDTree
 
 from polyideal._evidence.column_noise import estimate_noise
-from polyideal._evidence.conventions import FAR_DISTANCE, FAR_RESIDUAL, MIN_SHARE, SAME_NOISE
+from polyideal._evidence.conventions import FAR_DISTANCE, FAR_RESIDUAL, MIN_SHARE
 from polyideal._fitting.distance import signed_distances, thickness
 from polyideal._relations.shapes.sample import ShapeSample
 from polyideal._search.spectrum import RESOLVED, Spectrum, spectrum
@@ -67,7 +67,7 @@ def _is_thin(sample: ShapeSample, design: Design, polynomials: np.ndarray, dista
     A `distance` far under the width of the band comes from a few rows on which the polynomial is steep.
     """
     widths = thickness(*design.at(polynomials))
-    if widths.min() > min(FAR_DISTANCE, SAME_NOISE * distance):
+    if widths.min() > min(FAR_DISTANCE, ISOLATING_GAP * distance):
         return False
     values, gradients = sample.everywhere(design.library.degree).at(polynomials)
     shuffled = sample.surroundings.shuffled

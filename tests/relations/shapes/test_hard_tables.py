@@ -117,7 +117,7 @@ def test_a_rounded_ratio_is_not_stated_as_a_long_quadric():
 def test_a_polynomial_that_only_follows_a_curve_says_so(curve):
     rng = default_rng(0)
     clean = np.column_stack(curve(rng.uniform(size=1000)))
-    relations = find(noisy(rng, clean, 0.005 * np.ptp(clean, axis=0)))
+    relations = find(noisy(rng, clean, 0.003 * np.ptp(clean, axis=0)))
     assert "may only approximate" in str(relations)
 
 

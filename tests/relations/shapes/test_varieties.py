@@ -132,7 +132,7 @@ def test_the_methods_of_a_variety_say_that_they_skip_other_laws():
     with pytest.warns(UserWarning, match="hilbert_function uses"):
         assert relations.hilbert_function(2) == 14
     with pytest.warns(UserWarning, match="to_singular uses"):
-        assert "x*y - z;" in relations.to_singular()
+        assert "I =\n  -x*y + z;" in relations.to_singular()
     with pytest.warns(UserWarning, match="eliminate uses"):
         assert equations(relations.eliminate("w")) == {x * y - z}
     assert relations.components() == (relations,)
