@@ -184,7 +184,12 @@ class ShapeJudgement(Judgement):
 
     @property
     def has_pattern(self) -> bool:
-        """Also where the zero set runs between two sheets of rows, so that few residuals are small."""
+        """Also where the zero set runs between two sheets of rows, so that few residuals are small.
+
+        A short form of laws without a pattern has none, though its singular points may suggest one.
+        """
+        if self.expression and len(self._witnesses) > 1 and not self._witnesses[1].has_pattern:
+            return False
         sizes = np.abs(self.errors.scores[self.errors.holds])
         flatness = np.mean(sizes) ** 2 / (np.mean(sizes**2) + TINY) - 1 / np.sqrt(len(sizes))
         is_flat = self.errors.model.is_noisy and flatness > limits.MAX_FLATNESS[self._is_wide]
@@ -288,21 +293,16 @@ def doubts_of_share(doubts: Sequence[Doubt], share: float) -> tuple[Doubt, ...]:
     return (*doubts, *[doubt("strays", share=1 - share)] * is_news)
 
 
-def noise_of_shape(laws: Sequence[tuple[ErrorModel, np.ndarray, Sequence[Doubt]]]) -> tuple[float, float]:
+def noise_of_shape(levels: np.ndarray, spread: float, doubts: Sequence[Doubt]) -> tuple[float, float]:
     """The least and the most noise of another column from the instrument that measured a curved shape.
 
-    Each law comes as its errors, its columns' spreads and its doubts. Both are 0 unless several columns of
-    sure laws have one level of noise. That varies by some times between columns, which counts if it is fine.
+    Both are 0 unless the shape is short and thin, and the noise of its columns has about one of these
+    `levels`. That varies by some times between columns, which counts if it is fine beside their `spread`.
     """
-    levels = np.max([errors.additive for errors, _, _ in laws], axis=0)
-    spread = np.max([scale * (errors.additive > 0) for errors, scale, _ in laws], axis=0)[levels > 0]
-    levels = levels[levels > 0]
-    if len(levels) < 2 or np.ptp(levels) > levels.min() or any(doubts for *_, doubts in laws):
+    if np.ptp(levels) >= levels.min() or any(each.kind in ("flexible", "scatter") for each in doubts):
         return 0.0, 0.0
-    level = float(levels.mean())
-    return level / limits.SAME_NOISE, float(
-        np.clip(limits.FINE_NOISE * spread.min(), level, limits.SAME_NOISE * level)
-    )
+    level, most = float(levels.mean()), limits.SAME_NOISE * levels.mean()
+    return level / limits.SAME_NOISE, float(np.clip(limits.FINE_NOISE * spread, level, most))
 
 
 def errors_of_constant(column: np.ndarray, noise: float) -> ErrorModel | None:

@@ -14,12 +14,14 @@ from polyideal._evidence.patterns import unit_ranks
 from polyideal._evidence.zero_sets import doubts_of_share, errors_of_constant, noise_of_shape
 from polyideal._relations.conversion import Subtable
 from polyideal._relations.measure import share_of
+from polyideal._relations.merge import Answer
 from polyideal._relations.rows import Rows
 from polyideal._relations.shapes.sample import SEARCH_ROWS, ShapeSample
 from polyideal._relations.shapes.search import IdealSearch, best_ideal
 from polyideal._results.law import Law
 
 _MORE = "Further polynomials come within the noise, so generators may be missing; less noise would tell."
+_LEAST_PART = 0.02  # of a law's slope, in standard units, that a column which matters has
 _PLOTTED = 30  # distances of each degree
 _POWERS = 4  # dependence is looked for between polynomials of the columns' ranks up to this degree
 _SETTINGS_PER_TERM = 1.5  # with fewer, a noisy law of that degree may well be missed
@@ -64,18 +66,16 @@ def find_shapes(table: Subtable, rows: Rows, degree: int, max_terms: int, *, hom
 
     flat = _constant_laws(table, X, np.zeros(X.shape[1]) if noise is None else noise)
     flat = [law for law in flat if not homogeneous or len(law._fitted.terms) == 1]
-    left = _without(table.positions, flat)
-    searches = [search(left)] if homogeneous else list(_searched_groups(X, left, search))
-    laws = [law for found in searches for law in found.judged()]
-    laws = [
-        replace(law, doubts=doubts_of_share(law.doubts, share_of(law, X[:: len(X) // SEARCH_ROWS + 1])))
-        for law in laws
-    ]
-    # A column that is all noise looks like an unrelated one, until a shape shows how large the noise is.
-    if noise is None and not homogeneous and (curved := [law for law in laws if law._degree > 1]):
-        least, most = noise_of_shape([(law._error, law._scaling.scale, law.doubts) for law in curved])
-        unused = Subtable(table.columns, _without(left, laws))
-        flat += _constant_laws(unused, X, np.full(X.shape[1], most), least)
+    while True:
+        left = [position for position in table.positions if all([position] != law._positions for law in flat)]
+        searches = [search(left)] if homogeneous else list(_searched_groups(X, left, search))
+        laws = [law for found in searches for law in found.judged()]
+        if noise is None and not homogeneous:
+            flat += _columns_of_noise(Subtable(table.columns, left), X, laws)
+        if Answer(laws, 0).columns.isdisjoint(Answer(flat, 0).columns):
+            break
+    some = X[:: len(X) // SEARCH_ROWS + 1]
+    laws = [replace(law, doubts=doubts_of_share(law.doubts, share_of(law, some))) for law in laws]
     spectra = zip_longest(*(found.spectra for found in searches), fillvalue=np.empty(0))
     kept = [(law.degree, law.judgement.distance) for found in searches for law in found.laws]
     widest = max(searches, key=lambda found: found.sample.variables, default=None)
@@ -131,8 +131,16 @@ def _reach(found: IdealSearch) -> tuple[int, tuple[str, ...]]:
     return degree, (note,) * (0 < degree < len(enough))
 
 
-def _without(positions: Sequence[int], laws: list[Law]) -> list[int]:
-    return [position for position in positions if not any(position in law._positions for law in laws)]
+def _columns_of_noise(table: Subtable, X: np.ndarray, laws: list[Law]) -> list[Law]:
+    """A column that is all noise looks like an unrelated one, until a shape shows how large the noise is."""
+    if not (curved := [law for law in laws if law._degree > 1]):
+        return []
+    parts = np.array([np.abs(law._fitted.scaled.coefficients) @ law._fitted.scaled.terms for law in laws])
+    matters = np.any(parts > _LEAST_PART * parts.max(axis=1, keepdims=True), axis=0)
+    levels = np.max([law._error.additive for law in laws], axis=0)[matters]
+    doubts = [doubt for law in curved for doubt in law.doubts]
+    least, most = noise_of_shape(levels, np.ptp(X[:, matters], axis=0).min() / 2, doubts)
+    return _constant_laws(table, X, most * ~matters, least)
 
 
 def _constant_laws(table: Subtable, X: np.ndarray, noise: np.ndarray, least: float = 0.0) -> list[Law]:
