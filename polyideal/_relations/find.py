@@ -159,7 +159,7 @@ def _search(table: Table, triage: Triage, sample: Rows, max_degree: int | None) 
 
 def _with_rules(answer: Answer, table: Table, rows: Rows, triage: Triage) -> _Found:
     """With the rules, and without the polynomial laws that they outdo."""
-    rules, outdone = find_rules(table, rows, triage.varied, answer.laws)
+    rules, outdone = find_rules(table, rows, triage, answer.laws)
     laws = [law for law in answer.laws if law not in outdone]
     return _Found(Answer(laws, min(answer.pinned, len(laws))) if outdone else answer, rules=rules)
 

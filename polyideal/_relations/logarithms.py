@@ -1,6 +1,6 @@
 """Columns that are the logarithm of another. No polynomial states that, and many approximate it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
@@ -20,9 +20,6 @@ class Logarithm(NamedTuple):
     argument: int
     function: str
     offset: int
-
-    def text(self, names: Sequence[str]) -> str:
-        return f"{names[self.position]} = {self.function}({names[self.argument]}{' + 1' * self.offset})"
 
 
 def find_logarithms(rows: np.ndarray) -> list[Logarithm]:

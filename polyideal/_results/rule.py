@@ -25,14 +25,13 @@ from polyideal._results.computed_text import (
     format_condition,
 )
 from polyideal._results.law import Law
-from polyideal._terms.computed import Computed
+from polyideal._terms.computed import SMOOTH, Computed
 
 if TYPE_CHECKING:
     import sympy
 
     from polyideal._plots.laws import Sides
 
-_INVERTIBLE = ("log", "log10", "log2", "exp", "sqrt", "formula")
 _REMARKS = {"blank": "a blank counts as 0", "clock": "the times are read as hhmm"}
 
 
@@ -79,7 +78,7 @@ class Rule(Law):
         is_bare = name in (self._columns.names[position] for position in self._positions)
         if is_bare or name not in self.columns:
             return tuple(branch.xreplace(self._meanings) for branch in super().solve_for(name))
-        if len(inside) != 1 or inside[0].kind not in _INVERTIBLE:
+        if len(inside) != 1 or inside[0].kind not in SMOOTH:
             raise ValueError(f"The law {self._text(TEXT)} does not determine {name!r}.")
         return tuple(sympy.solve(self.equation, sympy.Symbol(name), check=False))
 

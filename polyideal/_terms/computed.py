@@ -19,6 +19,7 @@ from polyideal._data.times import to_seconds
 MINUTES_PER_DAY = 1440
 SECONDS = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
 DATE_PARTS = ("year", "quarter", "month", "day", "day_of_week", "day_of_year", "hour", "minute")
+SMOOTH = ("log", "log10", "log2", "exp", "sqrt", "formula")
 ACROSS_ROWS = ("previous", "total", "mean")
 
 FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {

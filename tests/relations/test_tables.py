@@ -216,7 +216,9 @@ def test_an_interaction_is_not_divided_by_its_flag(rng):
 
 def test_indicators_and_their_code_give_two_laws(rng):
     code = rng.integers(0, 3, ROWS)
-    assert len(equations(np.c_[code, np.eye(3)[code], rng.normal(size=(ROWS, 8))])) == 2
+    relations = find_relations(np.c_[code, np.eye(3)[code], rng.normal(size=(ROWS, 8))])
+    assert len(relations.generators) == 2 and not relations.doubts
+    assert [repr(law).splitlines()[0] for law in relations.laws[2:]] == ["x3 = [x1 is 1]"]
 
 
 def test_a_saved_table_of_version_2():

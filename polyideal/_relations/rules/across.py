@@ -70,14 +70,19 @@ def previous_rows(
             *((before[position],) for position in bench.positions),
         ]
         screen, sources = bench.screen(features), np.tile(bench.positions, 4)
+        # The previous value of a column that stays within each group is only that column again.
+        cells, *_, earlier = np.hsplit(bench.matrix(features), 4)
+        stays = np.tile(agree(cells, earlier) > 1 - SLIP_SHARE, 4) & (
+            np.arange(len(sources)) >= cells.shape[1]
+        )
         naming = np.log(len(all_keys))
         for target in (each for each in targets if each in hopeful):
             y, change = bench.matrix([(target,), (target, before[target])]).T
-            itself = (sources == target) & (np.arange(len(sources)) < 3 * len(bench.positions))
+            itself = stays | (sources == target) & (np.arange(len(sources)) < 3 * len(bench.positions))
             running = (
                 each._replace(terms=[*each.terms, {before[target]: 1}])
                 for form in (screen.sums, screen.products)
-                for each in form(target, change, sources != target)
+                for each in form(target, change, ~stays & (sources != target))
             )
             for found in (running, screen.sums(target, y, ~itself), screen.products(target, y, ~itself)):
                 for each in (each for each in found if _needs_order(each)):

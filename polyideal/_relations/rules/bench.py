@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from polyideal._algebra.terms import raised
 from polyideal._data.columns import Columns
 from polyideal._data.table import Table
 from polyideal._evidence.precision import precision_of
+from polyideal._evidence.selection import Selection, Statement
 from polyideal._relations.conversion import Subtable
 from polyideal._relations.measure import holding
 from polyideal._relations.rows import Rows
@@ -50,6 +51,12 @@ class Found:
         return len(self.law._positions) == 1
 
     @property
+    def is_bent(self) -> bool:
+        """Whether it is curved and has a fitted number for each column, so that it may only approximate."""
+        is_curved = self.law._degree > 1 or bool(self.computed)
+        return is_curved and self.law._rounded.rationals.count(None) >= len(self.law._positions)
+
+    @property
     def right_side(self) -> Sum | None:
         """With its round numbers. None unless the law gives its column as a sum of products."""
         target, coefficients = self.law._solved_for, self.law._rounded.coefficients
@@ -64,15 +71,20 @@ class Found:
         }
         return factored(polynomial(terms)) if terms else None
 
+    def statement(self, columns: list[int]) -> Statement:
+        """For the choice among laws, in a table that has its columns at these positions."""
+        equation = self.law._equation
+        return Statement(columns, equation.at, equation.error, self.price, self.law.doubtful)
+
     def on(self, where: Computed, rows: np.ndarray) -> "Found":
         """Under a condition, which is true on the rows of this mask."""
         return replace(self, where=where, holds=self.holds & rows, broken=self.broken & rows)
 
 
 class Bench:
-    """A sample of a table's rows. `positions` are those of the numeric columns that vary."""
+    """A sample of a table's rows. The numeric columns at `positions` vary, and obey the `laws`."""
 
-    def __init__(self, table: Table, rows: Rows, positions: list[int]) -> None:
+    def __init__(self, table: Table, rows: Rows, positions: list[int], laws: Sequence[Law]) -> None:
         some = np.sort(np.random.default_rng(0).permutation(len(rows.X))[:SAMPLED_ROWS])
         self.rows, self.positions, self.names = rows.take(some), positions, table.columns.names
         self.X, self.source = self.rows.X, source_of(table, self.rows)
@@ -83,6 +95,12 @@ class Bench:
         )
         self._trends = cache(lambda target, allowed: list(trends(self._with_logarithms, target, allowed)))
         self._barred: dict[int, set[int]] = {position: {position} for position in positions}
+        sure = [
+            self.tested(law).statement(law._positions)
+            for law in laws
+            if not law.doubts and not law._error.is_noisy
+        ]
+        self.are_tied = partial(Selection(self.X).ties, sure)  # whether those laws relate some columns
 
     def bar(self, derived: Iterable[int], inputs: Iterable[int]) -> None:
         """Note that some columns were computed from others, so that they need not be tried for those."""

@@ -96,7 +96,7 @@ def hidden_cases(
         for place in np.flatnonzero(factors):
             hopes.setdefault(inputs[place], []).append((factors[place], part, picker))
     explained: set[int] = set()
-    for target in (each for each in targets if each not in explained):
+    for target in (each for each in targets if each not in explained and len(bench.levels(each)) > 2):
         best = [hope[1:] for hope in sorted(hopes.get(target, []), key=lambda hope: -hope[0])[:_TRIED_PARTS]]
         for part, picker in chain(best, _level_with_trend(bench, target, parts)):
             if isinstance(picker, Category) and picker.name in bench.barred(target):
@@ -225,12 +225,15 @@ def _law_on(bench: Bench, target: int, rows: np.ndarray, siblings: Sequence[Foun
     siblings, best = [each for each in siblings if not each.is_constant], None
     alike = (bench.judged(form, rows) for each in siblings[:1] for form in _same_form(target, each))
     for law in chain(filter(None, alike), bench.searched(target, rows)):
-        if not law.law.doubts and _suits(law, rows):
+        if not law.law.doubts and not law.is_bent and _suits(law, rows):
             if not law.law._error.is_noisy:
                 return _with_fixed_charges(bench, target, rows, law)
             best = min(filter(None, [best, law]), key=lambda each: each.price)
-    # Where one case is exact, a loose fit of another is an approximation.
-    return best if all(each.law._error.is_noisy for each in siblings) else None
+    # Where one case is exact, a fit of another that misses by more than the last digit is an approximation.
+    is_alike = all(each.law._error.is_noisy for each in siblings)
+    side = best and best.right_side
+    is_close = side and agree(y, evaluate(side, bench.X[rows]), bench.step(target)) > 1 - SLIP_SHARE / 2
+    return best if is_alike or is_close else None
 
 
 def _with_fixed_charges(bench: Bench, target: int, rows: np.ndarray, law: Found) -> Found:

@@ -5,8 +5,17 @@ from itertools import islice, product
 
 import numpy as np
 
-from polyideal._algebra.expressions import Sum, constants, evaluate, renumbered, with_constants
+from polyideal._algebra.expressions import (
+    COMPARISONS,
+    Sum,
+    all_powers,
+    constants,
+    evaluate,
+    renumbered,
+    with_constants,
+)
 from polyideal._evidence.conventions import DOUBLE_DIGITS_KEPT, EXACT_STRAYS, SLIP_SHARE
+from polyideal._evidence.flexibility import is_flexible
 from polyideal._evidence.precision import half_steps, precision_of
 from polyideal._evidence.prior import Prior
 from polyideal._formulas.find import find_formula
@@ -27,16 +36,20 @@ def formulas(bench: Bench, targets: Iterable[int]) -> Iterator[Candidate]:
         cells = bench.X[bench.screened][:, [target, *columns]]
         cells = cells[~np.isnan(cells).any(axis=1)]
         found = find_formula(cells[:, 1:], cells[:, 0], max_steps=_STEPS, progress=False)
-        if expression := _with_fewest_digits([found.rationalize()._tree, found._tree], cells):
+        # Pieces are left to the search for cases, which tells them from slips.
+        is_whole = all(
+            getattr(base, "function", "") not in COMPARISONS for base, _ in all_powers(found._tree)
+        )
+        trees = [found.rationalize()._tree, found._tree] if is_whole and not is_flexible(found._tree) else []
+        if expression := _with_fewest_digits(trees, cells):
             price = Prior(len(cells), len(bench.positions)).of(found._tree)
             yield Candidate(target, [{Computed("formula", (renumbered(expression, columns),)): 1}], price)
 
 
 def _determined(bench: Bench, targets: Iterable[int]) -> Iterator[tuple[int, list[int]]]:
     for target in targets:
-        if trend := next(
-            (each for each in bench.trends(target) if _is_smooth(each, bench.step(target))), None
-        ):
+        new = (each for each in bench.trends(target) if not bench.are_tied([target, *each.columns]))
+        if trend := next((each for each in new if _is_smooth(each, bench.step(target))), None):
             yield target, trend.columns
 
 

@@ -1,18 +1,20 @@
 """Propose that a column is a function of others: a logarithm, an extreme, a rounded value, or a flag."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice, product
+from itertools import product
 
 import numpy as np
 
 from polyideal._algebra.expressions import Product, Sum, evaluate, reduced
 from polyideal._evidence.conventions import EXACT_STRAYS, SLIP_SHARE
+from polyideal._relations.logarithms import Logarithm
 from polyideal._relations.rules.bench import Bench, Found
 from polyideal._relations.rules.screens import (
     Candidate,
     Feature,
     Operand,
     agree,
+    logarithms,
     short_number,
 )
 from polyideal._results.law import Law
@@ -26,8 +28,13 @@ _ROUNDED_TERMS = 3  # a longer sum that gives the right whole number may only be
 _PAIRED_ROWS = 12  # on which all pairs of columns are compared
 
 
+def logarithm(bench: Bench, known: Logarithm) -> Candidate:
+    argument = Sum((*bare(bench.positions[known.argument]).terms, *[Product(1)] * known.offset))
+    return _equal_to(bench.positions[known.position], Computed(known.function, (argument,)), bench)
+
+
 def elementary(bench: Bench, targets: Iterable[int]) -> Iterator[Candidate]:
-    """Sums and products with a function of one column."""
+    """Sums and products with a function of one column, and the exponential of a sum."""
     inputs = [(position,) for position in bench.positions]
     features: list[Feature] = [
         *inputs,
@@ -41,6 +48,12 @@ def elementary(bench: Bench, targets: Iterable[int]) -> Iterator[Candidate]:
         y, allowed = bench.X[bench.screened, target], np.isin(sources, bench.allowed(target))
         yield from screen.sums(target, y, allowed, _INHERITED)
         yield from screen.products(target, y, allowed & in_products, _INHERITED)
+        if fit := screen.close_fit(
+            logarithms(y), allowed & (np.arange(len(features)) < len(inputs)), _INHERITED
+        ):
+            slopes = (reduced(short_number(slope, 3)) for slope in fit.coefficients.tolist())
+            terms = (Product(c, ((bench.positions[p], 1),)) for c, p in zip(slopes, fit.support, strict=True))
+            yield _equal_to(target, Computed("exp", (Sum(tuple(terms)),)), bench)
 
 
 def _functions_of(bench: Bench, position: int) -> Iterator[Computed]:
@@ -52,8 +65,6 @@ def _functions_of(bench: Bench, position: int) -> Iterator[Computed]:
     if values[0] >= 0:
         yield Computed.of("sqrt", position)
         yield Computed.of("log", position)
-    if 0 <= values[0] <= 1:
-        yield Computed("log", (Sum((*bare(position).terms, Product(1))),))
     if np.abs(values).max() < _MOST_EXPONENT:
         yield Computed.of("exp", position)
 
@@ -94,7 +105,7 @@ def rounded(bench: Bench, targets: Iterable[int], laws: Sequence[Found]) -> Iter
             sides.append((target, Sum((Product(squares[target] / products[best], ((best, 1),)),))))
     for column, side in sides:
         if column is not None and side and bench.step(column):
-            yield from islice(_rounded(bench, column, side), 1)
+            yield from sorted(_rounded(bench, column, side), key=lambda each: each.choices)[:1]
 
 
 def _rounded(bench: Bench, target: int, side: Sum) -> Iterator[Candidate]:

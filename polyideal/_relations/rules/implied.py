@@ -21,7 +21,7 @@ def independent(bench: Bench, laws: Sequence[Found], rules: Sequence[Found]) -> 
         operands = [found.computed[p - width] if p >= width else p for p in law._positions]
         operands = [replace(shift, arguments=(bare(p),)) for p in law._positions] if shift else operands
         columns = [o if isinstance(o, int) else places.setdefault(o, width + len(places)) for o in operands]
-        return Statement(columns, law._equation.at, law._equation.error, found.price, law.doubtful)
+        return found.statement(columns)
 
     shifts = {column.names: column for column in computed if column.kind == "previous"}
     known = [statement(law, shift) for law in laws for shift in (None, *shifts.values())]

@@ -8,6 +8,7 @@ import numpy as np
 
 from polyideal._data.table import Table
 from polyideal._evidence.conventions import EXACT_STRAYS, SLIP_SHARE
+from polyideal._relations.logarithms import Logarithm
 from polyideal._relations.measure import measured_on
 from polyideal._relations.rows import Rows
 from polyideal._relations.rules import across, cases, functions, times
@@ -15,10 +16,11 @@ from polyideal._relations.rules.bench import Bench, Found, source_of
 from polyideal._relations.rules.formulas import formulas
 from polyideal._relations.rules.implied import independent
 from polyideal._relations.rules.screens import Candidate, Operand
+from polyideal._relations.trivial import Triage
 from polyideal._results.law import Law
 from polyideal._results.rule import Rule
 from polyideal._search.stepwise import MIN_ROWS
-from polyideal._terms.computed import Computed
+from polyideal._terms.computed import SMOOTH, Computed
 
 
 class Rules(NamedTuple):
@@ -26,12 +28,13 @@ class Rules(NamedTuple):
     outdone: list[Law]  # the polynomial laws that only approximate a rule, or state one of its cases
 
 
-def find_rules(table: Table, rows: Rows, positions: list[int], laws: Sequence[Law]) -> Rules:
-    """`positions` are those of the columns that vary, and `laws` the polynomial laws among them."""
+def find_rules(table: Table, rows: Rows, triage: Triage, laws: Sequence[Law]) -> Rules:
+    """`laws` are the polynomial laws among the columns that vary."""
+    positions = triage.varied
     if len(rows.X) < 2 * MIN_ROWS or not positions:
         return Rules([], [])
     with np.errstate(all="ignore"):
-        search = _Search(Bench(table, rows, positions), laws)
+        search = _Search(Bench(table, rows, positions, laws), laws, triage.logarithms)
         search.run()
         stated = independent(search.bench, search.laws, search.rules)
     source = source_of(table, rows)
@@ -45,9 +48,11 @@ def find_rules(table: Table, rows: Rows, positions: list[int], laws: Sequence[La
 
 
 class _Search:
-    def __init__(self, bench: Bench, laws: Sequence[Law]) -> None:
+    def __init__(self, bench: Bench, laws: Sequence[Law], logarithms: Sequence[Logarithm]) -> None:
         self.bench, self.laws = bench, [bench.tested(law) for law in laws]
         self.rules: list[Found] = []
+        self._inverted: list[Found] = []  # noisy, and so perhaps solved for an input of an exact rule
+        self._logarithms = {bench.positions[each.position]: each for each in logarithms}
         # A column is most likely derived if a law is solved for it, and if it comes late.
         solved = {law._solved_for for law in laws if not law._error.is_noisy}
         self._order = sorted(bench.positions, key=lambda p: (p not in solved, -p))
@@ -59,6 +64,7 @@ class _Search:
 
     def run(self) -> None:
         bench, keys = self.bench, across.keys_of(self.bench)
+        self._take(functions.logarithm(bench, each) for each in self._logarithms.values())
         self._take(functions.blanks(bench, self._order))
         self._take(functions.rounded(bench, self._targets(), self.laws))
         self._take(times.clocks(bench, list(self._targets())))
@@ -75,7 +81,9 @@ class _Search:
             if p != each.law._solved_for
         }
         self._take(functions.extremes(bench, [p for p in self._targets() if p not in parts]))
-        self._take(across.totals(bench, list(self._targets()), keys))
+        # A share of the whole table is also a multiple of its part, with a fitted number.
+        multiples = {each.law._solved_for for each in self.laws if _is_fitted(each.law)}
+        self._take(across.totals(bench, [p for p in self._order if p in multiples or p in self._open], keys))
         self._take(across.previous_rows(bench, list(self._targets()), keys, self._inputs()))
         self._take_cases(cases.largest_levels(bench))
         self._take(functions.elementary(bench, self._targets()))
@@ -86,12 +94,15 @@ class _Search:
         # On a short stretch any curve is nearly a line, so these come after the functions.
         self._take_cases(cases.stretches(bench))
         self._take(formulas(bench, self._targets()))
+        for found in self._inverted:
+            if self._is_new(found):
+                self._state([found])
 
     def _take_cases(self, parts: Iterator[cases.Part]) -> None:
         in_cases = {position for rule in self.rules if rule.where for position in rule.law._positions}
         targets = [position for position in self._targets() if position not in in_cases]
         for found in cases.hidden_cases(self.bench, list(parts), targets, self._inputs()):
-            if self._is_new(found[0]):
+            if self._is_new(found[0]) and not self.bench.are_tied(self._columns(found[0])):
                 self._state(found)
 
     def _targets(self) -> Iterator[int]:
@@ -113,7 +124,10 @@ class _Search:
             self._tried.add(operands)
             found = self._in_best_units(candidate)
             if found and self._is_new(found) and self._is_better(found):
-                self._state([found])
+                if found.law._error.is_noisy and candidate.target not in self._logarithms:
+                    self._inverted.append(found)
+                else:
+                    self._state([found])
 
     def _in_best_units(self, candidate: Candidate) -> Found | None:
         """The candidate's law, with the base of logarithms or the unit of time that makes it shortest."""
@@ -166,14 +180,12 @@ class _Search:
             return not found.law._error.is_noisy and holds >= max(2 * MIN_ROWS, broken / (2 * EXACT_STRAYS))
         if any(column.kind in ("ceil", "floor") for column in found.computed):
             return found.law._error.kind == "exact"
-        if all(column.kind == "sqrt" for column in found.computed):
-            sound = (set(each.law._positions) for each in self.laws if _is_sound(each))
-            if any(positions == self._columns(found) for positions in sound):
-                return False
+        is_smooth = all(column.kind in SMOOTH for column in found.computed)
+        if is_smooth and (found.is_bent or self.bench.are_tied(self._columns(found))):
+            return False
         rivals = [each for each in self.laws if each.law._solved_for == found.law._solved_for]
         if found.law._error.is_noisy:
             # A smooth function inherits the rounding of its argument. Other noisy rules only approximate.
-            is_smooth = all(column.kind.startswith(("log", "formula")) for column in found.computed)
             is_smooth &= self.bench.step(found.law._solved_for) < 1
             return is_smooth and not _is_fitted(found.law) and all(each.law.doubts for each in rivals)
         return all(
