@@ -1,7 +1,6 @@
 """Starts for the parameters of an expression that should match a target, with no values from the user."""
 
 from functools import partial
-from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -15,23 +14,15 @@ _FINALISTS = 3
 _ROUNDING = 1e-14  # of a residual, beside the size of its terms
 
 
-class Grouping(NamedTuple):
-    """Rows that are sorted by their group."""
+def rows_of(sizes: np.ndarray, groups: np.ndarray, count: int | None = None) -> np.ndarray | tuple[None, ...]:
+    """An index to the (groups, rows) of groups of one size, or to `count` rows spread through each.
 
-    sizes: np.ndarray
-
-    @classmethod
-    def of(cls, codes: np.ndarray) -> Self:
-        return cls(np.bincount(codes))
-
-    def rows(self, groups: np.ndarray, count: int | None = None) -> np.ndarray | tuple[None, ...]:
-        """An index to the (groups, rows) of groups of one size, or to `count` rows spread through each."""
-        if len(self.sizes) == 1 and count is None:
-            return (None,)  # a view, which broadcasts
-        count = count or self.sizes[groups[0]]
-        return (self.sizes.cumsum() - self.sizes)[groups, None] + np.arange(count) * self.sizes[
-            groups, None
-        ] // count
+    The rows are sorted by their group, and `sizes` counts those of all groups.
+    """
+    if len(sizes) == 1 and count is None:
+        return (None,)  # a view, which broadcasts
+    count = count or sizes[groups[0]]
+    return (sizes.cumsum() - sizes)[groups, None] + np.arange(count) * sizes[groups, None] // count
 
 
 def regression(
@@ -39,18 +30,18 @@ def regression(
     X: np.ndarray,
     target: np.ndarray,
     weights: np.ndarray,
-    grouping: Grouping,
+    sizes: np.ndarray,
     bounds: np.ndarray,
 ) -> Problem:
     """Least squares of `weights * (target - form)`. `bounds` holds the lower and the upper ones."""
 
     def residuals(values: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        rows = grouping.rows(groups)
+        rows = rows_of(sizes, groups)
         fitted, slopes = form.in_parameters(X[rows], values[:, None])
         return (target[rows] - fitted) * weights[rows], slopes * -weights[rows][..., None]
 
     rounding = _ROUNDING * float(np.sqrt(np.mean((target * weights) ** 2)))
-    return Problem(residuals, grouping.sizes, bounds[0], bounds[1], form.linear, rounding)
+    return Problem(residuals, sizes, bounds[0], bounds[1], form.linear, rounding)
 
 
 def form_search(
@@ -60,10 +51,10 @@ def form_search(
 
     `known` holds the user's start for each parameter, or NaN.
     """
-    rng, grouping = np.random.default_rng(0), Grouping(problem.sizes)
+    rng, sizes = np.random.default_rng(0), problem.sizes
 
     def propose(groups: np.ndarray, gaps: np.ndarray, best: np.ndarray | None) -> np.ndarray:
-        rows = grouping.rows(groups, min(problem.sizes.max(), 2 * int(problem.sizes.mean())))
+        rows = rows_of(sizes, groups, min(sizes.max(), 2 * int(sizes.mean())))
         signal = target[rows] - np.median(target[rows], axis=1, keepdims=True)
         if best is not None:  # what the best fit leaves over shows where a part is missing
             with np.errstate(all="ignore"):

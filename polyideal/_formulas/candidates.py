@@ -14,7 +14,7 @@ from polyideal._evidence.patterns import Places
 from polyideal._evidence.prior import Prior
 from polyideal._evidence.residuals import Residuals
 from polyideal._fitting import nonlinear
-from polyideal._fitting.form_search import Grouping, regression
+from polyideal._fitting.form_search import regression
 from polyideal._formulas.inputs import Inputs
 from polyideal._search.generation import Problem, fit_constants
 from polyideal._search.generation.customary_form import as_written
@@ -88,8 +88,8 @@ class Data:
         """Least squares for each group's constants, in the user's units."""
         curve, order = ParametricForm.of_constants(written, self.X.shape[1]), np.argsort(self.groups)
         X, y, bounds = self.X * self.units[:-1], self.y * self.units[-1], np.full((2, curve.count), np.inf)
-        weights, grouping = weights[order] / self.units[-1], Grouping.of(self.groups)
-        return regression(curve, X[order], y[order], weights, grouping, bounds * [[-1], [1]])
+        weights, sizes = weights[order] / self.units[-1], np.bincount(self.groups)
+        return regression(curve, X[order], y[order], weights, sizes, bounds * [[-1], [1]])
 
     @cached_property
     def plain(self) -> Problem:

@@ -9,7 +9,7 @@ import numpy as np
 from polyideal._algebra.expressions import evaluate
 from polyideal._evidence.errors import ErrorModel
 from polyideal._evidence.residuals import Residuals
-from polyideal._fitting.form_search import Grouping, regression
+from polyideal._fitting.form_search import regression, rows_of
 from polyideal._fitting.jumps import moves_for, with_jump_errors, with_jumps_placed
 from polyideal._fitting.nonlinear import Problem, Solution, Spread, solve, spread_of
 from polyideal._fitting.orthogonal import distances_to, taubin_distances
@@ -33,8 +33,8 @@ class Measurements:
         return replace(self, X=self.X[rows], codes=self.codes[rows], deviations=self.deviations[rows])
 
     @cached_property
-    def grouping(self) -> Grouping:
-        return Grouping.of(self.codes)
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.codes)
 
     @cached_property
     def target(self) -> np.ndarray:
@@ -62,10 +62,10 @@ class Measurements:
     def rough_problem(self) -> Problem:
         """One that is cheap enough for hundreds of guesses, with about the same optimum."""
         if curve := self.equation.solved:
-            return regression(curve.form, self.X, self.target, self.weights, self.grouping, self.bounds)
+            return regression(curve.form, self.X, self.target, self.weights, self.sizes, self.bounds)
 
         def residuals(values: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            rows = self.grouping.rows(groups)
+            rows = rows_of(self.sizes, groups)
             return taubin_distances(
                 self.equation.form, self.X[rows], values, self.deviations[rows], self.scale
             )
@@ -126,9 +126,9 @@ class Measurements:
     @cached_property
     def _orthogonal_problem(self) -> Problem:
         def residuals(values: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            shape = len(values), self.grouping.sizes[groups[0]], self.X.shape[1]
+            shape = len(values), self.sizes[groups[0]], self.X.shape[1]
             X, deviations = (
-                np.broadcast_to(each[self.grouping.rows(groups)], shape).reshape(-1, shape[2])
+                np.broadcast_to(each[rows_of(self.sizes, groups)], shape).reshape(-1, shape[2])
                 for each in (self.X, self.deviations)
             )
             own = np.repeat(values, shape[1], axis=0) if len(values) > 1 else values
@@ -138,4 +138,4 @@ class Measurements:
         typical = self.deviations.mean(axis=0)
         rounding = _ROUNDING * np.min(np.abs(self.X).max(axis=0)[typical > 0] / typical[typical > 0])
         nonlinear = np.zeros(self.equation.form.count, dtype=bool)
-        return Problem(residuals, self.grouping.sizes, self.bounds[0], self.bounds[1], nonlinear, rounding)
+        return Problem(residuals, self.sizes, self.bounds[0], self.bounds[1], nonlinear, rounding)

@@ -39,7 +39,7 @@ def _optima_on_sample(
     # A curve may have narrow peaks, which take many rows to see. A shape is told by few.
     count = _SEARCHED_ROWS if data.equation.solved else _ROWS_PER_PARAMETER * len(known)
     sample, part = _sample(data, count, signal), _sample(data, _TRIAL_ROWS, signal * (not robust))
-    starts = [np.tile(known, (len(data.grouping.sizes), 1))]
+    starts = [np.tile(known, (len(data.sizes), 1))]
     if np.isnan(known).any():
         starts = best_starts(data.equation.searched, _search(sample, known), known, shared)
     if robust:
@@ -74,7 +74,7 @@ def _search(data: Measurements, known: np.ndarray) -> Multistart:
     search = form_search(form, data.rough_problem(), data.X, data.target, known)
     if data.equation.solved or not form.linear.any():
         return search
-    algebraic = regression(form, data.X, data.target, data.weights, data.grouping, data.bounds)
+    algebraic = regression(form, data.X, data.target, data.weights, data.sizes, data.bounds)
 
     def propose(groups: np.ndarray, gaps: np.ndarray, best: np.ndarray | None) -> np.ndarray:
         """Half of the guesses get the linear parameters that make the form itself least."""
@@ -87,7 +87,7 @@ def _search(data: Measurements, known: np.ndarray) -> Multistart:
 
 def _sample(data: Measurements, count: int, signal: np.ndarray) -> Measurements:
     """Seeded rows of each group. Those with a large signal are likelier, to keep narrow peaks."""
-    sizes = data.grouping.sizes
+    sizes = data.sizes
     quota = max(count // len(sizes), min(count, _SEARCHED_ROWS // 4))
     if sizes.max() <= quota:
         return data
@@ -106,7 +106,7 @@ def _robust_starts(
 ) -> list[np.ndarray]:
     """Fits to hardly more rows than there are parameters, so that some meet no stray row. The best of each
     group, among them the `plain` starts, are then refitted to the half of its rows that is nearest."""
-    rng, sizes, free = np.random.default_rng(0), data.grouping.sizes, np.ones(len(known), dtype=bool)
+    rng, sizes, free = np.random.default_rng(0), data.sizes, np.ones(len(known), dtype=bool)
     tables = []
     for group, rows in enumerate(np.split(np.arange(len(data.X)), sizes.cumsum()[:-1])):
 
