@@ -71,6 +71,11 @@ class FormulaJudgement(Judgement):
         correction = fitted * (fitted + 1) / max(len(residuals) - fitted - 1, 1 / 2)
         return correction * self.errors.model.is_noisy
 
+    @property
+    def rival_margin(self) -> float:
+        """On a long table, a constant's digits cost so much that their price alone would hide every rival."""
+        return max(limits.RIVAL_MARGIN, float(np.log(len(self.errors.residuals))) / 2)
+
     @cached_property
     def score_under_drift(self) -> float:
         """The score if errors that drift are predicted from the previous row, which takes one more number."""

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from polyideal._algebra.expressions import Sum, form, variables
-from polyideal._evidence.conventions import RIVAL_MARGIN
 from polyideal._evidence.formulas import standings
 from polyideal._evidence.usual_forms import usual_form
 from polyideal._formulas.breaks import Jump
@@ -53,7 +52,8 @@ def choose(candidates: list[Candidate], constant: Candidate) -> Choice:
         return is_jump or not (same_function(problem, *pair) or same_function(problem, *pair[::-1]))
 
     others = [candidates[i] for i in np.argsort(lags, kind="stable") if candidates[i] is not best]
-    rivals = (other for other in others if lags[candidates.index(other)] < RIVAL_MARGIN and is_rival(other))
+    margin = best.judgement.rival_margin
+    rivals = (other for other in others if lags[candidates.index(other)] < margin and is_rival(other))
     close = list(islice(rivals, _RIVALS))
 
     others += [constant] * (constant not in (best, *others))
