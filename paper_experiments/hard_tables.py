@@ -1,25 +1,17 @@
-"""Does find_relations see shapes through stray rows and a resting sensor, and invent no law elsewhere?
-
-Each kind of table is drawn with random sizes, noise and layout. An answer is right if its laws have exactly
-the true degrees. It is false if a law of another degree has no doubt.
-"""
+"""Tables that hide a shape, or suggest one that is not there. The corpus and the tests draw them."""
 
 import itertools
-from collections import Counter
 from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy import cos, pi, sin
 from numpy.random import Generator
 
-from paper_experiments.report import argument_parser, markdown_table, publish
 from paper_experiments.shape_catalog import DEVELOPMENT, HELD_OUT, STANDARD
-from polyideal import Relations, find_relations
+from polyideal import Relations
 
 Table = tuple[np.ndarray, tuple[int, ...]]  # the rows, and the degrees of their laws
 SHAPES = STANDARD | DEVELOPMENT | HELD_OUT
-# These are not recovered from clean rows with 1% noise either, or have no relation.
-_LEFT_OUT = ("astroid", "curve (t, t^2, t^5)", "curve (t, t^3, t^4)", "cube", "Gaussian")
 CURVES: dict[str, Callable[[np.ndarray], tuple]] = {
     "sine": lambda t: (t, sin(2 * pi * t)),
     "half a sine": lambda t: (t, sin(pi * t)),
@@ -42,23 +34,6 @@ def with_strays(rng: Generator, X: np.ndarray, share: float = 0.3) -> np.ndarray
     """Replace a share of the rows by points that are uniform in the surrounding box."""
     count = int(share * len(X))
     return rng.permutation(np.r_[X[count:], rng.uniform(X.min(axis=0), X.max(axis=0), (count, X.shape[1]))])
-
-
-def _shape(rng: Generator, count: int) -> tuple[np.ndarray, float, tuple[int, ...]]:
-    shape = SHAPES[rng.choice([name for name in SHAPES if name not in _LEFT_OUT])]
-    _, clean, noise = shape.sample(rng.choice([0.003, 0.01]), rng.integers(2**32), count)
-    return clean, noise, shape.degrees
-
-
-def stray_rows(rng: Generator) -> Table:
-    clean, noise, degrees = _shape(rng, rng.choice([500, 2000]))
-    return with_strays(rng, noisy(rng, clean, noise)), degrees
-
-
-def resting_sensor(rng: Generator) -> Table:
-    clean, noise, degrees = _shape(rng, 600)
-    spots = np.repeat(clean[: rng.integers(1, 4)], rng.choice([300, 3000]), axis=0)
-    return noisy(rng, np.r_[clean, spots], noise), degrees
 
 
 def repeated_settings(rng: Generator) -> Table:
@@ -101,52 +76,7 @@ def transcendental_curves(rng: Generator) -> Table:
     return noisy(rng, clean, rng.choice([1e-6, 1e-4, 0.001, 0.01]) * np.ptp(clean, axis=0) / 2), ()
 
 
-KINDS = (
-    stray_rows,
-    resting_sensor,
-    repeated_settings,
-    factorial_designs,
-    clusters,
-    mostly_zeros,
-    random_walks,
-    transcendental_curves,
-)
-OUTCOMES = (
-    "right",
-    "right, with a doubt",
-    "laws missed",
-    "wrong, with a doubt",
-    "false",
-)
-
-
-def outcome(relations: Relations, degrees: Sequence[int]) -> str:
-    """Constant columns are true laws of any table, and are not counted."""
-    laws = [law for law in relations._generators if len(law.columns) > 1 or law.polynomial.total_degree() > 1]
-    found = Counter(law.polynomial.total_degree() for law in laws)
-    sure = Counter(law.polynomial.total_degree() for law in laws if not law.doubts)
-    if found == Counter(degrees):
-        return OUTCOMES[sure != found]
-    if sure - Counter(degrees):
-        return "false"
-    return "wrong, with a doubt" if sure != found else "laws missed"
-
-
-def row(kind: Callable[[Generator], Table], seeds: range) -> list[object]:
-    tables = (kind(np.random.default_rng(seed)) for seed in seeds)
-    counts = Counter(outcome(find_relations(X), degrees) for X, degrees in tables)
-    return [kind.__name__.replace("_", " "), len(seeds), *(counts[each] for each in OUTCOMES)]
-
-
-def main(arguments: Sequence[str] | None = None) -> None:
-    parser = argument_parser(__doc__)
-    parser.add_argument("--seeds", type=int, default=30, help="tables of each kind")
-    options = parser.parse_args(arguments)
-    quick = options.quick
-    seeds = range(8000, 8000 + (1 if quick else options.seeds))  # the search was developed on lower seeds
-    header = ["Table", "Tried", *(each.capitalize() for each in OUTCOMES)]
-    publish("hard_tables", markdown_table(header, (row(kind, seeds) for kind in KINDS)), quick=quick)
-
-
-if __name__ == "__main__":
-    main()
+def is_right(relations: Relations, degrees: Sequence[int]) -> bool:
+    """Whether the laws have exactly these degrees, and no doubt. Constant columns are not counted."""
+    laws = [law for law in relations.laws if len(law.columns) > 1]
+    return [law.polynomial.total_degree() for law in laws] == sorted(degrees) and not relations.doubtful

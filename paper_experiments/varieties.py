@@ -1,21 +1,24 @@
-"""Does find_relations give the whole ideal of a variety? Singular, which must be installed, is the referee.
-
-On exact points the generators must generate the variety's ideal. With noise they must do so once rounded, or
-have the degrees of its generators; and they must leave its dimension.
-The noise is 0.1% of half the widest column's range.
-"""
+"""Does find_relations give the whole ideal of a variety? It needs Singular, and `POLYIDEAL_DATA`."""
 
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 
+from paper_experiments.corpus.case import data_folder
 from paper_experiments.report import argument_parser, markdown_table, publish
-from paper_experiments.variety_catalog import VARIETIES, Variety, degrees_and_dimension, is_its_ideal
+from paper_experiments.variety_catalog import FURTHER, VARIETIES, Variety, degrees_and_dimension, is_its_ideal
 from polyideal import Relations, find_relations
 
-ROWS, NOISE = 1000, 0.001
+ROWS, NOISE, SEED = 1000, 0.001, 2
+METHOD = """# Whole ideals of varieties
+
+`python -m paper_experiments.varieties` draws 1,000 points of each variety once, and calls `find_relations`
+with its defaults. Exact points must give the ideal that Singular computes from the parametrization. Points
+with noise of 0.1% of half the widest column's range must give that ideal once rounded, or the degrees of its
+generators. Both must leave its dimension. Times are CPU seconds on one thread of a shared AMD EPYC."""
 
 
 def outcome(relations: Relations, *, is_right: bool) -> str:
@@ -47,13 +50,8 @@ def row(variety: Variety, seed: int) -> list[object]:
     return cells
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
-    quick = argument_parser(__doc__).parse_args(arguments).quick
-    find_relations(VARIETIES["nodal cubic"].points(100, np.random.default_rng(0)))  # compiles the kernels
-    # The search was developed on these varieties, with the seed 0.
-    rows = [
-        [name, *row(variety, seed=1)] for name, variety in list(VARIETIES.items())[: 1 if quick else None]
-    ]
+def section(varieties: Mapping[str, Variety]) -> str:
+    rows = [[name, *row(variety, SEED)] for name, variety in varieties.items()]
     header = ["Variety", "Degree × generators", "Dimension"]
     header += [cell for kind in ("Exact", "Noisy") for cell in (kind, "Components", "CPU s")]
     totals = (
@@ -61,7 +59,35 @@ def main(arguments: Sequence[str] | None = None) -> None:
         + "; ".join(f"{n} {kind}" for kind, n in Counter(each[place] for each in rows).items())
         for place in (3, 6)
     )
-    publish("varieties", f"{markdown_table(header, rows)}\n\n" + ". ".join(totals) + ".", quick=quick)
+    return ". ".join(totals) + f".\n\n{markdown_table(header, rows)}"
+
+
+def cyclooctane() -> str:
+    table, start = pd.read_csv(data_folder() / "series/cyclooctane.csv"), time.process_time()
+    found = find_relations(table)
+    seconds = time.process_time() - start
+    sizes = Counter((each.total_degree(), len(each.terms())) for each in found.generators)
+    return "\n\n".join(
+        [
+            f"The {len(table):,} conformations of Martin and others take {seconds:.1f} CPU seconds. The laws "
+            f"leave the dimension {found.dimension}, with {len(found.doubts)} doubts. "
+            f"Components: {len(found.components())}. The result ends: {str(found).splitlines()[-1]}",
+            markdown_table(
+                ["Degree", "Terms", "Laws"], [[*size, count] for size, count in sorted(sizes.items())]
+            ),
+        ]
+    )
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    quick = argument_parser(__doc__).parse_args(arguments).quick
+    find_relations(VARIETIES["nodal cubic"].points(100, np.random.default_rng(0)))  # loads the libraries
+    known = dict(list(VARIETIES.items())[: 1 if quick else None])
+    parts = [METHOD, "## Varieties on which the search was developed, with other seeds", section(known)]
+    if not quick:
+        parts += ["## Varieties on which it was not developed", section(FURTHER)]
+        parts += ["## Cyclo-octane, on which it was developed", cyclooctane()]
+    publish("varieties", "\n\n".join(parts), quick=quick)
 
 
 if __name__ == "__main__":

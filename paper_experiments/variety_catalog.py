@@ -17,6 +17,7 @@ class Variety(NamedTuple):
     components: Sequence[Component]
     low: float = -1.0  # each parameter is uniform from here to `high`
     high: float = 1.0
+    is_whole: bool = False  # whether the parameters are rounded to whole numbers
 
     def points(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """About equally many on each component, in random order."""
@@ -24,6 +25,7 @@ class Variety(NamedTuple):
         for component in self.components:
             parameters = _parameters(component)
             draws = rng.uniform(self.low, self.high, (len(parameters), size))
+            draws = draws.round() if self.is_whole else draws
             parts.append(
                 np.transpose(np.broadcast_arrays(*sympy.lambdify(parameters, list(component))(*draws)))
             )
@@ -139,4 +141,25 @@ VARIETIES = {
     "sphere and circle": Variety([_SPHERE, [_HALF * _COS, _HALF * _SIN, 0]], -3, 3),
     "paraboloid and line": Variety([[s, t, s**2 + t**2], [u, 0, u + 1]]),
     "twisted cubic and line": Variety([[t, t**2, t**3], [u, 1 - u, 0]]),
+}
+
+# The search was not developed on these.
+FURTHER = {
+    "curve (t^3, t^4)": _monomial_curve(3, 4),
+    "curve (t^2, t^5, t^7)": _monomial_curve(2, 5, 7),
+    "curve (t^4, t^5, t^6)": _monomial_curve(4, 5, 6),
+    "curve (t^3, t^7, t^8)": _monomial_curve(3, 7, 8),
+    "cross cap (s t, s^2, t + s^3)": Variety([[s * t, s**2, t + s**3]]),
+    "surface (s, t^2, t^3, s t)": Variety([[s, t**2, t**3, s * t]]),
+    "Plücker's conoid": Variety([[s * _COS, s * _SIN, 2 * _SIN * _COS]], -2, 2),
+    "saddle and circle": Variety([[s / 3, t / 3, s * t / 9], [_COS, _SIN, _HALF]], -3, 3),
+    "plane and line in 4-space": Variety([[s, t, 0, 0], [0, u, u, 1]]),
+    "three concurrent lines": Variety([[t, 2 * t, -t], [t, -t, t], [2 * t, t, t]]),
+    "ellipse and line, far from the origin": Variety(
+        [[500 + 40 * _COS, 20 * _SIN - 70], [500 + 10 * t, 5 * t - 70]], -4, 4
+    ),
+    "scroll in other units": Variety([[30 * t + 5, 20 * t**2, 25 * s - 100, 40 * s * t]]),
+    "curve (t^3, t^4, t^5) of integers": _monomial_curve(3, 4, 5, low=-12, high=12)._replace(is_whole=True),
+    "2 x 3 matrices of rank 1, of integers": _low_rank(2, 3, 1)._replace(low=-9, high=9, is_whole=True),
+    "plane and line of integers": Variety([[s, t, s + t], [u, 2 * u, 5]], -30, 30, is_whole=True),
 }

@@ -4,7 +4,6 @@ Such an equation gives no column from the others, so the baseline cannot be comp
 sampled: the same columns are shuffled, and the equation earns what it tells the rows from those.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -23,7 +22,7 @@ from polyideal._evidence.flexibility import bends_freely
 from polyideal._evidence.judge import Context, Judgement
 from polyideal._evidence.likelihood import fit_errors
 from polyideal._evidence.patterns import unit_ranks
-from polyideal._evidence.prior import Prior, is_plain
+from polyideal._evidence.prior import Prior
 from polyideal._evidence.residuals import TINY, Residuals
 
 _SHUFFLED_ROWS = 1500
@@ -136,27 +135,23 @@ class ShapeJudgement(Judgement):
             return bool(self.errors.holds.all()) or self.thinness > limits.THIN_SAVING
         if self.errors.residuals.is_noise_given and self.thinness > limits.MIN_INFORMATION:
             return True
-        return self._stands_out(limits.THIN_SAVING, limits.MIN_CONTRAST, limits.MIN_GAIN)
+        return self._stands_out(limits.THIN_SAVING, limits.MIN_CONTRAST)
 
     @property
     def _is_wide(self) -> bool:
         clear = limits.CLEAR_SAVING - limits.PLAIN_CREDIT * self.has_plain_numbers
-        return self.errors.model.is_noisy and not self._stands_out(
-            clear, limits.CLEAR_CONTRAST, limits.CLEAR_GAIN
-        )
+        return self.errors.model.is_noisy and not self._stands_out(clear, limits.CLEAR_CONTRAST)
 
     @property
     def _is_close(self) -> bool:
-        is_narrow = self._stands_out(limits.CLEAR_SAVING, limits.CLOSE_CONTRAST, limits.CLEAR_GAIN)
+        is_narrow = self._stands_out(limits.CLEAR_SAVING, limits.CLOSE_CONTRAST)
         return (is_narrow or not self.errors.model.is_noisy) and self.share > limits.CLOSE_SHARE
 
-    def _stands_out(self, saving: float, contrast: float, gain: float) -> bool:
-        is_thin = any(
+    def _stands_out(self, saving: float, contrast: float) -> bool:
+        return any(
             each.thinness > saving or (each.thinness > limits.MIN_INFORMATION and each.contrast > contrast)
             for each in self._witnesses
         )
-        # No regression is twice as thin as a clear law, so there a column may gain little.
-        return is_thin and (min(self.gains, default=np.inf) > gain or self.thinness > 2 * limits.CLEAR_SAVING)
 
     @property
     def _witnesses(self) -> list["ShapeJudgement"]:
@@ -175,7 +170,7 @@ class ShapeJudgement(Judgement):
 
     @cached_property
     def saving(self) -> float:
-        if self._lists_levels or self._interpolates:
+        if self._interpolates:
             return -self.price
         own = max(each.saved for each in self._witnesses) - self.price - self.errors.price
         # With no number to bend, it only completes the ideal of a law that has paid its price.
@@ -217,16 +212,6 @@ class ShapeJudgement(Judgement):
         X = self.errors.residuals.X
         blur = 2 * self.distance * X.std(axis=0)
         return super()._nearest_points + blur * np.random.default_rng(0).normal(size=X.shape)
-
-    @cached_property
-    def _lists_levels(self) -> bool:
-        """Whether it has a constant for each of a column's few values, and so would fit any such table."""
-        if self.expression is None:
-            return False
-        free = [term for term in self.expression.terms if not is_plain(term.coefficient)]
-        counts = Counter(base for term in free for base, _ in term.powers)
-        X = self.errors.residuals.X[self.errors.holds]
-        return any(2 < len(np.unique(column)) <= counts[place] + 1 for place, column in enumerate(X.T))
 
     @cached_property
     def _interpolates(self) -> bool:

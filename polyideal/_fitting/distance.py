@@ -25,7 +25,4 @@ def thickness(values: np.ndarray, gradients: np.ndarray) -> np.ndarray:
     through a solid cloud has a small Taubin distance too. But its gradient vanishes between the folds, where
     |g| / |grad g| is large, so its thickness is much greater.
     """
-    distances = np.sort(np.abs(signed_distances(values, gradients)).T.copy())  # far faster than np.quantile
-    place, part = divmod(0.95 * (len(values) - 1), 1)
-    below, above = distances[..., int(place)], distances[..., min(int(place) + 1, len(values) - 1)]
-    return (below + part * (above - below)) / 1.96
+    return np.asarray(np.quantile(np.abs(signed_distances(values, gradients)), 0.95, axis=0) / 1.96)

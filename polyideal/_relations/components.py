@@ -12,6 +12,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from polyideal._algebra.scaling import Scaling
+from polyideal._algebra.terms import term_count
 from polyideal._evidence.conventions import CLOSE_SHARE, FIT_ERROR, NOISE_EXCESS
 from polyideal._evidence.ideal_membership import normal_spaces
 from polyideal._fitting.distance import signed_distances
@@ -25,23 +26,26 @@ _LEAST_SHARE = 0.03  # of the rows, in a patch or a component
 _MOST_COLUMNS = 16  # in more, searching each part again takes many seconds
 _NEAR = 5.0  # deviations of the noise, within which a row lies on a zero set
 _DRAWN = 100  # points of a part, which show whether it stays on the whole
-_UNSPLIT = "Some rows lie on a component of their own, but the others could not be told apart; see plot()."
 
 
 def with_components(whole: Relations, X: np.ndarray, search: Callable[[np.ndarray], Relations]) -> Relations:
     """The result with its components, if the rows `X` show several. `search` finds the laws of some rows."""
     if all(law._degree == 1 or law._solved_for is not None for law in whole._generators):
         return whole  # a graph over a flat set is in one piece
-    if X.shape[1] > _MOST_COLUMNS or any(doubt.kind == "flexible" for doubt in whole.doubts):
+    if any(doubt.kind == "flexible" for doubt in whole.doubts):
         return whole
     X = X[~np.isnan(X).any(axis=1)]
     X = X[whole._holds(X)]
     if len(X) * _LEAST_SHARE < 1 or (rows := next(_splits(whole, X), None)) is None:
         return whole
+    note = f"{rows.mean():.0%} of the rows obey further laws, so it may be a union that components() misses."
+    unsplit = replace(whole, _notes=(*whole._notes, note))
+    if X.shape[1] > _MOST_COLUMNS:
+        return unsplit
     if not _is_component(first := search(X[rows]), whole, X):
         return whole
     if not _is_component(rest := search(X[~(rows | first._holds(X))]), whole, X):
-        return replace(whole, _notes=(*whole._notes, _UNSPLIT))
+        return unsplit
     found = [*first.components(), *rest.components()]
     return replace(whole, _components=tuple(sorted(found, key=lambda each: (-each.dimension, -each._rows))))
 
@@ -75,6 +79,8 @@ def _splits(whole: Relations, X: np.ndarray) -> Iterator[np.ndarray]:
     # Of two polynomials whose product is a law, one has at most half its degree.
     highest = (max(law._degree for law in whole._generators) + 1) // 2
     for degree in range(1, highest + 1 if len(patches) > 1 else 0):
+        if term_count(len(columns), degree) > len(points) / 2:
+            return
         design = Design.up_to(degree, points)
         distances, polynomials = spectrum(design)
         basis = polynomials[:, distances > 2 * NOISE_EXCESS * noise]

@@ -83,7 +83,7 @@ def dense_answer(shapes: Shapes, searched: int) -> Answer:
     Exact polynomials in only some of the columns are left to the other searches. Most of those that they
     pass over list the values of a count, or the cases of a flag.
     """
-    laws = [law for law in shapes.laws if law._error.is_noisy or law._degree == 1 or len(law._positions) > 1]
+    laws = shapes.laws
     if len(Answer(laws, 0).columns) < searched:
         laws = [law for law in laws if law._degree == 1 or not _is_exact(law)]
     return Answer(laws, min(shapes.pinned, len(laws)))

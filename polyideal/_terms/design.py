@@ -12,24 +12,20 @@ from polyideal._terms.library import Library
 class Design:
     """A library that holds all the terms up to its degree, evaluated on points."""
 
-    def __init__(self, library: Library, points: np.ndarray, weights: np.ndarray | None = None) -> None:
-        """`weights` multiply the values and gradients at each point.
-
-        A point of weight 0 adds nothing to the moments, but still counts among the points that they average.
-        """
-        self.library, self.points, self._weights = library, points, weights
+    def __init__(self, library: Library, points: np.ndarray) -> None:
+        self.library, self.points = library, points
         # For each variable and each term below the top degree: the place of their product in the library,
         # and the variable's power in that product.
         self._up = np.array([orders[0].sources for orders in library.derivatives])
         self._powers = np.array([orders[0].factors for orders in library.derivatives])
 
     @classmethod
-    def up_to(cls, degree: int, points: np.ndarray, weights: np.ndarray | None = None) -> Self:
+    def up_to(cls, degree: int, points: np.ndarray) -> Self:
         """All terms up to `degree`, on points that are already scaled."""
-        return cls(Library.up_to(degree, Scaling.identity(points.shape[1])), points, weights)
+        return cls(Library.up_to(degree, Scaling.identity(points.shape[1])), points)
 
     def weighted(self, weights: np.ndarray) -> "Design":
-        """The same terms and points with these weights on top, without evaluating the terms again."""
+        """With these factors on the values at each point. A point of weight 0 still counts in the means."""
         design = Design(self.library, self.points)
         design.values = self.values * weights[:, None]
         return design
@@ -39,8 +35,7 @@ class Design:
 
     @cached_property
     def values(self) -> np.ndarray:
-        values = self.library.values(self.points)
-        return values if self._weights is None else values * self._weights[:, None]
+        return self.library.values(self.points)
 
     @cached_property
     def moments(self) -> np.ndarray:

@@ -93,6 +93,7 @@ class Polynomials:
         used = np.flatnonzero(uses)
         table, rows = tabulate(self.exponents[used].tolist(), self.scaling)
         common = uses[used] > max(4, _DENSE_SHARE * len(self))
+        common &= common.sum() > 2  # BLAS is slow on so thin a product
         rest = self.coefficients[:, used[~common]]
         rare = sparse.csr_array(
             (rest.data, rows[~common][rest.indices], rest.indptr), (len(self), len(table))

@@ -5,7 +5,7 @@ from polyideal import find_relations
 
 def test_quick_run(capsys):
     shapes.main(["--quick"])
-    assert "| circle | 1 |" in capsys.readouterr().out
+    assert "| circle | right |" in capsys.readouterr().out
 
 
 def test_the_right_degree_on_the_wrong_set_is_no_recovery():

@@ -25,7 +25,7 @@ def test_adjusted_moments_are_unbiased_by_quadrature():
     noise = np.stack(np.meshgrid(nodes, nodes), axis=-1).reshape(-1, 2) * np.sqrt(VARIANCES)
     weights = np.outer(weights, weights).ravel() / weights.sum() ** 2
     point = np.array([[0.3, -0.8]])
-    design = Design.up_to(4, point + noise, np.sqrt(weights * len(weights)))
+    design = Design.up_to(4, point + noise).weighted(np.sqrt(weights * len(weights)))
     hermite = design.library.blurred(np.eye(len(design)), -VARIANCES)
     adjusted = (
         hermite.T @ (design.moments - design.library.noise_moments(design.moments, VARIANCES)) @ hermite

@@ -7,7 +7,7 @@ from numpy import cos, pi, sin
 from numpy.random import default_rng
 from sympy.abc import x, y, z
 
-from paper_experiments.hard_tables import CURVES, SHAPES, noisy, outcome, transcendental_curves, with_strays
+from paper_experiments.hard_tables import CURVES, SHAPES, is_right, noisy, transcendental_curves, with_strays
 from polyideal import find_relations
 
 
@@ -44,7 +44,7 @@ def test_a_leaning_cylinder_among_stray_rows():
 @pytest.mark.parametrize("name", ["lemniscate", "torus", "line in space"])
 def test_other_shapes_among_stray_rows(name):
     X = with_strays(default_rng(0), SHAPES[name].sample(0.003, 0, 1000)[0])
-    assert outcome(find_relations(X), SHAPES[name].degrees) == "right"
+    assert is_right(find_relations(X), SHAPES[name].degrees)
 
 
 def test_a_sphere_whose_sensor_mostly_rests():
@@ -143,7 +143,7 @@ def test_a_tilted_ellipse_and_a_parabola_are_sure_with_any_coefficients():
         circle(rng) @ [[1.37, 0.41], [-0.23, 0.89]] + [0.7, 2.3],
         np.c_[t, 1.7 + 15.3 * t - 4.9 * t**2],
     ):
-        assert outcome(find(noisy(rng, clean, 0.01)), (2,)) == "right"
+        assert is_right(find(noisy(rng, clean, 0.01)), (2,))
 
 
 def test_the_printed_equation_of_a_distant_arc_is_as_close_as_stated():

@@ -167,7 +167,7 @@ def test_cyclooctane_gives_short_distance_equations(data):
     assert sorted(map(sum, relations.leading_terms)) == [1] * 6 + [2] * 16
     lengths = [len(generator.terms()) for generator in relations.generators]
     assert (lengths[:6].count(8), lengths[6:].count(10), relations.dimension) == (3, 16, 2)
-    assert not relations.doubtful
+    assert not relations.doubtful and "may be a union" in str(relations)
 
 
 @pytest.mark.parametrize("noise", [0, 0.001])
