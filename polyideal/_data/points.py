@@ -155,13 +155,14 @@ class ColumnPoints(Points):
         rows: int,
         advance: Callable[[float], None] | None = None,
     ) -> T:
-        def part(start: int) -> T:
-            result = function(self.take(slice(start, start + rows)))
-            if advance:
-                advance(min(rows, len(self) - start) / len(self))
-            return result
+        def parts() -> Iterator[T]:
+            for start in range(0, len(self), rows):
+                chunk = self.take(slice(start, start + rows))
+                yield function(chunk)
+                if advance:
+                    advance(len(chunk) / len(self))
 
-        return require_rows(pairwise(map(part, range(0, len(self), rows)), combine))
+        return require_rows(pairwise(parts(), combine))
 
     def map(self, function: Callable[[np.ndarray], np.ndarray], width: int) -> np.ndarray:
         values, rows = np.empty((len(self), width)), 4 * chunk_rows(len(self.arrays))
