@@ -24,6 +24,8 @@ generators. Both must leave its dimension. Times are CPU seconds on one thread o
 def outcome(relations: Relations, *, is_right: bool) -> str:
     if is_right:
         return "right, doubted" if relations.doubtful else "right"
+    if len(relations.laws) > len(relations.generators) and not relations.doubtful:
+        return "stated by cases"
     is_said = relations.doubtful or "may be missing" in str(relations) or not relations.laws
     return "missed, and says so" if is_said else "missed silently"
 
@@ -43,6 +45,7 @@ def row(variety: Variety, seed: int) -> list[object]:
         if share:
             is_right |= sorted(map(sum, found.leading_terms)) == degrees
         split = f"{len(found.components())} of {len(variety.components)}"
+        split += ", and says so" * ("may be a union" in str(found))
         verdict = outcome(found, is_right=is_right and found.dimension == dimension)
         if share and is_right and sorted(map(sum, found.leading_terms)) != degrees:
             verdict = "the ideal, by other degrees"
@@ -85,7 +88,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     known = dict(list(VARIETIES.items())[: 1 if quick else None])
     parts = [METHOD, "## Varieties on which the search was developed, with other seeds", section(known)]
     if not quick:
-        parts += ["## Varieties on which it was not developed", section(FURTHER)]
+        parts += ["## Further varieties, after whose first run the search was mended once", section(FURTHER)]
         parts += ["## Cyclo-octane, on which it was developed", cyclooctane()]
     publish("varieties", "\n\n".join(parts), quick=quick)
 

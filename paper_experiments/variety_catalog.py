@@ -143,7 +143,7 @@ VARIETIES = {
     "twisted cubic and line": Variety([[t, t**2, t**3], [u, 1 - u, 0]]),
 }
 
-# The search was not developed on these.
+# These were added last, and the search was mended once after a first run on them.
 FURTHER = {
     "curve (t^3, t^4)": _monomial_curve(3, 4),
     "curve (t^2, t^5, t^7)": _monomial_curve(2, 5, 7),

@@ -6,16 +6,19 @@ that vanishes on some patches and not on the others parts the rows. Each part th
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
+from polyideal._algebra.exact.groebner import to_flint_polynomial
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import term_count
 from polyideal._evidence.conventions import CLOSE_SHARE, FIT_ERROR, NOISE_EXCESS
 from polyideal._evidence.ideal_membership import normal_spaces
 from polyideal._fitting.distance import signed_distances
+from polyideal._results.law import Law
 from polyideal._results.relations import Relations
 from polyideal._search.spectrum import spectrum
 from polyideal._terms.design import Design
@@ -26,6 +29,7 @@ _LEAST_SHARE = 0.03  # of the rows, in a patch or a component
 _MOST_COLUMNS = 16  # in more, searching each part again takes many seconds
 _NEAR = 5.0  # deviations of the noise, within which a row lies on a zero set
 _DRAWN = 100  # points of a part, which show whether it stays on the whole
+_UNSPLIT = "Some rows seem to obey further laws, so it may be a union that components() could not split."
 
 
 def with_components(whole: Relations, X: np.ndarray, search: Callable[[np.ndarray], Relations]) -> Relations:
@@ -36,18 +40,21 @@ def with_components(whole: Relations, X: np.ndarray, search: Callable[[np.ndarra
         return whole
     X = X[~np.isnan(X).any(axis=1)]
     X = X[whole._holds(X)]
-    if len(X) * _LEAST_SHARE < 1 or (rows := next(_splits(whole, X), None)) is None:
-        return whole
-    note = f"{rows.mean():.0%} of the rows obey further laws, so it may be a union that components() misses."
-    unsplit = replace(whole, _notes=(*whole._notes, note))
-    if X.shape[1] > _MOST_COLUMNS:
+    rows = next(_splits(whole, X), None) if len(X) * _LEAST_SHARE > 1 else None
+    unsplit = replace(whole, _notes=(*whole._notes, _UNSPLIT))
+    if rows is not None and X.shape[1] > _MOST_COLUMNS:
         return unsplit
-    if not _is_component(first := search(X[rows]), whole, X):
-        return whole
+    if rows is None or not _is_component(first := search(X[rows]), whole, X):
+        return unsplit if any(map(_is_product, whole._generators)) else whole
     if not _is_component(rest := search(X[~(rows | first._holds(X))]), whole, X):
         return unsplit
     found = [*first.components(), *rest.components()]
     return replace(whole, _components=tuple(sorted(found, key=lambda each: (-each.dimension, -each._rows))))
+
+
+def _is_product(law: Law) -> bool:
+    coefficients: Any = law._rounded.coefficients
+    return None not in law._rounded.rationals and len(to_flint_polynomial(coefficients).factor()[1]) > 1
 
 
 def _is_component(part: Relations, whole: Relations, X: np.ndarray) -> bool:

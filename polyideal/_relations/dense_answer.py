@@ -34,24 +34,27 @@ def dense_shapes(
     return find_shapes(table, rows, *_budget(table, max_degree), homogeneous=False), table
 
 
-def wide_shape(table: Subtable, rows: Rows, max_degree: int | None) -> Shapes | None:
-    """The ideal of many columns that lie on a set of few dimensions, as the atoms of a molecule do.
+def whole_shape(table: Subtable, rows: Rows, max_degree: int | None) -> Shapes | None:
+    """The ideal of a table that is nothing but a variety. None if the other searches may add to it.
 
-    Short laws are slow to find among so many dependent columns, and add nothing unless a column was computed
-    from others. None if that may be so, or if the ideal leaves any doubt.
+    Short laws are slow to find among many dependent columns, as of the atoms of a molecule, and rules would
+    cut a union into cases. Neither says more than a sure ideal of the rows' own dimension, unless it has a
+    column that was computed from others.
     """
     width = len(table.positions)
-    if width <= NARROW_COLUMNS:
+    most, is_wide = min(width, MOST_DIMENSIONS), width > NARROW_COLUMNS
+    if width <= 2 or (rows.labels and not is_wide):
         return None
-    dimension = own_dimension(rows.X[:, table.positions], MOST_DIMENSIONS)
-    if dimension == MOST_DIMENSIONS or not (searched := dense_shapes(table, rows, [], max_degree)):
+    dimension = own_dimension(rows.X[:, table.positions], most)
+    if dimension == most or not (searched := dense_shapes(table, rows, [], max_degree)):
         return None
     shapes, curved = searched[0], [law for law in searched[0].laws if law._degree > 1]
+    if any(law.doubts for law in shapes.laws) or any(gives_a_column(law, rows.X) for law in curved):
+        return None
     is_whole = width - shapes.pinned <= dimension and len(Answer(shapes.laws, 0).columns) == width
-    is_plain = not any(law.doubts for law in shapes.laws) and not any(
-        gives_a_column(law, rows.X) for law in curved
-    )
-    return shapes if curved and is_whole and is_plain else None
+    # In few columns, a curve with a cusp may need the short laws, and one equation may be a rule's two cases.
+    is_beyond_rules = is_wide or (len(shapes.laws) > shapes.pinned and not shapes.notes)
+    return shapes if curved and is_whole and is_beyond_rules else None
 
 
 def projective_answer(table: Subtable, rows: Rows, max_degree: int | None) -> tuple[Answer, Shapes]:

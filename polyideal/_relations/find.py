@@ -25,7 +25,7 @@ from polyideal._relations.dense_answer import (
     dense_shapes,
     has_common_value,
     projective_answer,
-    wide_shape,
+    whole_shape,
 )
 from polyideal._relations.exact_answer import completed_curve, exact_answer
 from polyideal._relations.measure import bulk_of, measured, noise_of
@@ -127,7 +127,7 @@ def _search(table: Table, triage: Triage, sample: Rows, max_degree: int | None) 
     exact = Answer([], 0) if is_noisy else _exact_laws(table, varied, rows, max_degree)
     if exact.is_final or not width:
         return _with_rules(exact, table, sample, triage)
-    if whole := wide_shape(varied, sample, max_degree):
+    if whole := whole_shape(varied, sample, max_degree):
         return _Found(dense_answer(whole, width), whole, width)
     with Progress("auto") as progress:
         pairs = [(each.position, each.argument) for each in triage.logarithms]

@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 
 from polyideal._algebra.terms import term_count
-from polyideal._evidence.conventions import EXACT_STRAYS, FIT_ERROR, SAME_NOISE
+from polyideal._evidence.conventions import EXACT_STRAYS, FIT_ERROR, NOISE_EXCESS, SAME_NOISE
 from polyideal._evidence.ideal_membership import codimension, normal_spaces, split_by_ideal
 from polyideal._evidence.zero_sets import ShapeJudgement, shared_errors
 from polyideal._relations.conversion import Subtable
@@ -96,9 +96,15 @@ class IdealSearch:
 
     @property
     def may_lack_generators(self) -> bool:
-        """Whether a curve or surface of several equations has further polynomials within its noise."""
-        nearest = self._nearest_other(self.laws[-1].degree) if self.codimension > 1 else np.inf
-        return nearest < SAME_NOISE * self._distance
+        """Whether further polynomials came within the noise of several equations, or would have added one."""
+        if not self.laws or self.sample.variables == 2:
+            return False
+        degree = self.laws[-1].degree
+        if any(
+            own >= degree and distance < NOISE_EXCESS * self._distance for own, distance in self._rejected
+        ):
+            return True
+        return self.codimension > 1 and self._nearest_other(degree) < SAME_NOISE * self._distance
 
     def _nearest_other(self, degree: int) -> float:
         """The distance of the closest polynomial within one degree of this that is no law."""
