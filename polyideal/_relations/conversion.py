@@ -9,6 +9,7 @@ import numpy as np
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import raised
 from polyideal._data.columns import Columns
+from polyideal._evidence.doubts import Doubt
 from polyideal._evidence.errors import ErrorModel
 from polyideal._fitting.estimate import Estimate
 from polyideal._relations.short.acceptance import ShortLaw
@@ -30,7 +31,7 @@ class Subtable:
         scaling: Scaling,
         errors: ErrorModel,
         solved_for: int | None = None,
-        doubts: Sequence[str] = (),
+        doubts: Sequence[Doubt] = (),
     ) -> Law:
         """A law of the table from one in these columns. It has not been measured on any rows yet."""
         count, positions = len(self.columns.names), list(self.positions)

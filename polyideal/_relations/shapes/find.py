@@ -54,7 +54,7 @@ def find_shapes(table: Subtable, rows: Rows, degree: int, max_terms: int, *, hom
     ) -> IdealSearch:
         chosen = np.arange(len(X)) if chosen is None else chosen
         context = Context(others={rows.names[p]: X[:, p] for p in others}, labels=rows.labels).on_rows(chosen)
-        cells, given = X[np.ix_(chosen, columns)], None if noise is None else noise[columns]
+        cells, given = X[:, columns][chosen], None if noise is None else noise[columns]
         sample = ShapeSample(cells, given, context, is_projective=homogeneous)
         found = best_ideal(Subtable(table.columns, columns), sample, degree, max_terms)
         # If most rows form one tight cluster, that may be the shape among far strays.
