@@ -135,23 +135,27 @@ class ShapeJudgement(Judgement):
             return bool(self.errors.holds.all()) or self.thinness > limits.THIN_SAVING
         if self.errors.residuals.is_noise_given and self.thinness > limits.MIN_INFORMATION:
             return True
-        return self._stands_out(limits.THIN_SAVING, limits.MIN_CONTRAST)
+        return self._stands_out(limits.THIN_SAVING, limits.MIN_CONTRAST, limits.MIN_GAIN)
 
     @property
     def _is_wide(self) -> bool:
         clear = limits.CLEAR_SAVING - limits.PLAIN_CREDIT * self.has_plain_numbers
-        return self.errors.model.is_noisy and not self._stands_out(clear, limits.CLEAR_CONTRAST)
+        return self.errors.model.is_noisy and not self._stands_out(
+            clear, limits.CLEAR_CONTRAST, limits.CLEAR_GAIN
+        )
 
     @property
     def _is_close(self) -> bool:
-        is_narrow = self._stands_out(limits.CLEAR_SAVING, limits.CLOSE_CONTRAST)
+        is_narrow = self._stands_out(limits.CLEAR_SAVING, limits.CLOSE_CONTRAST, limits.CLEAR_GAIN)
         return (is_narrow or not self.errors.model.is_noisy) and self.share > limits.CLOSE_SHARE
 
-    def _stands_out(self, saving: float, contrast: float) -> bool:
-        return any(
+    def _stands_out(self, saving: float, contrast: float, gain: float) -> bool:
+        is_thin = any(
             each.thinness > saving or (each.thinness > limits.MIN_INFORMATION and each.contrast > contrast)
             for each in self._witnesses
         )
+        # No regression is twice as thin as a clear law, so there a column may gain little.
+        return is_thin and (min(self.gains, default=np.inf) > gain or self.thinness > 2 * limits.CLEAR_SAVING)
 
     @property
     def _witnesses(self) -> list["ShapeJudgement"]:
@@ -219,7 +223,7 @@ class ShapeJudgement(Judgement):
         if self.errors.model.is_noisy or self.expression is None or self.has_plain_numbers:
             return False
         X = self.errors.residuals.X[self.settings[self.errors.holds[self.settings]]]
-        exponents = np.array([*as_polynomial(self.expression, X.shape[1])])
+        exponents = np.array(list(as_polynomial(self.expression, X.shape[1]) or ()))
         values = np.prod((X / (np.abs(X).max(axis=0) + TINY))[:, None] ** exponents, axis=2)
         basis, sizes, _ = np.linalg.svd(values / (np.linalg.norm(values, axis=0) + TINY), full_matrices=False)
         if len(X) < len(exponents):

@@ -44,7 +44,7 @@ class Pruner:
         """A term costs a fitted constant, and more where so many `relations` have many to choose from."""
         library, prior = design.library, Prior(len(design.points), len(scaling.scale))
         self.design, self.exponents = design, np.array(library.terms)
-        self._uses = (self.exponents > 0).T  # for each column, a mask of its terms
+        self.uses = (self.exponents > 0).T  # for each column, a mask of its terms
         self._price = prior.constant + np.log(relations * len(design)) / 2
         self._random = np.random.default_rng(0)
         self._is_lower = library.degrees < library.degree
@@ -119,8 +119,8 @@ class Pruner:
             weighted = added.T * weights[:, None]
             combinations = own - (added @ np.linalg.solve(weighted @ added, weighted @ own[:, None]))[..., 0]
             shares = combinations**2 / np.sum(combinations**2, axis=1, keepdims=True)
-            by_term, by_column = shares + softness, shares @ self._uses.T + softness
-            weights = 1 / by_term + price / by_column @ self._uses
+            by_term, by_column = shares + softness, shares @ self.uses.T + softness
+            weights = 1 / by_term + price / by_column @ self.uses
         # Of two forms as short, prefer "terms of one degree equal a constant".
         sizes = np.sum(shares[:, 1:] / by_term[:, 1:], axis=1) - price * np.sum(softness / by_column, axis=1)
         best = np.argmin(sizes + shares[:, 0] / by_term[:, 0] / 2)
@@ -150,8 +150,8 @@ class Pruner:
         Among many terms some combinations nearly vanish too, and a fit of all would wander along those.
         """
         squares = (self._coefficient_rows(dropped, ~dropped) @ relation) ** 2
-        is_idle = self._uses[:, ~dropped] @ squares < _SMALL[0] * squares.sum()
-        fewer = dropped | self._uses[is_idle].any(axis=0)
+        is_idle = self.uses[:, ~dropped] @ squares < _SMALL[0] * squares.sum()
+        fewer = dropped | self.uses[is_idle].any(axis=0)
         is_close = spectrum(self.design, self.basis(fewer)).distances[0] < (1 + ROUNDING_LOSS) * error
         return fewer if is_close else dropped
 

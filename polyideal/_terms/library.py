@@ -177,7 +177,7 @@ class Library:
 
     def coefficients(self, polynomial: Mapping[Term, Any]) -> np.ndarray:
         """Those of all the terms up to the polynomial's own degree."""
-        vector = np.zeros(np.sum(self.degrees <= max(map(sum, polynomial))))
+        vector = np.zeros(np.count_nonzero(self.degrees <= max(map(sum, polynomial))))
         vector[[self.places[term] for term in polynomial]] = list(polynomial.values())
         return vector
 

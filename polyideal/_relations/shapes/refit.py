@@ -16,10 +16,12 @@ from polyideal._relations.shapes.sample import ShapeSample
 from polyideal._results.fitted import FittedPolynomial
 from polyideal._search.implicit import ImplicitFit
 from polyideal._search.pruning import Pruned, Pruner
+from polyideal._search.spectrum import spectrum
 from polyideal._terms.design import Design
 
 _FIT_CELLS = 4_000_000  # rows times terms times laws, in the final fit
 _WEIGHT_FLOOR = 0.2  # of the mean variance is added to each row's, so that singular points decide no fit
+_FEW_COLUMNS = 3  # among more, each column must earn its place in a law
 
 
 class Generator(NamedTuple):
@@ -63,7 +65,8 @@ def short_laws(
         rounded = fitted.rationalized()
         constants, variances = rounded.rationals.count(None), noise.variances * is_noisy
         verdict = sample.judge(degree, polynomial, variances, constants, expression_of(rounded))
-        verdict = replace(verdict, companion=companion, isolation=verdicts[0].isolation)
+        gains = _gains(pruned, pruner) if len(fitted.positions) > _FEW_COLUMNS else ()
+        verdict = replace(verdict, gains=gains, companion=companion, isolation=verdicts[0].isolation)
         yield Generator(degree, polynomial, fitted, verdict)
 
 
@@ -92,6 +95,16 @@ def _weighted(design: Design, law: np.ndarray, noise: Noise) -> Design:
     )
     expected = design.at(law, nearest)[1][:, 0] ** 2 @ noise.variances
     return design.weighted(np.sqrt(floor / (expected + floor)))
+
+
+def _gains(pruned: Pruned, pruner: Pruner) -> list[float]:
+    """For each column of the law, how many times further off its other terms must stay."""
+
+    def distance(kept: np.ndarray) -> float:
+        return spectrum(pruner.design, pruner.basis(~kept)).distances[0] if kept.any() else np.inf
+
+    own = distance(pruned.kept) + np.finfo(float).tiny
+    return [distance(pruned.kept & ~terms) / own for terms in pruner.uses if np.any(terms & pruned.kept)]
 
 
 def _in_user_units(pruned: Pruned, pruner: Pruner, scale: np.ndarray) -> FittedPolynomial:
