@@ -117,7 +117,7 @@ def identify_dynamics(
         ),
         _digits=max((digits_for(term[: len(low)], low, high) for term in terms), default=DIGITS),
         _samples=len(series.states),
-        _data_remarks=series.remarks,
+        _reports=series.remarks,
         ode_order=order,
         discrete=discrete,
         time_unit=series.time_unit,

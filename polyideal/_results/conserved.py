@@ -16,11 +16,10 @@ from polyideal._algebra.printing import count_of, format_number
 from polyideal._data.columns import Columns
 from polyideal._data.table import read_table
 from polyideal._data.trajectories import is_several
-from polyideal._evidence.doubts import Doubt, dump_doubts, read_doubts
 from polyideal._fitting.estimate import Estimate
 from polyideal._results import files
-from polyideal._results.base import Result
-from polyideal._results.judged import Judged, error_remarks, joined
+from polyideal._results.findings import Findings
+from polyideal._results.judged import error_remarks
 
 if TYPE_CHECKING:
     import sympy
@@ -34,8 +33,12 @@ def change_along(values: np.ndarray) -> float:
     return float(values[-quarter:].mean() - values[:quarter].mean())
 
 
+def _bare_terms(quantity: expressions.Sum) -> list[expressions.Sum]:
+    return [expressions.sum_of(term._replace(coefficient=1)) for term in quantity.terms]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class ConservedQuantities(Result, Judged):
+class ConservedQuantities(Findings):
     """The quantities that `conserved_quantities` found. Any function of them is conserved too.
 
     Attributes:
@@ -50,15 +53,8 @@ class ConservedQuantities(Result, Judged):
     _error_factors: tuple[np.ndarray, ...]  # for each quantity, of the coefficients after its first
     _digits: int
     _samples: int
-    _reports: tuple[str, ...]  # what was done to the data, and what was searched; these are no doubts
     values: np.ndarray
     drift: np.ndarray
-    doubts: tuple[Doubt, ...]
-
-    @property
-    def notes(self) -> tuple[Doubt, ...]:
-        """The same as `doubts`."""
-        return self.doubts
 
     @cached_property
     def expressions(self) -> tuple[sympy.Expr, ...]:
@@ -68,28 +64,22 @@ class ConservedQuantities(Result, Judged):
     @property
     def standard_errors(self) -> tuple[dict[sympy.Expr, float], ...]:
         """For each quantity, the error of each term's coefficient, if its terms are right."""
-
-        def bare(term: expressions.Product) -> sympy.Expr:
-            return expressions.to_sympy(expressions.sum_of(term._replace(coefficient=1)), self._columns.names)
-
-        return tuple(
-            dict(zip(map(bare, each.terms), [0.0, *estimate.standard_errors.tolist()], strict=True))
-            for each, estimate in zip(self._expressions, self._estimates, strict=True)
+        terms = (
+            [expressions.to_sympy(term, self._columns.names) for term in _bare_terms(each)]
+            for each in self._expressions
         )
+        errors = ([0.0, *each.standard_errors.tolist()] for each in self._estimates.values())
+        return tuple(map(dict, map(zip, terms, errors)))
 
     @cached_property
-    def _estimates(self) -> list[Estimate]:
-        estimates = []
+    def _estimates(self) -> dict[str, Estimate]:
+        estimates = {}
         for number, (each, factor) in enumerate(zip(self._expressions, self._error_factors, strict=True), 1):
-            bare = (expressions.sum_of(term._replace(coefficient=1)) for term in each.terms[1:])
-            names = tuple(
-                (f"Q{number}: {format_expression(term, self._columns.names)}", None) for term in bare
+            names = tuple(format_expression(term, self._columns.names) for term in _bare_terms(each)[1:])
+            estimates[f"Q{number}"] = Estimate(
+                names, np.array([term.coefficient for term in each.terms[1:]]), factor
             )
-            estimates.append(Estimate(names, np.array([term.coefficient for term in each.terms[1:]]), factor))
         return estimates
-
-    def _fitted_constants(self) -> Estimate:
-        return joined(self._estimates)
 
     def evaluate(self, X: Any) -> np.ndarray:
         """The (rows, quantities) values at the states `X`, with NaN where a needed cell is missing."""
@@ -140,7 +130,7 @@ class ConservedQuantities(Result, Judged):
             visible = largest > 10.0**-self._digits * np.abs(values).max()
             change = f"drifts by up to {format_number(largest, 2)} along a trajectory"
             lines.append(f"Q{number} {span}, and {change if visible else 'does not drift'}.")
-            lines += error_remarks(f"Q{number}", self._estimates[number - 1], self._digits)
+            lines += error_remarks(f"Q{number}", self._estimates[f"Q{number}"], self._digits)
         return [*lines, *self._reports, *self.doubts]
 
     def _to_document(self) -> dict[str, Any]:
@@ -152,16 +142,15 @@ class ConservedQuantities(Result, Judged):
             "drift": self.drift.tolist(),
             "digits": self._digits,
             "samples": self._samples,
-            "remarks": self._reports,
-            "doubts": dump_doubts(self.doubts),
+            **super()._to_document(),
         }
 
     @classmethod
     def _from_document(cls, document: dict[str, Any]) -> Self:
         columns = files.read_columns(document["states"])
         sums = tuple(expressions.from_json(each, len(columns.names)) for each in document["expressions"])
-        if "errors" in document:
-            document = _from_version_2(document)
+        if "errors" in document:  # version 2 kept the standard errors without their correlations
+            document = document | {"error_factors": [np.diag(errors[1:]) for errors in document["errors"]]}
         pairs = zip(document["error_factors"], (len(each.terms) - 1 for each in sums), strict=True)
         factors = tuple(files.read_floats(own, count, count) for own, count in pairs)
         shape = len(document["values"]), len(sums)
@@ -170,13 +159,4 @@ class ConservedQuantities(Result, Judged):
         samples = int(files.read_integers(document["samples"], 2**53))
         if not (digits and len(values)):
             raise ValueError("it has no digits or no trajectories")
-        remarks, doubts = document["remarks"], read_doubts([] + document["doubts"])
-        if not all(isinstance(line, str) for line in [] + remarks):
-            raise ValueError("the remarks are not a list of texts")
-        return cls(columns, sums, factors, digits, samples, tuple(remarks), values, drift, doubts)
-
-
-def _from_version_2(document: dict[str, Any]) -> dict[str, Any]:
-    """Version 2 kept the standard errors without their correlations, and called the doubts notes."""
-    factors = [np.diag(errors[1:]) for errors in document["errors"]]
-    return {**document, "error_factors": factors, "doubts": document["notes"]}
+        return cls(columns, sums, factors, digits, samples, values, drift, **cls._read_fields(document))

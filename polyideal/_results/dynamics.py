@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
@@ -24,12 +24,11 @@ from polyideal._data.inputs import read_array
 from polyideal._data.table import read_table
 from polyideal._data.times import Times, even_times, read_times
 from polyideal._data.trajectories import by_trajectory, is_several, is_single
-from polyideal._evidence.doubts import Doubt, dump_doubts, read_doubts
 from polyideal._fitting.estimate import Estimate
 from polyideal._fitting.flow import Run, System, first_order
 from polyideal._results import files
-from polyideal._results.base import Result
-from polyideal._results.judged import Judged, error_remarks
+from polyideal._results.findings import Findings
+from polyideal._results.judged import error_remarks
 from polyideal._results.right_hand_sides import RightHandSides
 from polyideal._results.simulation import integrate, interpolate_controls, iterate, solution_near
 from polyideal._terms.polynomials import Polynomials
@@ -71,7 +70,7 @@ def with_steps(notation: Notation, states: Columns, lags: int, controls: Columns
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Dynamics(Result, Judged):
+class Dynamics(Findings):
     """The equations that `identify_dynamics` found.
 
     `variables` holds the states, then their derivatives below `ode_order` (named x', x'', ...) if the fit had
@@ -96,18 +95,11 @@ class Dynamics(Result, Judged):
     _invariants: Polynomials  # in the states
     _digits: int
     _samples: int
-    _data_remarks: tuple[str, ...]  # what was done to the data
     ode_order: int
     discrete: bool
     time_unit: str | None
     noise: np.ndarray
     residuals: np.ndarray
-    doubts: tuple[Doubt, ...]
-
-    @property
-    def notes(self) -> tuple[Doubt, ...]:
-        """Another name for `doubts`."""
-        return self.doubts
 
     @cached_property
     def _orders(self) -> int:
@@ -144,30 +136,31 @@ class Dynamics(Result, Judged):
 
         Those of a polynomial are keyed by exponent tuple, and the others by their name in `constants`.
         """
-        return tuple(
-            dict(zip(self._sides.monomials(i) or each.terms, each.standard_errors.tolist(), strict=True))
-            for i, each in enumerate(self._estimates)
-        )
+        errors = []
+        for index, (left, each) in enumerate(self._estimates.items()):
+            keys = self._sides.monomials(index) or [f"{left}: {term}" for term in each.terms]
+            errors.append(dict(zip(keys, each.standard_errors.tolist(), strict=True)))
+        return tuple(errors)
 
     @cached_property
-    def _estimates(self) -> list[Estimate]:
-        """Each equation's constants without their correlations, named by a monomial or else by a number."""
+    def _estimates(self) -> dict[str, Estimate]:
+        """Without their correlations. A constant is named by its monomial, or else by its number."""
         errors = (np.hypot.reduce(row, initial=0) for factor in self._sides.factors for row in factor)
-        estimates = []
+        estimates = {}
         for index, values in enumerate(map(constants, self._sides.trees)):
             names = [
                 format_polynomial({term: 1}, self._columns.names)
                 for term in self._sides.monomials(index) or ()
             ]
-            names = names or [f"c{k + 1}" for k in range(len(values))]
-            terms = tuple(f"{self._left(index, TEXT)}: {name}" for name in names)
-            estimates.append(Estimate(terms, np.array(values), np.c_[[next(errors) for _ in values]]))
+            terms = tuple(names or (f"c{k + 1}" for k in range(len(values))))
+            estimates[self._left(index, TEXT)] = Estimate(
+                terms, np.array(values), np.c_[[next(errors) for _ in values]]
+            )
         return estimates
 
     def _fitted_constants(self) -> Estimate:
-        names = tuple((name, None) for each in self._estimates for name in each.terms)
-        values = np.concatenate([each.coefficients for each in self._estimates])
-        return Estimate(names, values, linalg.block_diag(np.empty((0, 0)), *self._sides.factors))
+        factor = linalg.block_diag(np.empty((0, 0)), *self._sides.factors)
+        return replace(super()._fitted_constants(), error_factor=factor)
 
     @cached_property
     def invariants(self) -> tuple[sympy.Poly, ...]:
@@ -334,11 +327,12 @@ class Dynamics(Result, Judged):
 
     def _error_remarks(self) -> Iterator[str]:
         """The standard errors, unless they are below the last printed digit."""
-        if sum(len(each.terms) for each in self._estimates) <= _LISTED_CONSTANTS:
-            for index, each in enumerate(self._estimates):
-                yield from error_remarks(self._left(index, TEXT), each, self._digits)
+        estimates = self._estimates.values()
+        if sum(len(each.terms) for each in estimates) <= _LISTED_CONSTANTS:
+            for left, each in self._estimates.items():
+                yield from error_remarks(left, each, self._digits)
             return
-        share = max(max(each.standard_errors / abs(each.coefficients), default=0) for each in self._estimates)
+        share = max(max(each.standard_errors / abs(each.coefficients), default=0) for each in estimates)
         if share >= 10.0**-self._digits:
             yield f"Standard errors are up to {format_number(100 * share, 2)}% of a constant."
 
@@ -351,7 +345,7 @@ class Dynamics(Result, Judged):
         return [
             *self._error_remarks(),
             f"Noise is up to {noise}% of a state's spread, and residuals up to {residual}% of {target}.",
-            *self._data_remarks,
+            *self._reports,
             *self.doubts,
         ]
 
@@ -370,8 +364,7 @@ class Dynamics(Result, Judged):
             "samples": self._samples,
             "noise": self.noise.tolist(),
             "residuals": self.residuals.tolist(),
-            "remarks": self._data_remarks,
-            "doubts": dump_doubts(self.doubts),
+            **super()._to_document(),
         }
 
     @classmethod
@@ -395,9 +388,6 @@ class Dynamics(Result, Judged):
         ]
         if not (order and digits and len(rates.scale) in widths and len(rates) == count):
             raise ValueError("the equations do not match the states")
-        remarks, doubts = document["remarks"], document["doubts" if "doubts" in document else "notes"]
-        if not (isinstance(doubts, list) and isinstance(remarks, list) and {*map(type, remarks)} <= {str}):
-            raise ValueError("the remarks or the doubts are not a list of texts")
         return cls(
             _states=states,
             _controls=controls,
@@ -407,11 +397,10 @@ class Dynamics(Result, Judged):
             _invariants=files.read_polynomials(document["invariants"], count),
             _digits=digits,
             _samples=samples,
-            _data_remarks=tuple(remarks),
             ode_order=order,
             discrete=discrete,
             time_unit=document["time_unit"],
             noise=files.read_floats(document["noise"], count),
             residuals=files.read_floats(document["residuals"], count),
-            doubts=read_doubts(doubts),
+            **cls._read_fields(document),
         )

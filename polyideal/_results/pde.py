@@ -14,11 +14,10 @@ import numpy as np
 from polyideal._algebra.notation import TEXT, Notation
 from polyideal._algebra.printing import DIGITS, count_of, format_number
 from polyideal._data.columns import Columns
-from polyideal._evidence.doubts import Doubt, dump_doubts, read_doubts
 from polyideal._fitting.estimate import Estimate
 from polyideal._results import files
-from polyideal._results.base import Result
-from polyideal._results.judged import Judged, error_remarks, joined
+from polyideal._results.findings import Findings
+from polyideal._results.judged import error_remarks
 
 if TYPE_CHECKING:
     import sympy
@@ -63,7 +62,7 @@ def format_side(side: Estimate | None, names: Sequence[str], notation: Notation 
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PartialDifferentialEquations(Result, Judged):
+class PartialDifferentialEquations(Findings):
     """The equations that `identify_pde` found, one for each field.
 
     Attributes:
@@ -78,9 +77,7 @@ class PartialDifferentialEquations(Result, Judged):
     _centres: tuple[np.ndarray, ...]  # of the windows, along each axis
     _means: np.ndarray  # (fields, windows along each axis): the real part, or NaN in a window with a gap
     _scores: np.ndarray  # in the same shape: the residuals over their deviations
-    _reports: tuple[str, ...]
     noise: np.ndarray
-    doubts: tuple[Doubt, ...]
 
     @cached_property
     def expressions(self) -> tuple[sympy.Expr, ...]:
@@ -96,17 +93,10 @@ class PartialDifferentialEquations(Result, Judged):
                 for field, letters, function, exponent in summand.powers()
             )
 
-        return tuple(
-            sympy.Add(
-                *(
-                    value * product(each)
-                    for each, value in zip(side.terms, side.coefficients.tolist(), strict=True)
-                )
-            )
-            if side
-            else sympy.nan
-            for side in self._sides
-        )
+        def total(side: Estimate) -> sympy.Expr:
+            return sympy.Add(*map(sympy.Mul, side.coefficients.tolist(), map(product, side.terms)))
+
+        return tuple(total(side) if side else sympy.nan for side in self._sides)
 
     def plot(self, ax: Sequence[Axes] | None = None) -> list[Axes]:
         """Draw each field and its equation's residuals, by window. In 2D and 3D it is the middle slice."""
@@ -115,15 +105,14 @@ class PartialDifferentialEquations(Result, Judged):
         titles = self._equations(TEXT, shorten=False)
         return plot_fields(self._centres, self._means, self._scores, self._columns.names, titles, ax)
 
-    def _fitted_constants(self) -> Estimate:
+    @cached_property
+    def _estimates(self) -> dict[str, Estimate]:
         names = self._columns.names
-        return joined(
-            [
-                replace(side, terms=tuple((f"{name}_t: {each.format(names)}", None) for each in side.terms))
-                for name, side in zip(names, self._sides, strict=True)
-                if side
-            ]
-        )
+        return {
+            TEXT.derivative(name, "t"): replace(side, terms=tuple(each.format(names) for each in side.terms))
+            for name, side in zip(names, self._sides, strict=True)
+            if side
+        }
 
     def _heading(self) -> str:
         grid = " x ".join(map(str, self._shape[1:]))
@@ -140,18 +129,11 @@ class PartialDifferentialEquations(Result, Judged):
         )
 
     def _remarks(self) -> Sequence[str]:
-        names = self._columns.names
-        sides = zip(names, self._sides, strict=True)
-        errors = [
-            line
-            for name, side in sides
-            if side
-            for line in error_remarks(TEXT.derivative(name, "t"), side, DIGITS)
-        ]
-        noise = (
-            f"{format_number(size, 2)} in {TEXT.name(name)}"
-            for name, size in zip(names, self.noise, strict=True)
+        errors = (
+            line for left, each in self._estimates.items() for line in error_remarks(left, each, DIGITS)
         )
+        levels = zip(self._columns.names, self.noise, strict=True)
+        noise = (f"{format_number(size, 2)} in {TEXT.name(name)}" for name, size in levels)
         return [*errors, f"The noise is {', '.join(noise)}.", *self._reports, *self.doubts]
 
     def _to_document(self) -> dict[str, Any]:
@@ -166,21 +148,15 @@ class PartialDifferentialEquations(Result, Judged):
             "windows": np.nan_to_num(windows).tolist(),
             "left_out": np.flatnonzero(np.isnan(self._means[0])).tolist(),
             "noise": self.noise.tolist(),
-            "remarks": self._reports,
-            "doubts": dump_doubts(self.doubts),
+            **super()._to_document(),
         }
 
     @classmethod
     def _from_document(cls, document: dict[str, Any]) -> Self:
         columns = files.read_columns(document["fields"])
         centres = tuple(files.read_floats(each, len(each)) for each in document["centres"])
-        count, remarks = len(columns.names), document["remarks"]
-        if (
-            len(document["equations"]) != count
-            or not 2 <= len(centres) <= 4
-            or set(map(type, [] + remarks)) - {str}
-        ):
-            raise ValueError("the equations, the grids or the remarks do not fit the fields")
+        if len(document["equations"]) != (count := len(columns.names)) or not 2 <= len(centres) <= 4:
+            raise ValueError("the equations or the grids do not fit the fields")
 
         def factor(field: Any, conjugate: Any, orders: Any) -> tuple[int, bool, tuple[int, ...]]:
             orders = files.read_integers(orders, 5, len(centres) - 1)
@@ -198,7 +174,5 @@ class PartialDifferentialEquations(Result, Judged):
         left_out = files.read_integers(document["left_out"], windows[0, 0].size, len(document["left_out"]))
         windows.reshape(2, count, -1)[..., left_out] = np.nan
         shape = tuple(files.read_integers(document["shape"], 2**53, len(centres)).tolist())
-        noise, doubts = files.read_floats(document["noise"], count), read_doubts([] + document["doubts"])
-        return cls(
-            columns, tuple(sides), shape, centres, windows[0], windows[1], tuple(remarks), noise, doubts
-        )
+        noise, shared = files.read_floats(document["noise"], count), cls._read_fields(document)
+        return cls(columns, tuple(sides), shape, centres, windows[0], windows[1], noise, **shared)
