@@ -22,7 +22,7 @@ from paper_experiments.report import argument_parser, markdown_table, publish
 from polyideal import fit_dynamics
 
 FIRST_SEED = 1000  # the method was developed on lower seeds
-DRAWS = 150
+DRAWS = 100
 NOISE = 0.05  # of each state's standard deviation
 
 

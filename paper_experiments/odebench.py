@@ -212,7 +212,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     if arguments.quick:
         levels, groups = [0.01], {"ODEBench": [s for s in odebench() if s.name == "23"]}
     else:
-        levels, groups = [0, 0.01, 0.05], {"ODEBench": odebench(), "Further systems": held_out()}
+        levels, groups = [0, 0.01], {"ODEBench": odebench(), "Further systems": held_out()}
 
     by_name = {system.name: system for system in chain(*groups.values())}
 

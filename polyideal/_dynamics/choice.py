@@ -57,6 +57,10 @@ class Choice:
         return any(self.fit(i).shares(i).misfit > MAX_MISFIT for i in range(len(self.model.expressions)))
 
     @property
+    def price(self) -> float:
+        return sum(pricing(self.fit(i), i)(each) for i, each in enumerate(self.model.expressions))
+
+    @property
     def is_lacking(self) -> bool:
         """Whether some equation is poor, or has a form that would follow almost anything."""
         return self.is_poor or any(map(is_flexible, self.model.expressions))

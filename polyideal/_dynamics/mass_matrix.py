@@ -35,9 +35,12 @@ def with_mass_matrix(explicit: Choice) -> Choice | None:
     slopes = np.stack(
         [gradient(each, model.states)[:, -count:] for each in coupled.model.expressions], axis=1
     )
+    # Inertia is mutual. A left side that only one equation holds merely abbreviates its right side.
+    is_mutual = slopes.any() and np.array_equal(slopes.any(axis=0), slopes.any(axis=0).T)
     # Two equations may state one relation, which then fixes neither left side.
     is_solvable = np.linalg.det(np.eye(count) - slopes).min() > MAX_MISFIT
-    return coupled if slopes.any() and is_solvable and not coupled.is_lacking else None
+    is_better = not coupled.is_lacking and (explicit.is_poor or coupled.price < explicit.price)
+    return coupled if is_mutual and is_solvable and is_better else None
 
 
 def _proposed(data: Observations, model: Model, target: int, functions: Sequence[str]) -> list[Sum]:

@@ -15,7 +15,7 @@ from polyideal._evidence.residuals import TINY
 from polyideal._evidence.usual_forms import USUAL_FORMS
 from polyideal._search.generation import Problem
 from polyideal._search.generation.normal_form import normal_form
-from polyideal._search.likelihood import Regression
+from polyideal._search.likelihood import RESOLUTION, Regression
 from polyideal._search.selection import proposals, search
 from polyideal._terms.base_columns import FUNCTION_NAMES, base_columns
 from polyideal._terms.families import Argument, Powers, raised
@@ -52,6 +52,7 @@ def plain_sums(problem: Problem, functions: Sequence[str], known: Sequence[Sum],
         regression = Regression(columns.T, problem.weighted_target, 0, rows, problem.floor / rows)
         starts = [tuple(place for place, term in enumerate(terms) if term in sums[0])]
         starts += proposals(regression, np.arange(len(terms)), MOST_TERMS, steps=MOST_TERMS**2)
+        starts += _best_pairs(regression, costs)
         choices = search(regression, costs, starts, max(MOST_TERMS, len(sums[0])), _COMPANIONS)
         best = [choice.support for choice in choices[:_KEPT]]
         # Under a misfit the judge may prefer a far shorter sum.
@@ -61,6 +62,16 @@ def plain_sums(problem: Problem, functions: Sequence[str], known: Sequence[Sum],
         stems = list(dict.fromkeys(term for each in reversed(sums) for term in each))
         new = _products(stems[: _MOST_PRODUCTS // len(factors)], factors)
     return [_sum(each) for each in sums if each]
+
+
+def _best_pairs(problem: Regression, costs: np.ndarray) -> list[tuple[int, ...]]:
+    """Of all pairs. Two terms that nearly cancel are of no use alone, so exchanges miss them."""
+    cosines, matches = problem.unit.T @ problem.unit, problem.y @ problem.unit
+    first, second = np.nonzero(np.triu(1 - cosines**2 > RESOLUTION))
+    cosines = cosines[first, second]
+    gains = matches[first] ** 2 + (matches[second] - cosines * matches[first]) ** 2 / (1 - cosines**2)
+    scores = problem.deviance(problem.y @ problem.y - gains) + costs[first] + costs[second]
+    return [(int(first[pair]), int(second[pair])) for pair in np.argsort(scores)[:_KEPT]]
 
 
 def _factors(problem: Problem, functions: Sequence[str]) -> list[Powers]:
