@@ -97,7 +97,7 @@ def identify_dynamics(
     sides = _right_hand_sides(proposal, choice, len(columns.names) + forced)
     # The likeliest fit of an autonomous system of first order is already that of its simulation.
     track = choice.data.track if (inputs or order > 1) and not added else None
-    if track and not all(choice.fit(target).explains(target) for target in targets):
+    if track and (track.is_coarse or not all(choice.fit(target).explains(target) for target in targets)):
         sides = polished(sides, track, proposal.held)
     notation = with_steps(TEXT, states, order, inputs) if discrete else TEXT
     left_sides = [left_side(name, order, discrete, TEXT) for name in states.names]

@@ -10,6 +10,7 @@ from polyideal._dynamics.noise import noise_per_sample
 from polyideal._dynamics.signals import rms, smooth, time_scales
 
 _LEAST_NOISE = 1e-9  # as a share of a state's deviation
+_COARSE = 4  # samples in a main feature, which is about a quarter of a cycle
 _UNDERSMOOTHING = 2**0.5  # for derivatives, whose noise a regression averages out, but not their bias
 
 
@@ -40,6 +41,11 @@ class Track:
         self._strides = np.maximum(self.scales.smoothing / _UNDERSMOOTHING, least)
         self.points = np.hstack([states, self.derivatives(range(1, order)), series.controls])
         self.smoothed = self.smoothed_within(np.inf)
+
+    @property
+    def is_coarse(self) -> bool:
+        """Whether the signal changes so fast that some of it passes for noise."""
+        return bool(self.scales.features.min() < _COARSE)
 
     def smoothed_within(self, stride: float) -> np.ndarray:
         """The points, with the states on splines whose knots are at most `stride` samples apart."""
