@@ -41,9 +41,9 @@ class Tier(NamedTuple):
 def closest_tier(sample: ShapeSample, design: Design, closest: Spectrum, rejected: float) -> Tier | None:
     """The polynomials that vanish to rounding, or else the first run of similar distances, if it is thin.
 
-    The powers and multiples of a trend come about as close as it does. So beyond the plane, a gap must part
-    the tier from the distance `rejected` in a lower degree. Many columns have trends of every strength, so
-    there a gap must also follow it.
+    The powers and multiples of a trend come about as close as it does. So a gap must part the tier from the
+    distance `rejected` in a lower degree, unless it is in the plane and too small to hold those multiples.
+    Many columns have trends of every strength, so there a gap must also follow it.
     """
     distances, polynomials = closest
     if count := np.count_nonzero(distances <= sample.rounding):
@@ -54,10 +54,11 @@ def closest_tier(sample: ShapeSample, design: Design, closest: Spectrum, rejecte
     gaps = np.flatnonzero(ratios > (ISOLATING_GAP if np.any(ratios > ISOLATING_GAP) else _GAP))
     is_wide = sample.variables + (design.library.degree > 2) >= _MANY_COLUMNS
     needs_gap = is_wide or 2 * len(distances) > sample.count
-    is_trend = sample.variables > 2 and _GAP * distances[0] > rejected
-    if not near.any() or (needs_gap and not len(gaps)) or is_trend:
+    if not near.any() or (needs_gap and not len(gaps)):
         return None
     count = gaps[0] + 1 if len(gaps) else np.sum(distances[:-1] <= _TIER_RATIO * distances[0])
+    if (sample.variables > 2 or count > design.library.degree) and _GAP * distances[0] > rejected:
+        return None
     if not _is_thin(sample, design, polynomials[:, : min(count, _SCREENED)], distances[count - 1]):
         return None
     return _adjusted_for_noise(sample, design, closest, count)
