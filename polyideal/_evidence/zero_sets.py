@@ -4,6 +4,7 @@ Such an equation gives no column from the others, so the baseline cannot be comp
 sampled: the same columns are shuffled, and the equation earns what it tells the rows from those.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -22,7 +23,7 @@ from polyideal._evidence.flexibility import bends_freely
 from polyideal._evidence.judge import Context, Judgement
 from polyideal._evidence.likelihood import fit_errors
 from polyideal._evidence.patterns import unit_ranks
-from polyideal._evidence.prior import Prior
+from polyideal._evidence.prior import Prior, is_plain
 from polyideal._evidence.residuals import TINY, Residuals
 
 _SHUFFLED_ROWS = 1500
@@ -174,7 +175,7 @@ class ShapeJudgement(Judgement):
 
     @cached_property
     def saving(self) -> float:
-        if self._interpolates:
+        if self._lists_levels or self._interpolates:
             return -self.price
         own = max(each.saved for each in self._witnesses) - self.price - self.errors.price
         # With no number to bend, it only completes the ideal of a law that has paid its price.
@@ -216,6 +217,16 @@ class ShapeJudgement(Judgement):
         X = self.errors.residuals.X
         blur = 2 * self.distance * X.std(axis=0)
         return super()._nearest_points + blur * np.random.default_rng(0).normal(size=X.shape)
+
+    @cached_property
+    def _lists_levels(self) -> bool:
+        """Whether it has a constant for each of a column's few values, and so would fit any such table."""
+        if self.expression is None:
+            return False
+        free = [term for term in self.expression.terms if not is_plain(term.coefficient)]
+        counts = Counter(base for term in free for base, _ in term.powers)
+        X = self.errors.residuals.X[self.errors.holds]
+        return any(2 < len(np.unique(column)) <= counts[place] + 1 for place, column in enumerate(X.T))
 
     @cached_property
     def _interpolates(self) -> bool:

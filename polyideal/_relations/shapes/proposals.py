@@ -42,7 +42,7 @@ def closest_tier(sample: ShapeSample, design: Design, closest: Spectrum, rejecte
     """The polynomials that vanish to rounding, or else the first run of similar distances, if it is thin.
 
     The powers and multiples of a trend come about as close as it does. So a gap must part the tier from the
-    distance `rejected` in a lower degree, unless it is in the plane and too small to hold those multiples.
+    distance `rejected` in a lower degree, unless it is a few curves in the plane through all the rows.
     Many columns have trends of every strength, so there a gap must also follow it.
     """
     distances, polynomials = closest
@@ -57,7 +57,10 @@ def closest_tier(sample: ShapeSample, design: Design, closest: Spectrum, rejecte
     if not near.any() or (needs_gap and not len(gaps)):
         return None
     count = gaps[0] + 1 if len(gaps) else np.sum(distances[:-1] <= _TIER_RATIO * distances[0])
-    if (sample.variables > 2 or count > design.library.degree) and _GAP * distances[0] > rejected:
+    is_plane_curve = (
+        sample.variables == 2 and count <= design.library.degree and len(design.points) == sample.count
+    )
+    if not is_plane_curve and _GAP * distances[0] > rejected:
         return None
     if not _is_thin(sample, design, polynomials[:, : min(count, _SCREENED)], distances[count - 1]):
         return None
