@@ -34,7 +34,7 @@ PARTS = {
 METHOD = (
     "One run for each formula, with the default arguments: 10,000 uniform rows for Feynman, with noise as a "
     "share of the target's root mean square, and 2,000 for SRSD. The search and the prior were developed on "
-    "the Feynman equations, with other seeds. The [corpus](../corpus/README.md#outcomes) defines the "
+    "these equations, with other seeds. The [corpus](../corpus/README.md#outcomes) defines the "
     "outcomes. Times are CPU seconds on one core of a shared AMD EPYC, and include the scoring."
 )
 Record = dict[str, Any]
