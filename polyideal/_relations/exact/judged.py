@@ -117,6 +117,12 @@ class ExactTable:
         """
         proposals = sorted(proposals, key=lambda each: each.length)
         laws = self._minimal([each for each in proposals if not each.is_product])
+        if len(laws) > 1:  # some may be a list of a column's values, rewritten by the others
+            lists = [each for each in proposals if each.lists_values and len(each.fitted.positions) == 1]
+            known = (
+                self._minimal(sorted(laws + lists, key=lambda each: each.length), lists) if lists else laws
+            )
+            laws = [each for each in known if not each.is_product]
         products = [each for each in proposals if tied is not None and each.is_union]
         has_flag = any(len(np.unique(self.X[:, p])) == 2 for p in _columns(laws))
         if (
