@@ -160,7 +160,11 @@ class IdealSearch:
         self, degree: int, tier: Tier, rows: np.ndarray, multiples: np.ndarray, basis: np.ndarray
     ) -> bool:
         """Judge a tier that was fitted to these rows, shorten the best of it, and keep what is a law."""
-        if self._ranks_with(degree, tier, tier.size) is None:
+        # With nearly as many terms as rows, something always comes close to the set that the laws leave.
+        is_wider = self.laws and tier.distances[0] > SAME_NOISE * self._distance + self.sample.rounding
+        if (is_wider and 2 * basis.shape[1] > rows.sum()) or self._ranks_with(
+            degree, tier, tier.size
+        ) is None:
             return False
         best = self._judge(degree, tier, 0, basis, [])
         holds = self.holds & ~best.errors.strays
