@@ -58,8 +58,8 @@ def previous_rows(
         in_product = gains(plain_logs, unexplained(logarithms(np.hstack([X, earlier, X - earlier])))[:count])
         in_sum += gains(plain, unexplained(np.hstack([X, logarithms(X / earlier)]))[:count])
         is_short = len(X) < 3 * count + 4 * MIN_ROWS and not keys  # too short for those regressions
-        # A column that only repeats its previous value is a lookup by the keys.
-        changes = agree(X, earlier) < MIN_SHARE
+        # A column that nearly always changes by the same amount is a grid, or a lookup by the keys.
+        changes = agree(X - earlier, np.nanmedian(X - earlier, axis=0)) < 1 - 2 * SLIP_SHARE
         hopeful = [inputs[place] for place in np.flatnonzero(changes & (in_sum + in_product + is_short > 0))]
         if not set(hopeful) & set(targets):
             continue
@@ -110,6 +110,8 @@ def _needs_order(candidate: Candidate) -> bool:
 def totals(bench: Bench, targets: Sequence[int], all_keys: Sequence[Keys]) -> Iterator[Candidate]:
     """A column that is a group's total or mean, or its share of that total or distance from that mean."""
     X, choices = bench.X[bench.screened], np.log(len(bench.positions) * max(len(all_keys), 1))
+    # Many means and totals agree with a column of a few small counts to its last digit.
+    fine = [p for p in targets if len(bench.levels(p)) > 2 and np.nanstd(X[:, p]) > 2 * bench.step(p)]
     for keys in all_keys:
         columns = [Computed.of("total", position, names=keys) for position in bench.positions]
         groups = bench.source.groups(keys)
@@ -120,9 +122,9 @@ def totals(bench: Bench, targets: Sequence[int], all_keys: Sequence[Keys]) -> It
         sums, cells = bench.matrix([(column,) for column in columns])[shared], X[shared][:, bench.positions]
         means = sums / sizes[shared, None]
         forms = (("total", sums, False), ("mean", means, False), ("mean", cells - means, True))
-        for target in (each for each in targets if len(bench.levels(each)) > 2):
+        for target in fine:
             y, own = X[shared, target][:, None], bench.positions.index(target)
-            y = np.where(y == 0, np.nan, y)  # which many shares and totals match
+            y = np.where((y == 0) | (y == np.nanmedian(y)), np.nan, y)  # which many shares and means match
             others = np.isin(bench.positions, bench.allowed(target)) & (agree(cells, means) < 1 - SLIP_SHARE)
             for kind, values, with_cell in forms if keys else ():
                 for place in np.flatnonzero(others & (agree(y, values, bench.step(target) / 2) > MIN_SHARE)):

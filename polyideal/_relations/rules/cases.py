@@ -84,7 +84,7 @@ def hidden_cases(
     X = bench.X[order][:, inputs]
     forms = (X, logarithms(X))
     overall = [unexplained(form[:SCREENED_ROWS]) for form in forms]
-    hopes: dict[int, list[tuple[float, np.ndarray, Category | int]]] = {}
+    hopes: list[tuple[float, int, Part]] = []
     for part, picker in parts if targets else ():
         rows = np.flatnonzero(part[order])[:SCREENED_ROWS]
         shares = [unexplained(form[rows]) for form in forms]
@@ -92,15 +92,23 @@ def hidden_cases(
         if isinstance(picker, int) and picker in inputs and part.mean() >= 0.5:
             # Logarithms pass over zeros, so a product that is cut off at 0 fits no better without them.
             place = inputs.index(picker)
-            factors[place] += np.fmin(*shares)[place] < _CLOSE**2
-        for place in np.flatnonzero(factors):
-            hopes.setdefault(inputs[place], []).append((factors[place], part, picker))
+            factors[place] += 1
+        for place in np.flatnonzero(factors * (np.fmin(*shares) < (2 * _CLOSE) ** 2)):
+            hopes += [(factors[place], inputs[place], (part, picker))] * (inputs[place] in targets)
+    hopes.sort(key=lambda hope: -hope[0])
     explained: set[int] = set()
-    for target in (each for each in targets if each not in explained and len(bench.levels(each)) > 2):
-        best = [hope[1:] for hope in sorted(hopes.get(target, []), key=lambda hope: -hope[0])[:_TRIED_PARTS]]
+    searches = 0  # which end once many have been in vain
+    likely = {column for factor, column, _ in hopes if factor > _CLOSE**-2}
+    for target in sorted(targets, key=lambda each: each not in likely):
+        if target in explained or len(bench.levels(target)) <= 2:
+            continue
+        best = [part for _, column, part in hopes if column == target][:_TRIED_PARTS]
         for part, picker in chain(best, _level_with_trend(bench, target, parts)):
             if isinstance(picker, Category) and picker.name in bench.barred(target):
                 continue
+            searches += 1
+            if searches > 2 * _TRIED_PARTS * (1 + len(explained)):
+                return
             if not (law := _law_on(bench, target, part, [])) or law.is_constant:
                 continue
             if isinstance(picker, int):

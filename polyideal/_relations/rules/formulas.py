@@ -23,6 +23,7 @@ from polyideal._relations.rules.bench import Bench
 from polyideal._relations.rules.screens import Candidate, agree
 from polyideal._relations.rules.trends import Trend
 from polyideal._relations.short.limits import PRODUCT_GAIN
+from polyideal._search.stepwise import SCREEN_ROWS
 from polyideal._terms.computed import Computed
 
 _MOST_SEARCHES = 3  # in one table, as each takes up to a few seconds
@@ -34,7 +35,7 @@ _DETERMINED = 0.01  # the share of the target's spread that this polynomial may 
 def formulas(bench: Bench, targets: Iterable[int]) -> Iterator[Candidate]:
     for target, columns in islice(_determined(bench, targets), _MOST_SEARCHES):
         cells = bench.X[bench.screened][:, [target, *columns]]
-        cells = cells[~np.isnan(cells).any(axis=1)]
+        cells = cells[~np.isnan(cells).any(axis=1)][:SCREEN_ROWS]
         found = find_formula(cells[:, 1:], cells[:, 0], max_steps=_STEPS, progress=False)
         # Pieces are left to the search for cases, which tells them from slips.
         is_whole = all(
@@ -55,6 +56,8 @@ def _determined(bench: Bench, targets: Iterable[int]) -> Iterator[tuple[int, lis
 
 def _is_smooth(trend: Trend, step: float) -> bool:
     """Whether what it leaves falls with the degree, or is only rounding. Noise would stay."""
+    if step * trend.unit > 3 * _DETERMINED:
+        return False  # many formulas would be right to so coarse a digit
     fine = min(trend.leaves(_DEGREE), rough := trend.leaves(2))
     return fine < _DETERMINED and (PRODUCT_GAIN * fine < rough or 2 * fine < step * trend.unit)
 

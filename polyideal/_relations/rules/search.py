@@ -221,7 +221,7 @@ class _Search:
 
 def _rank(found: Found) -> tuple[object, ...]:
     law = found.law
-    return law.doubtful, law._error.is_noisy, _is_fitted(law), found.price
+    return law.doubtful, _is_fitted(law), law._error.is_noisy, found.price
 
 
 def _is_fitted(law: Law) -> bool:
