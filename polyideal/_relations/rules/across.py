@@ -10,7 +10,15 @@ from polyideal._algebra.expressions import Call, Product, Sum
 from polyideal._data.cells import DATES, TEXT
 from polyideal._evidence.conventions import MIN_SHARE, SLIP_SHARE
 from polyideal._relations.rules.bench import Bench
-from polyideal._relations.rules.screens import Candidate, Feature, agree, gains, logarithms, unexplained
+from polyideal._relations.rules.screens import (
+    Candidate,
+    Feature,
+    agree,
+    gains,
+    logarithms,
+    medians,
+    unexplained,
+)
 from polyideal._search.stepwise import MIN_ROWS
 from polyideal._terms.computed import Computed, bare
 
@@ -59,7 +67,7 @@ def previous_rows(
         in_sum += gains(plain, unexplained(np.hstack([X, logarithms(X / earlier)]))[:count])
         is_short = len(X) < 3 * count + 4 * MIN_ROWS and not keys  # too short for those regressions
         # A column that nearly always changes by the same amount is a grid, or a lookup by the keys.
-        changes = agree(X - earlier, np.nanmedian(X - earlier, axis=0)) < 1 - 2 * SLIP_SHARE
+        changes = agree(X - earlier, medians(X - earlier)) < 1 - 2 * SLIP_SHARE
         hopeful = [inputs[place] for place in np.flatnonzero(changes & (in_sum + in_product + is_short > 0))]
         if not set(hopeful) & set(targets):
             continue
@@ -111,7 +119,7 @@ def totals(bench: Bench, targets: Sequence[int], all_keys: Sequence[Keys]) -> It
     """A column that is a group's total or mean, or its share of that total or distance from that mean."""
     X, choices = bench.X[bench.screened], np.log(len(bench.positions) * max(len(all_keys), 1))
     # Many means and totals agree with a column of a few small counts to its last digit.
-    fine = [p for p in targets if len(bench.levels(p)) > 2 and np.nanstd(X[:, p]) > 2 * bench.step(p)]
+    fine = [p for p in targets if len(bench.levels(p)) > 2 and np.nanstd(bench.X[:, p]) > 2 * bench.step(p)]
     for keys in all_keys:
         columns = [Computed.of("total", position, names=keys) for position in bench.positions]
         groups = bench.source.groups(keys)
@@ -124,7 +132,7 @@ def totals(bench: Bench, targets: Sequence[int], all_keys: Sequence[Keys]) -> It
         forms = (("total", sums, False), ("mean", means, False), ("mean", cells - means, True))
         for target in fine:
             y, own = X[shared, target][:, None], bench.positions.index(target)
-            y = np.where((y == 0) | (y == np.nanmedian(y)), np.nan, y)  # which many shares and means match
+            y = np.where((y == 0) | (y == medians(y)), np.nan, y)  # which many shares and means match
             others = np.isin(bench.positions, bench.allowed(target)) & (agree(cells, means) < 1 - SLIP_SHARE)
             for kind, values, with_cell in forms if keys else ():
                 for place in np.flatnonzero(others & (agree(y, values, bench.step(target) / 2) > MIN_SHARE)):

@@ -98,7 +98,7 @@ class Bench:
         sure = [
             self.tested(law).statement(law._positions)
             for law in laws
-            if not law.doubts and not law._error.is_noisy
+            if not law.doubts and not law._error.is_noisy and law._equation.solved_for is not None
         ]
         self.are_tied = partial(Selection(self.X).ties, sure)  # whether those laws relate some columns
 
@@ -161,10 +161,12 @@ class Bench:
         short = accepted_law(fit, candidate.choices * sum(column >= len(own) for column in fit.columns))
         return short and self._solved(short, candidate.target, own, computed)
 
-    def searched(self, target: int, rows: np.ndarray) -> Iterator[Found]:
+    def searched(self, target: int, rows: np.ndarray, all_forms: bool) -> Iterator[Found]:
         """What the search for short laws finds for the target on the rows of a mask."""
         own = sorted([target, *self.allowed(target)])
-        laws = laws_of_column(self._sample(own, [], rows), own.index(target)) if len(own) > 1 else []
+        laws = (
+            laws_of_column(self._sample(own, [], rows), own.index(target), all_forms) if len(own) > 1 else []
+        )
         yield from filter(None, (self._solved(law, target, own, []) for law in laws))
 
     def constant(self, target: int, value: float) -> Found:

@@ -13,7 +13,15 @@ from polyideal._evidence.residuals import TINY
 from polyideal._relations.rules.bench import Bench, Found
 from polyideal._relations.rules.conditions import among
 from polyideal._relations.rules.functions import if_equal
-from polyideal._relations.rules.screens import SCREENED_ROWS, Candidate, agree, gains, logarithms, unexplained
+from polyideal._relations.rules.screens import (
+    SCREENED_ROWS,
+    Candidate,
+    agree,
+    gains,
+    logarithms,
+    medians,
+    unexplained,
+)
 from polyideal._search.stepwise import MIN_ROWS
 from polyideal._terms.computed import Computed
 
@@ -103,13 +111,13 @@ def hidden_cases(
         if target in explained or len(bench.levels(target)) <= 2:
             continue
         best = [part for _, column, part in hopes if column == target][:_TRIED_PARTS]
-        for part, picker in chain(best, _level_with_trend(bench, target, parts)):
+        for place, (part, picker) in enumerate(chain(best, _level_with_trend(bench, target, parts))):
             if isinstance(picker, Category) and picker.name in bench.barred(target):
                 continue
             searches += 1
             if searches > 2 * _TRIED_PARTS * (1 + len(explained)):
                 return
-            if not (law := _law_on(bench, target, part, [])) or law.is_constant:
+            if not (law := _law_on(bench, target, part, [], is_curved=place >= len(best))) or law.is_constant:
                 continue
             if isinstance(picker, int):
                 cases = cases_of_law(bench, law, set(bench.names))
@@ -222,8 +230,13 @@ def _suits(law: Found, rows: np.ndarray) -> bool:
     return bool(np.sum(law.broken & rows) < SLIP_SHARE / 2 * np.sum(law.holds & rows))
 
 
-def _law_on(bench: Bench, target: int, rows: np.ndarray, siblings: Sequence[Found]) -> Found | None:
-    """The law of the target on the rows of a mask: a constant, the form of another case, or a short law."""
+def _law_on(
+    bench: Bench, target: int, rows: np.ndarray, siblings: Sequence[Found], is_curved: bool = False
+) -> Found | None:
+    """The law of the target on the rows of a mask: a constant, the form of another case, or a short law.
+
+    The longer forms are slow to search, so they are tried only beside an exact case, or if `is_curved`.
+    """
     y = bench.X[rows, target]
     if np.sum(~np.isnan(y)) < _LEAST_ROWS:
         return None
@@ -232,25 +245,23 @@ def _law_on(bench: Bench, target: int, rows: np.ndarray, siblings: Sequence[Foun
         return bench.constant(target, middle)
     siblings, best = [each for each in siblings if not each.is_constant], None
     alike = (bench.judged(form, rows) for each in siblings[:1] for form in _same_form(target, each))
-    for law in chain(filter(None, alike), bench.searched(target, rows)):
+    is_noisy = all(each.law._error.is_noisy for each in siblings)
+    for law in chain(filter(None, alike), bench.searched(target, rows, is_curved or not is_noisy)):
         if not law.law.doubts and not law.is_bent and _suits(law, rows):
             if not law.law._error.is_noisy:
                 return _with_fixed_charges(bench, target, rows, law)
             best = min(filter(None, [best, law]), key=lambda each: each.price)
     # Where one case is exact, a fit of another that misses by more than the last digit is an approximation.
-    is_alike = all(each.law._error.is_noisy for each in siblings)
     side = best and best.right_side
     is_close = side and agree(y, evaluate(side, bench.X[rows]), bench.step(target)) > 1 - SLIP_SHARE / 2
-    return best if is_alike or is_close else None
+    return best if is_noisy or is_close else None
 
 
 def _with_fixed_charges(bench: Bench, target: int, rows: np.ndarray, law: Found) -> Found:
     """In a sum, nearly constant columns stand in for each other on all but the rare rows."""
     if law.law._degree > 1 or (law.law._error.kind == "exact" and not np.any(law.broken & rows)):
         return law
-    rare = [
-        p for p in bench.positions if agree(bench.X[rows, p], np.nanmedian(bench.X[rows, p])) > 1 - SLIP_SHARE
-    ]
+    rare = [p for p in bench.positions if agree(bench.X[rows, p], medians(bench.X[rows, p])) > 1 - SLIP_SHARE]
     terms = [{}, *({p: 1} for p in sorted({*law.law._positions, *rare} - {target}))]
     other = bench.judged(Candidate(target, terms, 0.0), rows)
     sure = [law, other] if other and not other.law.doubts else [law]

@@ -26,7 +26,7 @@ from polyideal._relations.short.limits import PRODUCT_GAIN
 from polyideal._search.stepwise import SCREEN_ROWS
 from polyideal._terms.computed import Computed
 
-_MOST_SEARCHES = 3  # in one table, as each takes up to a few seconds
+_MOST_SEARCHES = 2  # in one table, as each takes up to a few seconds
 _STEPS = 600  # of one search
 _DEGREE = 4  # of the polynomial that shows whether the columns determine the target
 _DETERMINED = 0.01  # the share of the target's spread that this polynomial may leave

@@ -15,6 +15,7 @@ from polyideal._relations.rules.screens import (
     Operand,
     agree,
     logarithms,
+    medians,
     short_number,
 )
 from polyideal._results.law import Law
@@ -117,7 +118,7 @@ def _rounded(bench: Bench, target: int, side: Sum) -> Iterator[Candidate]:
             if term.powers
         ]
         # Rounding one way shifts the constant by half a step.
-        constant = np.round(np.nanmedian(y / step - evaluate(Sum(tuple(terms)), bench.X)) + shift)
+        constant = np.round(medians(y / step - evaluate(Sum(tuple(terms)), bench.X)) + shift)
         terms += [Product(int(constant))] if np.abs(constant) > 0 else []
         column = Computed(kind, (Sum(tuple(terms)),))
         is_needed = agree(bench.values(column), evaluate(column.arguments[0], bench.X)) < _NEARLY_ALL

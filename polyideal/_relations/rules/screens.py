@@ -90,6 +90,11 @@ def _is_close(fit: SparseFit, y: np.ndarray, step: float, scale: float) -> bool:
     return fit.scale <= limit and len(misses) >= MIN_ROWS and np.mean(misses <= 2 * limit) > CLOSE_SHARE
 
 
+def medians(values: np.ndarray) -> np.ndarray:
+    """Of the present cells along the first axis, and NaN where there are none."""
+    return np.ma.filled(np.ma.median(np.ma.masked_invalid(values), axis=0), np.nan)
+
+
 def logarithms(values: np.ndarray) -> np.ndarray:
     """Of the absolute values, with NaN for 0."""
     return np.log(np.abs(np.where(values == 0, np.nan, values)))

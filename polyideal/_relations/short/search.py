@@ -41,10 +41,10 @@ def find_short_laws(
     return [with_all_rows(law, rows.X) for law in search.chosen]
 
 
-def laws_of_column(sample: Sample, target: int) -> list[ShortLaw]:
-    """The short laws that the screens of one column give."""
+def laws_of_column(sample: Sample, target: int, all_forms: bool) -> list[ShortLaw]:
+    """The short laws that the screens of one column give: sums and products, or those of all forms."""
     search = _Search(sample, (), HIGHEST_DEGREE)
-    if not search.plain_laws(target, search.others(target)):
+    if not search.plain_laws(target, search.others(target)) and all_forms:
         search.mixed_laws(target, search.others(target))
     return search.chosen
 
