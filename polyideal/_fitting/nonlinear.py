@@ -195,7 +195,8 @@ def spread_of(
     # An error that only the ridge limits grows when the ridge shrinks.
     (rough, _), (fine, missing) = factors(ridge / 10), factors(ridge / 100)
     undetermined = np.linalg.norm(fine, axis=2) > 2 * np.linalg.norm(rough, axis=2)
-    return Spread(fine, undetermined, count_values(values, shared) - round(missing))
+    total = count_values(values, shared)
+    return Spread(fine, undetermined, total - round(np.fmin(missing, total)))
 
 
 def _triangle(rows: np.ndarray) -> np.ndarray:

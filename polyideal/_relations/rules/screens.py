@@ -59,7 +59,7 @@ class Screen:
         if not (fit := stepwise(logs, self._logarithms, allowed, SCREEN_TERMS)):
             return
         exponents = np.rint(fit.coefficients).astype(int).tolist()
-        step = precision_of(y).step / np.exp(np.nanmedian(logs))
+        step = precision_of(y).step / np.exp(medians(logs))
         if np.abs(fit.coefficients - exponents).max() < EXPONENT_TOLERANCE and _is_close(fit, y, step, scale):
             powers = [(self.features[place], e) for place, e in zip(fit.support, exponents, strict=True) if e]
             if powers and all(len(feature) == 1 or exponent == 1 for feature, exponent in powers):
