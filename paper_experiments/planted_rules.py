@@ -15,7 +15,7 @@ import pandas as pd
 from paper_experiments.report import argument_parser, markdown_table, publish
 from polyideal import find_relations
 
-FIRST_SEED = 9000  # the search was developed on the seeds below 10
+FIRST_SEED = 9100  # the search was developed on the seeds below 10
 TABLES, LAWLESS_TABLES = 2, 45  # of each kind, and in all
 
 
@@ -42,18 +42,24 @@ KINDS: dict[str, Callable[[pd.DataFrame], Any]] = {
     "distance": lambda t: (t.a - t.b).abs(),
     "maximum": lambda t: np.maximum(t.a, t.b),
     "sum cut off": lambda t: (t.a - t.b).clip(lower=0),
+    "product cut off": lambda t: (t.a * t["count"]).clip(upper=1500),
+    "formula": lambda t: t.b * np.exp(-0.03 * t.a),
     "rounding up": lambda t: np.ceil(t.a / 12),
     "blanks": _with_blanks,
     "threshold flag": lambda t: 1 * (t["count"] >= 20),
+    "comparison flag": lambda t: 1 * (t.a > t.b),
     "category flag": lambda t: 1 * (t.kind == "red"),
     "cases of a category": lambda t: (t.a * t.b * np.where(t.kind == "red", 0.07, 0.19)).round(2),
     "cases of a threshold": lambda t: t.a + t.b * np.where(t["count"] >= 10, 1, 2),
+    "tiers": lambda t: (t.a * t.b * np.select([t["count"] >= 30, t["count"] >= 15], [0.8, 0.9], 1)).round(2),
+    "case of zero": lambda t: t.a * (t.kind != "red"),
     "part of a date": lambda t: t.start.dt.month,
     "between dates": lambda t: (t.end - t.start).dt.days,
     "clock times": _with_clocks,
     "change": lambda t: t.groupby("shop").a.diff(),
     "running total": lambda t: t["count"].cumsum(),
     "group total": lambda t: t.groupby("shop").a.transform("sum"),
+    "group mean": lambda t: t.groupby("shop").a.transform("mean"),
     "share of a group": lambda t: 100 * t.a / t.groupby("shop").a.transform("sum"),
 }
 

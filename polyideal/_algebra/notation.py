@@ -151,7 +151,7 @@ class _Latex(Notation):
         return exponent
 
     def comparison(self, sign: str) -> str:
-        return {"<=": r"\le", ">=": r"\ge", "==": "="}.get(sign, sign)
+        return {"<=": r"\le", ">=": r"\ge", "==": "=", "!=": r"\ne"}.get(sign, sign)
 
     def cases(self, pieces: Sequence[tuple[str, str]], otherwise: str) -> str:
         lines = "".join(rf"{value} & \text{{if }} {condition} \\ " for value, condition in pieces)

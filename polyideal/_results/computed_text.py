@@ -111,8 +111,8 @@ def _comparisons(condition: Computed) -> list[tuple[str, float]]:
     """Each threshold is the roundest number between the rows on its two sides."""
     below, low, high, above = condition.edges
     comparisons = []
-    if low == high and not condition.negated:
-        return [("==", low)]
+    if low == high:
+        return [("!=" if condition.negated else "==", low)]
     if math.isfinite(below):
         cut = _roundest(below, low)
         comparisons.append((">" if cut == below else ">=", cut))
@@ -124,5 +124,5 @@ def _comparisons(condition: Computed) -> list[tuple[str, float]]:
 
 def _roundest(low: float, high: float) -> float:
     first = -math.ceil(math.log10(max(abs(low), abs(high), 1e-300))) - 1
-    middles = (round(low / 2 + high / 2, decimals) + 0.0 for decimals in range(first, first + 20))
+    middles = (round(0.499 * low + 0.501 * high, decimals) + 0.0 for decimals in range(first, first + 20))
     return next((middle for middle in middles if low <= middle <= high), high)

@@ -19,6 +19,12 @@ TEXTS = {
     "distance": "y = abs(a - b)",
     "maximum": "y = max(a, b)",
     "sum cut off": "y = max(a - b, 0)",
+    "product cut off": "y = min(a*count, 1500)",
+    "formula": "y = b*exp(-0.03*a)",
+    "comparison flag": "y = [a - b >= 0]",
+    "tiers": "y = 0.9*a*b where count >= 15 and count < 30",
+    "case of zero": 'y = 0 where kind is "red"',
+    "group mean": "y = mean(a by shop)",
     "rounding up": "y = ceil(a/12)",
     "blanks": "y = a + b + c",
     "threshold flag": "y = [count >= 20]",
@@ -123,6 +129,26 @@ def test_slips_in_an_input_make_no_case():
     a, b = np.random.default_rng(0).uniform(1, 9, (2, 400)).round(2)
     table = pd.DataFrame({"a": a * np.where(np.arange(400) % 20, 1, 1000), "b": b, "y": a + b})
     assert len(find_relations(table).check(table).rows) == 20
+
+
+def test_a_change_that_follows_from_a_sum_and_a_shorter_change_is_left_out():
+    a, b = np.random.default_rng(0).integers(0, 900, (2, 200))
+    table = pd.DataFrame({"a": a, "b": b, "total": a + b})
+    laws = find_relations(table.assign(change=table.total.diff())).laws
+    assert [repr(law).splitlines()[0] for law in laws] == [
+        "total = a + b",
+        "change = total - previous(total)",
+    ]
+
+
+def test_a_constant_for_each_sex_is_no_law_across_rows():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"sex": rng.choice(["F", "M"], 200), "kg": rng.normal(75, 13, 200).round(1)})
+    laws = find_relations(table.assign(y=10 * table.kg + np.where(table.sex == "F", -161, 7))).laws
+    assert {repr(law).splitlines()[0] for law in laws} == {
+        'y = 10*kg - 161 where sex is "F"',
+        'y = 10*kg + 7 where sex is "M"',
+    }
 
 
 def test_labels_stay_text():

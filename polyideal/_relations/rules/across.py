@@ -24,6 +24,7 @@ from polyideal._terms.computed import Computed, bare
 
 _MOST_KEYS, _PAIRED_KEYS = 10, 4  # columns that are tried as keys, and the first of them in pairs
 _KEY_ROWS = 2000  # the first rows, among which a key must repeat its values
+_COMPARED_ROWS = 100  # on which a column is compared with each total
 _SHARE_TOLERANCE = 0.02  # by which the rounded shares of a group may miss their whole
 
 Keys = tuple[str, ...]
@@ -117,30 +118,33 @@ def _needs_order(candidate: Candidate) -> bool:
 
 def totals(bench: Bench, targets: Sequence[int], all_keys: Sequence[Keys]) -> Iterator[Candidate]:
     """A column that is a group's total or mean, or its share of that total or distance from that mean."""
-    X, choices = bench.X[bench.screened], np.log(len(bench.positions) * max(len(all_keys), 1))
-    # Many means and totals agree with a column of a few small counts to its last digit.
-    fine = [p for p in targets if len(bench.levels(p)) > 2 and np.nanstd(bench.X[:, p]) > 2 * bench.step(p)]
+    rows, choices = bench.screened[:_COMPARED_ROWS], np.log(len(bench.positions) * max(len(all_keys), 1))
+    cells = bench.X[rows][:, bench.positions]
+    # Many means and totals agree with 0, with a common value, or with a column of a few small counts.
+    telling = np.where((cells == 0) | (cells == medians(cells)), np.nan, cells)
+    targets = [
+        p for p in targets if len(bench.levels(p)) > 2 and np.nanstd(bench.X[:, p]) > 2 * bench.step(p)
+    ]
     for keys in all_keys:
-        columns = [Computed.of("total", position, names=keys) for position in bench.positions]
         groups = bench.source.groups(keys)
-        sizes = np.bincount(groups)[groups[bench.rows.places[bench.screened]]]
-        shared = sizes > 1
-        if shared.mean() < MIN_SHARE:
+        sizes = np.bincount(groups)[groups[bench.rows.places[rows]]][:, None]
+        if np.mean(sizes > 1) < MIN_SHARE:
             continue
-        sums, cells = bench.matrix([(column,) for column in columns])[shared], X[shared][:, bench.positions]
-        means = sums / sizes[shared, None]
-        forms = (("total", sums, False), ("mean", means, False), ("mean", cells - means, True))
-        for target in fine:
-            y, own = X[shared, target][:, None], bench.positions.index(target)
-            y = np.where((y == 0) | (y == medians(y)), np.nan, y)  # which many shares and means match
-            others = np.isin(bench.positions, bench.allowed(target)) & (agree(cells, means) < 1 - SLIP_SHARE)
-            for kind, values, with_cell in forms if keys else ():
-                for place in np.flatnonzero(others & (agree(y, values, bench.step(target) / 2) > MIN_SHARE)):
+        columns = [Computed.of("total", position, names=keys) for position in bench.positions]
+        sums = np.where(sizes > 1, bench.matrix([(column,) for column in columns], rows), np.nan)
+        means, shares = sums / sizes, cells / np.where(sums == 0, np.nan, sums)
+        forms = [("total", sums, False), ("mean", means, False), ("mean", cells - means, True)] * bool(keys)
+        varies = agree(cells, means) < 1 - SLIP_SHARE
+        for target in targets:
+            own, step = bench.positions.index(target), bench.step(target)
+            y, others = telling[:, [own]], varies & np.isin(bench.positions, bench.allowed(target))
+            for kind, values, with_cell in forms:
+                for place in np.flatnonzero(others & (agree(y, values, step / 2) > MIN_SHARE)):
                     operands = [replace(columns[place], kind=kind), *[bench.positions[place]] * with_cell]
                     yield Candidate(target, [{operand: 1} for operand in operands], choices)
             for whole in (1.0, 100.0):
                 if agree(sums[:, own], np.array(whole), _SHARE_TOLERANCE * whole) > MIN_SHARE:
-                    shares = whole * cells / np.where(sums == 0, np.nan, sums)
-                    tolerance = bench.step(target) + 1e-4 * y
-                    for place in np.flatnonzero(others & (agree(y, shares, tolerance) > MIN_SHARE)):
+                    for place in np.flatnonzero(
+                        others & (agree(y, whole * shares, step + 1e-4 * y) > MIN_SHARE)
+                    ):
                         yield Candidate(target, [{bench.positions[place]: 1, columns[place]: -1}], choices)

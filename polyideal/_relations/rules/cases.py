@@ -117,7 +117,8 @@ def hidden_cases(
             searches += 1
             if searches > 2 * _TRIED_PARTS * (1 + len(explained)):
                 return
-            if not (law := _law_on(bench, target, part, [], is_curved=place >= len(best))) or law.is_constant:
+            some = np.isin(np.arange(len(part)), order[part[order]][: SCREENED_ROWS // 2])
+            if not (law := _law_on(bench, target, some, [], is_curved=place >= len(best))) or law.is_constant:
                 continue
             if isinstance(picker, int):
                 cases = cases_of_law(bench, law, set(bench.names))

@@ -28,8 +28,9 @@ from polyideal._terms.computed import Computed
 
 _MOST_SEARCHES = 2  # in one table, as each takes up to a few seconds
 _STEPS = 600  # of one search
+_COARSEST = 0.03  # the share of its spread that the last digit of a target may be
 _DEGREE = 4  # of the polynomial that shows whether the columns determine the target
-_DETERMINED = 0.01  # the share of the target's spread that this polynomial may leave
+_DETERMINED = 0.005  # the share of the target's spread that this polynomial may leave
 
 
 def formulas(bench: Bench, targets: Iterable[int]) -> Iterator[Candidate]:
@@ -56,7 +57,7 @@ def _determined(bench: Bench, targets: Iterable[int]) -> Iterator[tuple[int, lis
 
 def _is_smooth(trend: Trend, step: float) -> bool:
     """Whether what it leaves falls with the degree, or is only rounding. Noise would stay."""
-    if step * trend.unit > 3 * _DETERMINED:
+    if step * trend.unit > _COARSEST:
         return False  # many formulas would be right to so coarse a digit
     fine = min(trend.leaves(_DEGREE), rough := trend.leaves(2))
     return fine < _DETERMINED and (PRODUCT_GAIN * fine < rough or 2 * fine < step * trend.unit)

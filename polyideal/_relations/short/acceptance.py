@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from polyideal._evidence.conventions import CLOSE_SHARE
 from polyideal._evidence.doubts import Doubt
 from polyideal._evidence.flexibility import is_elementary
 from polyideal._evidence.judge import Judgement
@@ -73,7 +74,7 @@ def accepted_law(fit: Fit, naming: float = 0.0) -> ShortLaw | None:
     if not (shorter := pruned(completed(fit))) or _is_hopeless(shorter):
         return None
     fit, judgement = _judged(shorter, naming)
-    if not judgement.is_law:
+    if not judgement.is_law or _has_spare_factor(fit):
         return None
     doubts = tuple(judgement.doubts_of_law(estimate=fit.fitted_constants()))
     return ShortLaw(fit, likely_derived(fit), judgement.price, doubts, judgement.inflation)
@@ -95,6 +96,14 @@ def _is_hopeless(fit: Fit) -> bool:
         return True
     reach = np.abs(fit.residuals.gradients * fit.residuals.spreads).max(axis=1)
     return bool(np.median(reach / fit.deviations) * HOPEFUL_SCALE < 2) and not fit_rounding(fit.residuals)
+
+
+def _has_spare_factor(fit: Fit) -> bool:
+    """Whether it is a law times a factor in another column. Its slope in that column then cancels."""
+    slopes = np.abs(fit.residuals.gradients)
+    uncancelled = np.abs(fit.design.derivatives) @ np.abs(fit.coefficients) / fit.design.units
+    is_idle = (10 * slopes < uncancelled) & (slopes * fit.residuals.spreads < 10 * fit.deviations[:, None])
+    return bool(np.any(is_idle[fit.holds].sum(axis=0) > CLOSE_SHARE * fit.holds.sum()))
 
 
 def _judged(fit: Fit, naming: float) -> tuple[Fit, Judgement]:
