@@ -41,7 +41,7 @@ def kinds(formula):
 )
 def test_a_form_is_recovered(formula, ranges):
     case = Case(formula, formula, ranges)
-    found = find_formula(*case.sample(2000, 0.003), max_steps=700)
+    found = find_formula(*case.sample(2000, 0.003))
     assert is_recovered(found.expression, case)
     assert not found.doubtful
 

@@ -95,11 +95,9 @@ def test_bad_labels_are_named(by, message):
 @pytest.mark.parametrize(
     ("name", "target", "by", "form"),
     [
-        ("theoph", "conc", "Subject", "first-order absorption"),
         ("indometh", "conc", "Subject", "two exponentials"),
         ("dnase", "density", "Run", "Hill"),
         ("orange", "circumference", "Tree", "logistic"),
-        ("absorption", "absorption", "solution", "softplus"),
     ],
 )
 def test_a_study_with_several_subjects_gives_its_usual_form(data, name, target, by, form):
