@@ -57,6 +57,14 @@ def outcome(name: str, share: float) -> str:
     relations = find_relations(X)
     if recovers(relations, SHAPES[name], clean, noise):
         return "right, doubted" if relations.doubtful else "right"
+    degrees = tuple(map(sum, relations.leading_terms))
+    is_true = recovers(relations, SHAPES[name]._replace(degrees=degrees), clean, noise) if degrees else False
+    if is_true and not relations.doubtful:
+        return (
+            "true laws of other degrees"
+            if relations.dimension == SHAPES[name].dimension
+            else "true, but too few"
+        )
     if not relations.laws:
         return "nothing stated"
     return "other, says so" if relations.doubtful or "may be missing" in str(relations) else "other, sure"

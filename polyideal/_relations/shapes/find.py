@@ -140,7 +140,10 @@ def _columns_of_noise(table: Subtable, X: np.ndarray, laws: list[Law]) -> list[L
     levels = np.max([law._error.additive for law in laws], axis=0)[matters]
     doubts = [doubt for law in curved for doubt in law.doubts]
     least, most = noise_of_shape(levels, np.ptp(X[:, matters], axis=0).min() / 2, doubts)
-    return _constant_laws(table, X, most * ~matters, least)
+    flat = _constant_laws(table, X, most * ~matters, least)
+    # Only a table that holds little but the shape's coordinates is likely to have them all in one unit.
+    is_one_instrument = matters.sum() + len(flat) == len(table.positions) and 2 * matters.sum() >= X.shape[1]
+    return flat if is_one_instrument else []
 
 
 def _constant_laws(table: Subtable, X: np.ndarray, noise: np.ndarray, least: float = 0.0) -> list[Law]:

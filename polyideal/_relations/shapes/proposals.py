@@ -62,18 +62,17 @@ def closest_tier(sample: ShapeSample, design: Design, closest: Spectrum, rejecte
     )
     if not is_plane_curve and _GAP * distances[0] > rejected:
         return None
-    if not _is_thin(sample, design, polynomials[:, : min(count, _SCREENED)], distances[count - 1]):
+    # A distance far under the width of the band comes from a few steep rows, or from a singular point.
+    widest = min(FAR_DISTANCE, ISOLATING_GAP * distances[count - 1]) if is_wide else FAR_DISTANCE
+    if not _is_thin(sample, design, polynomials[:, : min(count, _SCREENED)], widest):
         return None
     return _adjusted_for_noise(sample, design, closest, count)
 
 
-def _is_thin(sample: ShapeSample, design: Design, polynomials: np.ndarray, distance: float) -> bool:
-    """Whether one of them has a narrow band, which shuffling the columns would widen.
-
-    A `distance` far under the width of the band comes from a few rows on which the polynomial is steep.
-    """
+def _is_thin(sample: ShapeSample, design: Design, polynomials: np.ndarray, widest: float) -> bool:
+    """Whether one of them has a narrow band, which shuffling the columns would widen."""
     widths = thickness(*design.at(polynomials))
-    if widths.min() > min(FAR_DISTANCE, ISOLATING_GAP * distance):
+    if widths.min() > widest:
         return False
     values, gradients = sample.everywhere(design.library.degree).at(polynomials)
     shuffled = sample.surroundings.shuffled
