@@ -14,6 +14,10 @@ from paper_experiments.report import argument_parser, markdown_table, publish
 from paper_experiments.systems import Equation, terms_of
 from polyideal import identify_dynamics
 
+PROTOCOL = (
+    "The talk's chain of three oscillators, from 10,000 positions with noise of 0.05; and ten oscillators "
+    "with noise of 0.1 on the accelerations. The method was developed on these chains and seeds."
+)
 TERMS = {
     "x1³": (3, 0, 0),
     "x1²x2": (2, 1, 0),
@@ -102,7 +106,7 @@ def long_chain(oscillators: int, seeds: int) -> str:
 def main(argv: Sequence[str] | None = None) -> None:
     quick = argument_parser(__doc__).parse_args(argv).quick
     tables = [*short_chain(1), long_chain(4, 1)] if quick else [*short_chain(10), long_chain(10, 3)]
-    publish("fput", "\n\n".join(tables), quick=quick)
+    publish("fput", "\n\n".join([PROTOCOL, *tables]), quick=quick)
 
 
 if __name__ == "__main__":

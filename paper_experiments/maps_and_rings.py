@@ -10,6 +10,10 @@ from paper_experiments.report import argument_parser, markdown_table, publish
 from paper_experiments.systems import System, recovered, terms_of, with_noise
 from polyideal import identify_dynamics
 
+PROTOCOL = (
+    "Maps of 500 steps, and rings of 2,000 samples. Noise is a share of each state's deviation. The "
+    "method was developed on these systems."
+)
 MAPS = {
     "Logistic": System(lambda x: (3.9 * x * (1 - x),), (0.3,), 0),
     "Hénon": System(lambda x, y: (1 - 1.4 * x**2 + y, 0.3 * x), (0.1, 0.1), 0),
@@ -59,7 +63,7 @@ def rings(states: int, samples: int) -> str:
 def main(argv: Sequence[str] | None = None) -> None:
     quick = argument_parser(__doc__).parse_args(argv).quick
     tables = [maps([0.02], 1), rings(4, 500)] if quick else [maps([0.02, 0.05, 0.1], 10), rings(40, 2000)]
-    publish("maps_and_rings", "\n\n".join(tables), quick=quick)
+    publish("maps_and_rings", "\n\n".join([PROTOCOL, *tables]), quick=quick)
 
 
 if __name__ == "__main__":
