@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # A name's module loads on first use, so that `import polyideal` pays for no solver or plotting library.
 _HOMES = {

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from polyideal._algebra.expression_printing import format_expression
-from polyideal._algebra.expressions import to_sympy
+from polyideal._algebra.expressions import map_constants, to_sympy
 from polyideal._algebra.notation import Notation
 from polyideal._algebra.printing import format_number
 from polyideal._terms.computed import ACROSS_ROWS, MINUTES_PER_DAY, Computed
@@ -59,7 +59,8 @@ def computed_to_sympy(column: Computed, names: Sequence[str]) -> sympy.Expr:
 
     if column.kind in CONDITIONS:
         return sympy.Piecewise((1, condition_to_sympy(column, names)), (0, True))
-    parts = [to_sympy(argument, names) for argument in column.arguments]
+    whole = (map_constants(each, lambda c: int(c) if c.is_integer() else c) for each in column.arguments)
+    parts = [to_sympy(argument, names) for argument in whole]
     if column.kind == "clock":
         first, second = (time - 40 * sympy.floor(time / 100) for time in parts)
         least = int(column.edges[0])

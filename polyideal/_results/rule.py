@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -78,9 +79,10 @@ class Rule(Law):
         is_bare = name in (self._columns.names[position] for position in self._positions)
         if is_bare or name not in self.columns:
             return tuple(branch.xreplace(self._meanings) for branch in super().solve_for(name))
-        if len(inside) != 1 or inside[0].kind not in SMOOTH:
-            raise ValueError(f"The law {self._text(TEXT)} does not determine {name!r}.")
-        return tuple(sympy.solve(self.equation, sympy.Symbol(name), check=False))
+        if len(inside) == 1 and inside[0].kind in SMOOTH:
+            with suppress(NotImplementedError):
+                return tuple(sympy.solve(self.equation, sympy.Symbol(name), check=False, rational=False))
+        raise ValueError(f"The law {self._text(TEXT)} does not determine {name!r} in closed form.")
 
     @property
     def _numeric(self) -> tuple[str, ...]:

@@ -101,6 +101,8 @@ def test_a_polynomial_law_has_an_equation_and_no_condition():
 
 def test_solving_through_a_function():
     assert float(law_of("logarithm").solve_for("a")[0].subs("y", 2)) == pytest.approx(100)
+    (a,) = law_of("formula").solve_for("a")
+    assert float(a.subs({"y": 1, "b": np.e})) == pytest.approx(1 / 0.03)
     with pytest.raises(ValueError, match="does not determine 'a'"):
         law_of("rounding up").solve_for("a")
 

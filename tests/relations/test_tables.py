@@ -175,6 +175,12 @@ def test_a_law_is_not_multiplied_to_fit_its_one_exception():
     assert law.polynomial.total_degree() == 1 and law.share == 349 / 350
 
 
+def test_a_law_with_many_exceptions_gains_no_spare_factor(rng):
+    table = table_of(rng, "ab").assign(n=rng.integers(0, 8, ROWS))
+    table["y"] = table.a + table.b * np.where((table.n == 3) | (rng.random(ROWS) < 0.15), 2, 1)
+    assert all("n" not in law.columns for law in find_relations(table).laws if law.polynomial is not None)
+
+
 def test_text_missing_cells_and_trivial_columns(rng):
     table = table_of(rng).assign(name="text", rownames=np.arange(ROWS), one=1.0, flag=rng.random(ROWS) < 0.5)
     table = table.assign(y=(table.a / table.b).round(3), copy=table.c)
