@@ -299,7 +299,8 @@ class Judgement:
     def influence(self) -> Influence:
         """The other column that explains most of the residuals, or else of the rows that break it."""
         errors, labels, holds = self.errors, self.context.labels, self.errors.holds
-        tests, scores = {}, errors.scores[holds]
+        tests: dict[tuple[str, str], Pattern] = {}
+        scores = errors.scores[holds]
         if errors.model.is_noisy:
             tests |= {("groups", name): patterns.among_groups(labels[name][holds], scores) for name in labels}
             others = self.context.others.items()

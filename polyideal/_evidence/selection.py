@@ -153,7 +153,7 @@ class Selection:
 def _rank(law: Statement) -> tuple[object, ...]:
     """A law in the direction of its computation has the rounding of one column only."""
     errors = law.errors
-    rounded = min(np.count_nonzero(errors.steps), 2) if errors.kind == "rounding" else 0
+    rounded = min(int(np.count_nonzero(errors.steps)), 2) if errors.kind == "rounding" else 0
     return law.doubtful, errors.is_noisy, errors.kind != "exact", round(law.price + 2 * rounded, 6)
 
 

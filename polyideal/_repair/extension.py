@@ -96,7 +96,9 @@ class Extension:
         for equation in self.equations:
             if (last := equation.columns[-1]) >= first and self.computed[last - first].is_gate:
                 gates[int(equation.columns[equation.solved_for])].append(last)
-        missing = np.isnan(cells_of(table)) if gates else np.empty(0)
+        if not gates:
+            return Counter()
+        missing = np.isnan(cells_of(table))
         return +Counter(
             {
                 own: int(np.sum(missing[:, cases].all(axis=1) & ~missing[:, own]))

@@ -76,7 +76,7 @@ def _fill_rows(
                 X[empty, column], slack[empty, column] = _written(ranges, column, values, errors)
         stuck = rows[np.isnan(X[rows]).sum(axis=1) == before]
         X[stuck], slack[stuck] = _solve_together(equations, ranges, X[stuck], slack[stuck])
-        rows = rows[(np.isnan(X[rows]).sum(axis=1) < before) & np.isnan(X[np.ix_(rows, columns)]).any(axis=1)]
+        rows = rows[(np.isnan(X[rows]).sum(axis=1) < before) & np.isnan(X[rows][:, columns]).any(axis=1)]
     return X
 
 

@@ -48,13 +48,12 @@ class Rule(Law):
     def of(cls, law: Law, computed: tuple[Computed, ...], where: Computed | None, extremes: Any) -> Self:
         own = law._columns.names[: len(law._columns.names) - len(computed)]
         names = (*own, *(format_computed(column, own, TEXT) for column in computed))
-        parts = {field.name: getattr(law, field.name) for field in fields(Law)} | {
-            "_columns": Columns(names, law._columns.labels)
-        }
+        parts = {field.name: getattr(law, field.name) for field in fields(Law)}
+        parts["_columns"] = Columns(names, law._columns.labels)
         return cls(**parts, _computed=computed, _where=where, _extremes=tuple(map(tuple, extremes)))
 
     @property
-    def polynomial(self) -> None:  # type: ignore[override]
+    def polynomial(self) -> None:
         return None
 
     @property

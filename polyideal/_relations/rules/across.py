@@ -13,6 +13,7 @@ from polyideal._relations.rules.bench import Bench
 from polyideal._relations.rules.screens import (
     Candidate,
     Feature,
+    Operand,
     agree,
     gains,
     logarithms,
@@ -69,7 +70,9 @@ def previous_rows(
         is_short = len(X) < 3 * count + 4 * MIN_ROWS and not keys  # too short for those regressions
         # A column that nearly always changes by the same amount is a grid, or a lookup by the keys.
         changes = agree(X - earlier, medians(X - earlier)) < 1 - 2 * SLIP_SHARE
-        hopeful = [inputs[place] for place in np.flatnonzero(changes & (in_sum + in_product + is_short > 0))]
+        hopeful = [
+            inputs[place] for place in np.flatnonzero(changes & (in_sum + in_product + is_short > 0)).tolist()
+        ]
         if not set(hopeful) & set(targets):
             continue
         features: list[Feature] = [
@@ -111,7 +114,8 @@ def _needs_order(candidate: Candidate) -> bool:
     operands = {candidate.target}.union(*candidate.terms)
     earlier = {each for each in operands if getattr(each, "kind", "") == "previous"}
     sides = (
-        {min(getattr(each, "positions", {each})) for each in side} for side in (earlier, operands - earlier)
+        {each if isinstance(each, int) else min(each.positions) for each in side}
+        for side in (earlier, operands - earlier)
     )
     return next(sides) != next(sides)
 
@@ -140,7 +144,8 @@ def totals(bench: Bench, targets: Sequence[int], all_keys: Sequence[Keys]) -> It
             y, others = telling[:, [own]], varies & np.isin(bench.positions, bench.allowed(target))
             for kind, values, with_cell in forms:
                 for place in np.flatnonzero(others & (agree(y, values, step / 2) > MIN_SHARE)):
-                    operands = [replace(columns[place], kind=kind), *[bench.positions[place]] * with_cell]
+                    operands: list[Operand] = [replace(columns[place], kind=kind)]
+                    operands += [bench.positions[place]] * with_cell
                     yield Candidate(target, [{operand: 1} for operand in operands], choices)
             for whole in (1.0, 100.0):
                 if agree(sums[:, own], np.array(whole), _SHARE_TOLERANCE * whole) > MIN_SHARE:

@@ -1,6 +1,6 @@
 """The rows on which rules are sought, and the step from a candidate to a judged law."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 
@@ -148,7 +148,7 @@ class Bench:
 
     def judged(self, candidate: Candidate, rows: np.ndarray | None = None) -> Found | None:
         """The law that a candidate stands for, on all rows or those of a mask, if any."""
-        terms = [{candidate.target: 1}, *candidate.terms]
+        terms: list[Mapping[Operand, int]] = [{candidate.target: 1}, *candidate.terms]
         used = dict.fromkeys([*(operand for term in terms for operand in term), *candidate.offered])
         computed = [operand for operand in used if isinstance(operand, Computed)]
         computed.sort(key=lambda column: sorted(column.positions))
@@ -159,7 +159,7 @@ class Bench:
         if not (fit := simplest_fit(sample, Proposal.of(powers, np.ones(sample.count, dtype=bool)))):
             return None
         short = accepted_law(fit, candidate.choices * sum(column >= len(own) for column in fit.columns))
-        return short and self._solved(short, candidate.target, own, computed)
+        return self._solved(short, candidate.target, own, computed) if short else None
 
     def searched(self, target: int, rows: np.ndarray, all_forms: bool) -> Iterator[Found]:
         """What the search for short laws finds for the target on the rows of a mask."""

@@ -16,6 +16,7 @@ from polyideal._relations.rules.functions import if_equal
 from polyideal._relations.rules.screens import (
     SCREENED_ROWS,
     Candidate,
+    Operand,
     agree,
     gains,
     logarithms,
@@ -101,7 +102,7 @@ def hidden_cases(
             # Logarithms pass over zeros, so a product that is cut off at 0 fits no better without them.
             place = inputs.index(picker)
             factors[place] += 1
-        for place in np.flatnonzero(factors * (np.fmin(*shares) < (2 * _CLOSE) ** 2)):
+        for place in np.flatnonzero(factors * (np.fmin(*shares) < (2 * _CLOSE) ** 2)).tolist():
             hopes += [(factors[place], inputs[place], (part, picker))] * (inputs[place] in targets)
     hopes.sort(key=lambda hope: -hope[0])
     explained: set[int] = set()
@@ -218,7 +219,12 @@ def _by_threshold(bench: Bench, target: int, where: Computed, known: Found) -> l
         law = _law_on(bench, target, rest, cases) if len(cases) > 1 else None
         law = law or _law_on(bench, target, lowest, cases)
         split = law and bench.conditions.interval(where.arguments[0], law.holds & rest, law.broken | ~rest)
-        if not split or not (rows := bench.values(split.condition) == 1).any() or np.any(rows & ~rest):
+        if (
+            not law
+            or not split
+            or not (rows := bench.values(split.condition) == 1).any()
+            or np.any(rows & ~rest)
+        ):
             break
         if law := _law_on(bench, target, rows, [law, *cases]):
             cases.append(law.on(split.condition, rows))
@@ -263,8 +269,8 @@ def _with_fixed_charges(bench: Bench, target: int, rows: np.ndarray, law: Found)
     if law.law._degree > 1 or (law.law._error.kind == "exact" and not np.any(law.broken & rows)):
         return law
     rare = [p for p in bench.positions if agree(bench.X[rows, p], medians(bench.X[rows, p])) > 1 - SLIP_SHARE]
-    terms = [{}, *({p: 1} for p in sorted({*law.law._positions, *rare} - {target}))]
-    other = bench.judged(Candidate(target, terms, 0.0), rows)
+    terms: list[dict[Operand, int]] = [{p: 1} for p in sorted({*law.law._positions, *rare} - {target})]
+    other = bench.judged(Candidate(target, [{}, *terms], 0.0), rows)
     sure = [law, other] if other and not other.law.doubts else [law]
     return max(sure, key=lambda each: (each.law._error.kind == "exact", np.sum(each.holds & rows)))
 
@@ -275,5 +281,7 @@ def _same_form(target: int, other: Found) -> Iterator[Candidate]:
     if pivot[target] == 1:
         powers = terms - pivot
         powers[:, target] += 1
-        rest = [{p: int(row[p]) for p in np.flatnonzero(row).tolist()} for row in powers]
+        rest: list[dict[Operand, int]] = [
+            {p: int(row[p]) for p in np.flatnonzero(row).tolist()} for row in powers
+        ]
         yield Candidate(target, [{}, *rest], 0.0)

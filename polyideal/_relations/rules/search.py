@@ -94,9 +94,9 @@ class _Search:
         # On a short stretch any curve is nearly a line, so these come after the functions.
         self._take_cases(cases.stretches(bench))
         self._take(formulas(bench, self._targets()))
-        for found in self._inverted:
-            if self._is_new(found):
-                self._state([found])
+        for rule in self._inverted:
+            if self._is_new(rule):
+                self._state([rule])
 
     def _take_cases(self, parts: Iterator[cases.Part]) -> None:
         in_cases = {position for rule in self.rules if rule.where for position in rule.law._positions}
@@ -147,7 +147,7 @@ class _Search:
             for kind in times.in_other_units(column):
                 terms = [
                     {
-                        replace(o, kind=kind) if getattr(o, "kind", "") == column.kind else o: e
+                        replace(o, kind=kind) if isinstance(o, Computed) and o.kind == column.kind else o: e
                         for o, e in t.items()
                     }
                     for t in candidate.terms

@@ -22,7 +22,7 @@ def dates(bench: Bench, targets: Iterable[int]) -> Iterator[Candidate]:
         return
     columns = [Computed(kind, names=(name,)) for name, kind in product(names, (*DATE_PARTS, "days"))]
     columns += [_later_first(bench, pair) for pair in combinations(names, 2)]
-    features: list[Feature] = [(operand,) for operand in (*columns, *bench.positions)]
+    features: list[Feature] = [*((column,) for column in columns), *((p,) for p in bench.positions)]
     screen = bench.screen(features)
     for target in targets:
         y = bench.X[bench.screened, target]
