@@ -16,7 +16,7 @@ from paper_experiments.report import argument_parser, markdown_table, publish
 from polyideal import find_relations
 
 FIRST_SEED = 9100  # the search was developed on the seeds below 10
-TABLES, LAWLESS_TABLES = 2, 45  # of each kind, and in all
+TABLES, LAWLESS_TABLES = 2, 120  # of each kind, and in all
 
 
 def _hhmm(minutes: Any) -> Any:
