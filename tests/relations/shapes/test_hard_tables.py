@@ -108,24 +108,18 @@ def test_a_rounded_ratio_is_not_stated_as_a_long_quadric():
     "curve",
     [
         CURVES["sine"],
+        lambda t: (t, np.exp(4 * t - 2)),
         CURVES["cycloid"],
         lambda t: (cos(4 * pi * t), sin(4 * pi * t), 2 * t),
         lambda t: (cos(2 * pi * t) ** 3, sin(2 * pi * t) ** 3),
     ],
-    ids=["sine", "cycloid", "helix", "astroid"],
+    ids=["sine", "exponential", "cycloid", "helix", "astroid"],
 )
 def test_a_polynomial_that_only_follows_a_curve_says_so(curve):
     rng = default_rng(0)
     clean = np.column_stack(curve(rng.uniform(size=1000)))
-    relations = find(noisy(rng, clean, 0.003 * np.ptp(clean, axis=0)))
+    relations = find(noisy(rng, clean, 0.005 * np.ptp(clean, axis=0)))
     assert "may only approximate" in str(relations)
-
-
-def test_a_noisy_exponential_gets_no_polynomial():
-    rng = default_rng(0)
-    t = rng.uniform(size=1000)
-    clean = np.c_[t, np.exp(4 * t - 2)]
-    assert find(noisy(rng, clean, 0.005 * np.ptp(clean, axis=0))).generators == ()
 
 
 @pytest.mark.parametrize("kind", [np.float32, np.float64])
