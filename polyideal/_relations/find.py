@@ -125,6 +125,8 @@ def _search(table: Table, triage: Triage, sample: Rows, max_degree: int | None) 
     varied, rows, width = Subtable(table.columns, triage.varied), sample.X, len(triage.varied)
     is_noisy = sample.noise is not None and np.any(sample.noise > 0)
     exact = Answer([], 0) if is_noisy else _exact_laws(table, varied, rows, max_degree)
+    if exact.is_final and len(exact.laws) > exact.pinned:
+        return _Found(exact)  # a whole ideal, which rules would only cut into cases
     if exact.is_final or not width:
         return _with_rules(exact, table, sample, triage)
     if whole := whole_shape(varied, sample, max_degree):
