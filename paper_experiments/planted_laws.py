@@ -20,7 +20,7 @@ from polyideal import Relations, find_relations
 
 FIRST_SEED = 9000  # the search was developed on the seeds below 1,000
 DAMAGE = list(product([0, 0.1, 0.3], repeat=2))  # the shares of missing cells and of stray rows
-TABLES = {10: 90, 40: 45, 200: 5}  # by the number of columns
+TABLES = {10: 54, 40: 27, 200: 3}  # by the number of columns
 TOLERANCE = 0.003  # of a law's residual on the clean values, as a share of its largest term
 
 

@@ -113,7 +113,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         lines.append([kind, len(seeds), sum(found), sum(wrong), sum(false), f"{np.median(seconds):.1f}"])
     count = 1 if quick else LAWLESS_TABLES
     tables = (lawless_table(FIRST_SEED + seed, rows=(30, 100, 600)[seed % 3]) for seed in range(count))
-    stated = sum(bool(find_relations(table).laws) for table in tables)
+    # A rare flag may be constant in a short table, and saying so is no false law.
+    stated = sum(any(len(law.columns) > 1 for law in find_relations(table).laws) for table in tables)
     header = ["Kind", "Tables", "Found", "Cells filled wrongly", "False laws", "Median CPU s"]
     text = f"{markdown_table(header, lines)}\n\nOf {count} lawless tables, {stated} got a law."
     publish("planted_rules", text, quick=quick)

@@ -132,10 +132,8 @@ def fit_rounding(residuals: Residuals) -> ErrorFit | None:
     if residuals.given is not None and np.any(residuals.given > 0):
         return None
     count, sizes, fits = len(residuals), np.abs(residuals.values), []
-    # Least squares leaves the constants a little off, which widens the bounds. The constants that keep all
-    # the rows within the true bounds would only take more digits, so the widening costs no more than those.
+    # Fitted constants are a little off, which widens each row's bound by about this factor.
     widening = 1 + 2 * math.sqrt(residuals.constants / count)
-    credit = widening / min(widening, count ** (residuals.constants / count))
     for model, cell_bounds, price in _roundings(residuals):
         parts = np.abs(residuals.gradients) * cell_bounds
         bounds = parts.sum(axis=1) * widening + TINY
@@ -146,7 +144,7 @@ def fit_rounding(residuals: Residuals) -> ErrorFit | None:
         variances = np.sum(parts**2, axis=1) / 3 + TINY**2
         shape = np.maximum((parts.sum(axis=1) ** 2 / variances - 1) / 2, 1)
         height = (1 - np.minimum(sizes / bounds, 0.9) ** 2) ** (shape - 1) / special.beta(0.5, shape)
-        chances = np.minimum(credit * height * residuals.resolution / bounds, 1) * inside
+        chances = np.minimum(height * residuals.resolution / bounds, 1) * inside
         fits.append(ErrorFit(residuals, model, np.sqrt(variances), chances, price))
         if chances.min() == 1:
             break

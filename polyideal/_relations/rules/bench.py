@@ -7,7 +7,7 @@ from functools import cache, cached_property, partial
 import numpy as np
 
 from polyideal._algebra.expression_printing import factored
-from polyideal._algebra.expressions import Sum, polynomial, reduced
+from polyideal._algebra.expressions import Sum, constants, polynomial, reduced
 from polyideal._algebra.terms import raised
 from polyideal._data.columns import Columns
 from polyideal._data.table import Table
@@ -51,10 +51,19 @@ class Found:
         return len(self.law._positions) == 1
 
     @property
+    def fitted_numbers(self) -> int:
+        """How many of its numbers are not round, those inside a formula too."""
+        inner = (c for each in self.computed if each.kind == "formula" for c in constants(each.arguments[0]))
+        return self.law._rounded.rationals.count(None) + sum(float(f"{c:.3g}") != c for c in inner)
+
+    @property
     def is_bent(self) -> bool:
-        """Whether it is curved and has a fitted number for each column, so that it may only approximate."""
+        """Whether it is curved and has so many fitted numbers that it may only approximate."""
+        width = len(self.law._columns.names) - len(self.computed)
+        columns = {p for p in self.law._positions if p < width}.union(*(c.positions for c in self.computed))
+        is_formula = any(each.kind == "formula" for each in self.computed)  # which has beaten its rivals
         is_curved = self.law._degree > 1 or bool(self.computed)
-        return is_curved and self.law._rounded.rationals.count(None) >= len(self.law._positions)
+        return is_curved and self.fitted_numbers >= len(columns) + is_formula
 
     @property
     def right_side(self) -> Sum | None:

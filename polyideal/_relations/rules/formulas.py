@@ -9,6 +9,7 @@ from polyideal._algebra.expressions import (
     COMPARISONS,
     Sum,
     all_powers,
+    as_polynomial,
     constants,
     evaluate,
     renumbered,
@@ -38,14 +39,16 @@ def formulas(bench: Bench, targets: Iterable[int]) -> Iterator[Candidate]:
         cells = bench.X[bench.screened][:, [target, *columns]]
         cells = cells[~np.isnan(cells).any(axis=1)][:SCREEN_ROWS]
         found = find_formula(cells[:, 1:], cells[:, 0], max_steps=_STEPS, progress=False)
-        # Pieces are left to the search for cases, which tells them from slips.
-        is_whole = all(
-            getattr(base, "function", "") not in COMPARISONS for base, _ in all_powers(found._tree)
-        )
-        trees = [found.rationalize()._tree, found._tree] if is_whole and not is_flexible(found._tree) else []
+        trees = [found.rationalize()._tree, found._tree] if _may_be_rule(found._tree, len(columns)) else []
         if expression := _with_fewest_digits(trees, cells):
             price = Prior(len(cells), len(bench.positions)).of(found._tree)
             yield Candidate(target, [{Computed("formula", (renumbered(expression, columns),)): 1}], price)
+
+
+def _may_be_rule(tree: Sum, columns: int) -> bool:
+    """Polynomials are left to the search for short laws, and pieces to that for cases, which knows slips."""
+    has_pieces = any(getattr(base, "function", "") in COMPARISONS for base, _ in all_powers(tree))
+    return not has_pieces and not is_flexible(tree) and as_polynomial(tree, columns) is None
 
 
 def _determined(bench: Bench, targets: Iterable[int]) -> Iterator[tuple[int, list[int]]]:

@@ -82,7 +82,7 @@ class _Search:
         }
         self._take(functions.extremes(bench, [p for p in self._targets() if p not in parts]))
         # A share of the whole table is also a multiple of its part, with a fitted number.
-        multiples = {each.law._solved_for for each in self.laws if _is_fitted(each.law)}
+        multiples = {each.law._solved_for for each in self.laws if each.fitted_numbers}
         self._take(across.totals(bench, [p for p in self._order if p in multiples or p in self._open], keys))
         self._take(across.previous_rows(bench, list(self._targets()), keys, self._inputs()))
         self._take_cases(cases.largest_levels(bench))
@@ -187,7 +187,7 @@ class _Search:
         if found.law._error.is_noisy:
             # A smooth function inherits the rounding of its argument. Other noisy rules only approximate.
             is_smooth &= self.bench.step(found.law._solved_for) < 1
-            return is_smooth and not _is_fitted(found.law) and all(each.law.doubts for each in rivals)
+            return is_smooth and not found.fitted_numbers and all(each.law.doubts for each in rivals)
         return all(
             found.share > each.share or each.law._error.kind != "exact" or not _is_solved(each.law)
             for each in rivals
@@ -202,7 +202,7 @@ class _Search:
             own = set(known.law._positions)
             is_within = own <= columns and (target in own or known.law._error.is_noisy)
             if _is_sound(known) and not rules[0].where:
-                return is_within and (has_blanks or _is_fitted(known.law))
+                return is_within and (has_blanks or known.fitted_numbers > 0)
             return is_within or known.law._solved_for == target
 
         self.laws = [known for known in self.laws if not is_outdone(known)]
@@ -221,11 +221,7 @@ class _Search:
 
 def _rank(found: Found) -> tuple[object, ...]:
     law = found.law
-    return law.doubtful, _is_fitted(law), law._error.is_noisy, found.price
-
-
-def _is_fitted(law: Law) -> bool:
-    return None in law._rounded.rationals
+    return law.doubtful, found.fitted_numbers > 0, law._error.is_noisy, found.price
 
 
 def _is_solved(law: Law) -> bool:

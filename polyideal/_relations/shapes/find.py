@@ -69,7 +69,7 @@ def find_shapes(table: Subtable, rows: Rows, degree: int, max_terms: int, *, hom
     while True:
         left = [position for position in table.positions if all([position] != law._positions for law in flat)]
         searches = [search(left)] if homogeneous else list(_searched_groups(X, left, search))
-        laws = [law for found in searches for law in found.judged()]
+        laws = [law for found in searches for law in found.judged() if not _has_idle_factor(law, X)]
         if noise is None and not homogeneous:
             flat += _columns_of_noise(Subtable(table.columns, left), X, laws)
         if Answer(laws, 0).columns.isdisjoint(Answer(flat, 0).columns):
@@ -82,7 +82,7 @@ def find_shapes(table: Subtable, rows: Rows, degree: int, max_terms: int, *, hom
     reached, notes = _reach(widest) if widest else (1, ())
     return Shapes(
         laws=sorted(laws + flat, key=lambda law: law._degree),
-        pinned=len(flat) + sum(found.codimension for found in searches),
+        pinned=len(flat) + min(sum(found.codimension for found in searches), len(laws)),
         degree=max([reached, *(degree for degree, _ in kept)]),
         spectra=tuple(np.sort(np.concatenate(distances))[:_PLOTTED] for distances in spectra),
         kept=np.reshape(kept, (-1, 2)),
@@ -144,6 +144,12 @@ def _columns_of_noise(table: Subtable, X: np.ndarray, laws: list[Law]) -> list[L
     # Only a table that holds little but the shape's coordinates is likely to have them all in one unit.
     is_one_instrument = matters.sum() + len(flat) == len(table.positions) and 2 * matters.sum() >= X.shape[1]
     return flat if is_one_instrument else []
+
+
+def _has_idle_factor(law: Law, X: np.ndarray) -> bool:
+    """Whether every term has a column that stays clear of 0. The law without it was then already rejected."""
+    sizes = np.abs(X[:, np.min(law._fitted.terms, axis=0) > 0])
+    return bool(np.any(sizes.min(axis=0, initial=np.inf) > sizes.mean(axis=0) / 10))
 
 
 def _constant_laws(table: Subtable, X: np.ndarray, noise: np.ndarray, least: float = 0.0) -> list[Law]:

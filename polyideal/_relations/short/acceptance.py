@@ -113,7 +113,17 @@ def _judged(fit: Fit, naming: float) -> tuple[Fit, Judgement]:
     pivots = [place for place, term in enumerate(fit.terms) if term]
     pivots.sort(key=lambda place: not set(derived) & set(fit.terms[place]))
     fit = replace(fit, errors=errors.model).about(pivots[0])
-    rounded, rounded_errors = _roundest(fit, errors, pivots)
+    rounded = _verdict(fit, errors, *_roundest(fit, errors, pivots), naming)
+    if rounded[0].exact and rounded[1].has_pattern:
+        # A number that is only nearly round leaves a trend, which a wide bound of rounding can hide.
+        fitted = _verdict(fit, errors, fit, errors, naming)
+        return rounded if fitted[1].has_pattern else fitted
+    return rounded
+
+
+def _verdict(
+    fit: Fit, errors: ErrorFit, rounded: Fit, rounded_errors: ErrorFit, naming: float
+) -> tuple[Fit, Judgement]:
     # Under Gaussian noise the round numbers are judged and printed, but the estimates are kept.
     model = rounded_errors.model
     is_gaussian = model.is_noisy and np.isinf(model.degrees_of_freedom) and errors.model.is_noisy
