@@ -6,7 +6,7 @@ take the user's text, and write it so that it is never interpreted.
 
 import re
 from collections.abc import Sequence
-from html import escape
+from html import escape, unescape
 
 _INDEXED_LETTER = re.compile(r"([A-Za-z])([0-9]*)('*)")  # such as x, x12 or x'
 _GREEK = re.compile(  # such as tau, Omega, sigma2 or mu_0
@@ -87,10 +87,22 @@ class Notation:
         return self.fraction(self.times.join(above), self.brackets(divisor) if len(below) > 1 else divisor)
 
 
+def _with_greek_letter(name: str) -> str:
+    match = _GREEK.fullmatch(name)
+    return unescape(f"&{match[1]};") + name[len(match[1]) :] if match else name
+
+
 class _Unicode(Notation):
     """For the legends of plots. It needs no formula engine, which could misread a name and cannot wrap."""
 
     times, minus, pi = "\N{NARROW NO-BREAK SPACE}", "\N{MINUS SIGN}", "π"
+
+    def name(self, name: str) -> str:
+        """
+        >>> UNICODE.name("tau"), UNICODE.name("Lambda1"), UNICODE.name("taut")
+        ('τ', 'Λ1', 'taut')
+        """
+        return super().name(_with_greek_letter(name))
 
     def power(self, base: str, exponent: str) -> str:
         is_whole = exponent.strip("(-−)").isdigit()
@@ -180,8 +192,8 @@ class _Html(Notation):
         >>> HTML.name("x1"), HTML.name("<b>")
         ('<i>x</i><sub>1</sub>', '<u>&lt;b&gt;</u>')
         """
-        stem = name.rstrip("'")
-        primes = self.prime * (len(name) - len(stem))
+        stem = _with_greek_letter(name).rstrip("'")
+        primes = self.prime * (len(name) - len(name.rstrip("'")))
         if match := _INDEXED_LETTER.fullmatch(name):
             return f"<i>{match[1]}</i>" + (f"<sub>{match[2]}</sub>" if match[2] else "") + primes
         return stem + primes if stem.isidentifier() else f"<u>{self.words(name)}</u>"

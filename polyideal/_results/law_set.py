@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from polyideal._algebra.notation import TEXT
+from polyideal._algebra.notation import TEXT, UNICODE
 from polyideal._algebra.orders import resolve_order
 from polyideal._algebra.rewriting import rewrite
 from polyideal._algebra.scaling import Scaling
@@ -136,7 +136,7 @@ class LawSet:
         table, laws = self._read_with_warning(X)
         if not self._computed and len(drawn_columns(self._polynomials)) in (2, 3):
             return plot_zero_sets(
-                self._polynomials, table.points, [law._text(TEXT, 6) for law in self.laws], ax
+                self._polynomials, table.points, [law._text(UNICODE, 6) for law in self.laws], ax
             )
         if not laws:
             raise ValueError("There is no law to draw; plot_distances() shows how close any polynomial came.")

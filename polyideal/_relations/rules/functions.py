@@ -48,13 +48,13 @@ def elementary(bench: Bench, targets: Iterable[int]) -> Iterator[Candidate]:
     for target in (each for each in targets if len(bench.levels(each)) > MIN_ROWS):
         y, allowed = bench.X[bench.screened, target], np.isin(sources, bench.allowed(target))
         yield from screen.sums(target, y, allowed, _INHERITED)
-        yield from screen.products(target, y, allowed & in_products, _INHERITED)
         if fit := screen.close_fit(
             logarithms(y), allowed & (np.arange(len(features)) < len(inputs)), _INHERITED
         ):
             slopes = (reduced(short_number(slope, 3)) for slope in fit.coefficients.tolist())
             terms = (Product(c, ((bench.positions[p], 1),)) for c, p in zip(slopes, fit.support, strict=True))
             yield _equal_to(target, Computed("exp", (Sum(tuple(terms)),)), bench)
+        yield from screen.products(target, y, allowed & in_products, _INHERITED)
 
 
 def _functions_of(bench: Bench, position: int) -> Iterator[Computed]:
