@@ -213,12 +213,14 @@ class _Assembly:
             ruled = {rule._solved_for for rule in found.rules}
             free = [position for position in self.triage.varied if position not in ruled - answer.columns]
             doubts += doubts_of_dimension(self.rows[:, free], len(free) - answer.pinned)
-        # Several noisy laws are the equations of a curve or surface, even if each gives a column.
-        is_shape = sum(law._error.is_noisy for law in answer.laws) > 1
+        covered = found.dense_columns == len(self.triage.varied)
+        # Several noisy laws in all the columns are a curve or surface, even if each gives a column.
+        is_shape = sum(law._error.is_noisy for law in answer.laws) > 1 and answer.columns >= {
+            *self.triage.varied
+        }
         is_shape |= any(law._solved_for is None for law in answer.laws)
         notes = shapes.notes if shapes and is_shape else ()
         used = {name for rule in found.rules for name in rule.columns}
-        covered = found.dense_columns == len(self.triage.varied)
         return Relations(
             laws=(*laws, *found.rules),
             dimension=max(
