@@ -24,7 +24,8 @@ from polyideal._evidence.conventions import (
     TAILS,
 )
 from polyideal._evidence.errors import ErrorModel
-from polyideal._evidence.patterns import repeated_values
+from polyideal._evidence.patterns import has_gap, repeated_values
+from polyideal._evidence.precision import FLOAT_DIGITS
 from polyideal._evidence.residuals import TINY, Residuals
 from polyideal._evidence.settings import distinct_rows
 from polyideal._fitting.robust import MEDIAN_SIZE
@@ -109,8 +110,10 @@ def fit_errors(residuals: Residuals, proportions: np.ndarray | None = None) -> E
         return bounded  # no noise could do better
     noisy = fit_noise(residuals, proportions)
     # A fitted constant can centre a few fees within the bound of rounding, but they do not fill it.
-    if bounded and residuals.constants and bounded.takes_few_values(distinct_rows(residuals.X)):
-        return noisy
+    if bounded and residuals.constants:
+        rows = distinct_rows(residuals.X)
+        if bounded.takes_few_values(rows) or has_gap(bounded.scores[rows]):
+            return noisy
     # Real rounding errors are not quite even, so a bound that holds as often as the noise has some leeway.
     leeway = bounded and ROUNDING_LOSS * len(residuals) * (bounded.holds.sum() >= noisy.holds.sum())
     return bounded if bounded and bounded.length <= noisy.length + (leeway or 0) else noisy
@@ -172,7 +175,9 @@ def _roundings(residuals: Residuals) -> Iterator[tuple[ErrorModel, np.ndarray, f
     models = [(ErrorModel.exact(width), 0.0), (residuals.arithmetic, 1.0)]
     models += [(precision.rounded(column), 1 + naming) for column in np.eye(width, dtype=bool)]
     models += [(precision.rounded(decimal), 2 + naming), (precision, 2 + naming)] * (width > 1)
-    models.append((replace(precision, steps=2 * precision.steps * decimal), 4 + naming))  # digits cut off
+    # Digits may have been cut off. That leaves tenths or hundredths, and never halves or quarters.
+    is_cut = np.isin(precision.steps, [float(f"1e-{place}") for place in range(1, FLOAT_DIGITS)])
+    models.append((replace(precision, steps=2 * precision.steps * is_cut), 4 + naming))
     yield from ((model, model.rounding(X), price) for model, price in models)
     # Some rows may have been written with fewer decimals. Far more cells then end in zeros than by chance.
     steps, bounds = precision.steps.copy(), precision.rounded(decimal).rounding(X)

@@ -92,6 +92,13 @@ def failing_groups(codes: np.ndarray, broken: np.ndarray) -> np.ndarray:
     return levels[(2 * failures > counts) & (chances * len(levels) < LEVEL)]
 
 
+def has_gap(scores: np.ndarray) -> bool:
+    """Whether a quarter of the range of the middle half is empty, as between a few blurred values."""
+    middle = np.sort(scores)[len(scores) // 4 : -(len(scores) // 4)]
+    chance = len(middle) * 0.75 ** len(middle)  # of such a gap among evenly spread values
+    return len(middle) > 0 and chance < LEVEL and bool(4 * np.diff(middle).max() > np.ptp(middle))
+
+
 def repeated_values(values: np.ndarray, deviations: np.ndarray, resolution: np.ndarray) -> Pattern:
     """Whether far more pairs of residuals are equal than noise would make so, as under one of a few fees."""
     step = float(np.median(resolution))

@@ -28,6 +28,15 @@ def test_unlisted_fees_are_not_called_rounding(rng):
     assert "exact" not in repr(relations) and kinds(relations) == ["levels"]
 
 
+@pytest.mark.parametrize("seed", [1, 2, 6])
+def test_fees_are_not_called_rounding_beside_small_fares(seed):
+    """Here the fitted slopes miss 1 by enough to blur the three fees."""
+    rng = np.random.default_rng(seed)
+    fare, tip = np.round(2 * rng.lognormal(2.3, 0.6, 600)) / 2, rng.uniform(0, 6, 600).round(2)
+    total = (fare + tip + rng.choice([3.3, 3.8, 4.3], 600)).round(2)
+    assert "exact" not in repr(find_relations(np.c_[fare, tip, total]))
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_a_random_walk_with_drift_obeys_no_law_in_time(seed):
     walk = np.cumsum(np.random.default_rng(seed).normal(1, 1, 400))

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse, special
 
 from polyideal._algebra.printing import count_of
-from polyideal._evidence.conventions import FIT_ERROR, LEVEL
+from polyideal._evidence.conventions import EXACT_STRAYS, FIT_ERROR, LEVEL
 from polyideal._evidence.judge import Context
 from polyideal._evidence.patterns import unit_ranks
 from polyideal._evidence.zero_sets import doubts_of_share, errors_of_constant, noise_of_shape
@@ -147,9 +147,14 @@ def _columns_of_noise(table: Subtable, X: np.ndarray, laws: list[Law]) -> list[L
 
 
 def _has_idle_factor(law: Law, X: np.ndarray) -> bool:
-    """Whether every term has a column that stays clear of 0. The law without it was then already rejected."""
-    sizes = np.abs(X[:, np.min(law._fitted.terms, axis=0) > 0])
-    return bool(np.any(sizes.min(axis=0, initial=np.inf) > sizes.mean(axis=0) / 10))
+    """Whether every term has the square of a column, or a column that is hardly ever 0 within its errors.
+
+    The law without that factor says the same, and was already rejected.
+    """
+    powers = np.min(law._fitted.terms, axis=0)
+    cells, errors = X[:, powers > 0], law._error.select(np.flatnonzero(powers))
+    zeros = np.mean(np.abs(cells) <= 3 * errors.deviations(cells), axis=0)
+    return bool(powers.max() > 1 or np.any(zeros < EXACT_STRAYS))
 
 
 def _constant_laws(table: Subtable, X: np.ndarray, noise: np.ndarray, least: float = 0.0) -> list[Law]:
