@@ -7,7 +7,7 @@ from functools import cache, cached_property
 import numpy as np
 from scipy import linalg
 
-from polyideal._evidence.conventions import ROUNDING_LOSS
+from polyideal._evidence.conventions import ROUNDING_LOSS, SLIP_SHARE
 from polyideal._evidence.errors import ErrorModel
 from polyideal._evidence.residuals import TINY
 
@@ -133,6 +133,9 @@ class Selection:
         if law is other or not set(law.columns) <= set(other.columns):
             return False
         X = self._X[self._present[:, other.columns].all(axis=1)][:_COMPARED_ROWS]
+        # A rare sign is most likely a slip, and a law with a square must gain nothing by excusing it.
+        negative = X[:, other.columns] < 0
+        X = X[~negative[:, negative.sum(axis=0) < SLIP_SHARE * len(X)].any(axis=1)]
         column = law.columns[np.argmin([self._length(law, X, each) for each in law.columns])]
         # Two forms of one noisy law differ a little by chance, and a doubted one has more to make up for.
         is_rough = other.doubtful > law.doubtful or other.errors.is_noisy

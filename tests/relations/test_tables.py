@@ -139,7 +139,7 @@ def test_a_mean_of_close_columns_is_not_taken_for_their_geometric_mean(rng):
     x = rng.uniform(4, 9, 1000).round(2)
     y, z = (x * rng.normal(1, 0.008, 1000)).round(2), (x * rng.normal(0.62, 0.015, 1000)).round(2)
     table = pd.DataFrame({"depth": (200 * z / (x + y)).round(1), "x": x, "y": y, "z": z})
-    table.loc[:19, "depth"] *= 10
+    table.loc[:19, "depth"] *= np.resize([10, -1], 20)
     assert equations(table) == ["depth = 200*z/(x + y)"]
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from polyideal._evidence.conventions import CLOSE_SHARE
+from polyideal._evidence.conventions import CLOSE_SHARE, RIVAL_MARGIN
 from polyideal._evidence.doubts import Doubt
 from polyideal._evidence.flexibility import is_elementary
 from polyideal._evidence.judge import Judgement
@@ -38,7 +38,10 @@ class ShortLaw:
 
     @cached_property
     def statement(self) -> Statement:
-        return Statement(self.fit.columns, self.fit.at, self.fit.errors, self.price, bool(self.doubts))
+        # Of two forms that the rows cannot tell apart, the one that also fixes a column's sign says more.
+        unsigned = np.sum(~np.any(exponents_of(self.fit.terms, self.fit.columns) % 2, axis=0))
+        price = self.price + RIVAL_MARGIN * int(unsigned)
+        return Statement(self.fit.columns, self.fit.at, self.fit.errors, price, bool(self.doubts))
 
 
 def simplest_fit(sample: Sample, proposal: Proposal) -> Fit | None:
