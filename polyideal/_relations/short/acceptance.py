@@ -77,7 +77,7 @@ def accepted_law(fit: Fit, naming: float = 0.0) -> ShortLaw | None:
     if not (shorter := pruned(completed(fit))) or _is_hopeless(shorter):
         return None
     fit, judgement = _judged(shorter, naming)
-    if not judgement.is_law or _has_spare_factor(fit):
+    if not judgement.is_law or not fit.holds.any() or _has_spare_factor(fit):
         return None
     doubts = tuple(judgement.doubts_of_law(estimate=fit.fitted_constants()))
     return ShortLaw(fit, likely_derived(fit), judgement.price, doubts, judgement.inflation)
