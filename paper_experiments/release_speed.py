@@ -23,7 +23,8 @@ HEADER = ["Work", "Second release, s", "Now, s", "Ratio", "Target", "Second rele
 TABLES = """
 import pathlib, sys, time, warnings, pandas, polyideal
 warnings.simplefilter("ignore")
-tables = [pandas.read_csv(path) for path in sorted(pathlib.Path(sys.argv[1]).glob("*.csv"))]
+paths = sorted(pathlib.Path(sys.argv[1]).glob("*.csv"))
+tables = [pandas.read_csv(path) for path in paths if path.name != "laws.csv"]
 polyideal.find_relations(tables[0])
 start = time.process_time()
 found = [polyideal.find_relations(table) for table in tables]
