@@ -46,6 +46,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--was", nargs="+", choices=list(map(str, Outcome)), metavar="OUTCOME", help="only those that had it")
     add("--quick", action="store_true", help="a fixed quarter of the cases")
     add("--kept-aside", action="store_true", help="the cases that are kept aside, in place of the others")
+    add("--draw", type=int, default=0, help="any other number than 0 gives the seeded cases new rows")
     add("--list", action="store_true", help="print the names, and run nothing")
     add("--show", metavar="NAME", help="print one case's result, and the baseline's")
     add("--compare", action="store_true", help="print the answers whose outcome differs from the baseline's")
@@ -58,7 +59,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def _choose(options: argparse.Namespace, baseline: dict[str, Record]) -> list[Case]:
     calls = [call for call in options.call if not options.show or options.show.startswith(f"{call}/")]
-    cases = [case for case in all_cases(calls) if case.is_kept_aside == options.kept_aside]
+    cases = [replace(case, draw=options.draw) for case in all_cases(calls)]
+    cases = [case for case in cases if case.is_kept_aside == options.kept_aside]
     if options.show:
         return [case for case in cases if case.name == options.show]
     return [

@@ -47,6 +47,7 @@ class Case:
     run: Callable[[Generator], Scored]  # draws the data, makes the call and scores its result
     known: bool = False  # the package was developed on these very rows, so keeping them aside shows nothing
     limit: float = 20  # CPU seconds
+    draw: int = 0  # each other number gives the case new rows
 
     @property
     def call(self) -> str:
@@ -65,7 +66,7 @@ class Case:
         return self._digest("quick") % 4 == 0
 
     def generator(self) -> Generator:
-        return np.random.default_rng(self._digest("seed"))
+        return np.random.default_rng(self._digest(f"seed {self.draw}" if self.draw else "seed"))
 
     def _digest(self, purpose: str) -> int:
         return int.from_bytes(hashlib.sha256(f"{purpose}:{self.name}".encode()).digest()[:8])
