@@ -9,12 +9,12 @@ Read it in this order. All lengths are in nats, and docs/evidence.md gives the m
 - `baseline`: each column described alone, which is what a law must beat.
 - `patterns`: whether the residuals are noise, in every column and group.
 - `judge`: the verdict on one candidate, with its `doubts`.
+- `rules`: whether a column gets its polynomial law, a rule with computed columns, or several cases.
 - `level_sets` and `fields`: the verdicts on a conserved quantity, and on a partial differential equation.
 - `selection` and `ideal_membership`: the fewest and shortest laws from which the others follow.
 
 The judge is extended for `formulas`, for the `zero_sets` of shapes, for the `constants` of a given form, for
 the `whitened` residuals of a weak form, and for `new_rows` that are checked against a law.
-- `new_rows`: what rows that it was not fitted to say about a law.
 
 The thresholds of the verdicts stand in `conventions`, each with its reason.
 """

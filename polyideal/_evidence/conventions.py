@@ -55,6 +55,9 @@ CLOSE_SHARE = 0.8
 DRIFT_MARGIN = 0.5
 # If the columns predict this share of the residuals, those are no errors, and there is no law.
 MAX_PATTERN = 0.55
+# A column is idle in a law if its slope cancels by this factor, and it moves the law by fewer deviations.
+# A true term that weak would have been dropped for its gain.
+IDLE_SLOPE = 10.0
 # Noise is part of the rounding if it widens the errors by less than this factor.
 SLIGHT_NOISE = 1.1
 # A formula is exact if it holds to the last digit on all but this share of the rows.
@@ -98,6 +101,8 @@ MAX_STRAYS = 0.395
 SLIP_SHARE = 0.1
 # They fall on both sides if neither has more than this share of them.
 ONE_SIDED = 0.85
+# Cases, or a bound, explain why a law fails only if they leave under this share of its failures.
+UNMENDED_SHARE = 1 / 3
 # People write definitions with numbers up to this, and with powers of ten.
 PLAIN_NUMBER = 12
 

@@ -13,6 +13,7 @@ from polyideal._evidence import conventions as limits
 from polyideal._evidence import patterns
 from polyideal._evidence.baseline import cell_chances, saving_under_drift, savings
 from polyideal._evidence.doubts import Doubt, doubt
+from polyideal._evidence.factors import has_idle_factor
 from polyideal._evidence.flexibility import has_plain_numbers, is_elementary, is_flexible
 from polyideal._evidence.likelihood import ErrorFit
 from polyideal._evidence.patterns import Pattern, Places
@@ -160,6 +161,7 @@ class Judgement:
             and self.saving > limits.MIN_SAVING
             and (self.influence.share < limits.MAX_PATTERN or self.influence.kind == "groups")
             and not self._is_misfit
+            and not (self.expression and has_idle_factor(self.expression, self.errors))
             and (self._is_close or {each.kind for each in self.doubts_of_law()} <= self._harmless)
         )
 

@@ -7,9 +7,10 @@ from functools import cache, cached_property
 import numpy as np
 from scipy import linalg
 
-from polyideal._evidence.conventions import ROUNDING_LOSS, SLIP_SHARE
+from polyideal._evidence.conventions import RIVAL_MARGIN, ROUNDING_LOSS, SLIP_SHARE
 from polyideal._evidence.errors import ErrorModel
 from polyideal._evidence.residuals import TINY
+from polyideal._fitting.robust import medians
 
 _MOVED_ROWS, _COMPARED_ROWS = 60, 2000
 _NEWTON_STEPS = 6
@@ -21,10 +22,16 @@ class Statement:
     """A law that the judge has accepted, as far as the choice among laws needs to know it."""
 
     columns: list[int]  # positions in the table
+    exponents: np.ndarray  # of those columns, with a row for each term
     at: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # its values and gradients on such cells
     errors: ErrorModel  # of those columns
     price: float
     doubtful: bool
+
+    @property
+    def cost(self) -> float:
+        """Of two forms that the rows cannot tell apart, the one that also fixes a column's sign says more."""
+        return self.price + RIVAL_MARGIN * int(np.sum(~np.any(self.exponents % 2, axis=0)))
 
     def on(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Its values, gradients and tolerances on rows of the whole table."""
@@ -40,8 +47,10 @@ class Selection:
 
     def __init__(self, X: np.ndarray) -> None:
         self._X, self._present = X, ~np.isnan(X)
-        cells = np.ma.masked_invalid(X)
-        self._spreads = np.abs(cells - np.ma.median(cells, axis=0)).mean(axis=0).filled(0) + TINY
+        self._medians = np.nan_to_num(medians(X))
+        self._spreads = (
+            np.nansum(np.abs(X - self._medians), axis=0) / self._present.sum(axis=0).clip(1) + TINY
+        )
         self._follows = cache(self._follows_by_moves)
         self._gives_way = cache(self._is_worse_form)
 
@@ -77,10 +86,9 @@ class Selection:
     @cached_property
     def _middle(self) -> np.ndarray:
         """A typical row among those with the most cells. Medians stand in for its missing ones."""
-        medians = np.ma.median(np.ma.masked_invalid(self._X), axis=0).filled(0)
-        distances = np.nan_to_num(np.abs(self._X - medians) / self._spreads, nan=self._X.shape[1])
+        distances = np.nan_to_num(np.abs(self._X - self._medians) / self._spreads, nan=self._X.shape[1])
         row = self._X[[np.argmin(distances.sum(axis=1))]]
-        return np.where(np.isnan(row), medians, row)
+        return np.where(np.isnan(row), self._medians, row)
 
     def _follows_by_moves(self, law: Statement, others: tuple[Statement, ...]) -> bool:
         """Move rows that obey the law toward other rows: freely, and along the set that the others define.
@@ -150,14 +158,14 @@ class Selection:
             deviations = law.errors.residual_deviations(X[:, law.columns], gradients[:, law.columns])
             widths = deviations / np.abs(gradients[:, column]) / self._spreads[column]
         widths = np.where(np.abs(values) <= tolerances, np.nan_to_num(widths, nan=1.0).clip(1e-9, 1), np.e)
-        return float(np.log(widths).sum() + law.price)
+        return float(np.log(widths).sum() + law.cost)
 
 
 def _rank(law: Statement) -> tuple[object, ...]:
     """A law in the direction of its computation has the rounding of one column only."""
     errors = law.errors
     rounded = min(int(np.count_nonzero(errors.steps)), 2) if errors.kind == "rounding" else 0
-    return law.doubtful, errors.is_noisy, errors.kind != "exact", round(law.price + 2 * rounded, 6)
+    return law.doubtful, errors.is_noisy, errors.kind != "exact", round(law.cost + 2 * rounded, 6)
 
 
 def _related(law: Statement, others: Sequence[Statement]) -> tuple[Statement, ...]:

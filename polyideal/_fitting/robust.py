@@ -9,6 +9,15 @@ _SHARE = 0.55  # a little over half, so that a fit through half of the rows cann
 _SIZE_AT_SHARE = float(special.ndtri((1 + _SHARE) / 2))
 
 
+def medians(values: np.ndarray) -> np.ndarray:
+    """Of the finite cells along the first axis, and NaN where there are none."""
+    finite = np.isfinite(values)
+    ordered, counts = np.sort(np.where(finite, values, np.nan), axis=0), finite.sum(axis=0, keepdims=True)
+    if not len(values):
+        return np.full(values.shape[1:], np.nan)
+    return np.take_along_axis(ordered, np.concatenate([(counts - 1) // 2, counts // 2]), axis=0).mean(axis=0)
+
+
 def robust_deviation(errors: np.ndarray) -> float:
     """The errors' standard deviation if they are Gaussian. It stays bounded whatever two fifths of them do.
 

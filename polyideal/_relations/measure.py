@@ -10,6 +10,9 @@ import numpy as np
 from polyideal._algebra.printing import DIGITS
 from polyideal._data.points import ColumnPoints, Points, chunk_rows
 from polyideal._evidence.conventions import HOLDING_LEVEL
+from polyideal._evidence.prior import Prior
+from polyideal._evidence.selection import Statement
+from polyideal._relations.polynomials import expression_of
 from polyideal._results.law import Law
 
 _TYPICAL_ROWS = 2000
@@ -38,12 +41,15 @@ def measured_on(law: Law, rows: np.ndarray) -> Law:
     return measured([law], ColumnPoints(list(rows.T), law._columns), rows)[0]
 
 
-def holding(law: Law, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Masks of the rows that obey the law, and of those that break it."""
-    complete, *_, holds = _on_rows(law, rows)
-    obeying = np.zeros(len(rows), dtype=bool)
-    obeying[complete] = holds
-    return obeying, complete & ~obeying
+def price_of(law: Law, rows: int, columns: int) -> float:
+    return Prior(rows, columns).of(expression_of(law._rounded))
+
+
+def statement_of(law: Law, price: float, columns: list[int] | None = None) -> Statement:
+    """For the choice among laws. `columns` are its positions, if it is placed in another table."""
+    exponents = np.array(law._fitted.terms)[:, law._positions]
+    equation = law._equation
+    return Statement(columns or law._positions, exponents, equation.at, equation.error, price, law.doubtful)
 
 
 def share_of(law: Law, rows: np.ndarray) -> float:
@@ -65,7 +71,7 @@ def bulk_of(laws: Sequence[Law], rows: np.ndarray) -> np.ndarray:
     rows = rows[:: -(-len(rows) // (5 * _TYPICAL_ROWS))]
     kept = ~np.isnan(rows)
     for law in laws:
-        complete, _, _, _, holds = _on_rows(law, rows)
+        complete, _, _, _, holds = on_rows(law, rows)
         kept[np.ix_(np.flatnonzero(complete)[~holds], law._positions)] = False
     columns = (
         column[mask] if mask.any() else np.zeros(1) for column, mask in zip(rows.T, kept.T, strict=True)
@@ -90,7 +96,7 @@ def _complete_cells(law: Law, rows: np.ndarray) -> np.ndarray:
     return cells[:: max(1, len(cells) // _TYPICAL_ROWS)]
 
 
-def _on_rows(law: Law, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+def on_rows(law: Law, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """A mask of the rows that have the law's cells, and then what `_on_cells` gives for those."""
     cells = rows[:, law._positions]
     complete = ~np.isnan(cells).any(axis=1)
@@ -110,7 +116,7 @@ def _totals(laws: Sequence[Law], chunk: np.ndarray) -> np.ndarray:
     """For each law, the rows that have its cells, that hold, and that hold as 0 = 0; and two norms."""
     totals = np.zeros((len(laws), 5))
     for row, law in zip(totals, laws, strict=True):
-        _, cells, values, gradients, holds = _on_rows(law, chunk)
+        _, cells, values, gradients, holds = on_rows(law, chunk)
         values, gradients = values[holds], gradients[holds]
         undefined = 0
         if law._solved_for is not None:

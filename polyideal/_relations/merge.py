@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from polyideal._evidence.prior import Prior
-from polyideal._evidence.selection import Selection, Statement
-from polyideal._relations.polynomials import expression_of
+from polyideal._evidence.selection import Selection
+from polyideal._relations.measure import price_of, statement_of
 from polyideal._relations.short.limits import TESTED_ROWS
 from polyideal._results.law import Law
 
@@ -39,7 +38,7 @@ def merged(known: Answer, ideal: Answer, searched: int, selection: Selection) ->
     # A further equation for a derived column restates its law, case by case or with a spare factor.
     derived = {law._solved_for for law in known.laws if not law.doubts}
     new = [law for law in ideal.laws if derived.isdisjoint(law._positions)]
-    laws_of = {_statement(law, searched): law for law in [*known.laws, *new]}
+    laws_of = {statement_of(law, price_of(law, TESTED_ROWS, searched)): law for law in [*known.laws, *new]}
     statements, count = list(laws_of), len(known.laws)
     chosen = selection.fewest(statements, kept=statements[:count] if count > known.pinned else ())
     return Answer([laws_of[each] for each in chosen], known.pinned + len(chosen) - count)
@@ -77,8 +76,3 @@ def _in_best_form(law: Law, short: list[Law], *, is_alone: bool) -> Law:
         is_graph = all(sum(term) == 1 for term in twin._fitted.terms if term[twin._solved_for or 0])
         return replace(law, _solved_for=twin._solved_for) if is_alone and is_graph else law
     return twin
-
-
-def _statement(law: Law, searched: int) -> Statement:
-    equation, price = law._equation, Prior(TESTED_ROWS, searched).of(expression_of(law._rounded))
-    return Statement(law._positions, equation.at, equation.error, price, law.doubtful)

@@ -10,6 +10,7 @@ import numpy as np
 from polyideal._algebra.notation import TEXT
 from polyideal._data.noise import GivenNoise
 from polyideal._data.table import Table
+from polyideal._fitting.robust import medians
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,9 +33,7 @@ class Rows:
     @cached_property
     def noise(self) -> np.ndarray | None:
         """The median of each column's given deviations, and NaN where none are given."""
-        if self.given is None:
-            return None
-        return np.ma.median(np.ma.masked_invalid(self.given), axis=0).filled(np.nan)
+        return None if self.given is None else medians(self.given)
 
     def take(self, rows: np.ndarray) -> Self:
         labels = {name: codes[rows] for name, codes in self.labels.items()}

@@ -9,7 +9,8 @@ import numpy as np
 from polyideal._algebra.expressions import Call, Product, Sum
 from polyideal._data.cells import DATES, TEXT
 from polyideal._evidence.conventions import MIN_SHARE, SLIP_SHARE
-from polyideal._relations.rules.bench import Bench
+from polyideal._fitting.robust import medians
+from polyideal._relations.rules.sample import RuleSample
 from polyideal._relations.rules.screens import (
     Candidate,
     Feature,
@@ -17,7 +18,6 @@ from polyideal._relations.rules.screens import (
     agree,
     gains,
     logarithms,
-    medians,
     unexplained,
 )
 from polyideal._search.stepwise import MIN_ROWS
@@ -31,16 +31,16 @@ _SHARE_TOLERANCE = 0.02  # by which the rounded shares of a group may miss their
 Keys = tuple[str, ...]
 
 
-def keys_of(bench: Bench) -> list[Keys]:
+def keys_of(sample: RuleSample) -> list[Keys]:
     """No key, and then columns of text or of whole numbers whose values repeat, alone and in pairs."""
     import pandas as pd
 
-    table, whole = bench.source.table, bench.source.whole
+    table, whole = sample.source.table, sample.source.whole
     if whole is None:
         return []
     cells = {name: table.other(name) for name, kind in table.left_out.items() if kind in (TEXT, DATES)}
     labels = len(cells)
-    cells |= {bench.names[p]: whole[p] for p in bench.positions if bench.step(p) >= 1}
+    cells |= {sample.names[p]: whole[p] for p in sample.positions if sample.step(p) >= 1}
     ranks = {}
     for place, (name, column) in enumerate(cells.items()):
         codes = pd.factorize(pd.Series(column[:_KEY_ROWS]).astype(str))[0]
@@ -50,20 +50,20 @@ def keys_of(bench: Bench) -> list[Keys]:
     names = sorted(ranks, key=ranks.__getitem__)[:_MOST_KEYS]
     distinct: dict[int, Keys] = {}
     for keys in [(), *((name,) for name in names), *combinations(names[:_PAIRED_KEYS], 2)]:
-        distinct.setdefault(hash(bench.source.groups(keys).tobytes()), keys)
+        distinct.setdefault(hash(sample.source.groups(keys).tobytes()), keys)
     return list(distinct.values())
 
 
 def previous_rows(
-    bench: Bench, targets: Sequence[int], all_keys: Sequence[Keys], inputs: Sequence[int]
+    sample: RuleSample, targets: Sequence[int], all_keys: Sequence[Keys], inputs: Sequence[int]
 ) -> Iterator[Candidate]:
     """Sums and products with previous values and changes. `inputs` are the columns that no law gives."""
     own: list[Feature] = [(position,) for position in inputs]
-    X, count = bench.matrix(own), len(inputs)
+    X, count = sample.matrix(own), len(inputs)
     plain, plain_logs = unexplained(X), unexplained(logarithms(X))
     for keys in all_keys:
-        before = {p: Computed.of("previous", p, names=keys) for p in bench.positions}
-        earlier = bench.matrix([(before[position],) for position in inputs])
+        before = {p: Computed.of("previous", p, names=keys) for p in sample.positions}
+        earlier = sample.matrix([(before[position],) for position in inputs])
         in_sum = gains(plain, unexplained(np.hstack([X, earlier]))[:count])
         in_product = gains(plain_logs, unexplained(logarithms(np.hstack([X, earlier, X - earlier])))[:count])
         in_sum += gains(plain, unexplained(np.hstack([X, logarithms(X / earlier)]))[:count])
@@ -76,21 +76,21 @@ def previous_rows(
         if not set(hopeful) & set(targets):
             continue
         features: list[Feature] = [
-            *((position,) for position in bench.positions),
-            *((position, before[position]) for position in bench.positions),
-            *(_change_of_logarithm(position, keys) for position in bench.positions),
-            *((before[position],) for position in bench.positions),
+            *((position,) for position in sample.positions),
+            *((position, before[position]) for position in sample.positions),
+            *(_change_of_logarithm(position, keys) for position in sample.positions),
+            *((before[position],) for position in sample.positions),
         ]
-        screen, sources = bench.screen(features), np.tile(bench.positions, 4)
+        screen, sources = sample.screen(features), np.tile(sample.positions, 4)
         # The previous value of a column that stays within each group is only that column again.
-        cells, *_, earlier = np.hsplit(bench.matrix(features), 4)
+        cells, *_, earlier = np.hsplit(sample.matrix(features), 4)
         stays = np.tile(agree(cells, earlier) > 1 - SLIP_SHARE, 4) & (
             np.arange(len(sources)) >= cells.shape[1]
         )
         naming = np.log(len(all_keys))
         for target in (each for each in targets if each in hopeful):
-            y, change = bench.matrix([(target,), (target, before[target])]).T
-            itself = stays | (sources == target) & (np.arange(len(sources)) < 3 * len(bench.positions))
+            y, change = sample.matrix([(target,), (target, before[target])]).T
+            itself = stays | (sources == target) & (np.arange(len(sources)) < 3 * len(sample.positions))
             running = (
                 each._replace(terms=[*each.terms, {before[target]: 1}])
                 for form in (screen.sums, screen.products)
@@ -120,36 +120,36 @@ def _needs_order(candidate: Candidate) -> bool:
     return next(sides) != next(sides)
 
 
-def totals(bench: Bench, targets: Sequence[int], all_keys: Sequence[Keys]) -> Iterator[Candidate]:
+def totals(sample: RuleSample, targets: Sequence[int], all_keys: Sequence[Keys]) -> Iterator[Candidate]:
     """A column that is a group's total or mean, or its share of that total or distance from that mean."""
-    rows, choices = bench.screened[:_COMPARED_ROWS], np.log(len(bench.positions) * max(len(all_keys), 1))
-    cells = bench.X[rows][:, bench.positions]
+    rows, choices = sample.screened[:_COMPARED_ROWS], np.log(len(sample.positions) * max(len(all_keys), 1))
+    cells = sample.X[rows][:, sample.positions]
     # Many means and totals agree with 0, with a common value, or with a column of a few small counts.
     telling = np.where((cells == 0) | (cells == medians(cells)), np.nan, cells)
     targets = [
-        p for p in targets if len(bench.levels(p)) > 2 and np.nanstd(bench.X[:, p]) > 2 * bench.step(p)
+        p for p in targets if len(sample.levels(p)) > 2 and np.nanstd(sample.X[:, p]) > 2 * sample.step(p)
     ]
     for keys in all_keys:
-        groups = bench.source.groups(keys)
-        sizes = np.bincount(groups)[groups[bench.rows.places[rows]]][:, None]
+        groups = sample.source.groups(keys)
+        sizes = np.bincount(groups)[groups[sample.rows.places[rows]]][:, None]
         if np.mean(sizes > 1) < MIN_SHARE:
             continue
-        columns = [Computed.of("total", position, names=keys) for position in bench.positions]
-        sums = np.where(sizes > 1, bench.matrix([(column,) for column in columns], rows), np.nan)
+        columns = [Computed.of("total", position, names=keys) for position in sample.positions]
+        sums = np.where(sizes > 1, sample.matrix([(column,) for column in columns], rows), np.nan)
         means, shares = sums / sizes, cells / np.where(sums == 0, np.nan, sums)
         forms = [("total", sums, False), ("mean", means, False), ("mean", cells - means, True)] * bool(keys)
         varies = agree(cells, means) < 1 - SLIP_SHARE
         for target in targets:
-            own, step = bench.positions.index(target), bench.step(target)
-            y, others = telling[:, [own]], varies & np.isin(bench.positions, bench.allowed(target))
+            own, step = sample.positions.index(target), sample.step(target)
+            y, others = telling[:, [own]], varies & np.isin(sample.positions, sample.allowed(target))
             for kind, values, with_cell in forms:
                 for place in np.flatnonzero(others & (agree(y, values, step / 2) > MIN_SHARE)):
                     operands: list[Operand] = [replace(columns[place], kind=kind)]
-                    operands += [bench.positions[place]] * with_cell
+                    operands += [sample.positions[place]] * with_cell
                     yield Candidate(target, [{operand: 1} for operand in operands], choices)
             for whole in (1.0, 100.0):
                 if agree(sums[:, own], np.array(whole), _SHARE_TOLERANCE * whole) > MIN_SHARE:
                     for place in np.flatnonzero(
                         others & (agree(y, whole * shares, step + 1e-4 * y) > MIN_SHARE)
                     ):
-                        yield Candidate(target, [{bench.positions[place]: 1, columns[place]: -1}], choices)
+                        yield Candidate(target, [{sample.positions[place]: 1, columns[place]: -1}], choices)

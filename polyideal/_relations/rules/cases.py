@@ -10,9 +10,11 @@ from polyideal._data.table import Category
 from polyideal._evidence.conventions import SLIP_SHARE
 from polyideal._evidence.patterns import among_groups, failing_groups
 from polyideal._evidence.residuals import TINY
-from polyideal._relations.rules.bench import Bench, Found
+from polyideal._evidence.rules import mends, outdoes
+from polyideal._fitting.robust import medians
 from polyideal._relations.rules.conditions import among
 from polyideal._relations.rules.functions import if_equal
+from polyideal._relations.rules.sample import RuleSample
 from polyideal._relations.rules.screens import (
     SCREENED_ROWS,
     Candidate,
@@ -20,9 +22,9 @@ from polyideal._relations.rules.screens import (
     agree,
     gains,
     logarithms,
-    medians,
     unexplained,
 )
+from polyideal._relations.rules.tested import Account, TestedLaw, best_of, supports
 from polyideal._search.stepwise import MIN_ROWS
 from polyideal._terms.computed import Computed
 
@@ -31,66 +33,62 @@ _MOST_CASES = 8  # more make a lookup
 _TRIED_PARTS = 3  # for one target
 _THRESHOLD_COLUMNS = 40  # in a wider table, a threshold is sought only where one law fits most rows
 _MISPLACED = 0.3  # of the rows that break a law, or of those that obey it, by a condition that explains them
-_FEWER_BREAKS = 3  # cases must leave this many times fewer broken rows than the one law does
 _CLOSE = 0.02  # the most of its spread that a regression leaves of a column within one case
 
 # Rows that may all be of one case, and what picks them: a category, or the position of a column.
 Part = tuple[np.ndarray, Category | int]
 
 
-def cases_of_law(bench: Bench, known: Found, related: set[str]) -> list[Found]:
+def cases_of_law(sample: RuleSample, known: TestedLaw, related: set[str]) -> Account:
     """The cases that explain why a law fails on some rows, or one law with `min` or `max`, or nothing.
 
     `related` names the columns in which a slip would show. A threshold on one of them also picks out slips,
     so it needs many rows and a law on each side.
     """
     target = known.law._solved_for
-    if target is None or known.broken.sum() < _LEAST_ROWS:
+    if target is None or known.support.broken.sum() < _LEAST_ROWS:
         return []
-    if (extreme := _extreme(bench, target, known)) and _is_fuller([extreme], known):
+    if (extreme := _extreme(sample, target, known)) and mends([extreme.support], known.support):
         return [extreme]
-    tested, own = known.holds | known.broken, bench.barred(target)
+    tested, own = known.support.holds | known.support.broken, sample.barred(target)
     patterns = [
-        (among_groups(category.codes[tested], known.broken[tested] * 1.0), category)
-        for category in bench.conditions.categories
+        (among_groups(category.codes[tested], known.support.broken[tested] * 1.0), category)
+        for category in sample.conditions.categories
         if category.name not in own
     ]
     ranked = sorted((pair for pair in patterns if pair[0].shows()), key=lambda pair: -pair[0].share)
-    answers = [_by_category(bench, target, category, known) for _, category in ranked[:_TRIED_PARTS]]
+    answers = [_by_category(sample, target, category, known) for _, category in ranked[:_TRIED_PARTS]]
     answers = [cases for cases in answers if len(cases) > 1]
-    is_common = 1 - known.share > SLIP_SHARE
+    is_common = 1 - known.support.share > SLIP_SHARE
     sides = [known.right_side] if known.right_side and is_common else []
-    split = bench.conditions.best(known.holds, known.broken, own if is_common else own | related, sides)
-    if split and split.misplaced < _MISPLACED:
-        cases = _by_threshold(bench, target, split.condition, known)
-        if len(cases) > 1 or related.isdisjoint(split.condition.columns(bench.names)):
-            answers.append(cases)
-    # Each row that the cases leave unexplained costs about as much as a term.
-    return min(
-        (cases for cases in answers if _is_fuller(cases, known)),
-        key=lambda cases: sum(case.price - 3 * case.holds.sum() for case in cases),
-        default=[],
+    split = sample.conditions.best(
+        known.support.holds, known.support.broken, own if is_common else own | related, sides
     )
+    if split and split.misplaced < _MISPLACED:
+        cases = _by_threshold(sample, target, split.condition, known)
+        if len(cases) > 1 or related.isdisjoint(split.condition.columns(sample.names)):
+            answers.append(cases)
+    return best_of([cases for cases in answers if cases and mends(supports(cases), known.support)])
 
 
-def outside_failing_groups(bench: Bench, candidate: Candidate, doubted: Found) -> Found | None:
+def outside_failing_groups(sample: RuleSample, candidate: Candidate, doubted: TestedLaw) -> TestedLaw | None:
     """The law of a candidate without the groups of a label in which most rows break it."""
-    tested = doubted.holds | doubted.broken
-    for category in bench.conditions.categories:
-        if len(failing := failing_groups(category.codes[tested], doubted.broken[tested])):
+    tested = doubted.support.holds | doubted.support.broken
+    for category in sample.conditions.categories:
+        if len(failing := failing_groups(category.codes[tested], doubted.support.broken[tested])):
             where = among(category, failing.tolist()).opposite
-            rows = bench.values(where) == 1
-            law = bench.judged(candidate, rows)
+            rows = sample.values(where) == 1
+            law = sample.judged(candidate, rows)
             return law and law.on(where, rows)
     return None
 
 
 def hidden_cases(
-    bench: Bench, parts: Sequence[Part], targets: Sequence[int], inputs: Sequence[int]
-) -> Iterator[list[Found]]:
+    sample: RuleSample, parts: Sequence[Part], targets: Sequence[int], inputs: Sequence[int]
+) -> Iterator[Account]:
     """The cases of targets that no law fits on most rows. `inputs` are the columns that no law gives."""
-    order = np.random.default_rng(0).permutation(len(bench.X))
-    X = bench.X[order][:, inputs]
+    order = np.random.default_rng(0).permutation(len(sample.X))
+    X = sample.X[order][:, inputs]
     forms = (X, logarithms(X))
     overall = [unexplained(form[:SCREENED_ROWS]) for form in forms]
     hopes: list[tuple[float, int, Part]] = []
@@ -109,52 +107,55 @@ def hidden_cases(
     searches = 0  # which end once many have been in vain
     likely = {column for factor, column, _ in hopes if factor > _CLOSE**-2}
     for target in sorted(targets, key=lambda each: each not in likely):
-        if target in explained or len(bench.levels(target)) <= 2:
+        if target in explained or len(sample.levels(target)) <= 2:
             continue
         best = [part for _, column, part in hopes if column == target][:_TRIED_PARTS]
-        for place, (part, picker) in enumerate(chain(best, _level_with_trend(bench, target, parts))):
-            if isinstance(picker, Category) and picker.name in bench.barred(target):
+        for place, (part, picker) in enumerate(chain(best, _level_with_trend(sample, target, parts))):
+            if isinstance(picker, Category) and picker.name in sample.barred(target):
                 continue
             searches += 1
             if searches > 2 * _TRIED_PARTS * (1 + len(explained)):
                 return
             some = np.isin(np.arange(len(part)), order[part[order]][: SCREENED_ROWS // 2])
-            if not (law := _law_on(bench, target, some, [], is_curved=place >= len(best))) or law.is_constant:
+            if (
+                not (law := _law_on(sample, target, some, [], is_curved=place >= len(best)))
+                or law.is_constant
+            ):
                 continue
             if isinstance(picker, int):
-                cases = cases_of_law(bench, law, set(bench.names))
+                cases = cases_of_law(sample, law, set(sample.names))
             else:
-                cases = _by_category(bench, target, picker, law)
+                cases = _by_category(sample, target, picker, law)
             if len(cases) > 1 or (cases and not cases[0].where):
                 explained.update(law.law._positions)
                 yield cases
                 break
 
 
-def _level_with_trend(bench: Bench, target: int, parts: Sequence[Part]) -> Iterator[Part]:
+def _level_with_trend(sample: RuleSample, target: int, parts: Sequence[Part]) -> Iterator[Part]:
     """The level that best explains the residuals of a trend, if the target is smooth on its rows."""
     levels = [part for part in parts if isinstance(part[1], Category)]
-    for trend in bench.trends(target) if levels else ():
+    for trend in sample.trends(target) if levels else ():
         scores = trend.residuals / (trend.residuals.std() + TINY)
-        shares = [among_groups(rows[bench.screened][trend.rows], scores).share for rows, _ in levels]
+        shares = [among_groups(rows[sample.screened][trend.rows], scores).share for rows, _ in levels]
         part = levels[int(np.argmax(shares))]
-        if max(shares) > _MISPLACED and trend.leaves(2, part[0][bench.screened]) < _CLOSE:
+        if max(shares) > _MISPLACED and trend.leaves(2, part[0][sample.screened]) < _CLOSE:
             yield part
             return
 
 
-def largest_levels(bench: Bench) -> Iterator[Part]:
-    for category in bench.conditions.categories:
+def largest_levels(sample: RuleSample) -> Iterator[Part]:
+    for category in sample.conditions.categories:
         sizes = np.bincount(category.codes[category.codes >= 0], minlength=1)
         yield category.codes == np.argmax(sizes), category
 
 
-def stretches(bench: Bench) -> Iterator[Part]:
+def stretches(sample: RuleSample) -> Iterator[Part]:
     """The outer quarters of each column, and what lies between its bounds if many rows reach those."""
-    for position in bench.positions:
-        column, levels = bench.X[:, position], bench.levels(position)
+    for position in sample.positions:
+        column, levels = sample.X[:, position], sample.levels(position)
         low, high = np.nanquantile(column, [0.25, 0.75])
-        for part in (column <= low, column >= high) if len(bench.positions) <= _THRESHOLD_COLUMNS else ():
+        for part in (column <= low, column >= high) if len(sample.positions) <= _THRESHOLD_COLUMNS else ():
             if part.mean() < 0.5:
                 yield part, position
         bounded = np.isin(column, levels[[0, -1]])
@@ -162,40 +163,35 @@ def stretches(bench: Bench) -> Iterator[Part]:
             yield ~bounded, position
 
 
-def _is_fuller(cases: Sequence[Found], known: Found) -> bool:
-    holds, broken = (sum(getattr(case, mask).sum() for case in cases) for mask in ("holds", "broken"))
-    return _FEWER_BREAKS * broken < known.broken.sum() and holds > (1 - SLIP_SHARE) * known.holds.sum()
-
-
-def _extreme(bench: Bench, target: int, known: Found) -> Found | None:
+def _extreme(sample: RuleSample, target: int, known: TestedLaw) -> TestedLaw | None:
     """The law that the target is cut off at its bounds, or gives way to another law where the two cross."""
     if known.law._error.is_noisy or not (side := known.right_side):
         return None
-    y, levels = bench.X[:, target], bench.levels(target)
+    y, levels = sample.X[:, target], sample.levels(target)
     low, high = (Sum((Product(float(level)),)) for level in levels[[0, -1]])
-    above = np.mean((y > evaluate(side, bench.X))[known.broken])
+    above = np.mean((y > evaluate(side, sample.X))[known.support.broken])
     if SLIP_SHARE < above < 1 - SLIP_SHARE:
         column = Computed("clip", (side, low, high))
     else:
         kind, bound, level = ("max", low, levels[0]) if above > 0.5 else ("min", high, levels[-1])
-        is_cut = np.mean(np.isclose(y[known.broken], level)) > 0.5
-        other = None if is_cut else _law_on(bench, target, known.broken, [known])
+        is_cut = np.mean(np.isclose(y[known.support.broken], level)) > 0.5
+        other = None if is_cut else _law_on(sample, target, known.support.broken, [known])
         column = Computed(kind, (side, (other and other.right_side) or bound))
-    found = next(filter(None, map(bench.judged, if_equal(target, column, bench))), None)
-    return found if found and not found.law.doubts and not found.law._error.is_noisy else None
+    found = next(filter(None, map(sample.judged, if_equal(target, column, sample))), None)
+    return found if found and found.support.is_rule else None
 
 
-def _by_category(bench: Bench, target: int, category: Category, known: Found) -> list[Found]:
+def _by_category(sample: RuleSample, target: int, category: Category, known: TestedLaw) -> list[TestedLaw]:
     """A law for each level, the largest first. Levels that obey the same law make one case."""
     sizes = np.bincount(category.codes[category.codes >= 0], minlength=1)
-    levels: dict[Found, list[int]] = {}
+    levels: dict[TestedLaw, list[int]] = {}
     searches = 0
     for code in np.argsort(-sizes, kind="stable").tolist():
         rows = category.codes == code
-        law = next((each for each in levels if _suits(each, rows)), None)
+        law = next((each for each in levels if each.support.suits(rows)), None)
         if law is None and searches < _MOST_CASES and sizes[code] >= _LEAST_ROWS:
-            law, searches = _law_on(bench, target, rows, [*levels, known]), searches + 1
-        if law is not None and not np.any(law.broken & ~rows):
+            law, searches = _law_on(sample, target, rows, [*levels, known]), searches + 1
+        if law is not None and not np.any(law.support.broken & ~rows):
             return []  # it needs no condition
         if law is not None:
             levels.setdefault(law, []).append(code)
@@ -205,77 +201,77 @@ def _by_category(bench: Bench, target: int, category: Category, known: Found) ->
     return [] if all(case.is_constant for case in cases) else cases
 
 
-def _by_threshold(bench: Bench, target: int, where: Computed, known: Found) -> list[Found]:
+def _by_threshold(sample: RuleSample, target: int, where: Computed, known: TestedLaw) -> list[TestedLaw]:
     """A law on each side of a condition. A side that has none is split further, from its lower end."""
-    inside, rest = bench.values(where) == 1, bench.values(where) == 0
-    if not (first := _law_on(bench, target, inside, [known])) or first.is_constant:
+    inside, rest = sample.values(where) == 1, sample.values(where) == 0
+    if not (first := _law_on(sample, target, inside, [known])) or first.is_constant:
         return []
     cases = [first.on(where, inside)]
-    if second := _law_on(bench, target, rest, [first]):
+    if second := _law_on(sample, target, rest, [first]):
         return [*cases, second.on(where.opposite, rest)]
     while where.kind == "within" and rest.sum() >= _LEAST_ROWS and len(cases) < _MOST_CASES:
-        x = evaluate(where.arguments[0], bench.X)
+        x = evaluate(where.arguments[0], sample.X)
         lowest = rest & (x <= np.sort(x[rest])[max(rest.sum() // _MOST_CASES, _LEAST_ROWS - 1)])
-        law = _law_on(bench, target, rest, cases) if len(cases) > 1 else None
-        law = law or _law_on(bench, target, lowest, cases)
-        split = law and bench.conditions.interval(where.arguments[0], law.holds & rest, law.broken | ~rest)
+        law = _law_on(sample, target, rest, cases) if len(cases) > 1 else None
+        law = law or _law_on(sample, target, lowest, cases)
+        split = law and sample.conditions.interval(
+            where.arguments[0], law.support.holds & rest, law.support.broken | ~rest
+        )
         if (
             not law
             or not split
-            or not (rows := bench.values(split.condition) == 1).any()
+            or not (rows := sample.values(split.condition) == 1).any()
             or np.any(rows & ~rest)
         ):
             break
-        if law := _law_on(bench, target, rows, [law, *cases]):
+        if law := _law_on(sample, target, rows, [law, *cases]):
             cases.append(law.on(split.condition, rows))
         rest &= ~rows
     return cases
 
 
-def _suits(law: Found, rows: np.ndarray) -> bool:
-    """Whether nearly all of these rows obey a law."""
-    return bool(np.sum(law.broken & rows) < SLIP_SHARE / 2 * np.sum(law.holds & rows))
-
-
 def _law_on(
-    bench: Bench, target: int, rows: np.ndarray, siblings: Sequence[Found], is_curved: bool = False
-) -> Found | None:
+    sample: RuleSample, target: int, rows: np.ndarray, siblings: Sequence[TestedLaw], is_curved: bool = False
+) -> TestedLaw | None:
     """The law of the target on the rows of a mask: a constant, the form of another case, or a short law.
 
     The longer forms are slow to search, so they are tried only beside an exact case, or if `is_curved`.
     """
-    y = bench.X[rows, target]
+    y = sample.X[rows, target]
     if np.sum(~np.isnan(y)) < _LEAST_ROWS:
         return None
     middle = float(np.nanquantile(y, 0.5, method="lower"))
     if agree(y, np.array(middle)) > 1 - SLIP_SHARE / 2:
-        return bench.constant(target, middle)
+        constant = sample.constant(target, middle)
+        return constant if constant.support.on(rows).is_telling else None
     siblings, best = [each for each in siblings if not each.is_constant], None
-    alike = (bench.judged(form, rows) for each in siblings[:1] for form in _same_form(target, each))
+    alike = (sample.judged(form, rows) for each in siblings[:1] for form in _same_form(target, each))
     is_noisy = all(each.law._error.is_noisy for each in siblings)
-    for law in chain(filter(None, alike), bench.searched(target, rows, is_curved or not is_noisy)):
-        if not law.law.doubts and not law.is_bent and _suits(law, rows):
+    for law in chain(filter(None, alike), sample.searched(target, rows, is_curved or not is_noisy)):
+        if law.support.is_case(rows, supports(siblings)):
             if not law.law._error.is_noisy:
-                return _with_fixed_charges(bench, target, rows, law)
-            best = min(filter(None, [best, law]), key=lambda each: each.price)
-    # Where one case is exact, a fit of another that misses by more than the last digit is an approximation.
-    side = best and best.right_side
-    is_close = side and agree(y, evaluate(side, bench.X[rows]), bench.step(target)) > 1 - SLIP_SHARE / 2
-    return best if is_noisy or is_close else None
+                return _with_fixed_charges(sample, target, rows, law)
+            best = _better_on(rows, best or law, law)
+    return best
 
 
-def _with_fixed_charges(bench: Bench, target: int, rows: np.ndarray, law: Found) -> Found:
+def _better_on(rows: np.ndarray, law: TestedLaw, other: TestedLaw) -> TestedLaw:
+    return other if outdoes([other.support.on(rows)], [law.support.on(rows)]) else law
+
+
+def _with_fixed_charges(sample: RuleSample, target: int, rows: np.ndarray, law: TestedLaw) -> TestedLaw:
     """In a sum, nearly constant columns stand in for each other on all but the rare rows."""
-    if law.law._degree > 1 or (law.law._error.kind == "exact" and not np.any(law.broken & rows)):
+    if law.law._degree > 1 or (law.law._error.kind == "exact" and not np.any(law.support.broken & rows)):
         return law
-    rare = [p for p in bench.positions if agree(bench.X[rows, p], medians(bench.X[rows, p])) > 1 - SLIP_SHARE]
+    rare = [
+        p for p in sample.positions if agree(sample.X[rows, p], medians(sample.X[rows, p])) > 1 - SLIP_SHARE
+    ]
     terms: list[dict[Operand, int]] = [{p: 1} for p in sorted({*law.law._positions, *rare} - {target})]
-    other = bench.judged(Candidate(target, [{}, *terms], 0.0), rows)
-    sure = [law, other] if other and not other.law.doubts else [law]
-    return max(sure, key=lambda each: (each.law._error.kind == "exact", np.sum(each.holds & rows)))
+    other = sample.judged(Candidate(target, [{}, *terms], 0.0), rows)
+    return _better_on(rows, law, other) if other and not other.law.doubts else law
 
 
-def _same_form(target: int, other: Found) -> Iterator[Candidate]:
+def _same_form(target: int, other: TestedLaw) -> Iterator[Candidate]:
     terms = np.array(other.law._fitted.terms)
     pivot = terms[terms[:, target] > 0][0]
     if pivot[target] == 1:

@@ -20,7 +20,7 @@ from polyideal._evidence.flexibility import is_flexible
 from polyideal._evidence.precision import half_steps, precision_of
 from polyideal._evidence.prior import Prior
 from polyideal._formulas.find import find_formula
-from polyideal._relations.rules.bench import Bench
+from polyideal._relations.rules.sample import RuleSample
 from polyideal._relations.rules.screens import Candidate, agree
 from polyideal._relations.rules.trends import Trend
 from polyideal._relations.short.limits import PRODUCT_GAIN
@@ -34,14 +34,14 @@ _DEGREE = 4  # of the polynomial that shows whether the columns determine the ta
 _DETERMINED = 0.005  # the share of the target's spread that this polynomial may leave
 
 
-def formulas(bench: Bench, targets: Iterable[int]) -> Iterator[Candidate]:
-    for target, columns in islice(_determined(bench, targets), _MOST_SEARCHES):
-        cells = bench.X[bench.screened][:, [target, *columns]]
+def formulas(sample: RuleSample, targets: Iterable[int]) -> Iterator[Candidate]:
+    for target, columns in islice(_determined(sample, targets), _MOST_SEARCHES):
+        cells = sample.X[sample.screened][:, [target, *columns]]
         cells = cells[~np.isnan(cells).any(axis=1)][:SCREEN_ROWS]
         found = find_formula(cells[:, 1:], cells[:, 0], max_steps=_STEPS, progress=False)
         trees = [found.rationalize()._tree, found._tree] if _may_be_rule(found._tree, len(columns)) else []
         if expression := _with_fewest_digits(trees, cells):
-            price = Prior(len(cells), len(bench.positions)).of(found._tree)
+            price = Prior(len(cells), len(sample.positions)).of(found._tree)
             yield Candidate(target, [{Computed("formula", (renumbered(expression, columns),)): 1}], price)
 
 
@@ -51,10 +51,10 @@ def _may_be_rule(tree: Sum, columns: int) -> bool:
     return not has_pieces and not is_flexible(tree) and as_polynomial(tree, columns) is None
 
 
-def _determined(bench: Bench, targets: Iterable[int]) -> Iterator[tuple[int, list[int]]]:
+def _determined(sample: RuleSample, targets: Iterable[int]) -> Iterator[tuple[int, list[int]]]:
     for target in targets:
-        new = (each for each in bench.trends(target) if not bench.are_tied([target, *each.columns]))
-        if trend := next((each for each in new if _is_smooth(each, bench.step(target))), None):
+        new = (each for each in sample.trends(target) if not sample.are_tied([target, *each.columns]))
+        if trend := next((each for each in new if _is_smooth(each, sample.step(target))), None):
             yield target, trend.columns
 
 

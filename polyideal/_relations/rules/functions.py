@@ -7,17 +7,18 @@ import numpy as np
 
 from polyideal._algebra.expressions import Product, Sum, evaluate, reduced
 from polyideal._evidence.conventions import EXACT_STRAYS, SLIP_SHARE
+from polyideal._fitting.robust import medians
 from polyideal._relations.logarithms import Logarithm
-from polyideal._relations.rules.bench import Bench, Found
+from polyideal._relations.rules.sample import RuleSample
 from polyideal._relations.rules.screens import (
     Candidate,
     Feature,
     Operand,
     agree,
     logarithms,
-    medians,
     short_number,
 )
+from polyideal._relations.rules.tested import TestedLaw
 from polyideal._results.law import Law
 from polyideal._search.stepwise import MIN_ROWS
 from polyideal._terms.computed import Computed, bare
@@ -29,36 +30,38 @@ _ROUNDED_TERMS = 3  # a longer sum that gives the right whole number may only be
 _PAIRED_ROWS = 12  # on which all pairs of columns are compared
 
 
-def logarithm(bench: Bench, known: Logarithm) -> Candidate:
-    argument = Sum((*bare(bench.positions[known.argument]).terms, *[Product(1)] * known.offset))
-    return _equal_to(bench.positions[known.position], Computed(known.function, (argument,)), bench)
+def logarithm(sample: RuleSample, known: Logarithm) -> Candidate:
+    argument = Sum((*bare(sample.positions[known.argument]).terms, *[Product(1)] * known.offset))
+    return _equal_to(sample.positions[known.position], Computed(known.function, (argument,)), sample)
 
 
-def elementary(bench: Bench, targets: Iterable[int]) -> Iterator[Candidate]:
+def elementary(sample: RuleSample, targets: Iterable[int]) -> Iterator[Candidate]:
     """Sums and products with a function of one column, and the exponential of a sum."""
-    inputs = [(position,) for position in bench.positions]
+    inputs = [(position,) for position in sample.positions]
     features: list[Feature] = [
         *inputs,
-        *((each,) for p in bench.positions for each in _functions_of(bench, p)),
+        *((each,) for p in sample.positions for each in _functions_of(sample, p)),
     ]
-    screen = bench.screen(features)
+    screen = sample.screen(features)
     sources = np.array([min(each.positions) if isinstance(each, Computed) else each for (each,) in features])
     # The logarithm of a root or of an absolute value repeats that of the column.
     in_products = np.array([getattr(each, "kind", "") not in ("sqrt", "abs") for (each,) in features])
-    for target in (each for each in targets if len(bench.levels(each)) > MIN_ROWS):
-        y, allowed = bench.X[bench.screened, target], np.isin(sources, bench.allowed(target))
+    for target in (each for each in targets if len(sample.levels(each)) > MIN_ROWS):
+        y, allowed = sample.X[sample.screened, target], np.isin(sources, sample.allowed(target))
         yield from screen.sums(target, y, allowed, _INHERITED)
         if fit := screen.close_fit(
             logarithms(y), allowed & (np.arange(len(features)) < len(inputs)), _INHERITED
         ):
             slopes = (reduced(short_number(slope, 3)) for slope in fit.coefficients.tolist())
-            terms = (Product(c, ((bench.positions[p], 1),)) for c, p in zip(slopes, fit.support, strict=True))
-            yield _equal_to(target, Computed("exp", (Sum(tuple(terms)),)), bench)
+            terms = (
+                Product(c, ((sample.positions[p], 1),)) for c, p in zip(slopes, fit.support, strict=True)
+            )
+            yield _equal_to(target, Computed("exp", (Sum(tuple(terms)),)), sample)
         yield from screen.products(target, y, allowed & in_products, _INHERITED)
 
 
-def _functions_of(bench: Bench, position: int) -> Iterator[Computed]:
-    values = bench.levels(position)
+def _functions_of(sample: RuleSample, position: int) -> Iterator[Computed]:
+    values = sample.levels(position)
     if len(values) <= MIN_ROWS:
         return
     if SLIP_SHARE < np.mean(values < 0) < 1 - SLIP_SHARE:
@@ -70,13 +73,13 @@ def _functions_of(bench: Bench, position: int) -> Iterator[Computed]:
         yield Computed.of("exp", position)
 
 
-def extremes(bench: Bench, targets: Sequence[int]) -> Iterator[Candidate]:
+def extremes(sample: RuleSample, targets: Sequence[int]) -> Iterator[Candidate]:
     """The least or greatest of some columns and a constant, and the distance between two columns."""
-    X, positions = bench.X[:, bench.positions], np.array(bench.positions)
-    for target in (each for each in targets if len(bench.levels(each)) > 2):
-        y, others = bench.X[:, target], positions != target
+    X, positions = sample.X[:, sample.positions], np.array(sample.positions)
+    for target in (each for each in targets if len(sample.levels(each)) > 2):
+        y, others = sample.X[:, target], positions != target
         equal = others & (y[:, None] == X)
-        for kind, end in (("min", bench.levels(target)[-1]), ("max", bench.levels(target)[0])):
+        for kind, end in (("min", sample.levels(target)[-1]), ("max", sample.levels(target)[0])):
             beyond = (y[:, None] < X) if kind == "max" else (y[:, None] > X)
             reached = equal & (beyond.mean(axis=0) < SLIP_SHARE / 2)
             # A column counts if it alone gives the target on some row.
@@ -85,32 +88,32 @@ def extremes(bench: Bench, targets: Sequence[int]) -> Iterator[Candidate]:
             if np.sum((y == end) & ~equal[:, bounds].any(axis=1)) >= MIN_ROWS:
                 parts.append(Sum((Product(float(end)),)))
             if len(parts) > 1 and reached.sum(axis=0)[bounds].max() < _NEARLY_ALL * len(y):
-                yield from if_equal(target, Computed(kind, tuple(parts)), bench)
-        if bench.levels(target)[0] >= 0 and len(cells := X[y > 0][:_PAIRED_ROWS, others]):
+                yield from if_equal(target, Computed(kind, tuple(parts)), sample)
+        if sample.levels(target)[0] >= 0 and len(cells := X[y > 0][:_PAIRED_ROWS, others]):
             shares = agree(y[y > 0][:_PAIRED_ROWS, None, None], np.abs(cells[:, :, None] - cells[:, None]))
             for pair in np.argwhere(np.triu(shares) > 0.7)[:1]:
-                yield from if_equal(target, Computed("abs", (_difference(positions[others][pair]),)), bench)
+                yield from if_equal(target, Computed("abs", (_difference(positions[others][pair]),)), sample)
 
 
-def rounded(bench: Bench, targets: Iterable[int], laws: Sequence[Found]) -> Iterator[Candidate]:
+def rounded(sample: RuleSample, targets: Iterable[int], laws: Sequence[TestedLaw]) -> Iterator[Candidate]:
     """The right side of a law that is not exact, or a multiple of one column, rounded up or down."""
     sides = [(each.law._solved_for, each.right_side) for each in laws if each.law._error.kind != "exact"]
-    X = np.ma.masked_invalid(bench.X[bench.screened])
+    X = np.ma.masked_invalid(sample.X[sample.screened])
     X -= X.mean(axis=0)
-    for target in (each for each in targets if bench.step(each) >= 1 and len(bench.levels(each)) > 2):
+    for target in (each for each in targets if sample.step(each) >= 1 and len(sample.levels(each)) > 2):
         # The column is the target times a width, plus a remainder that has nothing to do with the target.
         products, squares = (X * X[:, [target]]).mean(axis=0).filled(0), X.var(axis=0).filled(0)
         matches = np.nan_to_num(products**2 / squares / squares[target])
-        best = max(bench.allowed(target), key=matches.__getitem__, default=target)
+        best = max(sample.allowed(target), key=matches.__getitem__, default=target)
         if best != target and matches[best] > _NEARLY_ALL:
             sides.append((target, Sum((Product(squares[target] / products[best], ((best, 1),)),))))
     for column, side in sides:
-        if column is not None and side and bench.step(column):
-            yield from sorted(_rounded(bench, column, side), key=lambda each: each.choices)[:1]
+        if column is not None and side and sample.step(column):
+            yield from sorted(_rounded(sample, column, side), key=lambda each: each.choices)[:1]
 
 
-def _rounded(bench: Bench, target: int, side: Sum) -> Iterator[Candidate]:
-    y, step = bench.X[:, target], max(bench.step(target), np.diff(bench.levels(target)).min())
+def _rounded(sample: RuleSample, target: int, side: Sum) -> Iterator[Candidate]:
+    y, step = sample.X[:, target], max(sample.step(target), np.diff(sample.levels(target)).min())
     for digits, (kind, shift) in product((1, 2, 3, 4), (("floor", 0.5), ("ceil", -0.5))):
         terms = [
             Product(reduced(short_number(float(term.coefficient) / step, digits)), term.powers)
@@ -118,43 +121,47 @@ def _rounded(bench: Bench, target: int, side: Sum) -> Iterator[Candidate]:
             if term.powers
         ]
         # Rounding one way shifts the constant by half a step.
-        constant = np.round(medians(y / step - evaluate(Sum(tuple(terms)), bench.X)) + shift)
+        constant = np.round(medians(y / step - evaluate(Sum(tuple(terms)), sample.X)) + shift)
         terms += [Product(int(constant))] if np.abs(constant) > 0 else []
         column = Computed(kind, (Sum(tuple(terms)),))
-        is_needed = agree(bench.values(column), evaluate(column.arguments[0], bench.X)) < _NEARLY_ALL
-        if is_needed and len(terms) <= _ROUNDED_TERMS and agree(y, step * bench.values(column)) > _NEARLY_ALL:
-            yield _equal_to(target, column, bench)
+        is_needed = agree(sample.values(column), evaluate(column.arguments[0], sample.X)) < _NEARLY_ALL
+        if (
+            is_needed
+            and len(terms) <= _ROUNDED_TERMS
+            and agree(y, step * sample.values(column)) > _NEARLY_ALL
+        ):
+            yield _equal_to(target, column, sample)
 
 
-def flags(bench: Bench, targets: Iterable[int], laws: Sequence[Law]) -> Iterator[Candidate]:
+def flags(sample: RuleSample, targets: Iterable[int], laws: Sequence[Law]) -> Iterator[Candidate]:
     """A column of two values as a condition on others, with which it shares none of the `laws`."""
-    X = bench.X[bench.screened[: 5 * _PAIRED_ROWS]]
-    for target in (each for each in targets if len(bench.levels(each)) == 2):
-        name, (low, high), y = bench.names[target], bench.levels(target), bench.X[:, target]
+    X = sample.X[sample.screened[: 5 * _PAIRED_ROWS]]
+    for target in (each for each in targets if len(sample.levels(each)) == 2):
+        name, (low, high), y = sample.names[target], sample.levels(target), sample.X[:, target]
         barred = {name, *(other for law in laws if name in law.columns for other in law.columns)}
         # Of all pairs of columns, the one whose order goes best with the flag.
-        free = np.array([p for p in bench.positions if bench.names[p] not in barred], dtype=int)
+        free = np.array([p for p in sample.positions if sample.names[p] not in barred], dtype=int)
         greater, is_high = X[:, free, None] > X[:, None, free], X[:, target] == high
         matches = greater[is_high].sum(axis=0) - greater[~is_high].sum(axis=0)
         pairs = np.argwhere(matches == matches.max(initial=1))[:1]
-        split = bench.conditions.best(y == high, y == low, barred, [_difference(free[p]) for p in pairs])
+        split = sample.conditions.best(y == high, y == low, barred, [_difference(free[p]) for p in pairs])
         if split and split.misplaced <= 2 * EXACT_STRAYS:
             terms: list[dict[Operand, int]] = [{split.condition: 1}, {}]
-            naming = np.log(len(bench.names)) * len(split.condition.columns(bench.names))
+            naming = np.log(len(sample.names)) * len(split.condition.columns(sample.names))
             yield Candidate(target, terms if low else terms[:1], split.choices + naming)
 
 
-def blanks(bench: Bench, targets: Sequence[int]) -> Iterator[Candidate]:
+def blanks(sample: RuleSample, targets: Sequence[int]) -> Iterator[Candidate]:
     """A sum in which a missing cell counts as 0."""
-    gaps = np.isnan(bench.X).any(axis=0)
-    if not gaps[bench.positions].any():
+    gaps = np.isnan(sample.X).any(axis=0)
+    if not gaps[sample.positions].any():
         return
-    operands = [Computed.of("blank", p) if gaps[p] else p for p in bench.positions]
-    screen = bench.screen([(operand,) for operand in operands])
+    operands = [Computed.of("blank", p) if gaps[p] else p for p in sample.positions]
+    screen = sample.screen([(operand,) for operand in operands])
     # The total is the column with the fewest blanks.
-    for target in sorted(targets, key=lambda position: round(np.isnan(bench.X[:, position]).mean(), 1)):
-        allowed = np.array(bench.positions) != target
-        for candidate in screen.sums(target, bench.X[bench.screened, target], allowed):
+    for target in sorted(targets, key=lambda position: round(np.isnan(sample.X[:, position]).mean(), 1)):
+        allowed = np.array(sample.positions) != target
+        for candidate in screen.sums(target, sample.X[sample.screened, target], allowed):
             yield candidate._replace(
                 choices=0.0, offered=[operands[place] for place in np.flatnonzero(allowed)]
             )
@@ -164,12 +171,12 @@ def _difference(pair: np.ndarray) -> Sum:
     return Sum(tuple(Product(sign, ((p, 1),)) for sign, p in zip((1, -1), pair.tolist(), strict=True)))
 
 
-def _equal_to(target: int, column: Computed, bench: Bench) -> Candidate:
+def _equal_to(target: int, column: Computed, sample: RuleSample) -> Candidate:
     """Each term of the arguments was a choice among the columns."""
     terms = sum(len(argument.terms) for argument in column.arguments)
-    return Candidate(target, [{column: 1}], terms * np.log(2 * len(bench.positions)))
+    return Candidate(target, [{column: 1}], terms * np.log(2 * len(sample.positions)))
 
 
-def if_equal(target: int, column: Computed, bench: Bench) -> Iterator[Candidate]:
-    if agree(bench.X[:, target], bench.values(column), bench.step(target) / 2) > _NEARLY_ALL:
-        yield _equal_to(target, column, bench)
+def if_equal(target: int, column: Computed, sample: RuleSample) -> Iterator[Candidate]:
+    if agree(sample.X[:, target], sample.values(column), sample.step(target) / 2) > _NEARLY_ALL:
+        yield _equal_to(target, column, sample)

@@ -10,6 +10,7 @@ import numpy as np
 
 from polyideal._evidence.conventions import CLOSE_SHARE
 from polyideal._evidence.precision import precision_of
+from polyideal._fitting.robust import medians
 from polyideal._relations.short.limits import EXPONENT_TOLERANCE, PROPOSED_SCALE, SCREEN_TERMS
 from polyideal._search.stepwise import MIN_ROWS, Features, SparseFit, stepwise
 from polyideal._terms.computed import Computed
@@ -88,11 +89,6 @@ def _is_close(fit: SparseFit, y: np.ndarray, step: float, scale: float) -> bool:
     values, counts = np.unique(y[~np.isnan(y)], return_counts=True)
     misses = np.abs(fit.residuals[(y != values[counts.argmax()]) & np.isfinite(fit.residuals)])
     return fit.scale <= limit and len(misses) >= MIN_ROWS and np.mean(misses <= 2 * limit) > CLOSE_SHARE
-
-
-def medians(values: np.ndarray) -> np.ndarray:
-    """Of the present cells along the first axis, and NaN where there are none."""
-    return np.ma.filled(np.ma.median(np.ma.masked_invalid(values), axis=0), np.nan)
 
 
 def logarithms(values: np.ndarray) -> np.ndarray:

@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from polyideal._evidence.conventions import CLOSE_SHARE, RIVAL_MARGIN
 from polyideal._evidence.doubts import Doubt
 from polyideal._evidence.flexibility import is_elementary
 from polyideal._evidence.judge import Judgement
@@ -38,10 +37,9 @@ class ShortLaw:
 
     @cached_property
     def statement(self) -> Statement:
-        # Of two forms that the rows cannot tell apart, the one that also fixes a column's sign says more.
-        unsigned = np.sum(~np.any(exponents_of(self.fit.terms, self.fit.columns) % 2, axis=0))
-        price = self.price + RIVAL_MARGIN * int(unsigned)
-        return Statement(self.fit.columns, self.fit.at, self.fit.errors, price, bool(self.doubts))
+        fit = self.fit
+        exponents = exponents_of(fit.terms, fit.columns)
+        return Statement(fit.columns, exponents, fit.at, fit.errors, self.price, bool(self.doubts))
 
 
 def simplest_fit(sample: Sample, proposal: Proposal) -> Fit | None:
@@ -77,7 +75,7 @@ def accepted_law(fit: Fit, naming: float = 0.0) -> ShortLaw | None:
     if not (shorter := pruned(completed(fit))) or _is_hopeless(shorter):
         return None
     fit, judgement = _judged(shorter, naming)
-    if not judgement.is_law or not fit.holds.any() or _has_spare_factor(fit):
+    if not judgement.is_law or not fit.holds.any():
         return None
     doubts = tuple(judgement.doubts_of_law(estimate=fit.fitted_constants()))
     return ShortLaw(fit, likely_derived(fit), judgement.price, doubts, judgement.inflation)
@@ -99,14 +97,6 @@ def _is_hopeless(fit: Fit) -> bool:
         return True
     reach = np.abs(fit.residuals.gradients * fit.residuals.spreads).max(axis=1)
     return bool(np.median(reach / fit.deviations) * HOPEFUL_SCALE < 2) and not fit_rounding(fit.residuals)
-
-
-def _has_spare_factor(fit: Fit) -> bool:
-    """Whether it is a law times a factor in another column. Its slope in that column then cancels."""
-    slopes = np.abs(fit.residuals.gradients)
-    uncancelled = np.abs(fit.design.derivatives) @ np.abs(fit.coefficients) / fit.design.units
-    is_idle = (10 * slopes < uncancelled) & (slopes * fit.residuals.spreads < 10 * fit.deviations[:, None])
-    return bool(np.any(is_idle[fit.holds].sum(axis=0) > CLOSE_SHARE * fit.holds.sum()))
 
 
 def _judged(fit: Fit, naming: float) -> tuple[Fit, Judgement]:

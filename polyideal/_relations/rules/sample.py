@@ -1,23 +1,21 @@
 """The rows on which rules are sought, and the step from a candidate to a judged law."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, cached_property, partial
 
 import numpy as np
 
-from polyideal._algebra.expression_printing import factored
-from polyideal._algebra.expressions import Sum, constants, polynomial, reduced
-from polyideal._algebra.terms import raised
 from polyideal._data.columns import Columns
 from polyideal._data.table import Table
 from polyideal._evidence.precision import precision_of
-from polyideal._evidence.selection import Selection, Statement
+from polyideal._evidence.selection import Selection
 from polyideal._relations.conversion import Subtable
-from polyideal._relations.measure import holding
+from polyideal._relations.measure import price_of, statement_of
 from polyideal._relations.rows import Rows
 from polyideal._relations.rules.conditions import Conditions
 from polyideal._relations.rules.screens import SCREENED_ROWS, Candidate, Feature, Operand, Screen, logarithms
+from polyideal._relations.rules.tested import TestedLaw
 from polyideal._relations.rules.trends import Trend, trends
 from polyideal._relations.short.acceptance import ShortLaw, accepted_law, simplest_fit
 from polyideal._relations.short.limits import SAMPLED_ROWS
@@ -31,66 +29,7 @@ from polyideal._terms.computed import Computed, Source
 _FEW_LEVELS = 20  # a column with no more values is no smooth function of others
 
 
-@dataclass(frozen=True, eq=False)
-class Found:
-    """A law in the table's columns followed by the `computed` ones, and how the bench's rows fare."""
-
-    law: Law
-    computed: tuple[Computed, ...]
-    price: float
-    holds: np.ndarray
-    broken: np.ndarray
-    where: Computed | None = None
-
-    @property
-    def share(self) -> float:
-        return self.holds.sum() / max(self.holds.sum() + self.broken.sum(), 1)
-
-    @property
-    def is_constant(self) -> bool:
-        return len(self.law._positions) == 1
-
-    @property
-    def fitted_numbers(self) -> int:
-        """How many of its numbers are not round, those inside a formula too."""
-        inner = (c for each in self.computed if each.kind == "formula" for c in constants(each.arguments[0]))
-        return self.law._rounded.rationals.count(None) + sum(float(f"{c:.3g}") != c for c in inner)
-
-    @property
-    def is_bent(self) -> bool:
-        """Whether it is curved and has so many fitted numbers that it may only approximate."""
-        width = len(self.law._columns.names) - len(self.computed)
-        columns = {p for p in self.law._positions if p < width}.union(*(c.positions for c in self.computed))
-        is_formula = any(each.kind == "formula" for each in self.computed)  # which has beaten its rivals
-        is_curved = self.law._degree > 1 or bool(self.computed)
-        return is_curved and self.fitted_numbers >= len(columns) + is_formula
-
-    @property
-    def right_side(self) -> Sum | None:
-        """With its round numbers. None unless the law gives its column as a sum of products."""
-        target, coefficients = self.law._solved_for, self.law._rounded.coefficients
-        divisors = [term for term in coefficients if target is not None and term[target]]
-        if target is None or len(divisors) != 1 or divisors[0][target] > 1:
-            return None
-        divisor = raised(divisors[0], target, -1)
-        terms = {
-            tuple(np.subtract(term, divisor).tolist()): reduced(-value)
-            for term, value in sorted(coefficients.items(), reverse=True)
-            if not term[target]
-        }
-        return factored(polynomial(terms)) if terms else None
-
-    def statement(self, columns: list[int]) -> Statement:
-        """For the choice among laws, in a table that has its columns at these positions."""
-        equation = self.law._equation
-        return Statement(columns, equation.at, equation.error, self.price, self.law.doubtful)
-
-    def on(self, where: Computed, rows: np.ndarray) -> "Found":
-        """Under a condition, which is true on the rows of this mask."""
-        return replace(self, where=where, holds=self.holds & rows, broken=self.broken & rows)
-
-
-class Bench:
+class RuleSample:
     """A sample of a table's rows. The numeric columns at `positions` vary, and obey the `laws`."""
 
     def __init__(self, table: Table, rows: Rows, positions: list[int], laws: Sequence[Law]) -> None:
@@ -104,11 +43,9 @@ class Bench:
         )
         self._trends = cache(lambda target, allowed: list(trends(self._with_logarithms, target, allowed)))
         self._barred: dict[int, set[int]] = {position: {position} for position in positions}
-        sure = [
-            self.tested(law).statement(law._positions)
-            for law in laws
-            if not law.doubts and not law._error.is_noisy and law._equation.solved_for is not None
-        ]
+        self.laws = [self.tested(law, (), price_of(law, len(some), len(positions))) for law in laws]
+        exact = (each.law for each in self.laws if each.gives_column and not each.law._error.is_noisy)
+        sure = [statement_of(law, 0.0) for law in exact if not law.doubts]
         self.are_tied = partial(Selection(self.X).ties, sure)  # whether those laws relate some columns
 
     def bar(self, derived: Iterable[int], inputs: Iterable[int]) -> None:
@@ -151,11 +88,10 @@ class Bench:
     def screen(self, features: Sequence[Feature], rows: np.ndarray | None = None) -> Screen:
         return Screen(features, self.matrix(features, rows))
 
-    def tested(self, law: Law, computed: Sequence[Computed] = (), price: float = 0.0) -> Found:
-        holds, broken = holding(law, np.column_stack([self.X, *map(self.values, computed)]))
-        return Found(law, tuple(computed), price, holds, broken)
+    def tested(self, law: Law, computed: Sequence[Computed], price: float) -> TestedLaw:
+        return TestedLaw.on_rows(np.column_stack([self.X, *map(self.values, computed)]), law, computed, price)
 
-    def judged(self, candidate: Candidate, rows: np.ndarray | None = None) -> Found | None:
+    def judged(self, candidate: Candidate, rows: np.ndarray | None = None) -> TestedLaw | None:
         """The law that a candidate stands for, on all rows or those of a mask, if any."""
         terms: list[Mapping[Operand, int]] = [{candidate.target: 1}, *candidate.terms]
         used = dict.fromkeys([*(operand for term in terms for operand in term), *candidate.offered])
@@ -170,7 +106,7 @@ class Bench:
         short = accepted_law(fit, candidate.choices * sum(column >= len(own) for column in fit.columns))
         return self._solved(short, candidate.target, own, computed) if short else None
 
-    def searched(self, target: int, rows: np.ndarray, all_forms: bool) -> Iterator[Found]:
+    def searched(self, target: int, rows: np.ndarray, all_forms: bool) -> Iterator[TestedLaw]:
         """What the search for short laws finds for the target on the rows of a mask."""
         own = sorted([target, *self.allowed(target)])
         laws = (
@@ -178,15 +114,19 @@ class Bench:
         )
         yield from filter(None, (self._solved(law, target, own, []) for law in laws))
 
-    def constant(self, target: int, value: float) -> Found:
+    def constant(self, target: int, value: float) -> TestedLaw:
         law = Subtable(self.source.table.columns, [target]).constant_law(0, value)
-        return self.tested(replace(law, _solved_for=target))
+        return self.tested(
+            replace(law, _solved_for=target), (), price_of(law, len(self.X), len(self.positions))
+        )
 
     def _sample(self, own: list[int], computed: list[Computed], rows: np.ndarray | None) -> Sample:
         table = self.rows.select(own).beside(list(map(self.values, computed)))
         return Sample(table if rows is None else table.take(np.flatnonzero(rows)))
 
-    def _solved(self, short: ShortLaw, target: int, own: list[int], computed: list[Computed]) -> Found | None:
+    def _solved(
+        self, short: ShortLaw, target: int, own: list[int], computed: list[Computed]
+    ) -> TestedLaw | None:
         """A law in the `own` and `computed` columns as one of the table, if it is linear in the target."""
         powers = [term.count(own.index(target)) for term in short.fit.terms]
         if max(powers) != 1:

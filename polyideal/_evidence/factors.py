@@ -1,0 +1,28 @@
+"""Whether a polynomial is a shorter one times a factor that says nothing."""
+
+import numpy as np
+
+from polyideal._algebra.expressions import Sum, gradient, map_terms, variables
+from polyideal._evidence.conventions import CELL_LEVEL, CLOSE_SHARE, EXACT_STRAYS, IDLE_SLOPE
+from polyideal._evidence.likelihood import ErrorFit
+
+
+def has_idle_factor(polynomial: Sum, errors: ErrorFit) -> bool:
+    """The shorter polynomial says the same, so it is that one which must pass or fail."""
+    X, model = errors.residuals.X[errors.holds], errors.model
+    for column in variables(polynomial):
+        # A column that divides every term says something only if it is sometimes 0, and then only once.
+        power = min(dict(term.powers).get(column, 0) for term in polynomial.terms)
+        if power and len(polynomial.terms) > 1:
+            reach = model.select([column]).tolerances(X[:, [column]], np.ones((len(X), 1)), CELL_LEVEL)
+            if power > 1 or np.mean(np.abs(X[:, column]) <= reach) < EXACT_STRAYS:
+                return True
+    if errors.residuals.is_shape:
+        return False  # far from the origin, the slopes of any shape cancel
+    # Where a law holds, its product with a factor in another column has no slope in that column.
+    unsigned = map_terms(polynomial, lambda term: term._replace(coefficient=abs(term.coefficient)))
+    with np.errstate(all="ignore"):
+        slopes, uncancelled = np.abs(gradient(polynomial, X)), gradient(unsigned, np.abs(X))
+    effects = np.abs(errors.residuals.gradients) * errors.residuals.spreads / errors.deviations[:, None]
+    is_idle = (IDLE_SLOPE * slopes < uncancelled) & (effects[errors.holds] < IDLE_SLOPE)
+    return bool(np.any(is_idle.sum(axis=0) > CLOSE_SHARE * len(X)))

@@ -1,0 +1,142 @@
+"""Which account of one column is stated: a polynomial law, a rule with computed columns, or several cases.
+
+Each law has passed the judge on its own rows. Here all are set against the whole column, described alone.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from polyideal._evidence import conventions as limits
+from polyideal._evidence.baseline import cell_chances
+from polyideal._evidence.errors import ErrorModel
+from polyideal._evidence.residuals import Residuals
+
+
+@dataclass(frozen=True, eq=False)
+class Support:
+    """How the rows of a table fare under a law that gives its `target`. Arrays have an entry for each row."""
+
+    target: int | None  # None if the law gives no column
+    columns: frozenset[int]  # the numeric ones that it needs
+    cells: np.ndarray  # of the target
+    deviations: np.ndarray  # of the target, given the law and the rest of the row
+    holds: np.ndarray
+    broken: np.ndarray  # a row that lacks a cell, or is outside the law's condition, is in neither mask
+    errors: ErrorModel
+    price: float
+    doubtful: bool
+    fitted: int  # how many of its numbers are not round
+    freedom: float  # with so many fitted numbers its form bends to any smooth trend; infinite for a line
+    is_smooth: bool  # whether all its computed columns are smooth functions
+    is_conditional: bool = False
+
+    def on(self, rows: np.ndarray) -> Self:
+        """Under a condition that is true on the rows of this mask. It costs the choice of one cut."""
+        holds, broken, price = self.holds & rows, self.broken & rows, self.price + np.log(len(rows))
+        return replace(self, holds=holds, broken=broken, price=price, is_conditional=True)
+
+    @property
+    def share(self) -> float:
+        return self.holds.sum() / max(self.holds.sum() + self.broken.sum(), 1)
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether it holds to the last digit on nearly all rows, so that nothing better need be sought."""
+        return not self.doubtful and not self.errors.is_noisy and self.share > 1 - limits.EXACT_STRAYS
+
+    @property
+    def is_rule(self) -> bool:
+        """Among so many computed columns some law fits a mere majority, or approximates a trend.
+
+        So a rule may fail on no more rows than slips do, and has no doubt. Its only noise is what a smooth
+        function makes of the rounding of its argument, which a target of whole numbers would hide.
+        """
+        is_inherited = self.is_smooth and not self.fitted and np.nanmax(self.cells % 1) > 0
+        return (
+            self.share >= 1 - limits.SLIP_SHARE
+            and not self.doubtful
+            and not (self.is_smooth and self.fitted >= self.freedom)
+            and (is_inherited or not self.errors.is_noisy)
+        )
+
+    def suits(self, rows: np.ndarray) -> bool:
+        """Whether nearly all of these rows obey it."""
+        return bool(np.sum(self.broken & rows) < limits.SLIP_SHARE / 2 * np.sum(self.holds & rows))
+
+    def extends_to(self, rows: np.ndarray) -> bool:
+        """Whether these rows alone would show it, so that it is not carried by the others."""
+        own = self.on(rows)
+        return not self.errors.is_noisy and own.share > 1 - 2 * limits.EXACT_STRAYS and own.is_telling
+
+    def is_case(self, rows: np.ndarray, siblings: Iterable["Support"]) -> bool:
+        """Beside an exact case, a law that misses by more than the last digit is only an approximation."""
+        is_exact = not self.errors.is_noisy or np.median(self._widths[self.holds & rows]) <= 2
+        return (
+            not self.doubtful
+            and self.fitted < self.freedom
+            and self.suits(rows)
+            and (is_exact or all(each.errors.is_noisy for each in siblings))
+        )
+
+    @property
+    def is_telling(self) -> bool:
+        """Whether it beats the baseline of the whole column, as even a constant on a few rows must."""
+        return bool(self.savings.sum() - self.price > limits.MIN_SAVING)
+
+    @cached_property
+    def savings(self) -> np.ndarray:
+        """The nats that it saves on each row. A row that breaks it costs the price of naming a slip."""
+        present, alone = ~np.isnan(self.cells), np.ones(len(self.cells))
+        alone[present] = cell_chances(self.cells[present, None], self._steps[present, None])[:, 0]
+        saved = -np.log(np.minimum(alone * self._widths, 1))
+        return np.where(self.holds, saved, self.broken * np.log(limits.SLIP_SHARE))
+
+    @cached_property
+    def _steps(self) -> np.ndarray:
+        cells = np.nan_to_num(self.cells, nan=np.nanmax(self.cells))
+        return Residuals.of_target(cells, cells, 0).steps[:, 0]
+
+    @cached_property
+    def _widths(self) -> np.ndarray:
+        """How many values of the target's last digit it leaves open, if its errors were even."""
+        return np.nan_to_num(np.sqrt(12) * self.deviations / self._steps, nan=np.inf).clip(1, 1e100)
+
+
+def outdoes(account: Sequence[Support], rival: Sequence[Support]) -> bool:
+    """Whether one law, or the cases of one column, describe it better than the rival does.
+
+    The shorter description wins. Where the rows cannot tell, one without doubts or fitted numbers does.
+    """
+    gains, shared = (
+        sum(each.savings for each in account) - sum(each.savings for each in rival),
+        np.any([each.holds for each in account], axis=0) & np.any([each.holds for each in rival], axis=0),
+    )
+    closer, slack = np.sum(gains * shared), limits.ROUNDING_LOSS * shared.sum()
+    gain = np.sum(gains) - np.clip(closer, -slack, slack)
+    own, other = (
+        max((each.doubtful, each.fitted > 0, each.errors.is_noisy) for each in laws)
+        for laws in (account, rival)
+    )
+    cost = sum(each.price for each in account) - sum(each.price for each in rival)
+    if own != other and abs(gain) < abs(cost) + limits.RIVAL_MARGIN:
+        return own < other
+    return bool(gain > cost)
+
+
+def mends(account: Sequence[Support], law: Support) -> bool:
+    """Whether it explains the rows that break a law. One that explains only a few mimics their true cause."""
+    broken = sum(each.broken.sum() for each in account)
+    return bool(broken < limits.UNMENDED_SHARE * law.broken.sum()) and outdoes(account, [law])
+
+
+def gives_way(law: Support, account: Sequence[Support]) -> bool:
+    """Whether a polynomial law only approximates a stated account, or states a part of it."""
+    first, columns = account[0], frozenset().union(*(each.columns for each in account))
+    is_within = law.columns <= columns and (first.target in law.columns or law.errors.is_noisy)
+    if law.is_sound and not first.is_conditional:
+        return is_within and (law.fitted > 0 or bool(np.any(first.holds & ~law.holds & ~law.broken)))
+    return is_within or law.target == first.target

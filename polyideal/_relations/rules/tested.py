@@ -1,0 +1,97 @@
+"""A law of the rules' search, with its computed columns and with how the sampled rows fare under it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from polyideal._algebra.expression_printing import factored
+from polyideal._algebra.expressions import Sum, constants, polynomial, reduced
+from polyideal._algebra.terms import raised
+from polyideal._evidence.rules import Support, outdoes
+from polyideal._relations.measure import on_rows
+from polyideal._results.law import Law
+from polyideal._terms.computed import SMOOTH, Computed
+
+
+@dataclass(frozen=True, eq=False)
+class TestedLaw:
+    """The law is in the table's columns, followed by the `computed` ones."""
+
+    law: Law
+    computed: tuple[Computed, ...]
+    support: Support
+    where: Computed | None = None
+
+    @classmethod
+    def on_rows(cls, X: np.ndarray, law: Law, computed: Sequence[Computed], price: float) -> "TestedLaw":
+        """`X` has the computed columns too."""
+        complete, cells, _, gradients, obeying = on_rows(law, X)
+        target = law._positions[0] if law._solved_for is None else law._solved_for
+        holds, deviations = complete.copy(), np.full(len(X), np.nan)
+        holds[complete] = obeying
+        slopes = np.abs(gradients[:, law._positions.index(target)])
+        deviations[complete] = law._equation.error.residual_deviations(cells, gradients) / slopes
+        own = frozenset(position for position in law._positions if position < X.shape[1] - len(computed))
+        columns = own.union(*(each.positions for each in computed))
+        formulas = [each.arguments[0] for each in computed if each.kind == "formula"]
+        inner = sum(float(f"{c:.3g}") != c for formula in formulas for c in constants(formula))
+        support = Support(
+            law._solved_for,
+            columns,
+            X[:, target],
+            deviations,
+            holds,
+            complete & ~holds,
+            law._error,
+            price,
+            law.doubtful,
+            fitted=law._rounded.rationals.count(None) + inner,
+            # A formula has beaten its rivals already, which earns it a further number.
+            freedom=len(columns) + bool(formulas) if law._degree > 1 or computed else np.inf,
+            is_smooth=all(each.kind in SMOOTH for each in computed),
+        )
+        return cls(law, tuple(computed), support)
+
+    @property
+    def is_constant(self) -> bool:
+        return len(self.law._positions) == 1
+
+    @property
+    def gives_column(self) -> bool:
+        return self.law._equation.solved_for is not None
+
+    @property
+    def right_side(self) -> Sum | None:
+        """With its round numbers. None unless the law gives its column as a sum of products."""
+        target, coefficients = self.law._solved_for, self.law._rounded.coefficients
+        divisors = [term for term in coefficients if target is not None and term[target]]
+        if target is None or len(divisors) != 1 or divisors[0][target] > 1:
+            return None
+        divisor = raised(divisors[0], target, -1)
+        terms = {
+            tuple(np.subtract(term, divisor).tolist()): reduced(-value)
+            for term, value in sorted(coefficients.items(), reverse=True)
+            if not term[target]
+        }
+        return factored(polynomial(terms)) if terms else None
+
+    def on(self, where: Computed, rows: np.ndarray) -> "TestedLaw":
+        """Under a condition, which is true on the rows of this mask."""
+        support = replace(self.support.on(rows), columns=self.support.columns | where.positions)
+        return replace(self, where=where, support=support)
+
+
+Account = Sequence[TestedLaw]  # of one column: a law, or its cases
+
+
+def supports(account: Account) -> list[Support]:
+    return [each.support for each in account]
+
+
+def best_of(accounts: Sequence[Account]) -> Account:
+    """The account that the judge prefers, if there is any. A tie goes to the earlier."""
+    best = accounts[0] if accounts else []
+    for other in accounts[1:]:
+        best = other if outdoes(supports(other), supports(best)) else best
+    return best
