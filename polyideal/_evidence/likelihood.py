@@ -337,8 +337,8 @@ def _given_variances(residuals: Residuals) -> np.ndarray:
 
 def _floor(residuals: Residuals, rounding: ErrorModel) -> np.ndarray:
     """The variance of each residual that is known beforehand. A stated error includes the rounding."""
-    known = np.maximum(residuals.deviations(rounding), residuals.deviations(residuals.arithmetic))
-    return np.maximum(known**2, _given_variances(residuals))
+    known = np.maximum(residuals.deviations(rounding), residuals.least_deviations) ** 2
+    return known if residuals.given is None else np.maximum(known, _given_variances(residuals))
 
 
 def _median_levels(residuals: Residuals, shapes: np.ndarray, floors: np.ndarray) -> np.ndarray:
@@ -414,12 +414,14 @@ def _with_strays(chances: np.ndarray, strays: np.ndarray) -> tuple[np.ndarray, n
 
     The share of stray rows is a fitted number, and there are none unless they pay for it.
     """
-    count = len(chances)
-    doubted = 1.0 * (chances < strays)
+    count, doubted = len(chances), chances < strays
+    pure = -np.log(chances + 1e-300).sum(axis=0)
+    if not doubted.any():
+        return np.ones(chances.shape), pure
     for _ in range(2):
-        share = np.clip(doubted.mean(axis=0), 0.5 / count, 1 - MIN_SHARE)
-        mixed = (1 - share) * chances + share * strays
-        doubted = share * strays / mixed
-    mixture, pure = math.log(count) / 2 + 2 - np.log(mixed).sum(axis=0), -np.log(chances + 1e-300).sum(axis=0)
-    mixture[np.mean(doubted > 0.5, axis=0) > 1 - MIN_SHARE] = np.inf
+        share = (doubted.sum(axis=0) / count).clip(0.5 / count, 1 - MIN_SHARE)
+        mixed = (1 - share) * chances + (stray := share * strays)
+        doubted = stray / mixed
+    mixture = math.log(count) / 2 + 2 - np.log(mixed).sum(axis=0)
+    mixture[np.count_nonzero(doubted > 0.5, axis=0) > (1 - MIN_SHARE) * count] = np.inf
     return 1 - doubted * (mixture < pure), np.minimum(mixture, pure)

@@ -125,5 +125,6 @@ def _is_single_precision(values: np.ndarray) -> bool:
 def _common_multiple(counts: np.ndarray) -> int:
     """The largest round number, such as 5, 25 or 1000, that divides nearly all the whole `counts`."""
     rounds = np.outer(10 ** np.arange(7), [1, 5, 25]).ravel()
-    divides = np.mean(np.rint(counts)[:, None] % rounds == 0, axis=0) >= 1 - _LONGER_SHARE
+    quotients = np.rint(counts)[:, None] / rounds
+    divides = np.mean(quotients == np.rint(quotients), axis=0) >= 1 - _LONGER_SHARE
     return int(rounds[divides].max())

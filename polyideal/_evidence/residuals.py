@@ -75,7 +75,7 @@ class Residuals:
     @cached_property
     def spreads(self) -> np.ndarray:
         """Each column's mean distance from its median."""
-        return np.abs(self.X - np.median(self.X, axis=0)).mean(axis=0)
+        return np.abs(self.X - np.sort(self.X, axis=0)[len(self) // 2]).mean(axis=0)
 
     @cached_property
     def rounding_bounds(self) -> np.ndarray:
@@ -95,14 +95,23 @@ class Residuals:
         return replace(exact, steps=steps, digits=np.where(decimal, kept, FLOAT_DIGITS))
 
     @cached_property
+    def least_deviations(self) -> np.ndarray:
+        """For each row, the deviation of the residual from arithmetic alone."""
+        return np.linalg.norm(self.gradients * self._arithmetic_bounds, axis=1) / np.sqrt(3) + TINY
+
+    @cached_property
+    def _arithmetic_bounds(self) -> np.ndarray:
+        return self.arithmetic.rounding(self.X)
+
+    @cached_property
     def steps(self) -> np.ndarray:
         """For each cell, the least change in it that the table could show and that means something."""
-        return 2 * np.maximum(self.precision.rounding(self.X), self.arithmetic.rounding(self.X)) + TINY
+        return 2 * np.maximum(self.precision.rounding(self.X), self._arithmetic_bounds) + TINY
 
     @cached_property
     def resolution(self) -> np.ndarray:
         """For each row, the least change in its residual that means something. A closer fit earns nothing."""
         changes = np.abs(self.gradients) * self.steps
         finest = np.where(changes > 0, changes, np.inf).min(axis=1)
-        lost = 2 * self.arithmetic.tolerances(self.X, self.gradients)
+        lost = 2 * np.sum(np.abs(self.gradients) * self._arithmetic_bounds, axis=1)
         return np.maximum(np.where(finest < np.inf, finest, np.abs(self.values)), lost) + TINY

@@ -33,13 +33,17 @@ class Features:
         counts = np.maximum(present.sum(axis=0), 1)
         self.raw = values
         self.usable = present & (clipped == values)
-        self.present = present
         self.center = clipped.sum(axis=0) / counts
         clipped = (clipped - self.center) * present
         spread = np.sqrt(np.einsum("ij,ij->j", clipped, clipped) / counts)
         self.varies = spread > 1e-12 * np.abs(self.center)
         self.spread = np.where(self.varies, spread, 1.0)
-        self.values = clipped / self.spread
+        self.values = np.ascontiguousarray(clipped / self.spread)
+        # Many columns lack their cells in the same rows. Each row of `patterns` is 1 where some have theirs.
+        masks, known = np.ascontiguousarray(present.T), dict[bytes, int]()
+        first = [known.setdefault(mask.tobytes(), place) for place, mask in enumerate(masks)]
+        self.patterns = masks[list(known.values())] * 1.0
+        self.pattern_of = np.searchsorted(list(known.values()), first)
 
 
 class SparseFit(NamedTuple):
@@ -132,6 +136,7 @@ class _Path:
         self.support, self.coefficients = support, np.zeros(len(support) + 1)
         self._select_rows()
         self.refit()
+        self.refit()
         self.strict = True
         self.refit()
 
@@ -142,9 +147,8 @@ class _Path:
     def refit(self) -> None:
         """Iteratively reweighted least squares. Under strict weights it goes on while the residuals fall."""
         if not self.strict:
-            for _ in range(2):
-                self._solve()
-                self._reweigh()
+            self._solve()
+            self._reweigh()
             return
         self._reweigh()
         for _ in range(_MOST_REFITS):
@@ -194,15 +198,10 @@ class _Path:
             worst = int(np.argmin(rises))
             if rises[worst] > max(_STEP_GAIN, self._needed_evidence() / len(self._rows)) / 2:
                 return
-            weights, rows = self._weights, self._rows
             del self.support[worst]
             self.coefficients = np.delete(self.coefficients, worst + 1)
             # The weights are kept for one fit, because the old coefficients do not suit the new support.
-            self._design, self._weights, self._rows = (
-                np.delete(self._design, worst + 1, axis=1),
-                weights,
-                rows,
-            )
+            self._design = np.delete(self._design, worst + 1, axis=1)
             self._solve()
             self._select_rows()
             self.refit()
@@ -212,13 +211,12 @@ class _Path:
         return 2 * np.log(len(self._features.varies)) + 1
 
     def _select_rows(self) -> None:
-        usable = self._usable & self._features.usable[:, self.support].all(axis=1)
-        rows = np.flatnonzero(usable)[:SCREEN_ROWS]
+        features = self._features
+        rows = np.flatnonzero(self._usable & features.usable[:, self.support].all(axis=1))[:SCREEN_ROWS]
         if not np.array_equal(rows, self._rows):
-            present = self._features.present[rows]
-            self._rows, self._y, self._values = rows, self._target[rows], self._features.values[rows]
-            self._squares, self._incomplete = self._values**2, np.flatnonzero(~present.all(axis=0))
-            self._present = present[:, self._incomplete] * 1.0
+            self._rows, self._y, self._values = rows, self._target[rows], features.values[rows]
+            self._squares, self._present = self._values**2, features.patterns[:, rows]
+            self._counts = self._present.sum(axis=1)[features.pattern_of]
         self._design = np.ones((len(rows), len(self.support) + 1))
         self._design[:, 1:] = self._values[:, self.support]
         self._residuals = self._y - self._design @ self.coefficients
@@ -239,33 +237,35 @@ class _Path:
             self._scale = self.scale()
             self._weights = strict_weights(self._residuals, self._scale)
         else:
-            width = 2.5 * np.abs(self._residuals).mean() + _EXACT
+            width = 2.5 * np.abs(self._residuals).sum() / len(self._residuals) + _EXACT
             self._weights = 1 / (1 + (self._residuals / width) ** 2)
 
     def _shares(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each feature, the share of the residual that it explains, and on how many rows."""
-        basis = np.column_stack([self._design, self._residuals])
+        """For each feature, the share of the residual that it explains, and on how many rows.
+
+        A feature with gaps is judged on its own rows, so each pattern of gaps has its inner products.
+        """
+        basis, patterns = np.column_stack([self._design, self._residuals]), self._features.pattern_of
         weighted, size = basis.T * self._weights, basis.shape[1] - 1
         products, norms = weighted @ self._values, self._weights @ self._squares
-        counts, ridge = np.full(len(norms), len(basis)), 1e-12 * self._weights.sum() * np.eye(size)
-        gram = weighted @ basis
-        inverse = np.linalg.inv(gram[:size, :size] + ridge)
-        projections, explained = inverse @ products[:size], gram[size, :size] @ inverse @ gram[:size, size]
-        new = norms - np.sum(projections * products[:size], axis=0)
-        match = products[size] - gram[size, :size] @ projections
-        rest = np.full(len(norms), gram[size, size] - explained)
-        if len(gaps := self._incomplete):
-            # A feature with missing cells is judged on its own rows, so it has its own inner products.
-            own = products[:, gaps].T
-            grams = ((weighted[:, None] * basis.T).reshape(-1, len(basis)) @ self._present).T
-            grams, counts[gaps] = grams.reshape(len(gaps), size + 1, size + 1), self._present.sum(axis=0)
-            sides = np.stack([own[:, :size], grams[:, :size, size]], axis=2)
-            fitted = sides.mT @ np.linalg.solve(grams[:, :size, :size] + ridge, sides)
-            new[gaps], match[gaps] = norms[gaps] - fitted[:, 0, 0], own[:, size] - fitted[:, 0, 1]
-            rest[gaps] = grams[:, size, size] - fitted[:, 1, 1]
-        valid = (new > 1e-10 * norms) & (rest > 0)
-        shares = np.divide(match**2, new * rest, out=np.zeros(len(norms)), where=valid & (new * rest > 0))
-        return np.minimum(shares, 1 - 1e-9), counts
+        if len(self._present) > size:
+            grams = self._present @ (weighted[:, None] * basis.T).reshape(-1, len(basis)).T
+        else:
+            grams = (weighted * self._present[:, None]) @ basis
+        grams = grams.reshape(-1, size + 1, size + 1)
+        inverses = np.linalg.inv(grams[:, :size, :size] + 1e-12 * self._weights.sum() * np.eye(size))
+        slopes = (inverses @ grams[:, :size, size:])[..., 0]
+        rest = (grams[:, size, size] - np.einsum("pt,pt->p", slopes, grams[:, :size, size]))[patterns]
+        own = products[:size]
+        projections = (
+            inverses[0] @ own if len(grams) == 1 else np.einsum("fts,sf->tf", inverses[patterns], own)
+        )
+        new = norms - np.einsum("tf,tf->f", projections, own)
+        match = products[size] - np.einsum("ft,tf->f", slopes[patterns], own)
+        shares = np.divide(
+            match**2, new * rest, out=np.zeros(len(norms)), where=(new > 1e-10 * norms) & (rest > 0)
+        )
+        return np.minimum(shares, 1 - 1e-9), self._counts
 
 
 def _quartiles(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from polyideal._algebra.expressions import Product, Sum, evaluate
 from polyideal._data.table import Category
-from polyideal._evidence.conventions import SLIP_SHARE
+from polyideal._evidence.conventions import MIN_SHARE, SLIP_SHARE
 from polyideal._evidence.patterns import among_groups, failing_groups
 from polyideal._evidence.residuals import TINY
 from polyideal._evidence.rules import mends, outdoes
@@ -105,6 +105,7 @@ def hidden_cases(
     hopes.sort(key=lambda hope: -hope[0])
     explained: set[int] = set()
     searches = 0  # which end once many have been in vain
+    tried: set[object] = set()  # one law is found for each of its columns, and on many stretches
     likely = {column for factor, column, _ in hopes if factor > _CLOSE**-2}
     for target in sorted(targets, key=lambda each: each not in likely):
         if target in explained or len(sample.levels(target)) <= 2:
@@ -122,6 +123,9 @@ def hidden_cases(
                 or law.is_constant
             ):
                 continue
+            if (trial := (law.law._fitted.terms, getattr(picker, "name", None))) in tried:
+                continue
+            tried.add(trial)
             if isinstance(picker, int):
                 cases = cases_of_law(sample, law, set(sample.names))
             else:
@@ -235,7 +239,7 @@ def _law_on(
 ) -> TestedLaw | None:
     """The law of the target on the rows of a mask: a constant, the form of another case, or a short law.
 
-    The longer forms are slow to search, so they are tried only beside an exact case, or if `is_curved`.
+    The longer forms are slow to search. They are tried if `is_curved`, or if exact cases fail on these rows.
     """
     y = sample.X[rows, target]
     if np.sum(~np.isnan(y)) < _LEAST_ROWS:
@@ -246,8 +250,9 @@ def _law_on(
         return constant if constant.support.on(rows).is_telling else None
     siblings, best = [each for each in siblings if not each.is_constant], None
     alike = (sample.judged(form, rows) for each in siblings[:1] for form in _same_form(target, each))
-    is_noisy = all(each.law._error.is_noisy for each in siblings)
-    for law in chain(filter(None, alike), sample.searched(target, rows, is_curved or not is_noisy)):
+    exact = [each.support.on(rows) for each in siblings if not each.law._error.is_noisy]
+    is_curved |= bool(exact) and all(each.share < MIN_SHARE for each in exact)
+    for law in chain(filter(None, alike), sample.searched(target, rows, is_curved)):
         if law.support.is_case(rows, supports(siblings)):
             if not law.law._error.is_noisy:
                 return _with_fixed_charges(sample, target, rows, law)

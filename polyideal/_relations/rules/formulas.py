@@ -52,8 +52,15 @@ def _may_be_rule(tree: Sum, columns: int) -> bool:
 
 
 def _determined(sample: RuleSample, targets: Iterable[int]) -> Iterator[tuple[int, list[int]]]:
+    # The residuals of a law without doubt are noise, which no formula in the same columns would remove.
+    known = [each.support.columns for each in sample.laws if not each.support.doubtful]
     for target in targets:
-        new = (each for each in sample.trends(target) if not sample.are_tied([target, *each.columns]))
+        new = (
+            each
+            for each in sample.trends(target)
+            if not any(target in law and law <= {target, *each.columns} for law in known)
+            and not sample.are_tied([target, *each.columns])
+        )
         if trend := next((each for each in new if _is_smooth(each, sample.step(target))), None):
             yield target, trend.columns
 

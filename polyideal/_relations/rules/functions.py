@@ -19,6 +19,7 @@ from polyideal._relations.rules.screens import (
     short_number,
 )
 from polyideal._relations.rules.tested import TestedLaw
+from polyideal._relations.short.limits import SCREEN_TERMS
 from polyideal._results.law import Law
 from polyideal._search.stepwise import MIN_ROWS
 from polyideal._terms.computed import Computed, bare
@@ -157,7 +158,7 @@ def blanks(sample: RuleSample, targets: Sequence[int]) -> Iterator[Candidate]:
     if not gaps[sample.positions].any():
         return
     operands = [Computed.of("blank", p) if gaps[p] else p for p in sample.positions]
-    screen = sample.screen([(operand,) for operand in operands])
+    screen = sample.screen([(operand,) for operand in operands], SCREEN_TERMS)
     # The total is the column with the fewest blanks.
     for target in sorted(targets, key=lambda position: round(np.isnan(sample.X[:, position]).mean(), 1)):
         allowed = np.array(sample.positions) != target

@@ -26,6 +26,7 @@ from polyideal._results.law import Law
 from polyideal._search.stepwise import Features
 from polyideal._terms.computed import Computed, Source
 
+_RULE_TERMS = 6  # a rule with a computed column is seldom longer
 _FEW_LEVELS = 20  # a column with no more values is no smooth function of others
 
 
@@ -85,8 +86,8 @@ class RuleSample:
         parts = ([self.values(operand)[rows] for operand in feature] for feature in features)
         return np.column_stack([first - sum(others) for first, *others in parts])
 
-    def screen(self, features: Sequence[Feature], rows: np.ndarray | None = None) -> Screen:
-        return Screen(features, self.matrix(features, rows))
+    def screen(self, features: Sequence[Feature], most: int = _RULE_TERMS) -> Screen:
+        return Screen(features, self.matrix(features), most)
 
     def tested(self, law: Law, computed: Sequence[Computed], price: float) -> TestedLaw:
         return TestedLaw.on_rows(np.column_stack([self.X, *map(self.values, computed)]), law, computed, price)

@@ -11,7 +11,7 @@ import numpy as np
 from polyideal._evidence.conventions import CLOSE_SHARE
 from polyideal._evidence.precision import precision_of
 from polyideal._fitting.robust import medians
-from polyideal._relations.short.limits import EXPONENT_TOLERANCE, PROPOSED_SCALE, SCREEN_TERMS
+from polyideal._relations.short.limits import EXPONENT_TOLERANCE, PROPOSED_SCALE
 from polyideal._search.stepwise import MIN_ROWS, Features, SparseFit, stepwise
 from polyideal._terms.computed import Computed
 
@@ -35,10 +35,10 @@ class Candidate(NamedTuple):
 
 
 class Screen:
-    """Sparse fits to some features, whose values on the screened rows are the columns of `values`."""
+    """Fits to at most `most` features, whose values on the screened rows are the columns of `values`."""
 
-    def __init__(self, features: Sequence[Feature], values: np.ndarray) -> None:
-        self.features, self._values = features, values
+    def __init__(self, features: Sequence[Feature], values: np.ndarray, most: int) -> None:
+        self.features, self._values, self._most = features, values, most
         self._choices = float(np.log(len(features)))
 
     def sums(
@@ -50,14 +50,15 @@ class Screen:
             yield Candidate(target, [{}, *({operand: 1} for operand in operands)], self._choices)
 
     def close_fit(self, y: np.ndarray, allowed: np.ndarray, scale: float = 0.0) -> SparseFit | None:
-        fit = stepwise(y, self._plain, allowed, SCREEN_TERMS)
-        return fit if fit and _is_close(fit, y, precision_of(y).step, scale) else None
+        fit = stepwise(y, self._plain, allowed, self._most)
+        is_near = fit and fit.scale <= PROPOSED_SCALE
+        return fit if fit and is_near and _is_close(fit, y, precision_of(y).step, scale) else None
 
     def products(
         self, target: int, y: np.ndarray, allowed: np.ndarray, scale: float = 0.0
     ) -> Iterator[Candidate]:
         logs = logarithms(y)
-        if not (fit := stepwise(logs, self._logarithms, allowed, SCREEN_TERMS)):
+        if not (fit := stepwise(logs, self._logarithms, allowed, self._most)) or fit.scale > PROPOSED_SCALE:
             return
         exponents = np.rint(fit.coefficients).astype(int).tolist()
         step = precision_of(y).step / np.exp(medians(logs))

@@ -13,10 +13,12 @@ from polyideal._evidence.errors import ErrorModel
 from polyideal._evidence.likelihood import rough_noise
 from polyideal._evidence.residuals import Residuals
 from polyideal._fitting.estimate import Estimate, square_factor
+from polyideal._fitting.robust import robust_deviation
 from polyideal._relations.short.monomials import Monomial, columns_of, evaluate
 from polyideal._relations.short.sample import Sample
 
 _MOST_REFITS = 6  # each gains a digit or more where there is a law
+_SETTLED = 0.25  # deviations; a step that moves the residuals by less changes their noise by 3%
 _BIWEIGHT = 5.5  # deviations at which Tukey's weight reaches zero; Gaussian errors lose 3% of efficiency
 
 
@@ -171,13 +173,15 @@ class Fit:
         return replace(self, errors=rough_noise(self.residuals))
 
     def converged(self) -> Self:
-        """Refit the coefficients and the noise in turn, until the noise stops falling."""
+        """Refit the coefficients and the noise in turn, until the residuals stop moving."""
         fit = self
         for _ in range(_MOST_REFITS):
-            before, fit = fit, fit.stepped().with_noise()
-            if np.median(fit.deviations / before.deviations) > 0.95:
+            before, fit = fit, fit.stepped()
+            moves = (fit.residuals.values - before.residuals.values) / before.deviations
+            if robust_deviation(moves) < _SETTLED:
                 break
-        return fit.stepped()
+            fit = fit.with_noise()
+        return fit
 
     def estimate(self) -> Estimate:
         """The coefficients with their sandwich covariance."""

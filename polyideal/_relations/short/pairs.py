@@ -40,6 +40,7 @@ class PairScreen:
         self._screen, self._sample, self._target = screen, screen.sample, target
         self._allowed = sorted(allowed)
         self._linear = screen.fit(target, allowed)
+        self._closest = min((fit.scale for fit in screen.fits(target, allowed)), default=1.0)
         supports = [fit.support for fit in screen.fits(target, allowed)]
         self._chosen = list(dict.fromkeys(column for support in supports for column in support))
         leading = dict.fromkeys(column for support in supports for column in support[: _STRONGEST - 1])
@@ -50,6 +51,7 @@ class PairScreen:
         for target, features, values in self._problems():
             y = self._values([target], self._X)[:, 0]
             fit = stepwise(y, values, np.ones(len(features), dtype=bool), SCREEN_TERMS)
+            self._closest = min(self._closest, fit.scale if fit else 1.0)
             used = [target, *(features[place] for place in fit.support)] if fit else []
             if fit and self._beats_plain_sum(fit, used):
                 close = np.isin(np.arange(self._sample.count), self._rows[fit.close])
@@ -63,8 +65,10 @@ class PairScreen:
         yield (y,), features, values
         if self._sample.levels[self._target] <= 3:
             return
-        # A share such as a/(a + b) has an inverse that is a sum of ratios.
-        yield (y._replace(power=-1),), features, values
+        # A share such as a/(a + b) has an inverse that is a sum of ratios. The fits so far come close to any
+        # such quotient, so it is not sought where they all leave much.
+        if is_hopeful := self._closest < HOPEFUL_SCALE:
+            yield (y._replace(power=-1),), features, values
 
         # On a circle or another quadric, no column need go with another. Their squares do.
         square = (y._replace(centred=True),) * 2
@@ -74,7 +78,7 @@ class PairScreen:
         yield square, *self._prepared([*singles, *(_centred(*pair) for pair in dict.fromkeys(pairs))])
 
         # A ratio of two sums is linear in the columns and their products with the target.
-        for column in self._strongest[:2]:
+        for column in self._strongest[:2] if is_hopeful else ():
             singles = [(_Factor(other),) for other in [self._target, *self._shortlist]]
             products = [(y, _Factor(other)) for other in self._shortlist if other != column]
             yield (y, _Factor(column)), *self._prepared([*singles, *products])
