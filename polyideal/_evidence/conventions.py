@@ -87,6 +87,8 @@ CLEAR_GAIN = 3.0
 MAX_UNEXPLAINED = 0.7
 # Noisy data need this many distinct settings for each constant to put a form to the test.
 SETTINGS_PER_CONSTANT = 2.5
+# A curved law with a constant for each column can follow a function of them, which takes more to refute.
+SETTINGS_PER_BENDING_CONSTANT = 10
 # A constant whose standard error is a larger share of it may well be a quarter off.
 MAX_CONSTANT_ERROR = 0.12
 # With functions and more free numbers than this, an expression bends to almost any smooth curve.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyideal._algebra.expressions import Sum, variables
+from polyideal._algebra.expressions import Sum, polynomial_degree, variables
 from polyideal._algebra.printing import count_of
 from polyideal._evidence import conventions as limits
 from polyideal._evidence import patterns
@@ -136,12 +136,14 @@ class Judgement:
         yield from self.doubts_of_search(estimate, rivals)
         if self.expression and has_series_rival(self.errors, self.expression):
             yield doubt("series")
-        errors = self.errors
-        if (
-            errors.model.is_noisy
-            and errors.residuals.constants
-            and patterns.is_skewed(errors.scores[errors.holds])
-        ):
+        errors, count = self.errors, self.errors.residuals.constants
+        is_curved = (
+            self.expression and polynomial_degree(self.expression) != 1 and not errors.residuals.is_shape
+        )
+        is_bent = errors.model.is_noisy and is_curved and count >= errors.residuals.X.shape[1]
+        if is_bent and len(self.settings) < limits.SETTINGS_PER_BENDING_CONSTANT * count:
+            yield doubt("flexible")
+        if errors.model.is_noisy and count and patterns.is_skewed(errors.scores[errors.holds]):
             yield doubt("skew")
         if self._is_wide:
             yield doubt("scatter")

@@ -25,7 +25,7 @@ from polyideal._evidence.conventions import (
 )
 from polyideal._evidence.errors import ErrorModel
 from polyideal._evidence.patterns import has_gap, repeated_values
-from polyideal._evidence.precision import FLOAT_DIGITS
+from polyideal._evidence.precision import half_steps
 from polyideal._evidence.residuals import TINY, Residuals
 from polyideal._evidence.settings import distinct_rows
 from polyideal._fitting.robust import MEDIAN_SIZE
@@ -158,7 +158,12 @@ def fit_rounding(residuals: Residuals) -> ErrorFit | None:
     is_unrounded = best.model.kind == "exact" or best.model is residuals.arithmetic
     if is_unrounded and best.strays.mean() < SLIP_SHARE:
         return best
-    return min([best, *(_mixed(best, wider) for wider in fits)], key=lambda fit: fit.length)
+    while True:
+        covered = np.count_nonzero(best.chances)
+        wider = [_mixed(best, wide) for wide in fits if np.count_nonzero(wide.chances) > covered]
+        if (mixture := min([best, *wider], key=lambda fit: fit.length)) is best:
+            return best
+        best = mixture
 
 
 def _mixed(narrow: ErrorFit, wide: ErrorFit) -> ErrorFit:
@@ -176,8 +181,9 @@ def _roundings(residuals: Residuals) -> Iterator[tuple[ErrorModel, np.ndarray, f
     models += [(precision.rounded(column), 1 + naming) for column in np.eye(width, dtype=bool)]
     models += [(precision.rounded(decimal), 2 + naming), (precision, 2 + naming)] * (width > 1)
     # Digits may have been cut off. That leaves tenths or hundredths, and never halves or quarters.
-    is_cut = np.isin(precision.steps, [float(f"1e-{place}") for place in range(1, FLOAT_DIGITS)])
-    models.append((replace(precision, steps=2 * precision.steps * is_cut), 4 + naming))
+    usual = 2 * np.sort(half_steps(X, precision.steps, precision.digits), axis=0)[len(X) // 2]
+    is_cut = (usual > 0) & (usual < 1) & np.isclose(np.log10(usual + TINY), np.rint(np.log10(usual + TINY)))
+    models.append((replace(precision, steps=2 * usual * is_cut), 4 + naming))
     yield from ((model, model.rounding(X), price) for model, price in models)
     # Some rows may have been written with fewer decimals. Far more cells then end in zeros than by chance.
     steps, bounds = precision.steps.copy(), precision.rounded(decimal).rounding(X)

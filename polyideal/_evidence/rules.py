@@ -14,6 +14,7 @@ from polyideal._evidence import conventions as limits
 from polyideal._evidence.baseline import cell_chances
 from polyideal._evidence.errors import ErrorModel
 from polyideal._evidence.residuals import Residuals
+from polyideal._evidence.series import series_degree, series_loss
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,14 +24,17 @@ class Support:
     target: int | None  # None if the law gives no column
     columns: frozenset[int]  # the numeric ones that it needs
     cells: np.ndarray  # of the target
-    deviations: np.ndarray  # of the target, given the law and the rest of the row
+    inputs: np.ndarray  # the cells of its other columns
+    misses: np.ndarray  # by how much the law misses the target
+    deviations: np.ndarray  # of those misses, under its errors
     holds: np.ndarray
     broken: np.ndarray  # a row that lacks a cell, or is outside the law's condition, is in neither mask
     errors: ErrorModel
     price: float
     doubtful: bool
     fitted: int  # how many of its numbers are not round
-    freedom: float  # with so many fitted numbers its form bends to any smooth trend; infinite for a line
+    chosen: int  # how many are not plain either, as 4.26 is
+    is_curved: bool
     is_smooth: bool  # whether all its computed columns are smooth functions
     is_conditional: bool = False
 
@@ -59,9 +63,19 @@ class Support:
         return (
             self.share >= 1 - limits.SLIP_SHARE
             and not self.doubtful
-            and not (self.is_smooth and self.fitted >= self.freedom)
+            and not (self.is_smooth and self._may_approximate)
             and (is_inherited or not self.errors.is_noisy)
         )
+
+    @property
+    def _may_approximate(self) -> bool:
+        """Whether its numbers may have bent it to a curve that a series with two more follows as well."""
+        rows = self.holds & (self.deviations > 0) & np.isfinite(self.inputs).all(axis=1)
+        if self.chosen < 2 or self.errors.kind == "exact" or not rows.any():
+            return False
+        weights, degree = 1 / self.deviations[rows], series_degree(self.inputs.shape[1], self.chosen + 2)
+        loss = series_loss(self.inputs[rows], self.cells[rows], weights, self.misses[rows] * weights, degree)
+        return bool(loss < limits.ROUNDING_LOSS + limits.RIVAL_MARGIN / rows.sum())
 
     def suits(self, rows: np.ndarray) -> bool:
         """Whether nearly all of these rows obey it."""
@@ -77,7 +91,7 @@ class Support:
         is_exact = not self.errors.is_noisy or np.median(self._widths[self.holds & rows]) <= 2
         return (
             not self.doubtful
-            and self.fitted < self.freedom
+            and not (self.is_curved and self.fitted >= len(self.columns))
             and self.suits(rows)
             and (is_exact or all(each.errors.is_noisy for each in siblings))
         )
@@ -106,17 +120,21 @@ class Support:
         return np.nan_to_num(np.sqrt(12) * self.deviations / self._steps, nan=np.inf).clip(1, 1e100)
 
 
-def outdoes(account: Sequence[Support], rival: Sequence[Support]) -> bool:
+def outdoes(account: Sequence[Support], rival: Sequence[Support], *, by_exceptions: bool = False) -> bool:
     """Whether one law, or the cases of one column, describe it better than the rival does.
 
-    The shorter description wins. Where the rows cannot tell, one without doubts or fitted numbers does.
+    The shorter description wins. A small difference on each row that both describe is no evidence, unless
+    the account is to win `by_exceptions`: then each row counts that only one of them fits. Where the rows
+    cannot tell, the one without doubts, fitted numbers or noise wins.
     """
-    gains, shared = (
-        sum(each.savings for each in account) - sum(each.savings for each in rival),
-        np.any([each.holds for each in account], axis=0) & np.any([each.holds for each in rival], axis=0),
+    gains = sum(each.savings for each in account) - sum(each.savings for each in rival)
+    described = (
+        np.any([each.holds if by_exceptions else each.holds | each.broken for each in laws], axis=0)
+        for laws in (account, rival)
     )
-    closer, slack = np.sum(gains * shared), limits.ROUNDING_LOSS * shared.sum()
-    gain = np.sum(gains) - np.clip(closer, -slack, slack)
+    shared = next(described) & next(described)
+    slack = limits.ROUNDING_LOSS * shared.sum()
+    gain = np.sum(gains) - np.clip(np.sum(gains * shared), -slack, slack)
     own, other = (
         max((each.doubtful, each.fitted > 0, each.errors.is_noisy) for each in laws)
         for laws in (account, rival)
@@ -129,8 +147,8 @@ def outdoes(account: Sequence[Support], rival: Sequence[Support]) -> bool:
 
 def mends(account: Sequence[Support], law: Support) -> bool:
     """Whether it explains the rows that break a law. One that explains only a few mimics their true cause."""
-    broken = sum(each.broken.sum() for each in account)
-    return bool(broken < limits.UNMENDED_SHARE * law.broken.sum()) and outdoes(account, [law])
+    is_whole = sum(each.broken.sum() for each in account) < limits.UNMENDED_SHARE * law.broken.sum()
+    return bool(is_whole) and outdoes(account, [law], by_exceptions=True)
 
 
 def gives_way(law: Support, account: Sequence[Support]) -> bool:

@@ -24,8 +24,8 @@ def has_series_rival(errors: ErrorFit, expression: Sum) -> bool:
     # Where its columns recur in many terms, these make up for each other, and some plain numbers always fit.
     is_rigid = len(expression.terms) <= (width + 1 if has_plain_numbers(expression) else 2)
     length = 2 if is_rigid else len(expression.terms) + 1
-    degree = next(each for each in range(1, length + 1) if term_count(width - 1, each) >= length)
-    if (is_rigid and not errors.model.is_noisy) or term_count(width - 1, degree) > _MOST_TERMS:
+    degree = series_degree(width - 1, length)
+    if is_rigid and not errors.model.is_noisy:
         return False
     for place in range(width):
         own = [term for term in terms or () if term[place]]
@@ -38,14 +38,26 @@ def has_series_rival(errors: ErrorFit, expression: Sum) -> bool:
 def _fits_as_well(errors: ErrorFit, place: int, degree: int, leeway: float) -> bool:
     """Whether the column at `place`, as a polynomial in the others, loses at most `leeway` nats a row."""
     rows, residuals = errors.holds, errors.residuals
-    X = residuals.X[rows] - residuals.X[rows].mean(axis=0)
-    others = np.delete(X / (np.abs(X).max(axis=0) + 1e-300), place, axis=1)
-    exponents = [term for each in range(degree + 1) for term in monomials(others.shape[1], each)]
-    weights = residuals.gradients[rows, place] / errors.deviations[rows]
+    X, weights = residuals.X[rows], residuals.gradients[rows, place] / errors.deviations[rows]
+    loss = series_loss(np.delete(X, place, axis=1), X[:, place], weights, errors.scores[rows], degree)
+    return bool(loss < leeway + RIVAL_MARGIN / rows.sum())
+
+
+def series_degree(columns: int, length: int) -> int:
+    """The least degree at which a series in so many columns has so many terms."""
+    return next(each for each in range(1, length + 1) if term_count(columns, each) >= length)
+
+
+def series_loss(X: np.ndarray, y: np.ndarray, weights: np.ndarray, scores: np.ndarray, degree: int) -> float:
+    """The nats a row by which a series for `y` does worse than a law whose weighted misses are `scores`."""
+    if term_count(X.shape[1], degree) > _MOST_TERMS:
+        return np.inf
+    X = X - X.mean(axis=0)
+    X /= np.abs(X).max(axis=0) + 1e-300
+    exponents = [term for each in range(degree + 1) for term in monomials(X.shape[1], each)]
     series, own = (
-        np.prod(others[:, None] ** np.array(exponents), axis=2) * weights[:, None],
-        X[:, place] * weights,
+        np.prod(X[:, None] ** np.array(exponents), axis=2) * weights[:, None],
+        (y - y.mean()) * weights,
     )
     squares = np.sum((own - series @ np.linalg.lstsq(series, own)[0]) ** 2)
-    loss = np.log((squares + 1e-300) / (np.sum(errors.scores[rows] ** 2) + 1e-300)) / 2
-    return bool(loss < leeway + RIVAL_MARGIN / rows.sum())
+    return float(np.log((squares + 1e-300) / (scores @ scores + 1e-300)) / 2)

@@ -261,7 +261,7 @@ def _law_on(
 
 
 def _better_on(rows: np.ndarray, law: TestedLaw, other: TestedLaw) -> TestedLaw:
-    return other if outdoes([other.support.on(rows)], [law.support.on(rows)]) else law
+    return other if outdoes([other.support.on(rows)], [law.support.on(rows)], by_exceptions=True) else law
 
 
 def _with_fixed_charges(sample: RuleSample, target: int, rows: np.ndarray, law: TestedLaw) -> TestedLaw:

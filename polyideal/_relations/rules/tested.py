@@ -8,6 +8,7 @@ import numpy as np
 from polyideal._algebra.expression_printing import factored
 from polyideal._algebra.expressions import Sum, constants, polynomial, reduced
 from polyideal._algebra.terms import raised
+from polyideal._evidence.prior import is_plain
 from polyideal._evidence.rules import Support, outdoes
 from polyideal._relations.measure import on_rows
 from polyideal._results.law import Law
@@ -26,29 +27,30 @@ class TestedLaw:
     @classmethod
     def on_rows(cls, X: np.ndarray, law: Law, computed: Sequence[Computed], price: float) -> "TestedLaw":
         """`X` has the computed columns too."""
-        complete, cells, _, gradients, obeying = on_rows(law, X)
+        complete, cells, values, gradients, obeying = on_rows(law, X)
         target = law._positions[0] if law._solved_for is None else law._solved_for
-        holds, deviations = complete.copy(), np.full(len(X), np.nan)
-        holds[complete] = obeying
+        holds, (misses, deviations) = complete.copy(), np.full((2, len(X)), np.nan)
         slopes = np.abs(gradients[:, law._positions.index(target)])
+        holds[complete], misses[complete] = obeying, values / slopes
         deviations[complete] = law._equation.error.residual_deviations(cells, gradients) / slopes
         own = frozenset(position for position in law._positions if position < X.shape[1] - len(computed))
         columns = own.union(*(each.positions for each in computed))
-        formulas = [each.arguments[0] for each in computed if each.kind == "formula"]
-        inner = sum(float(f"{c:.3g}") != c for formula in formulas for c in constants(formula))
+        inner = [c for each in computed if each.kind in SMOOTH for c in constants(each.arguments[0])]
         support = Support(
             law._solved_for,
             columns,
-            X[:, target],
-            deviations,
-            holds,
-            complete & ~holds,
-            law._error,
-            price,
-            law.doubtful,
-            fitted=law._rounded.rationals.count(None) + inner,
-            # A formula has beaten its rivals already, which earns it a further number.
-            freedom=len(columns) + bool(formulas) if law._degree > 1 or computed else np.inf,
+            cells=X[:, target],
+            inputs=X[:, sorted(columns - {target})],
+            misses=misses,
+            deviations=deviations,
+            holds=holds,
+            broken=complete & ~holds,
+            errors=law._error,
+            price=price,
+            doubtful=law.doubtful,
+            fitted=law._rounded.rationals.count(None) + sum(float(f"{c:.3g}") != c for c in inner),
+            chosen=sum(not is_plain(each) for each in (*law._rounded.rationals, *inner)),
+            is_curved=law._degree > 1 or bool(computed),
             is_smooth=all(each.kind in SMOOTH for each in computed),
         )
         return cls(law, tuple(computed), support)

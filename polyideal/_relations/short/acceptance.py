@@ -77,7 +77,7 @@ def accepted_law(fit: Fit, naming: float = 0.0) -> ShortLaw | None:
     fit, judgement = _judged(shorter, naming)
     if not judgement.is_law or not fit.holds.any():
         return None
-    doubts = tuple(judgement.doubts_of_law(estimate=fit.fitted_constants()))
+    doubts = tuple(dict.fromkeys(judgement.doubts_of_law(estimate=fit.fitted_constants())))
     return ShortLaw(fit, likely_derived(fit), judgement.price, doubts, judgement.inflation)
 
 
