@@ -60,4 +60,4 @@ def series_loss(X: np.ndarray, y: np.ndarray, weights: np.ndarray, scores: np.nd
         (y - y.mean()) * weights,
     )
     squares = np.sum((own - series @ np.linalg.lstsq(series, own)[0]) ** 2)
-    return float(np.log((squares + 1e-300) / (scores @ scores + 1e-300)) / 2)
+    return float((np.log(squares + 1e-300) - np.log(scores @ scores + 1e-300)) / 2)

@@ -80,7 +80,9 @@ class TestedLaw:
 
     def on(self, where: Computed, rows: np.ndarray) -> "TestedLaw":
         """Under a condition, which is true on the rows of this mask."""
-        support = replace(self.support.on(rows), columns=self.support.columns | where.positions)
+        names = self.law._columns.names
+        needed = {names.index(name) for name in where.columns(names) if name in names}
+        support = replace(self.support.on(rows), columns=self.support.columns | needed)
         return replace(self, where=where, support=support)
 
 
