@@ -7,7 +7,7 @@ that a search tries. The full border holds every product of a term and a variabl
 from collections import defaultdict
 from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 
-from polyideal._algebra.terms import Term, Word, from_word, raised, to_word
+from polyideal._algebra.terms import Term, Word, from_word, parents, raised, to_word
 from polyideal._checks import check_integer
 
 
@@ -54,16 +54,28 @@ def corners_above(word: Word, inside: Container[Word], variables: int) -> Iterat
 def corners(terms: Sequence[Term]) -> set[Term]:
     """The monomials outside `terms` whose proper divisors are all in `terms`."""
     variables, given = len(terms[0]), set(map(to_word, terms))
-    reached: set[Word] = set()
-    pending: list[Word] = [()]
+    layer: set[Word] = {()}
     found = set()
-    while pending:
-        word = pending.pop()
-        if word in given:
-            reached.add(word)
-            pending += corners_above(word, reached, variables)
-        else:
-            found.add(from_word(word, variables))
+    while layer:
+        found |= layer - given
+        layer = set(successors(layer & given, variables))
+    return {from_word(word, variables) for word in found}
+
+
+def standard_terms(leading: Iterable[Term], variables: int, degree: int) -> list[Term]:
+    """The terms up to `degree` that none of `leading` divides, ascending in grlex."""
+    excluded = set(map(to_word, leading))
+    layers: list[list[Word]] = [[] if () in excluded else [()]]
+    for _ in range(degree):
+        layers.append(sorted(set(successors(layers[-1], variables)) - excluded, reverse=True))
+    return [from_word(word, variables) for layer in layers for word in layer]
+
+
+def with_divisors(terms: Iterable[Term]) -> set[Term]:
+    found, new = set(), set(terms)
+    while new:
+        found |= new
+        new = {parent for term in new for parent in parents(term)} - found
     return found
 
 

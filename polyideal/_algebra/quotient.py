@@ -45,13 +45,6 @@ class Quotient:
             for variable, parent in self.parents_inside(term):
                 self.matrices[variable, :, parent] = form
 
-    def border_basis(self) -> list[dict[Term, Any]]:
-        """Each term of the full border less its normal form."""
-        return [
-            {term: self._one, **{t: -value for t, value in zip(self.inside, form, strict=True) if value != 0}}
-            for term, form in self.forms.items()
-        ]
-
     def parents_inside(self, term: Term) -> list[tuple[int, int]]:
         """Each variable that leaves a term of O when it is divided out, with the place of that term."""
         pairs = ((variable, raised(term, variable, -1)) for variable, power in enumerate(term) if power)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import gc
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
@@ -66,38 +66,32 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def to_poly(polynomial: Coefficients, names: Sequence[str], *, exact: bool = False) -> sympy.Poly:
-    """A polynomial over the reals, or over the rationals if `exact`."""
-    return words_to_poly(((to_word(term), value) for term, value in polynomial.items()), names, exact=exact)
-
-
-def words_to_poly(
-    terms: Iterable[tuple[Word, float | Fraction]], names: Sequence[str], *, exact: bool = False
+def to_poly(
+    polynomial: Coefficients | Sequence[tuple[Word, Any]], names: Sequence[str], *, exact: bool = False
 ) -> sympy.Poly:
-    """As `to_poly`, for pairs of a word and its coefficient."""
+    """A polynomial over the reals, or over the rationals if `exact`. It may be given as pairs with words."""
     import sympy
-    from mpmath.libmp import from_float
     from sympy.polys.polyclasses import DMP
 
-    domain, variables = sympy.QQ if exact else sympy.RR, len(names)
+    if (variables := len(names)) > sys.getrecursionlimit() - _SPARE_FRAMES:
+        raise ValueError(
+            f"SymPy nests one list per variable, and {variables} are more than Python's recursion limit "
+            "allows; raise it with sys.setrecursionlimit, or print or evaluate the result instead."
+        )
+    if isinstance(polynomial, Mapping):
+        polynomial = [(to_word(term), value) for term, value in polynomial.items()]
+    domain = sympy.QQ if exact else sympy.RR
     zeros: list[Any] = [domain.zero, []]  # by the number of variables left
     while len(zeros) <= variables:
         zeros.append([zeros[-1]])
 
-    to_real = sympy.RR.one.context.make_mpf
-
     # A tree with one branch per letter. The key -1 holds the coefficient of the word that ends there.
     root: dict[int, Any] = {}
-    for word, value in terms:
-        if value:
-            node = root
-            for letter in word:
-                node = node.setdefault(letter, {})
-            if isinstance(value, float) and not exact:
-                node[-1] = to_real(from_float(value))
-            else:
-                top, bottom = value.as_integer_ratio()
-                node[-1] = domain(top) / bottom
+    for word, value in (pair for pair in polynomial if pair[1]):
+        node, (top, bottom) = root, value.as_integer_ratio()
+        for letter in word:
+            node = node.setdefault(letter, {})
+        node[-1] = domain(value) if isinstance(value, float) and not exact else domain(top) / bottom
 
     def dense(node: dict[int, Any], first: int) -> Any:
         """SymPy's form in the variables from `first` on: one list per variable, highest power first.
@@ -105,7 +99,7 @@ def words_to_poly(
         SymPy's own conversion takes time in the square of the number of variables.
         """
         form, level = node.pop(-1, None), variables
-        for variable in sorted(node, reverse=True) if node else ():
+        for variable in sorted(node, reverse=True):
             zero = zeros[variables - variable - 1]
             for _ in range(0 if form is None else level - variable - 1):
                 form = [form]
@@ -114,11 +108,6 @@ def words_to_poly(
             form = [form]
         return form
 
-    if variables > sys.getrecursionlimit() - _SPARE_FRAMES:
-        raise ValueError(
-            f"SymPy nests one list per variable, and {variables} are more than Python's recursion limit "
-            "allows; raise it with sys.setrecursionlimit, or print or evaluate the result instead."
-        )
     return sympy.Poly.new(DMP(dense(root, 0) if root else zeros[-1], domain, variables - 1), *symbols(names))
 
 

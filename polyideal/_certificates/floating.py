@@ -118,8 +118,7 @@ def _monic(upper: np.ndarray, j: int, rules: Rules, level: Level) -> Margin:
     """The margin of term j among monic polynomials. A solver proposes a point, which is measured here."""
     block = upper[: j + 1, : j + 1]
     A, y, norms = block[:, :-1], block[:, -1], np.linalg.norm(block, axis=0)
-    columns = A[:-1].T.copy()
-    problem = ReducedProblem(columns, y[:-1].copy(), abs(y[-1]), columns @ columns.T)
+    problem = ReducedProblem(A[:-1].T.copy(), y[:-1].copy(), abs(y[-1]))
     x = rules.exact_solver()._solve(problem, None).coefficients
     if math.isinf(rules.radius):
         bound, size = abs(y[-1]), norms[-1] + np.abs(x) @ norms[:-1]

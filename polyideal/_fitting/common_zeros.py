@@ -4,16 +4,16 @@ Multiplying by a variable is a linear map on the polynomials with terms in O. If
 point, these maps commute, and their joint eigenvalues are the coordinates of the points.
 """
 
-from typing import NamedTuple
+import warnings
 
 import numpy as np
 from scipy import linalg
 
 from polyideal._algebra.border import full_border
 from polyideal._algebra.quotient import commutator_size
-from polyideal._algebra.scaling import Scaling
+from polyideal._algebra.scaling import ROUNDING, Scaling
 from polyideal._data.points import Points
-from polyideal._terms.gradients import Gradients
+from polyideal._oracles.problem import SOLVER_ERROR
 from polyideal._terms.polynomials import Polynomials
 from polyideal._terms.term_table import term_matrix
 
@@ -23,12 +23,7 @@ _MOMENT_ROWS = 4096
 # cannot tell those apart.
 _LINEAR_FORMS = 16
 _NEWTON_STEPS = 5
-
-
-class Zeros(NamedTuple):
-    points: np.ndarray  # in the user's units
-    shares: np.ndarray  # of the data, for each point
-    commutator: float  # of the matrices
+_SLACK = 1.5  # times psi: a generator that vanishes on the points may do so less well at their centres
 
 
 def moment_matrices(points: Points, inside: np.ndarray, scaling: Scaling) -> np.ndarray | None:
@@ -51,41 +46,43 @@ def moment_matrices(points: Points, inside: np.ndarray, scaling: Scaling) -> np.
     return np.array([(basis.T * column) @ basis for column in scaling.apply(sample).T])
 
 
-def zeros_of_moments(moments: np.ndarray, scaling: Scaling, least_share: float) -> Zeros:
-    """The nodes of the Gauss quadrature of the data. A node with less than `least_share` stands for noise."""
-
-    def diagonalize(weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-        _, vectors = np.linalg.eigh(np.tensordot(weights, moments, 1))
-        rotated, shares = vectors.T @ moments @ vectors, vectors[0] ** 2
-        nodes = np.diagonal(rotated, axis1=1, axis2=2).T
-        off_diagonal = np.sum((rotated * (1 - np.eye(len(shares)))) ** 2, axis=(0, 1))
-        return float(off_diagonal @ shares), nodes, shares
-
-    squares, nodes, shares = min(map(diagonalize, _linear_forms(len(moments))), key=lambda each: each[0])
-    kept = shares >= min(least_share, shares.max())
-    return Zeros(nodes[kept] * scaling.scale + scaling.shift, shares[kept], squares**0.5)
-
-
-def zeros_of_generators(matrices: np.ndarray, polynomials: Polynomials) -> Zeros:
-    """The same from the generators alone. Their multiplication matrices are in scaled coordinates.
+def common_zeros(
+    matrices: np.ndarray, polynomials: Polynomials, psi: float, *, are_moments: bool
+) -> np.ndarray:
+    """The sorted points in the user's units, from multiplication matrices in scaled coordinates.
 
     Commuting matrices are all triangular in the Schur basis of a random combination of them, with the points
-    on their diagonals. Gauss-Newton steps then remove most of the error that comes from not quite commuting.
+    on their diagonals. Moment matrices give the nodes of the data's Gauss quadrature, each with a share of
+    the data. One with less than psi^2 stands for noise. The generators' own matrices do not quite commute,
+    and Gauss-Newton steps remove most of that error.
     """
-    scaling, candidates = polynomials.scaling, []
-    for weights in _linear_forms(len(matrices)):
-        _, vectors = linalg.schur(np.tensordot(weights, matrices, 1))
-        candidates.append(np.sum(vectors * (matrices @ vectors), axis=1).T * scaling.scale + scaling.shift)
-    points = min(candidates, key=lambda points: np.linalg.norm(polynomials.values(points)))
+    scaling, size = polynomials.scaling, matrices.shape[1]
 
-    gradients = Gradients(polynomials)
-    for _ in range(_NEWTON_STEPS):
-        values, jacobians = gradients.at(points)
+    def triangularize(weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        vectors = linalg.schur(np.tensordot(weights, matrices, 1))[1]
+        rotated, shares = vectors.T @ matrices @ vectors, vectors[0] ** 2
+        points = np.diagonal(rotated, axis1=1, axis2=2).T * scaling.scale + scaling.shift
+        if not are_moments:
+            return float(np.linalg.norm(polynomials.values(points))), points, np.full(size, 1 / size)
+        return float(np.sum((rotated * (1 - np.eye(size))) ** 2 * shares) ** 0.5), points, shares
+
+    forms = np.random.default_rng(0).normal(size=(_LINEAR_FORMS, len(matrices)))
+    commutator, points, shares = min(map(triangularize, forms), key=lambda each: each[0])
+    points, shares = (each[shares >= min(psi**2, shares.max())] for each in (points, shares))
+    for _ in range(0 if are_moments else _NEWTON_STEPS):
+        values, jacobians = polynomials.at(points)
         moved = points - (np.linalg.pinv(jacobians) @ values[..., None])[..., 0] * scaling.scale
         better = np.linalg.norm(polynomials.values(moved), axis=1) < np.linalg.norm(values, axis=1)
         points = np.where(better[:, None], moved, points)
-    return Zeros(points, np.full(len(points), 1 / len(points)), commutator_size(matrices))
-
-
-def _linear_forms(variables: int) -> np.ndarray:
-    return np.random.default_rng(0).normal(size=(_LINEAR_FORMS, variables))
+    commutator = commutator if are_moments else commutator_size(matrices)
+    miss = np.sqrt(shares @ polynomials.values(points) ** 2).max()
+    level = max(psi, SOLVER_ERROR, ROUNDING * abs(polynomials.coefficients).sum(axis=1).max())
+    if max(miss, commutator) > _SLACK * level:
+        message = (
+            f"The generators have no {len(points)} common zeros to within psi = {psi:g}: their rmse at these "
+            f"points reaches {miss:.2g}, and the matrices commute to {commutator:.2g}. The data may not lie "
+            "in tight clusters, or psi may not suit them."
+        )
+        warnings.warn(message, stacklevel=4)
+    # Coordinates that are equal but for rounding must not decide the order of the rows.
+    return points[np.lexsort(scaling.apply(points).round(8).T[::-1])]

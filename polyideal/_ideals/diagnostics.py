@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.linalg import blas
 
 from polyideal._algebra.printing import count_of, format_term
 from polyideal._algebra.scaling import ROUNDING
@@ -10,7 +11,6 @@ from polyideal._algebra.terms import parents, quotient
 from polyideal._checks import ConvergenceWarning
 from polyideal._ideals.panel_solver import PanelSolver
 from polyideal._oracles.interpolation import INTERPOLATION
-from polyideal._oracles.sweep import solve_lower
 from polyideal._results.approximate_ideal import ApproximateIdeal
 
 _NEGLIGIBLE = 1e-10  # an rmse that needs no warning, even where psi is smaller still
@@ -52,10 +52,9 @@ def _first_decided_by_rounding(ideal: ApproximateIdeal, solver: PanelSolver) -> 
     """
     if ideal.psi or solver.rules.name == INTERPOLATION:
         return None
-    factor = solver.factor
     with np.errstate(all="ignore"):
-        inverse = solve_lower(factor.lower, np.eye(len(factor.lower)))
-        losses = 1 / (np.abs(inverse) @ np.sqrt(factor.gram.diagonal()))
+        inverse = blas.dtrsm(1.0, solver.lower, np.eye(len(solver.lower)), lower=True)
+        losses = 1 / (np.abs(inverse) @ np.linalg.norm(solver.lower, axis=1))
     # A term that depends on the others is in O only because of the ball, and says nothing about rounding.
     relative = {
         term: loss for term, loss in zip(ideal.order_ideal, losses, strict=True) if loss > ROUNDING / 4

@@ -11,7 +11,7 @@ from polyideal._oracles.convex import Cvxpy
 from polyideal._oracles.frank_wolfe import FrankWolfe
 from polyideal._oracles.problem import ReducedProblem
 from polyideal._oracles.protocol import Oracle, Solution
-from polyideal._oracles.validation import Rules, call_solve, is_admissible, resolve
+from polyideal._oracles.validation import Rules, call_solve, resolve
 from polyideal._results.comparison import AGREES, FAULT, GENERATOR, ORDER_IDEAL, UNDECIDED, Decision
 
 REFERENCE = "frank-wolfe"
@@ -83,7 +83,7 @@ def _solve_and_measure(oracle: Oracle, rules: Rules, problem: ReducedProblem, ps
     vanishes = loss <= problem.threshold(level, x, leading, rules.radius)
     decision = GENERATOR if vanishes else ORDER_IDEAL if solution.lower_bound > level else UNDECIDED
     error = _TOLERANCE * loss + problem.threshold(0.0, x, leading, rules.radius)
-    return _Measured(solution, loss, error, decision, is_admissible(solution, problem, rules))
+    return _Measured(solution, loss, error, decision, rules.admit(solution, problem))
 
 
 def _is_tie(optimum: _Measured, psi: float) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 
 from polyideal._algebra.orders import TermOrder, resolve_order
 from polyideal._algebra.scaling import SCALES, Scaling
+from polyideal._algebra.terms import Word
 from polyideal._checks import check_choice, check_integer, check_number
 from polyideal._data.distinct import distinct_points
 from polyideal._data.inputs import read_points
@@ -16,8 +17,7 @@ from polyideal._data.points import ArrayPoints
 from polyideal._fitting.common_zeros import MOST_TERMS, moment_matrices
 from polyideal._ideals.columns import offset_warning, rank_variables
 from polyideal._ideals.diagnostics import convergence_warnings, false_ending
-from polyideal._ideals.generators import Generators
-from polyideal._ideals.order_ideal import OrderIdeal, ascending
+from polyideal._ideals.order_ideal import OrderIdeal, ascending, exponents_of
 from polyideal._ideals.panel_solver import PanelSolver
 from polyideal._oracles.interpolation import INTERPOLATION, Interpolation
 from polyideal._oracles.protocol import Oracle
@@ -26,24 +26,24 @@ from polyideal._progress import Progress
 from polyideal._results.approximate_ideal import ApproximateIdeal
 from polyideal._results.ideal import Ideal
 from polyideal._results.steps import Step, Steps
+from polyideal._terms.polynomials import Polynomials
 
 MAX_TERMS = 20_000
 
 
-def run_template(inside: OrderIdeal, order: TermOrder, oracle: PanelSolver) -> Generators:
-    """Grow the order ideal `inside`, which starts as {1}, and return the generators."""
-    generators = Generators()
+def run_template(inside: OrderIdeal, order: TermOrder, oracle: PanelSolver) -> list[Word]:
+    """Grow the order ideal `inside`, which starts as {1}, and return the generators' leading terms."""
+    leading = []
     # For each degree in turn, take the border terms in ascending order.
     while border := inside.next_border():
         border = ascending(border, order, len(oracle.points.names))
         # The oracle looks for a vanishing polynomial with this leading term, whose other terms are in O.
-        for term, polynomial in oracle.solve(inside, border):
-            if polynomial is not None:
-                generators.add(term, polynomial)
+        for term, vanishes in oracle.solve(inside, border):
+            if vanishes:
+                leading.append(term)  # the oracle keeps the polynomial, as a generator
             else:
-                # The term joins O at once, so the next term of the same degree may use it.
-                inside.add(term)
-    return generators
+                inside.add(term)  # at once, so that the next term of the same degree may use it
+    return leading
 
 
 def vanishing_ideal(
@@ -131,13 +131,16 @@ def fit_ideal(
         inside = OrderIdeal(weights, max_degree, max_terms)
         steps: list[Step] | None = [] if trace else None
         solver = PanelSolver(points, scaling, oracle, rules, psi or scaling.rounding(high > low), bar, steps)
-        polynomials, leading_places, rmse = run_template(inside, term_order, solver).finish(inside, scaling)
+        leading = run_template(inside, term_order, solver)
+        coefficients, places, rmse = solver.generators()
+        exponents = np.empty((len(places), len(weights)), np.int16)
+        exponents[places] = exponents_of([*inside.places, *leading], len(weights))
         return ApproximateIdeal(
             _columns=points.columns,
             _order=term_order,
-            _polynomials=polynomials,
-            _inside=np.delete(np.arange(len(polynomials.exponents)), leading_places),
-            _leading=leading_places,
+            _polynomials=Polynomials(exponents, coefficients, scaling),
+            _inside=places[: len(inside)],
+            _leading=places[len(inside) :],
             _rmse=rmse,
             psi=psi,
             _rules=rules,
@@ -155,10 +158,8 @@ def fit_ideal(
             if ending and few and may_interpolate:
                 ideal, solver = fit(Interpolation(distinct, scaling), rules._replace(name=INTERPOLATION))
                 ending = false_ending(ideal, solver, len(distinct))
-            ideal, sample = (
-                replace(ideal, _ended_by=ending),
-                ArrayPoints(distinct, points.columns) if few else points,
-            )
+            ideal = replace(ideal, _ended_by=ending)
+            sample = ArrayPoints(distinct, points.columns) if few else points
     # Only `Ideal.points` needs the moments, and the estimators, which pass a `Scaling`, never call it.
     if ideal.stop_reason == "border_exhausted" and not isinstance(scale, Scaling):
         inside = ideal._polynomials.exponents[ideal._inside]

@@ -1,29 +1,26 @@
 """What the built-in oracles share."""
 
 import math
-from abc import ABC, abstractmethod
 from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import blas
 
 from polyideal._algebra.scaling import ROUNDING
 from polyideal._checks import check_number
-from polyideal._oracles.problem import ReducedProblem
+from polyideal._oracles.panel import Panel, PanelSolutions
+from polyideal._oracles.problem import SOLVER_ERROR, ReducedProblem
 from polyideal._oracles.protocol import Solution, with_one_iterate
 
 DEFAULT_RADIUS = 1000.0
 BALL_SLACK = 1e-12  # relative excess of the L1 norm that counts as rounding
-# A term may be rounding noise if it is below one of these shares of its polynomial's size. They are tried in
-# turn, since poor conditioning magnifies the noise.
-_NOISE_SHARES = (1e-6, 1e-9, 1e-12)
-_INVISIBLE = 1e-9  # of the loss; a smaller term changes the mean square by under 1e-18 of itself
-_EXACT = 1e-9  # a loss below this share of the size marks an exact relation
+# A term of an exact relation may be rounding noise if it is below one of these shares of the polynomial's
+# size. They are tried in turn, since poor conditioning magnifies the noise. Other polynomials get the last.
+_NOISE_SHARES = (math.sqrt(BALL_SLACK), SOLVER_ERROR, BALL_SLACK)
 
 
-class ReducedOracle(ABC):
+class ReducedOracle:
     """A built-in oracle. Its `solve` makes a `ReducedProblem` of `A` and `y`, and `_solve` solves it."""
 
     normalization: ClassVar[str] = "monic"
@@ -34,26 +31,27 @@ class ReducedOracle(ABC):
         solution = self._solve(ReducedProblem.of(A, y), None if psi is None else check_number("psi", psi))
         return with_one_iterate(solution) if trace else solution
 
-    @abstractmethod
-    def _solve(self, problem: ReducedProblem, psi: float | None) -> Solution: ...
+    def _solve(self, problem: ReducedProblem, psi: float | None) -> Solution:
+        x, leading = self._optimum(problem, np.arange(len(problem)))
+        loss = problem.loss(x, leading)
+        return self._without_noise(problem, Solution(x, loss, loss, leading_coefficient=leading), psi)
 
-    def _refit(self, problem: ReducedProblem, keep: np.ndarray) -> tuple[np.ndarray, float]:
+    def _optimum(self, problem: ReducedProblem, keep: np.ndarray) -> tuple[np.ndarray, float]:
         """The coefficients and leading coefficient of the optimum on the columns `keep`, with no ball."""
-        return (least_squares(problem.restricted(keep)) if len(keep) else np.zeros(0)), 1.0
+        return (problem.restricted(keep).least_squares() if len(keep) else np.zeros(0)), 1.0
 
     def _without_noise(self, problem: ReducedProblem, solution: Solution, psi: float | None) -> Solution:
         """Drop terms like 1e-16*x from a generator, if its other terms fit as well to rounding."""
-        x, leading = solution.coefficients, solution.leading_coefficient
-        size = problem.size(x, leading)
-        shares, used = np.abs(x) * problem.norms, np.count_nonzero(x)
+        x = solution.coefficients
+        size = problem.size(x, solution.leading_coefficient)
         if psi is not None and solution.loss > max(psi, ROUNDING * size):
             return solution
-        for share in _NOISE_SHARES[_NOISE_SHARES.index(_noise_share(solution.loss, size)) :]:
-            keep = np.flatnonzero(shares > share * size)
-            if len(keep) == used:
+        for share in _NOISE_SHARES if solution.loss <= SOLVER_ERROR * size else _NOISE_SHARES[-1:]:
+            keep = np.flatnonzero(np.abs(x) * problem.norms > share * size)
+            if len(keep) == np.count_nonzero(x):
                 break
             fewer = np.zeros(len(x))
-            fewer[keep], lead = self._refit(problem, keep)
+            fewer[keep], lead = self._optimum(problem, keep)
             fewer = into_ball(fewer, getattr(self, "radius", math.inf))
             loss = problem.loss(fewer, lead)
             vanishes = psi is None or problem.clearly_vanishes(psi, fewer, lead)
@@ -64,21 +62,16 @@ class ReducedOracle(ABC):
                 )
         return solution
 
-
-def visible_terms(term_sizes: np.ndarray, losses: np.ndarray) -> np.ndarray:
-    """For the polynomials of a panel, mark the terms without which the loss changes by more than rounding."""
-    return term_sizes > _INVISIBLE * losses[:, None]
-
-
-def has_noise_terms(term_sizes: np.ndarray, losses: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Mark the polynomials of a panel from which `_without_noise` might drop a visible term."""
-    small = term_sizes <= (_noise_share(losses, sizes) * sizes)[:, None]
-    return np.any(small & visible_terms(term_sizes, losses), axis=1)
-
-
-def _noise_share(loss: ArrayLike, size: ArrayLike) -> np.ndarray:
-    """The largest share of a polynomial's size at which a term may be rounding noise."""
-    return np.where(np.less_equal(loss, np.multiply(_EXACT, size)), _NOISE_SHARES[0], _NOISE_SHARES[-1])
+    def _all_without_noise(self, panel: Panel, solutions: PanelSolutions, psi: float) -> PanelSolutions:
+        """The same for a panel. A term that changes no digit of the mean square needs no second fit."""
+        factor, losses, sizes = solutions.factor, solutions.losses, solutions.sizes()
+        parts = np.abs(solutions.coefficients) * factor.norms[factor.inside]
+        matters = parts > SOLVER_ERROR * losses[:, None]
+        solutions.coefficients *= matters
+        least = sizes * np.where(losses <= SOLVER_ERROR * sizes, _NOISE_SHARES[0], _NOISE_SHARES[-1])
+        for row in np.flatnonzero(np.any(matters & (parts <= least[:, None]), axis=1) & ~solutions.joins):
+            solutions[row] = self._solve(factor.problem(factor.known + row, panel.terms), psi)
+        return solutions
 
 
 def in_ball(x: np.ndarray, radius: float) -> bool:
@@ -90,12 +83,4 @@ def into_ball(x: np.ndarray, radius: float) -> np.ndarray:
     sizes = np.abs(x)
     if sizes.sum() < radius * (1 - BALL_SLACK) or math.fsum([radius, *-sizes]) >= 0:
         return x
-    return x * (radius / math.fsum(sizes) * (1 - 2.0**-51))
-
-
-def least_squares(problem: ReducedProblem) -> np.ndarray:
-    """The least-squares coefficients. If the columns are dependent, those of least weighted norm."""
-    if problem.has_full_rank:
-        return blas.dtrsv(problem.columns.T, problem.target)
-    units = np.where(problem.norms > 0, problem.norms, 1.0)
-    return np.linalg.lstsq(problem.columns.T / units, problem.target, rcond=ROUNDING)[0] / units
+    return x * (radius / math.fsum(sizes) * (1 - 2 * math.ulp(1)))

@@ -1,44 +1,27 @@
 """The conditional gradient oracle (CGAVI)."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from polyideal._algebra.scaling import ROUNDING
 from polyideal._checks import check_choice, check_integer, check_number
-from polyideal._oracles.base import DEFAULT_RADIUS, ReducedOracle, in_ball, into_ball, least_squares
+from polyideal._oracles.base import DEFAULT_RADIUS, ReducedOracle, in_ball, into_ball
+from polyideal._oracles.factor import GRAM_RESOLUTION
+from polyideal._oracles.least_squares import least_squares_sweep
 from polyideal._oracles.panel import Panel, PanelSolutions
 from polyideal._oracles.problem import ReducedProblem
 from polyideal._oracles.protocol import CANNOT_VANISH, VANISHES, Solution, Trace
 from polyideal._oracles.steps.corrective import corrective_steps
-from polyideal._oracles.steps.dropping import drop_terms
+from polyideal._oracles.steps.dropping import LONG_RUN, drop_terms
 from polyideal._oracles.steps.first_order import VARIANTS, first_order_steps
-from polyideal._oracles.steps.interior import OPERATIONS, interior_fits
-from polyideal._oracles.sweep import Sweep
+from polyideal._oracles.steps.interior import interior_fits
 
 _CORRECTIVE = "fully-corrective"
 _NO_THRESHOLD = -1.0  # the psi that tells the steps to go on to the optimum
-
-
-class _Log:
-    """The steps of one run. It counts them, and keeps the iterates if they are wanted."""
-
-    def __init__(self, start: np.ndarray, max_iterations: int, keep: bool) -> None:
-        self.steps, self._max_iterations, self._width = 0, max_iterations, len(start) * keep
-        self.iterates = [start[None, : self._width].copy()]
-
-    @property
-    def steps_left(self) -> int:
-        return self._max_iterations - self.steps
-
-    def blank(self, steps: int) -> np.ndarray:
-        """Rows for so many more steps, or for as many as are left."""
-        return np.empty((min(steps, self.steps_left), self._width))
-
-    def extend(self, iterates: np.ndarray) -> None:
-        self.steps += len(iterates)
-        self.iterates.append(iterates[:, : self._width])
+_BATCH = 100_000  # steps times terms in one compiled call, between which Python can see Ctrl-C
 
 
 @dataclass(frozen=True)
@@ -92,23 +75,82 @@ class FrankWolfe(ReducedOracle):
         Returns None if the ball holds no generator for one of them: that term must join O after all, which
         changes the problems of the terms after it.
         """
-        if self.variant != _CORRECTIVE:
+        if self.variant != _CORRECTIVE or not panel.lower.diagonal().all():
             return None
-        sweep = panel.sweep(psi)
-        vanishing = np.flatnonzero(~sweep.joins)
-        coefficients, losses, steps = interior_fits(
-            sweep, vanishing, float(self.radius), psi, self.max_iterations, advance=panel.advance
+        solutions = panel.sweep(partial(least_squares_sweep, psi), psi)
+        factor = solutions.factor
+        solutions.coefficients, solutions.losses = interior_fits(
+            factor, float(self.radius), psi, self.max_iterations, panel.advance
         )
-        solutions = PanelSolutions(sweep.joins, coefficients, losses, sweep.losses)
-        solutions.iterations = steps
         # The steps on inner products stop short where they would leave the ball or need more digits.
-        for row in vanishing[losses[vanishing] > psi].tolist():
-            solutions[row] = solution = self._solve(sweep.problem(row), psi)
+        for row in np.flatnonzero(np.isinf(solutions.losses)):
+            solutions[row] = solution = self._solve(factor.problem(factor.known + row), psi)
             if solution.stop_reason != VANISHES:
                 return None
             panel.advance(0)
-        panel.factor = sweep.factor
         return solutions
+
+    def _solve(
+        self, problem: ReducedProblem, psi: float | None, start: np.ndarray | None = None, trace: bool = False
+    ) -> Solution:
+        x = np.zeros(len(problem)) if start is None else start.copy()
+        iterates = [x[None].copy()]
+        # Where no polynomial vanishes even without the ball, no step is needed.
+        if psi is not None and psi < problem.rest > problem.threshold(psi, problem.least_squares()):
+            solution = Solution(x, problem.loss(x), problem.rest, 0, CANNOT_VANISH)
+        else:
+            solution = self._descend(problem, psi, x, iterates if trace else None)
+        return self._with_trace(problem, solution, np.vstack(iterates)) if trace else solution
+
+    def _descend(
+        self, problem: ReducedProblem, psi: float | None, x: np.ndarray, iterates: list[np.ndarray] | None
+    ) -> Solution:
+        """Take steps from `x`, and add them to the `iterates` if those are wanted."""
+        k, radius, is_corrective = len(problem), float(self.radius), self.variant == _CORRECTIVE
+        run = corrective_steps if is_corrective else partial(first_order_steps, VARIANTS.index(self.variant))
+        data = problem.columns, problem.target, problem.rest, radius, _NO_THRESHOLD if psi is None else psi
+        residual, steps, finished = np.empty(k), 0, False
+        while not finished and steps < self.max_iterations:
+            # Each call starts from the iterate alone, which clears the drift of its sums.
+            log = np.empty((min(max(k, _BATCH // k), self.max_iterations - steps), k if iterates else 0))
+            count, finished = run(*data, x, residual, log)
+            steps += count
+            if iterates:
+                iterates.append(log[:count])
+        if psi is not None and is_corrective and steps < self.max_iterations:
+            x, before = self._without_spare_terms(problem, psi, x), x
+            steps += x is not before
+            if iterates and x is not before:
+                iterates.append(x[None])
+        x = into_ball(x, radius)
+        loss = problem.loss(x)
+        bound = min(loss, problem.bound(residual, radius))
+        if psi is not None and loss <= problem.threshold(psi, x, radius=radius):
+            reason = VANISHES
+        elif psi is not None and bound > psi:
+            reason = CANNOT_VANISH
+        else:
+            reason = "optimal" if finished else "max_iterations"
+        return self._without_noise(problem, Solution(x, loss, bound, steps, reason), psi)
+
+    def _without_spare_terms(self, problem: ReducedProblem, psi: float, x: np.ndarray) -> np.ndarray:
+        """A polynomial in the ball that vanishes with fewer of the terms of `x`, or else `x` itself."""
+        used, loss = np.flatnonzero(x), problem.loss(x)
+        # A long run has much to spare only where its terms cancel to many digits, and psi leaves room.
+        may_spare = len(used) < LONG_RUN or (psi > 0 and loss < GRAM_RESOLUTION * problem.size(x))
+        if len(used) < 2 or not may_spare or loss > problem.threshold(psi, x):
+            return x
+        if not (part := problem.restricted(used)).has_full_rank:
+            return x
+        fit = part.least_squares()
+        margin = ROUNDING / 2 * part.size(fit)
+        slack = max(psi - margin, margin) ** 2 - part.rest**2
+        scratch = (np.empty(part.columns.shape), *np.empty((2, len(fit))))
+        if not drop_terms(part.columns.T.copy(), fit, len(fit), slack, float(self.radius), *scratch):
+            return x
+        kept, fewer = used[fit != 0], np.zeros(len(x))
+        fewer[kept] = self._optimum(problem, kept)[0]  # since the updates lose digits
+        return fewer if problem.clearly_vanishes(psi, fewer) and in_ball(fewer, self.radius) else x
 
     def _with_trace(self, problem: ReducedProblem, solution: Solution, iterates: np.ndarray) -> Solution:
         residuals = problem.target - iterates @ problem.columns
@@ -117,99 +159,3 @@ class FrankWolfe(ReducedOracle):
         losses = np.hypot(np.linalg.norm(residuals, axis=1), problem.rest)
         trace = Trace(losses, gaps, np.count_nonzero(iterates, axis=1))
         return replace(solution, trace=trace, iterates=iterates)
-
-    def _solve(
-        self, problem: ReducedProblem, psi: float | None, start: np.ndarray | None = None, trace: bool = False
-    ) -> Solution:
-        x = np.zeros(len(problem)) if start is None else start.copy()
-        log = _Log(x, self.max_iterations, trace)
-        solution = self._descend(problem, psi, x, log)
-        return self._with_trace(problem, solution, np.vstack(log.iterates)) if trace else solution
-
-    def _descend(self, problem: ReducedProblem, psi: float | None, x: np.ndarray, log: _Log) -> Solution:
-        if psi is not None and self._excluded_by_least_squares(problem, psi):
-            return Solution(x, problem.loss(x), problem.rest, 0, CANNOT_VANISH)
-        run = self._corrective if self.variant == _CORRECTIVE else self._first_order
-        x, residual, finished = run(problem, _NO_THRESHOLD if psi is None else psi, x, log)
-        x = into_ball(x, self.radius)
-        loss = problem.loss(x)
-        bound = min(loss, problem.bound(residual, self.radius))
-        if psi is not None and loss <= problem.threshold(psi, x, radius=self.radius):
-            reason = VANISHES
-        elif psi is not None and bound > psi:
-            reason = CANNOT_VANISH
-        else:
-            reason = "optimal" if finished else "max_iterations"
-        return self._without_noise(problem, Solution(x, loss, bound, log.steps, reason), psi)
-
-    def _excluded_by_least_squares(self, problem: ReducedProblem, psi: float) -> bool:
-        """Whether no polynomial vanishes even without the ball, so that no step is needed."""
-        if problem.rest <= psi:
-            return False
-        largest = problem.target_norm + self.radius * problem.norms.max()
-        return problem.rest > ROUNDING * largest or problem.rest > problem.threshold(
-            psi, least_squares(problem)
-        )
-
-    def _corrective(
-        self, problem: ReducedProblem, psi: float, x: np.ndarray, log: _Log
-    ) -> tuple[np.ndarray, np.ndarray, bool]:
-        """The last iterate, its residual, and whether the run finished before its steps ran out.
-
-        Steps on inner products are the fastest, so they go first. Wolfe's method takes over where they stop.
-        """
-        k, radius = len(problem), float(self.radius)
-        if not x.any():
-            rows, first = log.blank(k + 1), np.zeros(1, np.int64)
-            fits, losses, steps = interior_fits(
-                Sweep.of(problem), first, radius, max(psi, 0.0), len(rows), rows
-            )
-            x = fits[0]
-            log.extend(rows[: steps[0]])
-            if losses[0] <= psi:
-                return x, problem.residual(x), True
-        data = (problem.columns, problem.target, problem.rest, problem.norms, radius, psi)
-        residual, batch = np.empty(k), max(k // 4, min(OPERATIONS // k**2, 10 * k))
-        while True:
-            rows = log.blank(batch)
-            count, finished = corrective_steps(*data, x, residual, rows)
-            log.extend(rows[:count])
-            if finished or not log.steps_left:
-                break
-        if psi >= 0 and log.steps_left and (fewer := self._without_spare_terms(problem, psi, x)) is not None:
-            x = fewer
-            log.extend(x[None])
-        return x, residual, finished
-
-    def _without_spare_terms(self, problem: ReducedProblem, psi: float, x: np.ndarray) -> np.ndarray | None:
-        """A polynomial in the ball that vanishes with fewer of the terms of `x`, if dropping finds one."""
-        used = np.flatnonzero(x)
-        if len(used) < 2 or problem.loss(x) > problem.threshold(psi, x):
-            return None
-        part = problem.restricted(used)
-        if not part.has_full_rank:
-            return None
-        fit = least_squares(part)
-        margin = ROUNDING / 2 * part.size(fit)
-        slack = max(psi - margin, margin) ** 2 - part.rest**2
-        scratch = (np.empty(part.gram.shape), *np.empty((2, len(fit))))
-        if not drop_terms(part.columns.T.copy(), fit, len(fit), slack, float(self.radius), *scratch):
-            return None
-        kept, fewer = used[fit != 0], np.zeros(len(x))
-        fewer[kept] = self._refit(problem, kept)[0]  # since the updates lose digits
-        return fewer if problem.clearly_vanishes(psi, fewer) and in_ball(fewer, self.radius) else None
-
-    def _first_order(
-        self, problem: ReducedProblem, psi: float, x: np.ndarray, log: _Log
-    ) -> tuple[np.ndarray, np.ndarray, bool]:
-        k, radius = len(problem), float(self.radius)
-        spare = max(0.0, radius - np.abs(x).sum())
-        weights = np.concatenate([np.maximum(x, 0), np.maximum(-x, 0), [spare]]) / radius
-        data = (problem.columns, problem.gram, problem.target, problem.rest, radius, psi)
-        while True:
-            rows = log.blank(5000)  # each call starts from the weights, which clears the drift of its sums
-            steps, finished = first_order_steps(VARIANTS.index(self.variant), *data, weights, rows)
-            log.extend(rows[:steps])
-            if finished or not log.steps_left:
-                x = radius * (weights[:k] - weights[k:-1])
-                return x, problem.residual(x), finished

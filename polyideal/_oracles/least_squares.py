@@ -1,13 +1,14 @@
 """The unconstrained reference oracle."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from polyideal._oracles.base import ReducedOracle, has_noise_terms, least_squares, visible_terms
+from polyideal._algebra.scaling import ROUNDING
+from polyideal._oracles.base import ReducedOracle
+from polyideal._oracles.factor import GramFactor, GrowingFactor, solve_lower
 from polyideal._oracles.panel import Panel, PanelSolutions
-from polyideal._oracles.problem import ReducedProblem
-from polyideal._oracles.protocol import Solution
 
 
 @dataclass(frozen=True)
@@ -16,18 +17,22 @@ class LeastSquares(ReducedOracle):
 
     _name = "lstsq"
 
-    def _solve(self, problem: ReducedProblem, psi: float | None) -> Solution:
-        x = least_squares(problem)
-        loss = problem.loss(x)
-        return self._without_noise(problem, Solution(x, loss, loss), psi)
-
     def solve_many(self, panel: Panel, psi: float) -> PanelSolutions:
-        """Decide all the terms of a panel with one least-squares sweep."""
-        sweep = panel.sweep(psi)
-        coefficients = sweep.coefficients * visible_terms(sweep.term_sizes, sweep.losses)
-        solutions = PanelSolutions(sweep.joins, coefficients, sweep.losses, sweep.losses)
-        noisy = has_noise_terms(sweep.term_sizes, sweep.losses, sweep.sizes)
-        for row in np.flatnonzero(noisy & ~sweep.joins).tolist():
-            solutions[row] = self._solve(sweep.problem(row), psi)
-        panel.factor = sweep.factor
-        return solutions
+        """Decide all the terms of a panel with one sweep."""
+        return self._all_without_noise(panel, panel.sweep(partial(least_squares_sweep, psi), psi), psi)
+
+
+def least_squares_sweep(psi: float, factor: GrowingFactor) -> PanelSolutions:
+    """Take the border terms in order. One whose fit by O misses by more than psi and rounding joins O."""
+    known = factor.known
+    for term in range(known, len(factor.rows)):
+        if (distance := factor.distances[term]) <= psi:
+            continue
+        # Inner products resolve no loss near rounding, which their caller checks.
+        problem = None if isinstance(factor, GramFactor) else factor.problem(term)
+        if problem is None or distance > ROUNDING * problem.size(problem.least_squares()):
+            factor.add(term)
+    preceding = np.array(factor.inside) < np.arange(known, len(factor.rows))[:, None]
+    coordinates = factor.rows[known:, : len(factor.inside)] * preceding
+    x = solve_lower(factor.lower.T[::-1, ::-1], coordinates.T[::-1])[::-1].T
+    return PanelSolutions(factor, x, np.ones(len(x)), factor.distances[known:])

@@ -1,43 +1,47 @@
 """A panel: consecutive border terms of one degree, which share one pass over the points."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from polyideal._algebra.terms import Term, raised
 from polyideal._data.points import Points, chunk_rows
+from polyideal._oracles.factor import (
+    GRAM_ERROR,
+    GRAM_RESOLUTION,
+    GramFactor,
+    GrowingFactor,
+    HouseholderFactor,
+)
 from polyideal._oracles.problem import MAX_VALUE, ReducedProblem
-from polyideal._oracles.protocol import CANNOT_VANISH, VANISHES, Solution
-from polyideal._oracles.sweep import GRAM_RESOLUTION, Factor, GrowingQR, Sweep, gram_sweep, qr_sweep
+from polyideal._oracles.protocol import VANISHES, Solution, decided
 from polyideal._terms.passes import inner_products, triangular_factor
 from polyideal._terms.term_table import TermTable
 
 
 class PanelSolutions(Sequence[Solution]):
-    """A decided solution for each term of a panel. They are kept as arrays, with a row for each term.
+    """A decided solution for each border term of a panel. They are kept as arrays, with a row for each term.
 
     `coefficients` has a column for each term that is in O after the panel. Those that joined after a
     term have the coefficient 0 in its row.
     """
 
     def __init__(
-        self, joins: np.ndarray, coefficients: np.ndarray, losses: np.ndarray, lower_bounds: np.ndarray
+        self, factor: GrowingFactor, coefficients: np.ndarray, leading: np.ndarray, losses: np.ndarray
     ) -> None:
-        self.joins, self.coefficients = joins, coefficients
-        self.losses, self.lower_bounds = losses.copy(), lower_bounds.copy()
-        self.leading, self.iterations = np.ones(len(joins)), np.zeros(len(joins), np.int64)
-        self.counts = coefficients.shape[1] - np.cumsum(joins[::-1])[::-1]  # of the preceding terms of O
+        self.factor, self.joins, self.coefficients, self.leading = factor, factor.joins, coefficients, leading
+        self.losses, self.lower_bounds = losses.copy(), losses.copy()
 
     @classmethod
-    def of(cls, solutions: Sequence[Solution]) -> "PanelSolutions":
-        if isinstance(solutions, PanelSolutions):
+    def of(cls, panel: "Panel", solutions: Sequence[Solution]) -> Self:
+        """Stack the solutions of `panel.problems`, unless they are arrays already."""
+        if isinstance(solutions, cls):
             return solutions
-        joins = np.array([solution.stop_reason != VANISHES for solution in solutions])
-        blank = np.zeros((len(joins), len(solutions[0].coefficients) + joins.sum()))
-        stacked = cls(joins, blank, blank[:, 0], blank[:, 0])
+        factor = panel.factor
+        stacked = cls(factor, np.zeros((len(solutions), len(factor.inside))), *np.zeros((2, len(solutions))))
         for row, solution in enumerate(solutions):
             stacked[row] = solution
         return stacked
@@ -46,18 +50,21 @@ class PanelSolutions(Sequence[Solution]):
         return len(self.joins)
 
     def __getitem__(self, row: Any) -> Any:
-        x, reason = self.coefficients[row, : self.counts[row]], CANNOT_VANISH if self.joins[row] else VANISHES
-        loss, bound, leading = (
-            float(self.losses[row]),
-            float(self.lower_bounds[row]),
-            float(self.leading[row]),
+        x = self.coefficients[row, : self.factor.known + self.joins[:row].sum()]
+        solution = Solution(
+            x, self.losses[row], self.lower_bounds[row], leading_coefficient=self.leading[row]
         )
-        return Solution(x, loss, bound, int(self.iterations[row]), reason, leading)
+        return decided(solution, not self.joins[row])
 
     def __setitem__(self, row: int, solution: Solution) -> None:
-        self.coefficients[row, : self.counts[row]] = solution.coefficients
+        self.coefficients[row, : len(solution.coefficients)] = solution.coefficients
         self.losses[row], self.lower_bounds[row] = solution.loss, solution.lower_bound
-        self.leading[row], self.iterations[row] = solution.leading_coefficient, solution.iterations
+        self.leading[row] = solution.leading_coefficient
+
+    def sizes(self) -> np.ndarray:
+        """That of each polynomial, as `ReducedProblem.size` defines it."""
+        norms, factor = self.factor.norms, self.factor
+        return self.leading * norms[factor.known :] + np.abs(self.coefficients) @ norms[factor.inside]
 
 
 @dataclass(eq=False)
@@ -66,80 +73,66 @@ class Panel:
 
     points: Points
     table: TermTable
-    known: int  # how many terms of the table are in O
-    factor: Factor  # of O; whoever decides the panel replaces it by that of the larger O
+    lower: np.ndarray  # the triangular factor of O
     advance: Callable[[float], None]  # is told each share of a pass that is done, for the progress bar
+    factor: GrowingFactor = field(init=False)  # as `problems` has grown it
 
     def __len__(self) -> int:
-        return len(self.table) - self.known
+        return len(self.table) - len(self.lower)
 
     @cached_property
     def terms(self) -> list[Term]:
         """The exponents of the terms of O, and then of the border terms."""
         terms = [(0,) * len(self.points.names)]
-        for parent, variable in zip(
-            self.table.parents[1:].tolist(), self.table.variables[1:].tolist(), strict=True
-        ):
+        for parent, variable in np.c_[self.table.parents, self.table.variables][1:].tolist():
             terms.append(raised(terms[parent], variable))
         return terms
 
-    def matrices(self) -> tuple[np.ndarray, np.ndarray]:
+    def matrices(self) -> list[np.ndarray]:
         """`A` with a column for each term of O, and `Y` with a column for each border term.
 
         They have few rows, on which every polynomial has the same rmse as on the points.
         """
-        values = self.triangular_factor.T * np.sqrt(len(self.table))
-        return values[:, : self.known], values[:, self.known :]
+        return np.hsplit(self._triangular_factor.T * np.sqrt(len(self.table)), [len(self.lower)])
+
+    def problems(self, solutions: Sequence[Solution]) -> Iterator[ReducedProblem]:
+        """Yield each border term's problem. Its solution must be in `solutions` before the next is taken."""
+        self.factor = HouseholderFactor(self._triangular_factor, len(self.lower))
+        for row, term in enumerate(range(len(self.lower), len(self.table))):
+            yield self.factor.problem(term, self.terms)
+            if solutions[row].stop_reason != VANISHES:
+                self.factor.add(term)
+            self.advance(0)
+
+    def sweep(self, decide: Callable[[GrowingFactor], Any], psi: float) -> Any:
+        """The `PanelSolutions` of `decide`: from inner products if they have the digits, and else by QR.
+
+        They have them if they give each loss to six digits, and on the right side of psi.
+        """
+        with np.errstate(all="ignore"):
+            factor = self._gram_factor() if psi > GRAM_RESOLUTION and self.lower.diagonal().all() else None
+            if factor and factor.norms.max() < MAX_VALUE and (solutions := decide(factor)):
+                losses, sizes = solutions.losses, solutions.sizes()
+                is_decided = np.abs(losses**2 - psi**2) > GRAM_ERROR * sizes**2
+                if np.all(is_decided & (losses >= GRAM_RESOLUTION * sizes)):
+                    return solutions
+        return decide(HouseholderFactor(self._triangular_factor, len(self.lower)))
 
     @cached_property
-    def triangular_factor(self) -> np.ndarray:
-        """The lower triangular factor of the mean products of all the terms, by QR."""
+    def _triangular_factor(self) -> np.ndarray:
         lower = triangular_factor(self.points, self.table, self.advance)
         if not (np.abs(lower) < MAX_VALUE).all():
             raise ValueError("The powers of the points overflow; use scale='maxabs', or a lower max_degree.")
         return lower
 
-    def inner_products(self) -> np.ndarray:
-        """The mean products of each border term (rows) with all the terms (columns)."""
-        return inner_products(self.points, self.table, self.known, self.advance)
-
-    def cholesky_factor(self, psi: float) -> np.ndarray | None:
-        """As `triangular_factor`, but from inner products. Returns None if they have too few digits."""
-        if psi <= GRAM_RESOLUTION:
-            return None
-        gram = np.zeros((len(self.table), len(self.table)))  # only the lower triangle is read
-        gram[: self.known, : self.known], gram[self.known :] = self.factor.gram, self.inner_products()
-        try:
-            return np.linalg.cholesky(gram) if (np.abs(gram) < MAX_VALUE).all() else None
-        except np.linalg.LinAlgError:
-            return None
-
-    def problems(self, solutions: Sequence[Solution]) -> Iterator[ReducedProblem]:
-        """Yield each border term's problem. Its solution must be in `solutions` before the next is taken."""
-        qr, inside = GrowingQR(self.triangular_factor, self.known), self.terms[: self.known]
-        for row, term in enumerate(self.terms[self.known :]):
-            yield qr.problem(row, (*inside, term))
-            if solutions[row].stop_reason != VANISHES:
-                qr.add(row)
-                inside.append(term)
-            self.advance(0)
-        self.factor = qr.factor
-
-    def sweep(self, psi: float) -> Sweep:
-        """Fit each border term by least squares: from inner products if they have the digits, else by QR."""
-        sweep = gram_sweep(self.factor, *self._first_products(), psi) if psi > GRAM_RESOLUTION else None
-        return sweep or qr_sweep(self.triangular_factor, self.known, psi)
-
-    def _first_products(self) -> tuple[np.ndarray, np.ndarray]:
-        """The `products` and `values` for `gram_sweep`. Only points that fit into one chunk give values."""
-        rows = self.points.summary.rows
+    def _gram_factor(self) -> GramFactor:
+        """Of points that fit into one chunk, only the products that are asked for are computed."""
+        rows, known = self.points.summary.rows, len(self.lower)
         if self.points.distributed or rows > chunk_rows(len(self.table)):
-            return self.inner_products(), np.empty((len(self), 0))
+            products, own = np.hsplit(inner_products(self.points, self.table, known, self.advance), [known])
+            return GramFactor(self.lower, products, own.diagonal(), lambda term: own[term, term:])
         values = self.table.values(self.points.take(slice(None)))
-        products = np.zeros((len(self), len(self.table)))
-        new = values[self.known :]
-        with np.errstate(over="ignore", invalid="ignore"):  # the sweep looks for infinities
-            products[:, : self.known] = new @ values[: self.known].T / rows
-            np.fill_diagonal(products[:, self.known :], np.vecdot(new, new) / rows)
+        new = values[known:]
         self.advance(1)
-        return products, new
+        products, squares = new @ values[:known].T / rows, np.vecdot(new, new) / rows
+        return GramFactor(self.lower, products, squares, lambda term: new[term:] @ new[term] / rows)

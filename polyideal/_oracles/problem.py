@@ -7,12 +7,14 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.linalg import blas
 
 from polyideal._algebra.scaling import ROUNDING, Scaling
 from polyideal._algebra.terms import Term
 from polyideal._terms.library import Library
 
 MAX_VALUE = 1e150  # the square of a larger value may overflow
+SOLVER_ERROR = 1e-9  # the relative accuracy to which a solver is trusted
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +27,6 @@ class ReducedProblem:
     columns: np.ndarray  # (k, k), lower triangular: row j holds the coordinates of column j of A
     target: np.ndarray  # (k,): the coordinates of y
     rest: float  # the rms of the part of y outside the basis, which is a lower bound on every loss
-    gram: np.ndarray  # columns @ columns.T
     terms: Sequence[Term] = ()  # the exponents of the columns and then of y, if they are known
 
     @classmethod
@@ -48,15 +49,14 @@ class ReducedProblem:
         size = stacked.shape[1]
         lower = np.zeros((size, size))
         lower[:, : min(stacked.shape)] = np.transpose(np.linalg.qr(stacked, mode="r"))
-        columns = lower[:-1, :-1].copy()
-        return cls(columns, lower[-1, :-1].copy(), abs(float(lower[-1, -1])), columns @ columns.T, terms)
+        return cls(lower[:-1, :-1].copy(), lower[-1, :-1], abs(float(lower[-1, -1])), terms)
 
     def __len__(self) -> int:
         return len(self.target)
 
     @cached_property
     def norms(self) -> np.ndarray:
-        return np.sqrt(self.gram.diagonal())
+        return np.sqrt(np.vecdot(self.columns, self.columns))
 
     @cached_property
     def target_norm(self) -> float:
@@ -66,6 +66,13 @@ class ReducedProblem:
     def has_full_rank(self) -> bool:
         """Whether each column is further than rounding from the span of those before it."""
         return bool((np.abs(self.columns.diagonal()) > ROUNDING * self.norms).all())
+
+    def least_squares(self) -> np.ndarray:
+        """The least-squares coefficients. If the columns are dependent, those of least weighted norm."""
+        if self.has_full_rank:
+            return blas.dtrsv(self.columns.T, self.target)
+        units = np.where(self.norms > 0, self.norms, 1.0)
+        return np.linalg.lstsq(self.columns.T / units, self.target, rcond=ROUNDING)[0] / units
 
     def residual(self, x: np.ndarray) -> np.ndarray:
         """The coordinates of `y - A x` in the basis."""
@@ -104,15 +111,11 @@ class ReducedProblem:
 
     def weights(self, normalization: str) -> np.ndarray:
         """The factor of each coefficient, the leading one last, in the norm "unit" or "gradient"."""
-        return self._gradient_weights if normalization == "gradient" else np.ones(len(self) + 1)
-
-    @cached_property
-    def _gradient_weights(self) -> np.ndarray:
-        return gradient_weights(self.terms, np.append(self.norms, self.target_norm))
+        return term_weights(normalization, self.terms, np.append(self.norms, self.target_norm))
 
     def restricted(self, keep: np.ndarray) -> Self:
         """The problem on some of the columns."""
-        return self.of_factor(self.stacked[:, np.append(keep, len(self))])
+        return self if len(keep) == len(self) else self.of_factor(self.stacked[:, np.append(keep, len(self))])
 
     def matrices(self) -> tuple[np.ndarray, np.ndarray]:
         """`A` and `y` with k + 1 rows, on which every polynomial has the same rmse as on the points."""
@@ -133,11 +136,13 @@ class ReducedProblem:
 
 def on_surface(x: np.ndarray, radius: float) -> bool:
     """Whether the L1 norm of `x` reaches `radius`, up to the accuracy of a solver."""
-    return radius < math.inf and bool(np.abs(x).sum() > radius * (1 - 1e-9))
+    return radius < math.inf and bool(np.abs(x).sum() > radius * (1 - SOLVER_ERROR))
 
 
-def gradient_weights(terms: Sequence[Term], norms: np.ndarray) -> np.ndarray:
-    """Each term's rms gradient length, over the 2-norm of its exponents. `norms` are rms values."""
+def term_weights(normalization: str, terms: Sequence[Term], norms: np.ndarray) -> np.ndarray:
+    """1, or each term's rms gradient length over the 2-norm of its exponents. `norms` are rms values."""
+    if normalization != "gradient":
+        return np.ones(len(norms))
     lengths = np.linalg.norm(_derivatives(terms, norms), axis=0)
     if not (lengths[1:] > 1 / MAX_VALUE).all():
         raise ValueError("The gradients of the terms underflow; use scale='maxabs', or a lower max_degree.")

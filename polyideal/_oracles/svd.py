@@ -7,11 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from polyideal._algebra.scaling import ROUNDING
-from polyideal._oracles.base import ReducedOracle, has_noise_terms, visible_terms
+from polyideal._oracles.base import ReducedOracle
+from polyideal._oracles.factor import GrowingFactor
 from polyideal._oracles.panel import Panel, PanelSolutions
-from polyideal._oracles.problem import ReducedProblem, gradient_weights
+from polyideal._oracles.problem import ReducedProblem, term_weights
 from polyideal._oracles.protocol import Solution
-from polyideal._oracles.sweep import Factor, GrowingQR, gram_resolves
+
+_CLEAR_OF_ROUNDING = (
+    1000 * ROUNDING
+)  # a smaller psi, beside the terms' size, is left to one SVD for each term
 
 
 @dataclass(frozen=True)
@@ -24,12 +28,7 @@ class SVD(ReducedOracle):
     normalization = "unit"
     _name = "svd"
 
-    def _solve(self, problem: ReducedProblem, psi: float | None) -> Solution:
-        x, leading = self._refit(problem, np.arange(len(problem)))
-        loss = problem.loss(x, leading)
-        return self._without_noise(problem, Solution(x, loss, loss, leading_coefficient=leading), psi)
-
-    def _refit(self, problem: ReducedProblem, keep: np.ndarray) -> tuple[np.ndarray, float]:
+    def _optimum(self, problem: ReducedProblem, keep: np.ndarray) -> tuple[np.ndarray, float]:
         columns = np.append(keep, len(problem))
         values, weights = problem.stacked[:, columns], problem.weights(self.normalization)[columns]
         # The norm does not count a term of weight 0, so least squares gives its coefficient.
@@ -42,45 +41,12 @@ class SVD(ReducedOracle):
 
     def solve_many(self, panel: Panel, psi: float) -> PanelSolutions | None:
         """Decide a panel with one SVD for each term that joins O. Returns None if psi is near rounding."""
-        lower = panel.cholesky_factor(psi)
-        solutions = None if lower is None else self._sweep(panel, lower, psi, from_products=True)
-        return solutions or self._sweep(panel, panel.triangular_factor, psi, from_products=False)
 
-    def _sweep(
-        self, panel: Panel, lower: np.ndarray, psi: float, from_products: bool
-    ) -> PanelSolutions | None:
-        """Sweep the terms divided by their weights, and convert the results back."""
-        norms, weights = np.linalg.norm(lower, axis=1), np.ones(len(lower))
-        if self.normalization == "gradient":
-            weights = gradient_weights(panel.terms, norms)
-        # Where the constant has weight 0, leaving out its coordinate subtracts each term's mean.
-        first = int(weights[0] == 0)
-        if psi <= 1000 * ROUNDING * np.linalg.norm(norms[first:] / weights[first:]):
-            return None
-        found = _singular_sweep(lower[first:, first:] / weights[first:, None], panel.known - first, psi)
-        if found is None:
-            return None
-        joins, vectors, leading, losses = found
-        inside = np.flatnonzero(np.append(np.ones(panel.known, bool), joins))
-        x, leading = np.zeros((len(joins), len(inside))), leading / weights[panel.known :]
-        x[:, first:] = vectors[:, : len(inside) - first] / weights[inside[first:]]
-        if first:
-            means = lower[:, 0] / lower[0, 0]
-            x[:, 0] = leading * means[panel.known :] - x @ means[inside]
-        term_sizes = np.abs(x) * norms[inside]
-        sizes = leading * norms[panel.known :] + term_sizes.sum(axis=1)
-        if from_products and not gram_resolves(losses, sizes, psi):
-            return None
+        def decide(factor: GrowingFactor) -> PanelSolutions | None:
+            return _singular_sweep(factor, term_weights(self.normalization, panel.terms, factor.norms), psi)
 
-        solutions = PanelSolutions(joins, x * visible_terms(term_sizes, losses), losses, losses)
-        solutions.leading = leading
-        for row in np.flatnonzero(has_noise_terms(term_sizes, losses, sizes) & ~joins).tolist():
-            places = [*inside[: solutions.counts[row]], panel.known + row]
-            problem = ReducedProblem.of_factor(lower[places].T, [panel.terms[place] for place in places])
-            solutions[row] = self._solve(problem, psi)
-        triangle = np.transpose(np.linalg.qr(lower[inside].T, mode="r"))
-        panel.factor = Factor(triangle, triangle @ triangle.T)
-        return solutions
+        solutions = panel.sweep(decide, psi)
+        return solutions and self._all_without_noise(panel, solutions, psi)
 
 
 @dataclass(frozen=True)
@@ -101,42 +67,45 @@ class GradientWeighted(SVD):
         return self._solve(ReducedProblem.of(A, y, terms), psi)
 
 
-def _singular_sweep(lower: np.ndarray, known: int, psi: float) -> tuple[np.ndarray, ...] | None:
-    """For each term of a panel: whether it joins O, and the coefficients, leading coefficient and loss.
+def _singular_sweep(factor: GrowingFactor, weights: np.ndarray, psi: float) -> PanelSolutions | None:
+    """Take the border terms in order, each divided by its weight. None if rounding could decide.
 
     Let O have the singular values s. Let a term have the coordinates u along their singular vectors, and the
     distance r from their span. The term's least squared loss is then the root L, below every s^2, of the
     secular equation `L (1 + sum(u^2 / (s^2 - L))) = r^2`. The left side rises with L, so its value at psi^2
-    decides the term. The result is None if rounding has put a singular value of O at or below psi.
+    decides the term.
     """
-    qr, count = GrowingQR(lower, known), len(lower) - known
-    joins, x = np.zeros(count, bool), np.zeros((count, len(lower)))
-    leading, losses, first = np.empty(count), np.empty(count), 0
+    # Where the constant has weight 0, leaving out its coordinate subtracts each term's mean.
+    first, known, count = int(weights[0] == 0), factor.known, len(weights)
+    if psi <= _CLEAR_OF_ROUNDING * np.linalg.norm(factor.norms[first:] / weights[first:]):
+        return None
+    x, leading, losses, term = np.zeros((count, count)), np.empty(count), np.empty(count), known
     while True:
-        left, values, right = np.linalg.svd(qr.lower)
-        if qr.size and values[-1] <= psi:
+        size, units = len(factor.inside), weights[factor.inside[first:]]
+        left, values, right = np.linalg.svd(factor.lower[first:, first:] / units[:, None])
+        if values.min(initial=np.inf) <= psi:
             return None
-        if first:  # the term that has just joined O leads the smallest singular vector
-            vector = left[:, -1] * math.copysign(1.0, left[-1, -1])
-            x[first - 1, : qr.size - 1], leading[first - 1] = -vector[:-1], vector[-1]
-            losses[first - 1] = values[-1]
-        u, outside = qr.rows[first:, : qr.size] @ right.T, qr.rows[first:, qr.size :]
-        r2, s2 = np.vecdot(outside, outside), values**2
+        if term > known:  # the term that has just joined O leads the smallest singular vector
+            vector = left[:, -1] * math.copysign(1.0, left[-1, -1]) / units
+            x[term - 1, first : size - 1], leading[term - 1] = -vector[:-1], vector[-1]
+            losses[term - 1] = values[-1]
+        u = factor.rows[term:, first:size] @ right.T / weights[term:, None]
+        r2, s2 = (factor.distances[term:] / weights[term:]) ** 2, values**2
         vanishes = r2 <= psi**2 * (1 + u**2 @ (1 / (s2 - psi**2)))
-        run = int(np.append(vanishes, False).argmin())  # the generators up to the next term that joins
-        if run:
-            rows, u = slice(first, first + run), u[:run]
-            roots = _secular_roots(u**2, r2[:run], s2, psi**2)
-            ratios = u / (s2 - roots[:, None])
-            leading[rows] = 1 / np.sqrt(1 + ratios**2 @ s2)
-            x[rows, : qr.size] = (ratios * values) @ left.T * leading[rows, None]
-            losses[rows] = np.sqrt(roots)
-        first += run
-        if first == count:
-            return joins, x, leading, losses
-        joins[first] = True
-        qr.add(first)
-        first += 1
+        if run := int(np.append(vanishes, False).argmin()):  # the generators before the next term that joins
+            rows, roots = slice(term, term + run), _secular_roots(u[:run] ** 2, r2[:run], s2, psi**2)
+            ratios = u[:run] / (s2 - roots[:, None])
+            lengths = np.sqrt(1 + ratios**2 @ s2)
+            x[rows, first:size] = (ratios * values) @ left.T / np.outer(lengths, units)
+            leading[rows], losses[rows] = 1 / (lengths * weights[rows]), np.sqrt(roots)
+        if term + run == count:
+            break
+        factor.add(term + run)
+        term += run + 1
+    x, means = x[known:, :size], factor.rows[:, 0] / factor.rows[0, 0]
+    if first:
+        x[:, 0] = leading[known:] * means[known:] - x @ means[factor.inside]
+    return PanelSolutions(factor, x, leading[known:], losses[known:])
 
 
 def _secular_roots(u2: np.ndarray, r2: np.ndarray, s2: np.ndarray, ceiling: float) -> np.ndarray:
@@ -152,6 +121,6 @@ def _secular_roots(u2: np.ndarray, r2: np.ndarray, s2: np.ndarray, ceiling: floa
         factor = 1 + parts.sum(axis=1)
         steps = (roots * factor - r2) / (factor + roots * np.vecdot(parts, inverses))
         roots = roots - steps
-        if (steps <= 4e-16 * roots).all():
+        if (steps <= 2 * math.ulp(1) * roots).all():
             break
     return roots

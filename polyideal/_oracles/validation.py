@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeGuard
 import numpy as np
 
 from polyideal._checks import check_choice, check_number
-from polyideal._oracles.base import ReducedOracle, in_ball
+from polyideal._oracles.base import BALL_SLACK, ReducedOracle, in_ball
 from polyideal._oracles.convex import Cvxpy
 from polyideal._oracles.frank_wolfe import FrankWolfe
 from polyideal._oracles.least_squares import LeastSquares
@@ -19,10 +19,8 @@ from polyideal._oracles.protocol import Oracle, Solution, Trace
 from polyideal._oracles.svd import SVD, GradientWeighted
 
 BUILT_IN = {kind._name: kind for kind in (FrankWolfe, LeastSquares, SVD, Cvxpy, GradientWeighted)}
-_BUILT_IN_METHODS = {
-    getattr(kind, name, None) for kind in BUILT_IN.values() for name in ("solve", "solve_many")
-}
-NORMALIZATIONS = ("monic", "unit", "gradient")
+_METHODS = ("solve", "solve_many")
+_BUILT_IN_METHODS = {getattr(kind, name, None) for kind in BUILT_IN.values() for name in _METHODS}
 _NO_BALL = 1e100  # a radius that no generator reaches
 
 
@@ -32,6 +30,22 @@ class Rules(NamedTuple):
     name: str
     normalization: str
     radius: float  # infinite where there is no ball
+
+    @classmethod
+    def checked(cls, name: str, normalization: Any, radius: Any) -> "Rules":
+        """From what an oracle or a file states. A radius of None means no ball."""
+        check_choice("The oracle's normalization", normalization, ("monic", "unit", "gradient"))
+        radius = math.inf if radius in (None, math.inf) else check_number("radius", radius, positive=True)
+        if normalization != "monic" and radius < math.inf:
+            raise ValueError(f"An oracle with the normalization {normalization!r} cannot have a radius.")
+        return cls(str(name), normalization, radius)
+
+    def admit(self, solution: Solution, problem: ReducedProblem) -> bool:
+        """Whether the polynomial has this normalization and lies in this ball."""
+        x, leading = solution.coefficients, solution.leading_coefficient
+        if self.normalization == "monic":
+            return leading == 1 and in_ball(x, self.radius)
+        return abs(math.hypot(*problem.weights(self.normalization) * np.append(x, leading)) - 1) <= BALL_SLACK
 
     def exact_solver(self) -> ReducedOracle:
         """The built-in oracle that finds the optimum among these polynomials."""
@@ -54,26 +68,18 @@ def resolve(oracle: str | Oracle, psi: float | None = None) -> tuple[Oracle, Rul
         raise TypeError(
             f"oracle must be a name or an instance with a solve(A, y, psi) method, not {oracle!r}."
         )
+    name = next((name for name, kind in BUILT_IN.items() if type(oracle) is kind), type(oracle).__name__)
     normalization, radius = getattr(oracle, "normalization", "monic"), getattr(oracle, "radius", None)
-    check_choice("The oracle's normalization", normalization, NORMALIZATIONS)
-    radius = math.inf if radius in (None, math.inf) else check_number("radius", radius, positive=True)
-    if normalization != "monic" and radius < math.inf:
-        raise ValueError(f"An oracle with the normalization {normalization!r} cannot have a radius.")
-    name = (
-        oracle._name
-        if isinstance(oracle, ReducedOracle) and type(oracle) in BUILT_IN.values()
-        else type(oracle).__name__
-    )
-    return oracle, Rules(name, normalization, radius)
+    return oracle, Rules.checked(name, normalization, radius)
 
 
 def is_built_in(oracle: object) -> TypeGuard[ReducedOracle]:
     """Whether this is a built-in oracle, with no method replaced by a subclass or by assignment."""
-    methods = (getattr(oracle, name, None) for name in ("solve", "solve_many"))
-    return type(oracle) in BUILT_IN.values() and all(map(_is_built_in_method, methods))
+    return type(oracle) in BUILT_IN.values() and all(_is_built_in(oracle, name) for name in _METHODS)
 
 
-def _is_built_in_method(method: object) -> bool:
+def _is_built_in(oracle: object, name: str) -> bool:
+    method = getattr(oracle, name, None)
     return getattr(method, "__func__", method) in _BUILT_IN_METHODS
 
 
@@ -90,15 +96,14 @@ def call_solve(oracle: Oracle, problem: ReducedProblem, psi: float | None) -> So
     return check_solution(solution, problem, f"{type(oracle).__name__}.solve")
 
 
-def call_solve_many(oracle: Oracle, panel: Panel, psi: float) -> Sequence[Solution] | None:
+def call_solve_many(oracle: Any, panel: Panel, psi: float) -> Sequence[Solution] | None:
     """Solve a whole panel, or return None if the oracle cannot.
 
     A built-in `solve_many` stands in for the built-in `solve`, so it is not used once that has been replaced.
     """
-    method = getattr(oracle, "solve_many", None)
-    if method is None or (_is_built_in_method(method) and not _is_built_in_method(oracle.solve)):
-        return None
-    if (solutions := method(panel, psi)) is None:
+    is_usable = _is_built_in(oracle, "solve") or not _is_built_in(oracle, "solve_many")
+    method = getattr(oracle, "solve_many", None) if is_usable else None
+    if (solutions := method and method(panel, psi)) is None:
         return None
     solutions = solutions if isinstance(solutions, Sequence) else list(solutions)
     if len(solutions) != len(panel):
@@ -132,12 +137,3 @@ def with_true_trace(solution: Solution, problem: ReducedProblem) -> Solution:
     losses = np.array([problem.loss(x, solution.leading_coefficient) for x in iterates])
     gaps = given.gap if given and len(given.gap) == len(losses) else np.full(len(losses), np.nan)
     return replace(solution, trace=Trace(losses, gaps, np.count_nonzero(iterates, axis=1)), iterates=iterates)
-
-
-def is_admissible(solution: Solution, problem: ReducedProblem, rules: Rules) -> bool:
-    """Whether the polynomial has the oracle's normalization and lies in its ball."""
-    x, leading = solution.coefficients, solution.leading_coefficient
-    if rules.normalization != "monic":
-        norm = math.hypot(*problem.weights(rules.normalization) * np.append(x, leading))
-        return math.isclose(norm, 1, rel_tol=1e-12)
-    return leading == 1 and in_ball(x, rules.radius)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,7 +12,6 @@ from polyideal._evidence.conventions import LEVEL
 from polyideal._evidence.errors import ErrorModel
 from polyideal._evidence.new_rows import is_shifted, limits
 from polyideal._fitting.distance import signed_distances
-from polyideal._terms.gradients import Gradients
 from polyideal._terms.polynomials import Polynomials
 
 RANGE_MARGIN = 0.1  # new rows may exceed the range of the fitted ones by this share of it, and be plausible
@@ -63,17 +61,13 @@ class NoisyEquation:
         """For each row of a mask of cells, whether g has degree 1 in those cells together."""
         return (unknown @ self.polynomial.exponents.T).max(axis=1) == 1
 
-    @cached_property
-    def _gradients(self) -> Gradients:
-        return Gradients(self.polynomial)
-
     def at(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The values of g, and its gradients in the user's units. Both are NaN where a cell is missing."""
         values, gradients = self.as_system(cells)
         return values[:, 0], gradients[:, 0]
 
     def as_system(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        values, gradients = self._gradients.at(cells)
+        values, gradients = self.polynomial.at(cells)
         return values, gradients / self.scale
 
     def in_units_of_miss(self, values: np.ndarray, gradients: np.ndarray) -> np.ndarray:

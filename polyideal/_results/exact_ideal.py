@@ -10,14 +10,8 @@ import numpy as np
 from flint import fmpq
 
 from polyideal._algebra.division import remainder
+from polyideal._algebra.exact import groebner
 from polyideal._algebra.exact.buchberger_moller import Basis, exact_basis
-from polyideal._algebra.exact.groebner import (
-    cut_basis,
-    eliminated,
-    follows_from,
-    groebner_basis,
-    intersection,
-)
 from polyideal._algebra.exact.modular import check_modulus
 from polyideal._algebra.exact.points import Point, Polynomial, RationalPoints, in_field, to_flint, to_fraction
 from polyideal._algebra.exact.zeros import exact_zeros
@@ -32,7 +26,6 @@ from polyideal._data.rationals import read_rationals
 from polyideal._oracles.validation import Rules
 from polyideal._results import files
 from polyideal._results.ideal import Ideal
-from polyideal._results.matrices import MultiplicationMatrices
 from polyideal._results.verification import Verification
 from polyideal._terms.polynomials import Polynomials
 
@@ -86,14 +79,14 @@ class ExactIdeal(Ideal):
         if self._cut_at is None and other._cut_at is None:
             return self._of_points(set(self._zeros) & set(other._zeros))
         both = [*self._generators, *other._generators]
-        return self._generated_by(groebner_basis(both, self._order, self._modulus), other)
+        return self._generated_by(groebner.groebner_basis(both, self._order, self._modulus), other)
 
     def __and__(self, other: object) -> Self:
         """The intersection, in this ideal's term order. It vanishes on the points of both."""
         other = self._in_same_ring(other)
         if self._cut_at is None and other._cut_at is None:
             return self._of_points({*self._zeros, *other._zeros})
-        common = intersection(self._generators, other._generators, self._order, self._modulus)
+        common = groebner.intersection(self._generators, other._generators, self._order, self._modulus)
         return self._generated_by(common, other)
 
     @property
@@ -122,21 +115,15 @@ class ExactIdeal(Ideal):
         """The ideal of a Gröbner basis, with O up to the degree to which both operands were searched."""
         degree = min(filter(None, (self._cut_at, other._cut_at)))
         box = RationalPoints.of([*self._corners, *other._corners]).box()
-        return self._with(cut_basis(basis, self._order, degree), 0, box)
+        return self._with(groebner.cut_basis(basis, self._order, degree), 0, box)
 
     def _with(self, basis: Basis, rows: int, corners: tuple[Point, ...]) -> Self:
         return type(self)(self._columns, self._order, *basis, rows, corners, self._modulus)
 
     def eliminate(self, variables: Any) -> Self:
-        names = self._columns.names
-        one = isinstance(variables, str) or not isinstance(variables, Iterable)
-        removed = set(map(str, [variables] if one else variables))
-        if unknown := sorted(removed - set(names)):
-            raise ValueError(f"{', '.join(unknown)} is not among the variables {', '.join(names)}.")
-        kept = [column for column, name in enumerate(names) if name not in removed]
-        if not kept:
-            raise ValueError("At least one variable must remain; eliminate fewer.")
-        if not removed:
+        if len(kept := groebner.remaining_columns(variables, self._columns.names)) == len(
+            self._columns.names
+        ):
             return self
         order, columns = self._order._restricted(kept), self._columns.select(kept)
         corners = tuple(tuple(corner[column] for column in kept) for corner in self._corners)
@@ -144,9 +131,9 @@ class ExactIdeal(Ideal):
         if self._cut_at is None:
             projected = {tuple(point[column] for column in kept) for point in self._zeros}
             return replace(smaller._of_points(projected), _rows=self._rows)
-        if not (free := eliminated(self._generators, kept, order, self._modulus)):
+        if not (free := groebner.eliminated(self._generators, kept, order, self._modulus)):
             self._require_whole("Any relation among the other variables")
-        return smaller._with(cut_basis(free, order, self._cut_at), self._rows, corners)
+        return smaller._with(groebner.cut_basis(free, order, self._cut_at), self._rows, corners)
 
     def _was_searched(self, terms: Iterable[Term]) -> bool:
         return self._cut_at is None or all(sum(term) <= self._cut_at for term in terms)
@@ -156,7 +143,7 @@ class ExactIdeal(Ideal):
         if not left or self._was_searched(left) or self._was_searched(polynomial):
             return not left
         # Past max_degree, the generators need not be a Gröbner basis of the ideal that they generate.
-        if not (self._generates(left) if self._modulus else follows_from(left, self._generators)):
+        if not (self._generates(left) if self._modulus else groebner.follows_from(left, self._generators)):
             self._require_whole("Whether this polynomial vanishes")
         return True
 
@@ -173,26 +160,19 @@ class ExactIdeal(Ideal):
     @cached_property
     def _groebner(self) -> dict[Term, Polynomial]:
         """A Gröbner basis by its leading terms, for an ideal that `max_degree` cut."""
-        basis = groebner_basis(self._generators, self._order, self._modulus)
+        basis = groebner.groebner_basis(self._generators, self._order, self._modulus)
         return {max(each, key=self._order.key): each for each in basis}
 
     @cached_property
-    def _quotient(self) -> Quotient:
+    def _quotient(self) -> Quotient:  # type: ignore[override]
         if not self.order_ideal:
             raise ValueError("This ideal holds 1, so it has no points, no border and no matrices.")
         generators = [{t: to_flint(c, self._modulus) for t, c in each.items()} for each in self._generators]
         return Quotient(self.order_ideal, generators, self._order, to_flint(Fraction(1), self._modulus))
 
-    def _border_basis(self) -> list[Polynomial]:
-        basis = self._quotient.border_basis()
-        return [{term: to_fraction(value, self._modulus) for term, value in each.items()} for each in basis]
-
-    def _multiplication_matrices(self) -> MultiplicationMatrices:
-        from sympy import ImmutableMatrix
-
-        fractions = np.frompyfunc(to_fraction, 2, 1)(self._quotient.matrices, self._modulus)
-        matrices = [ImmutableMatrix(matrix.tolist()) for matrix in fractions]
-        return MultiplicationMatrices(matrices, 0.0, self.order_ideal, self._columns.names)
+    @cached_property
+    def _matrices(self) -> np.ndarray:  # type: ignore[override]
+        return np.frompyfunc(to_fraction, 2, 1)(self._quotient.matrices, self._modulus)
 
     @cached_property
     def _zeros(self) -> list[Point]:
@@ -213,22 +193,15 @@ class ExactIdeal(Ideal):
     def _polynomials(self) -> Polynomials:  # type: ignore[override]
         if self._modulus:
             raise ValueError(f"An ideal modulo {self._modulus} has no real zero set to plot, and no rmse.")
-        scaling, terms = Scaling.of_box("maxabs", *self._box), [*self.order_ideal, *self.leading_terms]
-        units = np.prod(scaling.scale ** np.array(terms), axis=1)
-        matrix = np.array(
-            [[float(generator.get(term, 0)) for term in terms] for generator in self._generators]
-        )
-        return Polynomials.of(terms, matrix.reshape(-1, len(terms)) * units, scaling)
+        scaling = Scaling.of_box("maxabs", *self._box)
+        return Polynomials.of_mappings(list(map(scaling.inverse().to_user_units, self._generators)), scaling)
 
     def _generator(self, index: int) -> dict[Term, Fraction]:
         return self._generators[index]
 
-    def _digits(self, index: int) -> None:
-        return None
-
     def _heading(self) -> str:
         return self._describe(
-            "Exact ideal", f"{self._order}, modulo {self._modulus}" if self._modulus else str(self._order)
+            "Exact ideal", f"{self._order}" + f", modulo {self._modulus}" * bool(self._modulus)
         )
 
     def _to_document(self) -> dict[str, Any]:

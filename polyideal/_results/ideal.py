@@ -15,7 +15,8 @@ from polyideal._algebra.division import remainder
 from polyideal._algebra.export import macaulay2_script, singular_script
 from polyideal._algebra.notation import TEXT, UNICODE, Notation
 from polyideal._algebra.orders import TermOrder
-from polyideal._algebra.printing import count_of, format_polynomial, format_sum, format_term
+from polyideal._algebra.printing import count_of, digits_for, format_polynomial, format_sum, format_term
+from polyideal._algebra.quotient import Quotient, commutator_size
 from polyideal._algebra.scaling import ROUNDING
 from polyideal._algebra.symbolic import Coefficients, collector_paused, from_poly, to_poly
 from polyideal._algebra.terms import Term, Word, to_word
@@ -64,6 +65,8 @@ class Ideal(Result):
     _exact: ClassVar[bool]
     _order: TermOrder
     _polynomials: Polynomials
+    _quotient: Quotient
+    _matrices: np.ndarray  # those of the quotient in the user's units, of fractions if the ideal is exact
     _rules: Rules
     _cut_at: int | None  # max_degree, if that stopped the search
     _rows: int  # 0 for a sum or an intersection whose points are not known
@@ -80,7 +83,10 @@ class Ideal(Result):
     def generators(self) -> tuple[sympy.Poly, ...]:
         """Polynomials in `variables`, in the user's units."""
         with collector_paused():
-            return tuple(map(self._symbolic, range(self._count())))
+            return tuple(
+                self._poly(self._descending(index), exact=self._is_rational(index))
+                for index in range(self._count())
+            )
 
     @property
     def stop_reason(self) -> str:
@@ -152,7 +158,12 @@ class Ideal(Result):
         vanish only about as well, and may miss `psi`.
         """
         self._require_whole("The border basis")
-        return tuple(self._poly(each, exact=self._exact) for each in self._border_basis())
+        basis = []
+        for term in self._quotient.forms:
+            variable, parent = self._quotient.parents_inside(term)[0]
+            tail = zip(self.order_ideal, (-self._matrices[variable, :, parent]).tolist(), strict=True)
+            basis.append(self._poly({term: 1, **dict(tail)}, exact=self._exact))
+        return tuple(basis)
 
     def multiplication_matrices(self) -> MultiplicationMatrices:
         """For each variable, the matrix whose column j is that variable times term j of O, written in O.
@@ -161,7 +172,13 @@ class Ideal(Result):
         and the result's `commutator` says how nearly they commute.
         """
         self._require_whole("Each multiplication matrix")
-        return self._multiplication_matrices()
+        inside, names = self.order_ideal, self._columns.names
+        if not self._exact:
+            commutator = commutator_size(self._quotient.matrices)
+            return MultiplicationMatrices(list(self._matrices.copy()), commutator, inside, names)
+        from sympy import ImmutableMatrix
+
+        return MultiplicationMatrices(list(map(ImmutableMatrix, self._matrices.tolist())), 0.0, inside, names)
 
     def points(self, *, exact: bool = False) -> np.ndarray:
         """The common zeros of the generators, one sorted row for each term of O.
@@ -286,27 +303,19 @@ class Ideal(Result):
     def _generator(self, index: int) -> Mapping[Term, Fraction]:
         """The coefficients of one generator, in the user's units."""
 
-    @abstractmethod
-    def _digits(self, index: int) -> int | None:
-        """How many digits of a generator's coefficients to print. None prints exact fractions."""
+    def _is_rational(self, index: int) -> bool:
+        """Whether a generator's coefficients are meant as exact fractions."""
+        return self._exact
 
     @abstractmethod
     def _contains(self, polynomial: dict[Term, Fraction]) -> bool: ...
-
-    @abstractmethod
-    def _border_basis(self) -> Sequence[Coefficients]: ...
-
-    @abstractmethod
-    def _multiplication_matrices(self) -> MultiplicationMatrices: ...
 
     @abstractmethod
     def _points(self, exact: bool) -> np.ndarray: ...
 
     def _remainder(self, polynomial: Mapping[Term, Fraction]) -> dict[Term, Fraction]:
         divisor = cache(lambda lead: self._generator(self.leading_terms.index(lead)))
-        return remainder(
-            polynomial, self.leading_terms, divisor, self._order, 0.0 if self._exact else ROUNDING
-        )
+        return remainder(polynomial, self.leading_terms, divisor, self._order, ROUNDING * (not self._exact))
 
     def _require_whole(self, subject: str) -> None:
         if self._cut_at is not None:
@@ -315,10 +324,7 @@ class Ideal(Result):
                 f"max_degree={self._cut_at}; raise max_degree or leave it out."
             )
 
-    def _symbolic(self, index: int) -> sympy.Poly:
-        return self._poly(self._generator(index), exact=self._digits(index) is None)
-
-    def _poly(self, polynomial: Coefficients, *, exact: bool) -> sympy.Poly:
+    def _poly(self, polynomial: Coefficients | Sequence[tuple[Word, Any]], *, exact: bool) -> sympy.Poly:
         poly = to_poly(polynomial, self._columns.names, exact=exact or bool(self._modulus))
         return poly.set_modulus(self._modulus) if self._modulus else poly
 
@@ -330,7 +336,7 @@ class Ideal(Result):
     def _for_export(self) -> tuple[list[Coefficients], tuple[str, ...], TermOrder, list[str], int | None]:
         generators, remarks = [], list(self._remarks())
         for index in range(self._count()):
-            generator, number = self._generator(index), float if self._digits(index) else Fraction
+            generator, number = self._generator(index), Fraction if self._is_rational(index) else float
             leading = generator[max(generator, key=self._order.key)]
             generators.append({term: number(value / leading) for term, value in generator.items()})
         if not self._exact:
@@ -345,9 +351,9 @@ class Ideal(Result):
     def _equation(self, index: int, notation: Notation, *, most: int | None) -> str:
         terms = self._descending(index)
         monic = [(word, value / terms[0][1]) for word, value in terms]
-        left = format_sum(
-            monic, self._columns.names, digits=self._digits(index), notation=notation, most=most
-        )
+        lead = list(terms[0][0])  # a variable is listed once for each of its powers
+        digits = None if self._is_rational(index) else digits_for((1,) * len(lead), *self._box[:, lead])
+        left = format_sum(monic, self._columns.names, digits=digits, notation=notation, most=most)
         return f"{left} {'=' if self._exact else notation.approximately} 0"
 
     def _describe(self, what: str, how: str) -> str:

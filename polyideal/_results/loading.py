@@ -11,7 +11,7 @@ _KINDS = {
     "exact ideal": ("exact_ideal", "ExactIdeal"),
     "relations": ("relations", "Relations"),
     "dynamics": ("dynamics", "Dynamics"),
-    "rationalized ideal": ("rationalized_ideal", "RationalizedIdeal"),
+    "rationalized ideal": ("approximate_ideal", "RationalizedIdeal"),
     "formula": ("formula", "Formula"),
     "fitted relation": ("relation_fit", "RelationFit"),
     "partial differential equations": ("pde", "PartialDifferentialEquations"),
@@ -27,15 +27,9 @@ def load(path: str | os.PathLike[str]) -> Any:
     if kind not in _KINDS:
         raise ValueError(f"{path} holds a result of the unknown kind {kind!r}: it is damaged or newer.")
     try:
-        return _restore(kind, document)
+        module, name = _KINDS[kind]
+        return getattr(import_module(f"polyideal._results.{module}"), name)._from_document(document)
     except KeyError as error:
         raise ValueError(f"{path} is damaged: the field {error} is missing.") from None
     except (ArithmeticError, AttributeError, IndexError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is damaged: {str(error).rstrip('.')}.") from None
-
-
-def _restore(kind: str, document: dict[str, Any]) -> Any:
-    if kind == "rationalized ideal":  # it holds a result of another kind
-        document = document | {"fit": _restore("ideal", document["fit"])}
-    module, name = _KINDS[kind]
-    return getattr(import_module(f"polyideal._results.{module}"), name)._from_document(document)

@@ -72,21 +72,3 @@ def narrow_products(
                         products[row - known, column] += tile[place // 3, place % 3]
                         if column >= known:
                             products[column - known, row] = products[row - known, column]
-
-
-@compiled
-def add_sparse(
-    starts: np.ndarray,
-    terms: np.ndarray,
-    weights: np.ndarray,
-    values: np.ndarray,
-    out: np.ndarray,
-    first: int,
-) -> None:
-    """Add a compressed-row matrix times `values` to the columns of `out` from `first` on."""
-    for polynomial in range(len(starts) - 1):
-        target = out[polynomial, first:]
-        for entry in range(starts[polynomial], starts[polynomial + 1]):
-            weight, source = weights[entry], values[terms[entry]]
-            for row in range(len(source)):
-                target[row] += weight * source[row]

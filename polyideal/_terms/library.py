@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from polyideal._algebra.border import successors
+from polyideal._algebra.border import standard_terms, with_divisors
 from polyideal._algebra.scaling import Scaling
-from polyideal._algebra.terms import Term, Word, from_word, parents, raised, term_count, to_word
+from polyideal._algebra.terms import Term, from_word, raised, term_count, to_word
 from polyideal._data.columns import Columns
 from polyideal._data.points import ArrayPoints
 from polyideal._terms.passes import triangular_factor
@@ -54,12 +54,7 @@ class Library:
     @classmethod
     def with_divisors(cls, terms: Iterable[Term], scaling: Scaling) -> Self:
         """The smallest library that holds `terms`."""
-        variables = len(scaling.scale)
-        found, pending = set(), [(0,) * variables, *terms]
-        while pending:
-            if (term := pending.pop()) not in found:
-                found.add(term)
-                pending += parents(term)
+        found = with_divisors([(0,) * len(scaling.scale), *terms])
         return cls(sorted(found, key=lambda term: (sum(term), term)), scaling)
 
     @classmethod
@@ -68,13 +63,7 @@ class Library:
 
         If `leading` holds the leading terms of an ideal, these are the terms of its order ideal O.
         """
-        variables = len(scaling.scale)
-        excluded = set(map(to_word, leading))
-        layers: list[list[Word]] = [[()]]
-        for _ in range(degree):
-            layers.append(sorted(set(successors(layers[-1], variables)) - excluded, reverse=True))
-        terms = (from_word(word, variables) for layer in layers for word in layer)
-        return cls(tuple(terms), scaling)
+        return cls(standard_terms(leading, len(scaling.scale), degree), scaling)
 
     @classmethod
     def growing(cls, scaling: Scaling, leading: Collection[Term] = ()) -> Iterator[Self]:
@@ -102,12 +91,11 @@ class Library:
 
     def values(self, X: np.ndarray) -> np.ndarray:
         """The (points, terms) matrix of the centred terms."""
-        table, rows = self._table
-        return table.matrix(X, rows)
+        return self._table.numpy_values(X).T
 
     @cached_property
-    def _table(self) -> tuple[TermTable, np.ndarray]:
-        return tabulate(self.terms, self.scaling)
+    def _table(self) -> TermTable:
+        return tabulate(self.terms, self.scaling)[0]  # divisors come first, so its rows are the terms
 
     def factor(self, X: np.ndarray, Y: np.ndarray) -> np.ndarray:
         """The QR factor R of the centred terms with `Y` beside them, in one pass over the points."""
@@ -119,15 +107,10 @@ class Library:
         points = ArrayPoints(np.hstack([X, Y]), Columns.of(variables + targets, None))
         return triangular_factor(points, table).T[: len(X)] * np.sqrt(len(X))
 
-    def with_derivatives(self, polynomials: np.ndarray, scaling: Scaling) -> Polynomials:
-        """Each of the polynomials, followed by its partial derivatives."""
-        stacked = np.concatenate([polynomials[None], self.gradient(polynomials)]).transpose(2, 0, 1)
-        return Polynomials.of(self.terms, stacked.reshape(-1, len(self)), scaling)
-
     def with_gradient(self, coefficients: np.ndarray, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The values of a polynomial in plain terms, and its gradient in the scaled variables."""
-        values = self.with_derivatives(coefficients[:, None], self.plain_scaling).values(X)
-        return values[:, 0], values[:, 1:]
+        values, gradients = Polynomials.of(self.terms, coefficients[None], self.plain_scaling).at(X)
+        return values[:, 0], gradients[:, 0]
 
     @cached_property
     def plain(self) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Polynomials with float coefficients, kept in the scaled coordinates in which they were fitted."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, Self
@@ -10,11 +10,11 @@ import numpy as np
 from scipy import sparse
 
 from polyideal._algebra.scaling import Scaling
-from polyideal._algebra.terms import Term
+from polyideal._algebra.terms import Term, raised
 from polyideal._data.points import Points, chunk_rows, chunks
 from polyideal._terms.term_table import TermTable, tabulate
 
-_DENSE_SHARE = 0.2  # a term in more than this share of the polynomials is cheaper in a BLAS product
+_DENSE_SHARE = 0.15  # with more of its entries filled, a matrix is multiplied faster by BLAS
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +31,13 @@ class Polynomials:
         exponents = np.array(terms, dtype=np.int16).reshape(len(terms), len(scaling.scale))
         return cls(exponents, sparse.csr_array(np.asarray(coefficients, dtype=np.float64)), scaling)
 
+    @classmethod
+    def of_mappings(cls, polynomials: Sequence[Mapping[Term, Any]], scaling: Scaling) -> Self:
+        """From each polynomial's coefficients by term, in the scaled variables."""
+        terms = sorted({term for each in polynomials for term in each})
+        rows = [[float(each.get(term, 0)) for term in terms] for each in polynomials]
+        return cls.of(terms, np.reshape(rows, (len(rows), len(terms))), scaling)
+
     def __len__(self) -> int:
         return self.coefficients.shape[0]
 
@@ -40,10 +47,9 @@ class Polynomials:
 
     def normalized(self) -> Self:
         """Divide each polynomial by its largest coefficient but the constant, so that no square overflows."""
-        sizes = abs(self.coefficients[:, self.exponents.any(axis=1)]).max(axis=1).toarray().ravel()
-        matrix = self.coefficients.copy()
-        matrix.data /= np.repeat(sizes, np.diff(matrix.indptr))
-        return replace(self, coefficients=matrix)
+        matrix = self.coefficients.toarray()
+        sizes = np.abs(matrix[:, self.exponents.any(axis=1)]).max(axis=1, keepdims=True)
+        return self.of(self.terms, matrix / sizes, self.scaling)
 
     def on_columns(self, columns: Sequence[int] | np.ndarray) -> Self:
         """The same polynomials for a table of these columns alone, which must include all that they use."""
@@ -67,35 +73,32 @@ class Polynomials:
 
     def values(self, X: np.ndarray) -> np.ndarray:
         """As `evaluate`, on a real array in the user's units that needs no checking."""
-        table, common, dense, rare = self._plan
-        out = np.zeros((len(self), len(X)))
-        rows = chunk_rows(len(table))
+        table, matrix = self._on_table
+        out, rows = np.empty((len(self), len(X))), chunk_rows(len(table))
         for number, chunk in enumerate(chunks(X, rows)):
-            values, first = table.values(chunk), number * rows
-            if len(common):
-                np.matmul(dense, values[common], out=out[:, first : first + rows])
-            if table.is_short:
-                out[:, first : first + rows] += rare @ values
-            else:
-                from polyideal._terms.kernels import add_sparse
-
-                add_sparse(rare.indptr, rare.indices, rare.data, values, out, first)
+            out[:, number * rows : (number + 1) * rows] = matrix @ table.values(chunk)
         return out.T
 
-    @cached_property
-    def _plan(self) -> tuple[TermTable, np.ndarray, np.ndarray, sparse.csr_array]:
-        """How `values` evaluates the polynomials.
+    def at(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Values (points, polynomials), and gradients (..., variables) in the scaled variables."""
+        both = self._with_derivatives.values(X).reshape(len(X), len(self), 1 + len(self.scaling.scale))
+        return both[:, :, 0], both[:, :, 1:]
 
-        The parts are the table of the terms in use, the rows of that table that many polynomials share, the
-        dense coefficients of those, and the coefficients of the other terms as a compressed-row matrix.
-        """
-        uses = np.bincount(self.coefficients.indices, minlength=len(self.exponents))
-        used = np.flatnonzero(uses)
+    @cached_property
+    def _with_derivatives(self) -> Self:
+        """Each polynomial, followed by its partial derivatives."""
+        stacked = []
+        for each in map(self.scaled, range(len(self))):
+            stacked.append(each)
+            for j in range(len(self.scaling.scale)):
+                stacked.append({raised(t, j, -1): t[j] * value for t, value in each.items() if t[j]})
+        return self.of_mappings(stacked, self.scaling)
+
+    @cached_property
+    def _on_table(self) -> tuple[TermTable, Any]:
+        """A table of the terms in use, and the coefficients of its rows."""
+        matrix = self.coefficients
+        used, places = np.unique(matrix.indices, return_inverse=True)
         table, rows = tabulate(self.exponents[used].tolist(), self.scaling)
-        common = uses[used] > max(4, _DENSE_SHARE * len(self))
-        common &= common.sum() > 2  # BLAS is slow on so thin a product
-        rest = self.coefficients[:, used[~common]]
-        rare = sparse.csr_array(
-            (rest.data, rows[~common][rest.indices], rest.indptr), (len(self), len(table))
-        )
-        return table, rows[common], self.coefficients[:, used[common]].toarray(), rare
+        matrix = sparse.csr_array((matrix.data, rows[places], matrix.indptr), (len(self), len(table)))
+        return table, matrix.toarray() if matrix.nnz > _DENSE_SHARE * np.prod(matrix.shape) else matrix

@@ -8,7 +8,7 @@ import numpy as np
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term, Word, to_word
 
-_SHORT = 12  # terms up to which NumPy is nearly as fast as a compiled loop, which takes a second to compile
+_SHORT = 64  # terms up to which NumPy is nearly as fast as a compiled loop, which takes a second to compile
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,33 +22,20 @@ class TermTable:
     def __len__(self) -> int:
         return len(self.parents)
 
-    @property
-    def is_short(self) -> bool:
-        return len(self) <= _SHORT
-
     def values(self, chunk: np.ndarray) -> np.ndarray:
         """One row per term, and one column per point of a float chunk in the user's units."""
-        if self.is_short:
-            return self._numpy_values(chunk)
+        if len(self) <= _SHORT:
+            return self.numpy_values(chunk)
         from polyideal._terms.kernels import term_values
 
         return term_values(chunk, self.scaling.shift, self.scaling.scale, self.parents, self.variables)
 
-    def matrix(self, X: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """The (points, terms) matrix of the terms at these `rows` of the table.
-
-        It needs no compiled loop, since whatever is done with a whole matrix takes longer than making it.
-        """
-        values = self._numpy_values(X)
-        return (values if np.array_equal(rows, np.arange(len(self))) else values[rows]).T
-
-    def _numpy_values(self, chunk: np.ndarray) -> np.ndarray:
+    def numpy_values(self, chunk: np.ndarray) -> np.ndarray:
+        """The same with no compiled loop, for one whole matrix: using that takes longer than making it."""
         values = np.empty((len(self), len(chunk)))
         values[0] = 1.0
         with np.errstate(all="ignore"):
-            scaled = (
-                np.subtract(chunk.T, self.scaling.shift[:, None], order="C") / self.scaling.scale[:, None]
-            )
+            scaled = self.scaling.apply(np.asfortranarray(chunk)).T
             for row, parent, variable in zip(values[1:], self.parents[1:], self.variables[1:], strict=True):
                 np.multiply(values[parent], scaled[variable], out=row)
         return values
@@ -73,4 +60,4 @@ def tabulate(terms: Iterable[Term], scaling: Scaling) -> tuple[TermTable, np.nda
 def term_matrix(X: np.ndarray, terms: Iterable[Term], scaling: Scaling | None = None) -> np.ndarray:
     """The (points, terms) matrix of any terms on a float array."""
     table, rows = tabulate(terms, scaling or Scaling.identity(X.shape[1]))
-    return table.matrix(X, rows)
+    return table.numpy_values(X)[rows].T

@@ -7,9 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from polyideal import SVD, Cvxpy, FrankWolfe, LeastSquares, Oracle
-from polyideal._oracles.problem import ReducedProblem
-from polyideal._oracles.steps.first_order import VARIANTS, first_order_steps
 
+VARIANTS = ["vanilla", "away-step", "pairwise", "blended-pairwise"]
 ALL_VARIANTS = [*VARIANTS, "fully-corrective"]
 seeds = st.integers(0, 10**6)
 
@@ -108,15 +107,10 @@ def test_the_eighth_power_is_resolved(oracle):
     assert oracle.solve(A, y).loss == pytest.approx(best, rel=1e-7)
 
 
-@given(seeds, st.integers(0, 3), st.floats(0.5, 20))
-def test_weights_stay_on_the_simplex(seed, variant, radius):
-    reduced, weights = ReducedProblem.of(*problem(seed)), np.eye(17)[-1]
-    for _ in range(60):
-        arguments = (reduced.columns, reduced.gram, reduced.target, reduced.rest, radius, -1.0)
-        first_order_steps(variant, *arguments, weights, np.empty((1, 3)))
-        assert weights.min() >= 0
-        assert weights.sum() == pytest.approx(1, abs=1e-12)
-    assert weights[-1] < 1
+@given(seeds, st.sampled_from(VARIANTS), st.floats(0.5, 20))
+def test_every_iterate_stays_in_the_ball(seed, variant, radius):
+    iterates = FrankWolfe(radius, variant, max_iterations=60).solve(*problem(seed), trace=True).iterates
+    assert 0 < np.abs(iterates).sum(axis=1).max() <= radius * (1 + 1e-12)
 
 
 @pytest.mark.parametrize("radius", [1.5, 1000])

@@ -1,4 +1,5 @@
 import gc
+import json
 import re
 import warnings
 from dataclasses import replace
@@ -151,8 +152,12 @@ def test_rationalize_keeps_the_guarantee_and_is_saved(oracle, tmp_path):
     assert np.allclose(values[:, 0], (X**2).sum(axis=1) - 4)
     assert (np.sqrt(np.mean(values**2, axis=0)) <= rounded.rmse * (1 + 1e-9)).all()
     assert rounded.verify(X).ok
-    wrong = ({**rounded._fractions[0], (0, 0): Fraction(-5)}, *rounded._fractions[1:])
-    assert replace(rounded, _fractions=wrong).verify(X).vanishing.status == "failed"
+    path = tmp_path / "ideal.json"
+    document = json.loads(path.read_text())
+    first = document["rounded"][0]
+    first["fractions"][first["terms"].index([0, 0])] = [-5, 1]
+    path.write_text(json.dumps(document))
+    assert load(path).verify(X).vanishing.status == "failed"
 
 
 def test_rationalize_leaves_what_the_points_resolve():

@@ -11,7 +11,7 @@ from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import monomials
 from polyideal._data.inputs import read_points
 from polyideal._data.points import pairwise
-from polyideal._oracles.sweep import GrowingQR
+from polyideal._oracles.factor import HouseholderFactor
 from polyideal._terms.passes import inner_products, triangular_factor
 from polyideal._terms.term_table import tabulate
 
@@ -59,10 +59,10 @@ def test_certified_residual_deviation(data, name, degree):
     regressors = [(0, *term) for d in range(degree + 1) for term in monomials(len(low) - 1, d)]
     scaling = Scaling.of_box("maxabs", low, high)
     table, _ = tabulate([*regressors, (1,) + (0,) * (len(low) - 1)], scaling)
-    qr = GrowingQR(triangular_factor(points, table), 1)
-    for term in range(len(regressors) - 1):
-        qr.add(term)
-    loss = LeastSquares()._solve(qr.problem(len(regressors) - 1), None).loss
+    factor = HouseholderFactor(triangular_factor(points, table), 1)
+    for term in range(1, len(regressors)):
+        factor.add(term)
+    loss = LeastSquares()._solve(factor.problem(len(regressors)), None).loss
     deviation = loss * scaling.scale[0] * np.sqrt(rows / (rows - len(regressors)))
     assert deviation == pytest.approx(certified, rel=1e-7, abs=1e-14 * scaling.scale[0])
 

@@ -1,18 +1,18 @@
 """Gröbner bases of given generators, and what they decide: elimination, intersection and membership."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import cache
-from itertools import count
+from itertools import chain, count
 from typing import Any
 
 from flint import fmpz_mpoly_ctx, fmpz_mpoly_vec
 
-from polyideal._algebra.border import corners_above
+from polyideal._algebra.border import standard_terms, with_divisors
 from polyideal._algebra.exact.buchberger_moller import Basis
 from polyideal._algebra.exact.points import Polynomial, to_fraction, whole_coefficients
 from polyideal._algebra.orders import TermOrder, resolve_order
-from polyideal._algebra.terms import Term, Word, divides, from_word, parents, to_word
+from polyideal._algebra.terms import Term, divides
 
 _MOST_COMPARISONS = 2 * 10**7  # of terms, in one run of Buchberger's algorithm: some seconds
 # FLINT gives up on a basis with more polynomials, more terms in one, or more bits in a coefficient.
@@ -41,6 +41,17 @@ def groebner_basis(
     given = [sympy.Poly.from_dict(whole_coefficients(each), variables, domain=field) for each in generators]
     basis = sympy.groebner(given, *variables, order=limited_key, domain=field).polys
     return [{t: to_fraction(c, modulus) for t, c in each.as_dict().items()} for each in reversed(basis)]
+
+
+def remaining_columns(variables: Any, names: Sequence[str]) -> list[int]:
+    """The columns that are left once the user's `variables`, which are names or symbols, are eliminated."""
+    is_one = isinstance(variables, str) or not isinstance(variables, Iterable)
+    removed = set(map(str, [variables] if is_one else variables))
+    if unknown := sorted(removed - set(names)):
+        raise ValueError(f"{', '.join(unknown)} is not among the variables {', '.join(names)}.")
+    if removed.issuperset(names):
+        raise ValueError("At least one variable must remain; eliminate fewer.")
+    return [column for column, name in enumerate(names) if name not in removed]
 
 
 def eliminated(
@@ -73,20 +84,8 @@ def intersection(
 
 def cut_basis(generators: Sequence[Polynomial], order: TermOrder, degree: int) -> Basis:
     """A reduced Gröbner basis with its O: the terms up to `degree`, and those that the generators need."""
-    variables = len(order._ranking)
     leading = tuple(max(generator, key=order.key) for generator in generators)
-    leads = set(map(to_word, leading))
-    words: set[Word] = set()
-    pending: list[Word] = [()]
-    while pending:
-        if (word := pending.pop()) not in leads:
-            words.add(word)
-            pending += corners_above(word, words, variables) if len(word) < degree else ()
-    inside = {from_word(word, variables) for word in words}
-    needed = {term for generator in generators for term in generator}
-    while needed := needed - inside:
-        inside |= needed
-        needed = {parent for term in needed for parent in parents(term)}
+    inside = with_divisors(chain(*generators)).union(standard_terms(leading, len(order._ranking), degree))
     return Basis(tuple(sorted(inside - set(leading), key=order.key)), leading, tuple(generators), degree)
 
 

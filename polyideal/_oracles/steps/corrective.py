@@ -1,18 +1,31 @@
 """Fully corrective steps anywhere in the ball and at any conditioning: Wolfe's minimum-norm-point method.
 
-The iterate is a convex combination of atoms. Atom i is `reach[i] * e[index[i]]`, where `reach` is +-radius
-for a vertex and 0 for the origin. A QR factor of the images of `atom[i + 1] - atom[0]` is kept up to date:
-`basis[i]` is an orthonormal vector, and `triangle[i]` holds the coordinates of difference i.
+The iterate is a convex combination of atoms, which are vertices of the ball or the origin.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from polyideal._algebra.scaling import ROUNDING
 from polyideal._compile import compiled
+from polyideal._oracles.base import BALL_SLACK
+from polyideal._oracles.problem import SOLVER_ERROR
 
-_NOISE = ROUNDING / 16
+TIE = 1 + SOLVER_ERROR  # slopes or costs this close are equal, so that rounding does not choose their term
+_NOISE = ROUNDING / 16  # of a sum's parts: what is left of a zero after orthogonalizing twice
+
+
+class _Face(NamedTuple):
+    """The atoms, and a QR factor of the images of `atom[i + 1] - atom[0]` under the problem's columns."""
+
+    columns: np.ndarray
+    index: np.ndarray  # atom i is `reach[i] * e[index[i]]`
+    reach: np.ndarray  # +-radius for a vertex, and 0 for the origin
+    weights: np.ndarray
+    basis: np.ndarray  # orthonormal rows
+    triangle: np.ndarray  # row i holds the coordinates of difference i
 
 
 @compiled
@@ -20,24 +33,24 @@ def corrective_steps(
     columns: np.ndarray,
     target: np.ndarray,
     rest: float,
-    norms: np.ndarray,
     radius: float,
     psi: float,
     x: np.ndarray,
     residual: np.ndarray,
     log: np.ndarray,
 ) -> tuple[int, bool]:
-    """Improve `x` in place. Returns the steps, and whether it vanishes or no vertex can improve it."""
+    """Returns the steps, and whether it vanishes or no vertex can improve it."""
     k = len(target)
     index, reach, weights = np.zeros(k + 2, np.int64), np.zeros(k + 2), np.zeros(k + 2)
-    basis, triangle = np.empty((k + 1, k)), np.empty((k + 1, k + 1))
-    slopes, length = np.empty(k), math.sqrt(dot(target, target) + rest * rest)
-    count = _start(columns, radius, x, index, reach, weights, basis, triangle)
+    face = _Face(columns, index, reach, weights, np.empty((k + 1, k)), np.empty((k + 1, k + 1)))
+    norms, slopes, length = np.empty(k), np.empty(k), math.sqrt(dot(target, target) + rest * rest)
+    count = _start(face, radius, x)
     steps, before, largest = 0, np.inf, length  # `largest` is the size of a polynomial on the ball's surface
     for j in range(k):
+        norms[j] = math.sqrt(dot(columns[j, : j + 1], columns[j]))
         largest = max(largest, length + radius * norms[j])
     while True:
-        count = _correct(columns, target, index, reach, weights, basis, triangle, count, residual)
+        count = _correct(face, count, target, residual)
         size = length
         for j in range(k):
             x[j], slopes[j] = 0.0, dot(columns[j, : j + 1], residual)
@@ -45,7 +58,7 @@ def corrective_steps(
             x[index[i]] += weights[i] * reach[i]
             size += weights[i] * abs(reach[i]) * norms[index[i]]
         if count > 1 and reach[count - 1] == 0:  # with the origin as base, the radius adds no rounding
-            count = _start(columns, radius, x, index, reach, weights, basis, triangle)
+            count = _start(face, radius, x)
             continue
         inside = math.sqrt(dot(residual, residual))
         loss = math.hypot(inside, rest)
@@ -56,7 +69,7 @@ def corrective_steps(
         for j in range(k):
             score = abs(slopes[j]) - multiplier
             noise = _NOISE * inside * (norms[j] + abs(reach[0]) / radius * norms[index[0]])
-            if x[j] == 0 and score > max(best, noise):
+            if x[j] == 0 and score > max(best * TIE, noise):
                 pick, best = j, score
         for j in range(log.shape[1] if steps else 0):
             log[steps - 1, j] = x[j]
@@ -74,30 +87,22 @@ def corrective_steps(
         inward = multiplier < 0 and best <= -3 * multiplier
         index[count], weights[count] = max(pick, 0), 0.0
         reach[count] = 0.0 if inward else math.copysign(radius, slopes[pick])
-        count += _append(columns, index, reach, basis, triangle, count)
+        count += _append(face, count)
 
 
 @compiled
-def _start(
-    columns: np.ndarray,
-    radius: float,
-    x: np.ndarray,
-    index: np.ndarray,
-    reach: np.ndarray,
-    weights: np.ndarray,
-    basis: np.ndarray,
-    triangle: np.ndarray,
-) -> int:
+def _start(face: _Face, radius: float, x: np.ndarray) -> int:
     """Write `x` in independent atoms, the origin first if it has weight, and return their count."""
+    _, index, reach, weights, _, _ = face
     spare = 1.0
     for j in range(len(x)):
         spare -= abs(x[j]) / radius
     index[0], reach[0], weights[0] = 0, 0.0, spare
-    count = 1 if spare > 1e-12 else 0
+    count = 1 if spare > BALL_SLACK else 0
     for j in range(len(x)):
         if x[j] != 0:
             index[count], reach[count], weights[count] = j, math.copysign(radius, x[j]), abs(x[j]) / radius
-            if count == 0 or _append(columns, index, reach, basis, triangle, count):
+            if count == 0 or _append(face, count):
                 count += 1
             else:
                 weights[0] += weights[count]
@@ -105,18 +110,9 @@ def _start(
 
 
 @compiled
-def _correct(
-    columns: np.ndarray,
-    target: np.ndarray,
-    index: np.ndarray,
-    reach: np.ndarray,
-    weights: np.ndarray,
-    basis: np.ndarray,
-    triangle: np.ndarray,
-    count: int,
-    residual: np.ndarray,
-) -> int:
+def _correct(face: _Face, count: int, target: np.ndarray, residual: np.ndarray) -> int:
     """Walk towards the optimum of the atoms' affine hull, dropping each atom whose weight runs out."""
+    columns, index, reach, weights, basis, triangle = face
     goal = np.empty(count)
     while True:
         for j in range(len(target)):
@@ -153,15 +149,9 @@ def _correct(
 
 
 @compiled
-def _append(
-    columns: np.ndarray,
-    index: np.ndarray,
-    reach: np.ndarray,
-    basis: np.ndarray,
-    triangle: np.ndarray,
-    atom: int,
-) -> bool:
+def _append(face: _Face, atom: int) -> bool:
     """Extend the factor by an atom, unless it lies in the affine hull of those before it."""
+    columns, index, reach, _, basis, triangle = face
     vector = basis[atom - 1]
     for j in range(len(vector)):
         vector[j] = reach[atom] * columns[index[atom], j] - reach[0] * columns[index[0], j]

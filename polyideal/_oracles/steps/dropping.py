@@ -3,9 +3,9 @@
 import numpy as np
 
 from polyideal._compile import compiled
-from polyideal._oracles.steps.corrective import dot
+from polyideal._oracles.steps.corrective import TIE, dot
 
-TIE = 1 + 1e-9  # slopes or costs this close are equal, so that rounding does not choose between their terms
+LONG_RUN = 64  # with so many terms, dropping would as a rule cost much and save about 4% of them
 
 
 @compiled

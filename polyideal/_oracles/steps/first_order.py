@@ -9,45 +9,39 @@ import numpy as np
 
 from polyideal._algebra.scaling import ROUNDING
 from polyideal._compile import compiled
+from polyideal._oracles.problem import SOLVER_ERROR
+from polyideal._oracles.steps.corrective import dot
 
 VARIANTS = ("vanilla", "away-step", "pairwise", "blended-pairwise")
-_AWAY, _PAIRWISE, _BLENDED = 1, 2, 3
+_VANILLA, _AWAY, _PAIRWISE, _BLENDED = range(len(VARIANTS))
 _ITERATE = -1  # as an end of a step: the iterate itself, not an atom
-_RELATIVE_GAP = 1e-9  # of the mean square, at which the iterate counts as optimal
 
 
 @compiled
 def first_order_steps(
     variant: int,
     columns: np.ndarray,
-    gram: np.ndarray,
     target: np.ndarray,
     rest: float,
     radius: float,
     psi: float,
-    weights: np.ndarray,
+    x: np.ndarray,
+    residual: np.ndarray,
     log: np.ndarray,
 ) -> tuple[int, bool]:
-    """Improve `weights` in place. Returns the steps, and whether the problem is solved or `psi` decided."""
-    k = len(target)
-    products, slopes, image, direction = np.zeros(k), np.zeros(k), np.zeros(k), np.empty(k)
-    for j in range(k):
-        value = radius * (weights[j] - weights[k + j])
-        for i in range(k):
-            products[j] += columns[j, i] * target[i]
-            image[i] += value * columns[j, i]
-            slopes[i] -= value * gram[j, i]
-    for j in range(k):
-        slopes[j] += products[j]
-
+    """Returns the steps, and whether the problem is solved or `psi` decided."""
+    k, whole = len(target), dot(target, target) + rest * rest
+    weights = np.concatenate((np.maximum(x, 0), np.maximum(-x, 0), np.zeros(1))) / radius
+    weights[-1] = max(0.0, 1 - weights.sum())
+    residual[:] = target - x @ columns
+    gram, products, slopes, direction = columns @ columns.T, columns @ target, columns @ residual, np.empty(k)
     scores, steps = np.zeros(2 * k + 1), 0  # an atom's product with the residual: higher is better
     while True:
-        square, whole, level = rest * rest, rest * rest, 0.0
+        square, level = dot(residual, residual) + rest * rest, 0.0
         for j in range(k):
             scores[j], scores[k + j] = radius * slopes[j], -radius * slopes[j]
-            level += (weights[j] - weights[k + j]) * scores[j]
-            square += (target[j] - image[j]) ** 2
-            whole += target[j] ** 2
+            x[j] = radius * (weights[j] - weights[k + j])
+            level += x[j] * slopes[j]
         best, local, worst = 0, -1, -1
         for atom in range(2 * k + 1):
             best = atom if scores[atom] > scores[best] else best
@@ -56,10 +50,10 @@ def first_order_steps(
                 worst = atom if worst < 0 or scores[atom] < scores[worst] else worst
         gap = 2 * max(0.0, scores[best] - level)
         for j in range(log.shape[1] if steps else 0):
-            log[steps - 1, j] = radius * (weights[j] - weights[k + j])
+            log[steps - 1, j] = x[j]
         if square <= ROUNDING**2 * whole or (psi >= 0 and (square <= psi * psi or square - gap > psi * psi)):
             return steps, True
-        if gap == 0 or (psi < 0 and min(gap, square - rest * rest) <= _RELATIVE_GAP * square):
+        if gap == 0 or (psi < 0 and min(gap, square - rest * rest) <= SOLVER_ERROR * square):
             return steps, True
         if steps == len(log):
             return steps, False
@@ -76,14 +70,12 @@ def first_order_steps(
         # The step is `own` times the iterate, plus multiples of up to two unit vectors.
         own = 1.0 if to == _ITERATE else -1.0 if away == _ITERATE else 0.0
         (p, a), (q, b) = _coordinate(to, k, radius), _coordinate(away, k, -radius)
-        descent, curvature = 0.0, 0.0
         for j in range(k):
-            direction[j] = own * image[j] + a * columns[p, j] + b * columns[q, j]
-            descent += direction[j] * (target[j] - image[j])
-            curvature += direction[j] ** 2
+            direction[j] = own * (target[j] - residual[j]) + a * columns[p, j] + b * columns[q, j]
+        descent, curvature = dot(direction, residual), dot(direction, direction)
         length = min(longest, max(descent, 0.0) / curvature) if curvature > 0 else longest
         for j in range(k):
-            image[j] += length * direction[j]
+            residual[j] -= length * direction[j]
             slopes[j] -= length * (own * (products[j] - slopes[j]) + a * gram[p, j] + b * gram[q, j])
         for atom in range(2 * k + 1):
             weights[atom] *= 1 + own * length

@@ -13,7 +13,6 @@ from polyideal._algebra.terms import Term, Word, from_word, to_word
 from polyideal._data.points import chunk_rows, chunks
 from polyideal._fitting.distance import signed_distances
 from polyideal._fitting.estimate import Estimate
-from polyideal._terms.gradients import Gradients
 from polyideal._terms.polynomials import Polynomials
 from polyideal._terms.term_table import term_matrix
 
@@ -93,7 +92,7 @@ def _is_noise(
 ) -> bool:
     """Whether the fit is small only because its gradient is, as a high power of a noisy relation is."""
     law = _estimate(fit, terms, lengths)
-    polynomial = Gradients(Polynomials.of(law.terms, law.coefficients[None], scaling))
+    polynomial = Polynomials.of(law.terms, law.coefficients[None], scaling)
     distances = signed_distances(*polynomial.at(X[:_DISTANCE_ROWS]))
     return bool(np.median(np.abs(distances)) > _NOISY_DISTANCE)
 

@@ -19,7 +19,6 @@ from polyideal._relations.conversion import Subtable
 from polyideal._relations.polynomials import expression_of
 from polyideal._results.fitted import FittedPolynomial, as_polynomials
 from polyideal._results.law import Law
-from polyideal._terms.gradients import Gradients
 from polyideal._terms.term_table import term_matrix
 
 _JUDGED_ROWS, _RANKED_ROWS = 1000, 40
@@ -80,7 +79,7 @@ class Proposal:
         """Its values and gradients on the rows of the surroundings, with the leading term of about size 1."""
         rows, scaling = self._table.surroundings.rows, self._table.scaling
         polynomial = self.scaled
-        values, gradients = (each[:, 0] for each in Gradients(polynomial).at(rows))
+        values, gradients = (each[:, 0] for each in polynomial.at(rows))
         sizes = np.abs(term_matrix(rows, polynomial.terms, scaling) * polynomial.coefficients.toarray())
         cancelled = np.abs(values) <= _CANCELLED * sizes.sum(axis=1)
         # The square of a noisy law is that small too, so on the table itself only a proof makes it zero.

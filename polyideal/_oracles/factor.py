@@ -1,0 +1,117 @@
+"""The triangular factor of O, which grows by a row for each term of a panel that joins O.
+
+It comes from inner products, which are fast to compute, or from a QR factor, which keeps twice the digits.
+Terms are numbered as in the panel's table: first those of O, and then the border terms in ascending order.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from polyideal._algebra.terms import Term
+from polyideal._oracles.problem import MAX_VALUE, ReducedProblem
+
+# Inner products give a squared loss with an error of about GRAM_ERROR times the polynomial's squared size.
+# A loss above GRAM_RESOLUTION times the size therefore keeps six digits. A smaller one needs QR.
+GRAM_ERROR = 1e-15
+GRAM_RESOLUTION = 3e-5
+_BLOCK = 48  # rows that are solved for together
+
+
+class GrowingFactor(ABC):
+    """Row t of `rows` starts with the coordinates of term t in an orthonormal basis of the earlier O.
+
+    `distances` holds the rmse of each term's least-squares fit by those terms, and `norms` its own rms.
+    """
+
+    def __init__(self, rows: np.ndarray, known: int, norms: np.ndarray, distances: np.ndarray) -> None:
+        self.rows, self.norms, self.distances = rows, norms, distances
+        self.known, self.inside = known, list(range(known))
+
+    @property
+    def lower(self) -> np.ndarray:
+        """`lower @ lower.T` holds the mean products of the terms of O."""
+        return self.rows[self.inside, : len(self.inside)]
+
+    @property
+    def joins(self) -> np.ndarray:
+        """For each border term, whether it has joined O."""
+        return np.bincount(self.inside, minlength=len(self.rows))[self.known :] > 0
+
+    def problem(self, term: int, terms: Sequence[Term] = ()) -> ReducedProblem:
+        """The problem of one term. `terms` holds the exponents of all, if an oracle may need them."""
+        earlier = self.inside[: bisect_left(self.inside, term)]
+        own = [terms[place] for place in (*earlier, term)] if terms else ()
+        rows = self.rows[[*earlier, term], : len(earlier)]
+        return ReducedProblem(rows[:-1], rows[-1], float(self.distances[term]), own)
+
+    @abstractmethod
+    def add(self, term: int) -> None:
+        """Put a term into O. Its residual becomes the next basis vector, for it and for the later terms."""
+
+
+class GramFactor(GrowingFactor):
+    """Cholesky's method. Of the border terms' products with each other, it needs only those of a new O."""
+
+    def __init__(
+        self, lower: np.ndarray, products: np.ndarray, squares: np.ndarray, later: Callable[[int], np.ndarray]
+    ) -> None:
+        """The border terms have these mean `products` with O, and these mean `squares`.
+
+        `later(i)` gives the mean products of border term i with itself and with those after it.
+        """
+        known, self._later = len(lower), later
+        rows = np.zeros((known + len(products),) * 2)
+        rows[:known, :known], rows[known:, :known] = lower, solve_lower(lower, products.T).T
+        explained = np.vecdot(rows[:, :known], rows[:, :known])
+        squares = np.concatenate([explained[:known], squares])
+        super().__init__(rows, known, np.sqrt(squares), np.sqrt(np.maximum(squares - explained, 0)))
+
+    def add(self, term: int) -> None:
+        size, distances = len(self.inside), self.distances[term + 1 :]
+        column = self._later(term - self.known) - self.rows[term:, :size] @ self.rows[term, :size]
+        self.rows[term:, size] = column = column / self.distances[term]
+        np.sqrt(np.maximum(distances**2 - column[1:] ** 2, 0), out=distances)
+        self.inside.append(term)
+
+
+class HouseholderFactor(GrowingFactor):
+    """Any term may be added, even one that depends linearly on O, as happens when the ball is active."""
+
+    def __init__(self, lower: np.ndarray, known: int) -> None:
+        """`lower` is the triangular factor of all the terms."""
+        super().__init__(lower.copy(), known, _lengths(lower), _lengths(lower[:, known:]))
+
+    def add(self, term: int) -> None:
+        size = len(self.inside)
+        block = self.rows[term:, size : term + 1]
+        if self.distances[term]:
+            normal = block[0] / self.distances[term]
+            normal[0] += math.copysign(1.0, normal[0])
+            block -= np.outer(block @ normal / abs(normal[0]), normal)
+        block[0, 1:] = 0
+        self.distances[term + 1 :] = _lengths(self.rows[term + 1 :, size + 1 :])
+        self.inside.append(term)
+
+
+def _lengths(rows: np.ndarray) -> np.ndarray:
+    """Their 2-norms, also where the squares would underflow."""
+    lengths = np.sqrt(np.vecdot(rows, rows))
+    return lengths if lengths.min(initial=1) > 1 / MAX_VALUE else np.hypot.reduce(rows, axis=1, initial=0.0)
+
+
+def solve_lower(lower: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Solve `lower @ solution = right` by forward substitution, in blocks. The diagonal must have no zero.
+
+    SciPy's `solve_triangular` runs on a BLAS of its own, whose threads compete with NumPy's. That doubled the
+    time of a fit. A reversed block is upper triangular, so NumPy's general solver exchanges no rows.
+    """
+    lower, solution = np.ascontiguousarray(lower), np.array(right, order="C")
+    for start in range(0, len(lower), _BLOCK):
+        rows = slice(start, start + _BLOCK)
+        rest = solution[rows] - lower[rows, :start] @ solution[:start]
+        solution[rows] = np.linalg.solve(lower[rows, rows][::-1, ::-1], rest[::-1])[::-1]
+    return solution
