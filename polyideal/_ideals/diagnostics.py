@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.linalg import blas
 
 from polyideal._algebra.printing import count_of, format_term
 from polyideal._algebra.scaling import ROUNDING
 from polyideal._algebra.terms import parents, quotient
 from polyideal._checks import ConvergenceWarning
 from polyideal._ideals.panel_solver import PanelSolver
+from polyideal._oracles.factor import solve_lower
 from polyideal._oracles.interpolation import INTERPOLATION
 from polyideal._results.approximate_ideal import ApproximateIdeal
 
@@ -53,7 +53,7 @@ def _first_decided_by_rounding(ideal: ApproximateIdeal, solver: PanelSolver) -> 
     if ideal.psi or solver.rules.name == INTERPOLATION:
         return None
     with np.errstate(all="ignore"):
-        inverse = blas.dtrsm(1.0, solver.lower, np.eye(len(solver.lower)), lower=True)
+        inverse = solve_lower(solver.lower, np.eye(len(solver.lower)))
         losses = 1 / (np.abs(inverse) @ np.linalg.norm(solver.lower, axis=1))
     # A term that depends on the others is in O only because of the ball, and says nothing about rounding.
     relative = {

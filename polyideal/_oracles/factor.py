@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from polyideal._algebra.terms import Term
+from polyideal._compile import compiled
 from polyideal._oracles.problem import MAX_VALUE, ReducedProblem
 
 # Inner products give a squared loss with an error of about GRAM_ERROR times the polynomial's squared size.
@@ -71,10 +72,10 @@ class GramFactor(GrowingFactor):
         super().__init__(rows, known, np.sqrt(squares), np.sqrt(np.maximum(squares - explained, 0)))
 
     def add(self, term: int) -> None:
-        size, distances = len(self.inside), self.distances[term + 1 :]
+        size, later = len(self.inside), self.distances[term + 1 :]
         column = self._later(term - self.known) - self.rows[term:, :size] @ self.rows[term, :size]
         self.rows[term:, size] = column = column / self.distances[term]
-        np.sqrt(np.maximum(distances**2 - column[1:] ** 2, 0), out=distances)
+        np.sqrt(np.abs(later * later - np.square(column[1:])), out=later)
         self.inside.append(term)
 
 
@@ -104,14 +105,24 @@ def _lengths(rows: np.ndarray) -> np.ndarray:
 
 
 def solve_lower(lower: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """Solve `lower @ solution = right` by forward substitution, in blocks. The diagonal must have no zero.
+    """Solve `lower @ solution = right` by forward substitution, in blocks.
 
     SciPy's `solve_triangular` runs on a BLAS of its own, whose threads compete with NumPy's. That doubled the
-    time of a fit. A reversed block is upper triangular, so NumPy's general solver exchanges no rows.
+    time of a fit.
     """
     lower, solution = np.ascontiguousarray(lower), np.array(right, order="C")
     for start in range(0, len(lower), _BLOCK):
-        rows = slice(start, start + _BLOCK)
-        rest = solution[rows] - lower[rows, :start] @ solution[:start]
-        solution[rows] = np.linalg.solve(lower[rows, rows][::-1, ::-1], rest[::-1])[::-1]
+        stop = min(start + _BLOCK, len(lower))
+        if start:
+            solution[start:stop] -= lower[start:stop, :start] @ solution[:start]
+        _substitute(lower, solution, start, stop)
     return solution
+
+
+@compiled
+def _substitute(lower: np.ndarray, solution: np.ndarray, start: int, stop: int) -> None:
+    for i in range(start, stop):
+        for j in range(start, i + 1):
+            row, entry, earlier = solution[i], lower[i, j], solution[j]
+            for n in range(len(row)):
+                row[n] = row[n] - entry * earlier[n] if j < i else row[n] / entry

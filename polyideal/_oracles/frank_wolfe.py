@@ -75,7 +75,7 @@ class FrankWolfe(ReducedOracle):
         Returns None if the ball holds no generator for one of them: that term must join O after all, which
         changes the problems of the terms after it.
         """
-        if self.variant != _CORRECTIVE or not panel.lower.diagonal().all():
+        if self.variant != _CORRECTIVE:
             return None
         solutions = panel.sweep(partial(least_squares_sweep, psi), psi)
         factor = solutions.factor

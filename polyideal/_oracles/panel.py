@@ -110,7 +110,7 @@ class Panel:
         They have them if they give each loss to six digits, and on the right side of psi.
         """
         with np.errstate(all="ignore"):
-            factor = self._gram_factor() if psi > GRAM_RESOLUTION and self.lower.diagonal().all() else None
+            factor = self._gram_factor() if psi > GRAM_RESOLUTION else None
             if factor and factor.norms.max() < MAX_VALUE and (solutions := decide(factor)):
                 losses, sizes = solutions.losses, solutions.sizes()
                 is_decided = np.abs(losses**2 - psi**2) > GRAM_ERROR * sizes**2

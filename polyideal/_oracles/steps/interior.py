@@ -15,7 +15,7 @@ from polyideal._oracles.factor import GRAM_ERROR, GRAM_RESOLUTION, GrowingFactor
 from polyideal._oracles.steps.corrective import TIE
 from polyideal._oracles.steps.dropping import LONG_RUN, drop_terms
 
-_OPERATIONS = 1e9  # per compiled call, between which Python can see Ctrl-C
+_OPERATIONS = 10**9  # per compiled call, between which Python can see Ctrl-C
 _LEAST_SHARE = GRAM_RESOLUTION**2  # of a mean square, that inner products resolve
 _ROWS = 8  # of the factor that are read together
 
@@ -33,8 +33,11 @@ def interior_fits(
     gram, products = lower @ lower.T, factor.rows[known:, :k] @ lower.T
     x, losses = np.zeros(products.shape), factor.norms[known:].copy()
     scratch = (*np.empty((2, k, k)), np.empty(k, np.uint32), *np.empty((4, k)))
-    for batch in np.array_split(rows, 1 + len(rows) * k**3 // _OPERATIONS):
-        _interior_steps(batch, gram, products, counts, radius, psi, most, x, losses, scratch)
+    batch = 1 + _OPERATIONS // k**3
+    for first in range(0, len(rows), batch):
+        _interior_steps(
+            rows[first : first + batch], gram, products, counts, radius, psi, most, x, losses, scratch
+        )
         advance(0)
     return x, losses
 
