@@ -15,8 +15,8 @@ import pandas as pd
 from paper_experiments.report import argument_parser, markdown_table, publish
 from polyideal import find_relations
 
-FIRST_SEED = 9100  # the search was developed on the seeds below 10
-TABLES, LAWLESS_TABLES = 2, 120  # of each kind, and in all
+FIRST_SEED = 9400  # the search was developed on the seeds below 10
+TABLES, LAWLESS_TABLES = 4, 150  # of each kind, and in all
 
 
 def _hhmm(minutes: Any) -> Any:
@@ -61,6 +61,8 @@ KINDS: dict[str, Callable[[pd.DataFrame], Any]] = {
     "group total": lambda t: t.groupby("shop").a.transform("sum"),
     "group mean": lambda t: t.groupby("shop").a.transform("mean"),
     "share of a group": lambda t: 100 * t.a / t.groupby("shop").a.transform("sum"),
+    "absolute error": lambda t: 100 * (t.a / 2 - t.b).abs() / t.b,
+    "case of a minority": lambda t: t.a * t["count"] / t.b + t.c * (t["count"] >= 30),
 }
 
 

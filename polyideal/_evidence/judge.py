@@ -150,11 +150,23 @@ class Judgement:
 
     @property
     def is_law(self) -> bool:
-        """Whether it is worth stating: it holds on most rows, is thin, and beats the baseline.
+        """Whether it is worth stating.
 
         A doubt about its form leaves it an approximation, which is worth stating only if it is close.
         A constant that is hardly fixed is no such doubt, so the estimate plays no part here.
         """
+        return self._is_supported and (
+            self._is_close or {each.kind for each in self.doubts_of_law()} <= self._harmless
+        )
+
+    @property
+    def may_be_case(self) -> bool:
+        """Whether it holds to the last digit on most rows, so that it may be a law under some condition."""
+        return not self.errors.model.is_noisy and self._is_supported
+
+    @cached_property
+    def _is_supported(self) -> bool:
+        """Whether it holds on most rows, is thin, and beats the baseline."""
         return (
             self.share >= limits.MIN_SHARE
             and self.is_thin
@@ -164,7 +176,6 @@ class Judgement:
             and (self.influence.share < limits.MAX_PATTERN or self.influence.kind == "groups")
             and not self._is_misfit
             and not (self.expression and has_idle_factor(self.expression, self.errors))
-            and (self._is_close or {each.kind for each in self.doubts_of_law()} <= self._harmless)
         )
 
     @property

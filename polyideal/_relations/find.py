@@ -135,9 +135,12 @@ def _search(table: Table, triage: Triage, sample: Rows, max_degree: int | None) 
         pairs = [(each.position, each.argument) for each in triage.logarithms]
         found = find_short_laws(sample.select(triage.varied), pairs, max_degree or HIGHEST_DEGREE, progress)
         selection = Selection(rows[:: -(-len(rows) // SAMPLED_ROWS)])
-        known = merged(Answer([varied.short_law(law) for law in found], len(found)), exact, width, selection)
+        laws = [varied.short_law(law) for law in found if not law.is_partial]
+        known = merged(Answer(laws, len(laws)), exact, width, selection)
         progress.stage("Rules", 1)
-        ruled = _with_rules(known, table, sample, triage)
+        ruled = _with_rules(
+            known, table, sample, triage, [varied.short_law(law) for law in found if law.is_partial]
+        )
         known = ruled.answer
         progress.stage("Dense shapes", 1)
         if not ruled.rules and (curve := completed_curve(varied, rows, known.laws, max_degree)):
@@ -159,9 +162,11 @@ def _search(table: Table, triage: Triage, sample: Rows, max_degree: int | None) 
     return _Found(answer, shapes, len(columns.positions), next(rivals, None), ruled.rules)
 
 
-def _with_rules(answer: Answer, table: Table, rows: Rows, triage: Triage) -> _Found:
+def _with_rules(
+    answer: Answer, table: Table, rows: Rows, triage: Triage, parts: Sequence[Law] = ()
+) -> _Found:
     """With the rules, and without the polynomial laws that they outdo."""
-    rules, outdone = find_rules(table, rows, triage, answer.laws)
+    rules, outdone = find_rules(table, rows, triage, answer.laws, parts)
     laws = [law for law in answer.laws if law not in outdone]
     return _Found(Answer(laws, min(answer.pinned, len(laws))) if outdone else answer, rules=rules)
 

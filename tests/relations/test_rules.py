@@ -37,6 +37,8 @@ TEXTS = {
     "change": "y = a - previous(a by shop)",
     "running total": "y = count + previous(y)",
     "group total": "y = total(a by shop)",
+    "absolute error": "y = abs(100 - 50*a/b)",
+    "case of a minority": "y = a*count/b where count < 30",
     "share of a group": "y = 100*a/total(a by shop)",
 }
 

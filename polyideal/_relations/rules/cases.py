@@ -168,13 +168,15 @@ def stretches(sample: RuleSample) -> Iterator[Part]:
 
 
 def _extreme(sample: RuleSample, target: int, known: TestedLaw) -> TestedLaw | None:
-    """The law that the target is cut off at its bounds, or gives way to another law where the two cross."""
+    """The law that the target is an absolute value, is cut off, or changes its law where two cross."""
     if known.law._error.is_noisy or not (side := known.right_side):
         return None
-    y, levels = sample.X[:, target], sample.levels(target)
+    y, levels, values = sample.X[:, target], sample.levels(target), evaluate(side, sample.X)
     low, high = (Sum((Product(float(level)),)) for level in levels[[0, -1]])
-    above = np.mean((y > evaluate(side, sample.X))[known.support.broken])
-    if SLIP_SHARE < above < 1 - SLIP_SHARE:
+    above = np.mean((y > values)[known.support.broken])
+    if agree(y[known.support.broken], -values[known.support.broken], sample.step(target)) > 1 - SLIP_SHARE:
+        column = Computed("abs", (side,))
+    elif SLIP_SHARE < above < 1 - SLIP_SHARE:
         column = Computed("clip", (side, low, high))
     else:
         kind, bound, level = ("max", low, levels[0]) if above > 0.5 else ("min", high, levels[-1])

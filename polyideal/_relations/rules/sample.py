@@ -44,7 +44,7 @@ class RuleSample:
         )
         self._trends = cache(lambda target, allowed: list(trends(self._with_logarithms, target, allowed)))
         self._barred: dict[int, set[int]] = {position: {position} for position in positions}
-        self.laws = [self.tested(law, (), price_of(law, len(some), len(positions))) for law in laws]
+        self.laws = list(map(self.plain, laws))
         exact = (each.law for each in self.laws if each.gives_column and not each.law._error.is_noisy)
         sure = [statement_of(law, 0.0) for law in exact if not law.doubts]
         self.are_tied = partial(Selection(self.X).ties, sure)  # whether those laws relate some columns
@@ -89,6 +89,9 @@ class RuleSample:
     def screen(self, features: Sequence[Feature], most: int = _RULE_TERMS) -> Screen:
         return Screen(features, self.matrix(features), most)
 
+    def plain(self, law: Law) -> TestedLaw:
+        return self.tested(law, (), price_of(law, len(self.X), len(self.positions)))
+
     def tested(self, law: Law, computed: Sequence[Computed], price: float) -> TestedLaw:
         return TestedLaw.on_rows(np.column_stack([self.X, *map(self.values, computed)]), law, computed, price)
 
@@ -105,7 +108,9 @@ class RuleSample:
         if not (fit := simplest_fit(sample, Proposal.of(powers, np.ones(sample.count, dtype=bool)))):
             return None
         short = accepted_law(fit, candidate.choices * sum(column >= len(own) for column in fit.columns))
-        return self._solved(short, candidate.target, own, computed) if short else None
+        return (
+            self._solved(short, candidate.target, own, computed) if short and not short.is_partial else None
+        )
 
     def searched(self, target: int, rows: np.ndarray, all_forms: bool) -> Iterator[TestedLaw]:
         """What the search for short laws finds for the target on the rows of a mask."""
@@ -117,9 +122,7 @@ class RuleSample:
 
     def constant(self, target: int, value: float) -> TestedLaw:
         law = Subtable(self.source.table.columns, [target]).constant_law(0, value)
-        return self.tested(
-            replace(law, _solved_for=target), (), price_of(law, len(self.X), len(self.positions))
-        )
+        return self.plain(replace(law, _solved_for=target))
 
     def _sample(self, own: list[int], computed: list[Computed], rows: np.ndarray | None) -> Sample:
         table = self.rows.select(own).beside(list(map(self.values, computed)))

@@ -23,20 +23,24 @@ from polyideal._results.rule import Rule
 from polyideal._search.stepwise import MIN_ROWS
 from polyideal._terms.computed import Computed
 
+_PARTIAL_LAWS = 3  # whose other cases are sought, the shortest first; most are forms of each other
+
 
 class Rules(NamedTuple):
     rules: list[Rule]
     outdone: list[Law]  # the polynomial laws that only approximate a rule, or state one of its cases
 
 
-def find_rules(table: Table, rows: Rows, triage: Triage, laws: Sequence[Law]) -> Rules:
-    """`laws` are the polynomial laws among the columns that vary."""
+def find_rules(
+    table: Table, rows: Rows, triage: Triage, laws: Sequence[Law], partial: Sequence[Law]
+) -> Rules:
+    """`laws` are the polynomial laws among the columns that vary. The `partial` ones are not stated."""
     positions = triage.varied
     if len(rows.X) < 2 * MIN_ROWS or not positions:
         return Rules([], [])
     with np.errstate(all="ignore"):
         search = _Search(RuleSample(table, rows, positions, laws), triage.logarithms)
-        search.run()
+        search.run(partial)
         stated = independent(search.sample, search.laws, search.rules)
     source = source_of(table, rows)
     rules = []
@@ -63,7 +67,7 @@ class _Search:
         for law in (each.law for each in self.laws if each.support.is_sound):
             sample.bar(law._positions if law._solved_for is None else [law._solved_for], law._positions)
 
-    def run(self) -> None:
+    def run(self, partial: Sequence[Law]) -> None:
         sample, keys = self.sample, across.keys_of(self.sample)
         self._take(functions.logarithm(sample, each) for each in self._logarithms.values())
         self._take(functions.blanks(sample, self._order))
@@ -85,6 +89,9 @@ class _Search:
             is_open = known in self.laws and not self._has_rule(known.law._solved_for)
             if is_open and (found := cases.cases_of_law(sample, known, self._related(known.law))):
                 self._state(found)
+        for part in sorted(map(sample.plain, partial), key=lambda each: each.support.price)[:_PARTIAL_LAWS]:
+            if part.law._solved_for in self._targets():
+                self._state_new(cases.cases_of_law(sample, part, set(part.law.columns)))
         # On a short stretch any curve is nearly a line, so these come after the functions.
         self._take_cases(cases.stretches(sample))
         self._take(formulas(sample, self._targets()))
@@ -95,8 +102,11 @@ class _Search:
         in_cases = {position for rule in self.rules if rule.where for position in rule.law._positions}
         targets = [position for position in self._targets() if position not in in_cases]
         for found in cases.hidden_cases(self.sample, list(parts), targets, self._inputs()):
-            if self._is_new(found[0]) and not self.sample.are_tied(found[0].support.columns):
-                self._state(found)
+            self._state_new(found)
+
+    def _state_new(self, found: Account) -> None:
+        if found and self._is_new(found[0]) and not self.sample.are_tied(found[0].support.columns):
+            self._state(found)
 
     def _settled(self) -> list[Law]:
         """The laws that give a column to its last digit, which leaves nothing to seek for that."""

@@ -30,6 +30,7 @@ class ShortLaw:
     price: float
     doubts: tuple[Doubt, ...]
     inflation: float  # of its standard errors
+    is_partial: bool  # it fails on too many rows to be stated, but may be one of several cases
 
     @property
     def solved_for(self) -> int | None:
@@ -62,7 +63,7 @@ def simplest_fit(sample: Sample, proposal: Proposal) -> Fit | None:
 
 
 def accepted_law(fit: Fit, naming: float = 0.0) -> ShortLaw | None:
-    """The law that a simplest fit stands for, or None if the judge finds it no law.
+    """The law that a simplest fit stands for, or None if the judge finds it neither a law nor a case.
 
     `naming` is the price of choosing its computed columns, if it has any.
     """
@@ -75,10 +76,12 @@ def accepted_law(fit: Fit, naming: float = 0.0) -> ShortLaw | None:
     if not (shorter := pruned(completed(fit))) or _is_hopeless(shorter):
         return None
     fit, judgement = _judged(shorter, naming)
-    if not judgement.is_law or not fit.holds.any():
+    if not (judgement.is_law or judgement.may_be_case) or not fit.holds.any():
         return None
     doubts = tuple(dict.fromkeys(judgement.doubts_of_law(estimate=fit.fitted_constants())))
-    return ShortLaw(fit, likely_derived(fit), judgement.price, doubts, judgement.inflation)
+    return ShortLaw(
+        fit, likely_derived(fit), judgement.price, doubts, judgement.inflation, not judgement.is_law
+    )
 
 
 def with_all_rows(law: ShortLaw, rows: np.ndarray) -> ShortLaw:

@@ -28,7 +28,10 @@ _ROUNDS = 3  # a chain of derived columns is seldom longer
 def find_short_laws(
     rows: Rows, logarithms: Sequence[tuple[int, int]], max_degree: int, progress: Progress
 ) -> list[ShortLaw]:
-    """The short laws among the rows. `logarithms` holds pairs of a logarithm and its argument."""
+    """The short laws among the rows, and the partial ones.
+
+    `logarithms` holds pairs of a logarithm and its argument.
+    """
     if len(rows.X) < MIN_ROWS or len(rows.names) < 2:
         return []
     some = np.sort(np.random.default_rng(0).permutation(len(rows.X))[:SAMPLED_ROWS])
@@ -38,7 +41,7 @@ def find_short_laws(
     search.each_column(search.mixed_laws, "Products in sums", progress)
     while search.set_strays_aside():
         search.each_column(search.mixed_laws, "Again, without the stray rows", progress)
-    return [with_all_rows(law, rows.X) for law in search.chosen]
+    return [with_all_rows(law, rows.X) for law in search.chosen] + search.partial
 
 
 def laws_of_column(sample: Sample, target: int, all_forms: bool) -> list[ShortLaw]:
@@ -56,6 +59,7 @@ class _Search:
         self._logarithms, self._selection = logarithms, Selection(sample.X)
         self._sample, self._screen, self._max_degree = sample, Screen(sample), max_degree
         self.chosen: list[ShortLaw] = []
+        self.partial: list[ShortLaw] = []
         self._found: list[ShortLaw] = []
         self._tested: dict[frozenset[Monomial], ShortLaw | None] = {}
         self._strays = np.zeros(sample.count, dtype=bool)  # the rows that the screen does not see
@@ -183,10 +187,21 @@ class _Search:
             fit = simplest_fit(self._sample, proposal)
             simplest = frozenset(fit.terms if fit else proposed)
             if fit and simplest not in self._tested and fit.degree <= self._max_degree:
-                self._tested[simplest] = law = accepted_law(fit)
-                if law and all(set(law.fit.terms) != set(other.fit.terms) for other in self._found):
-                    self._found.append(law)
-                    laws = {each.statement: each for each in self._found}
-                    self.chosen = [laws[each] for each in self._selection.fewest(list(laws))]
+                self._tested[simplest] = self._recorded(accepted_law(fit))
             self._tested[proposed] = self._tested.get(simplest)
         return self._tested[proposed]
+
+    def _recorded(self, law: ShortLaw | None) -> ShortLaw | None:
+        """Keep a law that is new, and return it unless it is partial."""
+        if law is None or law.is_partial:
+            self.partial += [law] if law and _is_new(law, self.partial) else []
+            return None
+        if _is_new(law, self._found):
+            self._found.append(law)
+            laws = {each.statement: each for each in self._found}
+            self.chosen = [laws[each] for each in self._selection.fewest(list(laws))]
+        return law
+
+
+def _is_new(law: ShortLaw, known: Iterable[ShortLaw]) -> bool:
+    return all(set(law.fit.terms) != set(other.fit.terms) for other in known)
