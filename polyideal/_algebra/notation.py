@@ -124,8 +124,9 @@ class _Latex(Notation):
         {\tau} {\sigma}_{\mathrm{2}} V_{\mathrm{max}}
         """
         if match := _GREEK.fullmatch(name):
-            index = match[2] or match[3]
-            return f"{{\\{match[1]}}}" + (f"_{{{self.words(index)}}}" if index else "") + match[4]
+            letter, number, word, primes = match.groups()
+            index = number or word
+            return f"{{\\{letter}}}" + (f"_{{{self.words(index)}}}" if index else "") + primes
         if match := _SUBSCRIPTED_LETTER.fullmatch(name):
             return f"{match[1]}_{{{self.words(match[2])}}}"
         if match := _INDEXED_LETTER.fullmatch(name):
@@ -212,11 +213,8 @@ class _Html(Notation):
         return self.power(f"{mantissa}&middot;10", str(exponent).replace("-", self.minus))
 
     def call(self, function: str, argument: str) -> str:
-        return (
-            f"|{argument}|"
-            if function == "abs"
-            else super().call(function.replace("sqrt", "&radic;"), argument)
-        )
+        name = function.replace("sqrt", "&radic;")
+        return f"|{argument}|" if function == "abs" else super().call(name, argument)
 
     def long_exponent(self, exponent: str) -> str:
         return exponent

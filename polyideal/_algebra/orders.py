@@ -1,7 +1,6 @@
 """Term orders. Each compares some weighted degrees in turn, and breaks ties by lex, grlex or grevlex."""
 
 import math
-import random
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -243,9 +242,8 @@ def _from_key(key: Callable[[Term], Any], variables: int) -> TermOrder:
         columns = [list(flatten(key(from_word((place,), variables)))) for place in range(variables)]
     except IndexError:
         raise ValueError(f"The order {key} is for more than the {variables} variables here.") from None
-    rows, draw = list(zip(*columns, strict=True)), random.Random(0)
-    for _ in range(10):
-        term = tuple(draw.randrange(10) for _ in range(variables))
+    rows = list(zip(*columns, strict=True))
+    for term in (tuple(range(2, variables + 2)), tuple(range(variables + 1, 1, -1))):
         if list(flatten(key(term))) != [sum(map(mul, row, term)) for row in rows]:
             raise ValueError(f"The order {key} does not compare weighted degrees; use TermOrder.matrix.")
     return TermOrder.matrix(rows)

@@ -50,7 +50,7 @@ def format_number(value: float | Fraction, digits: int | None = DIGITS, notation
     context = Context(prec=digits)
     rounded = context.divide(Decimal(top), Decimal(bottom)).normalize(context)
     power = rounded.adjusted()
-    if -4 <= power < max(6, digits):
+    if -DIGITS <= power < max(6, digits):
         return f"{rounded:f}"
     mantissa = f"{rounded.scaleb(-power, context):f}"
     return notation.scientific(mantissa, power)
@@ -109,7 +109,7 @@ def digits_for(leading_term: Term, low: np.ndarray, high: np.ndarray) -> int:
         if most > least:
             ratio = max(abs(least), abs(most)) / min(most - least, sys.float_info.max)
             lost += leading_term[variable] * math.log10(ratio)
-    return min(15, DIGITS + max(0, round(lost)))
+    return min(sys.float_info.dig, DIGITS + max(0, round(lost)))
 
 
 def count_of(count: int, noun: str) -> str:

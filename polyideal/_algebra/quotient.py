@@ -10,7 +10,7 @@ from polyideal._algebra.border import full_border
 from polyideal._algebra.orders import TermOrder
 from polyideal._algebra.terms import Term, raised
 
-_MOST_ENTRIES = 10**8  # of all the matrices together
+_MOST_ENTRIES = 1e8  # of all the matrices together
 
 
 class Quotient:
@@ -32,10 +32,9 @@ class Quotient:
         self.inside, self._one = inside, one
         self._places = {term: place for place, term in enumerate(inside)}
         self.matrices = np.full((variables, size, size), one - one)
-        self._in_border = np.ones((variables, size), bool)  # the columns that are no unit vectors
         for place, term in enumerate(inside):
             for variable, parent in self.parents_inside(term):
-                self.matrices[variable, place, parent], self._in_border[variable, parent] = one, False
+                self.matrices[variable, place, parent] = one
 
         by_lead = {max(generator, key=order.key): generator for generator in generators}
         self.forms: dict[Term, np.ndarray] = {}  # of the full border, ascending
@@ -61,13 +60,8 @@ class Quotient:
         """Multiply the form of a parent in the border. That needs only smaller terms, which are known."""
         variable = next(i for i, power in enumerate(term) if power and raised(term, i, -1) in self.forms)
         factor, matrix = self.forms[raised(term, variable, -1)], self.matrices[variable]
-        form = np.full(len(self.inside), self._one - self._one)
-        for place in np.flatnonzero(factor != 0).tolist():
-            if self._in_border[variable, place]:
-                form += matrix[:, place] * factor[place]
-            else:
-                form[self._places[raised(self.inside[place], variable)]] += factor[place]
-        return form
+        used = np.flatnonzero(factor != 0)
+        return matrix[:, used] @ factor[used] + (self._one - self._one)
 
 
 def commutator_size(matrices: np.ndarray) -> float:

@@ -1,6 +1,5 @@
 """A polynomial equation written as one column in terms of the others, such as `z = depth*(x + y)/200`."""
 
-import math
 from collections.abc import Sequence
 from fractions import Fraction
 
@@ -83,11 +82,9 @@ def _common_number(values: list[float | Fraction]) -> Fraction:
     exact = [value for value in values if isinstance(value, Fraction)]
     if len(exact) < len(values):
         return Fraction(1)
-    common = Fraction(
-        math.gcd(*(value.numerator for value in exact)), math.lcm(*(value.denominator for value in exact))
-    )
-    is_shared = common.denominator == 1 or all(value.denominator > 1 for value in exact)
-    return common if is_shared and common == min(map(abs, exact)) else Fraction(1)
+    least = min(map(abs, exact))
+    is_shared = least.denominator == 1 or all(value.denominator > 1 for value in exact)
+    return least if is_shared and not any(value % least for value in exact) else Fraction(1)
 
 
 def _sum(terms: _Sum, names: Sequence[str], digits: int, notation: Notation) -> str:
@@ -104,9 +101,7 @@ def _sum(terms: _Sum, names: Sequence[str], digits: int, notation: Notation) -> 
         top = tuple(max(power, 0) for power in term)
         factors = [format_term(top, names, notation)] if any(top) else []
         bottom = _powers(tuple(max(-power, 0) for power in term), names, notation)
-        text += signs[terms[term] < 0] + _product(
-            max(terms[term], -terms[term]), factors, bottom, digits, notation
-        )
+        text += signs[terms[term] < 0] + _product(abs(terms[term]), factors, bottom, digits, notation)
     return text
 
 
@@ -119,9 +114,7 @@ def _product(
     elif size.denominator > 1 and not _DECIMAL % size.denominator and (size.numerator > 1 or not top):
         number = format_number(size, 30, notation)
     else:
-        number = format_number(Fraction(size.numerator), None)
-        bottom = (
-            [format_number(Fraction(size.denominator), None), *bottom] if size.denominator > 1 else bottom
-        )
+        number, divisor = (format_number(part, None) for part in size.as_integer_ratio())
+        bottom = [divisor] * (size.denominator > 1) + bottom
     above = top if number == "1" and top else [number, *top]
     return notation.quotient(above, bottom) if bottom else notation.times.join(above)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import sympy
 
 Coefficients = Mapping[Term, float | Fraction]
+FLOAT_DIGITS = 17  # so many tell any two floats apart
 _SPARE_FRAMES = 100  # of Python's stack, for the caller and for SymPy's own calls
 
 
@@ -129,7 +130,7 @@ def from_poly(expression: object, names: Sequence[str]) -> tuple[dict[Term, Frac
     given = given.xreplace({symbol: sympy.Symbol(str(symbol)) for symbol in given.free_symbols})
     try:
         terms = sympy.Poly(given, *symbols(names)).terms()
-        ratios = {term: sympy.Rational(c if c.is_Rational else c.evalf(17)) for term, c in terms}
+        ratios = {term: sympy.Rational(c if c.is_Rational else c.evalf(FLOAT_DIGITS)) for term, c in terms}
     except (sympy.PolynomialError, TypeError):
         raise ValueError(f"{given} is not a polynomial with real coefficients.") from None
     coefficients = {term: Fraction(int(c.p), int(c.q)) for term, c in ratios.items() if c}

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import rel_entr
 
-from polyideal._algebra.terms import Term
+from polyideal._algebra.terms import Term, term_count
 from polyideal._terms.polynomials import Polynomials
 
 
@@ -34,9 +34,7 @@ def uniform_bound(
     """
     variables = polynomials.exponents.shape[1]
     degrees = (max(map(sum, polynomials.scaled(i))) for i in range(len(polynomials)))
-    logs = [
-        math.log(2 * math.comb(variables + 2 * d, 2 * d) * d * (d + 1)) - math.log(delta) for d in degrees
-    ]
+    logs = [math.log(2 * term_count(variables, 2 * d) * d * (d + 1)) - math.log(delta) for d in degrees]
     return np.sqrt(rmse**2 + ceilings**2 * np.sqrt(2 * np.array(logs) / points))
 
 
@@ -45,7 +43,7 @@ def held_out_bound(rmse: np.ndarray, ceilings: np.ndarray, points: int, delta: f
     budget = math.log(max(len(rmse), 1) / delta) / points
     seen = np.minimum((rmse / ceilings) ** 2, 1.0)
     low, high = seen, np.ones(len(rmse))
-    for _ in range(64):
+    for _ in range(np.finfo(float).nmant):  # bisection, to the last bit
         middle = (low + high) / 2
         plausible = rel_entr(seen, middle) + rel_entr(1 - seen, 1 - middle) <= budget
         low, high = np.where(plausible, middle, low), np.where(plausible, high, middle)

@@ -9,10 +9,8 @@ from scipy.linalg import orth
 
 from polyideal._algebra.scaling import ROUNDING
 from polyideal._certificates.outcome import FAILED, PASSED, UNDECIDED
-from polyideal._oracles.problem import ReducedProblem, on_surface
+from polyideal._oracles.problem import CHECK_ERROR, ReducedProblem, on_surface
 from polyideal._oracles.validation import Rules
-
-_ERROR = ROUNDING / 4  # the error allowed for evaluation and QR, per unit of a polynomial's size
 
 
 class Level(NamedTuple):
@@ -38,7 +36,7 @@ class Margin(NamedTuple):
 def check_generators(rmse: np.ndarray, sizes: np.ndarray, level: Level) -> list[Margin]:
     margins = []
     for value, size in zip(rmse.tolist(), sizes.tolist(), strict=True):
-        threshold, error = level.at(size), _ERROR * size
+        threshold, error = level.at(size), CHECK_ERROR * size
         status = PASSED if value + error <= threshold else UNDECIDED if value - error <= threshold else FAILED
         margins.append(Margin(status, value, threshold))
     return margins
@@ -75,7 +73,7 @@ def check_terms(
     margins = {}
     for j in range(1, len(upper)):
         threshold = level.at(sizes[j])
-        clear = j < regular and distances[j] - _ERROR * sizes[j] > threshold
+        clear = j < regular and distances[j] - CHECK_ERROR * sizes[j] > threshold
         margins[j] = Margin(PASSED, distances[j], threshold) if clear else _monic(upper, j, rules, level)
         if margins[j].status == FAILED:
             break
@@ -90,7 +88,7 @@ def check_terms_by_gram(
     if not (len(norms) and norms.all()):
         return None
     # No polynomial's mean square is off by more than this share of itself.
-    slack = _ERROR * len(gram) / max(np.linalg.eigvalsh(gram / np.outer(norms, norms))[0], _ERROR)
+    slack = CHECK_ERROR * len(gram) / max(np.linalg.eigvalsh(gram / np.outer(norms, norms))[0], CHECK_ERROR)
     if slack > 1e-3:
         return None
     margins = check_terms(np.linalg.cholesky(gram).T, weights, rules, level)
@@ -110,7 +108,7 @@ def _singular(upper: np.ndarray, weights: np.ndarray, j: int, level: Level) -> M
     if first:
         vector[0] = -(block[0] @ vector) / block[0, 0]
     value = float(np.linalg.norm(block @ vector))
-    error = _ERROR * float(np.linalg.norm(block[:, first:] / weights))
+    error = CHECK_ERROR * float(np.linalg.norm(block[:, first:] / weights))
     return _compare(value - error, value, math.copysign(1, vector[-1]) * vector, block, level)
 
 
@@ -124,7 +122,7 @@ def _monic(upper: np.ndarray, j: int, rules: Rules, level: Level) -> Margin:
         bound, size = abs(y[-1]), norms[-1] + np.abs(x) @ norms[:-1]
     else:
         bound, size = _dual_bound(A, y, x, rules.radius), norms[-1] + rules.radius * norms[:-1].max()
-    return _compare(bound - _ERROR * size, bound, np.append(-x, 1.0), block, level)
+    return _compare(bound - CHECK_ERROR * size, bound, np.append(-x, 1.0), block, level)
 
 
 def _dual_bound(A: np.ndarray, y: np.ndarray, x: np.ndarray, radius: float) -> float:
@@ -149,6 +147,6 @@ def _compare(sure: float, bound: float, polynomial: np.ndarray, block: np.ndarra
     """Fail if `polynomial` vanishes, and pass if `sure`, the bound less its error, is above the threshold."""
     size = float(np.abs(polynomial) @ np.linalg.norm(block, axis=0))
     loss, threshold = float(np.linalg.norm(block @ polynomial)), level.at(size)
-    if loss + _ERROR * size <= threshold:
+    if loss + CHECK_ERROR * size <= threshold:
         return Margin(FAILED, loss, threshold, polynomial)
     return Margin(PASSED if sure > threshold else UNDECIDED, float(bound), threshold, polynomial)

@@ -18,6 +18,7 @@ from polyideal._terms.polynomials import Polynomials
 
 MOST_VALUES = 5_000_000  # points times terms
 MOST_INSIDE = 400  # terms in O
+_RETRY = 8  # times as many bits, where the first try leaves something undecided
 _ONE_THREAD = threading.Lock()  # flint has one working precision, which all threads share
 
 
@@ -38,19 +39,16 @@ def prove(
     terms: dict[int, Margin],
 ) -> tuple[list[Margin], dict[int, Margin]]:
     """Replace the status of each floating-point margin by a proved one, at the same threshold."""
-    for bits in (256 + 4 * len(inside), 2048 + 16 * len(inside)):
-        with _ONE_THREAD, ctx.workprec(bits):
+    bits = 256 + 4 * len(inside)  # each term of O takes some digits from the pivots
+    for precision in (bits, _RETRY * bits):
+        with _ONE_THREAD, ctx.workprec(precision):
             # Sums are used, since dividing by the number of points would blur an exact tie.
             gram, sums = _sums(X, polynomials, inside)
             norms, weights = [len(X)] * len(polynomials), [len(X)] * len(inside)
             if rules.normalization == "gradient":
                 norms, weights = squared_gradient_norms(polynomials, inside, gram.diagonal(), arb)
-            limits = [
-                norm * arb(margin.threshold) ** 2 for norm, margin in zip(norms, generators, strict=True)
-            ]
-            vanishing = [
-                _status(total <= limit, total > limit) for total, limit in zip(sums, limits, strict=True)
-            ]
+            limits = _intervals(np.array([margin.threshold for margin in generators])) ** 2 * norms
+            vanishing = list(map(_status, sums <= limits, sums > limits))
             maximal = list(_prove_terms(gram, len(X), weights, rules, terms))
         if UNDECIDED not in vanishing + maximal:
             break
@@ -76,7 +74,7 @@ def _sums(X: np.ndarray, polynomials: Polynomials, inside: Sequence[Term]) -> tu
     matrix, own = polynomials.coefficients, np.array(rows[len(inside) :])
     weights = _intervals(matrix.data)
     gram, sums = arb_mat(len(inside), len(inside)), _intervals(np.zeros(len(polynomials)))
-    for chunk in chunks(X, 500):
+    for chunk in chunks(X, MOST_INSIDE):
         scaled = ((_intervals(chunk) - shift) / scale).T
         terms = np.empty((len(steps) + 1, len(chunk)), dtype=object)
         terms[0] = arb(1)

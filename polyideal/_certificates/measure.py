@@ -1,17 +1,18 @@
 """The checker's own passes over the points, with its own term values and its own factors."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import lapack
 
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term, Word, raised, to_word
 from polyideal._data.points import Points, chunk_rows
-from polyideal._terms.polynomials import Polynomials
+from polyideal._terms.polynomials import Polynomials, dense_if_full
+
+Recipe = list[tuple[int, int]]  # steps (earlier row, variable) that build terms from the constant in row 0
 
 
 class Measurement(NamedTuple):
@@ -20,8 +21,8 @@ class Measurement(NamedTuple):
     sizes: np.ndarray  # of each generator: the summed rms of its terms, the scale of its rounding errors
 
 
-def recipe(terms: Sequence[Term]) -> tuple[list[tuple[int, int]], list[int]]:
-    """Steps (earlier row, variable) that build `terms` from the constant in row 0, and each term's row."""
+def recipe(terms: Sequence[Term]) -> tuple[Recipe, list[int]]:
+    """The steps that build `terms`, and each term's row."""
     rows: dict[Word, int] = {(): 0}
     steps, words = [], list(map(to_word, terms))
     for word in words:
@@ -37,12 +38,11 @@ def measure(points: Points, polynomials: Polynomials, inside: Sequence[Term] = (
     matrix, count = polynomials.coefficients, len(steps) + 1
     places = np.array(rows[len(inside) :])[matrix.indices]
     matrix = sparse.csr_array((matrix.data, places, matrix.indptr), (len(polynomials), count), copy=True)
-    weights = matrix.toarray() if 20 * matrix.nnz > count * len(polynomials) else matrix
+    weights = dense_if_full(matrix)
     # O comes first in the recipe, so its rows are one block unless it lacks a divisor or repeats a term.
     own = slice(len(inside)) if rows[: len(inside)] == list(range(len(inside))) else rows[: len(inside)]
-    sums = points.reduce(
-        partial(_sums, polynomials.scaling, steps, own, weights), _add, 2 * chunk_rows(count)
-    )
+    of_chunk = partial(_sums, polynomials.scaling, steps, own, weights)
+    sums = points.reduce(of_chunk, lambda a, b: list(map(np.add, a, b)), 2 * chunk_rows(count))
     gram, terms, values = (total / points.summary.rows for total in sums)
     if not (np.isfinite(terms).all() and np.isfinite(values).all()):
         raise ValueError("The terms overflow on these points, which lie far outside those that were fitted.")
@@ -57,10 +57,7 @@ def factor(points: Points, scaling: Scaling, inside: Sequence[Term]) -> np.ndarr
 
 
 def squared_gradient_norms(
-    polynomials: Polynomials,
-    inside: Sequence[Term],
-    squares: np.ndarray,
-    number: Callable[[float], Any] = float,
+    polynomials: Polynomials, inside: Sequence[Term], squares: np.ndarray, number: Any = float
 ) -> tuple[list[Any], list[Any]]:
     """The squared gradient-weighted norms of the polynomials, and those of the terms of O.
 
@@ -79,10 +76,8 @@ def squared_gradient_norms(
     return norms, list(map(weight, inside))
 
 
-def _terms(scaling: Scaling, steps: list[tuple[int, int]], chunk: np.ndarray) -> np.ndarray:
-    scaled = np.array(chunk.T, order="C")
-    scaled -= scaling.shift[:, None]
-    scaled /= scaling.scale[:, None]
+def _terms(scaling: Scaling, steps: Recipe, chunk: np.ndarray) -> np.ndarray:
+    scaled = scaling.apply(np.asfortranarray(chunk)).T
     terms = np.empty((len(steps) + 1, len(chunk)))
     terms[0] = 1.0
     for row, (earlier, variable) in enumerate(steps, 1):
@@ -90,35 +85,16 @@ def _terms(scaling: Scaling, steps: list[tuple[int, int]], chunk: np.ndarray) ->
     return terms
 
 
-def _sums(
-    scaling: Scaling,
-    steps: list[tuple[int, int]],
-    inside: slice | list[int],
-    weights: np.ndarray,
-    chunk: np.ndarray,
-) -> tuple[np.ndarray, ...]:
+def _sums(scaling: Scaling, steps: Recipe, inside: Any, weights: Any, chunk: np.ndarray) -> list[np.ndarray]:
     with np.errstate(over="ignore", invalid="ignore"):
         terms = _terms(scaling, steps, chunk)
         values, block = weights @ terms, terms[inside]
-        return block @ block.T, np.vecdot(terms, terms), np.vecdot(values, values)
+        return [block @ block.T, np.vecdot(terms, terms), np.vecdot(values, values)]
 
 
-def _add(a: tuple[np.ndarray, ...], b: tuple[np.ndarray, ...]) -> tuple[np.ndarray, ...]:
-    return tuple(map(np.add, a, b))
+def _factor(scaling: Scaling, steps: Recipe, inside: list[int], chunk: np.ndarray) -> np.ndarray:
+    return _stack(_terms(scaling, steps, chunk)[inside].T)
 
 
-def _factor(
-    scaling: Scaling, steps: list[tuple[int, int]], inside: list[int], chunk: np.ndarray
-) -> np.ndarray:
-    return _upper(_terms(scaling, steps, chunk)[inside].T)
-
-
-def _stack(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return _upper(np.vstack([a, b]))
-
-
-def _upper(matrix: np.ndarray) -> np.ndarray:
-    rank = min(matrix.shape)
-    if not rank:
-        return matrix[:0]
-    return np.triu(lapack.dgeqrf(matrix, lwork=64 * matrix.shape[1], overwrite_a=True)[0][:rank])
+def _stack(*parts: np.ndarray) -> np.ndarray:
+    return np.asarray(np.linalg.qr(np.vstack(parts), mode="r"))

@@ -40,10 +40,8 @@ def check_count_and_box(points: RationalPoints, rows: int, corners: tuple[Point,
     """The generalization bound rests on these stored figures."""
     if (len(points), points.box()) == (rows, corners):
         return Outcome(PASSED, None, "the number of points and their box are as the ideal states")
-    message = (
-        "the number of points or their box is not as the ideal states; it was edited, or has other points"
-    )
-    return Outcome(FAILED, None, message)
+    cause = "it was edited, or has other points"
+    return Outcome(FAILED, None, f"the number of points or their box is not as the ideal states; {cause}")
 
 
 def _first_dependence(points: RationalPoints, terms: Sequence[Term]) -> dict[Term, Fraction] | None:

@@ -8,9 +8,10 @@ from typing import Any
 from polyideal._algebra.orders import TermOrder
 from polyideal._algebra.terms import Term, divides, from_word, parents, to_word
 from polyideal._certificates.outcome import FAILED, PASSED, UNDECIDED, Outcome
+from polyideal._oracles.base import BALL_SLACK
+from polyideal._oracles.validation import Rules
 
 Generator = Mapping[Term, Any]  # of floats or fractions
-_SLACK = 1e-12  # of a norm, for the rounding of coefficients
 
 
 def check_closure(inside: Sequence[Term], variables: int) -> Outcome:
@@ -30,9 +31,7 @@ def check_coverage(
     """Every monomial outside O is a multiple of one whose parents are all in O, so only those are tried."""
     members, leads = set(map(to_word, inside)), set(map(to_word, leading))
     stems = (word for word in members if max_degree is None or len(word) < max_degree)
-    parents_inside = Counter(
-        tuple(sorted((*word, variable))) for word in stems for variable in range(variables)
-    )
+    parents_inside = Counter(tuple(sorted((*word, j))) for word in stems for j in range(variables))
     corners = (word for word, count in parents_inside.items() if count == len(set(word)))
     for word in sorted(set(corners) - members - leads, key=lambda word: (len(word), word)):
         term = from_word(word, variables)
@@ -47,10 +46,10 @@ def check_leading_terms(
     leading: Sequence[Term],
     inside: Sequence[Term],
     order: TermOrder,
-    normalization: str,
-    radius: float,
+    rules: Rules,
 ) -> Outcome:
     """The margin is the smallest leading coefficient at 2-norm 1, less the floor that the ball promises."""
+    _, normalization, radius = rules
     members, repeats = set(inside), Counter(leading)
     closed = check_closure(inside, len(order._ranking)).status == PASSED
     keys = {term: order.key(term) for term in {*leading, *(term for g in generators for term in g)}}
@@ -72,7 +71,7 @@ def check_leading_terms(
         top = max(map(abs, generator.values()))
         length = math.hypot(*(float(value / top) for value in generator.values()))
         # The gradient-weighted norm depends on the points, so the check of vanishing divides by it instead.
-        normal = generator[lead] == 1 if normalization == "monic" else abs(length * top - 1) <= _SLACK
+        normal = generator[lead] == 1 if normalization == "monic" else abs(length * top - 1) <= BALL_SLACK
         if not normal and normalization != "gradient":
             wanted = "leading coefficient 1" if normalization == "monic" else "2-norm 1"
             return Outcome(FAILED, None, f"the generator of {{}} does not have {wanted}", (lead,), generator)
@@ -81,10 +80,8 @@ def check_leading_terms(
         return Outcome(PASSED, None, "there are no generators")
     floor = 1 / math.hypot(1, radius)
     promise = f" (the ball promises {floor:.3g})" if floor else ""
-    message = (
-        f"each leads its generator and divides no other; at 2-norm 1 the least coefficient is {smallest:.3g}"
-    )
-    return Outcome(PASSED, smallest - floor, message + promise)
+    least = f"at 2-norm 1 the least coefficient is {smallest:.3g}{promise}"
+    return Outcome(PASSED, smallest - floor, f"each leads its generator and divides no other; {least}")
 
 
 def check_ball(
@@ -100,6 +97,6 @@ def check_ball(
     margin = min(margins)
     if margin >= 0:
         return Outcome(PASSED, margin, f"the largest L1 norm is {radius - margin:.4g}, of radius {radius:g}")
-    status, index = FAILED if exact or margin < -_SLACK * radius else UNDECIDED, margins.index(margin)
+    status, index = FAILED if exact or margin < -BALL_SLACK * radius else UNDECIDED, margins.index(margin)
     message = f"the generator of {{}} exceeds the radius {radius:g} by {-margin:.3g}"
     return Outcome(status, margin, message, (leading[index],), generators[index])

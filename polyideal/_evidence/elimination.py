@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from polyideal._evidence.residuals import TINY
 from polyideal._fitting.estimate import Constraint
 
 
@@ -35,3 +36,32 @@ def weak_terms(
         errors -= np.outer(response, directions[-1])
     rows = np.reshape(directions, (len(places), errors.shape[1]))
     return places, Constraint(rows, np.array(deviations), np.dot(deviations, deviations))
+
+
+def symmetric_terms(exponents: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """A mask of the other terms, in a polynomial's own columns and degree, that keep its mirror symmetries.
+
+    >>> symmetric_terms(np.arange(5)[:, None], np.array([True, False, False, False, True])).tolist()
+    [False, False, True, False, False]
+    """
+    own = exponents[kept]
+    is_even = np.ptp(own % 2, axis=0) == 0  # then mirroring this column keeps the zero set
+    is_allowed = ((exponents % 2 == own[0] % 2) | ~is_even) & (own.any(axis=0) | (exponents == 0))
+    return is_allowed.all(axis=1) & (exponents.sum(axis=1) <= own.sum(axis=1).max()) & ~kept
+
+
+def likely_terms(
+    exponents: np.ndarray, kept: np.ndarray, values: np.ndarray, errors: np.ndarray
+) -> np.ndarray:
+    """A mask of the terms that are not `kept`, and yet are likelier to belong to the polynomial than not.
+
+    `exponents` lists the terms that its symmetries allow, with these fitted `values` and standard `errors`.
+    A term's odds are those of being kept, and its size is expected to be in line with the others', in a
+    way that no unit changes. So a term that the rows can neither show nor rule out stays likely.
+    """
+    powers = np.c_[exponents, np.ones(len(exponents))]
+    sizes = np.exp(powers @ np.linalg.lstsq(powers[kept], np.log(np.abs(values[kept]) + TINY))[0])
+    variances = errors**2 + TINY**2
+    widened = variances + sizes**2
+    evidence = (values**2 / variances - values**2 / widened + np.log(variances / widened)) / 2
+    return ~kept & (evidence + np.log(kept.sum() / np.sum(~kept)) > 0)

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from polyideal._algebra.expressions import Sum, as_polynomial
+from polyideal._algebra.expressions import Sum, as_polynomial, polynomial_degree
 from polyideal._algebra.scaling import Scaling
 from polyideal._evidence import conventions as limits
 from polyideal._evidence.baseline import saving_under_drift
@@ -89,8 +89,10 @@ class ShapeJudgement(Judgement):
     companion: "ShapeJudgement | None" = field(kw_only=True, default=None)
     isolation: float = field(kw_only=True, default=1.0)  # the next distance of its degree, over its own
 
-    def doubts_of_shape(self, nearest: float) -> Iterator[Doubt]:
+    def doubts_of_shape(self, nearest: float = np.inf, lacking: str = "") -> Iterator[Doubt]:
         """`nearest` is the distance of the closest polynomial of about its degree that is no law.
+
+        `lacking` names a term that it may have lost to the noise.
 
         Polynomials close in on any smooth arc, each some times closer than the last. So free constants are
         trusted only where all others stay far off, or where the law is out of line with that progress.
@@ -101,6 +103,8 @@ class ShapeJudgement(Judgement):
         is_near = nearest < min(limits.FAR_DISTANCE, self.distance ** (1 / limits.ARC_ORDER))
         if is_near and self.expression and bends_freely(self.expression):
             yield doubt("arc")
+        if lacking:
+            yield doubt("rival", rival=f"the same with a term in {lacking}")
 
     @property
     def model(self) -> ErrorModel:
@@ -148,7 +152,11 @@ class ShapeJudgement(Judgement):
     @property
     def _is_close(self) -> bool:
         is_narrow = self._stands_out(limits.CLEAR_SAVING, limits.CLOSE_CONTRAST, limits.CLEAR_GAIN)
-        return (is_narrow or not self.errors.model.is_noisy) and self.share > limits.CLOSE_SHARE
+        if not self.errors.model.is_noisy:
+            return self.share > limits.CLOSE_SHARE
+        # With few settings for each constant, some polynomial comes close to any rows.
+        needed = limits.SETTINGS_PER_CONSTANT * self.errors.residuals.constants * bool(self.expression)
+        return is_narrow and self.share > limits.CLOSE_SHARE and len(self.settings) >= needed
 
     def _stands_out(self, saving: float, contrast: float, gain: float) -> bool:
         is_thin = any(
@@ -220,9 +228,17 @@ class ShapeJudgement(Judgement):
 
     @cached_property
     def _lists_levels(self) -> bool:
-        """Whether it has a constant for each of a column's few values, and so would fit any such table."""
+        """Whether it has a constant for each of a column's few values, and so would fit any such table.
+
+        The column may be a sum of several. Then all the gradients are parallel, and so are the sheets of the
+        zero set. Only two sheets that hold all the rows count as a shape.
+        """
         if self.expression is None:
             return False
+        slopes = np.linalg.svdvals(self.everywhere.gradients * self.errors.residuals.spreads)
+        sheets = (polynomial_degree(self.expression) or 1) + (self.errors.holds.mean() < limits.CLOSE_SHARE)
+        if sheets > 2 and slopes[1:].max(initial=0) < limits.FINE_NOISE * slopes[0]:
+            return True
         free = [term for term in self.expression.terms if not is_plain(term.coefficient)]
         counts = Counter(base for term in free for base, _ in term.powers)
         X = self.errors.residuals.X[self.errors.holds]

@@ -4,7 +4,9 @@
 """
 
 import numpy as np
+from scipy import special
 
+_BAND = 0.95  # of the points, which leaves out only the tails of noise
 _TINY = 1e-150  # keeps a quotient finite where a gradient is zero
 
 
@@ -25,4 +27,5 @@ def thickness(values: np.ndarray, gradients: np.ndarray) -> np.ndarray:
     through a solid cloud has a small Taubin distance too. But its gradient vanishes between the folds, where
     |g| / |grad g| is large, so its thickness is much greater.
     """
-    return np.asarray(np.quantile(np.abs(signed_distances(values, gradients)), 0.95, axis=0) / 1.96)
+    distances = np.abs(signed_distances(values, gradients))
+    return np.asarray(np.quantile(distances, _BAND, axis=0) / special.ndtri((1 + _BAND) / 2))

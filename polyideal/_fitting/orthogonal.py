@@ -4,10 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyideal._fitting.projection import orthogonal_distances
+from polyideal._fitting.projection import CHUNK_ROWS, orthogonal_distances
 from polyideal._terms.parametric import ParametricForm
-
-_CHUNK_ROWS = 16_384
 
 
 class Distances(NamedTuple):
@@ -22,7 +20,7 @@ def distances_to(
     """`values` and `deviations` have one row, or one for each row of `X`. `scale` is the columns' spread."""
     found = Distances(np.empty(len(X)), np.empty((len(X), form.count)), np.empty(X.shape))
     deviations = np.broadcast_to(deviations, X.shape)
-    for rows in (slice(start, start + _CHUNK_ROWS) for start in range(0, len(X), _CHUNK_ROWS)):
+    for rows in (slice(start, start + CHUNK_ROWS) for start in range(0, len(X), CHUNK_ROWS)):
         if len(values) == 1:
             own, problem = values[0], (form.with_parameters(values[0]), X[rows], deviations[rows], scale)
         else:  # the parameters travel with their rows, as columns without errors

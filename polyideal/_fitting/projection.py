@@ -13,7 +13,7 @@ Equations = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 _MAX_STEPS = 100
 _RESTARTS, _NEWTON_STEPS, _RADII = 12, 20, np.geomspace(1, 1e-3, 7)  # the radii are shares of the scale
-_CHUNK_ROWS = 16_384
+CHUNK_ROWS = 16_384  # whose steps stay in the cache
 _TOLERANCE = 1e-10  # on the last step, as a share of the column's scale
 _DEPENDENT = 1e-8  # a singular value of unit gradients under this means that the equations repeat each other
 
@@ -44,11 +44,8 @@ def points_on(
             for found in zeros.reshape(starts.shape):
                 lengths = np.linalg.norm((found - X[rows]) / np.where(units > 0, units, 1), axis=1)
                 closer = lengths < least
-                points[rows[closer]], least[closer], converged[rows[closer]] = (
-                    found[closer],
-                    lengths[closer],
-                    True,
-                )
+                points[rows[closer]], least[closer] = found[closer], lengths[closer]
+                converged[rows[closer]] = True
     return Projection(points, converged)
 
 
@@ -118,7 +115,7 @@ def orthogonal_distances(
 def signed_distances_to(equation: Equations, block: np.ndarray, scale: np.ndarray) -> np.ndarray:
     """The orthogonal distances of any number of rows, in the user's units."""
     parts = (
-        orthogonal_distances(equation, X, np.ones(len(scale)), scale)[0] for X in chunks(block, _CHUNK_ROWS)
+        orthogonal_distances(equation, X, np.ones(len(scale)), scale)[0] for X in chunks(block, CHUNK_ROWS)
     )
     return np.concatenate([np.empty(0), *parts])
 

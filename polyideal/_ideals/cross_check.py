@@ -7,6 +7,7 @@ from polyideal._checks import ConvergenceWarning, check_number
 from polyideal._ideals.oracle_comparison import OracleComparison
 from polyideal._ideals.template import fit_ideal
 from polyideal._oracles.base import DEFAULT_RADIUS
+from polyideal._oracles.convex import AGREEMENT
 from polyideal._oracles.protocol import Oracle
 from polyideal._results.comparison import AGREES, FAULT, Comparison, Decision
 
@@ -45,7 +46,7 @@ def cross_check(
             # Up to the first difference the run had the shared O, so the shared step must explain it.
             step = steps[min(differences, key=shared._order.key)]
             if step[name].verdict == AGREES:
-                tie = abs(step[name].loss - psi) <= 1e-6 * psi
+                tie = abs(step[name].loss - psi) <= AGREEMENT * psi
                 note = "" if tie else "its own run decides otherwise on the same problem"
                 step[name] = step[name]._replace(verdict="tie" if tie else FAULT, note=note)
             partings[name] = step[name]

@@ -11,9 +11,8 @@ from polyideal._checks import ConvergenceWarning
 from polyideal._ideals.panel_solver import PanelSolver
 from polyideal._oracles.factor import solve_lower
 from polyideal._oracles.interpolation import INTERPOLATION
+from polyideal._oracles.problem import CHECK_ERROR, SOLVER_ERROR
 from polyideal._results.approximate_ideal import ApproximateIdeal
-
-_NEGLIGIBLE = 1e-10  # an rmse that needs no warning, even where psi is smaller still
 
 
 def convergence_warnings(ideal: ApproximateIdeal, solver: PanelSolver) -> Iterator[Warning]:
@@ -22,7 +21,7 @@ def convergence_warnings(ideal: ApproximateIdeal, solver: PanelSolver) -> Iterat
             f"The oracle {solver.rules.name} did not converge on {count_of(solver.unconverged, 'term')}, "
             f"which {solver.rules.exact_solver()} decided instead."
         )
-    if ideal.psi and (worst := ideal.rmse.max(initial=0.0)) > max(ideal.psi, _NEGLIGIBLE):
+    if ideal.psi and (worst := ideal.rmse.max(initial=0.0)) > max(ideal.psi, SOLVER_ERROR):
         yield ConvergenceWarning(
             f"Rounding errors exceed psi = {ideal.psi:g}: a generator vanishes only to an rmse of "
             f"{worst:.2g}; scale the points, raise psi or lower max_degree."
@@ -57,16 +56,14 @@ def _first_decided_by_rounding(ideal: ApproximateIdeal, solver: PanelSolver) -> 
         losses = 1 / (np.abs(inverse) @ np.linalg.norm(solver.lower, axis=1))
     # A term that depends on the others is in O only because of the ball, and says nothing about rounding.
     relative = {
-        term: loss for term, loss in zip(ideal.order_ideal, losses, strict=True) if loss > ROUNDING / 4
+        term: loss for term, loss in zip(ideal.order_ideal, losses, strict=True) if loss > CHECK_ERROR
     }
     # Once O has an independent term for each point, every other term does vanish.
     last = ideal._order.key(list(relative)[ideal._rows - 1]) if len(relative) >= ideal._rows else None
     for term in ideal.leading_terms:
         if last is not None and ideal._order.key(term) > last:
             break
-        expected = (
-            relative.get(parent, 1) * relative.get(quotient(term, parent), 1) for parent in parents(term)
-        )
+        expected = (relative.get(t, 1) * relative.get(quotient(term, t), 1) for t in parents(term))
         if min(expected) < 100 * ROUNDING:
             return format_term(term, ideal._columns.names)
     return None

@@ -21,10 +21,8 @@ from polyideal._search.selection import proposals, search
 from polyideal._terms.library import MAX_TERMS, Library
 from polyideal._terms.polynomials import Polynomials
 
-_HOPELESS = (
-    3  # a generator that misses its tolerance by this factor with all the terms will not meet it with few
-)
-_MOST_DIGITS = 280
+_HOPELESS = 3  # a generator that misses its tolerance by this factor with all terms will not meet it with few
+_MOST_DIGITS = 280  # of a term's unit, which leaves its coefficient some room in a float
 
 
 def leading_terms(X: np.ndarray, psi: float, max_degree: int, order: str | list[int]) -> tuple[Term, ...]:
@@ -89,9 +87,8 @@ def invariants(
     rows = []
     for term in leading:
         place, others = library.places[term], standard[library.degrees[standard] <= sum(term)]
-        left = (
-            columns[:, place] - columns[:, others] @ np.linalg.lstsq(columns[:, others], columns[:, place])[0]
-        )
+        A, y = columns[:, others], columns[:, place]
+        left = y - A @ np.linalg.lstsq(A, y)[0]
         problem = Regression(moments[:, others], moments[:, place], left @ left, len(X), RESOLUTION**2)
         row, everything = np.zeros(len(library)), np.arange(len(others))
         row[place], row[others] = 1, -problem.refit(tuple(everything))

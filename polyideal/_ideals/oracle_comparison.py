@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polyideal._algebra.terms import Term
-from polyideal._oracles.convex import Cvxpy
+from polyideal._oracles.convex import AGREEMENT, Cvxpy
 from polyideal._oracles.frank_wolfe import FrankWolfe
 from polyideal._oracles.problem import ReducedProblem
 from polyideal._oracles.protocol import Oracle, Solution
@@ -16,7 +16,6 @@ from polyideal._results.comparison import AGREES, FAULT, GENERATOR, ORDER_IDEAL,
 
 REFERENCE = "frank-wolfe"
 _WITHOUT_BALL = ("lstsq", "svd", "gradient")
-_TOLERANCE = 1e-6  # of a loss: the accuracy to which two solvers must agree on an optimum
 
 
 class _Measured(NamedTuple):
@@ -43,13 +42,10 @@ class OracleComparison:
 
     def solve(self, A: np.ndarray, y: np.ndarray, psi: float, terms: Sequence[Term] = ()) -> Solution:
         problem = ReducedProblem.of(A, y, terms)
-        answers = {name: _solve_and_measure(*entry, problem, psi) for name, entry in self.oracles.items()}
+        answers = {name: _measured(*entry, problem, psi) for name, entry in self.oracles.items()}
         # The true optimum is found once for each pair of a normalization and a radius, which is `rules[1:]`.
         admitted = {rules[1:]: rules for _, rules in self.oracles.values()}
-        optima = {
-            key: _solve_and_measure(rules.exact_solver(), rules, problem, None)
-            for key, rules in admitted.items()
-        }
+        optima = {key: _measured(each.exact_solver(), each, problem, None) for key, each in admitted.items()}
         # These are the least-squares optima with the L1 ball and without it.
         in_ball, free = optima["monic", self.radius], optima["monic", math.inf]
         chain = dict(_inequality_faults(problem, answers, free, in_ball, self.radius))
@@ -76,13 +72,13 @@ class OracleComparison:
         return answers[REFERENCE].solution
 
 
-def _solve_and_measure(oracle: Oracle, rules: Rules, problem: ReducedProblem, psi: float | None) -> _Measured:
+def _measured(oracle: Oracle, rules: Rules, problem: ReducedProblem, psi: float | None) -> _Measured:
     solution = call_solve(oracle, problem, psi)
     x, leading = solution.coefficients, solution.leading_coefficient
     loss, level = problem.loss(x, leading), psi or 0.0
     vanishes = loss <= problem.threshold(level, x, leading, rules.radius)
     decision = GENERATOR if vanishes else ORDER_IDEAL if solution.lower_bound > level else UNDECIDED
-    error = _TOLERANCE * loss + problem.threshold(0.0, x, leading, rules.radius)
+    error = AGREEMENT * loss + problem.threshold(0.0, x, leading, rules.radius)
     return _Measured(solution, loss, error, decision, rules.admit(solution, problem))
 
 
@@ -99,9 +95,7 @@ def _fault(answer: _Measured, optimum: _Measured, tie: bool) -> str:
     if not answer.admissible:
         return "its polynomial breaks its own normalization or ball"
     if solution.lower_bound > optimum.loss + optimum.error:
-        return (
-            f"its lower bound {solution.lower_bound:.6g} is false: another polynomial has {optimum.loss:.6g}"
-        )
+        return f"its lower bound {solution.lower_bound:.6g} is false: a polynomial has {optimum.loss:.6g}"
     if answer.loss < optimum.solution.lower_bound - optimum.error - answer.error:
         return f"its loss {answer.loss:.6g} contradicts the lower bound {optimum.solution.lower_bound:.6g}"
     if answer.decision == UNDECIDED and not tie:
@@ -110,11 +104,7 @@ def _fault(answer: _Measured, optimum: _Measured, tie: bool) -> str:
 
 
 def _inequality_faults(
-    problem: ReducedProblem,
-    answers: dict[str, _Measured],
-    free: _Measured,
-    frank_wolfe: _Measured,
-    radius: float,
+    problem: ReducedProblem, answers: dict[str, _Measured], free: _Measured, in_ball: _Measured, radius: float
 ) -> Iterator[tuple[str, str]]:
     """Yield each oracle that breaks `svd <= lstsq / sqrt(1 + |x|^2) <= lstsq <= cvxpy = frank-wolfe`."""
     x, cvxpy = free.solution.coefficients, answers["cvxpy"]
@@ -122,13 +112,10 @@ def _inequality_faults(
         answer, norm = answers[name], math.hypot(*problem.weights(normalization) * np.append(x, 1))
         if answer.loss > (free.loss + free.error) / norm + answer.error:
             yield name, f"its loss {answer.loss:.6g} is above that of the normalized least-squares polynomial"
-    for name, answer, rival in (("cvxpy", cvxpy, frank_wolfe), (REFERENCE, frank_wolfe, cvxpy)):
+    for name, answer, rival in (("cvxpy", cvxpy, in_ball), (REFERENCE, in_ball, cvxpy)):
         best = min(rival, free, key=lambda other: other.loss) if np.abs(x).sum() <= radius else rival
         if free.loss > answer.loss + answer.error + free.error:
-            yield (
-                "lstsq",
-                f"its loss {free.loss:.6g} is above {answer.loss:.6g}, which {name} has in the ball",
-            )
+            yield "lstsq", f"its loss {free.loss:.6g} is above the {answer.loss:.6g} of {name} in the ball"
         # A solver that does not claim the optimum is checked only for its bound and its decision.
         if answer.solution.stop_reason == "optimal" and answer.loss > best.loss + best.error + answer.error:
             yield name, f"its optimum {answer.loss:.6g} is above {best.loss:.6g}, which the ball allows"

@@ -29,7 +29,7 @@ def plot_psi_path(
         options: Passed to `vanishing_ideal`. Here `max_terms` is 5,000 unless given; the path ends, with a
             warning, at the first `psi` that needs more.
     """
-    from polyideal._plots.psi_path import plot_sizes
+    from polyideal._plots.ideals import plot_sizes
 
     if not isinstance(psis, Iterable | None):
         raise TypeError(f"psis must be a list of numbers, not {psis!r}.")
@@ -37,17 +37,14 @@ def plot_psi_path(
     descending = sorted({check_number("Each psi", psi, positive=True) for psi in given}, reverse=True)
     if not descending:
         raise ValueError("psis is empty; give at least one value.")
-    options = {"max_terms": _MAX_TERMS, **options}
-    terms: list[int] = []
-    generators: list[int] = []
+    sizes: list[tuple[int, int]] = []
     for psi in descending:
         try:
-            ideal = vanishing_ideal(X, psi, **options)
+            ideal = vanishing_ideal(X, psi, **{"max_terms": _MAX_TERMS} | options)
         except TooManyTerms as error:
-            if not terms:
+            if not sizes:
                 raise
             warnings.warn(f"The path ends before psi = {psi:.3g}. {error}", stacklevel=2)
             break
-        terms.append(len(ideal.order_ideal))
-        generators.append(len(ideal.leading_terms))
-    return plot_sizes(descending[: len(terms)], terms, generators, ax)
+        sizes.append((len(ideal.order_ideal), len(ideal.leading_terms)))
+    return plot_sizes(descending[: len(sizes)], sizes, ax)

@@ -15,6 +15,7 @@ from polyideal._oracles.protocol import Solution, with_one_iterate
 
 DEFAULT_RADIUS = 1000.0
 BALL_SLACK = 1e-12  # relative excess of the L1 norm that counts as rounding
+NEGLIGIBLE_LOSS = ROUNDING / 8  # of a polynomial's size: a rise of the loss that leaves room for `verify`
 # A term of an exact relation may be rounding noise if it is below one of these shares of the polynomial's
 # size. They are tried in turn, since poor conditioning magnifies the noise. Other polynomials get the last.
 _NOISE_SHARES = (math.sqrt(BALL_SLACK), SOLVER_ERROR, BALL_SLACK)
@@ -55,7 +56,7 @@ class ReducedOracle:
             fewer = into_ball(fewer, getattr(self, "radius", math.inf))
             loss = problem.loss(fewer, lead)
             vanishes = psi is None or problem.clearly_vanishes(psi, fewer, lead)
-            if vanishes and loss <= solution.loss + ROUNDING / 8 * size:
+            if vanishes and loss <= solution.loss + NEGLIGIBLE_LOSS * size:
                 bound = min(solution.lower_bound, loss)
                 return replace(
                     solution, coefficients=fewer, leading_coefficient=lead, loss=loss, lower_bound=bound

@@ -8,13 +8,13 @@ import numpy as np
 from scipy.linalg import orth
 
 from polyideal._checks import check_number
-from polyideal._oracles.base import DEFAULT_RADIUS, ReducedOracle, into_ball
-from polyideal._oracles.problem import ReducedProblem
+from polyideal._oracles.base import DEFAULT_RADIUS, NEGLIGIBLE_LOSS, ReducedOracle, into_ball
+from polyideal._oracles.problem import SOLVER_ERROR, ReducedProblem
 from polyideal._oracles.protocol import Solution
 
-_TOLERANCES = {"tol_gap_abs": 1e-11, "tol_gap_rel": 1e-11, "tol_feas": 1e-11}
+_TOLERANCES = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), 1e-11)  # about the least it reaches
 _ONE_THREAD = threading.Lock()  # cvxpy numbers its variables with a counter that all threads share
-_ACCEPTED_GAP = 1e-6  # between loss and bound, relative to the loss
+AGREEMENT = 1e-6  # of a loss: the accuracy to which it must meet its bound, or another solver's optimum
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,9 @@ class Cvxpy(ReducedOracle):
         bound = problem.bound(problem.residual(x), self.radius)
         for polished, residual in self._polished(problem, rough):
             bound = max(bound, problem.bound(residual, self.radius))
-            if problem.loss(polished) <= loss + problem.threshold(0.0, x) / 8:
+            if problem.loss(polished) <= loss + NEGLIGIBLE_LOSS * problem.size(x):
                 x, loss = polished, problem.loss(polished)
-            if converged := loss - bound <= problem.threshold(_ACCEPTED_GAP * loss, x):
+            if converged := loss - bound <= problem.threshold(AGREEMENT * loss, x):
                 break
         reason = "optimal" if converged else "inaccurate"
         return self._without_noise(problem, Solution(x, loss, min(bound, loss), iterations, reason), psi)
@@ -63,7 +63,7 @@ class Cvxpy(ReducedOracle):
     def _polished(self, problem: ReducedProblem, x: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Exact optima, with residuals, on the faces of the ball where `x` seems to lie, and inside it."""
         if np.abs(x).sum() > 0.99 * self.radius:
-            for share in (1e-3, 1e-5, 1e-7, 1e-9):
+            for share in np.geomspace(AGREEMENT**0.5, SOLVER_ERROR, 4):  # under which a coefficient is 0
                 face = np.abs(x) > share * np.abs(x).max()
                 vertices = self.radius * np.diag(np.sign(x))[face]
                 yield self._affine_optimum(problem, vertices[0], vertices[1:] - vertices[0], x * face)

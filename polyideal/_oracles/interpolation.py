@@ -53,10 +53,8 @@ class Interpolation(LeastSquares):
         rows, count = len(self._points), len(self._basis)
         factors = (self._points[:, column] ** power for column, power in enumerate(term) if power)
         values = prod(factors, start=np.full(rows, Decimal(1)))
-        norm, polynomial = (
-            (values @ values).sqrt(),
-            np.append(values, np.arange(rows + 1) == count) * Decimal(1),
-        )
+        norm = (values @ values).sqrt()
+        polynomial = np.append(values, np.arange(rows + 1) == count) * Decimal(1)
         for earlier in self._basis:
             polynomial -= (earlier[:rows] @ polynomial[:rows]) * earlier
         loss = (polynomial[:rows] @ polynomial[:rows]).sqrt()
@@ -72,6 +70,5 @@ class Interpolation(LeastSquares):
             return decided(Solution(x, rmse, rmse), False)
         solution = Solution(x, problem.loss(x), 0.0)
         # The rounding of the points gives a relation terms like 1e-16*x. An interpolant needs all its terms.
-        return decided(
-            self._without_noise(problem, solution, None) if loss > _ZERO * norm else solution, True
-        )
+        is_relation = loss > _ZERO * norm
+        return decided(self._without_noise(problem, solution, None) if is_relation else solution, True)

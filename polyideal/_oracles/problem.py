@@ -14,6 +14,7 @@ from polyideal._algebra.terms import Term
 from polyideal._terms.library import Library
 
 MAX_VALUE = 1e150  # the square of a larger value may overflow
+CHECK_ERROR = ROUNDING / 4  # that `verify` allows for evaluation and QR, per unit of a polynomial's size
 SOLVER_ERROR = 1e-9  # the relative accuracy to which a solver is trusted
 
 
@@ -98,7 +99,7 @@ class ReducedProblem:
 
     def clearly_vanishes(self, psi: float, x: np.ndarray, leading: float = 1.0) -> bool:
         """Whether the loss is below the threshold by more than the error that `verify` allows for."""
-        return self.loss(x, leading) + ROUNDING / 4 * self.size(x, leading) <= self.threshold(psi, x, leading)
+        return self.loss(x, leading) + CHECK_ERROR * self.size(x, leading) <= self.threshold(psi, x, leading)
 
     def bound(self, residual: np.ndarray, radius: float) -> float:
         """A lower bound on the loss in the L1 ball, from any `residual`. That of the optimum makes it tight.

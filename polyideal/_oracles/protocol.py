@@ -44,13 +44,9 @@ def decided(solution: Solution, vanishes: bool) -> Solution:
 
 def with_one_iterate(solution: Solution) -> Solution:
     """The solution with the trace of an oracle that does not iterate."""
-    entries = (
-        solution.loss,
-        solution.loss**2 - solution.lower_bound**2,
-        np.count_nonzero(solution.coefficients),
-    )
-    trace = Trace(*(np.array([entry]) for entry in entries))
-    return replace(solution, trace=trace, iterates=solution.coefficients[None])
+    loss, iterates = np.array([solution.loss]), solution.coefficients[None]
+    trace = Trace(loss, loss**2 - solution.lower_bound**2, np.count_nonzero(iterates, axis=1))
+    return replace(solution, trace=trace, iterates=iterates)
 
 
 @runtime_checkable

@@ -13,9 +13,8 @@ from polyideal._oracles.panel import Panel, PanelSolutions
 from polyideal._oracles.problem import ReducedProblem, term_weights
 from polyideal._oracles.protocol import Solution
 
-_CLEAR_OF_ROUNDING = (
-    1000 * ROUNDING
-)  # a smaller psi, beside the terms' size, is left to one SVD for each term
+# A smaller psi, beside the terms' size, is left to one SVD for each term.
+_CLEAR_OF_ROUNDING = 1000 * ROUNDING
 
 
 @dataclass(frozen=True)
@@ -112,10 +111,10 @@ def _secular_roots(u2: np.ndarray, r2: np.ndarray, s2: np.ndarray, ceiling: floa
     """Solve the secular equation for each row by Newton's method.
 
     The left side is convex, so from a start above the root the iterates fall steadily towards it. Near a pole
-    each step doubles the distance from it, so 100 steps are enough in double precision.
+    each step doubles the distance from it, so two steps for each bit are enough.
     """
     roots = np.minimum(ceiling, r2 / (1 + u2 @ (1 / s2)))
-    for _ in range(100):
+    for _ in range(2 * np.finfo(float).nmant):
         inverses = 1 / (s2 - roots[:, None])
         parts = u2 * inverses
         factor = 1 + parts.sum(axis=1)

@@ -14,14 +14,13 @@ from polyideal._oracles.convex import Cvxpy
 from polyideal._oracles.frank_wolfe import FrankWolfe
 from polyideal._oracles.least_squares import LeastSquares
 from polyideal._oracles.panel import Panel
-from polyideal._oracles.problem import ReducedProblem
+from polyideal._oracles.problem import MAX_VALUE, ReducedProblem
 from polyideal._oracles.protocol import Oracle, Solution, Trace
 from polyideal._oracles.svd import SVD, GradientWeighted
 
 BUILT_IN = {kind._name: kind for kind in (FrankWolfe, LeastSquares, SVD, Cvxpy, GradientWeighted)}
 _METHODS = ("solve", "solve_many")
 _BUILT_IN_METHODS = {getattr(kind, name, None) for kind in BUILT_IN.values() for name in _METHODS}
-_NO_BALL = 1e100  # a radius that no generator reaches
 
 
 class Rules(NamedTuple):
@@ -58,9 +57,10 @@ def resolve(oracle: str | Oracle, psi: float | None = None) -> tuple[Oracle, Rul
     """The oracle for the argument `oracle=` of a fit, and its rules.
 
     At psi = 0 the points alone fix each generator, so the default oracle then has no ball that could decide.
+    Its radius is one that no generator reaches.
     """
     if psi == 0 and oracle == FrankWolfe._name:
-        return FrankWolfe(_NO_BALL), Rules(FrankWolfe._name, "monic", math.inf)
+        return FrankWolfe(math.sqrt(MAX_VALUE)), Rules(FrankWolfe._name, "monic", math.inf)
     if isinstance(oracle, str):
         check_choice("oracle", oracle, BUILT_IN)
         return resolve(BUILT_IN[oracle]())

@@ -78,16 +78,13 @@ def plot_components(
     """Draw the points in a colour for each component, which has a label and a mask. Others are grey."""
     canvas, size = _framed(ax, names, points.min(axis=0), points.max(axis=0))[0], _dot_size(points)
     canvas.scatter(*points[~np.any([*members.values()], axis=0)].T, s=size, color="0.6", linewidths=0)
-    for number, rows in enumerate(members.values()):
-        canvas.scatter(*points[rows].T, s=size, color=f"C{number}", linewidths=0)
-    legend_above(
-        canvas, [Line2D([], [], color=f"C{n}", marker="o", ls="") for n in range(len(members))], [*members]
-    )
+    handles = [canvas.scatter(*points[rows].T, s=size, linewidths=0) for rows in members.values()]
+    legend_above(canvas, handles, list(members))
     return canvas
 
 
 def _dot_size(points: np.ndarray) -> float:
-    return float(np.clip(_MOST_POINTS / len(points), 3, 25))
+    return (_MOST_POINTS / len(points)) ** 0.5 * 2
 
 
 def _curves(
@@ -114,11 +111,8 @@ def _framed(
     ax: Axes | None, names: Sequence[str], low: np.ndarray, high: np.ndarray
 ) -> tuple[Any, np.ndarray, np.ndarray]:
     """Labelled axes that show the box with a margin, and their limits."""
-    canvas, margin = (
-        axes(ax, len(names)),
-        _MARGIN * np.where(high > low, high - low, np.maximum(np.abs(high), 1)),
-    )
-    low, high = low - margin, high + margin
+    margin = _MARGIN * np.where(high > low, high - low, np.maximum(np.abs(high), 1))
+    canvas, low, high = axes(ax, len(names)), low - margin, high + margin
     label_axes(canvas, names)
     canvas.set(**{f"{letter}lim": limits for letter, *limits in zip("xyz", low, high, strict=False)})
     # A circle should look round, unless the ranges differ so much that the columns' units must.

@@ -19,21 +19,13 @@ from polyideal._evidence.selection import Selection
 from polyideal._progress import Progress
 from polyideal._relations.components import with_components
 from polyideal._relations.conversion import Subtable
-from polyideal._relations.dense_answer import (
-    NARROW_COLUMNS,
-    dense_answer,
-    dense_shapes,
-    has_common_value,
-    projective_answer,
-    whole_shape,
-)
-from polyideal._relations.exact_answer import completed_curve, exact_answer
+from polyideal._relations.exact.find import completed_curve, exact_answer
 from polyideal._relations.measure import bulk_of, measured, noise_of
 from polyideal._relations.merge import Answer, merged
 from polyideal._relations.rows import Rows
 from polyideal._relations.rules.search import find_rules
-from polyideal._relations.shapes.find import Shapes
-from polyideal._relations.short.limits import HIGHEST_DEGREE, MAX_TERMS, SAMPLED_ROWS, TESTED_ROWS
+from polyideal._relations.shapes.find import Shapes, dense_shapes, projective_shapes, whole_shape
+from polyideal._relations.short.limits import HIGHEST_DEGREE, MAX_TERMS, SAMPLED_ROWS
 from polyideal._relations.short.search import find_short_laws
 from polyideal._relations.trivial import Triage, set_aside_trivial
 from polyideal._results.law import Law
@@ -86,10 +78,8 @@ def find_relations(
     searched = [each for each in table.searched if table.columns.names[each] not in given.error_columns]
     columns = Subtable(table.columns, searched)
     if homogeneous:
-        triage, found = (
-            Triage([], searched, [], []),
-            _Found(*projective_answer(columns, rows, max_degree), len(searched)),
-        )
+        triage, shapes = Triage([], searched, [], []), projective_shapes(columns, rows, max_degree)
+        found = _Found(shapes.answer, shapes)
     else:
         triage = set_aside_trivial(columns, rows.X, table.points.summary)
         found = _search(table, triage, rows, max_degree)
@@ -115,7 +105,6 @@ def find_relations(
 class _Found(NamedTuple):
     answer: Answer
     shapes: Shapes | None = None  # the search by degree, if it ran
-    dense_columns: int = 0  # in how many columns it did
     runner_up: Answer | None = None  # the answer of another search, where that differs
     rules: Sequence[Rule] = ()
 
@@ -124,13 +113,13 @@ def _search(table: Table, triage: Triage, sample: Rows, max_degree: int | None) 
     """Look for exact laws, then for short ones, then for rules, and last for dense shapes."""
     varied, rows, width = Subtable(table.columns, triage.varied), sample.X, len(triage.varied)
     is_noisy = sample.noise is not None and np.any(sample.noise > 0)
-    exact = Answer([], 0) if is_noisy else _exact_laws(table, varied, rows, max_degree)
+    exact = Answer([], 0) if is_noisy else exact_answer(table, varied, rows, max_degree)
     if exact.is_final and len(exact.laws) > exact.pinned:
         return _Found(exact)  # a whole ideal, which rules would only cut into cases
     if exact.is_final or not width:
         return _with_rules(exact, table, sample, triage)
     if whole := whole_shape(varied, sample, max_degree):
-        return _Found(dense_answer(whole, width), whole, width)
+        return _Found(whole.answer, whole)
     with Progress("auto") as progress:
         pairs = [(each.position, each.argument) for each in triage.logarithms]
         found = find_short_laws(sample.select(triage.varied), pairs, max_degree or HIGHEST_DEGREE, progress)
@@ -148,10 +137,9 @@ def _search(table: Table, triage: Triage, sample: Rows, max_degree: int | None) 
         # A dense polynomial would only list the values of a flag, or approximate a rule.
         skipped = {*triage.two_valued, *(rule._solved_for for rule in ruled.rules)}
         others = Subtable(table.columns, [position for position in triage.varied if position not in skipped])
-        if not (searched := dense_shapes(others, sample, known.laws, max_degree)):
+        if not (shapes := dense_shapes(others, sample, known.laws, max_degree, width)):
             return ruled
-    shapes, columns = searched
-    dense = dense_answer(shapes, width)
+    dense = shapes.answer
     # Among the columns of a rule, a noisy law says only how its inputs go together.
     inside = (any(set(law.columns) <= set(rule.columns) for rule in ruled.rules) for law in dense.laws)
     if ruled.rules and all(inside) and all(law._error.is_noisy for law in dense.laws):
@@ -159,7 +147,7 @@ def _search(table: Table, triage: Triage, sample: Rows, max_degree: int | None) 
     answer = merged(known, dense, width, selection)
     stated = {law._fitted.terms for law in answer.laws}
     rivals = (each for each in (known, dense) if {law._fitted.terms for law in each.laws} - stated)
-    return _Found(answer, shapes, len(columns.positions), next(rivals, None), ruled.rules)
+    return _Found(answer, shapes, next(rivals, None), ruled.rules)
 
 
 def _with_rules(
@@ -169,17 +157,6 @@ def _with_rules(
     rules, outdone = find_rules(table, rows, triage, answer.laws, parts)
     laws = [law for law in answer.laws if law not in outdone]
     return _Found(Answer(laws, min(answer.pinned, len(laws))) if outdone else answer, rules=rules)
-
-
-def _exact_laws(table: Table, varied: Subtable, rows: np.ndarray, max_degree: int | None) -> Answer:
-    """In a wide table with counts or flags, only sums: most other polynomials there list levels."""
-    is_wide = len(varied.positions) > NARROW_COLUMNS + 1
-    cells = rows[:TESTED_ROWS, varied.positions]
-    is_program_state = bool(np.all(cells % 1 == 0))  # the search is quick on whole numbers
-    if max_degree is None and is_wide and not is_program_state and any(map(has_common_value, cells.T)):
-        sums = exact_answer(table, varied, 1)
-        return Answer(sums.laws, sums.pinned)
-    return exact_answer(table, varied, max_degree)
 
 
 def _check_limits(columns: int, max_degree: int | None) -> None:
@@ -218,7 +195,7 @@ class _Assembly:
             ruled = {rule._solved_for for rule in found.rules}
             free = [position for position in self.triage.varied if position not in ruled - answer.columns]
             doubts += doubts_of_dimension(self.rows[:, free], len(free) - answer.pinned)
-        covered = found.dense_columns == len(self.triage.varied)
+        covered = shapes and shapes.columns == len(self.triage.varied)
         # Several noisy laws in all the columns are a curve or surface, even if each gives a column.
         is_shape = sum(law._error.is_noisy for law in answer.laws) > 1 and answer.columns >= {
             *self.triage.varied
@@ -271,8 +248,8 @@ class _Assembly:
         text = f"Searched: sums, products and ratios of up to {MAX_TERMS} terms and degree {degree}"
         if found.shapes and found.shapes.degree:
             text += f", and every polynomial up to degree {found.shapes.degree}"
-            if found.dense_columns < len(self.triage.varied):
-                text += f" in {found.dense_columns} of the columns"
+            if found.shapes.columns < len(self.triage.varied):
+                text += f" in {found.shapes.columns} of the columns"
         return text + "."
 
 

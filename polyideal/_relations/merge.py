@@ -47,7 +47,9 @@ def merged(known: Answer, ideal: Answer, searched: int, selection: Selection) ->
 def _describes_better(ideal: Answer, short: list[Law], searched: int) -> bool:
     """Whether it says more than the short laws in its columns, or the same with a noise for each column."""
     sure = [law for law in short if not law.doubts]
-    if ideal.pinned < len(sure) or (sure and all(law.doubts for law in ideal.laws)):
+    # A doubted ideal must fix more directions than the short laws, or the judge chooses among all of them.
+    doubted = [bool(law.doubts) for law in ideal.laws]
+    if ideal.pinned < len(sure) or (sure and all(doubted)) or (any(doubted) and ideal.pinned <= len(short)):
         return False
     terms = {law._fitted.terms for law in ideal.laws}
     if short and len(terms) == ideal.pinned and all(law._fitted.terms in terms for law in short):

@@ -4,9 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polyideal._results.report import Report
-
-_SHOWN = 20
+from polyideal._results.report import SHOWN_ROWS, Report, more_rows
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,17 +27,15 @@ class Bound(Report):
         return f"Bounds on the true rmse from {self._source}, with joint probability {1 - self.delta:.10g}"
 
     def _table(self) -> list[list[str]]:
-        rows = zip(self._terms[:_SHOWN], self.sample_rmse, self.rmse, self.vacuous, strict=False)
-        return [
-            ["leading term", "sample rmse", "bound", ""],
-            *(
-                [term, f"{seen:.3g}", f"{bound:.3g}", "vacuous" * bool(empty)]
-                for term, seen, bound, empty in rows
-            ),
-        ]
+        rows = [["leading term", "sample rmse", "bound", ""]]
+        for term, seen, bound, empty in zip(
+            self._terms, self.sample_rmse, self.rmse, self.vacuous, strict=True
+        ):
+            rows.append([term, f"{seen:.3g}", f"{bound:.3g}", "vacuous" * bool(empty)])
+        return rows[: 1 + SHOWN_ROWS]
 
     def _remarks(self) -> list[str]:
-        remarks = [f"... and {len(self.rmse) - _SHOWN:,} more."] if len(self.rmse) > _SHOWN else []
+        remarks = more_rows(len(self.rmse), "`rmse` holds")
         if self.vacuous.any():
             remarks.append(
                 f"Vacuous for {self.vacuous.sum()} of {len(self.rmse)}: the leading term alone does as "

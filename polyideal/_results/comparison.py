@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from polyideal._algebra.notation import Notation
 from polyideal._algebra.printing import count_of, format_term
 from polyideal._algebra.terms import Term
-from polyideal._results.report import Math, Report
+from polyideal._results.report import SHOWN_ROWS, Math, Report, more_rows
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 GENERATOR, ORDER_IDEAL, UNDECIDED = "generator", "order ideal", "undecided"
 AGREES, FAULT = "agrees", "fault"
 EXPECTED = {"normalization": "another normalization", "ball": "an active ball", "tie": "a tie with psi"}
-_SHOWN_FAULTS = 8
 
 
 class Decision(NamedTuple):
@@ -81,19 +80,10 @@ class Comparison(Report):
         for oracle, parting in self.partings.items():
             verdicts = Counter(decision.verdict for decision in self.decisions if decision.oracle == oracle)
             expected = ", ".join(f"{verdicts[reason]} ({reason})" for reason in EXPECTED if verdicts[reason])
-            run = "the same terms"
-            if parting:
-                run = Math.of(partial(self._parting, parting))
+            run = Math.of(partial(self._parting, parting)) if parting else "the same terms"
             rows.append([oracle, str(verdicts[AGREES]), expected or "0", str(verdicts[FAULT]), run])
         return rows
 
     def _remarks(self) -> list[str]:
-        faults = self.faults
-        lines = [
-            f"Fault of {fault.oracle} at {self._term(fault)}: {fault.note}."
-            for fault in faults[:_SHOWN_FAULTS]
-        ]
-        rest = len(faults) - _SHOWN_FAULTS
-        return lines + (
-            [f"... and {count_of(rest, 'more fault')}; to_frame() gives all."] if rest > 0 else []
-        )
+        lines = [f"Fault of {fault.oracle} at {self._term(fault)}: {fault.note}." for fault in self.faults]
+        return lines[:SHOWN_ROWS] + more_rows(len(lines), "to_frame() gives")

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from polyideal._algebra.division import remainder
-from polyideal._algebra.export import macaulay2_script, singular_script
+from polyideal._algebra.export import Export
 from polyideal._algebra.notation import TEXT, UNICODE, Notation
 from polyideal._algebra.orders import TermOrder
 from polyideal._algebra.printing import count_of, digits_for, format_polynomial, format_sum, format_term
@@ -30,7 +30,7 @@ from polyideal._results import files
 from polyideal._results.base import Result
 from polyideal._results.bound import Bound
 from polyideal._results.matrices import MultiplicationMatrices
-from polyideal._results.report import Math
+from polyideal._results.report import SHOWN_TERMS, Math
 from polyideal._results.verification import Check, Verification
 from polyideal._terms.polynomials import Polynomials
 
@@ -38,7 +38,6 @@ if TYPE_CHECKING:
     import sympy
     from matplotlib.axes import Axes
 
-_NAMED_VARIABLES = 6
 # What may decide a fit at psi = 0 in place of its points, and the way out.
 FALSE_ENDINGS = {
     "rounding": "Rounding ended the search, so these are not the points' exact relations; use exact_ideal.",
@@ -206,11 +205,11 @@ class Ideal(Result):
 
     def to_singular(self) -> str:
         """A Singular script that defines the ring `R` with this term order, and the ideal `I`."""
-        return singular_script(*self._for_export())
+        return self._export().to_singular()
 
     def to_macaulay2(self) -> str:
         """A Macaulay2 script that defines the ring `R` with this term order, and the ideal `I`."""
-        return macaulay2_script(*self._for_export())
+        return self._export().to_macaulay2()
 
     def generalization_bound(self, delta: float = 0.05, *, held_out: Any = None) -> Bound:
         """Bound each generator's true rmse; the bounds hold together with probability 1 - delta.
@@ -238,21 +237,19 @@ class Ideal(Result):
         else:
             seen, source = measure(points, polynomials).rmse, count_of(points.summary.rows, "held-out point")
             rmse = bounds.held_out_bound(seen, ceilings, points.summary.rows, delta)
-        labels = tuple(
-            Math.of(partial(format_term, term, self._columns.names)) for term in self.leading_terms
-        )
+        labels = tuple(Math.of(partial(format_term, t, self._columns.names)) for t in self.leading_terms)
         return Bound(rmse, seen, rmse >= alone, float(delta), labels, source)
 
     def plot(self, X: Any, ax: Axes | None = None) -> Axes:
         """Draw the generators' zero sets over the points `X`, in two or three variables."""
         from polyideal._plots.zero_sets import plot_zero_sets
 
-        labels = [self._equation(i, UNICODE, most=6) for i in range(self._count())]
+        labels = [self._equation(i, UNICODE, most=SHOWN_TERMS) for i in range(self._count())]
         return plot_zero_sets(self._polynomials, read_points(X, like=self._columns), labels, ax)
 
     def plot_staircase(self, ax: Axes | None = None, *, step: int | None = None) -> Axes:
         """Draw O, its border and the leading terms: at the end, or at one of the `steps` of a traced fit."""
-        from polyideal._plots.staircase import plot_staircase
+        from polyideal._plots.ideals import plot_staircase
 
         if step is not None:
             return self.steps[step].plot_staircase(ax)
@@ -269,7 +266,7 @@ class Ideal(Result):
     ) -> Verification:
         """Add the checks that need no points to those that do, and put all into the user's names."""
         names, inside, leading = self._columns.names, self.order_ideal, self.leading_terms
-        _, normalization, radius = self._rules
+        rules, is_proof = self._rules, arithmetic != "floating point"
         covered = structure.check_coverage(inside, leading, len(names), self._cut_at)
         maximality = worst([smallest, covered])
         if maximality.status == PASSED:
@@ -277,10 +274,8 @@ class Ideal(Result):
         outcomes = {
             "vanishing": vanishing,
             "maximality": maximality,
-            "leading_terms": structure.check_leading_terms(
-                generators, leading, inside, self._order, normalization, radius
-            ),
-            "ball": structure.check_ball(generators, leading, radius, exact=arithmetic != "floating point"),
+            "leading_terms": structure.check_leading_terms(generators, leading, inside, self._order, rules),
+            "ball": structure.check_ball(generators, leading, rules.radius, exact=is_proof),
             "order_ideal": structure.check_closure(inside, len(names)),
             **({"stored_figures": stored} if stored else {}),
         }
@@ -293,7 +288,7 @@ class Ideal(Result):
                 if not self._exact:
                     polynomial = self._polynomials.scaling.to_user_units(polynomial)
                 witness = self._poly(polynomial, exact=self._exact)
-                text = format_polynomial(polynomial, names, key=self._order.key, most=12)
+                text = format_polynomial(polynomial, names, key=self._order.key, most=SHOWN_TERMS)
                 shown.append(f"Witness against {name.replace('_', ' ')}: {text}")
             checks[name] = Check(outcome.status, outcome.margin, detail, witness)
         setting = f"on {count_of(points, 'point')}, in {arithmetic}"
@@ -333,17 +328,15 @@ class Ideal(Result):
         generator = self._generator(index)
         return [(to_word(t), generator[t]) for t in sorted(generator, key=self._order.key, reverse=True)]
 
-    def _for_export(self) -> tuple[list[Coefficients], tuple[str, ...], TermOrder, list[str], int | None]:
+    def _export(self) -> Export:
         generators, remarks = [], list(self._remarks())
         for index in range(self._count()):
             generator, number = self._generator(index), Fraction if self._is_rational(index) else float
             leading = generator[max(generator, key=self._order.key)]
             generators.append({term: number(value / leading) for term, value in generator.items()})
         if not self._exact:
-            remarks.append(
-                f"The generators vanish only to psi = {self.psi:g}; taken exactly they may give 1."
-            )
-        return [*generators], self._columns.names, self._order, remarks, self._modulus
+            remarks += [f"The generators vanish only to psi = {self.psi:g}; taken exactly they may give 1."]
+        return Export(generators, self._columns.names, self._order, remarks, self._modulus)
 
     def _count(self) -> int:
         return len(self.leading_terms)
@@ -358,9 +351,7 @@ class Ideal(Result):
 
     def _describe(self, what: str, how: str) -> str:
         names = self._columns.names
-        where = (
-            ", ".join(map(TEXT.name, names)) if len(names) <= _NAMED_VARIABLES else f"{len(names)} variables"
-        )
+        where = ", ".join(map(TEXT.name, names)) if len(names) < SHOWN_TERMS else f"{len(names)} variables"
         source = f" of {count_of(self._rows, 'point')}" if self._rows else ""
         return (
             f"{what}{source} in {where} ({how}): "

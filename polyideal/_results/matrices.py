@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from polyideal._algebra.notation import TEXT
-from polyideal._algebra.printing import format_term
-from polyideal._algebra.terms import Term
+import numpy as np
 
-_SHOWN = 12  # rows of a matrix, or matrices; larger results print only their heading
+from polyideal._algebra.notation import TEXT
+from polyideal._algebra.printing import DIGITS, format_term
+from polyideal._algebra.terms import Term
+from polyideal._results.report import SHOWN_TERMS
 
 
 class MultiplicationMatrices(Sequence[Any]):
@@ -36,12 +37,8 @@ class MultiplicationMatrices(Sequence[Any]):
     def __repr__(self) -> str:
         size = len(self.basis)
         lines = [f"Multiplication matrices of size {size} x {size}, with commutator {self.commutator:.2g}"]
-        if max(size, len(self)) <= _SHOWN:
+        if max(size, len(self)) <= SHOWN_TERMS:
             lines.append(f"Basis: {', '.join(format_term(term, self._names) for term in self.basis)}")
             for name, matrix in zip(self._names, self._matrices, strict=True):
-                cells = [
-                    [f"{v:.4g}" if isinstance(v, float) else str(v) for v in row] for row in matrix.tolist()
-                ]
-                width = max(len(cell) for row in cells for cell in row)
-                lines += [f"{TEXT.name(name)}:", *("".join(c.rjust(width + 2) for c in row) for row in cells)]
+                lines += [f"{TEXT.name(name)}:", np.array2string(np.array(matrix), precision=DIGITS)]
         return "\n".join(lines)

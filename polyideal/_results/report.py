@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 
 from polyideal._algebra.notation import HTML, TEXT, Notation, printable
 
+SHOWN_ROWS = 60  # of a table, as pandas shows
+SHOWN_TERMS = 8  # of a polynomial or a set, within a line or a legend
 _COLOURS = {"passed": "#1a7f37", "failed": "#d1242f", "undecided": "#b07d00"}
 
 
@@ -48,13 +50,17 @@ class Report(ABC):
         return "\n".join([html_paragraph(self._heading()), table, *map(html_paragraph, self._remarks())])
 
 
-def _html_row(tag: str, cells: Sequence[str]) -> str:
-    def style(cell: str) -> str:
-        return "text-align: left" + (
-            f"; font-weight: bold; color: {_COLOURS[cell]}" if cell in _COLOURS else ""
-        )
+def more_rows(count: int, hint: str) -> list[str]:
+    """A remark on the rows of a table that are not shown. `hint` says what gives them."""
+    return [f"... and {count - SHOWN_ROWS:,} more; {hint} all."] * (count > SHOWN_ROWS)
 
-    return "<tr>" + "".join(f'<{tag} style="{style(cell)}">{_html(cell)}</{tag}>' for cell in cells) + "</tr>"
+
+def _html_row(tag: str, cells: Sequence[str]) -> str:
+    colours = (f"; font-weight: bold; color: {_COLOURS[cell]}" if cell in _COLOURS else "" for cell in cells)
+    starts = (f'<{tag} style="text-align: left{colour}">' for colour in colours)
+    return (
+        "<tr>" + "".join(f"{a}{_html(cell)}</{tag}>" for a, cell in zip(starts, cells, strict=True)) + "</tr>"
+    )
 
 
 def html_paragraph(text: str) -> str:

@@ -17,13 +17,11 @@ from polyideal._algebra.printing import format_polynomial, format_term
 from polyideal._algebra.terms import Term
 from polyideal._oracles.protocol import Trace
 from polyideal._results.comparison import GENERATOR, ORDER_IDEAL
-from polyideal._results.report import Math, Report
+from polyideal._results.report import SHOWN_ROWS, SHOWN_TERMS, Math, Report, more_rows
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
-
-_SHOWN_ROWS, _SHOWN_TERMS = 60, 8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,46 +73,43 @@ class Step(Report):
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the loss of each iterate, the lower bound and psi."""
-        from polyideal._plots.iterates import plot_iterates
+        from polyideal._plots.ideals import plot_iterates
 
         term = format_term(self.term, self._fit._names, UNICODE)
         return plot_iterates(self.trace, self.lower_bound, self._fit._psi, term, ax)
 
     def plot_staircase(self, ax: Axes | None = None) -> Axes:
         """Draw O and its border as the oracle found them, with this step's term marked."""
-        from polyideal._plots.staircase import plot_staircase
+        from polyideal._plots.ideals import plot_staircase
 
-        return plot_staircase(self.order_ideal, self.leading_terms, self._fit._names, ax, current=self.term)
+        return plot_staircase(self.order_ideal, self.leading_terms, self._fit._names, ax, self.term)
 
     def _heading(self) -> str:
+        def write(notation: Notation) -> str:
+            term = format_term(self.term, self._fit._names, notation)
+            inside = _braced(self.order_ideal, self._fit._names, notation)
+            return f"{term} against O = {inside} {outcome}: {figures}"
+
         outcome = "leads a generator" if self.decision == GENERATOR else "joins O"
-        return Math.of(
-            lambda notation: (
-                f"{format_term(self.term, self._fit._names, notation)} against O = "
-                f"{_braced(self.order_ideal, self._fit._names, notation)} {outcome}: loss {self.loss:.3g}, "
-                f"lower bound {self.lower_bound:.3g}"
-            )
-        )
+        figures = f"loss {self.loss:.3g}, lower bound {self.lower_bound:.3g}"
+        return Math.of(write)
 
     def _table(self) -> list[list[str]]:
         rows = [["iterate", "loss", "gap", "polynomial in the scaled variables"]]
         first = len(self.trace.loss) - len(self.iterates)  # an oracle may give a trace without its iterates
-        for number, x in enumerate(self.iterates[:_SHOWN_ROWS], first):
+        for number, x in enumerate(self.iterates[:SHOWN_ROWS], first):
             loss, gap = self.trace.loss[number], self.trace.gap[number]
             polynomial = Math.of(partial(self._polynomial, x))
             rows.append([str(number), f"{loss:.3g}", "" if np.isnan(gap) else f"{gap:.3g}", polynomial])
         return rows
 
     def _polynomial(self, x: np.ndarray, notation: Notation) -> str:
-        terms = {self.order_ideal[j]: -x[j] for j in np.flatnonzero(x)} | {
-            self.term: self.leading_coefficient
-        }
-        return format_polynomial(
-            terms, self._fit._names, key=self._fit._order.key, notation=notation, most=_SHOWN_TERMS
-        )
+        terms = dict(zip([*self.order_ideal, self.term], [*-x, self.leading_coefficient], strict=True))
+        key, names = self._fit._order.key, self._fit._names
+        return format_polynomial(terms, names, key=key, notation=notation, most=SHOWN_TERMS)
 
     def _remarks(self) -> list[str]:
-        return _more(len(self.iterates), "`iterates` holds")
+        return more_rows(len(self.iterates), "`iterates` holds")
 
 
 class Steps(Report, Sequence[Step]):
@@ -136,46 +131,40 @@ class Steps(Report, Sequence[Step]):
         """One row per step."""
         import pandas as pd
 
-        return pd.DataFrame(self._rows(len(self))).rename_axis("step")
+        columns = ["degree", "term", "order_ideal", "loss", "lower_bound", "iterations", "decision"]
+        return pd.DataFrame(map(self._row, self), columns=columns).rename_axis("step")
 
-    def _rows(self, count: int) -> list[dict[str, Any]]:
+    def _row(self, step: Step) -> list[Any]:
+        term = Math.of(partial(format_term, step.term, self._names))
+        inside = Math.of(partial(_braced, step.order_ideal, self._names))
         return [
-            {
-                "degree": step.degree,
-                "term": Math.of(partial(format_term, step.term, self._names)),
-                "order_ideal": Math.of(partial(_braced, step.order_ideal, self._names)),
-                "loss": step.loss,
-                "lower_bound": step.lower_bound,
-                "iterations": len(step.trace.loss) - 1,
-                "decision": step.decision,
-            }
-            for step in self[:count]
+            step.degree,
+            term,
+            inside,
+            step.loss,
+            step.lower_bound,
+            len(step.trace.loss) - 1,
+            step.decision,
         ]
 
     def _heading(self) -> str:
         return "Steps of the fit, one for each border term"
 
     def _table(self) -> list[list[str]]:
-        header = ["step", "degree", "term", "O so far", "loss", "lower bound", "iterations", "decision"]
-        rows = ([number, *row.values()] for number, row in enumerate(self._rows(_SHOWN_ROWS)))
-        return [
-            header,
-            *(
-                [c if isinstance(c, str) else f"{c:.3g}" if isinstance(c, float) else str(c) for c in row]
-                for row in rows
-            ),
-        ]
+        rows = [["step", "degree", "term", "O so far", "loss", "lower bound", "iterations", "decision"]]
+        for number, step in enumerate(self[:SHOWN_ROWS]):
+            cells = (
+                f"{cell:.3g}" if isinstance(cell, float) else cell for cell in (number, *self._row(step))
+            )
+            rows.append([cell if isinstance(cell, str) else str(cell) for cell in cells])
+        return rows
 
     def _remarks(self) -> list[str]:
-        return _more(len(self), "to_frame() gives")
+        return more_rows(len(self), "to_frame() gives")
 
 
 def _braced(terms: Sequence[Term], names: Sequence[str], notation: Notation) -> str:
     """A set of terms as text. Of a long one, the first term and the last few are shown."""
-    if len(terms) <= _SHOWN_TERMS:
+    if len(terms) <= SHOWN_TERMS:
         return "{" + ", ".join(format_term(term, names, notation) for term in terms) + "}"
-    return f"{{1, ..., {_braced(terms[-3:], names, notation)[1:]} ({len(terms):,} terms)"
-
-
-def _more(rows: int, source: str) -> list[str]:
-    return [f"... and {rows - _SHOWN_ROWS:,} more; {source} all."] if rows > _SHOWN_ROWS else []
+    return f"{{1, ..., {_braced(terms[-2:], names, notation)[1:]} ({len(terms):,} terms)"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from itertools import combinations
@@ -11,13 +10,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from polyideal._algebra.exact.groebner import cut_basis, eliminated, groebner_basis
+from polyideal._algebra.border import standard_terms
+from polyideal._algebra.exact.groebner import eliminated, groebner_basis, remaining_columns
 from polyideal._algebra.exact.points import Polynomial
-from polyideal._algebra.export import macaulay2_script, singular_script
+from polyideal._algebra.export import Export
 from polyideal._algebra.notation import TEXT, UNICODE
-from polyideal._algebra.orders import TermOrder, resolve_order
+from polyideal._algebra.orders import resolve_order
 from polyideal._algebra.scaling import Scaling
-from polyideal._algebra.symbolic import Coefficients
 from polyideal._algebra.terms import term_count
 from polyideal._checks import check_integer
 from polyideal._data.columns import Columns
@@ -28,11 +27,11 @@ from polyideal._fitting.projection import nearest_points
 from polyideal._results.fitted import FittedPolynomial
 from polyideal._results.law import Law
 from polyideal._results.law_set import LawSet
+from polyideal._results.report import SHOWN_TERMS
 from polyideal._terms.library import MAX_TERMS, Library, check_library
 
 _MOST_POINTS = 1_000_000  # of a sample, and terms that the Hilbert function of an exact ideal counts
 _BATCH, _EMPTY_BATCHES = 200, 10  # sampling gives up if so many batches of starts yield no point
-_SHOWN_TERMS = 6
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,13 +79,7 @@ class Variety(LawSet):
 
         It takes a Gröbner basis, so every coefficient must be a fraction, or round to one.
         """
-        names = self._columns.names
-        is_one = isinstance(variables, str) or not isinstance(variables, Iterable)
-        removed = set(map(str, [variables] if is_one else variables))
-        if unknown := sorted(removed - set(names)):
-            raise ValueError(f"{', '.join(unknown)} is not among the variables {', '.join(names)}.")
-        if not (kept := [position for position, name in enumerate(names) if name not in removed]):
-            raise ValueError("At least one variable must remain; eliminate fewer.")
+        kept = remaining_columns(variables, self._columns.names)
         if (rational := self._rational_laws()) is None:
             raise ValueError(
                 "Only laws whose coefficients are simple fractions can eliminate variables; call "
@@ -94,9 +87,7 @@ class Variety(LawSet):
             )
         self._warn_of_rules("eliminate")
         basis = eliminated(rational, kept, resolve_order("grevlex", range(len(kept))))
-        labels = self._columns.labels
-        columns = Columns.of(len(kept), [names[p] for p in kept], labels and [labels[p] for p in kept])
-        places = minimal_generators(basis, lambda place: True)
+        columns, places = self._columns.select(kept), minimal_generators(basis, lambda place: True)
         smaller = replace(
             self,
             laws=tuple(self._consequence(basis[place], kept, columns) for place in places),
@@ -112,12 +103,12 @@ class Variety(LawSet):
     def to_singular(self) -> str:
         """A Singular script that defines the ring `R` and the ideal `I`, with the coefficients as printed."""
         self._warn_of_rules("to_singular")
-        return singular_script(*self._for_export())
+        return self._export().to_singular()
 
     def to_macaulay2(self) -> str:
         """The same for Macaulay2."""
         self._warn_of_rules("to_macaulay2")
-        return macaulay2_script(*self._for_export())
+        return self._export().to_macaulay2()
 
     def plot(self, X: Any, ax: Any = None) -> Any:
         """Draw the laws with the rows of `X`, and return the axes.
@@ -133,14 +124,14 @@ class Variety(LawSet):
             return super().plot(X, ax)
         rows = drawn_rows(self._points(X))
         members = {
-            ", ".join(law._text(UNICODE, _SHOWN_TERMS) for law in part.laws): part._holds(rows)
+            ", ".join(law._text(UNICODE, SHOWN_TERMS) for law in part.laws): part._holds(rows)
             for part in self._components
         }
         return plot_components(rows[:, shown], members, [self._columns.names[p] for p in shown], ax)
 
     def _warn_of_rules(self, method: str) -> None:
         for law in self.laws[len(self._generators) :]:
-            text = law._text(TEXT, _SHOWN_TERMS)
+            text = law._text(TEXT, SHOWN_TERMS)
             warnings.warn(f"Skipped {text}: {method} uses polynomial laws alone.", stacklevel=3)
 
     def _on_columns(self, kept: list[int]) -> Self:
@@ -194,14 +185,13 @@ class Variety(LawSet):
             return term_count(width, degree)
         if (rational := self._rational_laws()) is not None and term_count(width, degree) <= _MOST_POINTS:
             order = resolve_order("grevlex", range(width))
-            inside = cut_basis(groebner_basis(rational, order), order, degree).inside
-            return sum(sum(term) <= degree for term in inside)
+            return len(
+                standard_terms(map(order.leading_term, groebner_basis(rational, order)), width, degree)
+            )
         check_library(width, degree)
         # Exact laws may generate a polynomial by way of a higher degree. Noisy ones were sought in each.
         is_noisy = any(law._error.is_noisy for law in self._generators)
-        top = max(
-            d for d in range(degree, degree + (1 if is_noisy else 3)) if term_count(width, d) <= MAX_TERMS
-        )
+        top = degree + sum(term_count(width, degree + more) <= MAX_TERMS and not is_noisy for more in (1, 2))
         library, widths = Library.up_to(max(top, 1), Scaling.identity(width)), np.ptp(self._box, axis=0) / 2
         scaling = Scaling(self._box.mean(axis=0), np.where(widths > 0, widths, 1))
         laws = (law._fitted.coefficients for law in self._generators if law._degree <= library.degree)
@@ -227,13 +217,11 @@ class Variety(LawSet):
             _distance=max(law._distance for law in self._generators),
         )
 
-    def _for_export(self) -> tuple[list[Coefficients], tuple[str, ...], TermOrder, list[str]]:
-        names, rational = self._columns.names, self._rational_laws()
+    def _export(self) -> Export:
         generators = [law._rounded.coefficients for law in self._generators]
-        remarks = ["Some coefficients are estimates; taken exactly, the generators may give 1."] * (
-            rational is None
-        )
-        return [*generators], names, resolve_order("grevlex", range(len(names))), remarks
+        warning = "Some coefficients are estimates; taken exactly, the generators may give 1."
+        names, remarks = self._columns.names, [warning] * (self._rational_laws() is None)
+        return Export(generators, names, resolve_order("grevlex", range(len(names))), remarks)
 
 
 def _dimension(basis: list[Polynomial], variables: int) -> int:
@@ -242,6 +230,4 @@ def _dimension(basis: list[Polynomial], variables: int) -> int:
     supports = [set(np.flatnonzero(max(each, key=key))) for each in basis]
     used = sorted(set().union(*supports))
     cuts = (cut for size in range(len(used) + 1) for cut in combinations(used, size))
-    return variables - len(
-        next((cut for cut in cuts if all(each & {*cut} for each in supports)), range(variables))
-    )
+    return variables - next((len(cut) for cut in cuts if all(each & {*cut} for each in supports)), variables)

@@ -56,18 +56,14 @@ class Verification(Report):
         for status in (FAILED, UNDECIDED):
             if names := [name for name, check in self._checks().items() if check.status == status]:
                 outcomes.append(f"{' and '.join(names)} {status}")
-        return (
-            f"Not verified {self._setting}: {'; '.join(outcomes)}"
-            if outcomes
-            else f"Verified {self._setting}"
-        )
+        failure = f"Not verified {self._setting}: {'; '.join(outcomes)}"
+        return failure if outcomes else f"Verified {self._setting}"
 
     def _table(self) -> list[list[str]]:
         rows = [["property", "status", "margin", "detail"]]
         for name, check in self._checks().items():
-            rows.append(
-                [name, check.status, "" if check.margin is None else f"{check.margin:.3g}", check.detail]
-            )
+            margin = "" if check.margin is None else f"{check.margin:.3g}"
+            rows.append([name, check.status, margin, check.detail])
         return rows
 
     def _remarks(self) -> tuple[str, ...]:

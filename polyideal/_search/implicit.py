@@ -7,15 +7,20 @@ covariance is White's sandwich, plus the effect of the error in the noise levels
 import numpy as np
 
 from polyideal._evidence.column_noise import Noise
+from polyideal._evidence.conventions import ARITHMETIC_ERROR
+from polyideal._evidence.residuals import TINY
 from polyideal._fitting.estimate import Estimate, square_factor
 from polyideal._terms.design import Design
 
-_MOST_STEPS = 5
+_MOST_STEPS, _SETTLED = 5, 1e-3  # each step gains digits, and three digits of the noise level are enough
+_HIGHEST_LEVEL = (
+    100.0  # a polynomial that misses by ten times the noise is no relation, and must not overflow
+)
 
 
 class ImplicitFit:
     def __init__(self, design: Design, noise: Noise, rounding: float, inflation: float = 1.0) -> None:
-        """`rounding` is the distance under which a relation counts as exact.
+        """`rounding` is the error that floats leave in the value of an exact relation.
 
         `inflation` multiplies the covariance, for residuals that are not independent.
         """
@@ -36,12 +41,15 @@ class ImplicitFit:
             # The Hermite forms of the polynomial and of the free directions, for the noise at this level.
             form, directions = (p + level * (self._to_hermite @ p) for p in (polynomial, free))
             residuals, from_noise = design.values @ form, self._noise_moments @ form
-            previous, level = level, min(np.mean(residuals**2) / max(form @ from_noise, 1e-300), 1e2)
+            previous, level = (
+                level,
+                min(np.mean(residuals**2) / max(form @ from_noise, TINY**2), _HIGHEST_LEVEL),
+            )
             curvature = directions.T @ (design.moments - level * self._noise_moments) @ directions
-            response = free @ np.linalg.pinv(curvature, 1e-14, hermitian=True)
+            response = free @ np.linalg.pinv(curvature, ARITHMETIC_ERROR / 2, hermitian=True)
             slope = directions.T @ (design.values.T @ residuals / count - level * from_noise)
             polynomial = polynomial - response @ slope
-            if abs(level - previous) < 1e-3 * level:
+            if abs(level - previous) < _SETTLED * level:
                 break
 
         by_column = design.at(form[:, None])[1][:, 0] ** 2 * self.noise.variances
@@ -49,7 +57,7 @@ class ImplicitFit:
         sampling = response @ square_factor((design.values @ directions).T * deviations / count)
         # The bias that was removed is only as sure as each column's share of the noise. If one column's
         # variance is in fact larger, those of the others are smaller.
-        variances, shares = level * self.noise.variances, by_column.sum(axis=0) / (by_column.sum() + 1e-300)
+        variances, shares = level * self.noise.variances, by_column.sum(axis=0) / (by_column.sum() + TINY**2)
         changes = (np.diag(variances) - np.outer(shares, variances)) * self.noise.uncertainty[:, None]
         bias = response @ (directions.T @ design.noise_slopes(form) @ changes.T)
         return Estimate(design.library.terms, polynomial, square_factor(np.hstack([sampling, bias])))
@@ -59,8 +67,8 @@ class ImplicitFit:
 
         The point's own residual allows for any kind of noise. The expected one is steadier on few points.
         """
-        count, expected = len(residuals), expected + 1e-300
+        count, expected = len(residuals), expected + TINY**2
         squares = (residuals**2 + expected * np.mean(residuals**2) / expected.mean()) / 2
         # Rounding is the same in the data and in the fit, so it does not average out.
-        rounding = count * (self.rounding / 100) ** 2
+        rounding = count * self.rounding**2
         return np.sqrt(squares * self.inflation * count / max(count - fitted, 1) + rounding)

@@ -14,8 +14,9 @@ import numpy as np
 from scipy import linalg
 
 from polyideal._algebra.scaling import Scaling
+from polyideal._algebra.terms import Term
 from polyideal._evidence.conventions import ROUNDING_LOSS
-from polyideal._evidence.elimination import weak_terms
+from polyideal._evidence.elimination import likely_terms, symmetric_terms, weak_terms
 from polyideal._evidence.prior import Prior
 from polyideal._fitting.estimate import Estimate
 from polyideal._search.implicit import ImplicitFit
@@ -67,6 +68,17 @@ class Pruner:
                 pruned = self._without_weak_terms(fit, block[:, place], dropped)
                 block[:, place] = pruned.estimate.coefficients
                 yield pruned
+
+    def lacking(self, fit: ImplicitFit, pruned: Pruned) -> Term | None:
+        """A dropped term that the relation's symmetry suggests, and that the points do not rule out."""
+        absent = symmetric_terms(self.exponents, pruned.kept) & ~self._excluded
+        if not 0 < absent.sum() < pruned.kept.sum():
+            return None
+        allowed = pruned.kept | absent
+        fitted = self.expansion[allowed] @ fit(pruned.estimate.coefficients, self.basis(~allowed)).matrix
+        terms, errors = self.exponents[allowed], np.linalg.norm(fitted[:, 1:], axis=1)
+        is_likely = likely_terms(terms, pruned.kept[allowed], fitted[:, 0], errors)
+        return next(map(tuple, terms[is_likely].tolist()), None)
 
     def divisors(self, terms: np.ndarray) -> np.ndarray:
         """A mask of the terms that divide one of those in the mask `terms`."""

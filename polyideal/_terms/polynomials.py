@@ -101,4 +101,8 @@ class Polynomials:
         used, places = np.unique(matrix.indices, return_inverse=True)
         table, rows = tabulate(self.exponents[used].tolist(), self.scaling)
         matrix = sparse.csr_array((matrix.data, rows[places], matrix.indptr), (len(self), len(table)))
-        return table, matrix.toarray() if matrix.nnz > _DENSE_SHARE * np.prod(matrix.shape) else matrix
+        return table, dense_if_full(matrix)
+
+
+def dense_if_full(matrix: sparse.csr_array) -> Any:
+    return matrix.toarray() if matrix.nnz > _DENSE_SHARE * np.prod(matrix.shape) else matrix

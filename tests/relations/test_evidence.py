@@ -34,7 +34,8 @@ def test_fees_are_not_called_rounding_beside_small_fares(seed):
     rng = np.random.default_rng(seed)
     fare, tip = np.round(2 * rng.lognormal(2.3, 0.6, 600)) / 2, rng.uniform(0, 6, 600).round(2)
     total = (fare + tip + rng.choice([3.3, 3.8, 4.3], 600)).round(2)
-    assert "exact" not in repr(find_relations(np.c_[fare, tip, total]))
+    relations = find_relations(np.c_[fare, tip, total])
+    assert "exact" not in repr(relations) and all(each.is_linear for each in relations.generators)
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -23,7 +23,7 @@ from polyideal._algebra.orders import TermOrder
 from polyideal._algebra.terms import Term, Word, from_word, term_count
 
 MOST_TERMS = 3000  # in O; Echelon's arithmetic is exact up to 8,192
-MOST_DIGITS = 10**8  # of a basis that interpolates the points, by Hadamard's bound on its determinants
+MOST_DIGITS = 1e8  # of a basis that interpolates the points, by Hadamard's bound on its determinants
 _SPARE_ROWS = 200  # in a sample, beyond one for each term
 
 
@@ -148,7 +148,7 @@ def _check_digits(found: ModularBasis, relations: Sequence[Relation]) -> None:
         [max(abs(value.numerator), value.denominator).bit_length() for value in point]
         for point in found.points.fractions()
     ]
-    term_digits = 0.301 * np.array(found.inside) @ np.mean(bits, axis=0)
+    term_digits = np.log10(2) * np.array(found.inside) @ np.mean(bits, axis=0)
     digits = sum(len(relation.support) * term_digits[relation.support].sum() for relation in relations)
     if digits > MOST_DIGITS:
         raise ValueError(

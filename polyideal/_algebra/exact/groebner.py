@@ -14,7 +14,7 @@ from polyideal._algebra.exact.points import Polynomial, to_fraction, whole_coeff
 from polyideal._algebra.orders import TermOrder, resolve_order
 from polyideal._algebra.terms import Term, divides
 
-_MOST_COMPARISONS = 2 * 10**7  # of terms, in one run of Buchberger's algorithm: some seconds
+_MOST_COMPARISONS = 2e7  # of terms, in one run of Buchberger's algorithm: some seconds
 # FLINT gives up on a basis with more polynomials, more terms in one, or more bits in a coefficient.
 _FLINT_LIMITS = (60, 500, 2000)
 

@@ -1,25 +1,22 @@
 """Propose polynomials that vanish on floats, to rounding: Buchberger-Möller with a QR factor."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
-
 import numpy as np
 from scipy import linalg
 
 from polyideal._algebra.border import successors
 from polyideal._algebra.orders import TermOrder
 from polyideal._algebra.scaling import Scaling
-from polyideal._algebra.terms import Term, Word, from_word, to_word
+from polyideal._algebra.terms import Term, from_word, to_word
 from polyideal._data.points import chunk_rows, chunks
+from polyideal._evidence.conventions import FIT_ERROR
 from polyideal._fitting.distance import signed_distances
 from polyideal._fitting.estimate import Estimate
+from polyideal._results.fitted import FittedPolynomial
 from polyideal._terms.polynomials import Polynomials
 from polyideal._terms.term_table import term_matrix
 
 _EPSILON = float(np.finfo(float).eps)
 _SPARE_ROWS = 300  # in the sample, beyond one for each term
-_DISTANCE_ROWS = 20  # enough to tell noise from rounding
-_LEVEL_DIGITS = 9  # values that agree to so many digits count as one
 _RESOLVED = _EPSILON / 2  # a relative residual above this still adds a direction to the QR factor
 # A polynomial vanishes to rounding if it is this small beside its terms. That leaves some thousands of units
 # in the last place for the arithmetic that made the table.
@@ -49,35 +46,74 @@ class _ColumnFit:
 
 def float_laws(
     X: np.ndarray, scaling: Scaling, order: TermOrder, max_degree: int, most_terms: int
-) -> tuple[list[Estimate], int]:
-    """The laws in scaled coordinates, and the degree up to which all were found."""
-    variables = X.shape[1]
-    rounded = np.round(np.arcsinh(scaling.apply(X)), _LEVEL_DIGITS)
-    distinct = np.random.default_rng(0).permutation(np.unique(rounded, axis=0, return_index=True)[1])
-    inside: list[Term] = [(0,) * variables]
-    layer: list[Word] = [()]
-    laws: list[Estimate] = []
+) -> tuple[list[FittedPolynomial], int]:
+    """The laws, and the degree up to which all were found."""
+    levels = np.round(np.arcsinh(scaling.apply(X)) / FIT_ERROR)
+    distinct = np.random.default_rng(0).permutation(np.unique(levels, axis=0, return_index=True)[1])
+    inside: list[Term] = [(0,) * X.shape[1]]
+    laws: list[FittedPolynomial] = []
     for degree in range(1, max_degree + 1):
-        border = sorted((from_word(word, variables) for word in successors(layer, variables)), key=order.key)
-        terms = inside + border
+        layer = [to_word(term) for term in inside if sum(term) == degree - 1]
+        terms = inside + sorted(
+            (from_word(word, X.shape[1]) for word in successors(layer, X.shape[1])), key=order.key
+        )
         if len(terms) > most_terms:
             return laws, degree - 1
-        rows = distinct[: len(terms) + _SPARE_ROWS]
-        values, lengths = _unit_columns(X[rows], terms, scaling)
-        is_noise = partial(_is_noise, terms=terms, lengths=lengths, X=X[rows], scaling=scaling)
-        kept, fits = _split(np.asarray(np.linalg.qr(values, mode="r")), len(inside), is_noise)
-        estimates = (_estimate(fit, terms, lengths) for fit in fits)
-        laws += [law for law in estimates if holds(law, X, scaling)]
-        if len(kept) + len(fits) < len(terms):
-            return laws, degree - 1
-        layer = [to_word(terms[place]) for place in kept[len(inside) :]]
-        inside = [terms[place] for place in kept]
-        if not layer:
+        if len(terms) == len(inside):
             break
+        inside, found = _split(X[distinct[: len(terms) + _SPARE_ROWS]], scaling, terms, len(inside))
+        laws += filter(None, (_in_user_units(law, X, scaling) for law in found if _holds(law, X, scaling)))
+        if len(inside) + len(found) < len(terms):
+            return laws, degree - 1
     return laws, max_degree
 
 
-def holds(law: Estimate, X: np.ndarray, scaling: Scaling) -> bool:
+def _split(
+    X: np.ndarray, scaling: Scaling, terms: list[Term], known: int
+) -> tuple[list[Term], list[Estimate]]:
+    """The terms that are independent of those before, as the first `known` are, and a law for each other.
+
+    It stops early if the points run out, or if rounding no longer tells the terms apart.
+    """
+    # Rounding errors grow with the values, so each row is divided by the most that a term can be in it.
+    largest = np.maximum(np.abs(scaling.apply(X)).max(axis=1, keepdims=True), 1)
+    degrees = np.sum(terms, axis=1)
+    values = term_matrix(X / largest, terms, scaling) * largest ** (degrees - degrees.max())
+    lengths = np.linalg.norm(values, axis=0)
+    lengths[lengths == 0] = 1
+
+    def estimate(fit: _ColumnFit) -> Estimate:
+        """Rounding errors need not average out over the rows, so the whole residual counts as the error."""
+        errors = max(fit.residual, _EPSILON) * fit.length * _inverse(fit.triangle)
+        matrix = np.column_stack([np.r_[-fit.coefficients, 1], np.pad(errors, [(0, 1), (0, 0)])])
+        return Estimate.of_matrix(
+            [terms[place] for place in fit.columns], matrix / lengths[fit.columns, None]
+        )
+
+    factor, columns, laws = np.asarray(np.linalg.qr(values / lengths, mode="r")), np.arange(len(terms)), []
+    rank = max(known, _independent_columns(factor))
+    while rank < min(factor.shape):
+        fit = _ColumnFit(columns[: rank + 1], factor[: rank + 1, : rank + 1])
+        vanishes = fit.residual <= _ROUNDING
+        if vanishes and _distance(estimate(fit), X, scaling) > _NOISY_DISTANCE:
+            break
+        if vanishes and _stands_out(short := _pruned(fit)):
+            laws.append(estimate(short))
+            columns = np.delete(columns, rank)
+            factor = linalg.qr_delete(np.eye(len(factor)), factor, rank, which="col", check_finite=False)[1]
+        elif fit.residual > _RESOLVED:
+            rank += 1
+        else:
+            break
+    return [terms[place] for place in columns[:rank]], laws
+
+
+def _distance(law: Estimate, X: np.ndarray, scaling: Scaling) -> float:
+    polynomial = Polynomials.of(law.terms, law.coefficients[None], scaling)
+    return float(np.median(np.abs(signed_distances(*polynomial.at(X[:_SPARE_ROWS])))))
+
+
+def _holds(law: Estimate, X: np.ndarray, scaling: Scaling) -> bool:
     """Whether it vanishes on every row, to the rounding of its terms with each column's scale added."""
     for chunk in chunks(X, chunk_rows(len(law.terms))):
         values = term_matrix(chunk, law.terms, scaling) @ law.coefficients
@@ -87,51 +123,18 @@ def holds(law: Estimate, X: np.ndarray, scaling: Scaling) -> bool:
     return True
 
 
-def _is_noise(
-    fit: _ColumnFit, terms: Sequence[Term], lengths: np.ndarray, X: np.ndarray, scaling: Scaling
-) -> bool:
-    """Whether the fit is small only because its gradient is, as a high power of a noisy relation is."""
-    law = _estimate(fit, terms, lengths)
-    polynomial = Polynomials.of(law.terms, law.coefficients[None], scaling)
-    distances = signed_distances(*polynomial.at(X[:_DISTANCE_ROWS]))
-    return bool(np.median(np.abs(distances)) > _NOISY_DISTANCE)
-
-
-def _unit_columns(X: np.ndarray, terms: Sequence[Term], scaling: Scaling) -> tuple[np.ndarray, np.ndarray]:
-    """The values of the terms, with columns of length 1, and the lengths by which they were divided.
-
-    Rounding errors grow with the values, so each row is divided by the most that a term can be in it.
-    """
-    largest = np.maximum(np.abs(scaling.apply(X)).max(axis=1, keepdims=True), 1)
-    degrees = np.array(list(map(sum, terms)))
-    values = term_matrix(X / largest, terms, scaling) * largest ** (degrees - degrees.max())
-    lengths = np.linalg.norm(values, axis=0)
-    lengths[lengths == 0] = 1
-    return values / lengths, lengths
-
-
-def _split(
-    factor: np.ndarray, known: int, is_noise: Callable[[_ColumnFit], bool]
-) -> tuple[list[int], list[_ColumnFit]]:
-    """The columns that are independent of those before, and a fit of each other. The first `known` are.
-
-    It stops early if the points run out, or if rounding no longer tells the columns apart.
-    """
-    rank, columns, dependent = max(known, _independent_columns(factor)), np.arange(factor.shape[1]), []
-    while rank < min(factor.shape):
-        fit = _ColumnFit(columns[: rank + 1], factor[: rank + 1, : rank + 1])
-        vanishes = fit.residual <= _ROUNDING
-        if vanishes and is_noise(fit):
-            break
-        if vanishes and _stands_out(short := _pruned(fit)):
-            dependent.append(short)
-            columns = np.delete(columns, rank)
-            factor = linalg.qr_delete(np.eye(len(factor)), factor, rank, which="col", check_finite=False)[1]
-        elif fit.residual > _RESOLVED:
-            rank += 1
-        else:
-            break
-    return columns[:rank].tolist(), dependent
+def _in_user_units(law: Estimate, X: np.ndarray, scaling: Scaling) -> FittedPolynomial | None:
+    """Make the law monic in the user's units, with fractions for its coefficients if all are near one."""
+    with np.errstate(all="ignore"):
+        user = Estimate.of_matrix(law.terms, law.matrix / np.prod(scaling.scale**law.terms, axis=1)[:, None])
+    fitted = FittedPolynomial.unshifted(user, (None,) * len(law.terms), scaling.scale)
+    rounded = fitted.rationalized()
+    rounded = FittedPolynomial.unshifted(rounded.estimate, rounded.rationals, scaling.scale)
+    if None not in rounded.rationals and _holds(rounded.scaled, X, scaling):
+        return rounded
+    # On a very short arc each term brings an approximation much closer, but no coefficient is well fixed.
+    matrix = fitted.scaled.matrix / fitted.scaled.coefficients[-1]
+    return fitted if np.linalg.norm(matrix[:, 1:]) <= FIT_ERROR * np.linalg.norm(matrix[:, 0]) else None
 
 
 def _independent_columns(factor: np.ndarray) -> int:
@@ -158,13 +161,6 @@ def _pruned(fit: _ColumnFit) -> _ColumnFit:
 
 def _stands_out(fit: _ColumnFit) -> bool:
     return bool(linalg.svdvals(fit.triangle).min(initial=1) >= _GAP * max(fit.residual, _EPSILON))
-
-
-def _estimate(fit: _ColumnFit, terms: Sequence[Term], lengths: np.ndarray) -> Estimate:
-    """Rounding errors need not average out over the rows, so the whole residual counts as the error."""
-    errors = max(fit.residual, _EPSILON) * fit.length * _inverse(fit.triangle)
-    matrix = np.column_stack([np.r_[-fit.coefficients, 1], np.pad(errors, [(0, 1), (0, 0)])])
-    return Estimate.of_matrix([terms[place] for place in fit.columns], matrix / lengths[fit.columns, None])
 
 
 def _inverse(triangle: np.ndarray) -> np.ndarray:

@@ -4,26 +4,28 @@ from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from polyideal._algebra.exact.groebner import to_flint_polynomial
+from polyideal._algebra.exact.points import Polynomial
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term
-from polyideal._evidence.conventions import FIT_ERROR
+from polyideal._evidence.conventions import ARITHMETIC_ERROR, FIT_ERROR
 from polyideal._evidence.ideal_membership import codimension, minimal_generators
 from polyideal._evidence.judge import Context
+from polyideal._evidence.residuals import TINY
 from polyideal._evidence.zero_sets import ShapeJudgement, Surroundings
+from polyideal._fitting.estimate import Estimate
 from polyideal._relations.conversion import Subtable
 from polyideal._relations.polynomials import expression_of
 from polyideal._results.fitted import FittedPolynomial, as_polynomials
 from polyideal._results.law import Law
-from polyideal._terms.term_table import term_matrix
+from polyideal._terms.polynomials import Polynomials
 
 _JUDGED_ROWS, _RANKED_ROWS = 1000, 40
 _LEAST_COMPONENT = 0.1  # of the rows
-_CANCELLED = 1e-14  # a value this small beside its terms is the rounding of their sum
 
 
 class Proposal:
@@ -33,6 +35,12 @@ class Proposal:
         self.fitted, self.is_proved, self._table = fitted, is_proved, table
         self.is_rational = None not in fitted.rationals
         self.scaled = as_polynomials([fitted], table.scaling).normalized()
+
+    @classmethod
+    def of_fractions(cls, law: Polynomial, table: "ExactTable", *, is_proved: bool) -> Self:
+        estimate = Estimate.of_matrix(tuple(law), np.array([*law.values()], dtype=float)[:, None])
+        fitted = FittedPolynomial.unshifted(estimate, tuple(law.values()), table.scaling.scale)
+        return cls(fitted, table, is_proved=is_proved)
 
     @property
     def length(self) -> tuple[int, int, int]:
@@ -65,27 +73,20 @@ class Proposal:
         """Whether each factor alone vanishes on many rows. A factor for a few would only excuse strays."""
         if not (self.is_rational and self.is_product) or self.lists_values:
             return False
-        X, vanishes = np.unique(self._table.surroundings.X, axis=0), []
-        for factor in self._factors:
-            parts = term_matrix(X, tuple(factor), Scaling.identity(X.shape[1])) * np.array(
-                [*factor.values()], float
-            )
-            vanishes.append(np.abs(parts.sum(axis=1)) <= FIT_ERROR * np.abs(parts).sum(axis=1))
-        alone = np.sum(np.array(vanishes) & (np.sum(vanishes, axis=0) == 1), axis=1)
-        return bool(alone.min() > _LEAST_COMPONENT * len(X))
+        X = np.unique(self._table.surroundings.X, axis=0)
+        factors = Polynomials.of_mappings(self._factors, Scaling.identity(X.shape[1]))
+        vanishes = np.abs(factors.values(X)) <= FIT_ERROR * _sizes(factors, X)
+        return bool(vanishes[vanishes.sum(axis=1) == 1].sum(axis=0).min() > _LEAST_COMPONENT * len(X))
 
     @cached_property
     def at_rows(self) -> tuple[np.ndarray, np.ndarray]:
         """Its values and gradients on the rows of the surroundings, with the leading term of about size 1."""
-        rows, scaling = self._table.surroundings.rows, self._table.scaling
-        polynomial = self.scaled
-        values, gradients = (each[:, 0] for each in polynomial.at(rows))
-        sizes = np.abs(term_matrix(rows, polynomial.terms, scaling) * polynomial.coefficients.toarray())
-        cancelled = np.abs(values) <= _CANCELLED * sizes.sum(axis=1)
+        rows = self._table.surroundings.rows
+        values, gradients = (each[:, 0] for each in self.scaled.at(rows))
+        cancelled = np.abs(values) <= ARITHMETIC_ERROR / 2 * _sizes(self.scaled, rows)[:, 0]
         # The square of a noisy law is that small too, so on the table itself only a proof makes it zero.
         cancelled[self._table.surroundings.own] = self.is_proved
-        values = np.where(cancelled, 0.0, values)
-        return values, gradients / scaling.scale
+        return np.where(cancelled, 0.0, values), gradients / self._table.scaling.scale
 
     @cached_property
     def verdict(self) -> ShapeJudgement:
@@ -116,19 +117,14 @@ class ExactTable:
         """
         proposals = sorted(proposals, key=lambda each: each.length)
         laws = self._minimal([each for each in proposals if not each.is_product])
-        if len(laws) > 1:  # some may be a list of a column's values, rewritten by the others
-            lists = [each for each in proposals if each.lists_values and len(each.fitted.positions) == 1]
-            known = (
-                self._minimal(sorted(laws + lists, key=lambda each: each.length), lists) if lists else laws
-            )
+        lists = [each for each in proposals if len(each.fitted.positions) == 1 and each.lists_values]
+        if len(laws) > 1 and lists:  # some may be a list of a column's values, rewritten by the others
+            known = self._minimal([each for each in proposals if each in laws + lists], lists)
             laws = [each for each in known if not each.is_product]
         products = [each for each in proposals if tied is not None and each.is_union]
         has_flag = any(len(np.unique(self.X[:, p])) == 2 for p in _columns(laws))
-        if (
-            has_flag
-            or (tied or set()) - _columns(laws + products)
-            or not any(each.is_law for each in products)
-        ):
+        is_untied = (tied or set()) - _columns(laws + products)
+        if has_flag or is_untied or not any(each.is_law for each in products):
             return laws
         exempt = products + [each for each in proposals if each.lists_values and each.length[0] == 2]
         whole = self._minimal([each for each in proposals if not each.is_product or each in exempt], exempt)
@@ -138,16 +134,12 @@ class ExactTable:
         return whole if is_union else laws
 
     def _minimal(self, proposals: list[Proposal], exempt: Sequence[Proposal] = ()) -> list[Proposal]:
-        polynomials: list[dict[Term, Any]]
-        if all(each.is_rational for each in proposals):
-            polynomials = [each.fitted.coefficients for each in proposals]
-        else:
-            polynomials = [each.scaled.scaled(0) for each in proposals]
-
-        def is_law(place: int) -> bool:
-            return proposals[place] in exempt or proposals[place].is_law
-
-        return [proposals[place] for place in minimal_generators(polynomials, is_law)]
+        are_rational = all(each.is_rational for each in proposals)
+        laws: Any = [
+            each.fitted.coefficients if are_rational else each.scaled.scaled(0) for each in proposals
+        ]
+        places = minimal_generators(laws, lambda place: proposals[place] in exempt or proposals[place].is_law)
+        return [proposals[place] for place in places]
 
     def judged(self, table: Subtable, laws: list[Proposal]) -> list[Law]:
         """Those that the judge accepts, by themselves or else beside the best of them."""
@@ -157,11 +149,10 @@ class ExactTable:
         for law in laws:
             verdict = law.verdict if law.is_law else replace(law.verdict, companion=best)
             if verdict.is_law:
-                errors, doubts = (
-                    verdict.model.with_steps(steps * law.is_product),
-                    verdict.doubts_of_shape(np.inf),
+                errors = verdict.model.with_steps(steps * law.is_product)
+                accepted.append(
+                    table.law(law.fitted, self.scaling, errors, None, [*verdict.doubts_of_shape()])
                 )
-                accepted.append(table.law(law.fitted, self.scaling, errors, doubts=tuple(doubts)))
         return accepted
 
     def codimension(self, laws: list[Proposal]) -> int:
@@ -171,8 +162,13 @@ class ExactTable:
         cells = np.abs(self.surroundings.X[:_RANKED_ROWS])
         gradients = np.stack([law.at_rows[1][: len(cells)] for law in laws], axis=1)
         gradients = gradients * np.where(cells > 0, cells, self.scaling.scale)[:, None]
-        gradients /= np.abs(gradients).max(axis=2, keepdims=True) + 1e-300
+        gradients /= np.abs(gradients).max(axis=2, keepdims=True) + TINY
         return codimension(np.linalg.matrix_rank(gradients, tol=1e-8))
+
+
+def _sizes(polynomials: Polynomials, X: np.ndarray) -> np.ndarray:
+    """The summed sizes of each polynomial's terms, to which the rounding of its value is proportional."""
+    return replace(polynomials, coefficients=abs(polynomials.coefficients)).values(np.abs(X))
 
 
 def _columns(laws: list[Proposal]) -> set[int]:

@@ -8,7 +8,6 @@ import numpy as np
 from polyideal._algebra.exact.buchberger_moller import ModularBasis, Relation, exact_basis, solve_exactly
 from polyideal._algebra.exact.points import Polynomial, RationalPoints, whole_coefficients
 from polyideal._algebra.orders import TermOrder
-from polyideal._algebra.terms import Term
 
 _MOST_PAIRED_COLUMNS = 8  # in a wider table, searching every pair takes too long
 _PAIR_DEGREE = 10
@@ -37,15 +36,16 @@ def rational_laws(
             if explained.issuperset(pair):
                 continue
             part = RationalPoints(points.numerators[:, pair], points.denominators)
-            for law in _pair_laws(part, order._restricted(pair), highest, most_terms):
-                laws.append({embedded(term, pair, points.variables): value for term, value in law.items()})
+            found = _pair_laws(part, order._restricted(pair), highest, most_terms)
+            laws += [embedded(law, pair, points.variables) for law in found]
     return laws, degree
 
 
-def embedded(term: Term, columns: tuple[int, ...], variables: int) -> Term:
-    """A term in some columns, as a term in all."""
-    powers = dict(zip(columns, term, strict=True))
-    return tuple(powers.get(column, 0) for column in range(variables))
+def embedded(law: Polynomial, columns: tuple[int, ...], variables: int) -> Polynomial:
+    """A law in some columns, as a law in all."""
+    exponents = np.zeros((len(law), variables), dtype=int)
+    exponents[:, columns] = list(law)
+    return dict(zip(map(tuple, exponents.tolist()), law.values(), strict=True))
 
 
 def _pair_laws(points: RationalPoints, order: TermOrder, degree: int, most_terms: int) -> list[Polynomial]:

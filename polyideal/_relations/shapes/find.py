@@ -1,29 +1,32 @@
-"""Split the columns into independent groups, search each group by degree, and join the answers."""
+"""Search each group of a table's columns by degree, and join the answers."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 
 import numpy as np
-from scipy import sparse, special
 
 from polyideal._algebra.printing import count_of
-from polyideal._evidence.conventions import EXACT_STRAYS, FIT_ERROR, LEVEL
+from polyideal._algebra.terms import term_count
+from polyideal._evidence.conventions import DOUBLE_DIGITS_KEPT, FIT_ERROR
+from polyideal._evidence.dimension import MOST_DIMENSIONS, own_dimension
 from polyideal._evidence.judge import Context
-from polyideal._evidence.patterns import unit_ranks
 from polyideal._evidence.zero_sets import doubts_of_share, errors_of_constant, noise_of_shape
 from polyideal._relations.conversion import Subtable
 from polyideal._relations.measure import share_of
 from polyideal._relations.merge import Answer
 from polyideal._relations.rows import Rows
+from polyideal._relations.shapes.columns import NARROW_COLUMNS, coordinates, dependent_groups, gives_a_column
 from polyideal._relations.shapes.sample import SEARCH_ROWS, ShapeSample
 from polyideal._relations.shapes.search import IdealSearch, best_ideal
 from polyideal._results.law import Law
 
 _MORE = "Further polynomials come within the noise, so generators may be missing; less noise would tell."
+_DEGREE, _TERMS = 6, 750  # by default, which takes about a second
+_REQUESTED_TERMS = 3000  # for a degree that the user asks for, which takes a minute
+_LENGTH_RATIO = 10.0  # projective points whose lengths differ by more are brought to one length
 _LEAST_PART = 0.02  # of a law's slope, in standard units, that a column which matters has
 _PLOTTED = 30  # distances of each degree
-_POWERS = 4  # dependence is looked for between polynomials of the columns' ranks up to this degree
 _SETTINGS_PER_TERM = 1.5  # with fewer, a noisy law of that degree may well be missed
 
 
@@ -31,58 +34,118 @@ _SETTINGS_PER_TERM = 1.5  # with fewer, a noisy law of that degree may well be m
 class Shapes:
     """The answer of the search by degree."""
 
-    laws: list[Law]  # generators of an ideal, of which none follows from lower degrees
-    pinned: int  # how many dimensions they take from the table
-    degree: int  # the search was complete up to this degree
+    answer: Answer  # generators of an ideal, of which none follows from lower degrees
+    columns: int  # in how many it searched
+    degree: int  # it was complete up to this degree
     spectra: tuple[np.ndarray, ...]  # for each degree, the distances of the closest polynomials
     kept: np.ndarray  # the degree and the distance of each law, for the plot of the spectra
     notes: tuple[str, ...]
 
 
-def find_shapes(table: Subtable, rows: Rows, degree: int, max_terms: int, *, homogeneous: bool) -> Shapes:
-    """Find the polynomial laws of the table's columns, up to `degree` or as far as `max_terms` reach.
+def dense_shapes(
+    table: Subtable, rows: Rows, short: list[Law], max_degree: int | None, width: int
+) -> Shapes | None:
+    """The shapes in some of the `width` columns that vary. None if too few of the table's are eligible.
 
-    `rows` has all the columns, and no missing cell in those. `homogeneous` admits only laws whose terms all
-    have one degree.
+    Exact polynomials in only some of those columns are left to the other searches. Most of those that they
+    pass over list the values of a count, or the cases of a flag.
     """
-    X, noise = rows.X, rows.noise
-    if noise is not None and np.isnan(noise[table.positions]).any():
-        noise = None
+    table = coordinates(table, rows.X, short)
+    if len(table.positions) < 1 + (_given_noise(table, rows) is None):
+        return None
+    shapes = _shapes(
+        table, rows.take(np.flatnonzero(~np.isnan(rows.X[:, table.positions]).any(axis=1))), max_degree
+    )
+    if len(shapes.answer.columns) == width:
+        return shapes
+    laws = [law for law in shapes.answer.laws if law._degree == 1 or not _is_exact(law)]
+    return replace(shapes, answer=Answer(laws, min(shapes.answer.pinned, len(laws))))
 
-    def search(
-        columns: list[int], others: Sequence[int] = (), chosen: np.ndarray | None = None
-    ) -> IdealSearch:
-        chosen = np.arange(len(X)) if chosen is None else chosen
+
+def whole_shape(table: Subtable, rows: Rows, max_degree: int | None) -> Shapes | None:
+    """The ideal of a table that is nothing but a variety. None if the other searches may add to it.
+
+    Short laws are slow to find among many dependent columns, as of the atoms of a molecule, and rules would
+    cut a union into cases. Neither says more than a sure ideal of the rows' own dimension, unless it has a
+    column that was computed from others.
+    """
+    width = len(table.positions)
+    most, is_wide = min(width, MOST_DIMENSIONS), width > NARROW_COLUMNS
+    if width <= 2 or (rows.labels and not is_wide):
+        return None
+    dimension = own_dimension(rows.X[:, table.positions], most)
+    if dimension == most or not (shapes := dense_shapes(table, rows, [], max_degree, width)):
+        return None
+    laws, pinned = shapes.answer.laws, shapes.answer.pinned
+    curved = [law for law in laws if law._degree > 1]
+    if not curved or any(law.doubts for law in laws) or any(gives_a_column(law, rows.X) for law in curved):
+        return None
+    # In few columns, a curve with a cusp may need the short laws, and one equation may be a rule's two cases.
+    is_beyond_rules = is_wide or (len(laws) > pinned and not shapes.notes)
+    return shapes if is_beyond_rules and len(shapes.answer.columns) == width <= pinned + dimension else None
+
+
+def projective_shapes(table: Subtable, rows: Rows, max_degree: int | None) -> Shapes:
+    """The search by degree among the homogeneous polynomials. No other search keeps to those."""
+    lengths = np.hypot.reduce(rows.X[:, table.positions], axis=1, initial=0.0)
+    rows, lengths = rows.take(np.flatnonzero(lengths > 0)), lengths[lengths > 0, None]
+    if len(table.positions) < 2 or not len(lengths):
+        raise ValueError("Projective points need at least two columns, and a complete row that is not zero.")
+    if rows.noise is None and np.quantile(lengths, 0.95) > _LENGTH_RATIO * np.quantile(lengths, 0.05):
+        rows = replace(rows, X=rows.X / lengths * np.median(lengths))
+    shapes = _shapes(table, rows, max_degree, homogeneous=True)
+    # The rounding of an exact law must grow with the row, since any multiple of that is the same point.
+    laws = [
+        replace(law, _error=replace(law._error, digits=law._error.digits.clip(max=DOUBLE_DIGITS_KEPT)))
+        for law in shapes.answer.laws
+    ]
+    return replace(shapes, answer=Answer(laws, shapes.answer.pinned + 1, degree=shapes.degree))
+
+
+def _shapes(table: Subtable, rows: Rows, max_degree: int | None, *, homogeneous: bool = False) -> Shapes:
+    """`rows` has all the columns, and no missing cell in the table's."""
+    X, noise, some = rows.X, _given_noise(table, rows), rows.X[:: len(rows.X) // SEARCH_ROWS + 1]
+    is_requested = max_degree is not None and term_count(len(table.positions), max_degree) <= _REQUESTED_TERMS
+    budget = max_degree or _DEGREE, 2 * _REQUESTED_TERMS if is_requested else _TERMS
+
+    def search(columns: list[int], others: Sequence[int], chosen: np.ndarray) -> IdealSearch:
         context = Context(others={rows.names[p]: X[:, p] for p in others}, labels=rows.labels).on_rows(chosen)
         cells, given = X[:, columns][chosen], None if noise is None else noise[columns]
         sample = ShapeSample(cells, given, context, is_projective=homogeneous)
-        found = best_ideal(Subtable(table.columns, columns), sample, degree, max_terms)
+        found, cluster = best_ideal(Subtable(table.columns, columns), sample, *budget), sample.largest_setting
         # If most rows form one tight cluster, that may be the shape among far strays.
-        cluster = sample.largest_setting
         if not found.laws and len(cells) / 2 < len(cluster) < len(cells) and np.ptp(cells[cluster], 0).all():
-            inner = search(columns, others, chosen[cluster])
-            return inner if inner.laws else found
+            return inner if (inner := search(columns, others, chosen[cluster])).laws else found
         return found
 
     flat = _constant_laws(table, X, np.zeros(X.shape[1]) if noise is None else noise)
     flat = [law for law in flat if not homogeneous or len(law._fitted.terms) == 1]
     while True:
-        left = [position for position in table.positions if all([position] != law._positions for law in flat)]
-        searches = [search(left)] if homogeneous else list(_searched_groups(X, left, search))
-        laws = [law for found in searches for law in found.judged() if not _has_idle_factor(law, X)]
+        varied = left = sorted(set(table.positions) - Answer(flat, 0).columns)
+        # The terms grow so fast with the columns that a few unrelated ones would hide a shape. So each group
+        # goes first. The columns that are left may hold a law of so many that no two show a dependence.
+        searches = []
+        for mask in dependent_groups(some[:, varied]) if len(varied) > 2 and not homogeneous else ():
+            group = np.array(varied)[mask].tolist()
+            if others := [position for position in left if position not in group]:
+                found = search(group, others, np.arange(len(X)))
+                # A column with a small part in a law shows in the residuals, if not in the columns.
+                if found.laws and all(law.judgement.influence.kind != "influence" for law in found.laws):
+                    searches, left = [*searches, found], others
+        searches += [search(left, (), np.arange(len(X)))] if len(left) > 1 else []
+        laws = [law for found in searches for law in found.judged()]
         if noise is None and not homogeneous:
-            flat += _columns_of_noise(Subtable(table.columns, left), X, laws)
+            flat += _columns_of_noise(Subtable(table.columns, varied), X, laws)
         if Answer(laws, 0).columns.isdisjoint(Answer(flat, 0).columns):
             break
-    some = X[:: len(X) // SEARCH_ROWS + 1]
     laws = [replace(law, doubts=doubts_of_share(law.doubts, share_of(law, some))) for law in laws]
+    pinned = len(flat) + sum(found.codimension for found in searches)
     spectra = zip_longest(*(found.spectra for found in searches), fillvalue=np.empty(0))
     kept = [(law.degree, law.judgement.distance) for found in searches for law in found.laws]
-    widest = max(searches, key=lambda found: found.sample.variables, default=None)
-    reached, notes = _reach(widest) if widest else (1, ())
+    reached, notes = _reach(max(searches, key=lambda found: found.sample.variables)) if searches else (1, ())
     return Shapes(
-        laws=sorted(laws + flat, key=lambda law: law._degree),
-        pinned=len(flat) + min(sum(found.codimension for found in searches), len(laws)),
+        Answer(sorted(laws + flat, key=lambda law: law._degree), pinned),
+        columns=len(table.positions),
         degree=max([reached, *(degree for degree, _ in kept)]),
         spectra=tuple(np.sort(np.concatenate(distances))[:_PLOTTED] for distances in spectra),
         kept=np.reshape(kept, (-1, 2)),
@@ -90,36 +153,13 @@ def find_shapes(table: Subtable, rows: Rows, degree: int, max_terms: int, *, hom
     )
 
 
-def _searched_groups(
-    X: np.ndarray, left: list[int], search: Callable[..., IdealSearch]
-) -> Iterator[IdealSearch]:
-    """Yield the search of each group of dependent columns that has laws, and last that of all the others.
-
-    The number of terms grows so fast with the columns that a few unrelated ones would hide a shape. The
-    others may hold a law of so many columns that no two of them show a dependence.
-    """
-    labels, columns = _group_labels(X[:: len(X) // SEARCH_ROWS + 1, left]), np.array(left)
-    for label in np.flatnonzero(np.bincount(labels) > 1):
-        group = columns[labels == label].tolist()
-        if others := [position for position in left if position not in group]:
-            found = search(group, others)
-            # A column with a small part in a law shows in the residuals, if not in the columns.
-            if found.laws and all(law.judgement.influence.kind != "influence" for law in found.laws):
-                yield found
-                left = others
-    if len(left) > 1:
-        yield search(left)
+def _given_noise(table: Subtable, rows: Rows) -> np.ndarray | None:
+    return None if rows.noise is None or np.isnan(rows.noise[table.positions]).any() else rows.noise
 
 
-def _group_labels(X: np.ndarray) -> np.ndarray:
-    """A number for each column, which it shares with those on which it depends beyond chance."""
-    if X.shape[1] <= 2:
-        return np.zeros(X.shape[1], dtype=int)
-    values = np.polynomial.legendre.legvander(2 * unit_ranks(X) - 1, _POWERS)[..., 1:]
-    values = (values - values.mean(axis=0)) / (values.std(axis=0) + FIT_ERROR)
-    sigmas = np.tensordot(values, values, axes=(0, 0)) / np.sqrt(len(X))
-    linked = np.abs(sigmas).max(axis=(1, -1)) > -special.ndtri(LEVEL / 2 / sigmas.size)
-    return np.asarray(sparse.csgraph.connected_components(linked, directed=False)[1])
+def _is_exact(law: Law) -> bool:
+    """Whether it holds to the precision of a dense fit."""
+    return not law._error.is_noisy and bool(np.all(law._error.steps < 100 * FIT_ERROR * law._scaling.scale))
 
 
 def _reach(found: IdealSearch) -> tuple[int, tuple[str, ...]]:
@@ -144,17 +184,6 @@ def _columns_of_noise(table: Subtable, X: np.ndarray, laws: list[Law]) -> list[L
     # Only a table that holds little but the shape's coordinates is likely to have them all in one unit.
     is_one_instrument = matters.sum() + len(flat) == len(table.positions) and 2 * matters.sum() >= X.shape[1]
     return flat if is_one_instrument else []
-
-
-def _has_idle_factor(law: Law, X: np.ndarray) -> bool:
-    """Whether every term has the square of a column, or a column that is hardly ever 0 within its errors.
-
-    The law without that factor says the same, and was already rejected.
-    """
-    powers = np.min(law._fitted.terms, axis=0)
-    cells, errors = X[:, powers > 0], law._error.select(np.flatnonzero(powers))
-    zeros = np.mean(np.abs(cells) <= 3 * errors.deviations(cells), axis=0)
-    return bool(powers.max() > 1 or np.any(zeros < EXACT_STRAYS))
 
 
 def _constant_laws(table: Subtable, X: np.ndarray, noise: np.ndarray, least: float = 0.0) -> list[Law]:

@@ -57,10 +57,9 @@ def closest_tier(sample: ShapeSample, design: Design, closest: Spectrum, rejecte
     if not near.any() or (needs_gap and not len(gaps)):
         return None
     count = gaps[0] + 1 if len(gaps) else np.sum(distances[:-1] <= _TIER_RATIO * distances[0])
-    is_plane_curve = (
-        sample.variables == 2 and count <= design.library.degree and len(design.points) == sample.count
-    )
-    if not is_plane_curve and _GAP * distances[0] > rejected:
+    on_all_rows = len(design.points) == sample.count
+    is_plane_curve = sample.variables == 2 and count <= design.library.degree and on_all_rows
+    if not is_plane_curve and _GAP * distances[count - 1] > rejected:
         return None
     # A distance far under the width of the band comes from a few steep rows, or from a singular point.
     widest = min(FAR_DISTANCE, ISOLATING_GAP * distances[count - 1]) if is_wide else FAR_DISTANCE
@@ -111,5 +110,5 @@ def trimmed_rows(design: Design, basis: np.ndarray, rounding: float) -> np.ndarr
         polynomials = polynomials[:, close | (distances <= rounding)]
         misses = np.linalg.norm(signed_distances(*design.at(polynomials)), axis=1)
         misses /= np.quantile(misses, MIN_SHARE) + rounding
-        weights = (misses < FAR_RESIDUAL) / (1 + misses**2)
+        weights = (misses < FAR_RESIDUAL) * np.hypot(1, misses) ** -2
     return np.asarray(misses < FAR_RESIDUAL / 2)

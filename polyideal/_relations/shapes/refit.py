@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from polyideal._algebra.terms import Term
 from polyideal._evidence.column_noise import Noise, estimate_noise
 from polyideal._evidence.conventions import EXACT_STRAYS
 from polyideal._evidence.zero_sets import ShapeJudgement
@@ -29,6 +30,7 @@ class Generator(NamedTuple):
     polynomial: np.ndarray  # in standard units
     fitted: FittedPolynomial
     judgement: ShapeJudgement
+    lacking: Term | None  # a dropped term that may well belong to it
 
 
 def short_laws(
@@ -47,27 +49,28 @@ def short_laws(
     design, at_points = _fit_design(sample, degree, dense, holds), sample.design(degree).at(dense)
     at_points = at_points[0][holds], at_points[1][holds]
     error = max(taubin_distance(*at_points).max(), sample.rounding)
-    is_noisy, noise = (
-        error > sample.rounding,
-        estimate_noise(*at_points, sample.scaling.scale, sample.proportions),
-    )
+    noise = estimate_noise(*at_points, sample.scaling.scale, sample.proportions)
+    is_noisy = error > sample.rounding
     if len(verdicts) == 1 and is_noisy:
         design = _weighted(design, dense, noise)
     # Errors that drift or follow a pattern do not average out.
     inflation = 1 + (verdicts[0].inflation ** 2 - 1) * len(design.points) / holds.sum()
-    fit = ImplicitFit(design, noise, sample.rounding, inflation)
+    fit = ImplicitFit(design, noise, sample.value_error, inflation)
     pruner = Pruner(design, sample.scaling, len(verdicts), homogeneous=sample.is_projective)
     for pruned in pruner.short_basis(fit, dense, multiples, error):
-        polynomial, fitted = (
-            pruned.estimate.coefficients,
-            _in_user_units(pruned, pruner, sample.scaling.scale),
-        )
-        rounded = fitted.rationalized()
+        fitted = _in_user_units(pruned, pruner, sample.scaling.scale)
+        polynomial, rounded = pruned.estimate.coefficients, fitted.rationalized()
         constants, variances = rounded.rationals.count(None), noise.variances * is_noisy
         verdict = sample.judge(degree, polynomial, variances, constants, expression_of(rounded))
         gains = _gains(pruned, pruner) if len(fitted.positions) > _FEW_COLUMNS else ()
-        verdict = replace(verdict, gains=gains, companion=companion, isolation=verdicts[0].isolation)
-        yield Generator(degree, polynomial, fitted, verdict)
+        verdict = replace(verdict, gains=gains, isolation=verdicts[0].isolation)
+        # A law of a lower degree was passed over before, and its multiples are no evidence for it.
+        if sum(fitted.terms[-1]) == degree:
+            verdict = replace(verdict, companion=companion)
+        is_alone = is_noisy and len(verdicts) + multiples.shape[1] == 1
+        yield Generator(
+            degree, polynomial, fitted, verdict, pruner.lacking(fit, pruned) if is_alone else None
+        )
 
 
 def _fit_design(sample: ShapeSample, degree: int, dense: np.ndarray, holds: np.ndarray) -> Design:
@@ -90,10 +93,8 @@ def _weighted(design: Design, law: np.ndarray, noise: Noise) -> Design:
     values, gradients = design.at(law)
     expected = gradients**2 @ noise.variances
     floor = _WEIGHT_FLOOR * expected.mean()
-    nearest = (
-        design.points - values / (expected + floor * _WEIGHT_FLOOR**2) * gradients[:, 0] * noise.variances
-    )
-    expected = design.at(law, nearest)[1][:, 0] ** 2 @ noise.variances
+    moves = values / (expected + floor * _WEIGHT_FLOOR**2) * gradients[:, 0] * noise.variances
+    expected = design.at(law, design.points - moves)[1][:, 0] ** 2 @ noise.variances
     return design.weighted(np.sqrt(floor / (expected + floor)))
 
 

@@ -16,8 +16,11 @@ SEARCH_ROWS = 1500
 # rows, and each keeps at least a few.
 _REPEATED_ROWS, _ROWS_PER_SETTING = 300, 3
 _TAIL = 4.0  # in spreads; at a high degree, the few rows further out would outweigh all the others
+_FEWEST_POINTS = 100  # that must be left without the tails
 _FURTHEST = 1e3  # the powers of a point further out leave no digits for the other points
 _ROUNDING = 1e-10  # a distance under this is zero, after the digits that the eigenproblem loses
+_ULPS = 6  # or this many units in the cells' last place
+_MARGIN = 100  # times the rounding of a value
 
 
 class ShapeSample:
@@ -44,7 +47,10 @@ class ShapeSample:
         self.scaling = Scaling.robust(X[rows])
         if is_projective:
             self.scaling = Scaling(np.zeros(X.shape[1]), np.hypot(self.scaling.shift, self.scaling.scale))
-        self.rounding = max(_ROUNDING, 1e-15 * float(np.max(np.abs(X[rows]) / self.scaling.scale)))
+        self.rounding = max(
+            _ROUNDING, float(np.max(_ULPS * np.spacing(np.abs(X[rows])) / self.scaling.scale))
+        )
+        self.value_error = self.rounding / _MARGIN  # that floats leave in the value of an exact polynomial
         self._reach = _reach(self.scaling.apply(X[rows]))
         bulk = self._in_bulk(X[rows])
         self.fit_rows = rows[bulk]  # numbers of rows of X, in random order
@@ -86,7 +92,7 @@ class ShapeSample:
         form = self.design(degree).library.blurred(polynomial[:, None], -variances)
         values, gradients = (each[:, 0] for each in self.everywhere(degree).at(form))
         # What is left of an exact polynomial is the rounding of the fit, and not that of the table.
-        values = np.where(np.abs(values) > self.rounding / 100 * np.abs(polynomial).sum(), values, 0.0)
+        values = np.where(np.abs(values) > self.value_error * np.abs(polynomial).sum(), values, 0.0)
         return self.surroundings.judge(values, gradients / self.scaling.scale, fitted, expression)
 
 
@@ -101,6 +107,6 @@ def _reach(points: np.ndarray) -> np.ndarray:
     """For each column, where its long tails begin. If too few points would be left, the tails stay."""
     low, high = np.quantile(points, [0.1, 0.9], axis=0)
     reach = np.where(high > low, _TAIL, _FURTHEST)
-    if np.all(np.abs(points) <= reach, axis=1).sum() >= max(100, len(points) / 2):
+    if np.all(np.abs(points) <= reach, axis=1).sum() >= max(_FEWEST_POINTS, len(points) / 2):
         return reach
     return np.full(len(reach), max(_FURTHEST, np.median(np.abs(points).max(axis=1))))

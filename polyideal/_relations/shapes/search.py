@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
+from polyideal._algebra.printing import format_term
 from polyideal._algebra.terms import term_count
 from polyideal._evidence.conventions import EXACT_STRAYS, FIT_ERROR, NOISE_EXCESS, SAME_NOISE
 from polyideal._evidence.ideal_membership import codimension, normal_spaces, split_by_ideal
@@ -52,7 +54,7 @@ class IdealSearch:
         self._ranks = np.zeros(min(sample.count, _RANKED_POINTS), dtype=int)  # of the laws' Jacobian
         self._accidents: list[np.ndarray] = []  # these vanish, but only because columns have few values
         self._witnesses: list[ShapeJudgement] = []  # the best verdict of each tier
-        self._rejected: list[tuple[int, float]] = []  # the degree and distance of each tier without a law
+        self._rejected = [np.inf]  # by degree, the least distance of a tier without a law
 
     def run(self, max_degree: int, max_terms: int) -> "IdealSearch":
         for degree in range(1, max_degree + 1):
@@ -66,6 +68,7 @@ class IdealSearch:
                 break
             closest = spectrum(self._design(degree, self.holds), basis)
             self.spectra.append(closest.distances)
+            self._rejected.append(np.inf)
             while self._extend(degree, closest, multiples, basis):
                 multiples, basis = self._split(degree)
                 closest = spectrum(self._design(degree, self.holds), basis)
@@ -83,11 +86,13 @@ class IdealSearch:
     def judged(self) -> Iterator[Law]:
         sample, scale = self.sample, self.sample.scaling.scale
         models = [law.judgement.model for law in self.laws]
+        names = [self.table.columns.names[position] for position in self.table.positions]
         if self.laws and sample.noise is None:
             design = self._design(self.laws[-1].degree, self.holds)
             models = shared_errors(models, *design.at(np.transpose(self._padded(len(design)))), scale)
         for law, errors in zip(self.laws, models, strict=True):
-            doubts = tuple(law.judgement.doubts_of_shape(self._nearest_other(law.degree)))
+            lacking = format_term(law.lacking, names) if law.lacking else ""
+            doubts = tuple(law.judgement.doubts_of_shape(self._nearest_other(law.degree), lacking))
             fitted = law.fitted if errors.is_noisy else law.fitted.rationalized()
             yield self.table.law(fitted, sample.scaling, errors.with_steps(FIT_ERROR * scale), doubts=doubts)
 
@@ -100,11 +105,8 @@ class IdealSearch:
         if not self.laws or self.sample.variables == 2:
             return False
         degree = self.laws[-1].degree
-        if any(
-            own >= degree and distance < NOISE_EXCESS * self._distance for own, distance in self._rejected
-        ):
-            return True
-        return self.codimension > 1 and self._nearest_other(degree) < SAME_NOISE * self._distance
+        is_crowded = self.codimension > 1 and self._nearest_other(degree) < SAME_NOISE * self._distance
+        return is_crowded or min(self._rejected[degree:]) < NOISE_EXCESS * self._distance
 
     def _nearest_other(self, degree: int) -> float:
         """The distance of the closest polynomial within one degree of this that is no law."""
@@ -142,6 +144,8 @@ class IdealSearch:
         most_terms = min(_TRIMMED_TERMS, sample.settings / _SETTINGS_PER_TRIMMED_TERM)
         if self._tolerance is not None or len(basis) > most_terms or self.codimension == sample.variables - 1:
             return False
+        if self._accidents:
+            return False  # the rows lie on a few sheets, and some of those always have further equations
         near = trimmed_rows(self._design(degree, rows), basis, sample.rounding)
         if near is None or near.mean() > 1 - EXACT_STRAYS:
             return False
@@ -153,8 +157,7 @@ class IdealSearch:
         self, degree: int, rows: np.ndarray, basis: np.ndarray, closest: Spectrum | None = None
     ) -> Tier | None:
         design = self._design(degree, rows)
-        rejected = min((distance for own, distance in self._rejected if own < degree), default=np.inf)
-        return closest_tier(self.sample, design, closest or spectrum(design, basis), rejected)
+        return closest_tier(self.sample, design, closest or spectrum(design, basis), min(self._rejected[:-1]))
 
     def _admit(
         self, degree: int, tier: Tier, rows: np.ndarray, multiples: np.ndarray, basis: np.ndarray
@@ -162,9 +165,8 @@ class IdealSearch:
         """Judge a tier that was fitted to these rows, shorten the best of it, and keep what is a law."""
         # With nearly as many terms as rows, something always comes close to the set that the laws leave.
         is_wider = self.laws and tier.distances[0] > SAME_NOISE * self._distance + self.sample.rounding
-        if (is_wider and 2 * basis.shape[1] > rows.sum()) or self._ranks_with(
-            degree, tier, tier.size
-        ) is None:
+        is_underdetermined = is_wider and 2 * basis.shape[1] > rows.sum()
+        if is_underdetermined or self._ranks_with(degree, tier, tier.size) is None:
             return False
         best = self._judge(degree, tier, 0, basis, [])
         holds = self.holds & ~best.errors.strays
@@ -172,7 +174,7 @@ class IdealSearch:
             tier, best = refit, self._judge(degree, refit, 0, basis, [])
         verdicts = self._leading_laws(degree, tier, basis, best)
         if not verdicts and tier.distances[0] > self.sample.rounding:
-            self._rejected.append((degree, tier.distances[0]))
+            self._rejected[-1] = min(self._rejected[-1], tier.distances[0])
         if not verdicts or (ranks := self._ranks_with(degree, tier, len(verdicts))) is None:
             return False
         dense, witness = tier.polynomials[:, : len(verdicts)], _best(verdicts + self._witnesses)
@@ -180,14 +182,10 @@ class IdealSearch:
         # After two failures the rest are not worth shortening.
         laws = [law for law in islice(shortened, 2) if law.judgement.is_law]
         if not laws:
-            self._rejected.append((degree, tier.distances[0]))
+            self._rejected[-1] = min(self._rejected[-1], tier.distances[0])
             return False
         laws += [law for law in shortened if law.judgement.is_law]
-        if (
-            len(laws) > 1
-            and np.mean(ranks > 1) < _SMALL_COMPONENT
-            and tier.gap_after(len(laws)) < ISOLATING_GAP
-        ):
+        if np.mean(ranks > 1) < _SMALL_COMPONENT and tier.gap_after(len(laws)) < ISOLATING_GAP:
             # A hypersurface has one equation. If several barely fit, the noise hides which is right.
             laws = [min(laws, key=lambda law: law.judgement.price - law.judgement.saved)]
         self.laws, self._ranks = self.laws + laws, ranks.clip(max=len(self.laws) + len(laws))
@@ -199,11 +197,9 @@ class IdealSearch:
     def _judge(
         self, degree: int, tier: Tier, place: int, basis: np.ndarray, earlier: list[ShapeJudgement]
     ) -> ShapeJudgement:
-        known, fitted = earlier + self._witnesses, basis.shape[1] - tier.size
+        companion, fitted = _best(earlier + self._witnesses), basis.shape[1] - tier.size
         verdict = self.sample.judge(degree, tier.polynomials[:, place], tier.variances, fitted)
-        return replace(
-            verdict, companion=_best(known) if known else None, isolation=tier.gap_after(tier.size)
-        )
+        return replace(verdict, companion=companion, isolation=tier.gap_after(tier.size))
 
     def _leading_laws(
         self, degree: int, tier: Tier, basis: np.ndarray, best: ShapeJudgement
@@ -238,8 +234,8 @@ class IdealSearch:
         return ranks if is_new or (stands_out and len(self.laws) > 1) else None
 
 
-def _best(verdicts: list[ShapeJudgement]) -> ShapeJudgement:
-    return max(verdicts, key=lambda each: each.saved)
+def _best(verdicts: list[ShapeJudgement]) -> Any:
+    return max(verdicts, key=lambda each: each.saved, default=None)
 
 
 def _only_interpolates(design: Design, tier: Tier) -> bool:

@@ -147,6 +147,16 @@ def test_a_tilted_ellipse_and_a_parabola_are_sure_with_any_coefficients():
         assert is_right(find(noisy(rng, clean, 0.01)), (2,))
 
 
+def test_a_torus_that_may_have_lost_a_term_to_the_noise_is_doubted():
+    relations = find(SHAPES["torus"].sample(0.01, 1, 500)[0])
+    assert (0, 0, 4) not in coefficients(relations) and "a term in z^4" in relations.doubts[0]
+
+
+def test_a_solid_ring_is_no_circle():
+    rng = default_rng(0)
+    assert find(circle(rng, 2000) * rng.uniform(0.8, 1.2, (2000, 1))).laws == ()
+
+
 def test_the_printed_equation_of_a_distant_arc_is_as_close_as_stated():
     rng = default_rng(0)
     X = noisy(rng, [500.123, -300.456] + 10 * circle(rng, angle=pi / 2), 1e-5)
