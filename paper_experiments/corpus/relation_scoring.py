@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import sympy
+from sympy.core.function import AppliedUndef
 
 from paper_experiments.corpus.case import Outcome, Scored
 from paper_experiments.formula_scoring import EXACT, MAX_MOVE, free_constants, minimize
@@ -56,6 +57,8 @@ class Table:
     def _is_true(self, law: Any) -> bool:
         """A law with a condition must hold on the clean rows, with or without the offset of a group."""
         if self.clean is None or not {str(s) for s in _expression(law).free_symbols} <= set(self.clean):
+            return False
+        if _expression(law).atoms(AppliedUndef):  # no table here has a law with dates or across rows
             return False
         parts = [self.clean]
         if getattr(law, "where", None) is not None:

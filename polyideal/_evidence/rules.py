@@ -36,6 +36,7 @@ class Support:
     chosen: int  # how many are not plain either, as 4.26 is
     is_curved: bool
     is_smooth: bool  # whether all its computed columns are smooth functions
+    is_recurrence: bool  # whether it uses the previous row
     is_conditional: bool = False
 
     def on(self, rows: np.ndarray) -> Self:
@@ -57,13 +58,15 @@ class Support:
         """Among so many computed columns some law fits a mere majority, or approximates a trend.
 
         So a rule may fail on no more rows than slips do, and has no doubt. Its only noise is what a smooth
-        function makes of the rounding of its argument, which a target of whole numbers would hide.
+        function makes of the rounding of its argument, which a target of whole numbers would hide. Any
+        smooth curve that was sampled evenly obeys some recurrence, so a rule of that kind has round numbers.
         """
         is_inherited = self.is_smooth and not self.fitted and np.nanmax(self.cells % 1) > 0
         return (
             self.share >= 1 - limits.SLIP_SHARE
             and not self.doubtful
             and not (self.is_smooth and self._may_approximate)
+            and not (self.is_recurrence and self.fitted)
             and (is_inherited or not self.errors.is_noisy)
         )
 

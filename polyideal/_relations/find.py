@@ -135,14 +135,15 @@ def _search(table: Table, triage: Triage, sample: Rows, max_degree: int | None) 
         if not ruled.rules and (curve := completed_curve(varied, rows, known.laws, max_degree)):
             return _Found(curve)
         # A dense polynomial would only list the values of a flag, or approximate a rule.
-        skipped = {*triage.two_valued, *(rule._solved_for for rule in ruled.rules)}
+        within = [rule for rule in ruled.rules if not rule._is_across_rows]
+        skipped = {*triage.two_valued, *(rule._solved_for for rule in within)}
         others = Subtable(table.columns, [position for position in triage.varied if position not in skipped])
         if not (shapes := dense_shapes(others, sample, known.laws, max_degree, width)):
             return ruled
     dense = shapes.answer
     # Among the columns of a rule, a noisy law says only how its inputs go together.
-    inside = (any(set(law.columns) <= set(rule.columns) for rule in ruled.rules) for law in dense.laws)
-    if ruled.rules and all(inside) and all(law._error.is_noisy for law in dense.laws):
+    inside = (any(set(law.columns) <= set(rule.columns) for rule in within) for law in dense.laws)
+    if within and all(inside) and all(law._error.is_noisy for law in dense.laws):
         return ruled
     answer = merged(known, dense, width, selection)
     stated = {law._fitted.terms for law in answer.laws}

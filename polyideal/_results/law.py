@@ -183,6 +183,10 @@ class Law(Judged):
         return (is_copy or is_constant) and self._error.kind == "exact" and self.share == 1
 
     @property
+    def _is_across_rows(self) -> bool:
+        return False
+
+    @property
     def _has_exceptions(self) -> bool:
         """Whether more rows break it than its noise would account for."""
         expected = HOLDING_LEVEL * self.rows * self._error.is_noisy

@@ -30,7 +30,7 @@ from polyideal._results.computed_text import format_computed
 from polyideal._results.law import Law
 from polyideal._results.row_check import RowCheck
 from polyideal._results.rule import Rule
-from polyideal._terms.computed import ACROSS_ROWS, Computed
+from polyideal._terms.computed import Computed
 from polyideal._terms.polynomials import Polynomials
 
 if TYPE_CHECKING:
@@ -89,7 +89,9 @@ class LawSet:
         table, laws = self._read_with_warning(X, lenient=True)
         extension = self._extension(laws, not table.points.distributed)
         if table.points.distributed:
-            _warn_of_skipping(filter(_is_across_rows, laws), "it needs the whole table in memory")
+            _warn_of_skipping(
+                (law for law in laws if law._is_across_rows), "it needs the whole table in memory"
+            )
         places = [*table.places, *[None] * len(extension.computed)]
         judge = partial(scope_of, extension.equations, self._ranges, places)
         scope = reduce_blocks(extension.tally, joined_tallies, judge, table)
@@ -213,7 +215,7 @@ class LawSet:
         """
         import pandas as pd
 
-        is_whole = any(map(_is_across_rows, self.laws))
+        is_whole = any(law._is_across_rows for law in self.laws)
         frames = [pd.concat(frames)] if is_whole else frames
         extension = self._extension(self.laws, is_whole)
         return self._report(extension, reduce_frames(extension.screen, joined, frames, self._columns))
@@ -244,10 +246,6 @@ class LawSet:
                 text = law._text(TEXT, _SHOWN_TERMS)
                 warnings.warn(f"Skipped {text}: the table lacks {lacks[law]}.", stacklevel=3)
         return table, laws
-
-
-def _is_across_rows(law: Law) -> bool:
-    return isinstance(law, Rule) and any(column.kind in ACROSS_ROWS for column in law._computed)
 
 
 def _warn_of_skipping(laws: Iterable[Law], reason: str) -> None:

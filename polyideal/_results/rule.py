@@ -26,7 +26,7 @@ from polyideal._results.computed_text import (
     format_condition,
 )
 from polyideal._results.law import Law
-from polyideal._terms.computed import SMOOTH, Computed
+from polyideal._terms.computed import ACROSS_ROWS, SMOOTH, Computed
 
 if TYPE_CHECKING:
     import sympy
@@ -129,6 +129,10 @@ class Rule(Law):
     @property
     def _is_trivial(self) -> bool:
         return False
+
+    @property
+    def _is_across_rows(self) -> bool:
+        return any(column.kind in ACROSS_ROWS for column in self._computed)
 
     def _to_document(self) -> dict[str, Any]:
         return {

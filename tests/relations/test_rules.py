@@ -155,6 +155,18 @@ def test_a_constant_for_each_sex_is_no_law_across_rows():
     }
 
 
+def test_an_evenly_sampled_ellipse_is_a_conic_and_no_recurrence():
+    t = np.linspace(0, 6.2, 300)
+    (law,) = find_relations(np.c_[2 * np.cos(t) + 0.7 * np.sin(t) + 1, 1.3 * np.sin(t)].round(4)).laws
+    assert law.polynomial.total_degree() == 2
+
+
+def test_a_function_with_fitted_numbers_does_not_stand_in_for_another():
+    a = np.random.default_rng(0).uniform(80, 125, 400).round(2)
+    (law,) = find_relations(pd.DataFrame({"a": a, "y": (a**0.37).round(3)})).laws
+    assert repr(law).startswith("y = a^0.37\n")
+
+
 def test_labels_stay_text():
     table = fitted("category flag")[0].replace({"red": "<b>$\\input{x}"})
     relations = find_relations(table)

@@ -96,9 +96,9 @@ def previous_rows(
                 for form in (screen.sums, screen.products)
                 for each in form(target, change, ~stays & (sources != target))
             )
-            for found in (running, screen.sums(target, y, ~itself), screen.products(target, y, ~itself)):
-                for each in (each for each in found if _needs_order(each)):
-                    yield each._replace(choices=each.choices + naming)
+            found = [*running, *screen.sums(target, y, ~itself), *screen.products(target, y, ~itself)]
+            for each in sorted(filter(_needs_order, found), key=lambda each: sum(map(len, each.terms))):
+                yield each._replace(choices=each.choices + naming)
 
 
 def _change_of_logarithm(position: int, keys: Keys) -> Feature:

@@ -29,7 +29,7 @@ from polyideal._search.stepwise import MIN_ROWS
 from polyideal._terms.computed import Computed
 
 _LEAST_ROWS = 2 * MIN_ROWS  # of a case that is searched
-_MOST_CASES = 8  # more make a lookup
+_MOST_CASES, _MOST_CONSTANTS = 8, 2  # more cases make a lookup, and so do more that are constants
 _TRIED_PARTS = 3  # for one target
 _THRESHOLD_COLUMNS = 40  # in a wider table, a threshold is sought only where one law fits most rows
 _MISPLACED = 0.3  # of the rows that break a law, or of those that obey it, by a condition that explains them
@@ -204,7 +204,8 @@ def _by_category(sample: RuleSample, target: int, category: Category, known: Tes
         elif not levels:
             break
     cases = [law.on(among(category, codes), np.isin(category.codes, codes)) for law, codes in levels.items()]
-    return [] if all(case.is_constant for case in cases) else cases
+    constants = sum(case.is_constant for case in cases)
+    return cases if constants < len(cases) and constants <= _MOST_CONSTANTS else []
 
 
 def _by_threshold(sample: RuleSample, target: int, where: Computed, known: TestedLaw) -> list[TestedLaw]:

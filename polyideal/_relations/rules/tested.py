@@ -52,6 +52,7 @@ class TestedLaw:
             chosen=sum(not is_plain(each) for each in (*law._rounded.rationals, *inner)),
             is_curved=law._degree > 1 or bool(computed),
             is_smooth=all(each.kind in SMOOTH for each in computed),
+            is_recurrence=any(each.kind == "previous" for each in computed),
         )
         return cls(law, tuple(computed), support)
 
