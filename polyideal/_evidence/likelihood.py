@@ -125,7 +125,8 @@ def allows_round_numbers(rounded: ErrorFit, fitted: ErrorFit) -> bool:
     # Heavy tails show errors of several kinds, under which small differences in likelihood mean little.
     leeway = ROUNDING_LOSS * len(fitted.residuals) * np.isfinite(fitted.model.degrees_of_freedom)
     # Halves that were all rounded up keep to one side of the bound, which costs half of its width.
-    if not rounded.model.is_noisy and rounded.holds.sum() >= fitted.holds.sum():
+    is_exact = fitted.model.kind == "exact" or fitted.model is fitted.residuals.arithmetic
+    if not rounded.model.is_noisy and not is_exact and rounded.holds.sum() >= fitted.holds.sum():
         leeway = math.log(2) * len(fitted.residuals)
     return bool(rounded.length - fitted.length < special.chdtri(fixed, LEVEL) / 2 + leeway)
 

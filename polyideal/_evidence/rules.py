@@ -58,15 +58,14 @@ class Support:
         """Among so many computed columns some law fits a mere majority, or approximates a trend.
 
         So a rule may fail on no more rows than slips do, and has no doubt. Its only noise is what a smooth
-        function makes of the rounding of its argument, which a target of whole numbers would hide. Any
-        smooth curve that was sampled evenly obeys some recurrence, so a rule of that kind has round numbers.
+        function makes of the rounding of its argument, which a target of whole numbers would hide.
         """
         is_inherited = self.is_smooth and not self.fitted and np.nanmax(self.cells % 1) > 0
         return (
             self.share >= 1 - limits.SLIP_SHARE
             and not self.doubtful
             and not (self.is_smooth and self._may_approximate)
-            and not (self.is_recurrence and self.fitted)
+            and not (self.is_recurrence and self._may_be_curve)
             and (is_inherited or not self.errors.is_noisy)
         )
 
@@ -79,6 +78,16 @@ class Support:
         weights, degree = 1 / self.deviations[rows], series_degree(self.inputs.shape[1], self.chosen + 2)
         loss = series_loss(self.inputs[rows], self.cells[rows], weights, self.misses[rows] * weights, degree)
         return bool(loss < limits.ROUNDING_LOSS + limits.RIVAL_MARGIN / rows.sum())
+
+    @property
+    def _may_be_curve(self) -> bool:
+        """Whether it may only say that a smooth curve was sampled evenly, as any such obeys some recurrence.
+
+        So a recurrence has round numbers, and is exact, or thin beside a line through the two previous rows.
+        """
+        bends = np.abs(np.diff(self.cells, 2))[self.holds[2:]] / self.deviations[2:][self.holds[2:]]
+        is_thin = np.nanmean(bends) > np.exp(limits.THIN_SAVING)
+        return self.fitted > 0 or not (self.errors.kind == "exact" or is_thin)
 
     def suits(self, rows: np.ndarray) -> bool:
         """Whether nearly all of these rows obey it."""

@@ -155,9 +155,10 @@ def test_a_constant_for_each_sex_is_no_law_across_rows():
     }
 
 
-def test_an_evenly_sampled_ellipse_is_a_conic_and_no_recurrence():
-    t = np.linspace(0, 6.2, 300)
-    (law,) = find_relations(np.c_[2 * np.cos(t) + 0.7 * np.sin(t) + 1, 1.3 * np.sin(t)].round(4)).laws
+@pytest.mark.parametrize(("tilt", "decimals"), [(0.7, 4), (0, 3)])
+def test_an_evenly_sampled_ellipse_is_a_conic_and_no_recurrence(tilt, decimals):
+    t = np.arange(0, 6.28, 0.02)
+    (law,) = find_relations(np.c_[3 * np.cos(t) + tilt * np.sin(t), np.sin(t)].round(decimals)).laws
     assert law.polynomial.total_degree() == 2
 
 
@@ -165,6 +166,13 @@ def test_a_function_with_fitted_numbers_does_not_stand_in_for_another():
     a = np.random.default_rng(0).uniform(80, 125, 400).round(2)
     (law,) = find_relations(pd.DataFrame({"a": a, "y": (a**0.37).round(3)})).laws
     assert repr(law).startswith("y = a^0.37\n")
+
+
+def test_cents_that_were_cut_off_and_a_flag_of_two_signs():
+    p, q = np.random.default_rng(3).uniform(1, 90, (2, 400)).round(2)
+    table = pd.DataFrame({"p": p, "q": q, "y": np.floor(p * q * 100 + 1e-9) / 100, "side": np.sign(q - 40)})
+    texts = [repr(law).splitlines()[0] for law in find_relations(table).laws]
+    assert texts == ["y = floor(100*p*q)/100", "side = 2*[q >= 40] - 1"]
 
 
 def test_labels_stay_text():

@@ -220,6 +220,12 @@ def test_an_interaction_is_not_divided_by_its_flag(rng):
     assert equations(table.assign(both=table.flag * table.years)) == ["both = flag*years"]
 
 
+def test_a_constant_of_one_last_digit_is_not_taken_for_rounding(rng):
+    a, b = rng.integers(0, 300, (2, 400))
+    (law,) = find_relations(np.c_[a, b, 2 * a - b - 1 + 50 * (np.arange(400) % 40 == 0)]).laws
+    assert repr(law).startswith("x3 = 2*x1 - x2 - 1\n    exact on 98%")
+
+
 def test_indicators_and_their_code_give_two_laws(rng):
     code = rng.integers(0, 3, ROWS)
     relations = find_relations(np.c_[code, np.eye(3)[code], rng.normal(size=(ROWS, 8))])

@@ -1,5 +1,6 @@
 """Propose that a column is a function of others: a logarithm, an extreme, a rounded value, or a flag."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 
@@ -114,7 +115,8 @@ def rounded(sample: RuleSample, targets: Iterable[int], laws: Sequence[TestedLaw
 
 
 def _rounded(sample: RuleSample, target: int, side: Sum) -> Iterator[Candidate]:
-    y, step = sample.X[:, target], max(sample.step(target), np.diff(sample.levels(target)).min())
+    y, step = sample.X[:, target], sample.step(target)
+    step *= math.gcd(*map(round, np.diff(sample.levels(target)) / step)) or 1
     for digits, (kind, shift) in product((1, 2, 3, 4), (("floor", 0.5), ("ceil", -0.5))):
         terms = [
             Product(reduced(short_number(float(term.coefficient) / step, digits)), term.powers)
