@@ -4,7 +4,17 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from polyideal._algebra.expressions import Call, Sum, all_powers, form, polynomial_degree, renumbered, sum_of
+from polyideal._algebra.expressions import (
+    Call,
+    Product,
+    Sum,
+    all_powers,
+    form,
+    polynomial_degree,
+    renumbered,
+    sum_of,
+    variables,
+)
 from polyideal._dynamics.adjustment import LinearizedEquations, Model, adjusted, first_model
 from polyideal._dynamics.contest import Outcome, contest, pricing
 from polyideal._dynamics.finalists import finalists
@@ -15,13 +25,14 @@ from polyideal._evidence.conventions import MAX_MISFIT
 from polyideal._evidence.doubts import Doubt, unless_best
 from polyideal._evidence.flexibility import is_flexible
 from polyideal._evidence.judge import doubts_of_form
-from polyideal._evidence.whitened import doubts_of_whitened_fit
+from polyideal._evidence.whitened import beat_the_baseline, doubts_of_whitened_fit, saving_over_drift
 from polyideal._search.generation.customary_form import as_written
 from polyideal._search.likelihood import RESOLUTION
 from polyideal._terms.base_columns import FUNCTION_NAMES
 
 MAX_VARIABLES_WITH_FUNCTIONS = 50  # the functions of a difference grow with the square of their number
 MAX_DECADES = 20  # past so many powers of ten in a variable, the search of formulas would overflow
+_CONSTANT = sum_of(Product(0.0))
 _ROUNDS = 3
 _SHORT = 3  # terms; whatever is cheaper than a quadratic of so few is among the starts
 
@@ -81,9 +92,33 @@ class Choice:
                 self._search(target)
                 if form(self.model.expressions[target]) != form(before):
                     pending.update(self.data.group(target))
+
+    def finish(self) -> None:
+        """Write the equations as a person would. One that does not beat its baseline gives way to that."""
+        stated = beat_the_baseline(np.array(list(map(self._saving, range(len(self.data.units))))))
         for target, expression in enumerate(self.model.expressions):
-            if polynomial_degree(expression) is None:
+            if variables(expression) and not stated[target]:
+                self._rivals[target] = [(expression, 0.0)] * self.fit(target).explains(target)
+                self._keep(adjusted(self.data, self.model.replaced(target, _CONSTANT), target))
+            elif polynomial_degree(expression) is None:
                 self._keep(adjusted(self.data, self.model.replaced(target, _customary(expression)), target))
+
+    def _saving(self, target: int) -> float:
+        """Over the baseline, which has a constant rate and takes all else for random steps."""
+        if not variables(expression := self.fit(target).model.expressions[target]):
+            return 0.0
+        own = LinearizedEquations(self.data, self.model, [target])
+        constant = self.model.replaced(target, _CONSTANT)
+        for _ in range(2):
+            constant = LinearizedEquations(self.data, constant, [target]).step(target)[0]
+        alone = LinearizedEquations(self.data, constant, [target])
+        ours, theirs = own.residual[:, 0], alone.residual[:, 0]
+        gain, price = (
+            (alone.weighting.deviance(theirs) - own.weighting.deviance(ours)) / 2,
+            pricing(own, target),
+        )
+        saving = saving_over_drift(gain, ours, theirs, own.shares(target).misfit)
+        return saving - price(expression) + price(_CONSTANT)
 
     def doubts(self, target: int, write: Callable[[Sum], str] = str) -> Iterator[Doubt]:
         """`write` gives the text of a rival."""

@@ -7,29 +7,31 @@ from typing import Any
 import numpy as np
 
 from polyideal._algebra.expression_printing import format_expression
-from polyideal._algebra.expressions import Sum, as_polynomial, form
+from polyideal._algebra.expressions import Sum, form
 from polyideal._algebra.notation import TEXT
-from polyideal._algebra.printing import DIGITS, digits_for
 from polyideal._algebra.scaling import Scaling
 from polyideal._checks import check_integer
+from polyideal._data.trajectories import is_several
 from polyideal._dynamics.choice import MAX_DECADES, MAX_VARIABLES_WITH_FUNCTIONS, Choice
-from polyideal._dynamics.fitting import Proposal, propose
-from polyideal._dynamics.inputs import Series, check_variables, read_series
 from polyideal._dynamics.mass_matrix import with_mass_matrix
 from polyideal._dynamics.observations import Observations
+from polyideal._dynamics.polynomials import Proposal, propose
 from polyideal._dynamics.records import polished
-from polyideal._dynamics.starts import FEW_VARIABLES
+from polyideal._dynamics.repairs import LEAST_SAMPLES, complete_rows, cut, long_gaps, numbered_steps
+from polyideal._dynamics.series import Series, read_series
 from polyideal._dynamics.state_ideal import state_invariants
 from polyideal._dynamics.weak import WeakForm
 from polyideal._evidence.conventions import SOLVER_ERROR
 from polyideal._evidence.doubts import Doubt, concerning, unless_within
 from polyideal._results.dynamics import MAX_LAGS, Dynamics, left_side, variable_columns, with_steps
+from polyideal._results.findings import digits_of
 from polyideal._results.right_hand_sides import RightHandSides
-from polyideal._search.equations import MOST_TERMS
-from polyideal._search.wide import MAX_PRICED_VARIABLES
+from polyideal._search.equations import FEW_VARIABLES, MAX_PRICED_VARIABLES, MOST_TERMS
 from polyideal._terms.base_columns import read_functions
+from polyideal._terms.library import MAX_TERMS
 
 _HIGHEST_ORDER = 4
+_FURTHER_SAMPLES = 4  # in a trajectory, beyond the order: enough for a cubic
 _LARGEST_NOISE = 1e6  # times a state's deviation; the correction takes high powers of this ratio
 
 
@@ -77,21 +79,24 @@ def identify_dynamics(
     if order > (highest := MAX_LAGS if discrete else _HIGHEST_ORDER):
         raise ValueError(f"ode_order must be at most {highest}, not {order}.")
     allowed, discrete = read_functions(functions), bool(discrete)
-    names = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else names
-    series = read_series(X, t, derivatives, controls, names, noise, order, discrete)
-    _check_noise(series)
-    states, inputs = series.state_columns, series.control_columns
-    columns = variable_columns(states, 1 if series.t is None else order, inputs, discrete)
-    check_variables(len(columns.names), len(series.states))
-    if allowed and len(columns.names) > MAX_VARIABLES_WITH_FUNCTIONS:
-        raise ValueError(
-            f"There are {len(columns.names)} variables, and the limit with functions is "
-            f"{MAX_VARIABLES_WITH_FUNCTIONS}; use fewer columns, or leave out functions."
-        )
+    if discrete and derivatives is not None:
+        raise ValueError("A map has no derivatives; leave them out, or leave out discrete=True.")
+    if t is None and derivatives is None and not discrete:
+        raise ValueError("Give t, the times or the time step, or else the derivatives.")
+    several = is_several(X, 1 if discrete and t is None else t)
+    series = read_series(X, t, names, several, derivatives, controls, noise)
+    states, inputs, orders = (
+        series.state_columns,
+        series.control_columns,
+        order if discrete or t is not None else 1,
+    )
+    _check_size(series, len(states.names) * orders + series.controls.shape[1], bool(allowed))
+    series, columns = _prepared(series, order, discrete), variable_columns(states, orders, inputs, discrete)
 
     proposal = propose(series, order, max_degree, discrete)
-    is_timed = series.time_unit is None and "t" not in columns.names
+    is_timed = series.has_times and not (series.in_seconds or "t" in columns.names)
     choice = _choose(proposal, allowed, max_degree, series.t if is_timed else None)
+    choice.finish()
     added = len(choice.data.scale) - len(columns.names)  # the time, or several left sides
     forced, targets = added == 1, range(len(states.names))
     sides = _right_hand_sides(proposal, choice, len(columns.names) + forced)
@@ -104,8 +109,6 @@ def identify_dynamics(
     further = ["t"] if forced else [name + "'" * order for name in states.names]
     write = partial(format_expression, names=[*columns.names, *further], notation=notation)
     flow = sides.values if order == 1 and not (discrete or forced) else None
-    low, high = proposal.smoothed.min(axis=0), proposal.smoothed.max(axis=0)
-    terms = [term for tree in sides.trees for term in as_polynomial(tree, len(low) + added) or ()]
     return Dynamics(
         _states=states,
         _controls=inputs,
@@ -115,12 +118,12 @@ def identify_dynamics(
         _invariants=state_invariants(
             series.states, proposal.smoothed, proposal.noise, proposal.leading, flow
         ),
-        _digits=max((digits_for(term[: len(low)], low, high) for term in terms), default=DIGITS),
+        _digits=digits_of(sides.trees, choice.data.smoothed),
         _samples=len(series.states),
-        _reports=series.remarks,
+        _reports=("Time is in seconds, so rates are per second.",) * series.in_seconds + series.remarks,
         ode_order=order,
         discrete=discrete,
-        time_unit=series.time_unit,
+        time_unit="second" if series.in_seconds else None,
         noise=proposal.noise,
         residuals=np.array([choice.fit(target).shares(target).residual for target in targets]),
         doubts=concerning({left_sides[target]: _doubts(choice, target, write) for target in targets}),
@@ -153,13 +156,13 @@ def _choose(proposal: Proposal, functions: tuple[str, ...], max_degree: int, t: 
 
 def _right_hand_sides(proposal: Proposal, choice: Choice, width: int) -> RightHandSides:
     trees, factors = [], []
-    for target, equation in enumerate(proposal.stage.equations):
+    for target in range(len(proposal.noise)):
         fit, proposed = choice.fit(target), proposal.polynomials(target)[0]
         trees.append(fit.model.expressions[target])
         if not choice.data.track and form(trees[-1]) == form(proposed):
             # At single points the likeliest states bias the constants, and the Hermite correction does not.
             trees[-1] = proposed
-            factors.append(proposal.in_user_units(target, equation.estimate).error_factor)
+            factors.append(proposal.estimates(target)[0].error_factor)
         elif target == fit.group[0]:
             factors.append(fit.estimate().error_factor)
     return RightHandSides(tuple(trees), tuple(factors), choice.data.scale[:width])
@@ -174,10 +177,39 @@ def _doubts(choice: Choice, target: int, write: Callable[[Sum], str]) -> Iterato
     yield from unless_within(limit, is_cut and fit.shares(target).residual > SOLVER_ERROR)
 
 
-def _check_noise(series: Series) -> None:
+def _check_size(series: Series, variables: int, has_functions: bool) -> None:
+    """Refuse more variables than the search holds, or very many with too few samples to fit them."""
+    limit = MAX_VARIABLES_WITH_FUNCTIONS if has_functions else MAX_TERMS - 1
+    if variables > limit:
+        raise ValueError(
+            f"There are {variables:,} variables, and the limit {'with functions ' * has_functions}is "
+            f"{limit:,}; use fewer columns."
+        )
+    if variables > max(samples := len(series.t), MAX_PRICED_VARIABLES):
+        raise ValueError(
+            f"There are {variables:,} variables but only {samples:,} samples; use fewer columns."
+        )
+
+
+def _prepared(given: Series, order: int, discrete: bool) -> Series:
+    """The complete rows, in pieces without a long gap, or for a map without a skipped step."""
+    lengths = np.bincount(given.piece)
+    shortest = order + 1 if discrete else order + _FURTHER_SAMPLES if given.has_times else 1
+    if lengths.min() < shortest or lengths.sum() < LEAST_SAMPLES:
+        place = f"Trajectory {lengths.argmin()} (counted from 0): " * (len(lengths) > 1)
+        raise ValueError(
+            f"{place}There are too few samples: {lengths.min()}, where a trajectory needs at least "
+            f"{shortest}, and a fit {LEAST_SAMPLES} in all."
+        )
+    series = complete_rows(numbered_steps(given) if discrete else given, given.has_times and not discrete)
+    is_weak = not (discrete or series.derivatives.size)
+    series = cut(
+        series, long_gaps(series, given) if is_weak else discrete & (np.diff(series.t) > 1), shortest
+    )
     levels, spreads = np.nan_to_num(series.noise).max(axis=0), Scaling.standard(series.states).scale
     for state in np.flatnonzero(levels / _LARGEST_NOISE > spreads)[:1]:
         raise ValueError(
             f"The noise of {series.state_columns.names[state]!r} is given as {levels[state]:.3g}, "
             f"but the state varies by only {spreads[state]:.3g}; give the noise in the state's units."
         )
+    return series

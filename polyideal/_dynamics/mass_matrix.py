@@ -6,19 +6,16 @@ velocities, with factors that depend on the positions.
 """
 
 from collections.abc import Sequence
-from itertools import combinations_with_replacement, product
 
 import numpy as np
 
-from polyideal._algebra.expressions import Product, Sum, evaluate, gradient, sum_of
+from polyideal._algebra.expressions import Product, Sum, gradient, sum_of
 from polyideal._dynamics.adjustment import LinearizedEquations, Model
 from polyideal._dynamics.choice import Choice
 from polyideal._dynamics.observations import Observations
-from polyideal._dynamics.starts import MOST_TERMS
+from polyideal._dynamics.starts import MOST_TERMS, Terms, monomials
 from polyideal._evidence.conventions import MAX_MISFIT
-from polyideal._evidence.prior import Prior
 from polyideal._search.generation import Problem
-from polyideal._search.generation.normal_form import normal_form
 from polyideal._search.selection import best_supports
 from polyideal._terms.base_columns import base_columns
 
@@ -45,21 +42,18 @@ def with_mass_matrix(explicit: Choice) -> Choice | None:
 
 def _proposed(data: Observations, model: Model, target: int, functions: Sequence[str]) -> list[Sum]:
     """The best sums for one equation. The first selection gives the weights of the second."""
-    count, problem = len(data.units), Problem(model.states, np.ones(len(model.states)))
-    columns = [((place, 1),) for place in range(len(data.scale))]
+    count, width = len(data.units), len(data.scale)
+    problem = Problem(model.states, np.ones(len(model.states)))
     waves = base_columns(model.states[:, :count], [name for name in functions if name in ("sin", "cos")])
-    factors = [(), *columns[:count], *(wave.terms[0].powers for wave in waves)]
-    motions = [a + b for a, b in combinations_with_replacement([(), *columns[:-count]], 2)]
-    motions += [column for place, column in enumerate(columns[-count:]) if place != target]
-    terms = normal_form(sum_of(*(Product(1.0, a + b) for a, b in product(motions, factors))), problem).terms
-    terms = tuple(term._replace(coefficient=1.0) for term in terms)
-    averages = np.column_stack([data.average @ evaluate(sum_of(term), model.states) for term in terms])
-    averages /= data.units[target]
-    prices = np.array(list(map(Prior(len(data.points), len(columns)).of_term, terms)))
+    factors = [*monomials(range(count), 1), *(wave.terms[0].powers for wave in waves)]
+    others = [((width - count + place, 1),) for place in range(count) if place != target]
+    table = Terms(problem, (a + b for a in (*monomials(range(width - count), 2), *others) for b in factors))
+    terms, (values, prices) = list(table), table.arrays
+    averages = data.average @ values.T / data.units[target]
     for _ in range(2):
         regression = LinearizedEquations(data, model, [target]).regression(averages, data.targets[:, target])
         sums = [
-            sum_of(*(Product(float(regression.refit(support)[k]), terms[k].powers) for k in support))
+            sum_of(*(Product(float(regression.refit(support)[k]), terms[k]) for k in support))
             for _, support in best_supports(regression, prices, [], MOST_TERMS)[:MOST_TERMS]
         ]
         model = model.replaced(target, sums[0])

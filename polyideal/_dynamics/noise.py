@@ -5,6 +5,7 @@ A smooth signal nearly cancels in its high differences. Those are the residuals 
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.ndimage import convolve1d, label, maximum_filter1d, median_filter
@@ -47,8 +48,8 @@ def find_spikes(t: np.ndarray, x: np.ndarray, pieces: Sequence[slice], step: flo
     reach = gaussian.tolerances(cells, np.ones(cells.shape), LEVEL / len(x))
     spikes = np.zeros(len(x), dtype=bool)
     for piece in pieces:
-        signal = t[piece], x[piece], reach[piece]
-        suspects = _suspects(*signal)
+        signal = t[piece], x[piece], reach[piece].clip(_LEAST_SPIKE)
+        suspects = _suspects(*signal) if len(x[piece]) > 3 * _ORDER else spikes[piece]
         # A suspect that is cleared rejoins the curve, which may clear its neighbours in turn.
         while suspects.any() and (confirmed := _confirmed(*signal, suspects)).sum() < suspects.sum():
             suspects = confirmed
@@ -78,20 +79,16 @@ def _error_model(
 
 
 def _suspects(t: np.ndarray, x: np.ndarray, reach: np.ndarray) -> np.ndarray:
-    """In rounds, take out each sample whose change would best explain the large differences around it."""
+    """The samples that stand out from their neighbours, once the usual slope among those is taken away."""
+    usual = partial(median_filter, size=2 * _LONGEST_SPIKE + 1, mode="mirror")
     suspects = np.zeros(len(t), dtype=bool)
-    for _ in range(_ORDER * _LONGEST_SPIKE if len(t) > 3 * _ORDER else 0):
+    # Strays that lie close together hide each other, until some of them are out of the way.
+    for _ in range(_LONGEST_SPIKE):
         rest = np.flatnonzero(~suspects)
-        weights, differences = unit_differences(t[rest], x[rest, None], _ORDER)
-        samples = (np.arange(len(weights))[:, None] + np.arange(_ORDER + 1)).ravel()
-        lengths = np.sqrt(np.bincount(samples, weights.ravel() ** 2))
-        explained = np.abs(np.bincount(samples, (weights * differences).ravel())) / lengths
-        worst = (explained > reach[rest].clip(_LEAST_SPIKE)) & (
-            explained == maximum_filter1d(explained, 2 * _ORDER + 1)
-        )
-        if not worst.any() or len(rest) - worst.sum() <= 2 * _ORDER:
-            break
-        suspects[rest[worst]] = True
+        steps = np.diff(t[rest])
+        level = x[rest] - np.r_[0, np.cumsum(usual(np.diff(x[rest]) / steps) * steps)]
+        stands_out = np.abs(level - usual(level)) > reach[rest]
+        suspects[rest] = stands_out & (np.sum(~stands_out) > 2 * _ORDER)
     return suspects
 
 
@@ -105,8 +102,6 @@ def _confirmed(t: np.ndarray, x: np.ndarray, reach: np.ndarray, suspects: np.nda
     # A difference does not depend on the order of its samples, so each suspect can lead its neighbours.
     windows = np.column_stack([tried, rest[first[:, None] + np.arange(_ORDER)]]).ravel()
     sizes = np.abs(unit_differences(t[windows], x[windows, None], _ORDER, _ORDER + 1)[1][:, 0])
-    spikes = np.isin(
-        np.arange(len(t)), tried[sizes > np.maximum(reach[tried].clip(_LEAST_SPIKE), contrast * nearby)]
-    )
+    spikes = np.isin(np.arange(len(t)), tried[sizes > np.maximum(reach[tried], contrast * nearby)])
     runs = label(spikes)[0]
     return spikes & (np.bincount(runs)[runs] <= _LONGEST_SPIKE)

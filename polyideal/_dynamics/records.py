@@ -66,7 +66,6 @@ class _Segments:
     def __init__(self, track: Track, held: Collection[int]) -> None:
         series, order = track.series, track.order
         length = int(np.clip(_FEATURES * track.scales.features.min(), *_SAMPLES))
-        assert series.t is not None
         pieces = (np.arange(piece.start, piece.stop) for piece in series.pieces)
         cuts = [rows for own in pieces for rows in np.array_split(own, -(-len(own) // length))]
         self.order, self.controls, self.spreads = order, series.controls.shape[1], series.states.std(axis=0)

@@ -1,99 +1,126 @@
-"""Prepare real logs: set spikes aside, measure coarse steps, and fill cells where whole rows are scarce."""
+"""From real logs to complete rows: spikes are set aside, short gaps are bridged, and long ones are cut."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
-from typing import NamedTuple
 
 import numpy as np
 from scipy.interpolate import CubicSpline
+from scipy.ndimage import median_filter
 
 from polyideal._algebra.notation import TEXT
 from polyideal._algebra.printing import count_of, format_number
 from polyideal._algebra.scaling import Scaling
 from polyideal._dynamics.noise import find_spikes, rounding_noise
-from polyideal._dynamics.runs import Run
-from polyideal._dynamics.signals import end_to_end, noise_from_differences, rough_columns
+from polyideal._dynamics.series import Series
+from polyideal._dynamics.signals import noise_from_differences, pieces_of, rough_columns
 from polyideal._evidence.precision import level_step
 
-OUTAGE = 4.5  # a gap of so many usual steps is not bridged
+LEAST_SAMPLES = 10
+_EVEN = 0.15  # even steps may differ by this share, as calendar months and loggers' clocks do
+_OUTAGE, _UNEVEN_OUTAGE = 4.5, 20  # a gap of so many usual steps is not bridged, on an even or uneven clock
 _COARSE_STEP = 0.001  # of a signal's deviation; finer steps are ordinary rounding
+_MAX_PIECE = 50_000  # a longer trajectory is cut into pieces of this many samples, which bounds the memory
 
 
-class Repaired(NamedTuple):
-    runs: list[Run]  # a cell that is still unknown is NaN
-    least_noise: np.ndarray  # per state: white noise as harmful as its quantization and interpolated cells
-    remarks: list[str]
+def complete_rows(given: Series, is_smooth: bool) -> Series:
+    """Only where the states lie on a smooth curve can a sample be taken for a spike, or be interpolated."""
+    series = _repaired(given) if is_smooth else given
+    missing = int(np.sum(~given.complete & ~series.complete))
+    remark = f"Left out {count_of(missing, 'row')} with missing values."
+    return series.take(series.complete).with_remark(remark, missing)
 
 
-def repair(runs: Sequence[Run], names: Sequence[str]) -> Repaired:
-    """Runs without times are taken to be evenly sampled."""
-    pieces = end_to_end([len(run.states) for run in runs])
-    t = np.concatenate([np.arange(len(run.states)) if run.t is None else run.t - run.t[0] for run in runs])
-    t = t / (t.max() or 1.0) * len(t)  # high differences would overflow in extreme units
-    states = np.vstack([run.states for run in runs])
-    found, steps, noise, least_noise = map(
-        np.array, zip(*(_examine(t, x, pieces) for x in states.T), strict=True)
+def numbered_steps(series: Series) -> Series:
+    """The series of a map, with the number of each step as its time. Skipped steps keep their numbers."""
+    steps, inside = np.diff(series.t), np.diff(series.piece) == 0
+    usual = np.quantile(steps[inside], 0.5, method="lower")
+    counts = np.maximum(np.rint(steps * inside / usual), 1)
+    for step in steps[inside & (np.abs(steps / usual - counts) > _EVEN * counts)][:1]:
+        raise ValueError(
+            f"A map needs even steps, but t has steps of {usual:.6g} and {step:.6g}; leave t out to take "
+            "each row as one step."
+        )
+    return replace(series, t=np.r_[0, np.cumsum(counts)], in_seconds=False)
+
+
+def long_gaps(series: Series, clock: Series) -> np.ndarray:
+    """For each step, whether a piece should end there. The `clock` still has its incomplete rows."""
+    short, usual = np.quantile(np.diff(clock.t)[np.diff(clock.piece) == 0], [0.1, 0.5])
+    factor, steps = _OUTAGE if short > (1 - _EVEN) * usual else _UNEVEN_OUTAGE, np.diff(series.t)
+    is_long = np.arange(1, len(series.t)) % _MAX_PIECE == 0
+    for own in (slice(piece.start, piece.stop - 1) for piece in series.pieces):
+        is_long[own] |= steps[own] > factor * median_filter(steps[own], 15, mode="mirror")
+    return is_long
+
+
+def cut(series: Series, gaps: np.ndarray, shortest: int) -> Series:
+    """With a new piece after each of the `gaps`, and without the pieces that are then too short."""
+    piece = series.piece + np.r_[0, np.cumsum(gaps)]
+    is_used = np.bincount(piece)[piece] >= shortest
+    if is_used.sum() < LEAST_SAMPLES:
+        raise ValueError(
+            f"There are too few samples between the long gaps and missing values: a fit needs "
+            f"{LEAST_SAMPLES}, in stretches of at least {shortest}."
+        )
+    remark = f"Left out {count_of(int(np.sum(~is_used)), 'row')} between gaps, in stretches too short to use."
+    return replace(series, piece=piece).take(is_used).with_remark(remark, not is_used.all())
+
+
+def _repaired(series: Series) -> Series:
+    names, t = (
+        series.state_columns.names,
+        np.concatenate([series.t[p] - series.t[p.start] for p in series.pieces]),
     )
-    spikes, remarks = found.T, []
-    if spikes.any():
-        remarks.append(f"Set aside {count_of(int(spikes.sum()), 'spike')}, in {_listed(names, spikes)}.")
-    if coarse := [f"{format_number(s, 3)} in {TEXT.name(n)}" for n, s in zip(names, steps, strict=True) if s]:
-        remarks.append(f"The values are quantized, in steps of {', '.join(coarse)}; the fit allows for that.")
-
-    states[spikes] = np.nan
+    t = t / (t.max() or 1.0) * len(t)  # high differences would overflow in extreme units
+    examined = (_examine(t, x, series.piece) for x in series.states.T)
+    spikes, steps, noise, least_noise = map(np.transpose, zip(*examined, strict=True))
+    states = np.where(spikes, np.nan, series.states)
     known = ~np.isnan(states)
-    if _needs_every_row(known, np.vstack([run.controls for run in runs]), pieces):
-        for piece in pieces:
-            for column in states[piece].T:
-                _interpolate(t[piece], column)
-        filled = ~known & ~np.isnan(states)
-        # A filled cell repeats the noise of its neighbours, which then counts for more.
-        repeated = noise * np.sqrt(1 + filled.sum(axis=0) / known.sum(axis=0))
-        least_noise = np.maximum(least_noise, repeated * filled.any(axis=0))
-        if (missing := filled & ~spikes).any():
-            remarks.append(
-                f"Interpolated {count_of(missing.sum(), 'missing value')}, in {_listed(names, missing)}."
-            )
-    repaired = [replace(run, states=states[piece]) for run, piece in zip(runs, pieces, strict=True)]
-    return Repaired(repaired, least_noise, remarks)
+    for piece in series.pieces if _needs_every_row(known, series) else ():
+        for column in states[piece].T:
+            _interpolate(t[piece], column)
+    filled = ~known & ~np.isnan(states)
+    # A filled cell repeats the noise of its neighbours, which then counts for more.
+    repeated = noise * np.sqrt(1 + filled.sum(axis=0) / known.sum(axis=0)) * filled.any(axis=0)
+    coarse = ", ".join(
+        f"{format_number(s)} in {TEXT.name(n)}" for n, s in zip(names, steps, strict=True) if s
+    )
+    return (
+        replace(series, states=states, least_noise=np.maximum(least_noise, repeated))
+        .with_remark(f"Set aside {_listed(spikes, 'spike', names)}.", spikes.any())
+        .with_remark(f"The values are quantized, in steps of {coarse}; the fit allows for that.", coarse)
+        .with_remark(
+            f"Interpolated {_listed(filled & ~spikes, 'missing value', names)}.", filled[~spikes].any()
+        )
+    )
 
 
-def missing_remarks(given: Sequence[Run], repaired: Sequence[Run]) -> list[str]:
-    """The remark on rows that were incomplete as given and still are, if there are any."""
-    count = sum(int((~old.complete & ~new.complete).sum()) for old, new in zip(given, repaired, strict=True))
-    return [f"Left out {count_of(count, 'row')} with missing values."] if count else []
+def _listed(cells: np.ndarray, noun: str, names: Sequence[str]) -> str:
+    columns = ", ".join(map(TEXT.name, compress(names, cells.any(axis=0))))
+    return f"{count_of(int(cells.sum()), noun)}, in {columns}"
 
 
-def _listed(names: Sequence[str], cells: np.ndarray) -> str:
-    return ", ".join(map(TEXT.name, compress(names, map(np.any, cells.T))))
-
-
-def _examine(
-    t: np.ndarray, column: np.ndarray, pieces: Sequence[slice]
-) -> tuple[np.ndarray, float, float, float]:
+def _examine(t: np.ndarray, column: np.ndarray, piece: np.ndarray) -> tuple[np.ndarray, float, float, float]:
     """One state's spikes, the step of its coarse levels or 0, its white noise, and its noise of rounding."""
-
-    def on(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[slice]]:
-        return t[rows], column[rows] / unit, end_to_end([int(rows[piece].sum()) for piece in pieces])
-
     known, spikes = ~np.isnan(column), np.zeros(len(t), dtype=bool)
     unit = float(Scaling.robust(column[known, None]).scale[0])
     step = level_step(column[known] / unit)
-    spikes[known] = find_spikes(*on(known), step)
-    times, x, stretches = on(known & ~spikes)
-    noise = float(noise_from_differences(times, x[:, None], stretches)[0])
-    step *= any(np.ptp(x[rows]) for rows in stretches if len(x[rows])) and step > max(noise, _COARSE_STEP)
+    spikes[known] = find_spikes(t[known], column[known] / unit, pieces_of(piece[known]), step)
+    x, pieces = column[known & ~spikes] / unit, pieces_of(piece[known & ~spikes])
+    noise = float(noise_from_differences(t[known & ~spikes], x[:, None], pieces)[0])
+    step *= any(np.ptp(x[rows]) for rows in pieces) and step > max(noise, _COARSE_STEP)
     return spikes, step * unit, noise * unit, rounding_noise(x, step) * unit
 
 
-def _needs_every_row(known: np.ndarray, controls: np.ndarray, pieces: Sequence[slice]) -> bool:
+def _needs_every_row(known: np.ndarray, series: Series) -> bool:
     """Whether leaving out the incomplete rows would lose most of the data, or the jumps of a control."""
-    complete, present = known.all(axis=1), ~np.isnan(controls).any(axis=1)
+    complete, driven = known.all(axis=1), series.take(~np.isnan(series.controls).any(axis=1))
     if complete.sum() < known.any(axis=1).sum() / 2:
         return True
-    pieces = end_to_end([int(present[piece].sum()) for piece in pieces])
-    return not complete.all() and present.any() and bool(rough_columns(controls[present], pieces).any())
+    return (
+        not complete.all() and len(driven.t) > 0 and bool(rough_columns(driven.controls, driven.pieces).any())
+    )
 
 
 def _interpolate(t: np.ndarray, x: np.ndarray) -> None:
@@ -101,6 +128,6 @@ def _interpolate(t: np.ndarray, x: np.ndarray) -> None:
     known = ~np.isnan(x)
     if known.sum() > 2:
         gaps = np.diff(t[known])
-        short = np.r_[False, gaps < OUTAGE * np.median(gaps), False]
+        short = np.r_[False, gaps < _OUTAGE * np.median(gaps), False]
         rows = ~known & short[np.searchsorted(t[known], t)]
         x[rows] = CubicSpline(t[known], x[known])(t[rows])

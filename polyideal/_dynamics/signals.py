@@ -1,7 +1,7 @@
 """The noise of sampled signals, their time scale, and a smooth curve through them."""
 
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,9 +16,9 @@ _SPLINE_DEGREE = 5
 _FAINT = 0.01  # of a signal's deviation; fainter features set no time scale, and make no control rough
 
 
-def end_to_end(lengths: Sequence[int]) -> list[slice]:
-    """The rows of pieces of these lengths, when they are laid end to end."""
-    return [slice(*ends) for ends in pairwise(accumulate(lengths, initial=0))]
+def pieces_of(numbers: np.ndarray) -> list[slice]:
+    """The rows of each run of equal numbers."""
+    return [slice(*ends) for ends in pairwise([0, *(np.flatnonzero(np.diff(numbers)) + 1), len(numbers)])]
 
 
 def rms(X: np.ndarray) -> np.ndarray:

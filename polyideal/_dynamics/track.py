@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from polyideal._algebra.scaling import Scaling
-from polyideal._dynamics.inputs import Series
 from polyideal._dynamics.noise import noise_per_sample
+from polyideal._dynamics.series import Series
 from polyideal._dynamics.signals import rms, smooth, time_scales
 
 _LEAST_NOISE = 1e-9  # as a share of a state's deviation
@@ -25,7 +25,6 @@ class Track:
     """
 
     def __init__(self, series: Series, order: int) -> None:
-        assert series.t is not None
         states, pieces = series.states, series.pieces
         self.series, self.order, self.pieces, self._scaling = series, order, pieces, Scaling.standard(states)
         self.step = float(np.median(np.concatenate([np.diff(series.t[piece]) for piece in pieces])))

@@ -72,3 +72,18 @@ def estimate_noise(
         # The test confirms the shared level only for columns whose own estimates were precise.
         return Noise(np.exp(pooled), np.where(uncertainty < 0.25, _LEAST_UNCERTAINTY, uncertainty))
     return Noise(np.exp(logs), uncertainty)
+
+
+def noise_in_variables(residuals: np.ndarray, slopes: np.ndarray, resolution: float) -> np.ndarray:
+    """Each variable's noise, from how the (rows, equations) residuals grow with their slopes in it.
+
+    Each equation is a relation between the variables and its target, which has noise of its own. The answer
+    is zero unless it is far likelier than noise in the targets alone, as it never is for constant slopes.
+    A residual below the `resolution` counts as zero.
+    """
+    rows, count, columns = slopes.shape
+    gradients = np.concatenate([slopes, np.broadcast_to(np.eye(count), (rows, count, count))], axis=2)
+    variances = estimate_noise(residuals, gradients, np.ones(columns + count)).variances
+    squares, expected = residuals**2 + resolution**2, gradients**2 @ variances + resolution**2
+    gain = np.sum(1 - np.log(expected / squares.mean(axis=0)) - squares / expected)
+    return np.sqrt(variances[:columns]) * (gain > 2 * (columns + np.log(squares.size)))

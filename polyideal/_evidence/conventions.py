@@ -154,6 +154,8 @@ SINGULAR_SHARE = 0.25
 SOLVER_ERROR = 1e-4
 # A distance beyond the noise is doubted from the first of these on. Common solvers stay within the second.
 NOTABLE_DISTANCE, MAX_DISTANCE = 0.001, 0.01
+# A sensor that is set up anew for each series may be off by this much throughout one.
+SENSOR_BIAS = 0.02
 # A new function has this share of its gradient outside the span of the known ones' gradients.
 MIN_INDEPENDENCE = 0.05
 # So few constants cannot bend a sum to several series by chance.

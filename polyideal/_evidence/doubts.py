@@ -57,7 +57,7 @@ _SENTENCES = {
     "a second wave, or a start that changes its shape.",
     "stretch": "Fitted without a stretch of the data, it mispredicts that stretch, so it may only "
     "approximate the true law.",
-    "coarse": "The samples are too far apart to follow it closely; sample more often.",
+    "coarse": "The samples are too far apart to follow it to within {share:.0%}; sample more often.",
     "limit": "The search ended at {limit}, and a better form may lie beyond.",
     "excluded": "{rival} explains the data about as well, or better; try {remedy}.",
     "unconverged": "The solver did not converge, so the constants may be off; give start.",

@@ -5,14 +5,30 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import special
+from scipy import sparse, special
 
-from polyideal._algebra.expressions import Sum, constants, polynomial_degree
+from polyideal._algebra.expressions import Sum, polynomial_degree
 from polyideal._evidence import conventions as limits
 from polyideal._evidence.doubts import Doubt, doubt
 from polyideal._evidence.flexibility import is_flexible
 from polyideal._evidence.patterns import in_span, strongest
 from polyideal._evidence.whitened import SquaresLikelihood, by_chance
+
+
+class Offsets:
+    """Errors that stay the same within each series, as a sensor's bias does from one run to the next.
+
+    `responses` says how a shift of each column by its deviation changes each whitened residual.
+    """
+
+    def __init__(self, responses: np.ndarray, series: np.ndarray) -> None:
+        blocks = np.split(limits.SENSOR_BIAS * responses, np.flatnonzero(np.diff(series)) + 1)
+        bases, sizes, _ = zip(*(np.linalg.svd(each, full_matrices=False) for each in blocks), strict=True)
+        self._basis, self._spreads = sparse.block_diag(bases, "csr"), np.hypot(np.concatenate(sizes), 1)
+        self.price = float(np.log(self._spreads).sum())  # what the wider errors cost in likelihood
+
+    def whiten(self, values: np.ndarray) -> np.ndarray:
+        return values - self._basis @ ((1 - 1 / self._spreads)[:, None] * (self._basis.T @ values))
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +41,7 @@ class LevelSets:
     slope: float  # the mean square of a residual at a distance of 1
     responses: np.ndarray  # (rows, columns): how each column's noise enters each residual
     price: float
+    offsets: Offsets | None  # if the residuals were whitened for those
 
     @property
     def freedom(self) -> int:
@@ -72,6 +89,10 @@ class LevelSets:
             # Different functions see different noise, so their lengths differ by chance (Vuong's test).
             chance = -special.ndtri(limits.LEVEL) * np.sqrt(len(self.residuals)) * self.mismatch(other)
             gain -= np.clip(gain, -chance, chance)
+        gain += (other.offsets.price if other.offsets else 0) - (self.offsets.price if self.offsets else 0)
+        # Offsets may remove a misfit. Where there is none, a closer fit with them is no evidence.
+        if bool(self.offsets) != bool(other.offsets) and not (self.misfit or other.misfit):
+            gain = min(gain, 0) if self.offsets else max(gain, 0)
         return gain + other.price - self.price
 
     def holds(self, independence: float, term_squares: float) -> bool:
@@ -91,25 +112,41 @@ class LevelSets:
         """`pooled_squares` is the sum of squares if all the series have one level."""
         return pooled_squares > limits.MIN_GAIN**2 * max(self.squares, self.freedom * self._least)
 
-    def doubts(self, expression: Sum, turn_back: bool) -> Iterator[Doubt]:
-        """`turn_back` says whether the series return toward their starts."""
+    def stands_out(self, expression: Sum, gap: float, independence: float, turn_back: bool) -> bool:
+        """Whether a sum is a law, if the next best one that is as simple varies `gap` times as much.
+
+        A polynomial that only bends itself to a few curves has others beside it that are nearly as constant,
+        and each further constant can about halve its variance by chance. One with little `independence` may
+        be a series for a known function, plus an error. Along arcs that do not `turn_back`, every flow has
+        curved sums that are nearly constant.
+        """
+        is_curved, further = polynomial_degree(expression) != 1, self.constants - limits.SAFE_CONSTANTS
+        if is_flexible(expression) or is_curved and not turn_back and further >= 0:
+            return gap * independence**2 >= limits.MIN_GAP_IF_FLEXIBLE
+        least = min(limits.MIN_GAP * 2 ** max(is_curved * (further - 1), 0), limits.MIN_GAP_IF_FLEXIBLE)
+        return further <= 0 and not self.offsets or gap * independence**2 >= least
+
+    def doubts(self, expression: Sum, gap: float, turn_back: bool) -> Iterator[Doubt]:
+        """`gap` and `turn_back` are as for `stands_out`."""
+        is_short = self.freedom < limits.APPROXIMATION_ROWS  # so that even a few constants can bend a sum
         if not self.series[-1]:
             yield doubt("one series")
         if self.misfit > limits.NOTABLE_DISTANCE:
             yield doubt("nearly constant", share=self.misfit)
         elif self.is_noisy and self.constants > 1 and polynomial_degree(expression) != 1 and not turn_back:
             yield doubt("arcs")
-        elif self.is_noisy and self._has_offsets:
+        elif self.offsets or self.has_offsets:
             yield doubt("groups", name="trajectory")
+        elif is_short and self.is_noisy and self.constants and gap < limits.MIN_GAP:
+            yield doubt("arc")
 
     @property
-    def _has_offsets(self) -> bool:
+    def has_offsets(self) -> bool:
         """Whether shifting the columns of some series explains its residuals, as a sensor's bias does."""
         basis = np.c_[self.responses, np.ones(len(self.series))]
         members = (self.series == number for number in range(self.series[-1] + 1))
-        return strongest(in_span(basis[own], self.residuals[own]) for own in members).shows(
-            limits.MIN_PATTERN
-        )
+        patterns = (in_span(basis[own], self.residuals[own]) for own in members)
+        return self.is_noisy and strongest(patterns).shows(limits.MIN_PATTERN)
 
     @property
     def is_noisy(self) -> bool:
@@ -118,15 +155,3 @@ class LevelSets:
     @property
     def _least(self) -> float:
         return self.slope * limits.SOLVER_ERROR**2
-
-
-def stands_out(expression: Sum, gap: float, independence: float, turn_back: bool) -> bool:
-    """Whether a sum is a law, if the next best one that is as simple varies `gap` times as much.
-
-    A polynomial that only bends itself to a few curves has others beside it that are nearly as constant.
-    One with little `independence` may be a series for a known function, plus an error. Along arcs that do
-    not `turn_back`, every flow has curved sums that are nearly constant.
-    """
-    may_bend = is_flexible(expression) or not turn_back and polynomial_degree(expression) != 1
-    least = limits.MIN_GAP_IF_FLEXIBLE if may_bend else limits.MIN_GAP
-    return len(constants(expression)) <= limits.SAFE_CONSTANTS or gap * independence**2 >= least

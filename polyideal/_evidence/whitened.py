@@ -14,6 +14,7 @@ from scipy import special
 from polyideal._evidence import conventions as limits
 from polyideal._evidence.doubts import Doubt, doubt
 from polyideal._evidence.patterns import serial_correlation
+from polyideal._evidence.residuals import TINY
 from polyideal._fitting.robust import MEDIAN_SIZE
 
 
@@ -72,6 +73,27 @@ class SquaresLikelihood:
         return sums, np.r_[0, np.cumsum(np.diff(sums) / variances / 2)]
 
 
+def saving_over_drift(gain: float, own: np.ndarray, alone: np.ndarray, unexplained: float) -> float:
+    """The nats that an equation of motion saves over its baseline, in which the state drifts by itself.
+
+    It makes the samples likelier by `gain` nats, if the steps of that drift are independent. Where a large
+    share is `unexplained` they need not be, so its residuals `own` and the baseline's `alone` are each also
+    predicted from the one before. What is left may still be smooth. Independent values change their sign at
+    every second row, so the changes of sign count them.
+    """
+    if unexplained <= limits.MAX_MISFIT:
+        return gain
+    pasts = ((np.vander(each[:-1], 2), each[1:]) for each in (own, alone))
+    left, rival = (present - past @ np.linalg.lstsq(past, present)[0] for past, present in pasts)
+    independent = min(2 * np.sum(np.diff(left > 0)), len(left))
+    return min(gain, independent / 2 * np.log((rival @ rival + TINY) / (left @ left + TINY)))
+
+
+def beat_the_baseline(savings: np.ndarray) -> np.ndarray:
+    """Which equations of a system are stated, if each saves so much after its price."""
+    return (savings > 0) & (savings.clip(0).sum() > limits.MIN_SAVING)
+
+
 def doubts_of_whitened_fit(
     *, unexplained: float, noise: float, coarseness: float, stretch_gain: float, stretch_constants: int
 ) -> Iterator[Doubt]:
@@ -84,11 +106,14 @@ def doubts_of_whitened_fit(
         stretch_gain: The nats gained if each stretch of the samples has constants of its own (Chow's test).
         stretch_constants: How many more constants that takes.
     """
-    if unexplained > limits.MAX_MISFIT:
+    varies = stretch_constants and 2 * stretch_gain > special.chdtri(stretch_constants, limits.LEVEL)
+    if is_poor := unexplained > limits.MAX_MISFIT:
         yield doubt("misfit", share=min(unexplained, 1))
-    elif stretch_constants and 2 * stretch_gain > special.chdtri(stretch_constants, limits.LEVEL):
+    elif varies:
         yield doubt("stretch")
     if noise > limits.MAX_UNEXPLAINED:
         yield doubt("weak")
-    if coarseness > limits.MAX_COARSENESS:
-        yield doubt("coarse")
+    # The fit allows for the errors of interpolation. They matter if they may be the cause of another doubt,
+    # or are as large as those that make a constant vague.
+    if coarseness > (limits.MAX_COARSENESS if is_poor or varies else limits.MAX_CONSTANT_ERROR):
+        yield doubt("coarse", share=coarseness)

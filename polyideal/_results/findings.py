@@ -1,13 +1,26 @@
 """What the results of the searches in time series and fields share."""
 
 from abc import abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
+import numpy as np
+
+from polyideal._algebra.expressions import Sum, as_polynomial, sum_of
+from polyideal._algebra.printing import DIGITS, digits_for
 from polyideal._evidence.doubts import Doubt, dump_doubts, read_doubts
 from polyideal._fitting.estimate import Estimate
 from polyideal._results.base import Result
 from polyideal._results.judged import Judged, joined
+
+
+def digits_of(sums: Iterable[Sum], X: np.ndarray) -> int:
+    """How many digits to print. Far from the origin the monomials nearly cancel on `X`, and need more."""
+    terms = (sum_of(term) for each in sums for term in each.terms)
+    monomials = (monomial for term in terms for monomial in as_polynomial(term, X.shape[1]) or ())
+    return max(map(partial(digits_for, low=X.min(axis=0), high=X.max(axis=0)), monomials), default=DIGITS)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -4,24 +4,29 @@ This is the method that docs/regression.md calls CGL.
 """
 
 from collections.abc import Collection, Iterator, Sequence
+from itertools import combinations_with_replacement, count
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from polyideal._algebra.expressions import polynomial
 from polyideal._algebra.scaling import Scaling
-from polyideal._algebra.terms import Term
+from polyideal._algebra.terms import Term, from_word, raised, term_count
 from polyideal._evidence.conventions import MIN_SAVING
 from polyideal._evidence.elimination import weak_terms
 from polyideal._evidence.prior import Prior
+from polyideal._evidence.residuals import TINY
 from polyideal._fitting.estimate import Estimate
-from polyideal._search.likelihood import Regression, Support
-from polyideal._search.selection import proposals, search
-from polyideal._terms.library import Library
+from polyideal._search.likelihood import RESOLUTION, Regression, Support
+from polyideal._search.selection import BEAM, least, proposals, search
+from polyideal._terms.library import MAX_TERMS, Library
 
 MOST_TERMS = 40  # in one equation
-_REWEIGHTINGS = 4
-_BEAM_WIDTH, _LARGEST_BEAM_LIBRARY = 3, 130  # a larger library is searched with a beam of one
+MAX_PRICED_VARIABLES = 200  # with more, the equations are linear
+FEW_VARIABLES, _SMALL_LIBRARY = 6, 300  # either one makes it affordable to fit all the terms of a degree
+_BEAM_LIBRARY = 130  # a larger library is searched with a beam of one
+_ADMITTED = 15  # candidates that join a library at a time
+_ROUNDS = 4  # of weighing or admitting, and selecting; most equations stay after two
 
 
 class Form(Protocol):
@@ -41,10 +46,7 @@ class Form(Protocol):
     def weighted(
         self, library: Library, target: int, coefficients: np.ndarray, others: Sequence[Term]
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The centred terms of the library and `others` as columns, and the target, without any correction.
-
-        The rows are weighted so that their errors have a variance of at least 1.
-        """
+        """The centred terms of the library and `others` as weighted columns, and the weighted target."""
 
     def misfit(self, library: Library, target: int, coefficients: np.ndarray) -> tuple[float, float]:
         """The residual, and its part that the noise does not explain, as shares of the target."""
@@ -82,7 +84,6 @@ class Stage(NamedTuple):
 
     library: Library  # holds their terms
     equations: list[Equation]
-    searched: int  # the degree
 
     @property
     def degree(self) -> int:
@@ -98,27 +99,63 @@ def stages(form: Form, leading: Collection[Term] = (), *, exchange: bool = False
     """The sparsest equations of degree at most 1, 2, ..., until all are settled or the terms run out.
 
     Frank-Wolfe works on O, the terms that none of `leading` divides. With `exchange`, the other terms may
-    then replace those of O, which finds the sparsest of the forms that are equal on the data.
+    then replace those of O, which finds the sparsest of the forms that are equal on the data. A degree with
+    too many terms to fit at once is then searched by column generation.
     """
     equations = [Equation(Estimate((), np.zeros(0), np.zeros((0, 0))), (), 1.0, 1.0)] * len(form.units)
-    for library in Library.growing(form.scaling, () if exchange else leading):
-        allowed = library.standard(leading)
-        equations = [
-            last if last.is_settled(library.degree - 1) else select(form, library, target, last, allowed)
-            for target, last in enumerate(equations)
-        ]
-        yield Stage(library, equations, library.degree)
-        if all(equation.is_settled(library.degree) for equation in equations):
+    variables, libraries = len(form.scaling.scale), Library.growing(form.scaling, () if exchange else leading)
+    for degree in count(1):
+        is_large = degree > 1 and variables > FEW_VARIABLES and term_count(variables, degree) > _SMALL_LIBRARY
+        library = None if exchange and is_large else next(libraries, None)
+        unsettled = [target for target, last in enumerate(equations) if not last.is_settled(degree - 1)]
+        if not (unsettled and (library or exchange and variables <= MAX_PRICED_VARIABLES)):
             return
+        for target in unsettled:
+            last = equations[target]
+            if library:
+                equations[target] = _select(form, library, target, last, library.standard(leading))
+            else:
+                equations[target] = _generated(form, target, last, degree)
+        used = (term for equation in equations for term in equation.estimate.terms)
+        yield Stage(library or Library.with_divisors(used, form.scaling), equations.copy())
 
 
-def select(form: Form, library: Library, target: int, last: Equation, allowed: np.ndarray) -> Equation:
+def _generated(form: Form, target: int, equation: Equation, degree: int) -> Equation:
+    """Admit the terms that would lower the residual most, select among those, and repeat while that helps.
+
+    The candidates are the powers of each variable, and its products with the divisors of the terms in use.
+    """
+    variables = len(form.scaling.scale)
+    powers = [[from_word((each,) * power, variables) for each in range(variables)] for power in (1, degree)]
+    for _ in range(_ROUNDS):
+        before, own = equation.estimate.terms, Library.with_divisors(equation.estimate.terms, form.scaling)
+        stems = (term for term in own.terms if sum(term) < degree)
+        near = {*powers[1], *(raised(stem, each) for stem in stems for each in range(variables))}
+        if term_count(variables, degree) <= MAX_TERMS:
+            near = set(Library.up_to(degree, form.scaling).terms)
+        candidates = sorted(near - {*own.terms})
+        columns, y = form.weighted(own, target, equation.coefficients(own), candidates)
+        basis, others = np.linalg.qr(columns[:, : len(own)])[0], columns[:, len(own) :]
+        outside = others - basis @ (basis.T @ others)
+        lengths = np.linalg.norm(outside, axis=0) + RESOLUTION * np.linalg.norm(others, axis=0) + TINY
+        admitted = [candidates[place] for place in least(-np.abs(y @ outside) / lengths, _ADMITTED)]
+        # Some terms help only together, as those of a cubed difference do.
+        if term_count(len(used := np.flatnonzero(np.any(own.terms, axis=0))), degree) <= _BEAM_LIBRARY:
+            admitted += [from_word(word, variables) for word in combinations_with_replacement(used, degree)]
+        library = Library.with_divisors([*powers[0], *before, *admitted], form.scaling)
+        equation = _select(form, library, target, equation, np.arange(len(library)))
+        if equation.estimate.terms == before:
+            break
+    return equation
+
+
+def _select(form: Form, library: Library, target: int, last: Equation, allowed: np.ndarray) -> Equation:
     """Select terms and weigh the data by turns, starting from the equation of the last degree."""
-    width = _BEAM_WIDTH if len(library) <= _LARGEST_BEAM_LIBRARY else 1
+    width = BEAM if len(library) <= _BEAM_LIBRARY else 1
     prior = Prior(form.samples, library.variables)
     prices = np.array([prior.of_term(term) for term in polynomial(dict.fromkeys(library.terms, 1.0)).terms])
     coefficients, support = last.coefficients(library), last.support(library)
-    for _ in range(_REWEIGHTINGS if form.reweights else 1):
+    for _ in range(_ROUNDS if form.reweights else 1):
         problem, before = form.problem(library, target, coefficients), support
         starts = [before, *proposals(problem, allowed, MOST_TERMS)]
         choices = search(problem, 2 * prices, starts, MOST_TERMS, width)

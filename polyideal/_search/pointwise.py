@@ -7,8 +7,6 @@ import numpy as np
 
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term
-from polyideal._evidence.column_noise import estimate_noise
-from polyideal._evidence.conventions import VARIANCE_ALLOWANCE
 from polyideal._evidence.whitened import random_variance
 from polyideal._fitting.estimate import Estimate, square_factor
 from polyideal._search.adjusted import Adjusted
@@ -42,6 +40,7 @@ class PointForm:
         self.targets = Y / self.units
         self.noise = np.zeros(X.shape[1]) if noise is None else noise
         self.target_noise = target_noise / self.units
+        self.some_rows = slice(None, None, -(-self.samples // _MOST_ROWS))
         self._library: Library | None = None
 
     def _prepare(self, library: Library) -> None:
@@ -78,9 +77,9 @@ class PointForm:
     def weighted(
         self, library: Library, target: int, coefficients: np.ndarray, others: Sequence[Term]
     ) -> tuple[np.ndarray, np.ndarray]:
-        rows = slice(None, None, -(-self.samples // _MOST_ROWS))
+        rows = self.some_rows
         columns = term_matrix(self.points[rows], [*library.terms, *others], self.scaling)
-        return columns / RESOLUTION, self.targets[rows, target] / RESOLUTION
+        return columns, self.targets[rows, target]
 
     def residual(self, library: Library, target: int, coefficients: np.ndarray) -> np.ndarray:
         self._prepare(library)
@@ -96,41 +95,3 @@ class PointForm:
         excess = squares - slopes**2 @ (self.noise / self.scaling.scale) ** 2 - self.target_noise[target] ** 2
         size = max(self.targets[:, target].var(), RESOLUTION**2)
         return np.sqrt(squares.mean() / size), np.sqrt(max(excess.mean(), 0) / size)
-
-    def residuals_and_slopes(
-        self, library: Library, coefficients: np.ndarray, rows: slice
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Residuals (rows, equations), and gradients (rows, equations, variables) in the scaled variables."""
-        residuals = [self.residual(library, target, each)[rows] for target, each in enumerate(coefficients)]
-        slopes = [library.with_gradient(each, self.points[rows])[1] for each in coefficients]
-        return np.stack(residuals, axis=1), np.stack(slopes, axis=1)
-
-    def implied_noise(self, library: Library, coefficients: np.ndarray, columns: int) -> np.ndarray:
-        """The noise of the first `columns` variables, in their units."""
-        rows = slice(None, None, -(-self.samples // _MOST_ROWS))
-        residuals, slopes = self.residuals_and_slopes(library, coefficients, rows)
-        return noise_in_variables(residuals, slopes[:, :, :columns]) * self.scaling.scale[:columns]
-
-    def bounded_noise(self, library: Library, coefficients: np.ndarray, noise: np.ndarray) -> np.ndarray:
-        """The `noise` of the first variables, scaled down if it would cause more than the residuals."""
-        residuals, slopes = self.residuals_and_slopes(library, coefficients, slice(None))
-        caused = np.sum(
-            (slopes[..., : len(noise)] * noise / self.scaling.scale[: len(noise)]) ** 2, axis=(0, 2)
-        )
-        allowed = VARIANCE_ALLOWANCE * np.sum(residuals**2, axis=0)
-        return noise * np.sqrt(np.min(allowed[caused > 0] / caused[caused > 0], initial=1))
-
-
-def noise_in_variables(residuals: np.ndarray, slopes: np.ndarray) -> np.ndarray:
-    """Each variable's noise, from how the (rows, equations) residuals grow with their slopes in it.
-
-    Each equation is a relation between the variables and its target, which has noise of its own. The answer
-    is zero unless it is far likelier than noise in the targets alone, as it never is for constant slopes.
-    """
-    rows, count, columns = slopes.shape
-    gradients = np.concatenate([slopes, np.broadcast_to(np.eye(count), (rows, count, count))], axis=2)
-    variances = estimate_noise(residuals, gradients, np.ones(columns + count)).variances
-    squares = residuals**2 + RESOLUTION**2
-    expected = gradients**2 @ variances + RESOLUTION**2
-    gain = np.sum(1 - np.log(expected / squares.mean(axis=0)) - squares / expected)
-    return np.sqrt(variances[:columns]) * (gain > 2 * (columns + np.log(squares.size)))

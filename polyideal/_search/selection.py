@@ -2,17 +2,18 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+from collections.abc import Iterable
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
 
 from polyideal._oracles.frank_wolfe import FrankWolfe
-from polyideal._search.likelihood import Regression, Support
+from polyideal._search.likelihood import RESOLUTION, Regression, Support
 
 _DEPENDENT = 1e-11  # a unit column this near the span of others adds only rounding error
+BEAM = 3  # the supports of each size that a search usually keeps
 _SIZE_RANGE = 3  # supports whose size is this near the best one's are searched with the whole beam
 _TIE_BREAK = 1e-3  # a chi-square far above rounding error, and far below any evidence
 _STEPS = 100_000  # of Frank-Wolfe, unless the caller allows fewer
@@ -29,7 +30,7 @@ def best_supports(
     prices: np.ndarray,
     starts: Iterable[Support],
     most: int,
-    width: int = 3,
+    width: int = BEAM,
     steps: int = _STEPS,
 ) -> list[Choice]:
     """The whole selection, for terms with `prices` in nats."""
@@ -50,7 +51,7 @@ def proposals(problem: Regression, allowed: np.ndarray, most: int, steps: int = 
         return []
     spare = problem.rows - len(problem.y)
     variance = max(problem.variance, problem.rest / spare if spare > 0 else 0)
-    A, psi = problem.unit[:, allowed], max(np.sqrt(2 * variance) / size, 1e-7)
+    A, psi = problem.unit[:, allowed], max(np.sqrt(2 * variance) / size, RESOLUTION)
     supports = []
     for radius in _RADII:
         solver = FrankWolfe(radius=radius, max_iterations=steps)
@@ -83,98 +84,61 @@ def search(
         beam = width if abs(excess) < _SIZE_RANGE else 1
         if support in tried or sum(score <= expected for score in scores_by_size[len(support)]) >= beam:
             continue
-        fit = _SupportFit(problem, costs, support)
-        tried[support] = fit.score
-        if fit.independent != support:
-            heapq.heappush(queue, Choice(-np.inf, fit.independent))
+        q, r = np.linalg.qr(problem.unit[:, list(support)])
+        independent = tuple(compress(support, np.abs(r.diagonal()) > _DEPENDENT))
+        if independent != support:
+            tried[support] = np.inf
+            heapq.heappush(queue, Choice(-np.inf, independent))
             continue
-        scores_by_size[len(support)].append(fit.score)
-        best = min(best, Choice(fit.score, support))
+        scores = _scores_after_moves(problem, costs, support, q, r)
+        tried[support], scores[-1, -1] = scores[-1, -1], np.inf
+        scores_by_size[len(support)].append(tried[support])
+        best = min(best, Choice(tried[support], support))
         excess = len(support) - len(best.support)
-        moves = [*fit.drops(beam)] if excess > -_SIZE_RANGE else []
-        if excess < _SIZE_RANGE:
-            moves += [*fit.swaps(beam), *(fit.additions(beam) if len(support) < most else ())]
-        for choice in moves:
-            heapq.heappush(queue, choice)
+        places = np.arange(scores.size).reshape(scores.shape)
+        drops, swaps, additions = places[:-1, -1], places[:-1, :-1].ravel(), places[-1, :-1]
+        may_grow = excess < _SIZE_RANGE
+        for moves in compress(
+            [drops, swaps, additions], [excess > -_SIZE_RANGE, may_grow, may_grow and len(support) < most]
+        ):
+            for move in moves[least(scores.ravel()[moves], beam)].tolist():
+                dropped, added = divmod(move, len(costs) + 1)
+                changed = {*support[:dropped], *support[dropped + 1 :], added} - {len(costs)}
+                heapq.heappush(queue, Choice(scores[dropped, added], tuple(sorted(changed))))
     return sorted(Choice(score, support) for support, score in tried.items())
 
 
-class _SupportFit:
-    """Least squares on one support, and from its factors the scores of all supports one step away."""
+def _scores_after_moves(
+    problem: Regression, costs: np.ndarray, support: Support, q: np.ndarray, r: np.ndarray
+) -> np.ndarray:
+    """Entry (i, j) is the score without term i of the support and with column j, from its QR factors.
 
-    def __init__(self, problem: Regression, costs: np.ndarray, support: Support) -> None:
-        self.problem, self.costs, self.support = problem, costs, support
-        self.q, self.r = np.linalg.qr(problem.unit[:, list(support)])
-        pivots = np.abs(self.r.diagonal())
-        self.independent = tuple(
-            term for term, pivot in zip(support, pivots, strict=False) if pivot > _DEPENDENT
-        )
-        self.residual = problem.y - self.q @ (problem.y @ self.q)
-        self.squares, self.cost = self.residual @ self.residual, costs[list(support)].sum()
-        self.score = float(self._score(self.squares, self.cost, 0)) if self.independent == support else np.inf
-
-    def _score(self, squares: np.ndarray, cost: np.ndarray, change: int) -> np.ndarray:
-        # With few rows to spare, a term removes more than its share of the residual by chance.
-        rows = self.problem.rows
-        return self.problem.deviance(squares) + cost * rows / max(rows - len(self.support) - change, 1)
-
-    @cached_property
-    def _others(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """What adding each column needs to know about it.
-
-        These are its coordinates in the support's orthonormal basis q, the squared length of its part outside
-        the span of q, and the product of that part with the residual.
-        """
-        inside = self.q.T @ self.problem.unit
-        outside = self.problem.unit - self.q @ inside
-        return inside, np.einsum("ij,ij->j", outside, outside), self.residual @ outside
-
-    @cached_property
-    def _without(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """What dropping each term of the support would change.
-
-        These are the unit vector that the span would lose, in the basis q, the component of y along that
-        vector, whose square the residual would gain, and the cost of the remaining terms.
-        """
-        duals = lapack.dtrtri(self.r)[0] if self.support else self.r
-        duals = duals / np.linalg.norm(duals, axis=1, keepdims=True)
-        return duals, duals @ (self.problem.y @ self.q), self.cost - self.costs[list(self.support)]
-
-    def additions(self, count: int) -> Iterator[Choice]:
-        _, lengths, gains = self._others
-        scores = self._after(self.squares, gains, lengths, self.cost + self.costs, 1)
-        for term in _least(scores, count):
-            yield Choice(scores[term], tuple(sorted((*self.support, term))))
-
-    def drops(self, count: int) -> Iterator[Choice]:
-        _, lost, cost = self._without
-        scores = self._score(self.squares + lost**2, cost, -1)
-        for place in _least(scores, count):
-            yield Choice(scores[place], self.support[:place] + self.support[place + 1 :])
-
-    def swaps(self, count: int) -> Iterator[Choice]:
-        (inside, lengths, gains), (duals, lost, cost) = self._others, self._without
-        shared, lost = duals @ inside, lost[:, None]
-        gains, lengths = gains + lost * shared, lengths + shared**2
-        scores = self._after(self.squares + lost**2, gains, lengths, cost[:, None] + self.costs, 0)
-        for pair in _least(scores.ravel(), count):
-            place, term = divmod(pair, len(self.costs))
-            kept = self.support[:place] + self.support[place + 1 :]
-            yield Choice(scores[place, term], tuple(sorted((*kept, term))))
-
-    def _after(
-        self, squares: np.ndarray, gains: np.ndarray, lengths: np.ndarray, cost: np.ndarray, change: int
-    ) -> np.ndarray:
-        """The score after adding each column, where `change` is the net change in the number of terms.
-
-        Where rounding makes a score uncertain it errs on the low side, so that the support is still tried.
-        """
-        left = squares * (1 - 1e-12) - gains**2 / np.maximum(lengths, _DEPENDENT**2)
-        scores = np.where(lengths > _DEPENDENT**2, self._score(left, cost, change), np.inf)
-        scores[..., list(self.support)] = np.inf
-        return scores
+    The last row drops no term, and the last column adds none.
+    """
+    residual, inside = problem.y - q @ (problem.y @ q), q.T @ problem.unit
+    outside = problem.unit - q @ inside
+    # Dropping a term takes one direction out of the span. These are its unit vectors, in the basis q.
+    duals = lapack.dtrtri(r)[0] if support else r
+    duals = np.vstack([duals / np.linalg.norm(duals, axis=1, keepdims=True), np.zeros(len(support))])
+    lost, shared = duals @ (problem.y @ q)[:, None], duals @ inside
+    lengths = np.einsum("ij,ij->j", outside, outside) + shared**2
+    lengths[:, list(support)] = 0
+    squares, is_new = residual @ residual + lost**2, lengths > _DEPENDENT**2
+    # Where rounding makes a score uncertain it errs on the low side, so that the support is still tried.
+    left = squares * (1 - 1e-12) - (residual @ outside + lost * shared) ** 2 / np.where(is_new, lengths, 1)
+    own = np.r_[costs[list(support)], 0]
+    totals = (own.sum() - own)[:, None] + np.r_[costs, 0]
+    sizes = len(support) + np.r_[np.ones(len(costs)), 0] - np.r_[np.ones(len(support)), 0][:, None]
+    # With few rows to spare, a term removes more than its share of the residual by chance.
+    scores = problem.deviance(np.c_[left, squares]) + totals * problem.rows / np.maximum(
+        problem.rows - sizes, 1
+    )
+    scores[:, :-1][~is_new] = np.inf
+    return scores
 
 
-def _least(scores: np.ndarray, count: int) -> list[int]:
+def least(scores: np.ndarray, count: int) -> np.ndarray:
+    """The places of at most `count` finite scores, the least first."""
     places = np.argpartition(scores, count)[:count] if len(scores) > count else np.arange(len(scores))
-    return places[scores[places] < np.inf].tolist()
+    places = places[scores[places] < np.inf]
+    return places[np.argsort(scores[places], kind="stable")]

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 import sympy
 from scipy.integrate import solve_ivp
+from scipy.ndimage import gaussian_filter1d
 
 from paper_experiments import fput
 from paper_experiments.maps_and_rings import duffing_ring
@@ -223,6 +224,26 @@ def test_noise_alone_gives_no_terms_and_says_so():
     model = identify_dynamics(np.random.default_rng(0).standard_normal((300, 2)), 0.1)
     assert found(model) == [{}, {}] and model.invariants == ()
     assert kinds(model) == {"weak"}
+
+
+LAWLESS = {
+    "walk": lambda steps: steps.cumsum(axis=0),
+    "walk with drift": lambda steps: (steps + 1).cumsum(axis=0),
+    "integrated walk": lambda steps: steps.cumsum(axis=0).cumsum(axis=0),
+    "smoothed noise": lambda steps: gaussian_filter1d(steps, 3, axis=0),
+}
+
+
+@pytest.mark.parametrize("kind", LAWLESS)
+def test_a_series_that_only_drifts_gets_a_constant_rate_and_a_doubt(kind):
+    model = identify_dynamics(LAWLESS[kind](np.random.default_rng(0).normal(size=(60, 2))), 0.1, max_degree=3)
+    assert not any(each.free_symbols for each in model.expressions) and "misfit" in kinds(model)
+
+
+def test_a_walk_beside_a_decay_takes_nothing_from_it():
+    t, rng = np.linspace(0, 5, 100), np.random.default_rng(0)
+    model = identify_dynamics(np.c_[with_noise(np.exp(-t), 0.01, 0), rng.normal(1, 1, 100).cumsum()], t)
+    assert recovered(found(model)[:1], [{(1, 0): -1}], 0.02) and not model.expressions[1].free_symbols
 
 
 def test_too_little_data_says_so():

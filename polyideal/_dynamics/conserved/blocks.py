@@ -4,7 +4,6 @@ The mean of a conserved quantity over any block is its value on the trajectory. 
 the noise and adds no error, and a slow change shows that single samples would hide.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,8 +11,9 @@ import numpy as np
 from scipy import sparse
 
 from polyideal._algebra.scaling import Scaling
-from polyideal._dynamics.noise import noise_per_sample
-from polyideal._dynamics.signals import centred_differences, end_to_end, rms, smooth, time_scales
+from polyideal._dynamics.series import Series
+from polyideal._dynamics.signals import centred_differences, pieces_of
+from polyideal._dynamics.track import Track
 from polyideal._evidence.conventions import MAX_DISTANCE, SOLVER_ERROR
 from polyideal._evidence.residuals import TINY
 from polyideal._fitting.robust import MEDIAN_SIZE
@@ -24,6 +24,9 @@ _LEAST_BLOCKS = 20  # in a trajectory that has as many samples
 _BLOCK_LENGTH = 0.25  # of the trajectory's radius, so that the gradient at its middle stands for all of it
 _SPARSE_NOISE = 0.03  # the most noise that is assumed where samples are too far apart to tell it from motion
 _CLEAR = 5  # deviations of the noise, beyond which a jump or a distance from zero is real
+_RETURN = (
+    0.75  # a trajectory turns back if it comes within this share of its farthest distance from its start
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +35,7 @@ class Blocks:
     sizes: np.ndarray  # the number of samples in each block
     trajectory: np.ndarray  # for each block, the number of its trajectory among those in use
     noise: np.ndarray  # (blocks, states): of one sample, in deviations of the states; it may be too high
-    scaling: Scaling
+    scale: np.ndarray  # those deviations
 
     @cached_property
     def centres(self) -> np.ndarray:
@@ -47,63 +50,54 @@ class Blocks:
     @cached_property
     def turn_back(self) -> bool:
         """Whether the trajectories come back toward their starts, as orbits do and decays do not."""
-        means = self.means(self.scaling.apply(self.samples))
-        paths = np.split(means, np.flatnonzero(np.diff(self.trajectory)) + 1)
-        distances = [np.linalg.norm(path - path[0], axis=1) for path in paths]
-        return sum(each[each.argmax() :].min() for each in distances) < sum(map(max, distances)) * 3 / 4
+        means = self.means(self.samples.T).T / self.scale
+        distances = [
+            np.linalg.norm(means[own] - means[own.start], axis=1) for own in pieces_of(self.trajectory)
+        ]
+        return sum(each[each.argmax() :].min() for each in distances) < _RETURN * sum(map(max, distances))
 
     @cached_property
     def _members(self) -> sparse.csr_array:
         return sparse.csr_array((np.ones(len(self.sizes)), (self.trajectory, np.arange(len(self.sizes)))))
 
     def means(self, values: np.ndarray) -> np.ndarray:
-        """From one row for each sample to one row for each block."""
-        return np.add.reduceat(values, np.cumsum(self.sizes) - self.sizes) / self.sizes[:, None]
-
-    def totals(self, values: np.ndarray) -> np.ndarray:
-        """From one row for each block to the sum of those in each trajectory."""
-        return self._members @ values
+        """From a value for each sample to one for each block, along the last axis."""
+        return np.add.reduceat(values, np.cumsum(self.sizes) - self.sizes, axis=-1) / self.sizes
 
     def centred(self, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Each block's row less the weighted mean of its trajectory, times the block's weight."""
-        levels = self.totals(values * weights[:, None] ** 2) / self.totals(weights**2)[:, None]
+        levels = self._members @ (values * weights[:, None] ** 2) / (self._members @ weights**2)[:, None]
         return (values - levels[self.trajectory]) * weights[:, None]
 
 
-def make_blocks(
-    times: Sequence[np.ndarray], trajectories: Sequence[np.ndarray], least_noise: np.ndarray, positive: bool
-) -> Blocks:
-    """Cut the trajectories into blocks, and estimate their noise.
-
-    If `positive`, blocks are left out where only noise may take a state to zero, so that it has a logarithm.
-    """
-    scaling, used = Scaling.standard(np.vstack(trajectories)), _evenly(len(trajectories), _MAX_TRAJECTORIES)
-    t, X = np.concatenate([times[k] for k in used]), np.vstack([trajectories[k] for k in used])
-    pieces, scaled = end_to_end([len(times[k]) for k in used]), scaling.apply(X)
-    noise = np.column_stack([noise_per_sample(t, x, pieces) for x in (X / scaling.scale).T])
-    jumps = np.abs(centred_differences(t, scaled, pieces, 4))
+def make_blocks(series: Series, positive: bool) -> Blocks:
+    """If `positive`, no block is kept where noise may take a state to 0, so that it has a logarithm."""
+    series = series.take(series.piece % -(-len(series.pieces) // _MAX_TRAJECTORIES) == 0)
+    X, track, scale = series.states, Track(series, 1), Scaling.standard(series.states).scale
+    noise, jumps = track.noise / scale, np.abs(centred_differences(series.t, X / scale, series.pieces, 4))
     noise *= np.minimum(np.median(jumps / (noise + TINY), axis=0) / MEDIAN_SIZE, 1)
-    noise = np.maximum(noise, least_noise / scaling.scale)
+    moves = np.any([np.ptp(X[own], axis=0) for own in series.pieces], axis=0)
+    noise = np.maximum(noise, moves * series.least_noise / scale)
     # Strays that lie close together were not set aside as spikes, and would spoil their blocks.
     is_clear = np.all(jumps <= np.maximum(_CLEAR * noise, MAX_DISTANCE), axis=1)
-    rows = [_cut(t, scaled, noise, piece) for piece in pieces]
-    if len(X) < 2 * sum(map(len, rows)):
+    cuts = [_cut(track.smoothed[own] / scale, own) for own in series.pieces]
+    if len(X) < 2 * sum(map(len, cuts)):
         noise = noise.clip(0 if jumps.any() else _SPARSE_NOISE, _SPARSE_NOISE)
     if positive:
-        margins = _CLEAR * noise * scaling.scale
+        margins = _CLEAR * noise * scale
         is_clear &= np.all((margins < X) | (-margins > X).any(axis=0), axis=1)
-    clear = [[block for block in own if is_clear[block].all()] for own in rows]
-    rows = [few if len(few) > 2 else own for few, own in zip(clear, rows, strict=True)]
-    share = _MAX_BLOCKS / sum(map(len, rows))
-    rows = [[own[k] for k in _evenly(len(own), int(share * len(own)) + 2)] for own in rows]
-    longest = _MAX_SAMPLES // sum(map(len, rows))
-    blocks = [block[_evenly(len(block), longest)] for own in rows for block in own]
+    clear = [[rows for rows in own if is_clear[rows].all()] for own in cuts]
+    cuts = [few if len(few) > 2 else own for few, own in zip(clear, cuts, strict=True)]
+    share = _MAX_BLOCKS / sum(map(len, cuts))
+    cuts = [[own[k] for k in _evenly(len(own), int(share * len(own)) + 2)] for own in cuts]
+    longest = _MAX_SAMPLES // sum(map(len, cuts))
+    blocks = [rows[_evenly(len(rows), longest)] for own in cuts for rows in own]
     return Blocks(
         samples=X[np.concatenate(blocks)],
         sizes=np.array(list(map(len, blocks))),
-        trajectory=np.repeat(np.arange(len(rows)), list(map(len, rows))),
-        noise=np.sqrt([np.mean(noise[block] ** 2, axis=0) for block in blocks]),
-        scaling=scaling,
+        trajectory=np.repeat(np.arange(len(cuts)), list(map(len, cuts))),
+        noise=np.sqrt([np.mean(noise[rows] ** 2, axis=0) for rows in blocks]),
+        scale=scale,
     )
 
 
@@ -112,16 +106,14 @@ def _evenly(count: int, most: int) -> np.ndarray:
     return np.arange(count) if count <= most else np.arange(most) * count // most
 
 
-def _cut(t: np.ndarray, X: np.ndarray, noise: np.ndarray, piece: slice) -> list[np.ndarray]:
-    """The rows of each block of one trajectory. The states move only a short way within one."""
-    t, X, rows = t[piece], X[piece], np.arange(piece.start, piece.stop)
-    if len(X) < 2 * _LEAST_BLOCKS:
+def _cut(curve: np.ndarray, piece: slice) -> list[np.ndarray]:
+    """The rows of each block of one trajectory. Its smooth `curve` moves only a short way within one."""
+    rows = np.arange(piece.start, piece.stop)
+    if len(rows) < 2 * _LEAST_BLOCKS:
         return list(rows[:, None])
-    whole = [slice(0, len(X))]
-    curve = smooth(t, X, whole, time_scales(t, X, whole, rms(noise[piece])).smoothing, [0])
     radius = np.linalg.norm(curve.std(axis=0)) + SOLVER_ERROR
     path = np.r_[0, np.cumsum(np.linalg.norm(np.diff(curve, axis=0), axis=1))]
     # The half keeps an exactly steady progress off the whole numbers, where rounding would decide.
-    progress = path / (_BLOCK_LENGTH * radius) + (np.arange(len(X)) * _LEAST_BLOCKS + 0.5) / len(X)
+    progress = path / (_BLOCK_LENGTH * radius) + (np.arange(len(rows)) * _LEAST_BLOCKS + 0.5) / len(rows)
     # A stray at either end cannot be recognized, so those two samples are left out.
     return np.split(rows[1:-1], np.flatnonzero(np.diff(np.floor(progress[1:-1]))) + 1)

@@ -6,21 +6,23 @@ trajectories relative to that, as Taubin's fit of a curve does, with each block 
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from polyideal._algebra.expression_printing import format_expression
 from polyideal._algebra.expressions import Call, Product, Sum, sum_of, variables
 from polyideal._dynamics.conserved.terms import Terms
-from polyideal._evidence.conventions import MIN_INDEPENDENCE, SOLVER_ERROR
-from polyideal._evidence.level_sets import LevelSets
+from polyideal._evidence.conventions import MAX_DISTANCE, MIN_INDEPENDENCE, SOLVER_ERROR
+from polyideal._evidence.level_sets import LevelSets, Offsets
+from polyideal._evidence.residuals import TINY
 from polyideal._fitting.estimate import Estimate
 from polyideal._search.likelihood import Support
 
-_RANK = 1e-13
+HOPELESS = 10 * MAX_DISTANCE  # a sum with such a misfit is not worth improving
+_RANK = 1e-13  # a smaller share of the largest singular value is rounding
 _LEAST_VARIANCE = 0.05  # of the median; where the gradient vanishes, noise of the second order remains
-_MAX_LOG_UNIT = 680  # floats end near exp(709)
 
 
 class Directions:
@@ -42,6 +44,7 @@ class Quantity:
     coefficients: np.ndarray
     known: Directions
     noise_share: float  # of the estimated variance, for which the means are corrected
+    is_biased: bool  # whether the states of each trajectory are taken to have small offsets
 
     def values(self, terms: Sequence[int] | np.ndarray) -> np.ndarray:
         return self.terms.values[:, terms] - self.noise_share * self.terms.bias[:, terms]
@@ -56,15 +59,28 @@ class Quantity:
         blocks = self.terms.blocks
         variances = np.sum((self.gradient * blocks.errors) ** 2, axis=1)
         floor = _LEAST_VARIANCE * np.median(variances * blocks.sizes) / blocks.sizes
-        raised = np.maximum(variances, floor) + 1e-12 * variances.max() + 1e-200
+        raised = np.maximum(variances, floor) + _RANK * variances.max() + TINY
         # Noise must leave the same sum of squares whatever the floor does. Otherwise a function of a quantity
         # would seem better than the quantity itself, if it is flat on one trajectory.
         return (raised * (np.mean(variances / raised) or 1.0)) ** -0.5
 
     @cached_property
+    def _offsets(self) -> Offsets | None:
+        blocks = self.terms.blocks
+        return (
+            Offsets(blocks.centred(self.gradient, self.weights), blocks.trajectory)
+            if self.is_biased
+            else None
+        )
+
+    def changes(self, values: np.ndarray) -> np.ndarray:
+        """How (blocks, any) values change along the trajectories, in units of this quantity's errors."""
+        changes = self.terms.blocks.centred(values, self.weights)
+        return self._offsets.whiten(changes) if self._offsets else changes
+
+    @cached_property
     def design(self) -> np.ndarray:
-        """The weighted changes of the quantity's terms along the trajectories."""
-        return self.terms.blocks.centred(self.values(self.support), self.weights)
+        return self.changes(self.values(self.support))
 
     @cached_property
     def fit(self) -> LevelSets:
@@ -76,6 +92,7 @@ class Quantity:
             slope=max(np.sum(weighted**2) / len(weighted), np.finfo(float).tiny),
             responses=weighted * blocks.errors,
             price=self.terms.prices[list(self.support)].sum(),
+            offsets=self._offsets,
         )
 
     @cached_property
@@ -104,14 +121,8 @@ class Quantity:
         return self.fit.levels_differ(np.sum(self._parts.sum(axis=1) ** 2))
 
     @property
-    def degree(self) -> int:
-        """The highest among the monomials."""
-        chosen = list(self.support)
-        return int(self.terms.degrees[chosen][~self.terms.has_function[chosen]].max(initial=1))
-
-    @property
-    def has_function(self) -> bool:
-        return bool(self.terms.has_function[list(self.support)].any())
+    def degrees(self) -> np.ndarray:
+        return self.terms.degrees[list(self.support)]
 
     def gap(self, others: Sequence["Quantity"]) -> float:
         """The variance of the next best sum of terms as simple as these, as a multiple of the best one's.
@@ -119,15 +130,14 @@ class Quantity:
         Functions of `others` do not count.
         """
         terms, blocks = self.terms, self.terms.blocks
-        chosen = np.union1d(
-            np.flatnonzero(~terms.has_function & (terms.degrees <= self.degree)), self.support
-        )
+        is_as_simple = (terms.degrees > 0) & (terms.degrees <= max(self.degrees.max(), 1))
+        chosen = np.union1d(np.flatnonzero(is_as_simple), self.support)
         gradients, weights = terms.gradients[:, :, chosen], self.weights[:, None, None]
         floor = (gradients * weights * SOLVER_ERROR).reshape(-1, len(chosen))
         noise = Directions(terms, others).new_part(gradients) * blocks.errors[:, :, None] * weights
-        changes = np.vstack([blocks.centred(self.values(chosen), self.weights), floor])
+        changes = np.vstack([self.changes(self.values(chosen)), floor])
         shares = _least_ratios(changes, noise.reshape(-1, len(chosen)))[0] ** 2
-        variances = shares / np.maximum(1 - shares, 1e-15)
+        variances = shares / np.maximum(1 - shares, _RANK)
         return float(variances[1] / variances[0]) if len(variances) > 1 else np.inf
 
     def estimate(self, pivot: int) -> Estimate:
@@ -146,39 +156,43 @@ class Quantity:
         terms, support = self.terms, list(self.support)
         states = [variables(sum_of(Product(1, terms.factors[term]))) for term in support]
         overlaps = [sum(bool(set(own) & set(other)) for other in states) for own in states]
-        ranks = [
-            (terms.has_function[term], terms.degrees[term], own)
-            for term, own in zip(support, states, strict=True)
-        ]
-        order = sorted(range(len(support)), key=ranks.__getitem__)
-        pivot = min(order, key=lambda k: (ranks[k][0], overlaps[k]))
+        order = sorted(range(len(support)), key=lambda k: (self.degrees[k] or np.inf, states[k]))
+        pivot = min(order, key=lambda k: (not self.degrees[k], overlaps[k]))
         order.remove(pivot)
-        log_units = terms.log_units[support[pivot]] - terms.log_units[support]
-        if np.abs(np.r_[log_units, terms.log_units[support]]).max() > _MAX_LOG_UNIT:
-            raise ValueError(
-                "A conserved quantity is beyond the range of floats in these units; rescale the states."
-            )
-        matrix = (self.estimate(pivot).matrix * np.exp(log_units)[:, None])[order]
+        matrix = (
+            self.estimate(pivot).matrix * (terms.units[support[pivot]] / terms.units[support])[:, None]
+        )[order]
         estimate = Estimate.of_matrix([terms.factors[support[k]] for k in order], matrix)
         products = map(Product, estimate.coefficients.tolist(), estimate.terms)
         return Sum((Product(1, terms.factors[support[pivot]]), *products)), estimate
 
+    def text(self, names: Sequence[str]) -> str:
+        return format_expression(self.in_user_units[0], names)
+
 
 def fit_quantity(terms: Terms, support: Support, known: Directions) -> Quantity:
-    """The most nearly constant sum of these terms. If that depends on `known`, the best one that does not."""
-    blocks, chosen = terms.blocks, list(support)
-    gradients = terms.gradients[:, :, chosen]
-    for independent in (False, True):
-        noise = (known.new_part(gradients) if independent else gradients) * blocks.errors[:, :, None]
-        weights, share = 1 / np.linalg.norm(blocks.errors, axis=1), 0.0
-        for _ in range(3):
-            changes = blocks.centred(terms.values[:, chosen] - share * terms.bias[:, chosen], weights)
-            below = (noise * weights[:, None, None]).reshape(-1, len(chosen))
-            quantity = Quantity(terms, support, _least_ratios(changes, below)[1], known, share)
-            # Fast motion passes for noise in differences of the samples, but not in these residuals.
-            weights, share = quantity.weights, min(quantity.fit.random, 1)
+    """The most nearly constant sum of these terms. If that depends on `known`, the best one that does not.
+
+    Where its residuals look as if each trajectory had a biased sensor, it is also fitted with such biases.
+    """
+    blocks, gradients = terms.blocks, terms.gradients[:, :, list(support)]
+
+    def refitted(noise: np.ndarray, last: Quantity | None, is_biased: bool = False) -> Quantity:
+        # Fast motion passes for noise in differences of the samples, but not in these residuals.
+        share = min(last.fit.random, 1) if last else 0.0
+        weights = last.weights if last else 1 / np.linalg.norm(blocks.errors, axis=1)
+        values = terms.values[:, list(support)] - share * terms.bias[:, list(support)]
+        changes = last.changes(values) if last else blocks.centred(values, weights)
+        below = (noise * (blocks.errors * weights[:, None])[:, :, None]).reshape(-1, len(support))
+        return Quantity(terms, support, _least_ratios(changes, below)[1], known, share, is_biased)
+
+    for noise in gradients, known.new_part(gradients):
+        quantity = refitted(noise, refitted(noise, refitted(noise, None)))
         if quantity.independence >= MIN_INDEPENDENCE:
             break
+    if blocks.turn_back and quantity.fit.misfit < HOPELESS and quantity.fit.has_offsets:
+        biased = refitted(noise, refitted(noise, replace(quantity, is_biased=True), True), True)
+        return biased if not biased.fit.misfit and biased.fit.margin(quantity.fit) > 0 else quantity
     return quantity
 
 

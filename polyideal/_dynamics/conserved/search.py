@@ -9,16 +9,18 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy import linalg
 
-from polyideal._dynamics.conserved.quantity import Directions, Quantity, fit_quantity
+from polyideal._dynamics.conserved.quantity import HOPELESS, Directions, Quantity, fit_quantity
 from polyideal._dynamics.conserved.terms import Terms
-from polyideal._evidence.conventions import MAX_DISTANCE, MIN_INDEPENDENCE, SAFE_CONSTANTS, SOLVER_ERROR
+from polyideal._evidence.conventions import MIN_INDEPENDENCE, SAFE_CONSTANTS, SOLVER_ERROR
 from polyideal._evidence.elimination import weak_terms
 from polyideal._search.likelihood import Regression, Support
 from polyideal._search.selection import best_supports
+from polyideal._terms.families import Powers
 
 MAX_QUANTITY_TERMS = 24
 _WIDTH = 2  # the number of seeds, of finalists, and of supports in the beam
-_HOPELESS = 10 * MAX_DISTANCE  # a sum with such a misfit is not worth improving
+_LOW_DEGREE = 4  # that of the usual potentials
+_MOST_FITS = 500  # margins are not transitive, so reselection might otherwise go in a circle
 _RIDGE = 0.01  # of each term's own noise; it steers the eigenvectors away from long sums that nearly cancel
 _SCREENING_ROWS = 80  # the first selection counts the blocks as this many, and so takes only the main terms
 
@@ -30,31 +32,22 @@ class QuantitySearch:
         self._fits: dict[Support, Quantity] = {}
 
     def best(self) -> Quantity | None:
-        """The best sum that holds. Small sets of terms are tried first, and all of them last."""
-        best, weights = None, 1 / np.linalg.norm(self.terms.blocks.errors, axis=1)
-        changes, noise = self._matrices(self.terms.values - self.terms.bias, weights)
-
-        def best_among(allowed: np.ndarray, best: Quantity | None) -> Quantity | None:
+        """The best sum that holds. Many terms have many chance solutions, so the cheapest are tried first."""
+        terms, best, weights = self.terms, None, 1 / np.linalg.norm(self.terms.blocks.errors, axis=1)
+        changes, noise = self._matrices(terms.blocks.centred(terms.values - terms.bias, weights), weights)
+        for allowed in self._libraries():
             for seed in self._seeds(changes[:, allowed], noise[:, allowed], weights, allowed):
                 best = self._select(changes, noise, allowed, *seed, _SCREENING_ROWS, best)
-            return best
-
-        for allowed in self._libraries():
-            best = best_among(allowed, best)
             if best and best.holds and not best.fit.misfit and best.fit.constants <= SAFE_CONSTANTS:
                 break
-        if best is None or best.fit.misfit > _HOPELESS:
+        if best is None or best.fit.misfit > HOPELESS:
             return None
-        for allowed in self._single_functions(best):
-            best = best_among(allowed, best) or best
-        for _ in range(3):
-            before, best = best, self._reselected(best)
-            if best is before:
-                break
+        while (better := self._reselected(best)) is not best and len(self._fits) < _MOST_FITS:
+            best = better
         if not best.holds:
             return None
         # The runners-up so far mostly extend the best sum. Those that lack its dearest term are its rivals.
-        return self._reselected(best, without=[max(best.support, key=self.terms.prices.__getitem__)])
+        return self._reselected(best, without=[max(best.support, key=terms.prices.__getitem__)])
 
     def rivals(self, best: Quantity) -> list[tuple[Quantity, float]]:
         """Other forms of the same quantity, the best first, with the nats by which each scores worse."""
@@ -69,40 +62,26 @@ class QuantitySearch:
         return sorted(rivals, key=lambda rival: rival[1])
 
     def _libraries(self) -> Iterator[np.ndarray]:
-        """Sets of terms, from the simplest to the largest. A large one has many chance solutions."""
-        terms, seen = self.terms, set()
+        """The monomials of each low degree, then the quadratic ones with each kind of function, and then all.
 
-        def up_to(degree: int, beside_function: int = -1) -> np.ndarray:
-            return terms.degrees <= np.where(terms.has_function, beside_function, degree)
+        Functions of one state mimic each other, so each kind is first tried without the others.
+        """
+        degrees, kinds = self.terms.degrees, np.array(list(map(_kind, self.terms.factors)))
+        is_bare = np.array(list(map(len, self.terms.factors))) == 1
+        sets = [(degrees > 0) & (degrees <= degree) for degree in range(1, _LOW_DEGREE + 1)]
+        for shape in is_bare, True:
+            sets += [sets[1] | (degrees == 0) & (kinds == kind) & shape for kind in np.unique(kinds)]
+            sets.append(sets[1] | (degrees == 0) & shape)
+        return map(np.flatnonzero, {each.tobytes(): each for each in (*sets, degrees >= 0)}.values())
 
-        # Functions of one state mimic each other, so each family is first tried without the others.
-        def each_family(allowed: np.ndarray) -> list[np.ndarray]:
-            return [allowed & np.isin(terms.families, ["", name]) for name in np.unique(terms.families)]
-
-        small = up_to(1), up_to(2), up_to(3), *each_family(up_to(2, 0)), up_to(2, 0), up_to(4)
-        large = *each_family(up_to(2, 2)), up_to(3, 1), up_to(2, 2), up_to(4, 0)
-        for allowed in map(np.flatnonzero, (*small, *large, up_to(terms.degree))):
-            if allowed.tobytes() not in seen:
-                seen.add(allowed.tobytes())
-                yield allowed
-
-    def _single_functions(self, best: Quantity) -> Iterator[np.ndarray]:
-        """The quadratic terms with each function of `best` alone, since functions mimic each other."""
-        terms = self.terms
-        quadratic = np.flatnonzero(~terms.has_function & (terms.degrees <= 2))
-        for bare in dict.fromkeys(terms.factors[k][-1:] for k in best.support if terms.has_function[k]):
-            yield np.r_[quadratic, terms.factors.index(bare)] if bare in terms.factors else quadratic
-
-    def _matrices(self, values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _matrices(self, changes: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Matrices R and N for the sum with the coefficients c.
 
-        |R c|^2 is the weighted sum of its squared changes. Noise adds |N c|^2 to that through the new part of
-        its gradient.
+        |R c|^2 is the sum of its squared `changes`. Noise adds |N c|^2 to that through the new part of its
+        gradient.
         """
-        blocks = self.terms.blocks
-        noise = self._new_gradients * (blocks.errors * weights[:, None])[:, :, None]
-        changes = np.linalg.qr(blocks.centred(values, weights), mode="r")
-        return np.asarray(changes), noise.reshape(-1, noise.shape[2])
+        noise = self._new_gradients * (self.terms.blocks.errors * weights[:, None])[:, :, None]
+        return np.asarray(np.linalg.qr(changes, mode="r")), noise.reshape(-1, noise.shape[2])
 
     def _seeds(
         self, changes: np.ndarray, noise: np.ndarray, weights: np.ndarray, allowed: np.ndarray
@@ -148,7 +127,7 @@ class QuantitySearch:
     def _reselected(self, best: Quantity, without: Sequence[int] = ()) -> Quantity:
         """Select again, with the weights and the gradient of `best`, among all terms but those `without`."""
         every = np.arange(len(self.terms.factors))
-        changes, noise = self._matrices(best.values(every), best.weights)
+        changes, noise = self._matrices(best.changes(best.values(every)), best.weights)
         allowed = np.setdiff1d(every, without)
         field = noise[:, list(best.support)] @ best.coefficients
         start = tuple(np.flatnonzero(np.isin(allowed, best.support)).tolist())
@@ -163,7 +142,7 @@ class QuantitySearch:
     def _pruned(self, quantity: Quantity) -> Quantity:
         """Drop the weak terms, or subtract a known quantity, for as long as that gives a better one."""
         support = quantity.support
-        if quantity.fit.misfit > _HOPELESS:
+        if quantity.fit.misfit > HOPELESS:
             return quantity
         main = int(np.argmax(np.abs(quantity.coefficients) * np.linalg.norm(quantity.design, axis=0)))
         estimate = quantity.estimate(main)
@@ -175,6 +154,11 @@ class QuantitySearch:
             if 0 < len(shorter) < len(support) and _beats(self._fit(shorter), quantity):
                 return self._pruned(self._fit(shorter))
         return quantity
+
+
+def _kind(term: Powers) -> str:
+    """The function of the last factor, with sines as cosines; or nothing for a root or an inverse."""
+    return getattr(term[-1][0], "function", "").replace("sin", "cos")
 
 
 def _beats(first: Quantity, second: Quantity) -> bool:
