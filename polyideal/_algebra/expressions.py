@@ -10,7 +10,6 @@ import math
 import operator
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
-from functools import partial, reduce
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -96,6 +95,11 @@ def sum_of(*terms: Product) -> Sum:
     return Sum(terms)
 
 
+def alone(base: int | Call, exponent: Number = 1) -> Sum:
+    """The expression that is just this power."""
+    return Sum((Product(1, ((base, exponent),)),))
+
+
 def operation(name: str, *parts: Sum) -> Call:
     """One of OPERATORS on these operands."""
     terms = (part.terms[0] if len(part.terms) == 1 else Product(1, ((Call("", part), 1),)) for part in parts)
@@ -112,6 +116,21 @@ def operands(call: Call) -> list[Sum]:
         return Sum((term,))
 
     return list(map(opened, call.argument.terms)) if call.function in OPERATORS else [call.argument]
+
+
+def two_pieces(column: int, place: float, below: Sum, above: Sum) -> Sum:
+    """`below` where the column is less than `place`, and `above` elsewhere."""
+    return alone(operation("<", alone(column), sum_of(Product(place)), below, above))
+
+
+def pieces_of(expression: Sum) -> Any:
+    """The inverse of `two_pieces`, or None for any other expression."""
+    match expression:
+        case Sum((Product(1, ((Call("<") as choice, 1),)),)):
+            match operands(choice):
+                case Sum((Product(1, ((int(column), 1),)),)), Sum((Product(place, ()),)), below, above:
+                    return column, place, below, above
+    return None
 
 
 def reduced(number: Number) -> Number:
@@ -204,16 +223,12 @@ def map_constants(expression: Sum, change: Callable[[float], Any]) -> Sum:
     def number(value: Number) -> Any:
         return change(value) if isinstance(value, float) else value
 
-    def base(value: int | Call) -> int | Call:
-        return (
-            Call(value.function, map_constants(value.argument, change)) if isinstance(value, Call) else value
-        )
+    def power(base: int | Call, exponent: Number) -> Power:
+        inside = Call(base.function, map_constants(base.argument, change)) if isinstance(base, Call) else base
+        return inside, number(exponent)
 
     return Sum(
-        tuple(
-            Product(number(c), tuple([(base(b), number(e)) for b, e in powers]))
-            for c, powers in expression.terms
-        )
+        tuple([Product(number(c), tuple([power(*each) for each in ps])) for c, ps in expression.terms])
     )
 
 
@@ -242,7 +257,7 @@ def evaluate(expression: Sum, X: np.ndarray) -> np.ndarray:
     array([4.])
     """
     with np.errstate(all="ignore"):
-        return np.zeros(X.shape[:-1]) + _value(expression, X)
+        return np.zeros(X.shape[:-1]) + _with_slopes(expression, np.moveaxis(X, -1, 0), ())[0]
 
 
 def gradient(expression: Sum, X: np.ndarray) -> np.ndarray:
@@ -266,7 +281,7 @@ def constants_as_columns(expression: Sum, first: int) -> Sum:
         base = Call(base.function, node(base.argument)) if isinstance(base, Call) else base
         if not isinstance(exponent, float):
             return base, exponent
-        return operation("pow", *(sum_of(Product(1, ((each, 1),))) for each in (base, next(places)))), 1
+        return operation("pow", alone(base), alone(next(places))), 1
 
     def product(coefficient: Number, powers: Sequence[Power]) -> Product:
         factor = [(next(places), 1)] if isinstance(coefficient, float) else []
@@ -285,81 +300,56 @@ def differentiate(expression: Sum, columns: Sequence[Any], wanted: range) -> tup
     the limit for a power of a column that is 0, and it ignores the branch of a choice that is not taken.
     """
     shape = np.broadcast_shapes(*map(np.shape, columns))
-    slopes = np.zeros((len(wanted), *shape))
-
-    def collect(column: int, slope: Any) -> None:
-        undefined = np.isnan(slope)
-        slopes[column - wanted.start] += np.where(undefined, 0, slope) if undefined.any() else slope
-
     with np.errstate(all="ignore"):
-        value, backward = _traced(expression, columns, wanted, collect)
-        if backward:
-            backward(1.0)
-        value = np.zeros(shape) + value
+        value, found = _with_slopes(expression, columns, wanted)
+        value, slopes = np.zeros(shape) + value, np.zeros((len(wanted), *shape))
+    for column, slope in found.items():
+        slopes[column - wanted.start] = _defined(slope)
     if (undefined := np.isnan(value)).any():
         slopes[:, undefined] = np.nan
     return value, np.moveaxis(slopes, 0, -1)
 
 
-def _as_float(number: Any) -> Any:
-    return float(number) if isinstance(number, int | Fraction) else number
-
-
-def _base_value(base: int | Call, X: np.ndarray) -> Any:
-    if not isinstance(base, Call):
-        return X[..., base]
-    if base.function in OPERATORS:
-        return OPERATORS[base.function].value(*(_value(part, X) for part in operands(base)))
-    return FUNCTIONS[base.function].value(_value(base.argument, X))
-
-
-def _value(expression: Sum, X: np.ndarray) -> Any:
-    total = np.float64(0)
+def _with_slopes(expression: Sum, columns: Any, wanted: Container[int]) -> tuple[Any, dict[int, Any]]:
+    """Forward-mode differentiation: the value, and its slope in each wanted column that it holds."""
+    total, terms = np.float64(0), []
     for coefficient, powers in expression.terms:
-        product = _as_float(coefficient)
+        value, own = float(coefficient) if isinstance(coefficient, Fraction) else coefficient, {}
         for base, exponent in powers:
-            value = _base_value(base, X)
-            product = product * (value if exponent == 1 else value ** float(exponent))
-        total = total + product
+            factor, inner = _of_base(base, columns, wanted)
+            if exponent != 1:
+                power = float(exponent)
+                factor, inner = factor**power, inner and _chained([(power * factor ** (power - 1), inner)])
+            value, own = value * factor, (own or inner) and _chained([(factor, own), (value, inner)])
+        total = total + value
+        terms.append((1, own))
+    return total, _chained(terms)
+
+
+def _of_base(base: int | Call, columns: Any, wanted: Container[int]) -> tuple[Any, dict[int, Any]]:
+    if not isinstance(base, Call):
+        return columns[base], {base: 1.0} if base in wanted else {}
+    inside, inner = zip(*(_with_slopes(part, columns, wanted) for part in operands(base)), strict=True)
+    function: Any = OPERATORS.get(base.function) or FUNCTIONS[base.function]
+    value = function.value(*inside)
+    if not any(inner):
+        return value, {}
+    slopes = function.slopes(value, *inside) if len(inside) > 1 else [function.slope(*inside, value)]
+    return value, _chained(zip(slopes, inner, strict=True))
+
+
+def _chained(parts: Iterable[tuple[Any, dict[int, Any]]]) -> dict[int, Any]:
+    """The chain rule: the sum of each outer slope times its inner ones."""
+    total: dict[int, Any] = {}
+    for outer, inner in parts:
+        for column, slope in inner.items():
+            path = slope if type(outer) is int and outer == 1 else outer * slope
+            total[column] = _defined(total[column]) + _defined(path) if column in total else path
     return total
 
 
-def _traced(
-    expression: Sum, columns: Sequence[Any], wanted: Container[int], collect: Callable[[int, Any], None]
-) -> tuple[Any, Callable[[Any], None] | None]:
-    """Reverse-mode differentiation: the value, and a function that hands a derivative in that value down
-    to the wanted columns, or None if the expression has none of them."""
-
-    def node(parts: Sequence[tuple[Any, Any]], value: Any, slopes: Callable[[], Sequence[Any]]) -> Any:
-        def backward(outer: Any) -> None:
-            for (_, inner), slope in zip(parts, slopes(), strict=True):
-                if inner:
-                    inner(outer * slope)
-
-        return value, backward if any(inner for _, inner in parts) else None
-
-    def base(of: int | Call) -> Any:
-        if not isinstance(of, Call):
-            return columns[of], partial(collect, of) if of in wanted else None
-        parts = [_traced(part, columns, wanted, collect) for part in operands(of)]
-        inside = [value for value, _ in parts]
-        if of.function in OPERATORS:
-            value = OPERATORS[of.function].value(*inside)
-            return node(parts, value, lambda: OPERATORS[of.function].slopes(value, *inside))
-        value = FUNCTIONS[of.function].value(*inside)
-        return node(parts, value, lambda: [FUNCTIONS[of.function].slope(inside[0], value)])
-
-    def power(part: Any, n: float) -> Any:
-        return part if n == 1 else node([part], part[0] ** n, lambda: [n * part[0] ** (n - 1)])
-
-    def times(a: Any, b: Any) -> Any:
-        return node([a, b], a[0] * b[0], lambda: [b[0], a[0]])
-
-    terms = [
-        reduce(times, (power(base(b), float(e)) for b, e in powers), (np.float64(c), None))
-        for c, powers in expression.terms
-    ]
-    return node(terms, sum((value for value, _ in terms), np.float64(0)), lambda: [1.0] * len(terms))
+def _defined(slope: Any) -> Any:
+    return np.where(undefined, 0, slope) if (undefined := np.isnan(slope)).any() else slope
 
 
 def to_sympy(expression: Sum, names: Sequence[str]) -> sympy.Expr:

@@ -14,6 +14,7 @@ from polyideal._algebra.expressions import (
     Power,
     Product,
     Sum,
+    alone,
     operation,
     reduced,
     sum_of,
@@ -99,7 +100,7 @@ def _power(factor: Any, names: Sequence[str]) -> Power:
     name = "" if isinstance(factor, sympy.core.function.AppliedUndef) else type(factor).__name__.lower()
     if name in ("pow", "max", "min"):
         parts = [to_tree(part, names) for part in factor.args]
-        return reduce(lambda a, b: _alone(operation(name, a, b)), parts).terms[0].powers[0]
+        return reduce(lambda a, b: alone(operation(name, a, b)), parts).terms[0].powers[0]
     if name and name in FUNCTIONS:
         return Call(name, to_tree(factor.args[0], names)), 1
     if factor.is_number and factor.is_real:
@@ -128,7 +129,7 @@ def _pieces(pieces: Sequence[Any], names: Sequence[str]) -> Sum:
         first, second = (min(variables(side), default=len(names)) for side in sides)
         if second < first:  # SymPy turns x < c into c > x
             condition, sides = condition.reversed, sides[::-1]
-        return _alone(operation(condition.rel_op, *sides, then, otherwise))
+        return alone(operation(condition.rel_op, *sides, then, otherwise))
 
     if not pieces:
         raise ValueError(
@@ -138,10 +139,6 @@ def _pieces(pieces: Sequence[Any], names: Sequence[str]) -> Sum:
     if condition is sympy.true:
         return to_tree(value, names)
     return choose(condition, to_tree(value, names), _pieces(pieces[1:], names))
-
-
-def _alone(call: Call) -> Sum:
-    return sum_of(Product(1, ((call, 1),)))
 
 
 def _number(number: Any) -> Number:

@@ -53,6 +53,9 @@ CLOSE_SAVING = 4.6
 CLOSE_SHARE = 0.8
 # A curve that was bent to follow a random walk seems to save up to this on each row over the previous row.
 DRIFT_MARGIN = 0.5
+# A few steps of a walk can pass for a noisy curve. So on few rows, a wide curve must beat the walk by this
+# share of what the walk itself saves over a constant, up to the least saving.
+WALK_SHARE = 1 / 3
 # If the columns predict this share of the residuals, those are no errors, and there is no law.
 MAX_PATTERN = 0.55
 # A column is idle in a law if its slope cancels by this factor, and it moves the law by fewer deviations.

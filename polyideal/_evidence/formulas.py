@@ -7,16 +7,28 @@ from functools import cached_property
 
 import numpy as np
 
-from polyideal._algebra.expressions import Call, Product, Sum, all_powers, evaluate, sum_of, variables
+from polyideal._algebra.expressions import (
+    Call,
+    Product,
+    Sum,
+    all_powers,
+    constants,
+    evaluate,
+    pieces_of,
+    sum_of,
+    variables,
+)
 from polyideal._evidence import conventions as limits
 from polyideal._evidence.doubts import Doubt, doubt
+from polyideal._evidence.flexibility import is_flexible
 from polyideal._evidence.judge import Judgement
 from polyideal._evidence.likelihood import ErrorFit, fit_errors
-from polyideal._evidence.patterns import Pattern, unit_ranks
+from polyideal._evidence.patterns import Pattern, serial_correlation, unit_ranks
 from polyideal._evidence.residuals import Residuals
 from polyideal._evidence.usual_forms import usual_form
 from polyideal._fitting.estimate import Estimate
 
+_FADING = 0.5 ** np.arange(1, 12)  # the weights of the earlier rows in a running mean
 _BOX_POINTS = 1024  # on which a divisor is searched for a change of sign
 
 NOT_CHOSEN = doubt("alternative")
@@ -78,31 +90,47 @@ class FormulaJudgement(Judgement):
 
     @cached_property
     def score_under_drift(self) -> float:
-        """The score if errors that drift are predicted from the previous row, which takes one more number."""
+        """The score if errors that drift are predicted from the rows before, which takes one more number.
+
+        A fitted share of the last error remains; or all of it and a fitted step, as in a random walk; or the
+        running mean of the errors, as in a walk that is measured with noise.
+        """
         correlation, order = self.drift
         if not correlation:
             return self.score
-        scores = self.errors.scores[order][self.errors.holds[order]]
-        kept = np.sum((scores[1:] - correlation * scores[:-1]) ** 2) / (scores[1:] @ scores[1:] + 1e-300)
-        return self.score + min(float(len(scores) * np.log(kept + 1e-300) + np.log(len(scores))) / 2, 0.0)
+        rows, residuals = order[self.errors.holds[order]], self.errors.residuals
+        scores, later, earlier = (
+            self.errors.scores[rows],
+            residuals.on_rows(rows[1:]),
+            residuals.values[rows[:-1]],
+        )
+        memory = scores[1:] @ scores[:-1] / (scores[:-1] @ scores[:-1] + 1e-300)
+        running = earlier[0] + np.convolve(earlier - earlier[0], _FADING)[: len(earlier)]
+        predictions = memory * earlier, earlier + np.median(later.values - earlier), running
+        lengths = [fit_errors(replace(later, values=later.values - each)).length for each in predictions]
+        return self.score - max(float(fit_errors(later).length - min(lengths) - np.log(len(rows)) / 2), 0.0)
 
     def is_supported(self, constant: "FormulaJudgement") -> bool:
-        """Whether it holds on most rows, and beats a constant.
+        """Whether it holds on most rows, and beats a constant, whose errors may drift as a random walk does.
 
-        If it drifts in time and is not thin, the constant may drift too. Rows that were sorted by a column of
-        uneven steps, if only roughly, are not in the order of time.
+        Every smooth curve is close to a walk. So one with independent errors stands unless the walk clearly
+        wins, if it is thin or the rows were sorted by a column. One whose errors drift must clearly win,
+        unless the target is no walk: its steps are smooth, or they alternate as noise does and it is thin.
         """
-        if self.errors.holds.mean() < limits.MIN_SHARE:
+        if self.errors.holds.mean() < limits.MIN_SHARE or self.score > constant.score - limits.RIVAL_MARGIN:
             return False
-        correlation, order = self.drift
-        X = (self.context.predictors or self.errors.residuals).X[order]
-        steps, places = np.diff(X, axis=0), unit_ranks(np.arange(len(X))) - 1 / 2
-        is_sorted = np.abs(places @ unit_ranks(X)) > limits.SORTED * (places @ places)
-        is_sorted |= steps.min(axis=0) * steps.max(axis=0) >= 0
-        is_sorted &= steps.std(axis=0) > abs(steps.mean(axis=0)) / 2
-        if correlation and not is_sorted.any() and not self.is_thin:
-            return self.score_under_drift < constant.score_under_drift - limits.RIVAL_MARGIN
-        return self.score < constant.score - limits.RIVAL_MARGIN
+        (correlation, order), places = constant.drift, self.context.predictors
+        if not (correlation and self.errors.model.is_noisy and places):
+            return True
+        saving, is_sorted = constant.score_under_drift - self.score_under_drift, _is_sorted(places.X[order])
+        is_clear = self.score - self.score_under_drift > limits.MIN_SAVING
+        if is_clear or not is_sorted and (self.drift[0] or self.has_pattern):
+            steps = np.diff(constant.errors.residuals.values[order])
+            alternating = (steps - np.median(steps)) * (-1) ** np.arange(len(steps))
+            is_no_walk = serial_correlation(steps) or serial_correlation(alternating) and self.is_thin
+            return bool(saving > limits.MIN_SAVING or is_no_walk)
+        needed = min(limits.WALK_SHARE * (constant.score - constant.score_under_drift), limits.MIN_SAVING)
+        return saving > (-limits.MIN_SAVING if self.is_thin or is_sorted else needed)
 
     def doubts_of_formula(self, estimate: Estimate, rivals: Sequence[str]) -> Iterator[Doubt]:
         """`rivals` are the different formulas that lag behind it by less than the margin."""
@@ -114,6 +142,8 @@ class FormulaJudgement(Judgement):
         residuals = self.errors.residuals.on_rows(self.errors.holds)
         if self.errors.model.is_noisy and residuals.values.std() > limits.MAX_UNEXPLAINED * residuals.X.std():
             yield doubt("weak")
+        if self.errors.model.is_noisy and self.expression and _is_patched(self.expression):
+            yield doubt("flexible")
         yield from self.doubts_of_columns()
 
     def doubts_of_columns(self) -> Iterator[Doubt]:
@@ -133,7 +163,8 @@ def standings(judgements: Sequence[FormulaJudgement]) -> tuple[int, np.ndarray]:
 
     It is the best, or a shorter usual form that the data hardly tell from that. If even the best leaves a
     pattern, more rows would only buy more terms, so few of them count. A lag is the smaller of those with
-    and without the correction for few rows, so that the correction removes no doubt.
+    and without the correction for few rows, so that the correction removes no doubt. The prior is
+    only rough, so none lags that has at most one more constant and clearly wins by Akaike's criterion.
     """
     prices = np.array([each.price for each in judgements])
     lengths = np.array([each.score_under_drift for each in judgements])
@@ -145,7 +176,36 @@ def standings(judgements: Sequence[FormulaJudgement]) -> tuple[int, np.ndarray]:
     close = lengths <= lengths.min() + limits.RIVAL_MARGIN * is_usual
     chosen = int(np.lexsort((lengths, prices, ~close))[0])
     uncorrected = lengths - [each.correction for each in judgements]
-    return chosen, np.minimum(lengths - lengths[chosen], uncorrected - uncorrected[chosen])
+    lags = np.minimum(lengths - lengths[chosen], uncorrected - uncorrected[chosen])
+    counts = np.array([each.errors.residuals.constants for each in judgements])
+    akaike = lengths - prices + counts
+    is_favoured = (counts <= counts[chosen] + 1) & (akaike < akaike[chosen] - limits.RIVAL_MARGIN)
+    return chosen, np.where(is_favoured, np.minimum(lags, 0), lags)
+
+
+def _is_sorted(X: np.ndarray) -> bool:
+    """Whether the rows were sorted, if only roughly, by a column whose steps are too uneven for a clock."""
+    steps, places = np.diff(X, axis=0), unit_ranks(np.arange(len(X))) - 1 / 2
+    is_sorted = np.abs(places @ unit_ranks(X)) > limits.SORTED * (places @ places)
+    is_sorted |= steps.min(axis=0) * steps.max(axis=0) >= 0
+    return bool(np.any(is_sorted & (steps.std(axis=0) > abs(steps.mean(axis=0)) / 2)))
+
+
+def _is_patched(expression: Sum) -> bool:
+    """Whether it is flexible once each further place of a column counts as a free number.
+
+    A search that lacks the true function of a column mends its stand-in by another, and that by a third.
+    """
+    bases = [base for base, _ in all_powers(expression)]
+    places = max(Counter(base for base in bases if isinstance(base, int)).values())
+    has_function = any(isinstance(base, Call) for base in bases)
+    is_new = (
+        has_function
+        and not usual_form(expression)
+        and not pieces_of(expression)
+        and not is_flexible(expression)
+    )
+    return is_new and len(constants(expression)) + places - 1 > limits.MAX_FREE_NUMBERS
 
 
 def poles(expression: Sum, X: np.ndarray, text: Callable[[Sum], str]) -> Iterator[Doubt]:

@@ -9,9 +9,9 @@ from polyideal._fitting.multistart import Optima, descend_all, ties
 from polyideal._fitting.nonlinear import Problem
 from polyideal._terms.parametric import ParametricForm
 
-_MAX_ROUNDS = 8
+STEPS = 20  # of a descent from a point near an optimum, and the most rounds of any repetition
 _SAME = 1e-3  # values that differ by a smaller share belong to one optimum
-_NEAR = 4.0  # an optimum whose loss is larger by this factor is not worth refining
+NEAR = 4.0  # an optimum whose loss is larger by this factor is not worth refining
 
 
 def arrange(
@@ -19,11 +19,11 @@ def arrange(
 ) -> Optima:
     """Add the images of each group's best optimum, and put the plainest of the equally good ones first."""
     optima = _plainest_first(form, known, problem, optima)
-    for _ in range(_MAX_ROUNDS):
+    for _ in range(STEPS):
         best = optima.values[:, :1]
         images = np.hstack([best[..., order] * signs for order, signs in _symmetries(form, free)] or [best])
         # The parameters that were changed stay, and the others make up for them if they can.
-        found = descend_all(problem, images, 20, free & (images == best) & ~_frequencies(form))
+        found = descend_all(problem, images, STEPS, free & (images == best) & ~_frequencies(form))
         found = found._replace(
             losses=np.where(ties(problem, found.losses, optima.losses[:, :1]), found.losses, np.inf)
         )
@@ -48,7 +48,7 @@ def distinct_tables(form: ParametricForm, problem: Problem, optima: Optima, coun
     """
     groups, tables = np.arange(len(optima.losses)), list[np.ndarray]()
     equal = ties(problem, optima.losses, optima.losses[:, :1])
-    left = equal | ((len(groups) == 1) & (optima.losses < _NEAR * optima.losses[:, :1]))
+    left = equal | ((len(groups) == 1) & (optima.losses < NEAR * optima.losses[:, :1]))
     left &= np.isfinite(optima.losses)
     while left.any() and len(tables) < count:
         places = left.argmax(axis=1)
@@ -61,7 +61,7 @@ def distinct_tables(form: ParametricForm, problem: Problem, optima: Optima, coun
 
 
 def with_least_phases(
-    form: ParametricForm, problem: Problem, values: np.ndarray, row: np.ndarray
+    form: ParametricForm, problem: Problem, row: np.ndarray, values: np.ndarray
 ) -> np.ndarray:
     """Move each phase by whole turns toward 0, where the bounds allow it and the loss stays the same."""
     for wave in form.waves:
@@ -109,8 +109,8 @@ def _plainest_first(form: ParametricForm, known: np.ndarray, problem: Problem, o
     slowest = np.where(ties(problem, optima.losses, least), speeds, np.inf).min(axis=1, keepdims=True)
     keys = [
         np.where(ties(problem, optima.losses, least), least, optima.losses),
-        np.nansum(np.abs(values - known) / (np.abs(values) + np.abs(known) + 1e-300), axis=2).round(2),
-        speeds > 1.001 * slowest,
+        np.nansum(np.abs(values - known) / (np.abs(values) + np.abs(known)), axis=2).round(2),
+        speeds > (1 + _SAME) * slowest,
         np.sum(negative & ~form.linear, axis=2),
         np.sum(negative, axis=2),
         np.broadcast_to(descending, speeds.shape),

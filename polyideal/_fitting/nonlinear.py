@@ -5,22 +5,23 @@ with its residuals as a last column. It has the same sums of squares and product
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import lru_cache
-from typing import NamedTuple, Self
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import least_squares
+
+from polyideal._terms.parametric import ParametricForm
 
 # From (k, parameters) values, and the group for each of them, to the (k, rows) weighted residuals and their
 # (k, rows, parameters) derivatives. The groups of one call have the same number of rows, and may repeat.
 Residuals = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
-_BATCH_ROWS = 2**14
-_MAX_STEPS = 200  # of a group's own parameters
-_MAX_EVALUATIONS = 100  # of the shared ones
-_CLOSE = 0.01  # standard errors; a solver that stops with a shorter way left has converged
+_BATCH_ROWS = 16_384  # whose Jacobian stays in the cache
+_MAX_STEPS = 200
+_DAMPING, _DAMPING_FACTOR = 1e-3, 7  # of the first step; it shrinks so after a gain, and grows after a loss
 _LEAST_RIDGE = 1e-9  # beside a column's length; it keeps a step finite where parameters repeat each other
+_ROUNDING = 1e-14  # of a residual, beside the size of its terms
+_CLOSE = 1e-4  # standard errors, within which a descent may end after a failed step
 _TOLERANCE = 1e-13  # on the share of the loss that a step can still gain
 
 
@@ -34,13 +35,6 @@ class Problem:
     upper: np.ndarray
     linear: np.ndarray  # a mask of parameters in which the residuals are linear, all at once
     rounding: float = 0.0  # the size of a residual that the rounding of floats can cause
-
-    def on_groups(self, chosen: np.ndarray) -> Self:
-        return replace(
-            self,
-            residuals=lambda values, groups: self.residuals(values, chosen[groups]),
-            sizes=self.sizes[chosen],
-        )
 
     def triangles(self, values: np.ndarray, groups: np.ndarray) -> np.ndarray:
         """One for each row of `values`. Its last entry is infinite where the residuals are not finite."""
@@ -58,10 +52,41 @@ class Problem:
         return triangles
 
 
+def rows_of(sizes: np.ndarray, groups: np.ndarray, count: int | None = None) -> np.ndarray | tuple[None, ...]:
+    """An index to the (groups, rows) of groups of one size, or to `count` rows spread through each.
+
+    The rows are sorted by their group, and `sizes` counts those of all groups.
+    """
+    if len(sizes) == 1 and count is None:
+        return (None,)  # a view, which broadcasts
+    count = count or sizes[groups[0]]
+    return (sizes.cumsum() - sizes)[groups, None] + np.arange(count) * sizes[groups, None] // count
+
+
+def regression(
+    form: ParametricForm,
+    X: np.ndarray,
+    target: np.ndarray,
+    weights: np.ndarray,
+    sizes: np.ndarray,
+    bounds: np.ndarray,
+) -> Problem:
+    """Least squares of `weights * (target - form)`. `bounds` holds the lower and the upper ones."""
+
+    def residuals(values: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        rows = rows_of(sizes, groups)
+        fitted, slopes = form.in_parameters(X[rows], values[:, None])
+        return (target[rows] - fitted) * weights[rows], slopes * -weights[rows][..., None]
+
+    rounding = _ROUNDING * float(np.sqrt(np.mean((target * weights) ** 2)))
+    return Problem(residuals, sizes, bounds[0], bounds[1], form.linear, rounding)
+
+
 class Solution(NamedTuple):
     values: np.ndarray  # (groups, parameters); a shared parameter is the same in every row
     loss: float  # the sum of the squared residuals
     converged: bool
+    triangles: np.ndarray | None = None  # at these values, if they are known
 
 
 class Descent(NamedTuple):
@@ -85,74 +110,51 @@ def descend(
     """
     free = np.broadcast_to(free, guesses.shape)
     values, triangles = _with_linear_solved(problem, guesses, groups, free)
-    damping, converged = np.full(len(values), 1e-3), np.zeros(len(values), dtype=bool)
-    going = np.flatnonzero(np.isfinite(triangles[:, -1, -1]))
+    damping, converged = np.full(len(values), _DAMPING), np.zeros(len(values), dtype=bool)
+    failed, going = converged.copy(), np.flatnonzero(np.isfinite(triangles[:, -1, -1]))
     for _ in range(steps):
         own, losses = triangles[going], _losses(triangles[going])
         moving = free[going] & ~_is_held(problem, values[going], own)
         step = _step(own, moving, np.where(problem.linear, 0, np.sqrt(damping[going, None])))
         gain = np.sum((own[:, :, :-1] @ step[..., None]) ** 2, axis=(1, 2))
-        converged[going] = gain <= _TOLERANCE * losses + problem.rounding**2
+        # Once a step has failed, the residuals' own inaccuracy may be what is left.
+        tolerance = np.where(failed[going], _CLOSE**2 / problem.sizes[groups[going]], _TOLERANCE)
+        converged[going] = gain <= np.maximum(tolerance, _TOLERANCE) * losses + problem.rounding**2
         going, step, losses = (each[~converged[going]] for each in (going, step, losses))
         if not len(going):
             break
         trials, new = _with_linear_solved(problem, values[going] + step, groups[going], free[going])
         better = _losses(new) < losses
+        failed[going] = ~better
         values[going[better]], triangles[going[better]] = trials[better], new[better]
-        damping[going] *= np.where(better, 1 / 8, 6)
+        damping[going] *= np.where(better, 1 / _DAMPING_FACTOR, _DAMPING_FACTOR)
     return Descent(values, triangles, converged)
 
 
-@np.errstate(all="ignore")  # the solver shortens a step that leaves the form's domain
 def solve(problem: Problem, start: np.ndarray, shared: np.ndarray) -> Solution:
     """The local minimum from a (groups, parameters) start, where the `shared` parameters have one value.
 
-    SciPy's trust-region method moves the shared parameters. At each of its points, every group's own
-    parameters are fitted anew, so time and memory grow in proportion to the number of groups.
+    Those descend in a problem of their own, at each of whose points every group's own parameters are fitted
+    anew. So time and memory grow in proportion to the number of groups.
     """
-    groups, shared = np.arange(len(start)), shared | (len(start) == 1)
-    best = first = descend(problem, start, groups, _MAX_STEPS, ~shared)
-    if not (shared.any() and np.isfinite(first.losses).all()):
-        return Solution(first.values, float(first.losses.sum()), bool(first.converged.all()))
-    # The solver works in units that each double the loss, so its tolerances need no scale. It starts at 1,
-    # because its first step is as long as its start.
-    size = max(np.sqrt(first.losses.sum()), problem.rounding, np.finfo(float).tiny)
-    lengths = np.linalg.norm(_reduced(first.triangles, ~shared, ~shared)[:, :-1], axis=0)
-    full = np.linalg.norm(first.triangles[:, :, :-1], axis=(0, 1))[shared]
-    units = np.where(lengths > np.sqrt(_LEAST_RIDGE) * full, lengths, full) / size
-    origin, units = (
-        first.values[0, shared],
-        np.where(
-            np.isfinite(1 / units) & (units < np.inf), 1 / units, np.abs(np.spacing(first.values[0, shared]))
-        ),
-    )
-    lower, upper = (1 + (bound[shared] - origin) / units for bound in (problem.lower, problem.upper))
+    groups, own = np.arange(len(start)), ~shared | (len(start) == 1)
+    best = descend(problem, start, groups, _MAX_STEPS, own)
+    if own.all() or not np.isfinite(best.losses).all():
+        return Solution(best.values, float(best.losses.sum()), bool(best.converged.all()), best.triangles)
 
-    @lru_cache(1)
-    def fitted(point: tuple[float, ...]) -> tuple[Descent, np.ndarray]:
+    def residuals(values: np.ndarray, _: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         nonlocal best
-        values = best.values.copy()
-        values[:, shared] = origin + (np.array(point) - 1) * units
-        same = np.array_equal(values, best.values)
-        found = best if same else descend(problem, values, groups, _MAX_STEPS, ~shared)
+        table = best.values.copy()
+        table[:, shared] = values
+        found = descend(problem, table, groups, _MAX_STEPS, own)
         best = min(found, best, key=lambda each: each.losses.sum())
-        moving = ~shared & ~_is_held(problem, found.values, found.triangles)
-        return found, _reduced(found.triangles, ~shared, moving) / size
+        rows = _reduced(found.triangles, own, own & ~_is_held(problem, found.values, found.triangles))
+        return rows[None, :, -1], rows[None, :, :-1]
 
-    outcome = least_squares(
-        lambda point: fitted(tuple(point))[1][:, -1],
-        np.ones(len(origin)),
-        lambda point: fitted(tuple(point))[1][:, :-1] * units,
-        (lower, upper),
-        ftol=_TOLERANCE,
-        xtol=1e-9,
-        gtol=1e-9,
-        max_nfev=_MAX_EVALUATIONS,
-    )
-    way_left = np.linalg.norm(_triangle(np.c_[outcome.jac, outcome.fun])[:-1, -1])
-    is_close = way_left * np.sqrt(problem.sizes.sum()) < _CLOSE * np.linalg.norm(outcome.fun)
-    converged = bool((outcome.success or is_close) and best.converged.all())
-    return Solution(best.values, float(best.losses.sum()), converged)
+    size, bounds = len(start) * (shared.sum() + 1), (problem.lower[shared], problem.upper[shared])
+    outer = Problem(residuals, np.array([size]), *bounds, own[shared], problem.rounding)
+    converged = descend(outer, best.values[:1, shared], groups[:1], _MAX_STEPS).converged.all()
+    return Solution(best.values, float(best.losses.sum()), bool(converged and best.converged.all()))
 
 
 def count_values(values: np.ndarray, shared: np.ndarray) -> int:
@@ -173,12 +175,16 @@ class Spread(NamedTuple):
 
 
 def spread_of(
-    problem: Problem, values: np.ndarray, shared: np.ndarray, ridge: float = _LEAST_RIDGE
+    problem: Problem,
+    values: np.ndarray,
+    shared: np.ndarray,
+    ridge: float = _LEAST_RIDGE,
+    triangles: np.ndarray | None = None,
 ) -> Spread:
     """The linear approximation at a solution. An undetermined parameter gets a huge but finite error, which
     cancels in any combination that the rows do determine. Inexact slopes need a `ridge` above their error."""
-    triangles, count = problem.triangles(values, np.arange(len(values))), int(np.sum(~shared))
-    order = np.argsort(shared, kind="stable")
+    triangles = problem.triangles(values, np.arange(len(values))) if triangles is None else triangles
+    order, count = np.argsort(shared, kind="stable"), int(np.sum(~shared))
 
     def factors(ridge: float) -> tuple[np.ndarray, float]:
         """Also the number of directions that only the ridge holds."""

@@ -5,24 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from polyideal._algebra.expressions import Sum, renumbered
+from polyideal._algebra.expressions import Sum, pieces_of, renumbered
 from polyideal._checks import check_integer
 from polyideal._evidence.conventions import RIVAL_MARGIN
-from polyideal._formulas.breaks import Jump, with_jump
-from polyideal._formulas.candidates import Candidate, Data
-from polyideal._formulas.choice import Choice, choose, finalists
-from polyideal._formulas.columns import MAX_SEARCHED, choose_columns, missed_columns
+from polyideal._evidence.usual_forms import usual_form
+from polyideal._formulas.breaks import with_jump
+from polyideal._formulas.candidates import Candidate, Data, best_of
+from polyideal._formulas.choice import ALTERNATIVES, FINALISTS, Choice, choose, finalists
+from polyideal._formulas.columns import choose_columns, missed_columns, quantities, unmasked_labels
 from polyideal._formulas.exploration import MAX_STEPS, Exploration
 from polyideal._formulas.groups import grouped_finalists
 from polyideal._formulas.inputs import MIN_ROWS, Inputs, read_inputs, require_rows
-from polyideal._formulas.labels import quantities, unmasked_labels
 from polyideal._formulas.statement import statement
 from polyideal._progress import Progress
 from polyideal._results.formula import Formula
-from polyideal._search.generation import Forms
+from polyideal._search.generation import Forms, Search
+from polyideal._search.generation.best_first import MAX_COLUMNS
 from polyideal._terms.base_columns import read_functions
-
-_SEARCHED_GROUPS = 2  # the largest ones each propose forms
 
 
 def find_formula(
@@ -78,32 +77,31 @@ def _search(inputs: Inputs, forms: Forms, budget: int, bar: Progress) -> tuple[l
     if not spare or choice.best.judgement.is_exact:
         return searched, choice
     missed = [spare[place] for place in missed_columns(choice.best, rows.X[:, spare])]
-    wider = sorted([*searched, *missed][:MAX_SEARCHED])
+    wider, best = sorted([*searched, *missed][:MAX_COLUMNS]), choice.best.expression
     if wider == searched:
         return searched, choice
-    proposals = [
-        each.expression for each in (choice.best, *choice.alternatives) if not isinstance(each, Jump)
-    ]
-    starts = [renumbered(each, [wider.index(column) for column in searched]) for each in proposals[:1]]
+    starts = [] if pieces_of(best) else [renumbered(best, [wider.index(column) for column in searched])]
     return wider, _choice(Data.of(rows, wider), forms, budget // 2, bar, starts)
 
 
 def _choice(data: Data, forms: Forms, budget: int, bar: Progress, starts: Iterable[Sum] = ()) -> Choice:
-    def explored(rows: Data, steps: int) -> tuple[list[Candidate], list[Sum]]:
+    def explored(rows: Data, steps: int) -> tuple[list[Candidate], Search]:
         exploration = Exploration(rows, forms, bar, starts)
         exploration.run(steps)
-        return finalists(exploration.current, forms, exploration.proposals(6)), exploration.usual_proposals()
+        return finalists(exploration.current, forms, exploration.proposals(ALTERNATIVES)), exploration.search
 
-    if data.groups.any():
+    if data.groups.any():  # the pooled rows and the two largest groups each propose forms
         sizes, proposals = np.bincount(data.groups), []
         largest = [group for group in np.argsort(-sizes, kind="stable") if sizes[group] >= MIN_ROWS]
-        sources = [data, *map(data.of_group, largest[:_SEARCHED_GROUPS])]
-        for candidates, usual in (explored(rows, budget // len(sources)) for rows in sources):
-            proposals += [*usual, *(each.expression for each in candidates)]
-        constant = grouped_finalists(data, [data.constant.expression])[0]
-        return choose(grouped_finalists(data, proposals), constant)
+        sources = [data, *map(data.of_group, largest[:2])]
+        for candidates, search in (explored(rows, budget // len(sources)) for rows in sources):
+            usual = [fit.expression for fit in search.ranked() if usual_form(fit.expression)]
+            proposals += [*usual[: 2 * FINALISTS], *(each.expression for each in candidates)]
+        return choose(
+            grouped_finalists(data, proposals), *grouped_finalists(data, [data.constant.expression])
+        )
     candidates = explored(data, budget)[0]
-    best = min(candidates, key=lambda each: each.judgement.score)
+    best = best_of(data.constant, *candidates)
     jump = None if best.judgement.is_exact else with_jump(best, forms)
     # A jump has a bend as a special case, and would be its rival unless it were left out.
     if jump and jump.judgement.score < best.judgement.score - RIVAL_MARGIN:

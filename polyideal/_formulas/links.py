@@ -1,36 +1,42 @@
 """Starts from a transformed target: if g(y) is a short sum, then y is the inverse of g around that sum."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
-from polyideal._algebra.expressions import Call, Number, Product, Sum, sum_of
+from polyideal._algebra.expressions import Call, Product, Sum, alone, differentiate, reduced, sum_of
 from polyideal._search.generation import Forms, Problem, Search
+from polyideal._search.generation.best_first import ROW_COUNTS
+from polyideal._search.generation.problem import PROPOSAL_ROWS
 
 
 class Link(NamedTuple):
-    value: Callable[[np.ndarray], np.ndarray]
-    slope: Callable[[np.ndarray], np.ndarray]
-    inverse: str  # the function that undoes it, and the power of that
-    exponent: Number = 1
-    needs: str = ""
-    bound: float = np.inf  # on the size of the target
+    """g(y) is this power of this function of y."""
+
+    function: str
+    exponent: int
+    inverse: str
+    needs: str  # the function that must be allowed
+    low: float  # the range of the targets that it takes
+    high: float
 
 
-_POWER_LINKS = (
-    Link(np.reciprocal, lambda y: -(y**-2), "", -1),
-    Link(np.square, lambda y: 2 * y, "", Fraction(1, 2), "sqrt"),
-    Link(np.log, np.reciprocal, "exp", 1, "exp"),
-    Link(lambda y: y**-2, lambda y: -2 * y**-3, "", Fraction(-1, 2), "sqrt"),
+_LINKS = (
+    Link("", -1, "", "", -np.inf, np.inf),
+    Link("", 2, "", "sqrt", 0, np.inf),
+    Link("log", 1, "exp", "exp", 0, np.inf),
+    Link("", -2, "", "sqrt", 0, np.inf),
+    Link("sin", 1, "asin", "sin", -np.pi / 2, np.pi / 2),
+    Link("tanh", 1, "atanh", "tanh", -np.pi, np.pi),
+    Link("cos", 1, "acos", "cos", 0, np.pi),
+    Link("exp", 1, "log", "log", -200.0, 200.0),
 )
-_SINE = Link(np.sin, np.cos, "asin", 1, "sin", np.pi / 2)
-_COSINE = Link(np.cos, lambda y: -np.sin(y), "acos", 1, "cos", np.pi)
-_TANH = Link(np.tanh, lambda y: np.cosh(y) ** -2, "atanh", 1, "tanh", np.pi)
-_EXPONENTIAL = Link(np.exp, np.exp, "log", 1, "log", 200.0)
-_ONE_SIGN = 0.9  # the share of the rows that must have the same sign for a power or a logarithm of the target
-_COMPARED_ROWS = 30  # links are ranked as if on so few rows, which favours the one with a short sum
+# The share of the rows that may lie outside a link's range, or where it is flattest. And a function is nearly
+# linear, and so no link, if the targets fill a smaller share of its range.
+_TAIL = 0.1
+_CONTINUED = 4  # links
 
 
 def linked_starts(problem: Problem, forms: Forms, smoothed: np.ndarray, steps: int) -> tuple[list[Sum], int]:
@@ -38,49 +44,47 @@ def linked_starts(problem: Problem, forms: Forms, smoothed: np.ndarray, steps: i
 
     The weighted residual of a link is that of the target itself to first order, so links can be compared.
     """
-    searches = [
-        (link, sign, Search(own, forms)) for link, sign, own in _linked_problems(problem, forms, smoothed)
-    ]
 
-    def rank(entry: tuple[Link, float, Search]) -> float:
-        fit, own = entry[2].ranked(_COMPARED_ROWS)[0], entry[2].problem
-        return float(own.score(fit.squares * problem.count / own.count, fit.cost, _COMPARED_ROWS))
+    def rank(search: Search) -> float:
+        own = search.problem
+        fit = search.ranked(PROPOSAL_ROWS)[0]
+        return float(own.score(fit.squares * problem.count / own.count, fit.cost, PROPOSAL_ROWS))
 
-    searches = sorted((entry for entry in searches if entry[2].fits), key=rank)
-    for _, _, search in searches[:4]:
-        search.run(steps // 6)
-    searches.sort(key=rank)
-    for _, _, search in searches[:1]:
-        search.run(steps // 3)
+    links = {
+        Search(own, forms): (link, sign) for own, link, sign in _linked_problems(problem, forms, smoothed)
+    }
+    searches = sorted((search for search in links if search.fits), key=rank)
+    for count in _CONTINUED, 1:
+        for search in searches[:count]:
+            search.run(steps // 2 // count)
+        searches.sort(key=rank)
     starts = [
-        sum_of(Product(sign, ((Call(link.inverse, fit.expression), link.exponent),)))
-        for link, sign, search in searches[:3]
-        for fit in dict.fromkeys([search.ranked(12)[0], search.ranked(60)[0]])
+        sum_of(Product(sign, ((Call(link.inverse, fit.expression), reduced(Fraction(1, link.exponent))),)))
+        for search in searches[:_CONTINUED]
+        for link, sign in [links[search]]
+        for fit in dict.fromkeys(search.ranked(count)[0] for count in (ROW_COUNTS[0], ROW_COUNTS[-2]))
     ]
-    return starts, sum(search.steps for _, _, search in searches)
+    return starts, sum(search.steps for search in searches)
 
 
 def _linked_problems(
     problem: Problem, forms: Forms, smoothed: np.ndarray
-) -> Iterator[tuple[Link, float, Problem]]:
+) -> Iterator[tuple[Problem, Link, float]]:
     """Noise biases g(y), so g is linearized about the `smoothed` target, and its slope weights the rows."""
-    sign = 1.0 if np.median(smoothed) >= 0 else -1.0
-    links = [(link, sign) for link in _POWER_LINKS if np.mean(sign * smoothed > 0) > _ONE_SIGN]
-    links = links or [(_POWER_LINKS[0], 1.0)]  # a reciprocal may change its sign, at a pole
-    size = np.quantile(np.abs(smoothed), 0.98)
-    bounded = [_SINE, _TANH] + [_COSINE] * bool(smoothed.min() >= 0)
-    links += [(link, 1.0) for link in bounded if link.bound / 10 < size < link.bound]
-    links += [(_EXPONENTIAL, sign) for sign in (1.0, -1.0) if size > 1 and forms.families]
-    for link, sign in links:
-        if link.needs and link.needs not in forms.functions:
+    usual_sign, size = 1.0 if np.median(smoothed) >= 0 else -1.0, np.abs(smoothed).max()
+    for link in (link for link in _LINKS if link.needs in ("", *forms.functions)):
+        is_exponential = link.function == "exp"
+        if size < (1 if is_exponential else _TAIL * link.high if link.high < np.inf else 0):
             continue
-        with np.errstate(all="ignore"):
+        for sign in (1.0, -1.0) * forms.families if is_exponential else (usual_sign,):
             centre = sign * smoothed
-            slope = link.slope(centre)
-            target = link.value(centre) + slope * (sign * problem.target - centre)
+            value, slopes = differentiate(
+                alone(Call(link.function, alone(0)), link.exponent), [centre], range(1)
+            )
+            target, slopes = value + slopes[:, 0] * (sign * problem.target - centre), np.abs(slopes[:, 0])
             # Where g is flat, the first order overstates how much a misfit in g(y) matters for y.
-            weights = problem.weights / np.maximum(np.abs(slope), np.nanquantile(np.abs(slope), 0.15))
-        usable = np.isfinite(target) & np.isfinite(weights) & (weights > 0)
-        usable &= (np.abs(centre) < 0.97 * link.bound) & ((centre > 0) | (link not in _POWER_LINKS[1:]))
-        if usable.sum() > len(usable) / 2:
-            yield link, sign, Problem(problem.X[usable], target[usable], weights[usable])
+            weights = problem.weights / np.maximum(slopes, np.nanquantile(slopes, _TAIL))
+            inside = (link.low < centre) & (centre < link.high)
+            usable = inside & np.isfinite(target * weights) & (weights > 0)
+            if inside.mean() > 1 - _TAIL and usable.mean() > 1 / 2:
+                yield Problem(problem.X[usable], target[usable], weights[usable]), link, sign

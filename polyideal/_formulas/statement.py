@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from polyideal._algebra.expression_printing import format_expression
-from polyideal._algebra.expressions import Sum, renumbered
+from polyideal._algebra.expressions import Sum, constants, renumbered
 from polyideal._algebra.printing import count_of, format_number
 from polyideal._evidence.constants import error_level
 from polyideal._evidence.formulas import NOT_CHOSEN, poles
@@ -33,11 +33,11 @@ def statement(inputs: Inputs, searched: list[int], choice: Choice) -> Formula:
     def text(tree: Sum) -> str:
         return format_expression(tree, [inputs.columns.names[column] for column in searched])
 
-    rivals, (tree, _, _) = [text(each.written[0]) for each in choice.rivals], best.written
+    rivals = [text(each.written) for each in choice.rivals]
     doubts = list(best.judgement.doubts_of_formula(_typical(formula._constants), rivals))
     notes: list[str] = []
     # An exact formula is right in spite of a pole.
-    (notes if best.judgement.is_exact else doubts).extend(poles(tree, rows.X[:, searched], text))
+    (notes if best.judgement.is_exact else doubts).extend(poles(best.written, rows.X[:, searched], text))
     if formula.chi_square is not None:
         freedom = len(rows.y) - best.errors.residuals.constants
         notes.append(f"Chi-square: {format_number(formula.chi_square, 3)} on {freedom:,} degrees of freedom.")
@@ -56,14 +56,14 @@ def statement(inputs: Inputs, searched: list[int], choice: Choice) -> Formula:
 def _formula(rows: Inputs, searched: list[int], found: Candidate, best: Candidate) -> Formula | None:
     """As an alternative to `best`, on whose rows its rmse is taken. None if its constants overflow."""
     errors, unit = found.errors, found.data.units[-1]
-    tree, constants = _with_errors(found, rows, searched)
+    tree, fitted = _with_errors(found, rows, searched)
     misses = errors.residuals.values[~best.errors.strays]
     rmse = float(np.hypot.reduce(misses) / np.sqrt(len(misses)) * unit)
-    if not np.isfinite([rmse, *constants.values.ravel(), *constants.factors.ravel()]).all():
+    if not np.isfinite([rmse, *fitted.values.ravel(), *fitted.factors.ravel()]).all():
         return None
     noise = float(errors.model.additive[0] * unit), float(errors.model.relative[0])
     shares = (rows.given[:, -1] / np.abs(rows.y))[rows.y != 0]
-    if len(shares) and np.allclose(shares, shares[0], rtol=1e-9, atol=0):
+    if len(shares) and np.allclose(shares, shares[0], atol=0):
         noise = 0.0, float(shares[0] * errors.excess)
     named, count = usual_form(found.expression), errors.residuals.constants
     return Formula(
@@ -75,7 +75,7 @@ def _formula(rows: Inputs, searched: list[int], found: Candidate, best: Candidat
         _target=rows.target,
         _target_place=rows.target_place,
         _tree=renumbered(tree, searched),
-        _constants=constants,
+        _constants=fitted,
         _by=rows.groups.column,
         _error_column=rows.error_column,
         _ranges=np.nan_to_num([np.fmin.reduce(rows.X), np.fmax.reduce(rows.X)]),
@@ -87,14 +87,15 @@ def _formula(rows: Inputs, searched: list[int], found: Candidate, best: Candidat
 
 
 def _with_errors(found: Candidate, rows: Inputs, searched: list[int]) -> tuple[Sum, GroupConstants]:
-    (tree, values, shared), errors = found.written, found.errors
+    tree, errors = found.written, found.errors
+    values = np.array([constants(tree)]) if found.values is None else found.values
+    shared = np.ones(values.shape[1], dtype=bool) if found.values is None else found.shared
     freedom = int(np.sum(~errors.strays)) - errors.residuals.constants
     loss = max(np.sum((errors.residuals.values * errors.weights) ** 2), found.problem(errors.weights).floor)
     level, degrees = error_level(loss, freedom, errors.residuals.is_noise_given)
     if not values.size:
         return tree, constants_of(tree, np.empty((0, 0)), rows.columns, degrees)
-    every = np.broadcast_to(values, (found.data.groups.max() + 1, len(shared)))
-    spread = spread_of(found.data.regression(tree, errors.weights), every, shared)
+    spread = spread_of(found.data.regression(tree, errors.weights), values, shared)
     factors = spread.factors * level * found.judgement.inflation
     if shared.all():
         tree, factor = in_pieces(tree, factors[0], Problem(rows.X[:, searched], rows.y))

@@ -90,14 +90,10 @@ class WithConstants(Judged):
             measured = format_measured(constants.values[group, place], errors[group, place], notation)
             return f"{notation.name(constants.names[place])} = {measured}"
 
-        lines, own = (
-            [entry(0, place) for place in np.flatnonzero(constants.shared)],
-            np.flatnonzero(~constants.shared),
-        )
-        for group, label in enumerate(constants.labels if len(own) else ()):
-            lines.append(
-                notation.words(f"{label}: ") + notation.words(", ").join(entry(group, place) for place in own)
-            )
+        lines = [entry(0, place) for place in np.flatnonzero(constants.shared)]
+        for group, label in enumerate(() if constants.shared.all() else constants.labels):
+            own = (entry(group, place) for place in np.flatnonzero(~constants.shared))
+            lines.append(notation.words(f"{label}: ") + notation.words(", ").join(own))
         return lines
 
 
@@ -216,18 +212,13 @@ class Predicting(Result, WithConstants):
         return table
 
     def _located(self, table: Table, by: Any) -> tuple[np.ndarray, np.ndarray]:
-        """All the points, and the group of each."""
-        points = table.points.take(np.arange(table.points.summary.rows))
-        return points, self._group_codes(table, by)
-
-    def _group_codes(self, table: Table, by: Any) -> np.ndarray:
-        """The fitted group of each row, from `by` or else from the column that held the labels."""
-        labels = self._constants.labels
+        """All the points, and the fitted group of each, from `by` or else from the column of the labels."""
+        points, labels = table.points.take(np.arange(table.points.summary.rows)), self._constants.labels
         if labels == (None,):
-            return read_groups(None, table).codes
-        if by is None and self._by is None:
+            return points, read_groups(None, table).codes
+        if (by := self._by if by is None else by) is None:
             raise ValueError("The constants differ between groups, so give each row's label as by=.")
-        return read_groups(self._by if by is None else by, self._whole_table(table.source)).among(labels)
+        return points, read_groups(by, self._whole_table(table.source)).among(labels)
 
     def _given_errors(self, table: Table, values: np.ndarray, noise: Any) -> np.ndarray:
         """From `noise`, or else from the table's column of errors. Without either they are NaN."""
@@ -298,7 +289,7 @@ class Predicting(Result, WithConstants):
         """The fields of this class, for a form in `width` columns."""
         if document["version"] < 3:  # it had no groups, ranges or score
             empty = dict.fromkeys(["by", "error_column", "chi_square", "standing"])
-            document = {**document, **empty, "ranges": np.outer([-1e300, 1e300], np.ones(width))}
+            document = {**document, **empty, "ranges": np.outer([-1, 1], [1e300] * width)}
         return {
             "doubts": read_doubts(document["doubts"]),
             "chi_square": document["chi_square"] and float(files.read_floats(document["chi_square"])),

@@ -30,19 +30,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MAX_DIGITS = 8  # of a printed constant
-# The saved fields that differ between a formula and its alternatives.
-_OWN_FIELDS = [
-    "expression",
-    "usual_form",
-    "constants",
-    "chi_square",
-    "standing",
-    "rmse",
-    "noise",
-    "explains",
-    "doubts",
-    "notes",
-]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -110,11 +97,12 @@ class Formula(Predicting):
         if y is None or isinstance(y, str):
             if self._target_place is None and y is None:
                 raise TypeError("Give the target's values as y, since it was no column of the table.")
-            named = read_table(X, None if hasattr(X, "columns") else self._names_with_target())
+            names = list(self._columns.names)
+            names.insert(self._target_place or 0, self._target)
+            named = read_table(X, None if hasattr(X, "columns") else names)
             if (name := y or self._target) not in named.columns.names:
                 raise ValueError(f"There is no column {name!r}; give the target's values as y.")
             y = named.points.select([named.columns.names.index(name)]).map(np.asarray, 1)
-            X = X if hasattr(X, "columns") else np.delete(X, named.columns.names.index(name), axis=1)
         target = np.asarray(read_table(y).points.map(np.asarray, 1))[:, 0]
         return self._plot(X, target, self._target, by, noise, ax)
 
@@ -137,26 +125,15 @@ class Formula(Predicting):
             X = np.delete(X, self._target_place, axis=1)
         return read_table(X, like=self._columns)
 
-    def _names_with_target(self) -> list[str]:
-        names = list(self._columns.names)
-        names.insert(self._target_place or 0, self._target)
-        return names
-
     def _heading(self) -> str:
-        additive, relative = self._noise
-        parts = [format_number(additive, 2)] * bool(additive) + [
-            f"{format_number(100 * relative, 2)}%"
-        ] * bool(relative)
-        if not parts:
-            quality = "exact to rounding"
-        elif self._explains:
-            quality = f"explains them down to noise of {' and '.join(parts)}"
-        else:
-            quality = f"an approximation, with errors of {' and '.join(parts)}"
+        texts = format_number(self._noise[0], 2), f"{format_number(100 * self._noise[1], 2)}%"
+        noise = " and ".join(text for text, size in zip(texts, self._noise, strict=True) if size)
+        quality = "explains them down to noise" if self._explains else "an approximation, with errors"
+        quality = f"{quality} of {noise}" if noise else "exact to rounding"
         rows = count_of(self._points, "row")
         if self._is_grouped:
             rows += f" in {count_of(len(self._constants.labels), 'group')}"
-        if parts and not expressions.variables(self._tree):
+        if noise and not expressions.variables(self._tree):
             return f"No formula for {printable(self._target)} from {rows}"
         kind = "Doubtful formula" if self.doubtful else "Formula"
         return f"{kind} for {printable(self._target)} from {rows}: {quality}"
@@ -201,7 +178,8 @@ class Formula(Predicting):
             "notes": self._notes,
         }
         others = (other._to_document() for other in self._alternatives)
-        return document | {"alternatives": [{key: other[key] for key in _OWN_FIELDS} for other in others]}
+        own = [{key: other[key] for key in document if other[key] != document[key]} for other in others]
+        return document | {"alternatives": own}
 
     @classmethod
     def _from_document(cls, document: dict[str, Any]) -> Self:

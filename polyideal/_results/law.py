@@ -23,8 +23,7 @@ from polyideal._evidence.conventions import HOLDING_LEVEL
 from polyideal._evidence.doubts import Doubt, dump_doubts, read_doubts
 from polyideal._evidence.errors import ErrorModel
 from polyideal._fitting.estimate import Estimate
-from polyideal._fitting.fractions import simple_fraction
-from polyideal._fitting.round_numbers import round_number
+from polyideal._fitting.fractions import round_number, simple_fraction
 from polyideal._repair.equations import NoisyEquation
 from polyideal._results import files
 from polyideal._results.fitted import FittedPolynomial, as_polynomials

@@ -35,8 +35,9 @@ class Standing(NamedTuple):
 
     @classmethod
     def from_document(cls, fields: list[Any]) -> Self:
-        length, constants, rmse, rows = files.read_floats(fields[:4], 4).tolist()
-        return cls(length, int(constants), rmse, int(rows), str(fields[4]))
+        *numbers, cells = fields
+        length, constants, rmse, rows = files.read_floats(numbers, len(numbers)).tolist()
+        return cls(length, int(constants), rmse, int(rows), str(cells))
 
 
 def compare(results: Iterable[Any] | Mapping[Any, Any]) -> pd.DataFrame:

@@ -67,9 +67,8 @@ class RelationFit(Predicting):
         table, constants = self._complete_table(X), self._constants
         if len(constants.labels) == 1:
             return table.points.map(lambda block: self._distances(block, constants.values)[:, None], 1)[:, 0]
-        groups = self._group_codes(table, by)
-        found = self._distances(table.points.take(np.arange(len(groups))), constants.values[groups])
-        return np.where(groups < 0, np.nan, found)
+        points, groups = self._located(table, by)
+        return np.where(groups < 0, np.nan, self._distances(points, constants.values[groups]))
 
     def plot(self, X: Any, ax: Axes | None = None, *, by: Any = None, noise: Any = None) -> Axes:
         """Draw the fit over the rows.
@@ -111,11 +110,8 @@ class RelationFit(Predicting):
         if not hasattr(X, "columns") and getattr(X, "name", None) not in self._columns.names and np.ndim(X):
             width = 1 if np.ndim(X) == 1 else np.shape(X)[-1]
             if solved and width == count - 1:
-                X, width = (
-                    np.insert(np.asarray(X, dtype=float).reshape(-1, width), solved.target, np.nan, axis=1),
-                    count,
-                )
-            if width == count:
+                X = np.insert(np.asarray(X, dtype=float).reshape(-1, width), solved.target, np.nan, axis=1)
+            if width == count or solved and width == count - 1:
                 return read_table(X, like=self._columns.select(self._used))
         table = read_table(X, like=self._columns)
         return replace(

@@ -206,8 +206,13 @@ def test_a_measured_law_comes_first(data, name, target, pattern):
     assert matches(formula.expression, pattern)
 
 
-def test_an_imitation_of_plancks_law_is_doubted(data):
-    assert find_formula(pd.read_csv(data / "measured/planck.csv"), "log_B", max_steps=400).doubtful
+def test_plancks_law_is_found_in_the_logarithm_of_the_radiance(data):
+    formula = find_formula(pd.read_csv(data / "measured/planck.csv"), "log_B", max_steps=400)
+    law = Case(
+        "Planck", "3*log(nu) - 115.25 - log(exp(4.8e-11*nu/T) - 1)", {"nu": (1e11, 1e14), "T": (300, 5000)}
+    )
+    columns = dict(zip(formula.variables, sympy.symbols("x1 x2"), strict=True))
+    assert any(is_recovered(each.expression.subs(columns), law) for each in (formula, *formula.alternatives))
 
 
 def test_nine_points_of_a_logistic_curve_have_it_as_the_rival(data):
@@ -233,9 +238,24 @@ def test_a_power_with_a_column_as_its_exponent_is_printed_as_one():
     assert "y = (B*C)^A" in formula.to_text()
 
 
-def test_a_random_walk_follows_no_formula_in_time():
-    walk = np.cumsum(np.random.default_rng(0).normal(size=100))
-    assert kinds(find_formula(np.arange(100.0), walk, max_steps=100))[0] == "no formula"
+@pytest.mark.parametrize(("rows", "step", "noise"), [(100, 0, 0), (50, 1, 0), (100, 0, 1)])
+def test_a_random_walk_follows_no_formula_in_time(rows, step, noise):
+    generator = np.random.default_rng(0)
+    walk = np.cumsum(generator.normal(step, 1, rows)) + generator.normal(0, noise, rows)
+    assert (
+        kinds(find_formula(np.arange(rows), walk, max_steps=1 if step or noise else 100))[0] == "no formula"
+    )
+
+
+def test_a_short_noisy_line_in_time_is_no_walk():
+    line = 3 + 2 * np.arange(12) + np.random.default_rng(0).normal(0, 1, 12)
+    assert find_formula(np.arange(12), line, max_steps=1).usual_form == "line"
+
+
+def test_the_start_of_a_series_is_doubted_if_the_rows_favour_the_whole():
+    case = Case("guide", "sqrt(w**2/c**2 - pi**2/d**2)", {"w": (4, 6), "c": (1, 2), "d": (2, 4)})
+    formula = find_formula(*case.sample(10_000, 0.1))
+    assert "rival" in kinds(formula) and is_recovered(formula.alternatives[0].expression, case)
 
 
 def test_a_candidate_that_overflows_is_only_a_bad_candidate():

@@ -9,12 +9,12 @@ import numpy as np
 from polyideal._algebra.expressions import evaluate
 from polyideal._evidence.errors import ErrorModel
 from polyideal._evidence.residuals import Residuals
-from polyideal._fitting.form_search import regression, rows_of
 from polyideal._fitting.jumps import moves_for, with_jump_errors, with_jumps_placed
-from polyideal._fitting.nonlinear import Problem, Solution, Spread, solve, spread_of
+from polyideal._fitting.nonlinear import Problem, Solution, Spread, regression, rows_of, solve, spread_of
 from polyideal._fitting.orthogonal import distances_to, taubin_distances
 from polyideal._terms.parametric import ParametricEquation
 
+_FAR = 1e100  # stands for a residual that is not finite
 _ROUNDING = 1e-13  # of a distance, beside the size of the columns
 
 
@@ -35,6 +35,11 @@ class Measurements:
     @cached_property
     def sizes(self) -> np.ndarray:
         return np.bincount(self.codes)
+
+    @property
+    def members(self) -> list[np.ndarray]:
+        """The rows of each group."""
+        return np.split(np.arange(len(self.X)), self.sizes.cumsum()[:-1])
 
     @cached_property
     def target(self) -> np.ndarray:
@@ -82,7 +87,7 @@ class Measurements:
         return found
 
     def spread(self, solution: Solution, shared: np.ndarray) -> Spread:
-        found = spread_of(self.problem(), solution.values, shared)
+        found = spread_of(self.problem(), solution.values, shared, triangles=solution.triangles)
         if not self.equation.form.can_jump:
             return found
         level, moves = np.sqrt(solution.loss / len(self.X)), moves_for(self.scale, len(self.X))
@@ -118,7 +123,7 @@ class Measurements:
         stated = np.where(given, self.deviations, np.nan)[:, noisy] if given[noisy].any() else None
         cells = self.X[:, noisy]
         misses, slopes = (
-            np.nan_to_num(misses, nan=1e100).clip(-1e100, 1e100),
+            np.nan_to_num(misses, nan=_FAR).clip(-_FAR, _FAR),
             np.nan_to_num(slopes, posinf=0, neginf=0),
         )
         return Residuals(cells, misses, slopes, ErrorModel.of_digits(cells), constants, stated)

@@ -1,24 +1,28 @@
 """The optima of a known form, from starts that are found on a sample of its rows."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from polyideal._fitting.form_search import best_starts, form_search, regression
-from polyideal._fitting.mirrors import with_least_phases
-from polyideal._fitting.multistart import Multistart, best_first, descend_all
-from polyideal._fitting.nonlinear import Solution, count_values
+from polyideal._fitting.guesses import draw_guesses
+from polyideal._fitting.mirrors import NEAR, STEPS, arrange, distinct_tables, with_least_phases
+from polyideal._fitting.multistart import Multistart, best_first, descend_all, ties
+from polyideal._fitting.nonlinear import Solution, count_values, regression, rows_of, solve
 from polyideal._fitting.robust import near_rows
 from polyideal._relations.known_form.problem import Measurements
 
-_SEARCHED_ROWS = 600  # of all groups together, unless that leaves a group too few
-_ROWS_PER_PARAMETER = 10
+_SEARCHED_ROWS = 600  # of all groups together
+_GROUP_ROWS = 150  # of one group, however many there are
+_ROWS_PER_PARAMETER = 10  # tell a shape. A curve may have narrow peaks, which take many rows to see
 _TRIAL_ROWS = 3000  # on which the finalists are compared
+_FINALISTS = 4
 _SUBSETS = 400  # of a robust search, over all groups
+_SURVIVORS = 24  # of those, whose number is then halved while they are refitted
 _MISSED_PEAK = 6.0  # deviations; a row so far off may show a peak that the sample did not hold
-_MAX_TRIMMINGS = 20
 
 
+@np.errstate(all="ignore")  # a guess may overflow, or leave the form's domain
 def optima(data: Measurements, known: np.ndarray, shared: np.ndarray, robust: bool) -> list[Solution]:
     """The local optima that were found, the best first. `known` is NaN where the user gave no start.
 
@@ -36,101 +40,118 @@ def optima(data: Measurements, known: np.ndarray, shared: np.ndarray, robust: bo
 def _optima_on_sample(
     data: Measurements, signal: np.ndarray, known: np.ndarray, shared: np.ndarray, robust: bool
 ) -> list[Solution]:
-    # A curve may have narrow peaks, which take many rows to see. A shape is told by few.
     count = _SEARCHED_ROWS if data.equation.solved else _ROWS_PER_PARAMETER * len(known)
-    sample, part = _sample(data, count, signal), _sample(data, _TRIAL_ROWS, signal * (not robust))
-    starts = [np.tile(known, (len(data.sizes), 1))]
+    starts, part = [np.tile(known, (len(data.sizes), 1))], _sample(data, _TRIAL_ROWS, signal * (not robust))
     if np.isnan(known).any():
-        starts = best_starts(data.equation.searched, _search(sample, known), known, shared)
+        starts = _starts(_sample(data, count, signal), known, shared)
     if robust:
-        starts = _robust_starts(_sample(data, _SEARCHED_ROWS // 2, 0 * signal), starts, known, shared)
-    solutions = []
-    for start in starts:
-        found = solve_robustly(part, start, shared)[0] if robust else part.solve(start, shared)
-        if np.isfinite(found.loss):
-            values = with_least_phases(data.equation.searched, part.rough_problem(), found.values, data.X[0])
-            solutions.append(found._replace(values=values))
-    return best_first(part.problem(), solutions)
+        starts = [_robust_start(_sample(data, _SEARCHED_ROWS // 2, 0 * signal), starts, known, shared)]
+    fits = (
+        solve_robustly(part, start, shared)[0] if robust else part.solve(start, shared) for start in starts
+    )
+    plain = partial(with_least_phases, data.equation.searched, part.rough_problem(), data.X[0])
+    return best_first(
+        part.problem(), [fit._replace(values=plain(fit.values)) for fit in fits if fit.loss < np.inf]
+    )
 
 
-def solve_robustly(data: Measurements, start: np.ndarray, shared: np.ndarray) -> tuple[Solution, np.ndarray]:
-    """Alternate between setting the stray rows aside and fitting the others, which the mask shows."""
-    solution, kept = Solution(start, np.inf, False), np.zeros(len(data.X), dtype=bool)
-    for _ in range(_MAX_TRIMMINGS):
-        distances = np.nan_to_num(np.abs(data.misses(solution.values)[0]), nan=np.inf)
-        holds = near_rows(distances, count_values(start, shared), data.problem().rounding)
-        holds |= np.bincount(data.codes, holds)[data.codes] == 0  # no group may vanish
-        if np.array_equal(holds, kept):
-            break
-        solution, kept = data.on_rows(holds).solve(solution.values, shared), holds
-    squares = np.sort(np.nan_to_num(data.misses(solution.values)[0], nan=np.inf) ** 2)
-    return solution._replace(
-        loss=float(squares[: (len(squares) + count_values(start, shared) + 1) // 2].sum())
-    ), kept
+def _starts(data: Measurements, known: np.ndarray, shared: np.ndarray) -> list[np.ndarray]:
+    """A few tables of (groups, parameters) values near different optima.
+
+    The shared values are taken from a fit to all rows together, and from the two largest groups.
+    """
+    search, free = _search(data, known), np.ones(len(known), dtype=bool)
+    if not shared.any() or len(data.sizes) == 1:
+        return distinct_tables(data.equation.searched, search.problem, search.optima(known, free), _FINALISTS)
+    choices: list[np.ndarray] = []
+    for rows in (slice(None), *(data.codes == group for group in np.argsort(-data.sizes, kind="stable")[:2])):
+        pooled = replace(data.on_rows(rows), codes=0 * data.codes[rows])
+        source = _search(_sample(pooled, _SEARCHED_ROWS, 0 * pooled.target), known)
+        found = source.optima(known, free, effort=0.5)
+        for choice in found.values[ties(source.problem, found.losses, found.losses[:, :1])]:
+            if not any(np.allclose(choice[shared], other[shared], rtol=0.01, atol=0) for other in choices):
+                choices.append(choice)
+    tables = (
+        search.optima(np.where(shared, each, known), ~shared, 0.5) for each in choices[: 2 * _FINALISTS]
+    )
+    fits = best_first(search.problem, [solve(search.problem, each.values[:, 0], shared) for each in tables])
+    return [fit.values for fit in fits[:_FINALISTS] if ties(search.problem, fit.loss, NEAR * fits[0].loss)]
 
 
 def _search(data: Measurements, known: np.ndarray) -> Multistart:
-    form = data.equation.searched
-    search = form_search(form, data.rough_problem(), data.X, data.target, known)
-    if data.equation.solved or not form.linear.any():
-        return search
-    algebraic = regression(form, data.X, data.target, data.weights, data.sizes, data.bounds)
+    form, sizes, rng = data.equation.searched, data.sizes, np.random.default_rng(0)
 
     def propose(groups: np.ndarray, gaps: np.ndarray, best: np.ndarray | None) -> np.ndarray:
-        """Half of the guesses get the linear parameters that make the form itself least."""
-        guesses = search.propose(groups, gaps, best)
-        guesses[:, ::2] = descend_all(algebraic.on_groups(groups), guesses[:, ::2], 0, np.isnan(known)).values
+        rows = rows_of(sizes, groups, min(sizes.max(), 2 * int(sizes.mean())))
+        X, target = data.X[rows], data.target[rows]
+        signal = target - np.median(target, axis=1, keepdims=True)
+        if best is not None:  # what the best fit leaves over shows where a part is missing
+            misses = target - form.in_parameters(X, best[:, None])[0]
+            signal = np.where(np.isfinite(misses), misses, signal)
+        guesses = draw_guesses(form, X, target, signal, gaps, rng)
+        if not data.equation.solved and form.linear.any():  # half get those that make the form itself least
+            algebraic = regression(form, data.X, data.target, data.weights, sizes, data.bounds)
+            guesses[:, ::2] = descend_all(algebraic, guesses[:, ::2], 0, np.isnan(known)).values
         return guesses
 
-    return replace(search, propose=propose)
+    parts = [part for _, part in form.parts]
+    return Multistart(data.rough_problem(), propose, parts, partial(arrange, form, known))
 
 
 def _sample(data: Measurements, count: int, signal: np.ndarray) -> Measurements:
     """Seeded rows of each group. Those with a large signal are likelier, to keep narrow peaks."""
-    sizes = data.sizes
-    quota = max(count // len(sizes), min(count, _SEARCHED_ROWS // 4))
-    if sizes.max() <= quota:
+    quota, squares = max(count // len(data.sizes), min(count, _GROUP_ROWS)), signal**2
+    if data.sizes.max() <= quota:
         return data
-    squares = signal**2
     keys = np.random.default_rng(0).exponential(size=len(squares)) / (1 + squares / (squares.mean() or 1))
-    groups = np.split(np.arange(len(keys)), sizes.cumsum()[:-1])
-    chosen = [
-        rows[np.argpartition(keys[rows], quota)[:quota]] if len(rows) > quota else rows for rows in groups
-    ]
+    chosen = [rows[np.argpartition(keys[rows], min(quota, len(rows) - 1))[:quota]] for rows in data.members]
     return data.on_rows(np.sort(np.concatenate(chosen)))
 
 
-@np.errstate(all="ignore")
-def _robust_starts(
+def solve_robustly(data: Measurements, start: np.ndarray, shared: np.ndarray) -> tuple[Solution, np.ndarray]:
+    """Alternate between setting the stray rows aside and fitting the others, which the mask shows."""
+    solution, kept, count = (
+        Solution(start, np.inf, False),
+        np.zeros(len(data.X), bool),
+        count_values(start, shared),
+    )
+    for _ in range(STEPS):
+        distances = np.nan_to_num(np.abs(data.misses(solution.values)[0]), nan=np.inf)
+        holds = near_rows(distances, count, data.problem().rounding)
+        holds |= np.bincount(data.codes, holds)[data.codes] == 0  # no group may vanish
+        if np.array_equal(holds, kept):
+            break
+        solution, kept = data.on_rows(holds).solve(solution.values, shared), holds
+    return solution._replace(
+        loss=float(np.sum(np.sort(distances)[: (len(kept) + count + 1) // 2] ** 2))
+    ), kept
+
+
+def _robust_start(
     data: Measurements, plain: list[np.ndarray], known: np.ndarray, shared: np.ndarray
-) -> list[np.ndarray]:
+) -> np.ndarray:
     """Fits to hardly more rows than there are parameters, so that some meet no stray row. The best of each
     group, among them the `plain` starts, are then refitted to the half of its rows that is nearest."""
-    rng, sizes, free = np.random.default_rng(0), data.sizes, np.ones(len(known), dtype=bool)
-    tables = []
-    for group, rows in enumerate(np.split(np.arange(len(data.X)), sizes.cumsum()[:-1])):
+    rng, count, table = np.random.default_rng(0), max(_SUBSETS // len(data.sizes), 2 * _SURVIVORS), []
 
-        def on_subsets(subsets: np.ndarray, rows: np.ndarray = rows) -> Measurements:
-            codes = np.repeat(np.arange(len(subsets)), subsets.shape[1])
-            return replace(data.on_rows(rows[subsets.ravel()]), codes=codes)
+    def on_subsets(subsets: np.ndarray) -> Multistart:
+        codes = np.repeat(np.arange(len(subsets)), subsets.shape[1])
+        return _search(replace(data.on_rows(subsets.ravel()), codes=codes), known)
 
-        count, half = max(_SUBSETS // len(sizes), _SUBSETS // 10), (len(rows) + len(known) + 1) // 2
-        search = _search(
-            on_subsets(rng.random((count, len(rows))).argsort(axis=1)[:, : len(known) + 1]), known
-        )
+    for group, rows in enumerate(data.members):
+        search = on_subsets(rng.permuted(np.tile(rows, (count, 1)), axis=1)[:, : len(known) + 1])
         guesses = search.propose(np.arange(count), np.tile(known, (count, 2, 1)), None)
-        values = descend_all(search.problem, guesses, 30, free).values.reshape(-1, len(known))
+        values = descend_all(search.problem, guesses, STEPS).values.reshape(-1, len(known))
         values = np.vstack([values, *(start[group] for start in plain)])
-        for survivors in (24, 12, 8, 4, 1):
+        while len(values) > 1:
             squares = _first_order_distances(data.on_rows(rows), values) ** 2
-            nearest = squares.argsort(axis=1)[:, :half]
-            best = np.take_along_axis(squares, nearest, axis=1).sum(axis=1).argsort(kind="stable")[:survivors]
-            search = _search(on_subsets(nearest[best]), known)
-            found = descend_all(search.problem, values[best, None], 15)
-            values = found.values[:, 0]
-        tables.append(search.arrange(search.problem, found, free).values[:, 0])
-    starts = np.stack(tables, axis=1)
-    return list(np.where(shared, np.median(starts, axis=1, keepdims=True), starts))
+            nearest = squares.argsort(axis=1)[:, : (len(rows) + len(known) + 1) // 2]
+            best = np.take_along_axis(squares, nearest, axis=1).sum(axis=1).argsort(kind="stable")
+            best = best[: min(len(values) // 2, _SURVIVORS)]
+            search = on_subsets(rows[nearest[best]])
+            values = (found := descend_all(search.problem, values[best, None], STEPS)).values[:, 0]
+        table.append(search.arrange(search.problem, found, np.ones(len(known), dtype=bool)).values[0, 0])
+    return np.where(shared, np.median(table, axis=0), table)
 
 
 def _first_order_distances(data: Measurements, guesses: np.ndarray) -> np.ndarray:

@@ -12,8 +12,7 @@ from polyideal._algebra.expressions import Product
 from polyideal._evidence.elimination import weak_terms
 from polyideal._evidence.prior import Prior, is_plain
 from polyideal._fitting.estimate import Estimate
-from polyideal._fitting.fractions import round_to_fractions
-from polyideal._fitting.round_numbers import round_number
+from polyideal._fitting.fractions import round_number, round_to_fractions
 from polyideal._relations.short.fit import Fit, TermValues, column_norms
 from polyideal._relations.short.limits import (
     MAX_TERMS,

@@ -10,6 +10,12 @@ from polyideal._algebra.expressions import Number, Product, Sum
 from polyideal._evidence.conventions import DOUBLE_DIGITS_KEPT
 from polyideal._evidence.prior import Prior
 
+SAMPLE_ROWS = (
+    320  # enough to tell curves apart, and few enough that a fit costs little beyond its Python calls
+)
+# Far from the truth, any added part lowers the deviance of hundreds of rows by more than it costs. So
+# proposals are ranked as if there were only so many rows, which favours short ones.
+PROPOSAL_ROWS = 40
 _LOG_OF_ZERO = -30.0  # below the least positive value: a positive power of it is then lost in the noise
 _prior = lru_cache(2)(Prior)  # problems of one size share the prices that it remembers
 
@@ -47,6 +53,7 @@ class Problem:
         self.X, self.transform = np.asfortranarray(X, dtype=np.float64), transform
         self.target = np.asarray(target, dtype=np.float64)
         self.weights = np.ones(len(target)) if weights is None else np.asarray(weights, dtype=np.float64)
+        self.row_weights = self.weights if transform is None else np.ones(len(X))
         self.weighted_target = self.weights * self.target
         self.count = int(np.count_nonzero(self.weights))
         self.prior = _prior(self.count, self.X.shape[1])
@@ -55,7 +62,6 @@ class Problem:
         low, high = self.X.min(axis=0), self.X.max(axis=0)
         self.positive: list[bool] = (low > 0).tolist()
         self.nonnegative: list[bool] = ((low >= 0) & (high > 0)).tolist()
-        self.nonzero: list[bool] = [bool(column.all()) for column in self.X.T]
         self._powers: dict[tuple[int, Number], np.ndarray] = {}
 
     def observe(self, values: np.ndarray) -> np.ndarray:
@@ -64,13 +70,9 @@ class Problem:
             values = np.asarray(self.transform @ values.T).T
         return values * self.weights
 
-    def deviance(self, squares: Any, count: float | None = None) -> Any:
-        """Twice the negative log-likelihood, up to a constant, as if there were at most `count` targets."""
-        return min(count or self.count, self.count) * np.log(np.maximum(squares, self.floor))
-
     def score(self, squares: Any, cost: Any, count: float | None = None) -> Any:
-        """A description length in nats under Gaussian noise, by which a search ranks its proposals."""
-        return self.deviance(squares, count) / 2 + cost
+        """A description length in nats under Gaussian noise, as if there were at most `count` targets."""
+        return min(count or self.count, self.count) * np.log(np.maximum(squares, self.floor)) / 2 + cost
 
     @cached_property
     def logarithms(self) -> tuple[np.ndarray, np.ndarray]:
@@ -91,7 +93,7 @@ class Problem:
         logarithms, means = self.logarithms
         usable = np.isfinite(values) & (values != 0) & np.isfinite(weights)
         design = np.vstack([np.ones(len(values)), logarithms[list(columns)]])[:, usable] * weights[usable]
-        fitted = np.linalg.lstsq(design.T, np.log(np.abs(values[usable])) * weights[usable], rcond=1e-10)[0]
+        fitted = np.linalg.lstsq(design.T, np.log(np.abs(values[usable])) * weights[usable])[0]
         sign = -1.0 if np.sign(values[usable]) @ weights[usable] < 0 else 1.0
         size = sign * float(np.exp(fitted[0] - fitted[1:] @ means[list(columns)]))
         return Product(size, tuple(zip(columns, fitted[1:].tolist(), strict=True)))

@@ -1,286 +1,331 @@
-"""Column generation: the new terms and factors that best match an expression's residual."""
+"""The changes to one expression: new terms and factors by column generation, and exchanges of its parts."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from polyideal._algebra.expressions import Call, Number, Product, Sum, evaluate, sum_of
-from polyideal._search.generation.editing import replaced
+from polyideal._algebra.expressions import Call, Number, Power, Product, Sum, alone, sum_of
+from polyideal._evidence.elimination import weak_terms
 from polyideal._search.generation.lattice import Lattice
-from polyideal._search.generation.least_squares import ConstantsFit
-from polyideal._search.generation.linearization import Linearization
-from polyideal._search.generation.problem import Forms, Problem
-from polyideal._search.generation.program import SumNode, TermNode
-from polyideal._search.generation.rounding import relaxed
-from polyideal._terms.families import Argument, Powers, raised
+from polyideal._search.generation.least_squares import ConstantsFit, Linearization
+from polyideal._search.generation.problem import PROPOSAL_ROWS
+from polyideal._search.generation.program import SumNode, TermNode, replaced
+from polyideal._search.generation.rounding import HALVES, relaxed
+from polyideal._terms.families import Argument, FamilyGrid, Powers, raised
 
-PROPOSAL_COUNT = 40  # the rows as which moves are ranked, and exponents are rounded by force
-_MAX_DEPTH = 2  # sums inside this many functions and brackets get no further ones
+LEAST_GAIN = 12.0  # in chi-square; the best of thousands of columns gains as much from noise
+FEW = 3  # of the best steps, arguments or moves of one kind, so many are tried
 _BINS = 14  # of an argument's range, when arguments are screened
-_SCREENED = 3  # arguments that each screen passes on
-_CACHED_VALUES = 40_000  # rows times arguments whose grids are kept, at some kilobytes each
-_NESTED_SHARE = 0.5  # of its linear estimate, with which a new coefficient inside a function starts
+_PER_COLUMN = 0.93  # the share of its gain that an argument keeps for each column, since long ones are many
+_SMALL_EXPONENT = 0.1
+_SLACK = 1e-6  # keeps the sizes of a cosine and a sine finite where the two are nearly dependent
+_NEAR = 1.6  # the factor within which an estimate suggests an exponent
+# The bounds on the size of a wave beside 1, with which it may be a divisor, a factor, and a square.
+_AS_DIVISOR, _AS_FACTOR, _AS_SQUARE = (0.15, 1), 0.7, (0.2, 3)
 
 
 class Move(NamedTuple):
     kind: str
+    variety: Any  # of the moves that share this, only the best two are tried
     squares: float  # that the linear model predicts
     cost: float  # that the move adds
     build: Callable[[], Sum]
-    variety: Any = None  # of proposals that share this, only the best few are tried
 
 
 class Site(NamedTuple):
-    """A term, or a whole sum, that may be multiplied by a new factor."""
+    """A term that may be multiplied by a new factor. It may stand for a whole sum, or be new itself."""
 
-    response: np.ndarray  # the derivative of the expression with respect to the logarithm of that factor
+    response: np.ndarray  # the derivative of the expression in the logarithm of that factor
     term: Product
     put: Callable[..., Sum]  # the expression with other terms in its place
-
-
-class Candidates:
-    """What all expressions of one search draw their new parts from."""
-
-    def __init__(self, problem: Problem, forms: Forms) -> None:
-        self.problem, self.forms = problem, forms
-        self.argument = lru_cache(max(_CACHED_VALUES // len(problem.X), 8))(
-            lambda powers: Argument(powers, problem.X, forms.functions)
-        )
-
-    @cached_property
-    def lattice(self) -> Lattice:
-        return Lattice(self.problem, self.forms)
+    is_shallow: bool = True  # whether it is worth more than the best argument
 
 
 class Neighbourhood:
-    """The moves that lengthen one expression, each with the gain that the linear model predicts."""
+    """The expressions near a fitted one. `columns` are those whose exponents may change."""
 
-    def __init__(self, candidates: Candidates, expression: Sum, columns: Sequence[int]) -> None:
-        self.candidates, self.columns = candidates, columns
-        self.problem, self.forms, self.prior = candidates.problem, candidates.forms, candidates.problem.prior
-        self.solution = ConstantsFit(self.problem, expression, 0)
-        self.expression = self.solution.expression
-        self.fixed = Linearization(self.solution)
-        self.free = Linearization(
-            ConstantsFit(self.problem, relaxed(self.expression, self.problem, columns), 0)
+    def __init__(self, lattice: Lattice, solution: ConstantsFit, columns: Sequence[int]) -> None:
+        self.lattice, self.problem, self.forms, self.columns = (
+            lattice,
+            lattice.problem,
+            lattice.forms,
+            columns,
         )
-        self._ones = np.ones(len(self.problem.X))
-        self.sums = list(dict.fromkeys([self.solution.program.root, *(t.parent for t in self._terms)]))
+        self.solution, self.expression, self.prior = solution, solution.expression, self.problem.prior
+        self.fixed, self.values = solution.linearization, lattice.values_of
 
-    @property
-    def _terms(self) -> list[TermNode]:
-        return self.solution.program.terms
-
-    def _product(self, term: TermNode) -> Product:
-        return term.expression(self.solution.constants.tolist())
-
-    def values(self, powers: Powers) -> np.ndarray:
-        return evaluate(sum_of(Product(1, powers)), self.problem.X)
-
-    def all_moves(self) -> Iterator[Move]:
-        for node in self.sums:
-            if len(node.terms) < self.forms.max_terms:
-                yield from self._lattice_terms(node)
-        if not self.forms.families:
+    def changes(self) -> Iterator[Sum]:
+        """The shorter expressions, and the longer ones that the linear model favours."""
+        yield from self._shortened()
+        if self.solution.squares <= self.problem.floor:
             return
-        for node in self.sums:
-            if len(node.path) < _MAX_DEPTH and len(node.terms) < self.forms.max_terms:
-                yield from self.new_terms(node, few=bool(node.path))
-        for site, depth in self.sites():
-            for argument in self._arguments(site.response, few=depth > 0):
-                yield from self._factors(site, argument)
-                yield from self._waves(site, argument, new=False)
+        # A move whose gain is that of noise leads nowhere, unless there are too few rows to tell.
+        rows, tried = self.problem.count, Counter[object]()
+        least = self.solution.squares * np.exp(-LEAST_GAIN / rows) if rows > PROPOSAL_ROWS else np.inf
+        moves = (move for move in self._lengthened() if move.squares < least)
+        for kind, variety, *_, build in sorted(
+            moves, key=lambda m: self.problem.score(m.squares, m.cost, PROPOSAL_ROWS)
+        ):
+            if tried[kind] < FEW * (1 + (kind == "factor")) and tried[kind, variety] < 2:
+                tried.update([kind, (kind, variety)])
+                yield build()
 
-    def new_terms(self, node: SumNode, few: bool) -> Iterator[Move]:
-        """Members of families, and waves, as further terms of a sum."""
-        response = self._ones * node.outer
-        for argument in self._arguments(response, few):
-            yield from self._function_terms(node, argument)
-            yield from self._waves(Site(response, Product(1.0), self._adding(node)), argument, new=True)
+    def _grids(self, argument: Argument) -> tuple[FamilyGrid, FamilyGrid]:
+        return argument.grids
 
-    def _adding(self, node: SumNode) -> Callable[..., Sum]:
-        share = _NESTED_SHARE if node.path else 1.0
-        return lambda term: replaced(
-            self.expression, node.path, len(node.terms), Product(term[0] * share, term[1])
+    # --- Where a change is made ---
+
+    def _site_of(self, term: TermNode) -> Site:
+        response = self.values(()) * term.parent.outer * term.size * term.value
+        put = partial(replaced, self.expression, term.parent.path, term.place)
+        is_shallow = not term.parent.path and len(term.parent.terms) <= FEW
+        return Site(response, term.source._replace(coefficient=float(term.size)), put, is_shallow)
+
+    def _end_of(self, node: SumNode) -> Site:
+        """Inside a function, a new term starts at half of its linear estimate."""
+        put = partial(replaced, self.expression, node.path, slice(len(node.terms), None))
+        return Site(self.values(()) * node.outer, Product(0.5 if node.path else 1.0), put, not node.path)
+
+    def _sites(self) -> Iterator[Site]:
+        """The terms of the outer sum and of those directly in it, and the whole."""
+        program = self.solution.program
+        yield from (self._site_of(t) for t in program.terms if len(t.parent.path) < 1 + bool(t.source.powers))
+        if len(program.root.terms) > 1:
+            yield Site(
+                self.values(()) * program.root.value, Product(1.0, ((Call("", self.expression), 1),)), sum_of
+            )
+
+    def _exchanged(self, site: Site, old: Powers, new: Powers) -> Sum:
+        """With `new` factors in place of the `old` ones, and the monomial that best makes up for that."""
+        columns = [column for column in self.columns if self.problem.positive[column]]
+        ratios, weights = (
+            self.values(old) / self.values(new),
+            np.abs(site.response * self.problem.row_weights),
         )
+        scale, monomial = self.problem.power_law(ratios, weights, columns)
+        kept = (power for power in site.term.powers if power not in old)
+        return site.put(Product(site.term.coefficient * scale, (*kept, *monomial, *new)))
 
-    def site_of(self, term: TermNode) -> Site:
-        response = self._ones * term.parent.outer * term.coefficient(self.solution.constants) * term.value
-        return Site(
-            response,
-            self._product(term),
-            lambda *new: replaced(self.expression, term.parent.path, term.place, *new),
-        )
+    # --- Shorter expressions ---
 
-    def sites(self) -> Iterator[tuple[Site, int]]:
-        for term in self._terms:
-            depth = len(term.parent.path)
-            if depth < _MAX_DEPTH and (term.source.powers or not depth):
-                yield self.site_of(term), depth + (len(term.parent.terms) > 3)
-        root = self.solution.program.root
-        if len(root.terms) > 1:
-            whole = Product(1.0, ((Call("", self.expression), 1),))
-            yield Site(self._ones * root.value, whole, sum_of), 0
+    def _shortened(self) -> Iterator[Sum]:
+        """Without a weak term, or the first of a bracket; and with each function or bracket changed."""
+        terms = self.solution.program.terms
+        firsts = [term for term in terms if term.slot is None and len(term.parent.terms) > 1]
+        for term in weakest_terms(self.solution)[:FEW] + firsts:
+            yield replaced(self.expression, term.parent.path, term.place)
+        for site in map(self._site_of, terms):
+            for old in (power for power in site.term.powers if isinstance(power[0], Call)):
+                others = (new for new in _variants(*old) if np.isfinite(self.values(new)).all())
+                yield from (self._exchanged(site, (old,), new) for new in others)
+            size, powers = site.term
+            small = [(base, e) for base, e in powers if isinstance(e, float) and abs(e) < _SMALL_EXPONENT]
+            if small and "log" in self.forms.functions:  # then x^e is nearly 1 + e*log(x)
+                rest = tuple(power for power in powers if power not in small)
+                logarithms = (Product(size * e, (*rest, (Call("log", alone(base)), 1))) for base, e in small)
+                yield site.put(Product(size, rest), *logarithms)
 
-    def _lattice_terms(self, node: SumNode) -> Iterator[Move]:
-        """New terms that are a step away from 1, or from a term of the same sum."""
-        lattice, add = self.candidates.lattice, self._adding(node)
-        origins: dict[Powers, Any] = {(): 1.0}
-        for term in node.terms:
-            monomial = tuple(power for power in self._product(term).powers if not isinstance(power[0], Call))
-            origins[monomial] = self.values(monomial)
-        for origin, values in origins.items():
-            for kind, model in (("term", self.fixed), ("relaxed term", self.free)):
-                gains, sizes = model.gains(lattice.values, lattice.squares, self._ones * node.outer * values)
-                left = model.left(gains)
-                for step in np.argsort(self.problem.score(left, lattice.costs, PROPOSAL_COUNT))[:3].tolist():
-                    if gains[step] > 0:
-                        new = Product(float(sizes[step]), origin + lattice.steps[step])
-                        yield Move(
-                            kind, left[step], lattice.costs[step], partial(add, new), (node.path, origin)
-                        )
-
-    def _arguments(self, response: np.ndarray, few: bool) -> list[Argument]:
-        """The arguments u for which some function of u, times `response`, best matches the residual."""
-        count = 1 if few else _SCREENED
-        chosen = [*self._by_bins(response)[:count], *self._in_use]
-        if len(self.columns) <= 2:
-            chosen += [((column, 1),) for column in self.columns]
-        if len(self.columns) == 1 and "log" in self.forms.functions and not few:
-            chosen.append(((Call("log", sum_of(Product(1, chosen[-1]))), 1),))
-        arguments = map(self.candidates.argument, dict.fromkeys(chosen))
-        return [argument for argument in arguments if argument.usable]
-
-    def _by_bins(self, response: np.ndarray) -> list[Powers]:
-        """Ranked by the gain of a step function of the argument."""
-        products, order = self.candidates.lattice.arguments
-        weights = self.problem.weights if self.problem.transform is None else 1.0
-        bins = max(min(_BINS, order.shape[1] // 4), 1)
-        edges = np.arange(bins) * order.shape[1] // bins
-        packed = response * self.free.row_residual + 1j * (response * weights) ** 2
-        totals = np.add.reduceat(packed[order], edges, axis=1)
-        gains = (totals.real**2 / (totals.imag + 1e-300)).sum(axis=1)
-        lengths = np.array([len(powers) for powers in products])
-        return [products[place] for place in np.argsort(-gains * 0.93**lengths)[:_SCREENED]]
+    # --- Longer expressions ---
 
     @cached_property
-    def _in_use(self) -> list[Powers]:
-        inner = (self._product(term) for term in self._terms if term.parent.path)
-        return [powers for powers in map(simple_argument, inner) if powers][:3]
+    def free(self) -> Linearization:
+        """The linear model in which the exponents may change too."""
+        return ConstantsFit(
+            self.problem, relaxed(self.expression, self.problem, self.columns), 0
+        ).linearization
 
-    def both_ways(self, argument: Argument) -> Iterator[Argument]:
-        """The argument, and its reciprocal if that is finite."""
-        yield argument
-        if argument.values.min() > 0:
-            yield self.candidates.argument(raised(argument.powers, -1))
+    def _lengthened(self) -> Iterator[Move]:
+        for node in (node for node in self.solution.program.sums if len(node.terms) < self.forms.max_terms):
+            end = self._end_of(node)
+            for origin in dict.fromkeys([(), *(monomial_of(term.source) for term in node.terms)]):
+                yield from self.lattice_terms(end, origin, self.fixed)
+                yield from self.lattice_terms(end, origin, self.free)
+            if self.forms.families and len(node.path) < 2:
+                for argument in self._arguments(end):
+                    yield from self._function_terms(end, argument, self.fixed)
+        for site in self._sites() if self.forms.families else ():
+            for argument in self._arguments(site):
+                yield from self._factors(site, argument, self.free)
+                for move, wave, size in self._waves(site, argument, self.fixed):
+                    for way, term, cost in self._uses_of_wave(site.term, wave, size):
+                        yield Move(
+                            "wave",
+                            (move.variety, way),
+                            move.squares,
+                            move.cost + cost,
+                            partial(site.put, term),
+                        )
 
-    def _factors(self, site: Site, given: Argument) -> Iterator[Move]:
-        """Multiply by a member of a family: its logarithm is the column, its exponent the coefficient."""
-        model = self.free
-        for argument in self.both_ways(given):
-            grid = argument.grids[0]
-            gains, exponents = model.gains(grid.values, grid.squares, site.response)
-            seen = set()
-            for row in np.argsort(-gains)[: np.count_nonzero(gains > 0.5 * gains.max(initial=0))].tolist():
-                place, constants = grid.members[row]
-                family = argument.families[place]
-                exponent = nearest_exponent(exponents[row], family.exponents)
-                if exponent is None or (place, exponent) in seen:
-                    continue
-                seen.add((place, exponent))
-                call = argument.member(place, constants)
-                cost, build = (
-                    self._price_of_factor(call, exponent),
-                    partial(self._multiplied, site, call, exponent),
-                )
-                yield Move("factor", model.left(gains[row]), cost, build, (place, exponent))
+    def lattice_terms(self, end: Site, origin: Powers, model: Linearization) -> Iterator[Move]:
+        """New terms that are a step away from `origin`."""
+        steps, kind = self.lattice.steps, "term" if model is self.fixed else "relaxed term"
+        gains, sizes = model.gains(steps.values, steps.squares, end.response * self.values(origin))
+        left = model.left(gains)
+        for step in np.argsort(self.problem.score(left, steps.costs, PROPOSAL_ROWS))[:FEW].tolist():
+            if gains[step] > 0:
+                build = partial(_added, end, sizes[step], origin + steps.powers[step])
+                yield Move(kind, (id(end), origin), left[step], steps.costs[step], build)
 
-    def _price_of_factor(self, call: Call, exponent: Number) -> float:
-        return self.prior.of_term(Product(1, ((call, exponent),))) - self.prior.of_term(Product(1))
-
-    def _multiplied(self, site: Site, call: Call, exponent: Number) -> Sum:
-        size, powers = self.nearest_monomial(self.values(((call, exponent),)), site.response)
-        powers = site.term.powers + raised(powers, -1) + ((call, exponent),)
-        return site.put(Product(float(np.divide(float(site.term.coefficient), float(size))), powers))
-
-    def nearest_monomial(self, values: np.ndarray, response: np.ndarray) -> Product:
-        """The product of real powers that is closest to `values` on the rows that `response` stresses."""
-        columns = [column for column in self.columns if self.problem.positive[column]]
-        weights = np.abs(response * (self.problem.weights if self.problem.transform is None else 1.0))
-        return self.problem.power_law(values, weights, columns)
-
-    def _function_terms(self, node: SumNode, given: Argument) -> Iterator[Move]:
-        """Add a member of a family as a term of its own."""
-        for argument in self.both_ways(given):
-            grid = argument.grids[1]
-            gains, sizes = self.fixed.gains(grid.values, grid.squares, self._ones * node.outer)
-            for row in best_of_each(grid.families, gains):
-                if gains[row] > 0.8 * gains.max():
-                    term = Product(float(sizes[row]), (argument.term(*grid.members[row]),))
-                    cost, build = self.prior.of_term(term), partial(self._adding(node), term)
-                    yield Move(
-                        "function term", self.fixed.left(gains[row]), cost, build, grid.members[row][0]
+    def _function_terms(self, end: Site, given: Argument, model: Linearization) -> Iterator[Move]:
+        """The best member of each family as a new term, or its logarithm, or a wave."""
+        yield from (move for move, _, _ in self._waves(end, given, model))
+        for argument in self._both_ways(given):
+            logarithms, members = self._grids(argument)
+            for grid in (members, logarithms) if "log" in self.forms.functions else (members,):
+                gains, sizes = model.gains(grid.values, grid.squares, end.response)
+                for row in _best_of_each(grid.families, gains):
+                    call = argument.member(*grid.members[row])
+                    new = (
+                        argument.term(*grid.members[row])
+                        if grid is members
+                        else (Call("log", call.argument), 1),
                     )
+                    if grid is members or not call.function:
+                        cost, build = (
+                            self.prior.of_term(Product(1.0, new)),
+                            partial(_added, end, sizes[row], new),
+                        )
+                        variety = grid is members, grid.members[row][0]
+                        yield Move("function term", variety, model.left(gains[row]), cost, build)
 
-    def _waves(self, site: Site, argument: Argument, new: bool) -> Iterator[Move]:
-        """The best cosine, sine and shifted wave: as a term of its own if `new`, or else as a factor."""
+    def _factors(self, site: Site, given: Argument, model: Linearization, old: Powers = ()) -> Iterator[Move]:
+        """A member of a family as a factor: its logarithm is the column, and its exponent the coefficient."""
+        for argument in self._both_ways(given):
+            grid = self._grids(argument)[0]
+            gains, estimates = model.gains(grid.values, grid.squares, site.response)
+            best: dict[tuple[int, Number], int] = {}
+            for row in np.argsort(-gains)[: np.count_nonzero(gains > gains.max(initial=0) / 2)].tolist():
+                place = grid.members[row][0]
+                near = (
+                    e
+                    for e in argument.families[place].exponents
+                    if 1 / _NEAR < estimates[row] / float(e) < _NEAR
+                )
+                if exponent := next(near, None):
+                    best.setdefault((place, exponent), row)
+            for variety, row in best.items():
+                new = ((argument.member(*grid.members[row]), variety[1]),)
+                build = partial(self._exchanged, site, old, new)
+                yield Move("factor", variety, model.left(gains[row]), self._price_of_factor(new), build)
+
+    def _price_of_factor(self, powers: Powers) -> float:
+        return self.prior.of_term(Product(1, powers)) - self.prior.of_term(Product(1))
+
+    def _waves(
+        self, site: Site, argument: Argument, model: Linearization
+    ) -> Iterator[tuple[Move, Call, float]]:
+        """The best cosine, sine and shifted wave, each as a new term, and with its size."""
         names = [name for name in ("cos", "sin") if name in self.forms.functions]
         if not names:
             return
         frequencies, values, squares = argument.waves
-        gains, sizes = self.fixed.pair_gains(values, squares, site.response)
+        (p, q), (a, b) = (each.reshape(2, -1) for each in model.project(values, squares, site.response))
+        both = values[: len(a)] + values[len(a) :]
+        shared = (model.project(both, both**2, site.response)[1] - a - b) / 2
+        pair = np.array([b * p - shared * q, a * q - shared * p]) / (a * b * (1 + _SLACK) - shared**2)
+        sizes = np.nan_to_num([[p / a, 0 * q], [0 * p, q / b], pair], posinf=0, neginf=0)
         for choice, name in enumerate(("cos", "sin", names[0])):
-            best = int(np.argmax(gains[choice]))
-            if name not in names or not gains[choice, best] > 0:
-                continue
-            cosine, sine = sizes[choice, :, best].tolist()
-            angle, size = [Product(float(frequencies[best]), argument.powers)], cosine + sine
-            if choice == 2:
-                phase = -np.arctan2(sine, cosine) + (name == "sin") * np.pi / 2
-                angle, size = [*angle, Product(float(phase))], float(np.hypot(cosine, sine))
-            wave = Call(name, Sum(tuple(angle)))
-            left, cost = self.fixed.left(gains[choice, best]), self._price_of_factor(wave, 1)
-            for way, term, extra in self._uses_of_wave(site.term, wave, size, new):
-                yield Move("wave", left, cost + extra, partial(site.put, term), (choice, way))
+            gains = sizes[choice, 0] * p + sizes[choice, 1] * q
+            if name in names and gains[best := int(np.argmax(gains))] > 0:
+                cosine, sine = sizes[choice, :, best].tolist()
+                phase = [Product(float((name == "sin") * np.pi / 2 - np.arctan2(sine, cosine)))] * (
+                    choice == 2
+                )
+                wave = Call(name, sum_of(Product(float(frequencies[best]), argument.powers), *phase))
+                size, new = (cosine, sine, float(np.hypot(cosine, sine)))[choice], ((wave, 1),)
+                cost, build = self.prior.of_term(Product(size, new)), partial(_added, site, size, new)
+                yield Move("wave", choice, model.left(gains[best]), cost, build), wave, size
 
-    def _uses_of_wave(
-        self, term: Product, wave: Call, size: float, new: bool
-    ) -> Iterator[tuple[str, Product, float]]:
-        """The ways in which `term * (1 + size * wave)` may really be written, with their further costs."""
-        coefficient, powers = float(term.coefficient), term.powers
-        if new:
-            yield "term", Product(size, ((wave, 1),)), self.prior.of_term(Product(size))
-            return
-        bracket = Call("", sum_of(Product(1), Product(size, ((wave, 1),))))
-        yield "bracket", Product(coefficient, (*powers, (bracket, 1))), self.prior.constant
-        if 0.15 < abs(size) < 0.95:
-            divisor = Call("", sum_of(Product(1), Product(-size, ((wave, 1),))))
-            yield "divisor", Product(coefficient, (*powers, (divisor, -1))), self.prior.constant
-        if abs(size) > 0.7:
-            yield "alone", Product(coefficient * size, (*powers, (wave, 1))), 0.0
+    def _uses_of_wave(self, term: Product, wave: Call, size: float) -> Iterator[tuple[str, Product, float]]:
+        """The ways to write `term * (1 + size * wave)`, and what each adds to the cost."""
+        (coefficient, powers), saved = term, -self.prior.of_term(Product(size))
+        for sign in (1, -1)[: 1 + (_AS_DIVISOR[0] < abs(size) < _AS_DIVISOR[1])]:
+            bracket = Call("", sum_of(Product(1), Product(sign * size, ((wave, 1),))))
+            yield str(sign), Product(coefficient, (*powers, (bracket, sign))), saved + self.prior.constant
+        if abs(size) > _AS_FACTOR:
+            yield "factor", Product(coefficient * size, (*powers, (wave, 1))), saved
         name = "cos" if size > 0 else "sin"
-        if wave.function == "cos" and 0.2 < abs(size) < 3 and name in self.forms.functions:
+        if (
+            wave.function == "cos"
+            and _AS_SQUARE[0] < abs(size) < _AS_SQUARE[1]
+            and name in self.forms.functions
+        ):
             half = Call(name, Sum(tuple(Product(c / 2, u) for c, u in wave.argument.terms)))
-            yield "square", Product(2 * coefficient, (*powers, (half, 2))), 0.0
+            yield "square", Product(2 * coefficient, (*powers, (half, 2))), saved
+
+    # --- Arguments of functions ---
+
+    def _arguments(self, site: Site) -> list[Argument]:
+        """Those in use, and the u of which a step function, times the response, best fits the residual."""
+        (products, order), transform = self.lattice.arguments, self.problem.transform
+        weighted = self.free.residual * self.problem.weights
+        slopes = site.response * (weighted if transform is None else transform.T @ weighted)
+        bins = min(_BINS, len(slopes) // (FEW + 1)) or 1
+        packed = slopes + 1j * (site.response * self.problem.row_weights) ** 2  # so that one pass sums both
+        totals = np.add.reduceat(packed[order], np.arange(bins) * len(slopes) // bins, axis=1)
+        gains = (totals.real**2 / (totals.imag + 1e-300)).sum(axis=1)
+        best = np.argsort(-gains * _PER_COLUMN ** np.array([len(powers) for powers in products]))
+        chosen = [products[place] for place in best[: FEW if site.is_shallow else 1]]
+        inner = (as_argument(term.source) for term in self.solution.program.terms if term.parent.path)
+        chosen += [*filter(None, inner)][:FEW]
+        return self._usable(chosen, self.columns if len(self.columns) <= 2 else (), site.is_shallow)
+
+    def _usable(self, chosen: list[Powers], columns: Sequence[int], with_logarithm: bool) -> list[Argument]:
+        chosen = chosen + [((column, 1),) for column in columns]
+        if with_logarithm and len(columns) == 1 and "log" in self.forms.functions:
+            chosen.append(((Call("log", alone(columns[0])), 1),))
+        return [each for each in map(self.lattice.argument, dict.fromkeys(chosen)) if each.usable]
+
+    def _both_ways(self, argument: Argument) -> list[Argument]:
+        """The argument, and its reciprocal if that is finite."""
+        turns = (1, -1) if argument.values.min() > 0 else (1,)
+        return [self.lattice.argument(raised(argument.powers, turn)) for turn in turns]
 
 
-def simple_argument(term: Product) -> Powers:
-    """The term's monomial with whole exponents, turned and reduced as the lattice writes its arguments."""
+def weakest_terms(solution: ConstantsFit, unpaid: bool = False) -> list[TermNode]:
+    """The terms that could be dropped, the least sure first; or the first that does not pay its price."""
+    terms = [term for term in solution.program.terms if term.slot is not None and len(term.parent.terms) > 1]
+    slots = np.array([term.slot for term in terms], dtype=int)
+    sizes, errors = solution.constants[slots], solution.errors[slots]
+    if unpaid:
+        prices = np.array([solution.problem.prior.of_term(term.source) for term in terms])
+        return [terms[place] for place in weak_terms(sizes, errors, prices, most=1)[0]]
+    return [terms[place] for place in np.argsort(np.abs(sizes) / np.linalg.norm(errors, axis=1))]
+
+
+def _added(end: Site, size: float, powers: Powers) -> Sum:
+    return end.put(Product(float(size * end.term.coefficient), end.term.powers + powers))
+
+
+def _variants(call: Any, exponent: Number) -> Iterator[tuple[Power, ...]]:
+    """In place of a function or bracket: nothing, the start of its series, or another exponent."""
+    yield ()
+    if call.function in ("sin", "tanh", "asin", "atanh"):
+        yield ((Call("", call.argument), exponent),)
+    smaller, larger = ([e for e in HALVES if e and sign * e > sign * exponent] for sign in (-1, 1))
+    for other in smaller[-1:] + larger[:1] + [float(exponent)] * (not isinstance(exponent, float)):
+        if not call.function or call.function != "exp" and isinstance(other, int):
+            yield ((call, other),)
+
+
+def monomial_of(term: Product) -> Powers:
+    return tuple(power for power in term.powers if not isinstance(power[0], Call))
+
+
+def as_argument(term: Product) -> Powers:
+    """A monomial with whole exponents, turned and reduced as the lattice writes its arguments."""
     exponents = np.array([float(exponent) for _, exponent in term.powers])
-    if any(isinstance(base, Call) for base, _ in term.powers) or not 0 < np.abs(exponents).sum() < np.inf:
+    if monomial_of(term) != term.powers or not 0 < np.abs(exponents).sum() < np.inf:
         return ()
     whole = np.round(2 * exponents / np.abs(exponents).max()).astype(int)
     whole //= np.gcd.reduce(whole) * np.sign(whole[whole != 0][0])
     return tuple((base, power) for (base, _), power in zip(term.powers, whole.tolist(), strict=True) if power)
 
 
-def nearest_exponent(estimate: float, exponents: Sequence[Number]) -> Number | None:
-    """The first exponent that is within a factor 1.6 of the estimate, if there is one."""
-    return next((each for each in exponents if 1 / 1.6 < estimate / float(each) < 1.6), None)
-
-
-def best_of_each(families: Sequence[Any], gains: np.ndarray) -> list[int]:
-    """The row with the largest gain in each family."""
-    return list({families[row]: row for row in np.argsort(gains).tolist()}.values())
+def _best_of_each(families: Sequence[int], gains: np.ndarray) -> list[int]:
+    """The row with the largest gain in each family, if that is at least half of the largest of all."""
+    rows = np.argsort(gains)[np.count_nonzero(gains <= gains.max(initial=0) / 2) :]
+    return list({families[row]: row for row in rows.tolist()}.values())

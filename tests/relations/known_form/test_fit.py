@@ -107,7 +107,7 @@ def test_says_why_to_doubt_a_fit(X, options, note):
 
 
 def test_says_when_the_solver_stops_short(monkeypatch):
-    monkeypatch.setattr(nonlinear, "_MAX_EVALUATIONS", 1)
+    monkeypatch.setattr(nonlinear, "_MAX_STEPS", 1)
     with pytest.warns(ConvergenceWarning):
         assert "did not converge" in fit_relation(RING, CIRCLE, start={"a": 0, "b": 0, "r": 1}, **XY).notes[0]
 

@@ -18,7 +18,6 @@ from polyideal._search.generation import (
 )
 from polyideal._search.generation.customary_form import as_written
 from polyideal._search.generation.least_squares import ConstantsFit
-from polyideal._search.generation.linearization import Linearization
 from polyideal._search.generation.normal_form import normal_form
 
 RNG = np.random.default_rng(0)
@@ -31,7 +30,7 @@ a, b, c, signed, zeros = X.T
 def search(problem, forms, steps):
     found = Search(problem, forms)
     found.run(steps)
-    return with_unit_constants(problem, found.best.expression)
+    return with_unit_constants(problem, found.ranked()[0].expression)
 
 
 def exponential(size, rate):
@@ -75,7 +74,7 @@ def test_an_exponential_far_from_the_origin_is_fitted_in_few_iterations():
 
 def test_a_predicted_gain_is_that_of_least_squares():
     y, column = a * b + NOISE, (b * c)[None]
-    model = Linearization(ConstantsFit(Problem(X, y), sum_of(Product(1.0), Product(1.0, ((0, 1),))), 1))
+    model = ConstantsFit(Problem(X, y), sum_of(Product(1.0), Product(1.0, ((0, 1),))), 1).linearization
     gain, size = model.gains(column, column**2, 1.0)
     wanted, squares = np.linalg.lstsq(np.column_stack([column[0], a, a**0]), y)[:2]
     assert (size[0], model.squares - gain[0]) == pytest.approx((wanted[0], squares[0]))
@@ -109,8 +108,8 @@ def test_a_series_that_imitates_an_exponential_leads_to_it():
     problem = Problem(t, evaluate(truth, t) + 1e-3 * NOISE[:100])
     powers = sum_of(*(column(0, 1.0, Fraction(k, 2)) for k in (-1, 1, 3, 5)), column(0, 1.0), Product(1.0))
     found = Search(problem, Forms(("exp",)), fresh=False)
-    found.substitute(fit_constants(problem, powers).expression)
-    assert sorted(constants(found.best.expression)) == pytest.approx([-0.6, 2, 5], rel=0.01)
+    found.expand(fit_constants(problem, powers).expression)
+    assert sorted(constants(found.ranked()[0].expression)) == pytest.approx([-0.6, 2, 5], rel=0.01)
 
 
 def test_making_constants_exact_ends_though_the_normal_form_frees_one_again():
