@@ -13,7 +13,7 @@ from scipy.ndimage import convolve1d, label, maximum_filter1d, median_filter
 from polyideal._dynamics.signals import ORDERS, centred_differences, noise_from_differences, unit_differences
 from polyideal._evidence.conventions import LEVEL
 from polyideal._evidence.errors import ErrorModel
-from polyideal._evidence.likelihood import fit_noise
+from polyideal._evidence.likelihood import ErrorFit, fit_noise
 from polyideal._evidence.residuals import TINY, Residuals
 
 _ORDER = 4  # of the differences in which spikes are sought; they see past both noise and curvature
@@ -73,9 +73,13 @@ def _error_model(
     differences = centred_differences(t, x[:, None], pieces, order)[:, 0]
     squares = (median_filter(x[piece], 3, mode="nearest") ** 2 for piece in pieces)
     cells = np.sqrt(convolve1d(np.concatenate(list(squares)), np.ones(3) / 3))[:, None]
+    return errors_of_differences(differences, cells, step).model, cells
+
+
+def errors_of_differences(differences: np.ndarray, sizes: np.ndarray, step: float = 0.0) -> ErrorFit:
+    """`sizes` is a column with the signal's size at each unit difference, and `step` is that of rounding."""
     rounding = replace(ErrorModel.exact(1), steps=np.array([step]))
-    residuals = Residuals(cells + differences[:, None], differences, np.ones(cells.shape), rounding)
-    return fit_noise(residuals).model, cells
+    return fit_noise(Residuals(sizes + differences[:, None], differences, np.ones(sizes.shape), rounding))
 
 
 def _suspects(t: np.ndarray, x: np.ndarray, reach: np.ndarray) -> np.ndarray:

@@ -4,12 +4,11 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
 
 from polyideal._data.columns import Columns
+from polyideal._dynamics.noise import errors_of_differences
+from polyideal._dynamics.signals import unit_differences
 from polyideal._evidence.errors import ErrorModel
-from polyideal._evidence.likelihood import fit_noise
-from polyideal._evidence.residuals import Residuals
 
 AXES = "txyz"
 MAX_CELLS, MAX_FIELDS = 200_000_000, 6
@@ -102,24 +101,20 @@ def fill_lone_gaps(field: np.ndarray, smoothest_first: np.ndarray) -> None:
 def estimate_noise(field: np.ndarray) -> ErrorModel:
     """The errors that explain high differences, along the axis on which the field itself cancels best."""
     steps = np.arange(_NOISE_ORDER + 1)
-    weights = (-1) ** steps * special.comb(_NOISE_ORDER, steps)
-    weights /= np.linalg.norm(weights)
-    first = np.random.default_rng(0).integers(
-        np.array(field.shape) - _NOISE_ORDER, size=(_NOISE_CELLS, field.ndim)
-    )
+    room = np.array(field.shape) - _NOISE_ORDER
+    first = np.random.default_rng(0).integers(room, size=(_NOISE_CELLS, field.ndim))
     samples = []
     for along in np.eye(field.ndim, dtype=int):
         lines = as_floats(field[tuple((first + steps[:, None, None] * along).T)])
         # The size that sets relative noise is read from the next line, whose noise is independent.
         beside = as_floats(field[tuple((first + _NOISE_ORDER // 2 * along + np.roll(along, 1)).T)])
-        sample = np.c_[(lines @ weights).real, np.abs(beside)]
+        sample = np.c_[unit_differences(steps, lines.real.T, _NOISE_ORDER)[1][0], np.abs(beside)]
         samples.append(sample[~np.isnan(sample).any(axis=1)])
     differences, sizes = min(samples, key=lambda each: np.abs(each[:, 0]).mean() if len(each) else np.inf).T
     if not differences.any():
         return ErrorModel.exact(1)
     unit = np.abs(differences).max()
-    measured = (sizes + differences)[:, None] / unit
-    fit = fit_noise(Residuals(measured, differences / unit, np.ones(measured.shape), ErrorModel.exact(1)))
+    fit = errors_of_differences(differences / unit, sizes[:, None] / unit)
     # A window averages many cells, so their variance counts. The few differences across a shock do not.
     factor = np.sqrt(np.mean(np.minimum(fit.scores**2, 25)))
     return fit.model.scaled(factor, unit)

@@ -1,9 +1,8 @@
 """The public entry: from the user's fields to a `PartialDifferentialEquations`."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,10 +21,11 @@ from polyideal._evidence.judge import doubts_of_form
 from polyideal._evidence.prior import Prior
 from polyideal._fitting.estimate import Estimate, square_factor
 from polyideal._results.pde import PartialDifferentialEquations, Summand, format_side
-from polyideal._search.likelihood import Support
+from polyideal._search.likelihood import RESOLUTION, Support
 
 MAX_ORDER, MAX_DEGREE = 4, 8
 _LEAST_WINDOWS = 10
+_RIVALS = 10  # the runners-up that are examined; later ones are seldom close
 
 
 def identify_pde(
@@ -71,25 +71,29 @@ def identify_pde(
     library = Library(weak, terms, np.array([price(term, prior) for term in terms]))
     grids = [grid[axis.cells] for grid, axis in zip(fields.grids, weak.axes, strict=True)]
     lengths = np.array([(grid[1] - grid[0]) * axis.half for grid, axis in zip(grids, weak.axes, strict=True)])
-    equations = [_Equation(library, k, fit_equation(library, k), sizes, lengths) for k in range(len(sizes))]
+    none, named = (0,) * len(grids), fields.columns.names
+    own = [Term(none, (Factor(none, field),)) for field in range(len(sizes))]
+    fits = [fit_equation(library, term._replace(outer=(1, *none[1:]))) for term in own]
+    sides, doubts = {}, {}
+    for name, field, fit, size in zip(named, own, fits, sizes, strict=True):
+        convert = partial(_in_user_units, library, fit, size / lengths[0], sizes, lengths)
+        sides[name], doubts[f"{name}_t"] = _judged(library, field, fit, convert, named)
 
     def on_windows(rows: np.ndarray) -> np.ndarray:
         values = np.full(len(weak.usable), np.nan)
-        values[weak.usable] = rows[: weak.usable.sum()].real
+        values[weak.usable] = rows[: weak.usable.sum()]
         return values.reshape(weak.shape)
 
-    none, named = (0,) * len(grids), fields.columns.names
-    means = weak.columns([Term(none, (Factor(none, k),)) for k in range(len(sizes))]) * sizes
     return PartialDifferentialEquations(
         _columns=fields.columns,
-        _sides=tuple(each.estimate(each.fit.support) if each.is_stated else None for each in equations),
+        _sides=tuple(sides.values()),
         _shape=fields.values[0].shape,
         _centres=tuple(grid[axis.centres] for grid, axis in zip(grids, weak.axes, strict=True)),
-        _means=np.array(list(map(on_windows, means.T))),
-        _scores=np.array([on_windows(each.fit.scores) for each in equations]),
+        _means=np.array(list(map(on_windows, (weak.columns(own) * sizes).T))),
+        _scores=np.array([on_windows(fit.scores) for fit in fits]),
         _reports=tuple(remarks),
         noise=np.array([np.sqrt(np.mean(each**2)) for each in weak.noise]) * sizes,
-        doubts=concerning({f"{named[each.field]}_t": list(each.doubts(named)) for each in equations}),
+        doubts=concerning(doubts),
     )
 
 
@@ -109,7 +113,7 @@ def _weak_form(fields: Fields, noise: Any, max_order: int) -> tuple[WeakForm, np
         if np.isnan(own).any():
             model = estimate_noise(whole)
             own = np.hypot(model.additive, model.relative * np.abs(field))
-        deviations.append(np.maximum(own.reshape(field.shape) / size, 1e-7))
+        deviations.append(np.maximum(own.reshape(field.shape) / size, RESOLUTION))
     weak = WeakForm(
         axes, [field / size for field, size in zip(values, sizes, strict=True)], deviations, missing
     )
@@ -126,64 +130,38 @@ def _weak_form(fields: Fields, noise: Any, max_order: int) -> tuple[WeakForm, np
     return weak, sizes, remarks
 
 
-@dataclass(frozen=True, eq=False)
-class _Equation:
-    """One field's fit, converted to the user's units and measured for the judge."""
+def _in_user_units(
+    library: Library, fit: EquationFit, rate: float, sizes: np.ndarray, lengths: np.ndarray, support: Support
+) -> Estimate:
+    """The coefficients of the products, after the derivatives of products are multiplied out.
 
-    library: Library
-    field: int
-    fit: EquationFit
-    sizes: np.ndarray  # the unit of each field
-    lengths: np.ndarray  # the unit along each axis
+    `rate` is the unit of the left side, `sizes` holds that of each field, and `lengths` that of each axis.
+    """
+    rows: dict[Summand, np.ndarray] = defaultdict(lambda: np.zeros(len(support)))
+    for place, term in enumerate(library.terms[k] for k in support):
+        size = rate * np.prod(lengths**term.orders) / np.prod([sizes[each.field] for each in term.factors])
+        for factors, multiple in term.expanded().items():
+            summand = Summand(term.unit == 1j, tuple((f.field, f.conjugate, f.orders[1:]) for f in factors))
+            rows[summand][place] += multiple * size
+    influence = fit.problem.influence(support)
+    variance = misfit_variance(fit.squares(), len(fit.rows) - len(support))
+    matrix = np.reshape(list(rows.values()), (len(rows), len(support)))
+    factor = matrix @ square_factor(influence) * np.sqrt(variance) if support else matrix
+    return Estimate(tuple(rows), matrix @ influence @ fit.problem.y, factor)
 
-    def estimate(self, support: Support) -> Estimate:
-        """The coefficients of the products, after the derivatives of products are multiplied out."""
-        problem = self.fit.problem
-        rows: dict[Summand, np.ndarray] = defaultdict(lambda: np.zeros(len(support)))
-        for place, (term, unit) in enumerate(self.library.columns[k] for k in support):
-            size = self.sizes[self.field] / np.prod([self.sizes[factor.field] for factor in term.factors])
-            size *= np.prod(self.lengths**term.orders) / self.lengths[0]
-            for factors, multiple in term.expanded().items():
-                rows[Summand(unit == 1j, tuple((f.field, f.conjugate, f.orders[1:]) for f in factors))][
-                    place
-                ] += multiple * size
-        influence = problem.influence(support)
-        variance = misfit_variance(self.fit.squares, problem.rows - len(support))
-        matrix = np.reshape(list(rows.values()), (len(rows), len(support)))
-        factor = matrix @ square_factor(influence) * np.sqrt(variance) if support else matrix
-        return Estimate(tuple(rows), matrix @ influence @ problem.y, factor)
 
-    @property
-    def is_stated(self) -> bool:
-        """An equation with a large misfit is worth knowing only if it is short."""
-        has_misfit = any(each.kind == "field misfit" for each in self._doubts_of_fit)
-        return not has_misfit or 0 < len(self.estimate(self.fit.support).terms) <= MAX_EQUATION_TERMS // 2
-
-    @cached_property
-    def _doubts_of_fit(self) -> list[Doubt]:
-        fit, weak, columns = self.fit, self.library.weak, self.library.columns
-        # A wave that keeps its shape only moves, and turns its phase if it is complex.
-        moving = [
-            place
-            for place, (term, unit) in enumerate(columns)
-            if [(f.field, f.conjugate) for f in term.factors] == [(self.field, False)]
-            and sum(term.orders) == (unit == 1)
-        ]
-        chosen = fit.A[:, list(fit.support)]
-        return list(
-            doubts_of_field_fit(chosen, fit.A[:, moving], fit.y, fit.problem.deviance, len(weak.parts))
-        )
-
-    def doubts(self, names: tuple[str, ...]) -> Iterator[Doubt]:
-        yield from self._doubts_of_fit
-        if not self.is_stated:
-            return
-        fit, best, estimate = self.fit, self.fit.choices[0], self.estimate(self.fit.support)
-        yield from unless_within(f"{MAX_EQUATION_TERMS} terms", len(fit.support) == MAX_EQUATION_TERMS)
-        others = ((self.estimate(each.support), (each.score - best.score) / 2) for each in fit.choices[1:10])
-        rivals = (
-            (format_side(other, names), margin)
-            for other, margin in others
-            if not set(other.terms) >= set(estimate.terms)
-        )
-        yield from doubts_of_form(None, estimate, len(fit.y), True, rivals)
+def _judged(
+    library: Library, field: Term, fit: EquationFit, convert: Callable, names: Sequence[str]
+) -> tuple[Estimate | None, list[Doubt]]:
+    """A field's equation and its doubts. One with a large misfit is worth knowing only if it is short."""
+    # A wave that keeps its shape only moves, and turns its phase if it is complex.
+    moving = [t.factors == field.factors and sum(t.orders) == (t.unit == 1) for t in library.terms]
+    A, y, estimate = fit.rows[:, :-1], fit.rows[:, -1], convert(fit.support)
+    parts, is_short = len(library.weak.parts), 0 < 2 * len(estimate.terms) <= MAX_EQUATION_TERMS
+    doubts = list(doubts_of_field_fit(A[:, list(fit.support)], A[:, moving], y, fit.problem.deviance, parts))
+    if "field misfit" in (each.kind for each in doubts) and not is_short:
+        return None, doubts
+    doubts += unless_within(f"{MAX_EQUATION_TERMS} terms", len(fit.support) == MAX_EQUATION_TERMS)
+    others = ((convert(own), (score - fit.choices[0].score) / 2) for score, own in fit.choices[1:_RIVALS])
+    rivals = ((format_side(each, names), by) for each, by in others if not {*each.terms} >= {*estimate.terms})
+    return estimate, [*doubts, *doubts_of_form(None, estimate, len(y), True, rivals)]

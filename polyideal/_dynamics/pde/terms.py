@@ -29,6 +29,12 @@ class Term(NamedTuple):
 
     outer: Orders
     factors: Factors
+    unit: complex = 1  # i for the imaginary part of a complex coefficient
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is a derivative of an at most quadratic product of the fields, whose noise is least."""
+        return len(self.factors) <= 2 and self.outer == self.orders
 
     @property
     def orders(self) -> Orders:
@@ -50,7 +56,7 @@ class Term(NamedTuple):
 def make_terms(
     is_complex: Sequence[bool], dimensions: int, max_order: int, max_degree: int
 ) -> tuple[list[Term], int | None]:
-    """The terms, with the constant first; and the most that degree plus order may be, if that was lowered."""
+    """The terms, the plain ones first; and the most that degree plus order may be, if that was lowered."""
     none = (0,) * (dimensions + 1)
     derivatives = [
         (0, *own) for own in product(range(max_order, -1, -1), repeat=dimensions) if sum(own) <= max_order
@@ -75,13 +81,16 @@ def make_terms(
         yield from (Term(none, own) for own in _products(factors, degree, order) if own not in whole)
 
     terms = [Term(none, ()), *(term for order in range(max_order + 1) for term in of_size(1, order))]
+    limit = None
     for size in range(2, max_degree + max_order + 1):
         degrees = range(max(2, size - max_order), min(size, max_degree) + 1)
         more = [term for degree in degrees for term in of_size(degree, size - degree)]
         if len(terms) + len(more) > MAX_TERMS:
-            return terms, size - 1
+            limit = size - 1
+            break
         terms += more
-    return terms, None
+    terms += [term._replace(unit=1j) for term in terms] * any(is_complex)
+    return sorted(terms, key=lambda term: not term.is_plain), limit
 
 
 def _products(factors: Sequence[Factor], degree: int, order: int) -> Iterator[Factors]:

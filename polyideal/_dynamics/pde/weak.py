@@ -14,6 +14,8 @@ from polyideal._dynamics.pde.terms import Factor, Factors, Term
 from polyideal._dynamics.pde.windows import Axis, Orders, contract
 
 _QUIETING = 0.32  # without this share of its rough part, white noise has about half its variance
+_ROUGH = 0.125  # of half a window; what varies over a shorter way is rough
+_NOISE_REACH = 3  # deviations; a larger rough part is a shock
 
 # For each real source of noise, which is a field and the unit 1 or i, and for each derivative of the windows:
 # the weight with which a unit of that noise in each cell enters an equation's residuals.
@@ -34,7 +36,7 @@ class WeakForm:
         return contract(self.missing * 1.0, [axis.inside * 1.0 for axis in self.axes]).ravel() == 0
 
     def columns(self, terms: Sequence[Term]) -> np.ndarray:
-        """The (usable windows, terms) means, without the bias that noise gives products."""
+        """The (rows, terms) means in the usable windows, without the bias that noise gives products."""
         unbiased, places = self._unbiased(), defaultdict(list)
         for place, term in enumerate(terms):
             places[term.factors, term.outer[0]].append(place)
@@ -44,8 +46,8 @@ class WeakForm:
             for place in own:
                 others = terms[place].outer[1:]
                 means = contract(in_time, [a.weights[k] for a, k in zip(self.axes[1:], others, strict=True)])
-                columns[:, place] = means.ravel()[self.usable]
-        return columns
+                columns[:, place] = terms[place].unit * means.ravel()[self.usable]
+        return np.concatenate([part(columns) for part in self.parts])
 
     def _unbiased(self) -> Callable[[Factors], np.ndarray]:
         """Wick's product, whose mean is the product without noise. For a power it is Hermite's polynomial."""
@@ -83,22 +85,21 @@ class WeakForm:
     def _derivative(self, values: np.ndarray, orders: Orders) -> np.ndarray:
         # The windows all but vanish near the edges, where the kernel reaches past the grid.
         for place in np.flatnonzero(orders):
-            values = ndimage.correlate1d(
-                values, self.axes[place].kernel(orders[place]), place, mode="nearest"
-            )
+            kernel = self.axes[place].kernel(orders[place])
+            values = ndimage.correlate1d(values, kernel, place, mode="nearest")
         return values
 
-    def responses(self, equation: Mapping[Term, complex]) -> Responses:
+    def responses(self, equation: Mapping[Term, float]) -> Responses:
         """Linearize a sum of terms in the noise, and move every derivative of the noise onto the windows."""
         unbiased = self._unbiased()
         responses: Responses = defaultdict(lambda: defaultdict(lambda: np.zeros(())))
-        for (outer, factors), coefficient in equation.items():
+        for (outer, factors, phase), coefficient in equation.items():
             for place, (orders, field, conjugate) in enumerate(factors):
                 others = unbiased(factors[:place] + factors[place + 1 :])
                 for moved in product(*(range(order + 1) for order in orders)):
                     left = tuple(np.subtract(orders, moved).tolist())
                     multiple = coefficient * (-1) ** sum(left) * math.prod(map(math.comb, orders, moved))
-                    weight = multiple * self._derivative(others, left) * self.noise[field]
+                    weight = phase * multiple * self._derivative(others, left) * self.noise[field]
                     for unit in (1, 1j)[: 1 + np.iscomplexobj(self.fields[field])]:
                         key = tuple(np.add(outer, moved).tolist())
                         own = responses[field, unit]
@@ -140,26 +141,21 @@ class WeakForm:
         A product that is linearized there has the right variance to second order. At the fields themselves it
         would count that order twice, and any noisy term would seem to lower the chi-square.
         """
-        fields = []
+        fields, widths = [], [max(axis.half * _ROUGH, 1) for axis in self.axes]
         for field, noise in zip(self.fields, self.noise, strict=True):
-            rough = field - ndimage.gaussian_filter(
-                field, [max(axis.half / 8, 1) for axis in self.axes], mode="nearest"
-            )
-            fields.append(field - _QUIETING * rough / np.maximum(np.abs(rough) / (3 * noise), 1))
+            rough = field - ndimage.gaussian_filter(field, widths, mode="nearest")
+            fields.append(field - _QUIETING * rough / np.maximum(np.abs(rough) / (_NOISE_REACH * noise), 1))
         return replace(self, fields=fields, bias_share=0.5)
 
     def adjusted(self, responses: Responses, multipliers: np.ndarray) -> "WeakForm":
         """The fields less the noise that the residuals reveal. `multipliers` is covariance^-1 residuals."""
-        fields, spread = list(self.fields), np.zeros((len(self.parts), len(self.usable)))
-        spread[:, self.usable] = multipliers.reshape(len(self.parts), -1)
+        fields, spread = list(self.fields), np.zeros(len(self.usable), np.result_type(*self.fields))
+        spread[self.usable] = (1, 1j)[: len(self.parts)] @ multipliers.reshape(len(self.parts), -1)
         for (field, unit), own in responses.items():
-            for (orders, weight), (part, values) in product(
-                own.items(), zip(self.parts, spread, strict=True)
-            ):
+            for orders, weight in own.items():
                 back = [axis.weights[k].T for axis, k in zip(self.axes, orders, strict=True)]
-                fields[field] = fields[field] - unit * self.noise[field] * part(weight) * contract(
-                    values.reshape(self.shape), back
-                )
+                cells = np.real(np.conj(weight) * contract(spread.reshape(self.shape), back))
+                fields[field] = fields[field] - unit * self.noise[field] * cells
         return replace(self, fields=fields)
 
     @property

@@ -13,8 +13,9 @@ from numpy.polynomial import Polynomial
 from scipy.signal import savgol_coeffs
 
 from polyideal._dynamics.pde.fields import AXES, as_floats
+from polyideal._evidence.residuals import TINY
 
-MAX_WINDOWS, MAX_USED_CELLS = 1800, 700_000
+MAX_WINDOWS, _CELLS = 1800, 700_000  # the most that are used, which bounds the time and the memory
 _SMOOTHNESS = 4  # a bump vanishes at its ends to so many orders more than the highest derivative
 _SAMPLED_LINES = 300
 _AUDIBLE = 1.3  # times the power of the noise
@@ -97,19 +98,14 @@ def choose_axes(fields: Sequence[np.ndarray], max_order: int, most: int) -> tupl
         if np.prod(_count(sizes, halves)) <= most:
             break
     used, steps = sizes.copy(), np.ones_like(sizes)
-    while (
-        np.prod(counts := _count(used // steps, halves // steps)) > most
-        or np.prod(used // steps) > MAX_USED_CELLS
-    ):
+    while (counts := _count(used // steps, halves // steps)).prod() > most or np.prod(used // steps) > _CELLS:
         spare = halves // (steps + 1) / least
         if np.prod(counts) <= most and spare.max() >= 1:
             steps[spare.argmax()] += 1
         else:
             used[counts.argmax()] -= steps[counts.argmax()]
     axes = []
-    for change, size, step, half, power in zip(
-        activity, used.tolist(), steps.tolist(), halves, powers, strict=True
-    ):
+    for change, size, step, half, power in zip(activity, used, steps, halves, powers, strict=True):
         start = int(np.convolve(change, np.ones(size), "valid").argmax())
         axes.append(Axis(slice(start, start + size, step), int(half // step), int(power)))
     return axes, np.array(lengths)
@@ -132,15 +128,12 @@ def _features(fields: Sequence[np.ndarray], axis: int) -> tuple[float, float, np
         lines = np.ma.masked_invalid(as_floats(np.moveaxis(field, axis, -1)[tuple(chosen.T)]))
         lines = (lines - lines.mean(axis=1, keepdims=True)).filled(0)
         lines /= np.abs(lines).max() or 1
-        power = np.sum(
-            np.abs(np.fft.rfft(np.array([lines.real, lines.imag]) * np.hanning(size))[..., 1:]) ** 2,
-            axis=(0, 1),
-        )
+        spectra = np.fft.rfft(np.r_[lines.real, lines.imag] * np.hanning(size))
+        power = np.sum(np.abs(spectra[:, 1:]) ** 2, axis=0)
         floor = np.median(power[-len(power) // 4 :])
         # The signal ends where it stays under a share of the noise.
-        signal = (power - floor)[
-            : np.cumsum(np.log((power + 1e-300) / (floor + 1e-300) / _AUDIBLE).clip(-1, 1)).argmax() + 1
-        ]
+        loudness = np.log((power + TINY) / (floor + TINY) / _AUDIBLE).clip(-1, 1)
+        signal = (power - floor)[: np.cumsum(loudness).argmax() + 1]
         finest = min(finest, wavelengths[len(signal) - 1])
         if signal.sum() > 0:
             main = min(main, np.average(wavelengths[: len(signal)] ** -2, weights=signal.clip(0)) ** -0.5)
