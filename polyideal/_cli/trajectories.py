@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING, NamedTuple
 
 from polyideal._cli import common
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from polyideal._results.base import Result
 
 
 class Trajectories(NamedTuple):
@@ -17,7 +19,26 @@ class Trajectories(NamedTuple):
     controls: list[pd.DataFrame] | None
 
 
-def function_names(text: str) -> str | list[str]:
+def add_arguments(parser: ArgumentParser, max_degree: int) -> None:
+    """Those that the commands for time series share."""
+    common.add_table_arguments(parser)
+    add = parser.add_argument
+    add("--time", metavar="COLUMN", help="rising numbers, dates or hh:mm:ss; other columns are states")
+    add("--trajectory", metavar="COLUMN", help="a label that tells the trajectories apart")
+    add("--functions", type=_function_names, metavar="auto|F,G", help="such as sin,exp (polynomials)")
+    add("--max-degree", type=int, default=max_degree, metavar="D", help=f"of a monomial ({max_degree})")
+    common.add_output_arguments(parser)
+
+
+def show(result: Result, arguments: Namespace) -> int:
+    """LaTeX holds the equations alone, so the lines under them become remarks."""
+    for line in result._remarks() if arguments.format == "latex" else ():
+        common.remark(line)
+    common.emit(result, arguments)
+    return 0
+
+
+def _function_names(text: str) -> str | list[str]:
     """The value of --functions as the argument `functions`."""
     return text if text == "auto" else [name.strip() for name in text.split(",")]
 

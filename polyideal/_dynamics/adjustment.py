@@ -11,7 +11,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from polyideal._algebra.expressions import (
     Call,
@@ -35,7 +34,7 @@ from polyideal._search.likelihood import RESOLUTION, Regression
 _MOST_STEPS = 6  # of a fit, and of the halvings of one step
 _CONVERGED = 0.1  # the chi-square that a step gains
 _POSITIVE = 3  # a state may be truly positive if it falls below zero by no more than so many deviations
-_STRETCHES = 4
+_STRETCHES = 4  # of the samples, each of which is tried with constants of its own
 _MISFITS = np.r_[0, 3.0 ** np.arange(1, -12, -1)]  # the variances tried, as shares of the residual's
 _HUGE = 1e50  # a scaled value past this is as good as infinite, and its products would overflow
 
@@ -65,9 +64,7 @@ class Model(NamedTuple):
 
 def first_model(data: Observations, expressions: Sequence[Sum]) -> Model:
     model = Model(tuple(expressions), _in_range(data, data.smoothed), least_misfits(data))
-    misfits = [
-        LinearizedEquations(data, model, [target]).misfit(target) for target in range(len(expressions))
-    ]
+    misfits = [LinearizedEquations(data, model, [i]).misfit(i) for i in range(len(expressions))]
     return model._replace(misfits=np.array(misfits))
 
 
@@ -107,11 +104,9 @@ class LinearizedEquations:
         values = self._values(self.expressions)
         if not (np.abs(gradients).max() < _HUGE and np.abs(values).max() < _HUGE):
             raise UndefinedError
+        self.constants = np.concatenate([constants(each) for each in self.expressions])
         self.slopes = gradients[:, :, : data.propagation.deviations.shape[1]]
-        self.scatter = np.einsum(
-            "piv,pv->pi", gradients[:, :, len(data.scale) - data.jumps.shape[1] :] ** 2, data.jumps**2
-        )
-        self.scatter += data.target_noise[group] ** 2
+        self.scatter = np.einsum("piv,pv->pi", gradients**2, data.jumps**2) + data.target_noise[group] ** 2
         self.quadrature = data.propagation.quadrature(values) if quadrature is None else quadrature
         # To first order, f at the measured points is f at the states plus this.
         offsets = np.einsum("piv,pv->pi", gradients, (data.points - model.states) / data.scale)
@@ -131,11 +126,11 @@ class LinearizedEquations:
             for each, unit in pairs
         ]
 
-    def design(self, columns: Sequence[np.ndarray]) -> np.ndarray:
-        """The window averages of each equation's (samples, any) columns, in the group's rows."""
-        blocks = block_diag(*(self.data.average @ each for each in columns))
-        windows = len(self.residual)
-        return blocks.reshape(len(self.group), windows, -1).transpose(1, 0, 2).reshape(self.residual.size, -1)
+    def design(self, without: int | None = None) -> np.ndarray:
+        """The derivatives of the group's rows in its constants, but for those of one equation."""
+        pairs = zip(self.group, self.derivatives, strict=True)
+        blocks = (self.in_equation(i, self.data.average @ each) for i, each in pairs if i != without)
+        return np.hstack([np.empty((self.residual.size, 0)), *blocks])
 
     def in_equation(self, target: int, averages: np.ndarray) -> np.ndarray:
         """The (windows, any) columns in the rows of one equation, with zeros in the others."""
@@ -144,10 +139,8 @@ class LinearizedEquations:
         return columns.reshape(self.residual.size, -1)
 
     def covariance(self, misfits: np.ndarray) -> Covariance:
-        per_sample = self.scatter + misfits[self.group]
-        return Covariance(
-            self.data.propagation.covariance(self.group, self.slopes, per_sample, self.quadrature)
-        )
+        per_sample, propagation = self.scatter + misfits[self.group], self.data.propagation
+        return Covariance(propagation.covariance(self.group, self.slopes, per_sample, self.quadrature))
 
     def misfit(self, target: int, floor: float = RESOLUTION) -> float:
         """The likeliest variance per sample that the target's equation has beyond its known errors.
@@ -193,10 +186,11 @@ class LinearizedEquations:
         misfits[target] = self.misfit(target)
         covariance = self.covariance(misfits)
         before = covariance.whiten(self.residual.ravel())
-        change = _influence(covariance.whiten(self.design(self.derivatives))) @ before
+        change = _influence(covariance.whiten(self.design())) @ before
         expressions, residual, gain = self.expressions, self.residual, 0.0
         for halving in range(_MOST_STEPS):
-            trial = self._shifted(change / 2**halving)
+            values = iter((self.constants + change / 2**halving).tolist())
+            trial = [with_constants(each, values) for each in self.expressions]
             with np.errstate(all="ignore"):
                 left = self.targets - data.average @ self._values(trial)
                 gained = before @ before - np.sum(covariance.whiten(left.ravel()) ** 2)
@@ -211,12 +205,6 @@ class LinearizedEquations:
             model = model.replaced(member, expression)
         return model, gain
 
-    def _shifted(self, change: np.ndarray) -> list[Sum]:
-        changes = iter(change.tolist())
-        return [
-            with_constants(each, [c + next(changes) for c in constants(each)]) for each in self.expressions
-        ]
-
     def random_misfits(self, target: int) -> np.ndarray:
         """The misfits, with only the random part of the target's. The rest counts against its terms.
 
@@ -229,7 +217,7 @@ class LinearizedEquations:
 
     def squares(self, covariance: Covariance, *further: np.ndarray) -> float:
         """The chi-square after a linear fit of the constants and of any `further` columns."""
-        design = covariance.whiten(np.hstack([self.design(self.derivatives), *further]))
+        design = covariance.whiten(np.hstack([self.design(), *further]))
         residual = covariance.whiten(self.residual.ravel())
         return float(np.sum((residual - design @ (_influence(design) @ residual)) ** 2))
 
@@ -257,13 +245,9 @@ class LinearizedEquations:
         own = np.hstack([derivatives * (stretches == stretch)[:, None] for stretch in range(1, _STRETCHES)])
         if not 0 < 2 * _STRETCHES * derivatives.shape[1] < len(self.residual):
             return 0.0, 0
-        covariance, further = (
-            self.covariance(self.random_misfits(target)),
-            self.in_equation(target, self.data.average @ own),
-        )
-        shared, separate = self.lengths(
-            target, covariance, [self.squares(covariance), self.squares(covariance, further)]
-        )
+        covariance, further = self.covariance(self.random_misfits(target)), self.data.average @ own
+        squares = [self.squares(covariance), self.squares(covariance, self.in_equation(target, further))]
+        shared, separate = self.lengths(target, covariance, squares)
         return shared - separate, own.shape[1]
 
     def explains(self, target: int) -> bool:
@@ -282,17 +266,14 @@ class LinearizedEquations:
     def estimate(self, target: int | None = None) -> Estimate:
         """Of the constants of one equation or of the whole group, each named by its equation."""
         covariance = self.covariance(self.model.misfits)
-        influence = _influence(covariance.whiten(self.design(self.derivatives)))
+        influence = _influence(covariance.whiten(self.design()))
         deviation = np.sqrt(self.squares(covariance) / max(self.residual.size - len(influence), 1))
         if target_misfits := [i for i in self.group if self.model.misfits[i] > least_misfits(self.data)[i]]:
             innovations = covariance.whiten(self.residual.ravel()).reshape(self.residual.shape).T
             deviation *= max(inflation(innovations[self.group.index(i)]) for i in target_misfits)
         owners = np.repeat(self.group, [each.shape[1] for each in self.derivatives])
-        values = np.concatenate([constants(each) for each in self.expressions])
         kept = owners == (owners if target is None else target)
-        return Estimate(
-            tuple(owners[kept].tolist()), values[kept], deviation * square_factor(influence[kept])
-        )
+        return Estimate(tuple(owners[kept]), self.constants[kept], deviation * square_factor(influence[kept]))
 
 
 def rewritten(expression: Sum, change: Callable[[Call], int | Call]) -> Sum:
@@ -322,7 +303,7 @@ def _sample_values(expression: Sum, states: np.ndarray, track: Track | None) -> 
 
 def _influence(design: np.ndarray) -> np.ndarray:
     """The matrix that maps a target to its least-squares coefficients."""
-    norms = np.linalg.norm(design, axis=0) + 1e-300
+    norms = np.linalg.norm(design, axis=0) + np.finfo(float).tiny
     return np.linalg.pinv(design / norms, rcond=RESOLUTION**2) / norms[:, None]
 
 

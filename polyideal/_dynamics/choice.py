@@ -20,12 +20,12 @@ from polyideal._dynamics.contest import Outcome, contest, pricing
 from polyideal._dynamics.finalists import finalists
 from polyideal._dynamics.observations import Observations
 from polyideal._dynamics.reduction import reduced_problem
-from polyideal._dynamics.starts import FEW_VARIABLES
 from polyideal._evidence.conventions import MAX_MISFIT
 from polyideal._evidence.doubts import Doubt, unless_best
 from polyideal._evidence.flexibility import is_flexible
 from polyideal._evidence.judge import doubts_of_form
 from polyideal._evidence.whitened import beat_the_baseline, doubts_of_whitened_fit, saving_over_drift
+from polyideal._search.equations import FEW_VARIABLES
 from polyideal._search.generation.customary_form import as_written
 from polyideal._search.likelihood import RESOLUTION
 from polyideal._terms.base_columns import FUNCTION_NAMES
@@ -33,7 +33,7 @@ from polyideal._terms.base_columns import FUNCTION_NAMES
 MAX_VARIABLES_WITH_FUNCTIONS = 50  # the functions of a difference grow with the square of their number
 MAX_DECADES = 20  # past so many powers of ten in a variable, the search of formulas would overflow
 _CONSTANT = sum_of(Product(0.0))
-_ROUNDS = 3
+_ROUNDS = 3  # of searches of one equation, after those of the others changed
 _SHORT = 3  # terms; whatever is cheaper than a quadratic of so few is among the starts
 
 
@@ -191,8 +191,6 @@ def _borrowed(model: Model, target: int) -> Iterator[Sum]:
         expression = model.expressions[other]
         if other != target and polynomial_degree(expression) is None:
             swapped, rotated = np.arange(columns), np.arange(columns)
-            swapped[[other, target]], rotated[:count] = (
-                (target, other),
-                np.roll(rotated[:count], other - target),
-            )
+            swapped[[other, target]] = target, other
+            rotated[:count] = np.roll(rotated[:count], other - target)
             yield from (expression, *(renumbered(expression, each.tolist()) for each in (swapped, rotated)))

@@ -1,6 +1,6 @@
 """The few expressions for one right-hand side that are worth fitting to the whole data."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import islice
 
@@ -16,19 +16,13 @@ from polyideal._algebra.expressions import (
     renumbered,
     variables,
 )
-from polyideal._dynamics.starts import (
-    FEW_VARIABLES,
-    MOST_TERMS,
-    plain_sums,
-    powers_beside_lines,
-    sums_with_a_family,
-)
+from polyideal._dynamics.starts import MOST_TERMS, plain_sums, powers_beside_lines, sums_with_a_family
 from polyideal._evidence.conventions import MISFIT_ROWS
+from polyideal._search.equations import FEW_VARIABLES
 from polyideal._search.generation import Forms, Problem, ScoredExpression, Search, with_unit_constants
 
 _STEPS = 150  # of the search of formulas
-_FINALISTS = 6
-_RELAXED = 7  # the best start with each number of constants, up to this many, has its exponents varied too
+_FINALISTS = 6  # each is fitted to the whole data, which costs as much as some tens of steps
 
 
 def finalists(
@@ -64,32 +58,20 @@ def finalists(
         if len(columns) <= FEW_VARIABLES:
             search.add(sums_with_a_family(problem, functions, plain, thorough), relax=False)
         if thorough:
+            # The best start with each small number of constants has its exponents varied too.
             worst_first = sorted(search.ranked(), key=score, reverse=True)
             best = {len(constants(fit.expression)): fit.expression for fit in worst_first}
-            search.add([*known[:1], *(best[length] for length in sorted(best)[:_RELAXED])])
+            search.add([*known[:1], *(best[length] for length in sorted(best)[: _FINALISTS + 1])])
             search.add(powers_beside_lines(problem))
             search.run(_STEPS)
         leading = sorted(search.ranked(), key=score)[: 2 * _FINALISTS]
-        fits = sorted(
-            filter(None, (with_unit_constants(problem, fit.expression) for fit in leading)), key=score
-        )
+        rounded = (with_unit_constants(problem, fit.expression) for fit in leading)
+        fits = sorted(filter(None, rounded), key=score)
     distinct = {form(each): each for each in (_opened(fit.expression) for fit in fits)}
     # A misfit counts as few rows, so there the judge may prefer a cheaper expression that leaves more.
-    cheaper = sorted(_cheapest_of_their_fit(search.ranked()), key=partial(score, rows=MISFIT_ROWS))
-    chosen = [
-        *islice(distinct.values(), _FINALISTS),
-        *(_opened(fit.expression) for fit in cheaper[: _FINALISTS // 2 * thorough]),
-    ]
+    cheaper = sorted(search.ranked(), key=partial(score, rows=MISFIT_ROWS))[: _FINALISTS // 2 * thorough]
+    chosen = [*islice(distinct.values(), _FINALISTS), *(_opened(fit.expression) for fit in cheaper)]
     return [renumbered(each, columns) for each in chosen]
-
-
-def _cheapest_of_their_fit(fits: Sequence[ScoredExpression]) -> Iterator[ScoredExpression]:
-    """Those that fit better than all cheaper ones."""
-    least = np.inf
-    for fit in sorted(fits, key=lambda fit: (fit.cost, fit.squares)):
-        if fit.squares < least:
-            least = fit.squares
-            yield fit
 
 
 def _opened(expression: Sum) -> Sum:

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 from scipy import linalg
-from scipy.interpolate import make_interp_spline
 
 from polyideal._algebra import expressions
 from polyideal._algebra.expressions import Sum, as_polynomial, polynomial, polynomial_degree
@@ -13,6 +12,7 @@ from polyideal._algebra.scaling import Scaling
 from polyideal._dynamics.signals import rms
 from polyideal._dynamics.track import Track
 from polyideal._evidence.constants import error_level
+from polyideal._evidence.conventions import MAX_MISFIT
 from polyideal._evidence.elimination import weak_terms
 from polyideal._evidence.prior import Prior
 from polyideal._evidence.whitened import inflation
@@ -24,11 +24,10 @@ from polyideal._results.simulation import interpolate_controls
 from polyideal._terms.library import Library
 
 _ACCURACY = Accuracy(1e-6, 1e-5, 200)
-_SEGMENTS, _STEPS = 12, 12  # more of either cost time, and hardly change the constants
+_SEGMENTS = _STEPS = 12  # more of either cost time, and hardly change the constants
 # A segment is simulated from one fitted start. It spans so many of the states' main features, within these
 # numbers of samples.
 _FEATURES, _SAMPLES = 10, (100, 500)
-_FOLLOWED = 0.05  # of a state's deviation; a simulation that misses by more says little of the constants
 _MOST_CONSTANTS = 20  # each takes one more solution in every step of the fit
 
 
@@ -68,16 +67,13 @@ class _Segments:
         length = int(np.clip(_FEATURES * track.scales.features.min(), *_SAMPLES))
         pieces = (np.arange(piece.start, piece.stop) for piece in series.pieces)
         cuts = [rows for own in pieces for rows in np.array_split(own, -(-len(own) // length))]
+        parts = [cuts[k] for k in np.unique(np.linspace(0, len(cuts) - 1, _SEGMENTS).round().astype(int))]
         self.order, self.controls, self.spreads = order, series.controls.shape[1], series.states.std(axis=0)
-        self.runs, self.seen, self.starts = [], [], []
-        for place in np.unique(np.linspace(0, len(cuts) - 1, _SEGMENTS).round().astype(int)):
-            t, states, inputs = (part[cuts[place]] for part in (series.t, series.states, series.controls))
-            spline = make_interp_spline(t, states, min(max(order, 3), len(t) - 1))
-            self.starts.append(np.concatenate([spline(t[0], k) for k in range(order)]))
-            self.runs.append(Run(t, interpolate_controls(t, inputs, held), 0 * self.starts[0]))
-            self.seen.append(states)
-        least = np.outer(np.ptp(t) ** -np.arange(order), self.spreads).ravel()
-        self.sizes = np.maximum(np.abs(self.starts).max(axis=0), least)
+        unknowns = track.smoothed[:, : order * len(self.spreads)]
+        self.starts, self.sizes = unknowns[[rows[0] for rows in parts]], np.abs(unknowns).max(axis=0)
+        segments = list(map(series.take, parts))
+        self.runs = [Run(s.t, interpolate_controls(s.t, s.controls, held), 0 * self.sizes) for s in segments]
+        self.seen = [segment.states for segment in segments]
 
     def refit(self, trees: Sequence[Sum]) -> tuple[tuple[Sum, ...], np.ndarray] | None:
         """The trees with their best constants, and the factor of those constants' covariance.
@@ -85,10 +81,8 @@ class _Segments:
         Each segment has its own fitted start. The result is None unless the simulation follows the segments.
         """
         given, count, width = list(map(expressions.constants, trees)), len(trees), len(self.sizes)
-        constants, firsts = (
-            np.concatenate(given),
-            width + self.controls + 1 + np.cumsum([0, *map(len, given)]),
-        )
+        constants = np.concatenate(given)
+        firsts = width + self.controls + 1 + np.cumsum([0, *map(len, given)])
         if not (0 < (known := len(constants)) <= _MOST_CONSTANTS and self.spreads.all()):
             return None
         rates = first_order([*map(expressions.constants_as_columns, trees, firsts.tolist())], self.order)
@@ -109,7 +103,7 @@ class _Segments:
         problem = Problem(misses, np.array([cells]), -free, free, free < 0, rounding)
         found = descend(problem, first[None], np.zeros(1, dtype=int), _STEPS)
         residuals = misses(found.values)[0].reshape(-1, count)
-        if not np.all(rms(residuals) < _FOLLOWED):
+        if not np.all(rms(residuals) < MAX_MISFIT):  # such a simulation says little of the constants
             return None
         level = error_level(found.losses[0], cells - len(first), False)[0] * max(map(inflation, residuals.T))
         factor = spread_of(problem, found.values, free > 0).factors[0, :known] * level

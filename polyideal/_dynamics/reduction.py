@@ -12,12 +12,13 @@ from scipy.linalg import orth
 from polyideal._algebra.expressions import evaluate
 from polyideal._dynamics.adjustment import LinearizedEquations
 from polyideal._dynamics.track import Track
+from polyideal._evidence.conventions import FIT_ERROR
+from polyideal._evidence.residuals import TINY
 from polyideal._search.generation import Problem
 
 _LEAST_NODES, _MOST_NODES = 150, 300
 _LEAST_NODES_IN_PIECE, _SHORTEST_EXCERPT = 6, 50
 _NODE_SPACING = 0.7  # along the trajectory, in deviations of the variables and of the right-hand side
-_MOST_POINTS = 600
 
 
 def reduced_problem(local: LinearizedEquations, target: int) -> Problem:
@@ -27,7 +28,7 @@ def reduced_problem(local: LinearizedEquations, target: int) -> Problem:
     residual = covariance.whiten(local.residual.ravel())
     values = evaluate(local.expressions[own], states)
     if not data.track:
-        rows = np.sort(np.random.default_rng(0).permutation(len(states))[:_MOST_POINTS])
+        rows = np.sort(np.random.default_rng(0).permutation(len(states))[: 2 * _MOST_NODES])
         weights = covariance.whiten(np.ones(len(states)))[rows] / data.units[target]
         return Problem(states[rows], values[rows] + residual[rows] / weights, weights)
 
@@ -38,9 +39,8 @@ def reduced_problem(local: LinearizedEquations, target: int) -> Problem:
     rows = np.repeat(covered, len(local.group))
     averages = (data.average @ interpolation).toarray() / data.units[target]
     transform = covariance.whiten(local.in_equation(target, averages))[rows]
-    others = [each[:, :0] if place == own else each for place, each in enumerate(local.derivatives)]
-    free = covariance.whiten(local.design(others))[rows]
-    free = orth(free / (np.linalg.norm(free, axis=0) + 1e-300))
+    free = covariance.whiten(local.design(without=target))[rows]
+    free = orth(free / (np.linalg.norm(free, axis=0) + TINY))
     both = np.column_stack([transform, residual[rows]])
     factor = np.asarray(np.linalg.qr(both - free @ (free.T @ both), mode="r"))[: len(nodes)]
     transform, residual = np.ascontiguousarray(factor[:, :-1]), factor[:, -1]
@@ -75,5 +75,5 @@ def _nodes(track: Track, path: np.ndarray) -> tuple[np.ndarray, sparse.csr_array
             spline = make_interp_spline(times[chosen], np.eye(len(chosen)), min(3, len(chosen) - 1))
             block[: len(times)] = spline(times)
             nodes += (piece.start + chosen).tolist()
-        blocks.append(sparse.csr_array(np.where(np.abs(block) > 1e-10, block, 0)))
+        blocks.append(sparse.csr_array(np.where(np.abs(block) > FIT_ERROR, block, 0)))
     return np.array(nodes), sparse.block_diag(blocks, format="csr")

@@ -13,7 +13,7 @@ from polyideal._dynamics.banded import Covariance, bands
 
 ORDERS = (2, 4, 6, 8)  # of the differences that measure noise
 _SPLINE_DEGREE = 5
-_FAINT = 0.01  # of a signal's deviation; fainter features set no time scale, and make no control rough
+FAINT = 0.01  # of a signal's deviation; fainter features set no time scale, and make no control rough
 
 
 def pieces_of(numbers: np.ndarray) -> list[slice]:
@@ -70,7 +70,7 @@ def noise_from_differences(
 
 def rough_columns(X: np.ndarray, pieces: Sequence[slice]) -> np.ndarray:
     """A mask of the columns that jump from sample to sample, as a control that is held between them does."""
-    return noise_from_differences(np.arange(len(X)), Scaling.standard(X).apply(X), pieces) > _FAINT
+    return noise_from_differences(np.arange(len(X)), Scaling.standard(X).apply(X), pieces) > FAINT
 
 
 def knots(t: np.ndarray, intervals: int, degree: int) -> np.ndarray:
@@ -115,7 +115,7 @@ def time_scales(t: np.ndarray, X: np.ndarray, pieces: Sequence[slice], noise: np
     """Compare splines by Mallows' Cp, the estimated mean square error against the clean signal."""
     longest = max(len(t[piece]) for piece in pieces)
     strides = 2 ** np.arange(0, np.log2(longest) + 0.5, 0.5)
-    risks, negligible = [noise**2], _FAINT**2 * X.var(axis=0)
+    risks, negligible = [noise**2], FAINT**2 * X.var(axis=0)
     for stride in strides[1:]:
         splines = [(_spline(t[piece], X[piece], stride), piece) for piece in pieces]
         squares = sum(np.sum((spline(t[piece]) - X[piece]) ** 2, axis=0) for spline, piece in splines)

@@ -8,8 +8,8 @@ from polyideal._algebra.scaling import Scaling
 from polyideal._dynamics.noise import noise_per_sample
 from polyideal._dynamics.series import Series
 from polyideal._dynamics.signals import rms, smooth, time_scales
+from polyideal._evidence.conventions import FIT_ERROR, NOTABLE_DISTANCE
 
-_LEAST_NOISE = 1e-9  # as a share of a state's deviation
 _COARSE = 4  # samples in a main feature, which is about a quarter of a cycle
 _UNDERSMOOTHING = 2**0.5  # for derivatives, whose noise a regression averages out, but not their bias
 
@@ -33,10 +33,10 @@ class Track:
         seen = np.column_stack([noise_per_sample(self.ticks, x, pieces) for x in (states / scale).T])
         self.noise = np.where(np.isnan(series.noise), seen * scale, series.noise)
         known = np.maximum(self.noise, series.least_noise) / scale
-        self.roughness = np.maximum(seen, known).clip(_LEAST_NOISE)
+        self.roughness = np.maximum(seen, known).clip(FIT_ERROR)
         self.scales = time_scales(self.ticks, self._scaled, pieces, rms(self.roughness))
         # A curve through every noisy sample has wild slopes where two times are close.
-        least = np.where(rms(seen) > 1e-3, 1.5, 1)
+        least = np.where(rms(seen) > NOTABLE_DISTANCE, 1.5, 1)
         self._strides = np.maximum(self.scales.smoothing / _UNDERSMOOTHING, least)
         self.points = np.hstack([states, self.derivatives(range(1, order)), series.controls])
         self.smoothed = self.smoothed_within(np.inf)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -19,7 +19,6 @@ from polyideal._data.trajectories import is_several
 from polyideal._fitting.estimate import Estimate
 from polyideal._results import files
 from polyideal._results.findings import Findings
-from polyideal._results.judged import error_remarks
 
 if TYPE_CHECKING:
     import sympy
@@ -51,8 +50,6 @@ class ConservedQuantities(Findings):
     _columns: Columns
     _expressions: tuple[expressions.Sum, ...]
     _error_factors: tuple[np.ndarray, ...]  # for each quantity, of the coefficients after its first
-    _digits: int
-    _samples: int
     values: np.ndarray
     drift: np.ndarray
 
@@ -64,10 +61,8 @@ class ConservedQuantities(Findings):
     @property
     def standard_errors(self) -> tuple[dict[sympy.Expr, float], ...]:
         """For each quantity, the error of each term's coefficient, if its terms are right."""
-        terms = (
-            [expressions.to_sympy(term, self._columns.names) for term in _bare_terms(each)]
-            for each in self._expressions
-        )
+        symbolic = partial(expressions.to_sympy, names=self._columns.names)
+        terms = (map(symbolic, _bare_terms(each)) for each in self._expressions)
         errors = ([0.0, *each.standard_errors.tolist()] for each in self._estimates.values())
         return tuple(map(dict, map(zip, terms, errors)))
 
@@ -76,9 +71,7 @@ class ConservedQuantities(Findings):
         estimates = {}
         for number, (each, factor) in enumerate(zip(self._expressions, self._error_factors, strict=True), 1):
             names = tuple(format_expression(term, self._columns.names) for term in _bare_terms(each)[1:])
-            estimates[f"Q{number}"] = Estimate(
-                names, np.array([term.coefficient for term in each.terms[1:]]), factor
-            )
+            estimates[f"Q{number}"] = Estimate(names, np.array(expressions.constants(each)), factor)
         return estimates
 
     def evaluate(self, X: Any) -> np.ndarray:
@@ -88,23 +81,19 @@ class ConservedQuantities(Findings):
             raise ValueError(f"The column {self._columns.names[position]!r} is missing.")
 
         def values(rows: np.ndarray) -> np.ndarray:
-            return np.column_stack(
-                [rows[:, :0], *(expressions.evaluate(each, rows) for each in self._expressions)]
-            )
+            return np.c_[rows[:, :0], *(expressions.evaluate(each, rows) for each in self._expressions)]
 
         return table.points.map(values, len(self._expressions))
 
     def plot(self, trajectories: Any = None, ax: Sequence[Axes] | None = None) -> list[Axes]:
         """Draw each quantity along `trajectories`, or without them its `values` and `drift`."""
-        from polyideal._plots.conserved import plot_along, plot_values
+        from polyideal._plots.conserved import plot_quantities
 
         if not self._expressions:
             raise ValueError("There is no conserved quantity to plot.")
+        runs = [] if trajectories is None else trajectories if is_several(trajectories, 1) else [trajectories]
         titles = self._equations(TEXT, shorten=False)
-        if trajectories is None:
-            return plot_values(self.values, self.drift, titles, ax)
-        runs = trajectories if is_several(trajectories, 1) else [trajectories]
-        return plot_along(list(map(self.evaluate, runs)), titles, ax)
+        return plot_quantities(list(map(self.evaluate, runs)), self.values, self.drift, titles, ax)
 
     def _heading(self) -> str:
         def counted(count: int, stem: str) -> str:
@@ -130,8 +119,7 @@ class ConservedQuantities(Findings):
             visible = largest > 10.0**-self._digits * np.abs(values).max()
             change = f"drifts by up to {format_number(largest, 2)} along a trajectory"
             lines.append(f"Q{number} {span}, and {change if visible else 'does not drift'}.")
-            lines += error_remarks(f"Q{number}", self._estimates[f"Q{number}"], self._digits)
-        return [*lines, *self._reports, *self.doubts]
+        return [*lines, *self._error_remarks(), *self._reports, *self.doubts]
 
     def _to_document(self) -> dict[str, Any]:
         return {
@@ -140,8 +128,6 @@ class ConservedQuantities(Findings):
             "error_factors": [factor.tolist() for factor in self._error_factors],
             "values": self.values.tolist(),
             "drift": self.drift.tolist(),
-            "digits": self._digits,
-            "samples": self._samples,
             **super()._to_document(),
         }
 
@@ -155,8 +141,6 @@ class ConservedQuantities(Findings):
         factors = tuple(files.read_floats(own, count, count) for own, count in pairs)
         shape = len(document["values"]), len(sums)
         values, drift = (files.read_floats(document[key], *shape) for key in ("values", "drift"))
-        digits = int(files.read_integers(document["digits"], 18))
-        samples = int(files.read_integers(document["samples"], 2**53))
-        if not (digits and len(values)):
-            raise ValueError("it has no digits or no trajectories")
-        return cls(columns, sums, factors, digits, samples, values, drift, **cls._read_fields(document))
+        if not len(values):
+            raise ValueError("it has no trajectories")
+        return cls(columns, sums, factors, values, drift, **cls._read_fields(document))

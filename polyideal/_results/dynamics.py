@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,7 +15,7 @@ from scipy.interpolate import PPoly
 
 from polyideal._algebra.expressions import constants
 from polyideal._algebra.notation import TEXT, Notation
-from polyideal._algebra.printing import count_of, format_number, format_polynomial
+from polyideal._algebra.printing import count_of, format_polynomial
 from polyideal._algebra.symbolic import to_poly
 from polyideal._checks import check_integer
 from polyideal._data.columns import Columns
@@ -27,10 +27,9 @@ from polyideal._data.trajectories import by_trajectory, is_several, is_single
 from polyideal._fitting.estimate import Estimate
 from polyideal._fitting.flow import Run, System, first_order
 from polyideal._results import files
-from polyideal._results.findings import Findings
-from polyideal._results.judged import error_remarks
+from polyideal._results.findings import Findings, format_percent
 from polyideal._results.right_hand_sides import RightHandSides
-from polyideal._results.simulation import integrate, interpolate_controls, iterate, solution_near
+from polyideal._results.simulation import Solver, integrate, interpolate_controls, iterate, solution_near
 from polyideal._terms.polynomials import Polynomials
 
 if TYPE_CHECKING:
@@ -38,7 +37,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MAX_LAGS = 12
-_LISTED_CONSTANTS = 24
 
 
 def variable_columns(
@@ -93,8 +91,6 @@ class Dynamics(Findings):
     _forced: bool  # whether the time is the last variable
     _held: tuple[int, ...]  # the controls that the fit found to keep their value until the next sample
     _invariants: Polynomials  # in the states
-    _digits: int
-    _samples: int
     ode_order: int
     discrete: bool
     time_unit: str | None
@@ -148,14 +144,11 @@ class Dynamics(Findings):
         errors = (np.hypot.reduce(row, initial=0) for factor in self._sides.factors for row in factor)
         estimates = {}
         for index, values in enumerate(map(constants, self._sides.trees)):
-            names = [
-                format_polynomial({term: 1}, self._columns.names)
-                for term in self._sides.monomials(index) or ()
-            ]
+            monomials = self._sides.monomials(index) or ()
+            names = [format_polynomial({term: 1}, self._columns.names) for term in monomials]
             terms = tuple(names or (f"c{k + 1}" for k in range(len(values))))
-            estimates[self._left(index, TEXT)] = Estimate(
-                terms, np.array(values), np.c_[[next(errors) for _ in values]]
-            )
+            factor = np.c_[[next(errors) for _ in values]]
+            estimates[self._left(index, TEXT)] = Estimate(terms, np.array(values), factor)
         return estimates
 
     def _fitted_constants(self) -> Estimate:
@@ -200,9 +193,7 @@ class Dynamics(Findings):
         row = x0.to_frame().T if hasattr(x0, "to_frame") else x0 if np.ndim(x0) == 2 else [np.ravel(x0)]
         unknowns = variable_columns(self._states, self.ode_order, None, self.discrete)
         if np.size(x0) < len(unknowns.names):
-            raise ValueError(
-                f"x0 must hold {', '.join(unknowns.names)}, but has {count_of(np.size(x0), 'value')}."
-            )
+            raise ValueError(f"x0 must hold {', '.join(unknowns.names)}, but its length is {np.size(x0)}.")
         start = read_array(row, like=unknowns)[0]
         if len(start) > 1:
             raise ValueError(f"x0 must be one point, not {len(start)}.")
@@ -235,30 +226,21 @@ class Dynamics(Findings):
             raise ValueError(f"t has {len(times.values)} times for the {len(states)} rows of X.")
         if (complete := int(np.isfinite(states).all(axis=1).sum())) <= self.ode_order:
             raise ValueError(f"A plot needs at least {self.ode_order + 1} samples, not {complete}.")
-        if self.discrete:
-            return (
-                times,
-                states,
-                self._one_step_ahead(states, times.values, controls),
-                "prediction one step ahead",
-            )
-        solver = self._solver(times.values, controls)
-        return times, states, *solution_near(solver, states, times.values, self.ode_order)
-
-    def _one_step_ahead(self, states: np.ndarray, times: np.ndarray, controls: Any) -> np.ndarray:
-        rows, inputs = np.arange(self.ode_order - 1, len(states) - 1), self._inputs(times, controls)
+        if not self.discrete:
+            solver = self._solver(times.values, controls)
+            return times, states, *solution_near(solver, states, times.values, self.ode_order)
+        rows, inputs = np.arange(self.ode_order - 1, len(states) - 1), self._inputs(times.values, controls)
         past = [states[rows - lag] for lag in range(self.ode_order)]
-        points = np.hstack([*past, np.array([np.ravel(inputs(time)) for time in times[rows]])])
-        return np.vstack([np.full_like(states[: self.ode_order], np.nan), self._sides.values(points)])
+        ahead = np.full_like(states, np.nan)
+        ahead[rows + 1] = self._sides.values(np.c_[*past, [np.ravel(inputs(t)) for t in times.values[rows]]])
+        return times, states, ahead, "prediction one step ahead"
 
     def _read_times(self, t: Any) -> Times:
         if self.discrete and isinstance(t, Integral):
             return Times(np.arange(check_integer("t", t), dtype=float))
         times = read_times(t)
         if times.origin is not None and self.time_unit is None and not self.discrete:
-            raise ValueError(
-                "This model was fitted on plain numbers as times; give t as numbers in the same unit."
-            )
+            raise ValueError("The fit had plain numbers as times; give t as numbers in the same unit.")
         return times
 
     def _read_controls(self, controls: Any, rows: int) -> np.ndarray:
@@ -280,8 +262,8 @@ class Dynamics(Findings):
             return controls
         return interpolate_controls(times, self._read_controls(controls, len(times)), self._held)
 
-    def _solver(self, times: np.ndarray, controls: Any) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
-        """A function from a start, and some stretch of `times`, to the solution."""
+    def _solver(self, times: np.ndarray, controls: Any) -> Solver:
+        """For any stretch of the `times`."""
         count, inputs = len(self._sides), self._inputs(times, controls)
         known = count * self._orders
 
@@ -312,10 +294,8 @@ class Dynamics(Findings):
 
     def _equation(self, index: int, notation: Notation, *, most: int | None) -> str:
         if index >= len(self._sides):
-            generator = self._invariants.in_user_units(index - len(self._sides))
-            text = format_polynomial(
-                generator, self._states.names, digits=self._digits, notation=notation, most=most
-            )
+            generator, names = self._invariants.in_user_units(index - len(self._sides)), self._states.names
+            text = format_polynomial(generator, names, digits=self._digits, notation=notation, most=most)
             return f"{text} {notation.approximately} 0"
         left = self._left(index, notation)
         if self.discrete:
@@ -325,29 +305,11 @@ class Dynamics(Findings):
     def _left(self, index: int, notation: Notation) -> str:
         return left_side(self._states.names[index], self.ode_order, self.discrete, notation)
 
-    def _error_remarks(self) -> Iterator[str]:
-        """The standard errors, unless they are below the last printed digit."""
-        estimates = self._estimates.values()
-        if sum(len(each.terms) for each in estimates) <= _LISTED_CONSTANTS:
-            for left, each in self._estimates.items():
-                yield from error_remarks(left, each, self._digits)
-            return
-        share = max(max(each.standard_errors / abs(each.coefficients), default=0) for each in estimates)
-        if share >= 10.0**-self._digits:
-            yield f"Standard errors are up to {format_number(100 * share, 2)}% of a constant."
-
     def _remarks(self) -> Sequence[str]:
-        shares = self.noise / self._sides.scale[: len(self.noise)]
-        noise, residual = (
-            format_number(round(100 * float(each.max()), 2), 2) for each in (shares, self.residuals)
-        )
-        target = "it" if self.discrete else "a derivative"
-        return [
-            *self._error_remarks(),
-            f"Noise is up to {noise}% of a state's spread, and residuals up to {residual}% of {target}.",
-            *self._reports,
-            *self.doubts,
-        ]
+        noise = format_percent(np.max(self.noise / self._sides.scale[: len(self.noise)]))
+        residual, target = format_percent(self.residuals.max()), "it" if self.discrete else "a derivative"
+        summary = f"Noise is up to {noise} of a state's spread, and residuals up to {residual} of {target}."
+        return [*self._error_remarks(), summary, *self._reports, *self.doubts]
 
     def _to_document(self) -> dict[str, Any]:
         return {
@@ -360,8 +322,6 @@ class Dynamics(Findings):
             "time_unit": self.time_unit,
             **self._sides.to_document(),
             "invariants": files.dump_polynomials(self._invariants),
-            "digits": self._digits,
-            "samples": self._samples,
             "noise": self.noise.tolist(),
             "residuals": self.residuals.tolist(),
             **super()._to_document(),
@@ -373,20 +333,13 @@ class Dynamics(Findings):
             document = document | {"discrete": False, "time_unit": None, "remarks": []}
         states, discrete = files.read_columns(document["states"]), document["discrete"]
         controls = None if document["controls"] is None else files.read_columns(document["controls"])
-        limits = {"ode_order": MAX_LAGS + 1, "digits": 18, "samples": 2**53}
-        order, digits, samples = (
-            int(files.read_integers(document[key], below)) for key, below in limits.items()
-        )
+        order = int(files.read_integers(document["ode_order"], MAX_LAGS + 1))
         if not isinstance(discrete, bool) or document["time_unit"] not in (None, "second"):
             raise ValueError("the kind of time is not known")
-        count = len(states.names)
-        rates = RightHandSides.from_document(document)
-        forced = document.get("forced") is True
-        allowed = [order] if discrete else [1, order]
-        widths = [
-            len(variable_columns(states, orders, controls, discrete, forced).names) for orders in allowed
-        ]
-        if not (order and digits and len(rates.scale) in widths and len(rates) == count):
+        count, rates = len(states.names), RightHandSides.from_document(document)
+        forced, orders = document.get("forced") is True, {order, order if discrete else 1}
+        widths = [len(variable_columns(states, k, controls, discrete, forced).names) for k in orders]
+        if not (order and len(rates.scale) in widths and len(rates) == count):
             raise ValueError("the equations do not match the states")
         return cls(
             _states=states,
@@ -395,8 +348,6 @@ class Dynamics(Findings):
             _forced=forced,
             _held=tuple(map(int, document.get("held", ()))),
             _invariants=files.read_polynomials(document["invariants"], count),
-            _digits=digits,
-            _samples=samples,
             ode_order=order,
             discrete=discrete,
             time_unit=document["time_unit"],

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,7 +18,6 @@ from polyideal._data.columns import Columns
 from polyideal._fitting.estimate import Estimate
 from polyideal._results import files
 from polyideal._results.findings import Findings
-from polyideal._results.judged import error_remarks
 
 if TYPE_CHECKING:
     import sympy
@@ -55,9 +55,8 @@ def format_side(side: Estimate | None, names: Sequence[str], notation: Notation 
     text = ""
     for summand, value in zip(side.terms, side.coefficients, strict=True):
         signs = (" + ", f" {notation.minus} ") if text else ("", notation.minus)
-        text += signs[int(value < 0)] + summand.format(
-            names, notation, format_number(abs(value), DIGITS, notation)
-        )
+        size = format_number(abs(value), DIGITS, notation)
+        text += signs[int(value < 0)] + summand.format(names, notation, size)
     return text or "0"
 
 
@@ -123,26 +122,19 @@ class PartialDifferentialEquations(Findings):
         return len(self._sides)
 
     def _equation(self, index: int, notation: Notation, *, most: int | None) -> str:
-        names = self._columns.names
-        return (
-            f"{notation.derivative(names[index], 't')} = {format_side(self._sides[index], names, notation)}"
-        )
+        right = format_side(self._sides[index], self._columns.names, notation)
+        return f"{notation.derivative(self._columns.names[index], 't')} = {right}"
 
     def _remarks(self) -> Sequence[str]:
-        errors = (
-            line for left, each in self._estimates.items() for line in error_remarks(left, each, DIGITS)
-        )
         levels = zip(self._columns.names, self.noise, strict=True)
         noise = (f"{format_number(size, 2)} in {TEXT.name(name)}" for name, size in levels)
-        return [*errors, f"The noise is {', '.join(noise)}.", *self._reports, *self.doubts]
+        return [*self._error_remarks(), f"The noise is {', '.join(noise)}.", *self._reports, *self.doubts]
 
     def _to_document(self) -> dict[str, Any]:
         windows = np.array([self._means, self._scores])
         return {
             "fields": files.dump_columns(self._columns),
-            "equations": [
-                side and {"terms": side.terms, "matrix": side.matrix.tolist()} for side in self._sides
-            ],
+            "equations": [own and {"terms": own.terms, "matrix": own.matrix.tolist()} for own in self._sides],
             "shape": self._shape,
             "centres": [each.tolist() for each in self._centres],
             "windows": np.nan_to_num(windows).tolist(),
@@ -163,9 +155,7 @@ class PartialDifferentialEquations(Findings):
             return int(files.read_integers(field, count)), bool(conjugate), tuple(orders.tolist())
 
         def side(entry: dict[str, Any]) -> Estimate:
-            terms = [
-                Summand(bool(unit), tuple(factor(*f) for f in factors)) for unit, factors in entry["terms"]
-            ]
+            terms = [Summand(bool(unit), tuple(factor(*f) for f in own)) for unit, own in entry["terms"]]
             width = len(entry["matrix"][0]) if terms else 1
             return Estimate.of_matrix(terms, files.read_floats(entry["matrix"], len(terms), width))
 
@@ -173,6 +163,6 @@ class PartialDifferentialEquations(Findings):
         windows = files.read_floats(document["windows"], 2, count, *map(len, centres))
         left_out = files.read_integers(document["left_out"], windows[0, 0].size, len(document["left_out"]))
         windows.reshape(2, count, -1)[..., left_out] = np.nan
-        shape = tuple(files.read_integers(document["shape"], 2**53, len(centres)).tolist())
+        shape = tuple(files.read_integers(document["shape"], sys.maxsize, len(centres)).tolist())
         noise, shared = files.read_floats(document["noise"], count), cls._read_fields(document)
         return cls(columns, tuple(sides), shape, centres, windows[0], windows[1], noise, **shared)

@@ -2,15 +2,23 @@
 
 import math
 from collections.abc import Callable, Collection
+from contextlib import suppress
 
 import numpy as np
 from scipy.interpolate import CubicSpline, PPoly
 
-_TOLERANCE = 1e-9
+from polyideal._algebra.scaling import Scaling
+from polyideal._fitting.flow import SMALL
+
+Rule = Callable[[float, np.ndarray], np.ndarray]  # from a time and the unknowns to their rates or successors
+Solver = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from a start and some times, to the solution
+
+_TOLERANCE = 1e-9  # of the solver, relative; far below the errors of any fitted constant
 _FARTHEST = 1e40  # times the states' spread
 _FASTEST = 1e7  # growth rate times the time passed; for (T - t)^-1 it is reached at t = (1 - 1e-7) T
-_SPIKE = 0.05  # a sample that is this share of a state's range off pulls less on the fitted start
+_FEW = 10  # the least rows to which a plot's start is fitted, and the most steps of that fit
 _MOST_STEPS = 50_000  # between two requested times
+_DEGREE = 3  # of the spline through a control
 _LONE = 20  # a change in a control is a jump if it is so many times the change before it or after it
 
 
@@ -41,14 +49,14 @@ def interpolate_controls(t: np.ndarray, values: np.ndarray, held: Collection[int
     array([2.25, 0.  ])
     """
     breaks = np.append(t, t[-1] + (np.ptp(t) or 1))  # the last value also has a stretch in which it holds
-    coefficients = np.zeros((4, len(t), values.shape[1]))  # the highest power first
+    coefficients = np.zeros((_DEGREE + 1, len(t), values.shape[1]))  # the highest power first
     for place, column in enumerate(values.T):
         times, seen = t[~np.isnan(column)], column[~np.isnan(column)]
         if len(seen) < 2 or place in held or _steps(seen):
             coefficients[-1, :, place] = seen[np.maximum(np.searchsorted(times, t, side="right") - 1, 0)]
         else:
             spline, inside = CubicSpline(times, seen), t.clip(times[0], times[-1])
-            coefficients[:-1, :, place] = [spline(t, k) / math.factorial(k) for k in (3, 2, 1)]
+            coefficients[:-1, :, place] = [spline(t, k) / math.factorial(k) for k in range(_DEGREE, 0, -1)]
             coefficients[:-1, (t < times[0]) | (t >= times[-1]), place] = 0
             coefficients[-1, :, place] = spline(inside)
     return PPoly(coefficients, breaks)
@@ -62,9 +70,7 @@ def _steps(values: np.ndarray) -> bool:
     return bool(np.linalg.norm(changes[is_jump]) > np.linalg.norm(changes[~is_jump]))
 
 
-def iterate(
-    rule: Callable[[float, np.ndarray], np.ndarray], start: np.ndarray, t: np.ndarray, sizes: np.ndarray
-) -> np.ndarray:
+def iterate(rule: Rule, start: np.ndarray, t: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """The orbit of a map, with a step from each time to the next. `sizes` are typical of the states."""
     orbit = np.tile(start, (len(t), 1))
     for row in range(1, len(t)):
@@ -77,13 +83,7 @@ def iterate(
     return orbit
 
 
-def integrate(
-    rates: Callable[[float, np.ndarray], np.ndarray],
-    start: np.ndarray,
-    t: np.ndarray,
-    sizes: np.ndarray,
-    step: float,
-) -> np.ndarray:
+def integrate(rates: Rule, start: np.ndarray, t: np.ndarray, sizes: np.ndarray, step: float) -> np.ndarray:
     """The solution at the times `t`. `sizes` are typical of the unknowns, and `step` is the longest one."""
     from scipy.integrate import LSODA
 
@@ -91,9 +91,8 @@ def integrate(
         return rates(t[0] + passed, z * sizes) / sizes
 
     times, solution = t - t[0], np.tile(start, (len(t), 1))
-    solver = LSODA(
-        scaled_rates, 0, start / sizes, times[-1], max_step=step, rtol=_TOLERANCE, atol=_TOLERANCE / 1000
-    )
+    least = SMALL * _TOLERANCE
+    solver = LSODA(scaled_rates, 0, start / sizes, times[-1], max_step=step, rtol=_TOLERANCE, atol=least)
     done, steps, last = 1, 0, np.abs(solver.y).max()
     far = 10 * max(last, 1)
     while done < len(t):
@@ -107,9 +106,7 @@ def integrate(
         if racing or not size < _FARTHEST:
             raise BlowUpError(float(t[0] + solver.t))
         if stuck:
-            raise ArithmeticError(
-                f"The solver makes no headway near t = {t[0] + solver.t:.6g}; ask for closer times."
-            )
+            raise ArithmeticError(f"The solver sticks near t = {t[0] + solver.t:.6g}; ask for closer times.")
         last, reached = size, int(np.searchsorted(times, solver.t, side="right"))
         if reached > done:
             solution[done:reached] = solver.dense_output()(times[done:reached]).T * sizes
@@ -117,42 +114,30 @@ def integrate(
     return solution
 
 
-def solution_near(
-    solve: Callable[[np.ndarray, np.ndarray], np.ndarray], states: np.ndarray, t: np.ndarray, order: int
-) -> tuple[np.ndarray, str]:
-    """The simulated states from the first complete row on, NaN where there are none, and words for them."""
-    complete = np.flatnonzero(np.isfinite(states).all(axis=1))
-    start, first = _fit_start(solve, states[complete], t[complete], order), complete[0]
+def solution_near(solve: Solver, states: np.ndarray, t: np.ndarray, order: int) -> tuple[np.ndarray, str]:
+    """The simulated states from the first complete row on, NaN where there are none, and words for them.
+
+    The start is fitted to the first samples, since one noisy sample would soon lead the solution astray.
+    """
+    from scipy.optimize import least_squares
+
+    complete, count = np.flatnonzero(np.isfinite(states).all(axis=1)), states.shape[1]
+    first, rows = complete[0], complete[: max(_FEW, len(complete) // (2 * _FEW))]
+    spread, step = Scaling.standard(states[complete]).scale, _TOLERANCE**0.5
+    start = np.pad(states[first], (0, count * (order - 1)))
+    sizes = np.outer(np.ptp(t[rows]) ** -np.arange(order), spread).ravel()
+
+    def misses(change: np.ndarray) -> np.ndarray:
+        return ((solve(start + (change - 1) * sizes, t[rows])[:, :count] - states[rows]) / spread).ravel()
+
+    with suppress(ArithmeticError):
+        fit = least_squares(misses, np.ones(len(start)), loss="soft_l1", diff_step=step, max_nfev=_FEW)
+        start = start + (fit.x - 1) * sizes
     try:
         solution, label = solve(start, t[first:]), "simulation"
     except BlowUpError as error:
         solution = solve(start, t[first : max(first + 1, np.searchsorted(t, error.time) - 1)])
         label = f"simulation, which blows up near t = {error.time:.4g}"
     curves = np.full_like(states, np.nan)
-    curves[first : first + len(solution)] = solution[:, : states.shape[1]]
+    curves[first : first + len(solution)] = solution[:, :count]
     return curves, label
-
-
-def _fit_start(
-    solve: Callable[[np.ndarray, np.ndarray], np.ndarray], states: np.ndarray, t: np.ndarray, order: int
-) -> np.ndarray:
-    """The start whose solution is nearest the first samples. One noisy sample would soon lead it astray."""
-    from scipy.optimize import least_squares
-
-    rows, count = max(10, len(t) // 20), states.shape[1]
-    spread = np.where(np.ptp(states, axis=0) > 0, np.ptp(states, axis=0), 1)
-    near = max(order + 1, rows // 10)
-    taylor = np.polynomial.polynomial.polyfit(t[:near] - t[0], states[:near], order)[:order]
-    guess = (taylor * np.array([math.factorial(k) for k in range(order)])[:, None]).ravel()
-    sizes = np.outer((t[near - 1] - t[0]) ** -np.arange(order), spread).ravel()
-
-    def misses(change: np.ndarray) -> np.ndarray:
-        return ((solve(guess + (change - 1) * sizes, t[:rows])[:, :count] - states[:rows]) / spread).ravel()
-
-    try:
-        fit = least_squares(
-            misses, np.ones(len(guess)), loss="soft_l1", f_scale=_SPIKE, diff_step=1e-5, max_nfev=8
-        )
-        return guess + (fit.x - 1) * sizes
-    except ArithmeticError:
-        return guess

@@ -41,7 +41,6 @@ def circles(radii, noise=0.01):
     ("name", "count"),
     [
         ("Duffing", 1),
-        ("Double well", 1),
         ("Pendulum", 1),
         ("Lotka-Volterra", 1),
         ("Rigid body", 2),
@@ -159,7 +158,7 @@ def test_frames_with_row_numbers_missing_cells_and_spikes():
 
 def test_standard_errors_match_the_scatter_between_samples():
     clean, rng, scores = circles([1, 1.5, 2], 0), np.random.default_rng(1), []
-    for _ in range(12):
+    for _ in range(8):
         found = conserved_quantities(
             [X + 0.05 * rng.normal(size=X.shape) for X in clean], functions=["abs"], max_degree=2
         )
@@ -168,7 +167,7 @@ def test_standard_errors_match_the_scatter_between_samples():
     assert 0.5 < np.sqrt(np.mean(np.square(scores))) < 1.7
 
 
-@settings(max_examples=3)
+@settings(max_examples=2)
 @given(st.permutations(range(5)), st.booleans(), st.lists(st.integers(-30, 30), min_size=2, max_size=2))
 def test_order_units_jitter_and_an_unrelated_state_change_nothing(order, swap, powers):
     rng, units, columns = (

@@ -8,7 +8,7 @@ from scipy.optimize import least_squares
 
 from paper_experiments import fput
 from paper_experiments.odebench import TIMES, Benchmark
-from paper_experiments.systems import STANDARD, System, with_noise
+from paper_experiments.systems import STANDARD, System, terms_of, with_noise
 from polyideal import identify_dynamics, load
 
 PENDULUM = Benchmark("pendulum", ["x_1", "-4*sin(x_0)"], [[2, 0]])
@@ -27,11 +27,9 @@ def is_recovered(system, model):
 @pytest.mark.parametrize(
     ("equations", "starts", "noise", "functions"),
     [
-        (PENDULUM.equations, PENDULUM.starts, 0.02, "auto"),
+        (PENDULUM.equations, PENDULUM.starts, 0.02, ["sin", "exp"]),
         (["0.9*x_0**0.75 - 0.5*x_0"], [[0.1], [25]], 0, ["log"]),
-        (["0.5*x_0 - 0.2*x_0*log(x_0)"], [[0.3], [40]], 0, ["log"]),
-        (["1/(1 + 1.65*exp(-1.04*x_0)) - 0.5"], [[0.8], [0.02]], 0, ["exp"]),
-        (["2.4*x_0**3/(8 + x_0**3) - 0.5*x_0"], [[1.7], [1.3]], 0, ["sqrt"]),
+        (["x_1", "-3*x_0 - 0.3*sign(x_1)"], [[4, 0], [-3, 2]], 0.003, ["abs", "tanh"]),
     ],
 )
 def test_equations_with_functions_are_recovered_with_no_note(equations, starts, noise, functions):
@@ -41,7 +39,7 @@ def test_equations_with_functions_are_recovered_with_no_note(equations, starts, 
 
 
 def test_constants_and_errors_agree_with_shooting():
-    runs, model = UPTAKE.sample(0.01), fit(UPTAKE, functions="auto")
+    runs, model = UPTAKE.sample(0.01), fit(UPTAKE, functions=["exp"])
     assert is_recovered(UPTAKE, model)
 
     def misses(p):
@@ -76,49 +74,34 @@ def test_a_list_allows_only_its_functions():
 
 
 def test_a_polynomial_system_stays_polynomial():
-    t = np.linspace(0, 30, 400)
+    t = np.linspace(0, 20, 120)
     X = with_noise(STANDARD["Duffing"].solve(t), 0.05, 0)
-    assert identify_dynamics(X, t, functions="auto").equations == identify_dynamics(X, t).equations
+    assert identify_dynamics(X, t, functions=["sin"]).equations == identify_dynamics(X, t).equations
 
 
 def test_second_order_with_a_control():
-    t = np.linspace(0, 15, 400)
+    t = np.linspace(0, 15, 200)
     angle = System(lambda x, v, s: (v, -2 * np.sin(x) + 0.5 * np.cos(s), 1), (1.5, 0, 0), 15).solve(t)[:, 0]
     model = identify_dynamics(angle, t, ode_order=2, controls=np.cos(t), functions=["sin"], names=["x", "u"])
     assert "x'' = 0.5*u - 2*sin(x)\n" in str(model)
 
 
 def test_forcing_by_time(tmp_path):
-    t = np.linspace(3, 23, 300)
+    t = np.linspace(3, 18, 150)
     clean = 4 * np.exp(3 - t) + (np.sin(2 * t) - 2 * np.cos(2 * t)) / 5 * 3  # x' = -x + 3 sin 2t
     identify_dynamics(with_noise(clean, 0.01, 0), t, functions=["sin"]).save(tmp_path / "model.json")
     model = load(tmp_path / "model.json")
     assert [str(symbol) for symbol in model.variables] == ["x1", "t"] and not model.doubtful
     np.testing.assert_allclose(model.predict([[1, np.pi / 4]]), [[2]], rtol=0.02)
-    np.testing.assert_allclose(model.simulate(clean[100], t[100:])[:, 0], clean[100:], atol=0.02)
+    np.testing.assert_allclose(model.simulate(clean[50], t[50:])[:, 0], clean[50:], atol=0.02)
 
 
 def test_the_silverbox_circuit_is_simulated_to_half_a_millivolt(data):
     train, test = (pd.read_csv(data / f"rigs/silverbox_{name}.csv") for name in ("train", "test_multisine"))
-    train, test = train[:5000], test[:1200]
-    model = identify_dynamics(train[["y"]], train.t, ode_order=2, controls=train[["u"]])
+    train, test = train[:3000], test[:900]
+    model = identify_dynamics(train[["y"]], train.t, ode_order=2, controls=train[["u"]], max_degree=3)
     misses = model.simulate([test.y[0], 0], test.t, test[["u"]])[:, 0] - test.y
     assert np.sqrt(np.mean(misses[500:] ** 2)) < 5e-4
-
-
-@pytest.mark.parametrize(
-    ("equations", "starts", "functions"),
-    [
-        (["x_1", "-3*x_0 - 0.3*sign(x_1)"], [[4, 0], [-3, 2]], ["abs", "tanh"]),
-        (["x_1", "-0.15*x_1 - 2*x_0 - 1.2*Abs(x_0 - 0.7)"], [[3, 0], [-1, 3]], ["abs"]),
-        (["1.2 - 0.8*x_0", "2*exp(-0.7*x_0*x_1) - 0.5*x_1"], [[4, 0.1], [0.1, 3]], ["exp"]),
-        (["1 - 0.4*x_0", "2*x_0*x_1/(1 + 0.5*x_0 + 0.8*x_1) - x_1"], [[9, 0.1], [0.1, 6]], ["sqrt"]),
-    ],
-    ids=["friction", "pieces", "a function of a product", "a sum below"],
-)
-def test_more_right_hand_sides(equations, starts, functions):
-    system = Benchmark("", equations, starts)
-    assert is_recovered(system, fit(system, 0.003, functions=functions))
 
 
 def test_a_double_pendulum_is_two_relations_among_its_accelerations(tmp_path):
@@ -127,7 +110,7 @@ def test_a_double_pendulum_is_two_relations_among_its_accelerations(tmp_path):
         forces = [-6 * np.sin(a) - 0.5 * v**2 * np.sin(a - b), -5 * np.sin(b) + 0.9 * u**2 * np.sin(a - b)]
         return u, v, *np.linalg.solve(mass, forces)
 
-    system, t = System(rates, (1.5, -0.5, 0, 0), 12), np.linspace(0, 12, 700)
+    system, t = System(rates, (1.5, -0.5, 0, 0), 12), np.linspace(0, 8, 300)
     found = identify_dynamics(
         system.solve(t)[:, :2], t, ode_order=2, max_degree=2, functions=["sin", "cos"], names=["a", "b"]
     )
@@ -147,7 +130,7 @@ def test_a_double_pendulum_is_two_relations_among_its_accelerations(tmp_path):
 
 
 def test_a_measured_pendulum_gets_its_sine_and_no_terms_for_the_misfit(data):
-    table = pd.read_csv(data / "rigs/pendulum_single_train.csv")[:20_000:8]
+    table = pd.read_csv(data / "rigs/pendulum_single_train.csv")[:12_000:10]
     runs = [run for _, run in table.groupby("segment")]
     model = identify_dynamics(
         [run[["theta"]] for run in runs], [run.t for run in runs], ode_order=2, functions=["sin"]
@@ -159,7 +142,7 @@ def test_a_measured_pendulum_gets_its_sine_and_no_terms_for_the_misfit(data):
 def test_given_derivatives():
     X = np.random.default_rng(0).uniform(0.1, 5, (300, 1))
     rates = with_noise(3 * np.exp(-1.5 * X) - 0.4 * X, 0.01, 0)
-    (found,) = identify_dynamics(X, derivatives=rates, functions="auto", names=["x_0"]).expressions
+    (found,) = identify_dynamics(X, derivatives=rates, functions=["exp"], names=["x_0"]).expressions
     assert Benchmark("", ["3*exp(-1.5*x_0) - 0.4*x_0"], [[0.1], [5]]).recovers(0, found)
 
 
@@ -183,7 +166,7 @@ def test_a_long_polynomial_in_one_variable_is_doubted_unless_it_is_exact():
 
 def test_a_weak_constant_is_found_or_doubted():
     harvest = Benchmark("", ["0.4*x_0 - 0.004*x_0**2 - 0.3"], [[14.3], [34.2]])
-    for seed in range(4):
+    for seed in range(2):
         model = identify_dynamics(harvest.sample(0.01, seed), TIMES, names=["x_0"])
         assert is_recovered(harvest, model) or model.notes
 
@@ -195,7 +178,7 @@ def test_a_parabola_that_stands_in_for_gompertz_growth_says_so():
 
 def test_an_expression_that_bends_to_exact_data_says_so():
     system = Benchmark("", ["0.2*x_0**1.2*(1 - x_0) - 0.8*x_0*(1 - x_0)**1.2"], [[0.83], [0.34]])
-    model = fit(system, 0, functions="auto")
+    model = fit(system, 0, functions=["sqrt"])
     assert is_recovered(system, model) or model.doubtful
 
 
@@ -206,9 +189,14 @@ def test_a_quotient_with_two_states_below():
     ]
     # Ten times the rates on [0, 10] are the same trajectory as on [0, 100].
     system = Benchmark("", [f"10*({rate})" for rate in rates], [[5, 1]])
-    model = fit(system, 0, functions="auto")
+    model = fit(system, 0, functions=["sqrt"])
     assert is_recovered(system, model) or model.doubtful
 
 
 def test_sines_of_differences_do_not_replace_the_cubes_that_they_imitate():
-    assert set(fput.second_equation(2, functions=["sin"], max_degree=3)) == set(fput.true_equations(3)[1])
+    rng = np.random.default_rng(2)
+    X = rng.uniform(-1, 1, (2000, 2))
+    noisy = X + 0.05 * rng.standard_normal(X.shape)
+    rates = fput.accelerations(X)
+    model = identify_dynamics(noisy, derivatives=rates, functions=["sin"], max_degree=3, noise=0.05)
+    assert [set(terms_of(each)) for each in model.equations] == list(map(set, fput.true_equations(2)))

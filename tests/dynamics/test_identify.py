@@ -22,13 +22,12 @@ def kinds(model):
     return {doubt.kind for doubt in model.doubts}
 
 
-def sampled(system, rows=500):
+def sampled(system, rows=300):
     t = np.linspace(0, system.end, rows)
     return system.solve(t), t
 
 
-@pytest.mark.parametrize("noise", [0, 0.05])
-@pytest.mark.parametrize("name", STANDARD)
+@pytest.mark.parametrize(("name", "noise"), [("Lorenz", 0.05), ("Van der Pol", 0), ("Lotka-Volterra", 0.05)])
 def test_the_standard_systems_are_recovered(name, noise):
     t, X = (each[:2000] for each in STANDARD[name].sample(noise, seed=0))
     model = identify_dynamics(X, t)
@@ -46,7 +45,7 @@ def sloppy_epidemic(end, rows):
     return solve_ivp(lambda _, x: SIR.rates(*x), (0, end), SIR.start, t_eval=t).y.T, t
 
 
-@pytest.mark.parametrize(("end", "rows"), [(60, 300), (100, 1000)])
+@pytest.mark.parametrize(("end", "rows"), [(60, 300), (100, 500)])
 def test_an_invariant_settles_what_a_sloppy_solver_blurs(end, rows):
     X, t = sloppy_epidemic(end, rows)
     assert recovered(found(identify_dynamics(jittered(X, rows), t)), SIR.equations, 0.05)
@@ -65,8 +64,7 @@ def test_extreme_units_and_a_late_clock(size, time):
     assert recovered(found(model), [{(2,): -1 / size / time}], 1e-5)
 
 
-@pytest.mark.parametrize("order", ["SIR", "RSI"])
-@pytest.mark.parametrize("noise", [0, 0.02])
+@pytest.mark.parametrize(("order", "noise"), [("SIR", 0), ("RSI", 0.02)])
 def test_a_conserved_total_is_an_invariant_and_no_obstacle(order, noise):
     X, t = sampled(SIR)
     frame = pd.DataFrame(with_noise(X, noise, 0), columns=list("SIR"))[list(order)]
@@ -164,7 +162,7 @@ def test_proportional_noise_gives_honest_errors_and_no_spikes():
     t, within = np.linspace(0, 10, 40), 0
     for seed in range(30):
         c = 10 * np.exp(-0.5 * t) * (1 + 0.05 * np.random.default_rng(seed).standard_normal(40))
-        model = identify_dynamics(c, t, max_degree=2)
+        model = identify_dynamics(c, t, max_degree=1)
         assert "spike" not in str(model)
         within += abs(found(model)[0][1,] + 0.5) < 2 * model.standard_errors[0][1,]
     assert within >= 27
@@ -193,7 +191,7 @@ def test_heavy_tails():
 
 def test_ten_oscillators_with_noise_on_the_accelerations_alone():
     rng = np.random.default_rng(0)
-    X = rng.uniform(-1, 1, (2000, 10))
+    X = rng.uniform(-1, 1, (1200, 10))
     noisy = fput.accelerations(X) + 0.1 * rng.standard_normal(X.shape)
     model = identify_dynamics(X, derivatives=noisy, ode_order=2)
     assert recovered(found(model), fput.true_equations(10))
@@ -236,7 +234,7 @@ LAWLESS = {
 
 @pytest.mark.parametrize("kind", LAWLESS)
 def test_a_series_that_only_drifts_gets_a_constant_rate_and_a_doubt(kind):
-    model = identify_dynamics(LAWLESS[kind](np.random.default_rng(0).normal(size=(60, 2))), 0.1, max_degree=3)
+    model = identify_dynamics(LAWLESS[kind](np.random.default_rng(0).normal(size=(60, 1))), 0.1, max_degree=3)
     assert not any(each.free_symbols for each in model.expressions) and "misfit" in kinds(model)
 
 

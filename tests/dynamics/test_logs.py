@@ -38,7 +38,7 @@ def is_right(model):
     ids=["datetimes", "timedeltas", "step", "ISO text", "clock", "periods", "Polars", "Arrow"],
 )
 def test_dates_clocks_and_durations_give_rates_per_second(t):
-    model = identify_dynamics(COOLING, t)
+    model = identify_dynamics(COOLING, t, max_degree=1)
     assert "T' = -0.01*T + 0.2\n" in str(model) and "rates are per second" in str(model)
     assert model.time_unit == "second" and model.notes == ()
 

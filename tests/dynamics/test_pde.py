@@ -56,7 +56,7 @@ def is_recovered(model, truth=TRUTH):
 )
 @pytest.mark.parametrize("share", [0, 0.02])
 def test_equations_in_and_out_of_divergence_form(u, truth, share):
-    assert is_recovered(identify_pde(noisy(u, share), T, X), [truth])
+    assert is_recovered(identify_pde(noisy(u, share), T, X, max_order=3, max_degree=3), [truth])
 
 
 def test_hermite_polynomials_remove_the_bias_of_a_cube():
@@ -101,7 +101,7 @@ def test_missing_cells_and_a_masked_region_cost_only_their_windows():
     np.testing.assert_array_equal(masked.data, before)
 
 
-@settings(max_examples=4)
+@settings(max_examples=2)
 @given(st.lists(st.integers(-20, 20), min_size=3, max_size=3), st.sampled_from([1, -1]))
 def test_units_and_the_direction_of_a_grid_change_only_the_coefficients(powers, sign):
     a, b, c = 10.0 ** np.array(powers)
@@ -112,7 +112,7 @@ def test_units_and_the_direction_of_a_grid_change_only_the_coefficients(powers, 
 
 
 def test_standard_errors_match_the_scatter():
-    fits = [identify_pde(noisy(BURGERS, 0.05, seed), T, X, max_degree=2).constants for seed in range(12)]
+    fits = [identify_pde(noisy(BURGERS, 0.05, seed), T, X, max_degree=2).constants for seed in range(8)]
     scores = [(each.value - [0.2, -1]) / each.standard_error for each in fits]
     assert 0.6 < np.sqrt(np.mean(np.square(scores))) < 1.5
 

@@ -88,6 +88,7 @@ def identify_pde(
         _columns=fields.columns,
         _sides=tuple(sides.values()),
         _shape=fields.values[0].shape,
+        _samples=weak.missing.size,
         _centres=tuple(grid[axis.centres] for grid, axis in zip(grids, weak.axes, strict=True)),
         _means=np.array(list(map(on_windows, (weak.columns(own) * sizes).T))),
         _scores=np.array([on_windows(fit.scores) for fit in fits]),
