@@ -131,7 +131,7 @@ def identify_dynamics(
 
 
 def _choose(proposal: Proposal, functions: tuple[str, ...], max_degree: int, t: np.ndarray | None) -> Choice:
-    """If functions of the variables fall short, the left sides become variables too, or else the times."""
+    """Where polynomials fall short, the left sides are tried as variables, then functions, and then time."""
     regression = proposal.form
     data = regression.data if isinstance(regression, WeakForm) else Observations.at_points(regression)
     has_usual_sizes = np.abs(np.log10(np.r_[data.scale, data.units])).max() <= MAX_DECADES
@@ -141,13 +141,13 @@ def _choose(proposal: Proposal, functions: tuple[str, ...], max_degree: int, t: 
         )
     polynomials = list(map(proposal.polynomials, range(len(data.units))))
     choice = Choice(data, polynomials, functions, max_degree)
+    track = data.track if functions and len(data.scale) <= FEW_VARIABLES else None
+    is_mechanism = track and track.order > 1 and len(data.units) > 1
+    if is_mechanism and choice.is_lacking and (coupled := with_mass_matrix(choice)):
+        return coupled
     if has_usual_sizes and len(data.scale) <= MAX_VARIABLES_WITH_FUNCTIONS:
         choice.try_functions()
-    if not (functions and data.track and len(data.scale) <= FEW_VARIABLES and choice.is_lacking):
-        return choice
-    if len(data.units) > 1 and (coupled := with_mass_matrix(choice)):
-        return coupled
-    if t is not None and choice.is_poor and len(data.scale) < FEW_VARIABLES:
+    if track and t is not None and len(data.scale) < FEW_VARIABLES and choice.is_poor:
         forced = Choice(data.with_variables(t[:, None]), polynomials, functions, max_degree)
         forced.try_functions()
         return choice if forced.is_poor else forced

@@ -97,7 +97,7 @@ def _repaired(series: Series) -> Series:
 
 
 def _listed(cells: np.ndarray, noun: str, names: Sequence[str]) -> str:
-    columns = ", ".join(map(TEXT.name, compress(names, cells.any(axis=0))))
+    columns = ", ".join(map(TEXT.name, compress(names, map(np.any, cells.T))))
     return f"{count_of(int(cells.sum()), noun)}, in {columns}"
 
 

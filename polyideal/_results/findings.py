@@ -73,7 +73,9 @@ class Findings(Result, Judged):
         remarks, doubts = document["remarks"], document["doubts" if "doubts" in document else "notes"]
         if not (isinstance(doubts, list) and isinstance(remarks, list) and {*map(type, remarks)} <= {str}):
             raise ValueError("the remarks or the doubts are not a list of texts")
-        digits = int(files.read_integers(document.get("digits", DIGITS), sys.float_info.dig + 1)) or DIGITS
+        digits = int(files.read_integers(document.get("digits", DIGITS), sys.float_info.dig + 1))
         samples = int(files.read_integers(document.get("samples", 0), sys.maxsize))
+        if not digits:
+            raise ValueError("it has no digits")
         counts = {"_digits": digits, "_samples": samples}
         return {"doubts": read_doubts(doubts), "_reports": tuple(remarks), **counts}

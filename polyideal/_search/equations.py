@@ -140,7 +140,8 @@ def _generated(form: Form, target: int, equation: Equation, degree: int) -> Equa
         lengths = np.linalg.norm(outside, axis=0) + RESOLUTION * np.linalg.norm(others, axis=0) + TINY
         admitted = [candidates[place] for place in least(-np.abs(y @ outside) / lengths, _ADMITTED)]
         # Some terms help only together, as those of a cubed difference do.
-        if term_count(len(used := np.flatnonzero(np.any(own.terms, axis=0))), degree) <= _BEAM_LIBRARY:
+        used = np.flatnonzero(np.any(own.terms, axis=0)).tolist()
+        if term_count(len(used), degree) <= _BEAM_LIBRARY:
             admitted += [from_word(word, variables) for word in combinations_with_replacement(used, degree)]
         library = Library.with_divisors([*powers[0], *before, *admitted], form.scaling)
         equation = _select(form, library, target, equation, np.arange(len(library)))

@@ -271,3 +271,9 @@ def test_a_column_that_numbers_the_runs_is_no_quantity_and_hides_none():
 def test_a_sensor_with_another_bias_in_each_run_is_doubted():
     biased = [X + [0.007 * (-1) ** k, 0] for k, X in enumerate(circles([1, 1.5, 2, 2.5]))]
     assert conserved_quantities(biased, max_degree=2).doubtful
+
+
+def test_biases_of_twice_the_noise_neither_hide_a_quantity_nor_lengthen_it():
+    runs, rng = orbits("Duffing"), np.random.default_rng(0)
+    found = find("Duffing", [X + 0.02 * np.vstack(runs).std(axis=0) * rng.normal(size=2) for X in runs])
+    assert are_exact("Duffing", found) == [True] and [each.kind for each in found.doubts] == ["groups"]

@@ -8,7 +8,7 @@ from scipy.optimize import least_squares
 
 from paper_experiments import fput
 from paper_experiments.odebench import TIMES, Benchmark
-from paper_experiments.systems import STANDARD, System, terms_of, with_noise
+from paper_experiments.systems import STANDARD, System, with_noise
 from polyideal import identify_dynamics, load
 
 PENDULUM = Benchmark("pendulum", ["x_1", "-4*sin(x_0)"], [[2, 0]])
@@ -194,9 +194,4 @@ def test_a_quotient_with_two_states_below():
 
 
 def test_sines_of_differences_do_not_replace_the_cubes_that_they_imitate():
-    rng = np.random.default_rng(2)
-    X = rng.uniform(-1, 1, (2000, 2))
-    noisy = X + 0.05 * rng.standard_normal(X.shape)
-    rates = fput.accelerations(X)
-    model = identify_dynamics(noisy, derivatives=rates, functions=["sin"], max_degree=3, noise=0.05)
-    assert [set(terms_of(each)) for each in model.equations] == list(map(set, fput.true_equations(2)))
+    assert set(fput.second_equation(2, functions=["sin"], max_degree=3)) == set(fput.true_equations(3)[1])

@@ -69,6 +69,13 @@ def test_spikes_are_set_aside_counted_and_saved(tmp_path):
     assert str(load(tmp_path / "m.json")) == str(model)
 
 
+def test_a_tenth_of_stray_rows_is_set_aside():
+    X, rng = NOISY.copy(), np.random.default_rng(0)
+    X[rng.permutation(600)[:60]] = rng.uniform(CLEAN.min(axis=0), CLEAN.max(axis=0), (60, 2))
+    model = identify_dynamics(X, T, max_degree=2)
+    assert recovered(list(map(terms_of, model.equations)), PREY.equations, 0.03)
+
+
 def test_a_clean_log_has_no_remark():
     assert str(identify_dynamics(NOISY, T)).splitlines()[-1].startswith("Noise is up to")
 
