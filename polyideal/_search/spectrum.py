@@ -23,6 +23,7 @@ class Spectrum(NamedTuple):
 def spectrum(design: Design, basis: np.ndarray | None = None) -> Spectrum:
     """The stationary values of the distance over the span of `basis`, by default the whole space."""
     values, both = design.moments, design.moments + design.gradient_moments
+    basis = None if basis is None or len(basis) == len(basis.T) else basis
     if basis is not None:
         values, both = basis.T @ values @ basis, basis.T @ both @ basis
     both = both + _RIDGE * np.diag(np.diag(both) + _RIDGE**0.5)

@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
-from scipy.spatial import KDTree
 
 from polyideal._evidence.column_noise import estimate_noise
-from polyideal._evidence.conventions import FAR_DISTANCE, FAR_RESIDUAL, MIN_SHARE
+from polyideal._evidence.conventions import FAR_DISTANCE, FAR_RESIDUAL, MIN_SHARE, SLIP_SHARE
 from polyideal._fitting.distance import signed_distances, thickness
 from polyideal._relations.shapes.sample import ShapeSample
 from polyideal._search.spectrum import RESOLVED, Spectrum, spectrum
@@ -18,7 +17,7 @@ _GAP = 1.75  # in public tables, the trends among many columns were followed by 
 ISOLATING_GAP = 8.0  # no run of approximations has such a gap
 _MANY_COLUMNS = 5  # or one fewer from degree 3 on
 _SCREENED = 8  # so many polynomials of a tier decide whether it is thin, and show its noise
-_TRIMMING_STEPS, _NEIGHBOUR = 8, 4  # the distance to this nearest neighbour measures the density at a point
+_TRIMMING_STEPS = 8  # the weights settle within so many
 _TRIMMED_WIDEST = 0.08  # a wider band through some of the rows only slices the cloud
 
 
@@ -74,8 +73,10 @@ def _is_thin(sample: ShapeSample, design: Design, polynomials: np.ndarray, wides
     if widths.min() > widest:
         return False
     values, gradients = sample.everywhere(design.library.degree).at(polynomials)
+    # Any band is some times narrower on rows that were picked for lying near it.
+    least = _TIER_RATIO if len(design.points) > (1 - SLIP_SHARE) * sample.count else ISOLATING_GAP
     shuffled = sample.surroundings.shuffled
-    return bool(np.any(thickness(values[shuffled], gradients[shuffled]) > _TIER_RATIO * widths))
+    return bool(np.any(thickness(values[shuffled], gradients[shuffled]) > least * widths))
 
 
 def _adjusted_for_noise(sample: ShapeSample, design: Design, closest: Spectrum, count: int) -> Tier:
@@ -93,13 +94,12 @@ def _adjusted_for_noise(sample: ShapeSample, design: Design, closest: Spectrum, 
     return Tier(polynomials[:, np.argsort(thickness(*design.at(forms)))], closest.distances, noise.variances)
 
 
-def trimmed_rows(design: Design, basis: np.ndarray, rounding: float) -> np.ndarray | None:
+def trimmed_rows(design: Design, basis: np.ndarray, radii: np.ndarray, rounding: float) -> np.ndarray | None:
     """A mask of most of the design's points, which lie near some zero set. None if no such set is found.
 
-    The densest points are fitted first, since a shape is denser than the strays around it. Then the far
-    points get less weight or none, and the fit is repeated.
+    The points of the smallest `radii` are fitted first, since a shape is denser than the strays around it.
+    Then the far points get less weight or none, and the fit is repeated.
     """
-    radii = KDTree(design.points).query(design.points, [_NEIGHBOUR], eps=0.5)[0][:, 0]
     weights = 1.0 * (radii <= np.quantile(radii, MIN_SHARE))
     for step in range(_TRIMMING_STEPS):
         distances, polynomials = spectrum(design.weighted(weights), basis)

@@ -3,6 +3,7 @@
 from functools import cache, cached_property
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from polyideal._algebra.expressions import Sum
 from polyideal._algebra.scaling import Scaling
@@ -15,6 +16,7 @@ SEARCH_ROWS = 1500
 # Repeats of a setting show the noise, but would outweigh the other rows. So the settings share this many
 # rows, and each keeps at least a few.
 _REPEATED_ROWS, _ROWS_PER_SETTING = 300, 3
+_NEIGHBOUR = 4  # the distance to this nearest neighbour measures the density at a point
 _TAIL = 4.0  # in spreads; at a high degree, the few rows further out would outweigh all the others
 _FEWEST_POINTS = 100  # that must be left without the tails
 _FURTHEST = 1e3  # the powers of a point further out leave no digits for the other points
@@ -71,6 +73,11 @@ class ShapeSample:
     def surroundings(self) -> Surroundings:
         population = self._population[self._in_bulk(self._population)]
         return Surroundings(self.X[self.rows], population, self.noise, self.context.on_rows(self.rows))
+
+    @cached_property
+    def radii(self) -> np.ndarray:
+        """Each point's distance from its nearest neighbours."""
+        return KDTree(self.points).query(self.points, [_NEIGHBOUR], eps=0.5)[0][:, 0]
 
     @property
     def proportions(self) -> np.ndarray | None:

@@ -146,7 +146,7 @@ class IdealSearch:
             return False
         if self._accidents:
             return False  # the rows lie on a few sheets, and some of those always have further equations
-        near = trimmed_rows(self._design(degree, rows), basis, sample.rounding)
+        near = trimmed_rows(self._design(degree, rows), basis, sample.radii[rows], sample.rounding)
         if near is None or near.mean() > 1 - EXACT_STRAYS:
             return False
         rows[self.holds] = near
