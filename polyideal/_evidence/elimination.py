@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from polyideal._evidence.conventions import RIVAL_MARGIN
 from polyideal._evidence.residuals import TINY
 from polyideal._fitting.estimate import Constraint
 
@@ -50,12 +51,12 @@ def symmetric_terms(exponents: np.ndarray, kept: np.ndarray) -> np.ndarray:
     return is_allowed.all(axis=1) & (exponents.sum(axis=1) <= own.sum(axis=1).max()) & ~kept
 
 
-def likely_terms(
+def lost_terms(
     exponents: np.ndarray, kept: np.ndarray, values: np.ndarray, errors: np.ndarray
-) -> np.ndarray:
-    """A mask of the terms that are not `kept`, and yet are likelier to belong to the polynomial than not.
+) -> tuple[np.ndarray, np.ndarray]:
+    """Masks of the terms that are not `kept` and yet belong to a polynomial: clearly, or else likely.
 
-    `exponents` lists the terms that its symmetries allow, with these fitted `values` and standard `errors`.
+    `exponents` lists the terms that a polynomial's symmetries allow, with their `values` and `errors`.
     A term's odds are those of being kept, and its size is expected to be in line with the others', in a
     way that no unit changes. So a term that the rows can neither show nor rule out stays likely.
     """
@@ -64,4 +65,5 @@ def likely_terms(
     variances = errors**2 + TINY**2
     widened = variances + sizes**2
     evidence = (values**2 / variances - values**2 / widened + np.log(variances / widened)) / 2
-    return ~kept & (evidence + np.log(kept.sum() / np.sum(~kept)) > 0)
+    odds = np.where(kept, -np.inf, evidence + np.log(kept.sum() / np.sum(~kept)))
+    return odds > RIVAL_MARGIN, (odds > 0) & (odds <= RIVAL_MARGIN)

@@ -13,7 +13,7 @@ def has_idle_factor(polynomial: Sum, errors: ErrorFit) -> bool:
     for column in variables(polynomial):
         # A column that divides every term says something only if it is sometimes 0, and then only once.
         power = min(dict(term.powers).get(column, 0) for term in polynomial.terms)
-        if power and len(polynomial.terms) > 1:
+        if power > 1 or (power and len(polynomial.terms) > 1):
             reach = model.select([column]).tolerances(X[:, [column]], np.ones((len(X), 1)), CELL_LEVEL)
             if power > 1 or np.mean(np.abs(X[:, column]) <= reach) < EXACT_STRAYS:
                 return True

@@ -71,6 +71,15 @@ class Selection:
         related = _related(law, others)
         return bool(related) and self._follows(law, related)
 
+    def describe_better(self, laws: Sequence[Statement], others: Sequence[Statement]) -> bool:
+        """Whether the laws, which fix as many directions as the others, do so in fewer nats each."""
+        X = self._X[self._present[:, [c for law in (*laws, *others) for c in law.columns]].all(axis=1)]
+        own, rival = (
+            np.mean([min(self._length(law, X[:_COMPARED_ROWS], c) for c in law.columns) for law in each])
+            for each in (laws, others)
+        )
+        return bool(own < rival)
+
     def ties(self, laws: Sequence[Statement], columns: Collection[int]) -> bool:
         """Whether some combination of the laws is an equation in these columns alone."""
         if not laws:

@@ -235,9 +235,11 @@ class ShapeJudgement(Judgement):
         """
         if self.expression is None:
             return False
-        slopes = np.linalg.svdvals(self.everywhere.gradients * self.errors.residuals.spreads)
+        slopes, sizes, _ = np.linalg.svd(self.everywhere.gradients * self.errors.residuals.spreads, False)
+        is_parallel = sizes[1:].max(initial=0) < limits.FLAT_RATIO * sizes[0]
+        is_folded = slopes[self.surroundings.own, 0].min() < 0 < slopes[self.surroundings.own, 0].max()
         sheets = (polynomial_degree(self.expression) or 1) + (self.errors.holds.mean() < limits.CLOSE_SHARE)
-        if sheets > 2 and slopes[1:].max(initial=0) < limits.FINE_NOISE * slopes[0]:
+        if sheets > 2 and is_parallel and is_folded:
             return True
         free = [term for term in self.expression.terms if not is_plain(term.coefficient)]
         counts = Counter(base for term in free for base, _ in term.powers)

@@ -31,25 +31,29 @@ def merged(known: Answer, ideal: Answer, searched: int, selection: Selection) ->
     if not known.laws or not ideal.laws:
         return known if known.laws else ideal
     inside = [law for law in known.laws if set(law._positions) <= ideal.columns]
-    if _describes_better(ideal, inside, searched):
+    statements = {
+        law: statement_of(law, price_of(law, TESTED_ROWS, searched)) for law in [*known.laws, *ideal.laws]
+    }
+    # A doubted ideal that fixes no further direction must be the shorter description.
+    is_contested = ideal.pinned <= len(inside) and any(law.doubts for law in ideal.laws)
+    sides = ([statements[law] for law in each] for each in (ideal.laws, inside))
+    if _says_more(ideal, inside, searched) and (not is_contested or selection.describe_better(*sides)):
         outside = [law for law in known.laws if law not in inside]
         laws = [_in_best_form(law, inside, is_alone=len(ideal.laws) == 1) for law in ideal.laws]
         return Answer(outside + laws, min(len(outside), known.pinned) + ideal.pinned)
     # A further equation for a derived column restates its law, case by case or with a spare factor.
     derived = {law._solved_for for law in known.laws if not law.doubts}
     new = [law for law in ideal.laws if derived.isdisjoint(law._positions)]
-    laws_of = {statement_of(law, price_of(law, TESTED_ROWS, searched)): law for law in [*known.laws, *new]}
-    statements, count = list(laws_of), len(known.laws)
-    chosen = selection.fewest(statements, kept=statements[:count] if count > known.pinned else ())
-    return Answer([laws_of[each] for each in chosen], known.pinned + len(chosen) - count)
+    kept = [statements[law] for law in known.laws if len(known.laws) > known.pinned]
+    chosen = selection.fewest([statements[law] for law in [*known.laws, *new]], kept=kept)
+    laws = [law for law, statement in statements.items() if statement in chosen]
+    return Answer(laws, known.pinned + len(laws) - len(known.laws))
 
 
-def _describes_better(ideal: Answer, short: list[Law], searched: int) -> bool:
+def _says_more(ideal: Answer, short: list[Law], searched: int) -> bool:
     """Whether it says more than the short laws in its columns, or the same with a noise for each column."""
     sure = [law for law in short if not law.doubts]
-    # A doubted ideal must fix more directions than the short laws, or the judge chooses among all of them.
-    doubted = [bool(law.doubts) for law in ideal.laws]
-    if ideal.pinned < len(sure) or (sure and all(doubted)) or (any(doubted) and ideal.pinned <= len(short)):
+    if ideal.pinned < len(sure) or (sure and all(law.doubts for law in ideal.laws)):
         return False
     terms = {law._fitted.terms for law in ideal.laws}
     if short and len(terms) == ideal.pinned and all(law._fitted.terms in terms for law in short):
@@ -69,11 +73,8 @@ def _in_best_form(law: Law, short: list[Law], *, is_alone: bool) -> Law:
     twin = next((each for each in short if each._fitted.terms == law._fitted.terms), None)
     if twin is None:
         return law
-    if (
-        len(twin.doubts) >= len(law.doubts)
-        and twin._error.kind == "additive"
-        and (law._degree > 1 or not is_alone)
-    ):
+    is_as_good = len(twin.doubts) >= len(law.doubts) and twin._error.kind == "additive"
+    if is_as_good and (law._degree > 1 or not is_alone):
         # A quotient would hide the part of a surface on which its divisor is zero.
         is_graph = all(sum(term) == 1 for term in twin._fitted.terms if term[twin._solved_for or 0])
         return replace(law, _solved_for=twin._solved_for) if is_alone and is_graph else law

@@ -16,7 +16,7 @@ from scipy import linalg
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term
 from polyideal._evidence.conventions import ROUNDING_LOSS
-from polyideal._evidence.elimination import likely_terms, symmetric_terms, weak_terms
+from polyideal._evidence.elimination import lost_terms, symmetric_terms, weak_terms
 from polyideal._evidence.prior import Prior
 from polyideal._fitting.estimate import Estimate
 from polyideal._search.implicit import ImplicitFit
@@ -38,6 +38,7 @@ _RISING_PRICES = (1 / 16, 1 / 4, 1.0)
 class Pruned(NamedTuple):
     estimate: Estimate  # in standard units
     kept: np.ndarray  # for each term in the user's units, whether the relation has it
+    lacking: Term | None = None  # a dropped term that may well belong to it
 
 
 class Pruner:
@@ -67,18 +68,20 @@ class Pruner:
                     dropped = self._without_idle_columns(block[:, place], dropped, error)
                 pruned = self._without_weak_terms(fit, block[:, place], dropped)
                 block[:, place] = pruned.estimate.coefficients
-                yield pruned
+                yield pruned if others.size else self._completed(fit, pruned)
 
-    def lacking(self, fit: ImplicitFit, pruned: Pruned) -> Term | None:
-        """A dropped term that the relation's symmetry suggests, and that the points do not rule out."""
-        absent = symmetric_terms(self.exponents, pruned.kept) & ~self._excluded
-        if not 0 < absent.sum() < pruned.kept.sum():
-            return None
-        allowed = pruned.kept | absent
-        fitted = self.expansion[allowed] @ fit(pruned.estimate.coefficients, self.basis(~allowed)).matrix
+    def _completed(self, fit: ImplicitFit, pruned: Pruned) -> Pruned:
+        """With the dropped terms that the relation's symmetry suggests, and for which the points speak."""
+        kept, start = pruned.kept.copy(), pruned.estimate.coefficients
+        allowed = kept | (symmetric_terms(self.exponents, kept) & ~self._excluded)
+        if not kept.sum() < allowed.sum() < 2 * kept.sum():
+            return pruned
+        fitted = self.expansion[allowed] @ fit(start, self.basis(~allowed)).matrix
         terms, errors = self.exponents[allowed], np.linalg.norm(fitted[:, 1:], axis=1)
-        is_likely = likely_terms(terms, pruned.kept[allowed], fitted[:, 0], errors)
-        return next(map(tuple, terms[is_likely].tolist()), None)
+        clear, likely = lost_terms(terms, kept[allowed], fitted[:, 0], errors)
+        kept[allowed] |= clear
+        estimate = fit(start, self.basis(~kept)) if clear.any() else pruned.estimate
+        return Pruned(estimate, kept, next(map(tuple, terms[likely].tolist()), None))
 
     def divisors(self, terms: np.ndarray) -> np.ndarray:
         """A mask of the terms that divide one of those in the mask `terms`."""

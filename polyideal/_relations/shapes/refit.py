@@ -67,10 +67,7 @@ def short_laws(
         # A law of a lower degree was passed over before, and its multiples are no evidence for it.
         if sum(fitted.terms[-1]) == degree:
             verdict = replace(verdict, companion=companion)
-        is_alone = is_noisy and len(verdicts) + multiples.shape[1] == 1
-        yield Generator(
-            degree, polynomial, fitted, verdict, pruner.lacking(fit, pruned) if is_alone else None
-        )
+        yield Generator(degree, polynomial, fitted, verdict, pruned.lacking)
 
 
 def _fit_design(sample: ShapeSample, degree: int, dense: np.ndarray, holds: np.ndarray) -> Design:

@@ -91,7 +91,7 @@ class IdealSearch:
             design = self._design(self.laws[-1].degree, self.holds)
             models = shared_errors(models, *design.at(np.transpose(self._padded(len(design)))), scale)
         for law, errors in zip(self.laws, models, strict=True):
-            lacking = format_term(law.lacking, names) if law.lacking else ""
+            lacking = format_term(law.lacking, names) if law.lacking and errors.is_noisy else ""
             doubts = tuple(law.judgement.doubts_of_shape(self._nearest_other(law.degree), lacking))
             fitted = law.fitted if errors.is_noisy else law.fitted.rationalized()
             yield self.table.law(fitted, sample.scaling, errors.with_steps(FIT_ERROR * scale), doubts=doubts)
