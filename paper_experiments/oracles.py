@@ -74,13 +74,13 @@ def terms_per_generator(values: Values, variables: int, degree: int) -> float:
     return counts[counts > 0].mean()
 
 
-def stability_row(method: str, seeds: range) -> list[object]:
+def stability_row(method: str, seeds: range, psis: np.ndarray) -> list[object]:
     """Each method gets every psi of the grid. Sparsity and scaling use the middle of those that are right."""
     windows: dict[float, list[np.ndarray]] = {noise: [] for noise in NOISES}
     terms, scaled = [], []
     for shape, seed, noise in product(SHAPES, seeds, NOISES):
         X, expected = sample(shape, noise, seed), SHAPES[shape][1]
-        right = PSIS[[is_right(method, X, psi, expected) for psi in PSIS]]
+        right = psis[[is_right(method, X, psi, expected) for psi in psis]]
         windows[noise].append(right)
         if noise == NOISES[0] and len(right):
             psi, degree = right[len(right) // 2], len(expected)
@@ -122,9 +122,10 @@ def classification_column(name: str, count: int) -> list[str]:
 def main(argv: list[str] | None = None) -> None:
     quick = argument_parser(__doc__).parse_args(argv).quick
     seeds, tables = (range(1), ["wine"]) if quick else (range(5), ["wine", "seeds", "banknote", "cancer"])
+    psis = PSIS[::4] if quick else PSIS
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the grids go far beyond the settings that suit the data
-        stability = [stability_row(method, seeds) for method in METHODS[-2 if quick else 0 :]]
+        stability = [stability_row(method, seeds, psis) for method in METHODS[-2 if quick else 0 :]]
         columns = [classification_column(name, 1 if quick else 5) for name in tables]
     header = ["Method", "Terms per generator", *(f"Right at noise {noise}" for noise in NOISES)]
     texts = [

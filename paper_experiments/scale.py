@@ -60,7 +60,9 @@ def on_a_cluster(rows: int) -> list[object]:
         done = clock()
         peak = max(client.run(peak_megabytes).values())
     same = (
-        "yes" if ideal.order_ideal == fit(np.random.default_rng(1).random((10**6, 3))).order_ideal else "NO"
+        "yes"
+        if ideal.order_ideal == fit(np.random.default_rng(1).random((min(rows, 10**6), 3))).order_ideal
+        else "NO"
     )
     return [f"{rows:,}", f"{fitted - start:.1f}", f"{done - fitted:.1f}", verified, same, f"{peak:.0f}"]
 
@@ -68,7 +70,7 @@ def on_a_cluster(rows: int) -> list[object]:
 def main(argv: list[str] | None = None) -> None:
     quick = argument_parser(__doc__).parse_args(argv).quick
     with threadpool_limits(1):
-        local = in_memory(10**5, 0.0) if quick else in_memory(10**7, 2.0)
+        local = in_memory(10**4, 0.0) if quick else in_memory(10**7, 2.0)
     header = ["Points", "Fit, s", "verify, s", "Verified", "O as for a sample in memory", "Worker's peak MB"]
     tables = [
         markdown_table(

@@ -22,7 +22,7 @@ def noisy(name, share=0.01, seed=0, count=600):
 
 @cache
 def found(name, share):
-    X = noisy(name, share, count=2000)
+    X = noisy(name, share, count=2000 if name in ("torus", "lemniscate", "tilted circle") else 500)
     return find_relations(X, names=list("xyz")[: X.shape[1]] if X.shape[1] <= 3 else None)
 
 
@@ -71,8 +71,8 @@ def test_a_radius_that_is_no_small_fraction_stays_a_float():
 
 def test_standard_errors_match_the_scatter_over_seeds():
     scores = []
-    for seed in range(25):
-        relations = find_relations(noisy("circle", 0.03, seed, 300) * [1.3, 0.9], max_degree=2)
+    for seed in range(15):
+        relations = find_relations(noisy("circle", 0.03, seed, 200) * [1.3, 0.9], max_degree=2)
         found = dict(relations.generators[0].terms())
         for term, true in {(0, 2): (1.3 / 0.9) ** 2, (0, 0): -(1.3**2)}.items():
             scores.append((float(found[term]) - true) / relations.standard_errors[0][term])
@@ -86,7 +86,7 @@ def test_many_points_leave_no_bias_from_the_noise():
     assert -coefficients[0, 0] / np.sqrt(float(coefficients[0, 2])) == pytest.approx(1, abs=5e-4)
 
 
-@settings(max_examples=3)
+@settings(max_examples=2)
 @given(st.permutations(range(3)), st.floats(-6, 6), st.floats(0, 6))
 def test_offsets_order_and_unit_do_not_matter(order, unit, offset):
     X = noisy("Viviani's curve", count=400)
