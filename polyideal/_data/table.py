@@ -10,6 +10,7 @@ import numpy as np
 
 from polyideal._data.cells import (
     AMBIGUOUS,
+    DATES,
     EMPTY,
     NUMBERS,
     OTHER,
@@ -49,6 +50,8 @@ class Category(NamedTuple):
         import pandas as pd
 
         codes, distinct = pd.factorize(np.asarray(cells))
+        if distinct.dtype.kind == "M":
+            distinct = np.datetime_as_string(distinct, "auto")
         texts = [f"{level:.15g}" if isinstance(level, float) else str(level).strip() for level in distinct]
         levels, merged = np.unique(np.array(texts, dtype=object), return_inverse=True)
         return cls(name, np.append(merged, -1)[codes], tuple(levels))
@@ -106,11 +109,11 @@ class Table:
 
     @cached_property
     def categories(self) -> list[Category]:
-        """The columns of text that have from 2 to `MAX_LEVELS` values, each in two rows on average."""
+        """The columns of text or dates that have from 2 to `MAX_LEVELS` values, each in two rows on average."""
         found = [
             Category.of(name, self._frame.values(place))
             for place, (name, kind) in sorted(self._others.items())
-            if kind == TEXT and len(set(map(str, self._frame.glance(place)))) <= MAX_LEVELS + 1
+            if kind in (TEXT, DATES) and len(set(map(str, self._frame.glance(place)))) <= MAX_LEVELS + 1
         ]
         return [each for each in found if 2 <= len(each.levels) <= min(MAX_LEVELS, len(each.codes) / 2)]
 

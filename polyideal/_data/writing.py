@@ -44,6 +44,10 @@ def with_changes(X: Any, changes: Mapping[int, Change]) -> Any:
             column = _changed_series(pyarrow.chunked_array(X.column(place)), change).combine_chunks()
             X = X.set_column(place, X.schema.field(place).with_type(column.type), column)
         return X
+    if hasattr(X, "data_vars"):
+        raise TypeError("The variables of an xarray Dataset cannot be written to; pass its .to_dataframe().")
+    if hasattr(X, "dims"):  # an xarray keeps its coordinates
+        return X.copy(data=_changed_array(np.array(X), changes))
     if isinstance(X, list | tuple):
         return _changed_array(np.array(X, dtype=object), changes).tolist()
     return _changed_array(np.array(X, subok=True), changes)

@@ -175,6 +175,13 @@ def test_cents_that_were_cut_off_and_a_flag_of_two_signs():
     assert texts == ["y = floor(100*p*q)/100", "side = 2*[q >= 40] - 1"]
 
 
+def test_a_few_dates_are_labels():
+    a = np.random.default_rng(3).uniform(1, 9, 100).round(2)
+    table = pd.DataFrame({"day": pd.to_datetime(["2024-01-01", "2024-02-01"] * 50), "a": a})
+    relations = find_relations(table.assign(y=a * np.tile([2, 3], 50)))
+    assert 'y = 3*a where day is "2024-02-01"' in repr(relations) and len(relations.laws) == 2
+
+
 def test_labels_stay_text():
     table = fitted("category flag")[0].replace({"red": "<b>$\\input{x}"})
     relations = find_relations(table)

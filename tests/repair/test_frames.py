@@ -178,3 +178,12 @@ def test_unusual_columns_of_pandas_survive(invoice_law):
     frame["gross"] = pd.arrays.SparseArray([np.nan, 107, 97])
     expected = frame.assign(gross=pd.arrays.SparseArray([117.5, 107, 97]))
     pd.testing.assert_frame_equal(invoice_law.fill(frame), expected)
+
+
+def test_an_xarray_keeps_its_coordinates(order_laws, orders):
+    xarray = pytest.importorskip("xarray")
+    numbers = orders.drop(columns="item").astype(float)
+    gaps = xarray.DataArray(numbers.assign(total=numbers.total.mask(numbers.index == 103)))
+    xarray.testing.assert_allclose(order_laws.fill(gaps), xarray.DataArray(numbers))
+    with pytest.raises(TypeError, match="to_dataframe"):
+        order_laws.fill(gaps.to_dataset("dim_1"))
