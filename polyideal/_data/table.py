@@ -109,7 +109,7 @@ class Table:
 
     @cached_property
     def categories(self) -> list[Category]:
-        """The columns of text or dates that have from 2 to `MAX_LEVELS` values, each in two rows on average."""
+        """The columns of text or dates with 2 to `MAX_LEVELS` values, each in two rows on average."""
         found = [
             Category.of(name, self._frame.values(place))
             for place, (name, kind) in sorted(self._others.items())
