@@ -88,6 +88,9 @@ class LevelSets:
         if bool(self.misfit) == bool(other.misfit) and max(self.misfit, other.misfit) < limits.MAX_DISTANCE:
             # Different functions see different noise, so their lengths differ by chance (Vuong's test).
             chance = -special.ndtri(limits.LEVEL) * np.sqrt(len(self.residuals)) * self.mismatch(other)
+            # Nor may one row decide, since the errors may have heavy tails.
+            by_row = np.sign(gain) * (other.residuals**2 - self.residuals**2)
+            chance += by_row.max() / (2 * max(closer.variance, closer._least))
             gain -= np.clip(gain, -chance, chance)
         gain += (other.offsets.price if other.offsets else 0) - (self.offsets.price if self.offsets else 0)
         # Offsets may remove a misfit. Where there is none, a closer fit with them is no evidence.

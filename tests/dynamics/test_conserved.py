@@ -252,6 +252,13 @@ def test_an_epidemic_has_its_two_quantities_and_no_third():
     assert "Q1 = R + 0.3333*log(S)\n  Q2 = S + E + I + R\nQ1 " in str(found) and not found.doubtful
 
 
+def test_one_wild_sample_does_not_choose_between_two_forms():
+    runs = [X.copy() for X in orbits("Lotka-Volterra", 0.005, 4, 10)]
+    runs[0][3] += 0.04 * np.vstack(runs).std(axis=0)
+    found = find("Lotka-Volterra", runs)
+    assert are_exact("Lotka-Volterra", found) == [True]
+
+
 def test_a_narrow_swing_does_not_tell_a_cosine_from_a_square():
     swings = System("x v", "v, -sin(x)", "", [0.1, 0], [0.5, 0.1], 20).orbits(
         np.random.default_rng(3), 4, 300, 0.02
