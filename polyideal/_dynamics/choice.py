@@ -98,7 +98,8 @@ class Choice:
         stated = beat_the_baseline(np.array(list(map(self._saving, range(len(self.data.units))))))
         for target, expression in enumerate(self.model.expressions):
             if variables(expression) and not stated[target]:
-                self._rivals[target] = [(expression, 0.0)] * self.fit(target).explains(target)
+                excluded = [each for each in self._rivals[target] if not self._is_allowed(each[0])]
+                self._rivals[target] = excluded + [(expression, 0.0)] * self.fit(target).explains(target)
                 self._keep(adjusted(self.data, self.model.replaced(target, _CONSTANT), target))
             elif polynomial_degree(expression) is None:
                 self._keep(adjusted(self.data, self.model.replaced(target, _customary(expression)), target))
@@ -113,11 +114,8 @@ class Choice:
             constant = LinearizedEquations(self.data, constant, [target]).step(target)[0]
         alone = LinearizedEquations(self.data, constant, [target])
         ours, theirs = own.residual[:, 0], alone.residual[:, 0]
-        gain, price = (
-            (alone.weighting.deviance(theirs) - own.weighting.deviance(ours)) / 2,
-            pricing(own, target),
-        )
-        saving = saving_over_drift(gain, ours, theirs, own.shares(target).misfit)
+        gain = (alone.weighting.deviance(theirs) - own.weighting.deviance(ours)) / 2
+        saving, price = saving_over_drift(gain, ours, theirs, own.shares(target).misfit), pricing(own, target)
         return saving - price(expression) + price(_CONSTANT)
 
     def doubts(self, target: int, write: Callable[[Sum], str] = str) -> Iterator[Doubt]:

@@ -8,9 +8,10 @@ same steps, so the solver's error cancels, and they also feel a jump in a right-
 import math
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -51,6 +52,9 @@ class Accuracy(NamedTuple):
     is_central: bool = False
 
 
+FINE = Accuracy(1e-8, 1e-5, 1000)  # far below the errors of any measurement
+
+
 @dataclass(frozen=True, eq=False)
 class System:
     """The variables of the trees are the states, the controls, the time, and then the parameters."""
@@ -85,31 +89,20 @@ class System:
 
         return rates
 
-    def solutions(self, values: np.ndarray, run: Run, accuracy: Accuracy) -> np.ndarray:
+    def solutions(self, values: np.ndarray, run: Run, accuracy: Accuracy = FINE) -> np.ndarray:
         """The (times, states, copies) solutions. All are NaN if one of them fails."""
         width, passed = len(self.rates), run.times - run.times[0]
         calls = accuracy.calls * (len(passed) + 100)
         start = self.start(values, run).ravel()
-        if not np.abs(start).max() < (far := _FAR * self.sizes.max()):
-            return np.full((len(passed), width, len(values)), np.nan)
+        found, far = np.full((len(passed), len(start)), np.nan), _FAR * self.sizes.max()
         arguments = self._arguments(values, run, calls, far)
-        with warnings.catch_warnings(action="error", category=ODEintWarning):
-            try:
-                found = odeint(
-                    _rates_at,
-                    start,
-                    passed,
-                    arguments,
-                    tfirst=True,
-                    ml=width - 1,
-                    mu=width - 1,
-                    rtol=accuracy.tolerance,
-                    atol=np.tile(accuracy.tolerance * SMALL * self.sizes, len(values)),
-                    hmax=np.nan_to_num(run.longest_step, posinf=0),
-                    mxstep=calls,
-                )
-            except ODEintWarning:
-                found = np.full((len(passed), len(values) * width), np.nan)
+        least = np.tile(accuracy.tolerance * SMALL * self.sizes, len(values))
+        steps = {"hmax": np.nan_to_num(run.longest_step, posinf=0), "mxstep": calls}
+        # The copies do not act on each other, so the Jacobian is banded.
+        solve = partial(odeint, tfirst=True, ml=width - 1, mu=width - 1, **steps)
+        with warnings.catch_warnings(action="error", category=ODEintWarning), suppress(ODEintWarning):
+            if np.abs(start).max() < far:
+                found = solve(_rates_at, start, passed, arguments, rtol=accuracy.tolerance, atol=least)
         found[:] = found if arguments[-1][0] > 0 else np.nan
         return found.reshape(len(passed), len(values), width).transpose(0, 2, 1)
 
@@ -252,12 +245,8 @@ def _rates_at(
         operation, a, b, target = code[line]
         for copy in range(copies):
             x, y = registers[a, copy], registers[b, copy]
-            if operation == _Operation.add:
-                registers[target, copy] = x + y
-            else:
-                registers[target, copy] = (
-                    x * y if operation == _Operation.multiply else _apply(operation, x, y)
-                )
+            value = x * y if operation == _Operation.multiply else x + y
+            registers[target, copy] = value if operation <= _Operation.multiply else _apply(operation, x, y)
     for copy in range(copies):
         for state in range(width):
             rates[copy * width + state] = registers[outputs[state], copy]

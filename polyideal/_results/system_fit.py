@@ -22,7 +22,7 @@ from polyideal._data.table import Table, read_table
 from polyideal._data.times import read_times
 from polyideal._evidence.doubts import Doubt, dump_doubts, read_doubts
 from polyideal._fitting.constants import GroupConstants
-from polyideal._fitting.flow import Accuracy, Run, System
+from polyideal._fitting.flow import FINE, Run, System
 from polyideal._results import files
 from polyideal._results.base import Result
 from polyideal._results.curve import WithConstants, dump_constants, read_constants
@@ -33,7 +33,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _GIVEN_DIGITS = 15  # of a number that the user wrote
-_DRAWN = Accuracy(1e-8, 1e-5, 1000, is_central=True)
 _CURVE_POINTS = 400
 
 
@@ -174,25 +173,20 @@ class SystemFit(Result, WithConstants):
         parts = -(-_CURVE_POINTS // len(known))
         grid = np.interp(np.arange((len(known) - 1) * parts + 1) / parts, range(len(known)), known)
         run = Run(grid, interpolate_controls(record.times, record.controls), self._offsets[record.group])
-        lines, slopes = self._system.with_slopes(constants.values[record.group], run, _DRAWN)
+        lines, slopes = self._system.with_slopes(constants.values[record.group], run, FINE)
         if constants.undetermined.any():
             return grid, lines, [None] * len(self._states)
         reach, groups = special.stdtrit(constants.freedom, 0.975), np.full(len(grid), record.group)
         errors = (constants.errors_of(own, groups) for own in slopes.swapaxes(0, 1))
-        return (
-            grid,
-            lines,
-            [np.c_[y - reach * e, y + reach * e] for y, e in zip(lines.T, errors, strict=True)],
-        )
+        bands = [np.c_[y - reach * e, y + reach * e] for y, e in zip(lines.T, errors, strict=True)]
+        return grid, lines, bands
 
     def _error_bars(self, noise: Any, table: Table) -> dict[str, np.ndarray]:
         """For each column and row. They are NaN where no error is given."""
         absent = {table.columns.names[place] for place in table.absent}
         remembered = {name: entry for name, entry in self._noise.items() if not {name, entry} & absent}
-        given = read_errors(
-            remembered if noise is None else noise_by_state(noise, table, self._states), table.columns, table
-        )
-        cells = np.transpose([*columns_of(table).values()])
+        noise = remembered if noise is None else noise_by_state(noise, table, self._states)
+        given, cells = read_errors(noise, table.columns, table), np.transpose([*columns_of(table).values()])
         return dict(zip(table.columns.names, given.deviations(cells).T, strict=True))
 
     @property

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from polyideal._data.noise import RELATIVE, GivenError
+from polyideal._data.noise import PER_ROW, RELATIVE, GivenError
 from polyideal._dynamics.known_system.problem import Measurements
 from polyideal._evidence import constants as evidence
 from polyideal._evidence.doubts import Doubt, unless_converged
@@ -26,7 +26,7 @@ class Assessment:
     data: Measurements
     solution: Solution
     shared: np.ndarray
-    given: dict[int, GivenError | None]  # for each measured state; errors per row are those of its cells
+    given: dict[int, GivenError | None]  # for each measured state
     names: tuple[str, ...]
     labels: tuple[Any, ...]
     by: str
@@ -51,10 +51,8 @@ class Assessment:
         level, freedom = self._level
         inflation = max((judgement.inflation for judgement in self._judgements), default=1)
         undetermined = self._spread.undetermined | (not self.freedom and not self.is_given)
-        factors = self._spread.factors * level * inflation
-        return GroupConstants(
-            self.names, self.labels, self.shared, self.solution.values, factors, undetermined, freedom
-        )
+        values, factors = self.solution.values, self._spread.factors * level * inflation
+        return GroupConstants(self.names, self.labels, self.shared, values, factors, undetermined, freedom)
 
     def doubts(self, rivals: Sequence[Solution]) -> tuple[Doubt, ...]:
         found, problem = unless_converged(self.solution.converged), self.data.problem()
@@ -105,9 +103,8 @@ class Assessment:
             if error:
                 own = cells.states == state
                 least = min(np.abs(cells.values[own & (cells.values != 0)]), default=0) / 2
-                stated[own] = error.size * (
-                    np.abs(self._fitted[own]).clip(least) if error.kind == RELATIVE else 1
-                )
+                size = error.size[cells.rows[own]] if error.kind == PER_ROW else error.size
+                stated[own] = size * (np.abs(self._fitted[own]).clip(least) if error.kind == RELATIVE else 1)
         return stated
 
     @cached_property
@@ -117,9 +114,8 @@ class Assessment:
             own = cells.states == state
             count = min(round(count_values(self.solution.values, self.shared) * own.mean()), own.sum() - 1)
             given = self._stated[own] if error else None
-            found[state] = fit_errors(
-                Residuals.of_target(cells.values[own], self._fitted[own], int(count), given=given)
-            )
+            residuals = Residuals.of_target(cells.values[own], self._fitted[own], int(count), given=given)
+            found[state] = fit_errors(residuals)
         return found
 
     @cached_property

@@ -11,14 +11,14 @@ from polyideal._algebra.printing import count_of, format_number
 from polyideal._checks import ConvergenceWarning
 from polyideal._data.columns import Columns
 from polyideal._data.groups import read_groups
-from polyideal._data.noise import PER_ROW, GivenError, read_errors
+from polyideal._data.noise import read_errors
 from polyideal._data.records import Record, columns_of, read_clock, read_controls, split_records
 from polyideal._data.table import Table, read_table
 from polyideal._dynamics.known_system.assessment import Assessment
 from polyideal._dynamics.known_system.equations import Equations, read_equations
 from polyideal._dynamics.known_system.problem import Cells, Measurements
 from polyideal._dynamics.known_system.scales import Balance
-from polyideal._dynamics.known_system.starts import Search, rate_range
+from polyideal._dynamics.known_system.starts import CLOSE, Search, rate_range
 from polyideal._fitting.arguments import read_bounds, read_shared, read_start
 from polyideal._fitting.flow import Run, System
 from polyideal._fitting.nonlinear import solve
@@ -26,7 +26,7 @@ from polyideal._results.simulation import interpolate_controls
 from polyideal._results.system_fit import SystemFit, noise_by_state
 
 _FLOOR = 0.03  # of the least size that is expected of a constant; below it, either sign is as likely
-_REWEIGHTINGS = 4
+_REWEIGHTINGS = 4  # the weights mostly settle after two
 _SETTLED = 0.05  # weights that change by a smaller share are final
 
 
@@ -92,7 +92,11 @@ def fit_dynamics(
             "values; give initial=, or replace a parameter by a number."
         )
     noise = noise_by_state(noise, table, written.states)
-    given = _read_noise(noise, table, written.states, cells)
+    errors = dict(zip(table.columns.names, read_errors(noise, table.columns, table).errors, strict=True))
+    given = {state: errors[written.states[state]] for state in np.unique(cells.states).tolist()}
+    for state, error in given.items():
+        if error and not np.broadcast_to(error.size, len(seen))[cells.rows[cells.states == state]].all():
+            raise ValueError(f"The noise of {written.states[state]!r} is 0; raise it, or leave it out.")
     found = search.optima(known, is_shared)
     if not found:
         raise ValueError(
@@ -104,14 +108,12 @@ def fit_dynamics(
         found += search.optima(np.full(len(known), np.nan), is_shared)
     solution = solve(search.data.problem(), found[0], is_shared)
     if not np.isfinite(solution.loss):
-        raise ValueError(
-            "The equations cannot be solved precisely; if a rate jumps back and forth, smooth it."
-        )
+        raise ValueError("The equations cannot be solved precisely; smooth a rate that jumps back and forth.")
     by_name = groups.column or "group"
     fit = _reweighted(Assessment(search.data, solution, is_shared, given, written.constants, labels, by_name))
     rivals = [solve(fit.data.problem(), values, is_shared) for values in found[1:]]
     best = min(rivals, key=lambda rival: rival.loss, default=fit.solution)
-    if not has_start and best.loss < (1 - 1e-3) * fit.solution.loss:
+    if not has_start and best.loss < (1 - CLOSE) * fit.solution.loss:
         rivals, fit = [*rivals, fit.solution], _reweighted(replace(fit, solution=best))
         rivals = [solve(fit.data.problem(), rival.values, is_shared) for rival in rivals]
     if not fit.solution.converged:
@@ -119,9 +121,7 @@ def fit_dynamics(
 
     system, runs, values = fit.data.system, fit.data.runs, fit.solution.values
     unused = len(seen) - sum(len(record.rows) for record in records)
-    remarks = [f"Not used: {count_of(unused, 'row')} without a time, a label or a measured run."] * (
-        unused > 0
-    )
+    remarks = [f"Not used: {count_of(unused, 'row')} with no time, label or measured run."] * (unused > 0)
     remarks += ["Time is in seconds, so rates are per second."] * (clock.epoch is not None)
     return SystemFit(
         doubts=fit.doubts(rivals),
@@ -164,43 +164,24 @@ def _search(written: Equations, records: list[Record], seen: np.ndarray, bounds:
             column = own[:, written.states.index(state)]
             first[group, place] = next(iter(column[~np.isnan(column)]), np.nan)
         # A cell that repeats a number in `initial` is no measurement.
-        is_fixed = (
-            (record.places == 0)[:, None] & (own == offsets) & [not each.terms for each in written.starts]
-        )
+        is_fixed = (record.places == 0)[:, None] & (own == offsets) & [not s.terms for s in written.starts]
         rows, states = np.nonzero(~np.isnan(own) & ~(is_fixed & (record.places.max() > 0)))
-        parts.append(
-            [np.full(len(rows), group), record.places[rows], states, record.rows[rows], own[rows, states]]
-        )
-    groups, places, states, rows, values = map(np.concatenate, zip(*parts, strict=True))
+        parts.append([np.full(len(rows), group), record.places[rows], states, record.rows[rows]])
+    groups, places, states, rows = map(np.concatenate, zip(*parts, strict=True))
+    values = seen[rows, states]
     if len(np.unique(groups)) < len(records):
         raise ValueError("A run has no measurement but its initial values; leave it out.")
     columns = [values[states == state] for state in range(len(written.states))]
-    spreads = np.array(
-        [(np.ptp(each) / 4 or np.abs(each).max() or 1) if len(each) else 1 for each in columns]
-    )
+    spreads = np.array([(np.ptp(each) / 4 or abs(each[0]) or 1) if len(each) else 1 for each in columns])
     controls = np.nanmax(np.abs(np.vstack([record.controls for record in records])), axis=0)
     slow, fast = rate_range(runs)
     measured = [np.abs(each).max(initial=0) / 2 for each in columns]
     balance = Balance.of(written, np.r_[measured, controls / 2, np.exp(-slow)])
     least = np.minimum(balance.sizes(slow), balance.sizes(fast))
-    system = System(
-        written.rates, written.starts, least[: len(columns)], _FLOOR * least[-first.shape[1] :], len(controls)
-    )
+    sizes, floors = least[: len(columns)], _FLOOR * least[-first.shape[1] :]
+    system = System(written.rates, written.starts, sizes, floors, len(controls))
     cells = Cells(groups, places, states, rows, values, spreads[states])
     return Search(Measurements(system, runs, cells, bounds), balance, first)
-
-
-def _read_noise(noise: Any, table: Table, states: list[str], cells: Cells) -> dict[int, GivenError | None]:
-    """By measured state."""
-    errors = read_errors(noise, table.columns, table).errors
-    given = {}
-    for state in np.unique(cells.states).tolist():
-        error = given[state] = errors[table.columns.names.index(states[state])]
-        if error and error.kind == PER_ROW:
-            error = given[state] = error._replace(size=error.size[cells.rows[cells.states == state]])
-        if error and not np.all(error.size):
-            raise ValueError(f"The noise of {states[state]!r} is 0; give a level above 0, or leave it out.")
-    return given
 
 
 def _reweighted(fit: Assessment) -> Assessment:
@@ -218,12 +199,8 @@ def _summary(fit: Assessment, written: Equations) -> Iterable[str]:
     hidden = [name for state, name in enumerate(written.states) if state not in fit.given]
     origins = {run.times[0] for run in fit.data.runs}
     first = f"t = {min(origins):.15g}" if len(origins) == 1 else "the first time of each group"
-    roles = (
-        f" {role}: {', '.join(each)}."
-        for role, each in [("Hidden", hidden), ("Controls", written.controls)]
-        if each
-    )
-    yield f"The states start at {first}." + "".join(roles)
+    roles = {"Hidden": ", ".join(hidden), "Controls": ", ".join(written.controls)}
+    yield f"The states start at {first}." + "".join(f" {role}: {own}." for role, own in roles.items() if own)
     misses = (f"{format_number(size, 2)} in {written.states[state]}" for state, size in fit.misses.items())
     yield f"Root mean square residual: {', '.join(misses)}."
     if fit.is_given:

@@ -6,11 +6,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from polyideal._fitting.flow import SMALL, Accuracy, Run, System
+from polyideal._dynamics.signals import pieces_of
+from polyideal._fitting.flow import FINE, SMALL, Accuracy, Run, System
 from polyideal._fitting.nonlinear import Problem, Spread, spread_of
 
-FINE = Accuracy(1e-8, 1e-5, 1000)
-_FINEST = Accuracy(1e-10, 1e-5, 3000, is_central=True)
+_FINEST = Accuracy(1e-10, FINE.step, 3000, is_central=True)  # for the slopes that give standard errors
 _TRUSTED = 1e-6  # the share of a solution, or of its slopes, that may be the solver's error
 
 
@@ -24,6 +24,9 @@ class Cells(NamedTuple):
     values: np.ndarray
     deviations: np.ndarray  # by which the residuals are divided
 
+    def take(self, chosen: np.ndarray | slice) -> "Cells":
+        return Cells(*(each[chosen] for each in self))
+
 
 @dataclass(frozen=True, eq=False)
 class Measurements:
@@ -35,9 +38,7 @@ class Measurements:
     def until(self, count: int) -> Self:
         """The first `count` times of each group."""
         runs = [run._replace(times=run.times[:count]) for run in self.runs]
-        return replace(
-            self, runs=runs, cells=Cells(*(each[self.cells.places < count] for each in self.cells))
-        )
+        return replace(self, runs=runs, cells=self.cells.take(self.cells.places < count))
 
     def weighted(self, deviations: np.ndarray) -> Self:
         return replace(self, cells=self.cells._replace(deviations=deviations))
@@ -49,12 +50,8 @@ class Measurements:
 
     def fitted(self, values: np.ndarray) -> np.ndarray:
         """The simulated cells, for (groups, constants) values."""
-        return np.concatenate(
-            [
-                self.system.solutions(own[None], run, FINE)[cells.places, cells.states, 0]
-                for own, run, cells in zip(values, self.runs, self._by_group, strict=True)
-            ]
-        )
+        pairs = zip(map(self.system.solutions, values[:, None], self.runs), self._by_group, strict=True)
+        return np.concatenate([found[cells.places, cells.states, 0] for found, cells in pairs])
 
     def problem(self, accuracy: Accuracy = FINE) -> Problem:
         def residuals(values: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -80,8 +77,7 @@ class Measurements:
 
     @cached_property
     def _by_group(self) -> list[Cells]:
-        cuts = np.flatnonzero(np.diff(self.cells.groups)) + 1
-        return list(map(Cells, *(np.split(each, cuts) for each in self.cells)))
+        return list(map(self.cells.take, pieces_of(self.cells.groups)))
 
     def _misses(self, values: np.ndarray, group: int, accuracy: Accuracy) -> tuple[np.ndarray, np.ndarray]:
         cells = self._by_group[group]

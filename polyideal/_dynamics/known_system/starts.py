@@ -15,9 +15,10 @@ from polyideal._fitting.flow import Accuracy, Run
 from polyideal._fitting.multistart import Multistart, Optima, descend_all
 from polyideal._fitting.nonlinear import Problem, solve
 
-_ROUGH = Accuracy(1e-5, 1e-3, 30)
-_CLOSE = 1e-3  # of a state's spread; the search tells no closer fits apart
+CLOSE = 1e-3  # of a state's spread; the search tells no closer fits apart
+_ROUGH = Accuracy(1e-5, CLOSE, 30)
 _EFFORT = 0.065  # for each constant, as a share of a search among curves, whose guesses are far cheaper
+_EFFORTFUL = 8  # further constants add no guesses, which bounds the time
 _SAME = 0.2  # optima whose coordinates differ by less are one
 _BRAKE = 0.1  # a step of 1 in a coordinate is resisted like a miss of this share of all the residuals
 _NEGATIVE = 0.1  # the chance of a guess below 0; people write their equations so that few constants are
@@ -52,7 +53,7 @@ class Search:
         found, problem = self._carried(found, most, longest), self._problem(longest)
         tables = self._joint(problem, found, shared) if len(found.values) > 1 and shared.any() else found
         sizes = problem.sizes if len(tables.losses) > 1 else problem.sizes.sum(keepdims=True)
-        is_near = tables.losses <= tables.losses[:, :1] * (1 + _NEAR / sizes[:, None]) + _CLOSE**2
+        is_near = tables.losses <= tables.losses[:, :1] * (1 + _NEAR / sizes[:, None]) + CLOSE**2
         values = np.where(is_near[..., None], tables.values, tables.values[:, :1])[:, is_near.any(axis=0)]
         return [floors * np.sinh(table.reshape(self.first.shape)) for table in values.swapaxes(0, 1)]
 
@@ -67,7 +68,7 @@ class Search:
             return np.hstack([misses, np.zeros(points.shape)]), slopes
 
         lower, upper = np.arcsinh(self.data.bounds / floors)
-        return Problem(residuals, plain.sizes + len(floors), lower, upper, plain.linear, _CLOSE)
+        return Problem(residuals, plain.sizes + len(floors), lower, upper, plain.linear, CLOSE)
 
     def _searched(self, count: int, known: np.ndarray, earlier: Optima | None) -> Optima:
         rng, floors = np.random.default_rng(0), self.data.system.floors
@@ -87,10 +88,8 @@ class Search:
                 guesses[:, : earlier.losses.shape[1]] = earlier.values
             return guesses
 
-        free = np.ones(len(known), dtype=bool)
-        return Multistart(self._problem(count), propose).optima(
-            known, free, _EFFORT * np.clip(len(known), 2, 8)
-        )
+        free, effort = np.ones(len(known), dtype=bool), _EFFORT * np.clip(len(known), 2, _EFFORTFUL)
+        return Multistart(self._problem(count), propose).optima(known, free, effort)
 
     def _exchanged(self, best: np.ndarray, count: int) -> Optima:
         """The optima near each group's best with two values exchanged, as two rates in a chain can be."""
@@ -116,7 +115,7 @@ class Search:
         tried = descend_all(problem, np.where(shared, choices, own), _STEPS, ~shared)
         order = tried.losses.sum(axis=0).argsort()[: _KEPT - 1]
         # SciPy's method takes many short steps if the brakes resist it.
-        plain = replace(self.data.problem(_ROUGH), rounding=_CLOSE)
+        plain = replace(self.data.problem(_ROUGH), rounding=CLOSE)
         floors = self.data.system.floors
         fits = [solve(plain, floors * np.sinh(tried.values[:, place]), shared) for place in order]
         values = np.array([[np.arcsinh(fit.values / floors).ravel() for fit in fits]])
@@ -137,8 +136,8 @@ class Search:
 
 def _leading(found: Optima) -> Optima:
     """The best few that differ. Among equally good ones, that with the fewest negative values comes first."""
-    handicaps = 1 + _CLOSE * np.sum(found.values < 0, axis=2)
-    found = found.taken(((found.losses + _CLOSE**2) * handicaps).argsort(axis=1, kind="stable"))
+    handicaps = 1 + CLOSE * np.sum(found.values < 0, axis=2)
+    found = found.taken(((found.losses + CLOSE**2) * handicaps).argsort(axis=1, kind="stable"))
     gaps = np.abs(found.values[:, :, None] - found.values[:, None]).max(axis=3)
     is_repeated = np.tril(gaps < _SAME, -1).any(axis=2)
     found = found._replace(losses=np.where(is_repeated, np.inf, found.losses))
