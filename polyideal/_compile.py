@@ -6,17 +6,28 @@ from typing import Any
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
+
+# Reordered sums let dot products use vector instructions; NaN and infinity keep their meaning. No loop is
+# called from C, and the wrapper for that takes time to compile.
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract"},
+    "no_cfunc_wrapper": True,
+}
+
+
+def compiled_callee(function: Callable[..., Any]) -> Any:
+    """For what only compiled loops call. It needs no wrapper for Python, and so compiles sooner."""
+    return register_jitable(**_OPTIONS)(function)
 
 
 def compiled(function: Callable[..., Any], signature: Any = None) -> Any:
     """Compile with Numba, and keep the machine code on disk where there is a place for it."""
-    # Reordered sums let dot products use vector instructions; NaN and infinity keep their meaning.
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
-    options["no_cfunc_wrapper"] = True  # no loop is called from C, and the wrapper takes time to compile
     try:
-        return numba.njit(signature, cache=True, **options)(function)
+        return numba.njit(signature, cache=True, nogil=True, **_OPTIONS)(function)
     except RuntimeError:  # Numba's way of saying that no cache folder is writable
-        return numba.njit(signature, **options)(function)
+        return numba.njit(signature, nogil=True, **_OPTIONS)(function)
 
 
 class _CompileNotice(event.Listener):

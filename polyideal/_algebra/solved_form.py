@@ -101,7 +101,9 @@ def _sum(terms: _Sum, names: Sequence[str], digits: int, notation: Notation) -> 
         top = tuple(max(power, 0) for power in term)
         factors = [format_term(top, names, notation)] if any(top) else []
         bottom = _powers(tuple(max(-power, 0) for power in term), names, notation)
-        text += signs[terms[term] < 0] + _product(abs(terms[term]), factors, bottom, digits, notation)
+        text += signs[terms[term] < 0] + _product(
+            max(terms[term], -terms[term]), factors, bottom, digits, notation
+        )
     return text
 
 

@@ -38,9 +38,10 @@ def plot_psi_path(
     if not descending:
         raise ValueError("psis is empty; give at least one value.")
     sizes: list[tuple[int, int]] = []
+    options.setdefault("max_terms", _MAX_TERMS)
     for psi in descending:
         try:
-            ideal = vanishing_ideal(X, psi, **{"max_terms": _MAX_TERMS} | options)
+            ideal = vanishing_ideal(X, psi, **options)
         except TooManyTerms as error:
             if not sizes:
                 raise

@@ -70,7 +70,8 @@ class ReducedOracle:
         matters = parts > SOLVER_ERROR * losses[:, None]
         solutions.coefficients *= matters
         least = sizes * np.where(losses <= SOLVER_ERROR * sizes, _NOISE_SHARES[0], _NOISE_SHARES[-1])
-        for row in np.flatnonzero(np.any(matters & (parts <= least[:, None]), axis=1) & ~solutions.joins):
+        is_noisy = np.any(matters & (parts <= least[:, None]), axis=1)
+        for row in np.flatnonzero(is_noisy & ~solutions.joins).tolist():
             solutions[row] = self._solve(factor.problem(factor.known + row, panel.terms), psi)
         return solutions
 

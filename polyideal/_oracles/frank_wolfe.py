@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from polyideal._algebra.scaling import ROUNDING
 from polyideal._checks import check_choice, check_integer, check_number
+from polyideal._compile import compiled
 from polyideal._oracles.base import DEFAULT_RADIUS, ReducedOracle, in_ball, into_ball
 from polyideal._oracles.factor import GRAM_RESOLUTION
 from polyideal._oracles.least_squares import least_squares_sweep
@@ -22,6 +23,7 @@ from polyideal._oracles.steps.interior import interior_fits
 _CORRECTIVE = "fully-corrective"
 _NO_THRESHOLD = -1.0  # the psi that tells the steps to go on to the optimum
 _BATCH = 100_000  # steps times terms in one compiled call, between which Python can see Ctrl-C
+_drop_terms = compiled(drop_terms)
 
 
 @dataclass(frozen=True)
@@ -146,7 +148,7 @@ class FrankWolfe(ReducedOracle):
         margin = ROUNDING / 2 * part.size(fit)
         slack = max(psi - margin, margin) ** 2 - part.rest**2
         scratch = (np.empty(part.columns.shape), *np.empty((2, len(fit))))
-        if not drop_terms(part.columns.T.copy(), fit, len(fit), slack, float(self.radius), *scratch):
+        if not _drop_terms(part.columns.T.copy(), fit, len(fit), slack, float(self.radius), *scratch):
             return x
         kept, fewer = used[fit != 0], np.zeros(len(x))
         fewer[kept] = self._optimum(problem, kept)[0]  # since the updates lose digits

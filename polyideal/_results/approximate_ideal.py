@@ -231,7 +231,8 @@ class RationalizedIdeal(ApproximateIdeal):
     def of(cls, fit: ApproximateIdeal, rounded: list[RoundedGenerator]) -> Self:
         own = {field.name: getattr(fit, field.name) for field in fields(fit)}
         own["_polynomials"] = _on_terms_of(fit._polynomials, [each.scaled(monic=True) for each in rounded])
-        return cls(**own | {"_rmse": np.array([each.rmse for each in rounded])}, _fit=fit, _rounded=rounded)
+        own["_rmse"] = np.array([each.rmse for each in rounded])
+        return cls(**own, _fit=fit, _rounded=rounded)
 
     def verify(self, X: Any, *, exact: bool = False) -> Verification:
         """Vanishing is checked on the rounded generators, and the other guarantees on the fit."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polyideal._algebra.scaling import ROUNDING
-from polyideal._compile import compiled
+from polyideal._compile import compiled, compiled_callee
 from polyideal._oracles.base import BALL_SLACK
 from polyideal._oracles.problem import SOLVER_ERROR
 
@@ -21,7 +21,7 @@ class _Face(NamedTuple):
     """The atoms, and a QR factor of the images of `atom[i + 1] - atom[0]` under the problem's columns."""
 
     columns: np.ndarray
-    index: np.ndarray  # atom i is `reach[i] * e[index[i]]`
+    terms: np.ndarray  # atom i is `reach[i] * e[terms[i]]`
     reach: np.ndarray  # +-radius for a vertex, and 0 for the origin
     weights: np.ndarray
     basis: np.ndarray  # orthonormal rows
@@ -41,8 +41,8 @@ def corrective_steps(
 ) -> tuple[int, bool]:
     """Returns the steps, and whether it vanishes or no vertex can improve it."""
     k = len(target)
-    index, reach, weights = np.zeros(k + 2, np.int64), np.zeros(k + 2), np.zeros(k + 2)
-    face = _Face(columns, index, reach, weights, np.empty((k + 1, k)), np.empty((k + 1, k + 1)))
+    terms, reach, weights = np.zeros(k + 2, np.int64), np.zeros(k + 2), np.zeros(k + 2)
+    face = _Face(columns, terms, reach, weights, np.empty((k + 1, k)), np.empty((k + 1, k + 1)))
     norms, slopes, length = np.empty(k), np.empty(k), math.sqrt(dot(target, target) + rest * rest)
     count = _start(face, radius, x)
     steps, before, largest = 0, np.inf, length  # `largest` is the size of a polynomial on the ball's surface
@@ -55,8 +55,8 @@ def corrective_steps(
         for j in range(k):
             x[j], slopes[j] = 0.0, dot(columns[j, : j + 1], residual)
         for i in range(count):
-            x[index[i]] += weights[i] * reach[i]
-            size += weights[i] * abs(reach[i]) * norms[index[i]]
+            x[terms[i]] += weights[i] * reach[i]
+            size += weights[i] * abs(reach[i]) * norms[terms[i]]
         if count > 1 and reach[count - 1] == 0:  # with the origin as base, the radius adds no rounding
             count = _start(face, radius, x)
             continue
@@ -64,11 +64,11 @@ def corrective_steps(
         loss = math.hypot(inside, rest)
 
         # The residual is orthogonal to the face, so every atom has the slope of the first: the multiplier.
-        multiplier = reach[0] / radius * slopes[index[0]]
+        multiplier = reach[0] / radius * slopes[terms[0]]
         pick, best = -1, 0.0
         for j in range(k):
             score = abs(slopes[j]) - multiplier
-            noise = _NOISE * inside * (norms[j] + abs(reach[0]) / radius * norms[index[0]])
+            noise = _NOISE * inside * (norms[j] + abs(reach[0]) / radius * norms[terms[0]])
             if x[j] == 0 and score > max(best * TIE, noise):
                 pick, best = j, score
         for j in range(log.shape[1] if steps else 0):
@@ -85,23 +85,23 @@ def corrective_steps(
 
         # Where no vertex is much better, a negative multiplier brings the origin back.
         inward = multiplier < 0 and best <= -3 * multiplier
-        index[count], weights[count] = max(pick, 0), 0.0
+        terms[count], weights[count] = max(pick, 0), 0.0
         reach[count] = 0.0 if inward else math.copysign(radius, slopes[pick])
         count += _append(face, count)
 
 
-@compiled
+@compiled_callee
 def _start(face: _Face, radius: float, x: np.ndarray) -> int:
     """Write `x` in independent atoms, the origin first if it has weight, and return their count."""
-    _, index, reach, weights, _, _ = face
+    _, terms, reach, weights, _, _ = face
     spare = 1.0
     for j in range(len(x)):
         spare -= abs(x[j]) / radius
-    index[0], reach[0], weights[0] = 0, 0.0, spare
+    terms[0], reach[0], weights[0] = 0, 0.0, spare
     count = 1 if spare > BALL_SLACK else 0
     for j in range(len(x)):
         if x[j] != 0:
-            index[count], reach[count], weights[count] = j, math.copysign(radius, x[j]), abs(x[j]) / radius
+            terms[count], reach[count], weights[count] = j, math.copysign(radius, x[j]), abs(x[j]) / radius
             if count == 0 or _append(face, count):
                 count += 1
             else:
@@ -109,14 +109,14 @@ def _start(face: _Face, radius: float, x: np.ndarray) -> int:
     return count
 
 
-@compiled
+@compiled_callee
 def _correct(face: _Face, count: int, target: np.ndarray, residual: np.ndarray) -> int:
     """Walk towards the optimum of the atoms' affine hull, dropping each atom whose weight runs out."""
-    columns, index, reach, weights, basis, triangle = face
+    columns, terms, reach, weights, basis, triangle = face
     goal = np.empty(count)
     while True:
         for j in range(len(target)):
-            residual[j] = target[j] - reach[0] * columns[index[0], j]
+            residual[j] = target[j] - reach[0] * columns[terms[0], j]
         _project(residual, basis, count - 1, goal[1:])
         goal[0] = spare = 1.0
         for i in range(count - 1, 0, -1):
@@ -143,18 +143,18 @@ def _correct(face: _Face, count: int, target: np.ndarray, residual: np.ndarray) 
         if leaving < 0:
             return count
         for i in range(leaving, count - 1):
-            index[i], reach[i], weights[i] = index[i + 1], reach[i + 1], weights[i + 1]
+            terms[i], reach[i], weights[i] = terms[i + 1], reach[i + 1], weights[i + 1]
         _remove(basis, triangle, count - 1, leaving)
         count -= 1
 
 
-@compiled
+@compiled_callee
 def _append(face: _Face, atom: int) -> bool:
     """Extend the factor by an atom, unless it lies in the affine hull of those before it."""
-    columns, index, reach, _, basis, triangle = face
+    columns, terms, reach, _, basis, triangle = face
     vector = basis[atom - 1]
     for j in range(len(vector)):
-        vector[j] = reach[atom] * columns[index[atom], j] - reach[0] * columns[index[0], j]
+        vector[j] = reach[atom] * columns[terms[atom], j] - reach[0] * columns[terms[0], j]
     whole = math.sqrt(dot(vector, vector))
     _project(vector, basis, atom - 1, triangle[atom - 1])
     triangle[atom - 1, atom - 1] = length = math.sqrt(dot(vector, vector))
@@ -165,7 +165,7 @@ def _append(face: _Face, atom: int) -> bool:
     return True
 
 
-@compiled
+@compiled_callee
 def _remove(basis: np.ndarray, triangle: np.ndarray, size: int, atom: int) -> None:
     """Take an atom out of a factor of `size` differences, and restore its shape by Givens rotations."""
     if atom == 0:  # the next atom becomes the base of all differences
@@ -186,7 +186,7 @@ def _remove(basis: np.ndarray, triangle: np.ndarray, size: int, atom: int) -> No
             upper[j], lower[j] = cos * upper[j] + sin * lower[j], cos * lower[j] - sin * upper[j]
 
 
-@compiled
+@compiled_callee
 def _project(vector: np.ndarray, basis: np.ndarray, size: int, coordinates: np.ndarray) -> None:
     """Move `vector`'s part along the basis into `coordinates`. A second pass removes the rounding."""
     for repeat in range(2):
@@ -198,7 +198,7 @@ def _project(vector: np.ndarray, basis: np.ndarray, size: int, coordinates: np.n
                 vector[j] -= along * direction[j]
 
 
-@compiled
+@compiled_callee
 def dot(a: np.ndarray, b: np.ndarray) -> float:
     total = 0.0
     for j in range(len(a)):

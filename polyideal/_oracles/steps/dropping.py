@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from polyideal._compile import compiled
+from polyideal._compile import compiled_callee
 from polyideal._oracles.steps.corrective import TIE, dot
 
 LONG_RUN = 64  # with so many terms, dropping would as a rule cost much and save about 4% of them
 
 
-@compiled
+@compiled_callee
 def drop_terms(
     upper: np.ndarray,
     x: np.ndarray,

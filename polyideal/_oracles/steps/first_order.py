@@ -8,7 +8,7 @@ Tanaka and Pokutta 2022).
 import numpy as np
 
 from polyideal._algebra.scaling import ROUNDING
-from polyideal._compile import compiled
+from polyideal._compile import compiled, compiled_callee
 from polyideal._oracles.problem import SOLVER_ERROR
 from polyideal._oracles.steps.corrective import dot
 
@@ -85,7 +85,7 @@ def first_order_steps(
             weights[away] = 0.0 if length == longest else max(0.0, weights[away] - length)
 
 
-@compiled
+@compiled_callee
 def _coordinate(atom: int, k: int, radius: float) -> tuple[int, float]:
     """An atom's one non-zero coordinate and its value; zero for the origin and the iterate."""
     if atom == _ITERATE or atom == 2 * k:

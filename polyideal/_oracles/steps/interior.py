@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from polyideal._compile import compiled
+from polyideal._compile import compiled, compiled_callee
 from polyideal._oracles.factor import GRAM_ERROR, GRAM_RESOLUTION, GrowingFactor
 from polyideal._oracles.steps.corrective import TIE
 from polyideal._oracles.steps.dropping import LONG_RUN, drop_terms
@@ -105,7 +105,7 @@ def _interior_steps(
                 x[row, terms[n]] = fit[n]
 
 
-@compiled
+@compiled_callee
 def _linear_oracle(slopes: np.ndarray, terms: np.ndarray, active: int, k: int) -> int:
     """The place of the steepest term, or the smallest of several. Active terms have the slope 0."""
     place, least = active, -1.0
@@ -116,7 +116,7 @@ def _linear_oracle(slopes: np.ndarray, terms: np.ndarray, active: int, k: int) -
     return place
 
 
-@compiled
+@compiled_callee
 def _extend_basis(
     factor: np.ndarray, weights: np.ndarray, products: np.ndarray, terms: np.ndarray, new: int
 ) -> bool:

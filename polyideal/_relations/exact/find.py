@@ -132,7 +132,7 @@ def _search(
     `unions` says whether the rows may lie on several varieties that nothing else tells apart.
     """
     X, variables = np.column_stack([np.asarray(column, dtype=float) for column in cells]), len(cells)
-    exact = {p: own for p, column in enumerate(cells) if (own := _as_rational(column, X[:, p])) is not None}
+    exact = {p: kept for p, each in enumerate(cells) if (kept := _as_rational(each, X[:, p])) is not None}
     scaling, order = _scaling_and_order(X)
     rows, proposals, degree, own = ExactTable(X, scaling), [], max_degree, tuple(exact)
     if exact:

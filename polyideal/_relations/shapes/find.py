@@ -124,7 +124,7 @@ def _shapes(table: Subtable, rows: Rows, max_degree: int | None, *, homogeneous:
         varied = left = sorted(set(table.positions) - Answer(flat, 0).columns)
         # The terms grow so fast with the columns that a few unrelated ones would hide a shape. So each group
         # goes first. The columns that are left may hold a law of so many that no two show a dependence.
-        searches = []
+        searches: list[IdealSearch] = []
         for mask in dependent_groups(some[:, varied]) if len(varied) > 2 and not homogeneous else ():
             group = np.array(varied)[mask].tolist()
             if others := [position for position in left if position not in group]:
