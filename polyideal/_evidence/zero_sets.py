@@ -155,8 +155,16 @@ class ShapeJudgement(Judgement):
         if not self.errors.model.is_noisy:
             return self.share > limits.CLOSE_SHARE
         # With few settings for each constant, some polynomial comes close to any rows.
-        needed = limits.SETTINGS_PER_CONSTANT * self.errors.residuals.constants * bool(self.expression)
+        is_alone = bool(self.expression) and len(self._witnesses) == 1
+        needed = limits.SETTINGS_PER_CONSTANT * self.errors.residuals.constants * is_alone
         return is_narrow and self.share > limits.CLOSE_SHARE and len(self.settings) >= needed
+
+    @property
+    def _harmless(self) -> set[str]:
+        """A column that divides every term widens the band where the rest is a mere trend."""
+        terms = self.expression.terms if self.expression else ()
+        has_divisor = len(terms) > 1 and set.intersection(*(set(dict(term.powers)) for term in terms))
+        return set() if has_divisor else super()._harmless
 
     def _stands_out(self, saving: float, contrast: float, gain: float) -> bool:
         is_thin = any(
