@@ -137,7 +137,7 @@ def sums_with_a_family(
     kinds, blocks = [], []  # a kind is a monomial times one family of one argument, and has a block of values
     for powers, degree, fineness in _arguments(problem, thorough):
         if (argument := Argument(powers, problem.X, functions)).usable:
-            grid = argument._grids(argument.values, fineness)[1]
+            grid = argument.grids_on(argument.values, fineness)[1]
             for monomial, family in product(monomials(columns, degree), np.unique(grid.families)):
                 own = np.flatnonzero(grid.families == family)
                 kinds.append((monomial, argument, [grid.members[place] for place in own]))

@@ -154,14 +154,15 @@ class Argument:
     @cached_property
     def grids(self) -> tuple[FamilyGrid, FamilyGrid]:
         """The logarithms of the members that keep one sign, and the members as new terms."""
-        return self._grids(self.values, 1)
+        return self.grids_on(self.values, 1)
 
     @cached_property
     def fine_grids(self) -> tuple[FamilyGrid, FamilyGrid]:
         """As `grids`, with more members, on the rows `few_rows` alone."""
-        return self._grids(self.values[few_rows(len(self.values))], _FINENESS)
+        return self.grids_on(self.values[few_rows(len(self.values))], _FINENESS)
 
-    def _grids(self, u: np.ndarray, fineness: int) -> tuple[FamilyGrid, FamilyGrid]:
+    def grids_on(self, u: np.ndarray, fineness: int) -> tuple[FamilyGrid, FamilyGrid]:
+        """As `grids`, for the values `u`, with `fineness` members for each of the usual ones."""
         members, blocks = [], []
         for place, family in enumerate(self.families):
             grid = np.reshape(family.grid, (len(family.grid), -1))
