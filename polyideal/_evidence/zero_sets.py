@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from polyideal._algebra.expressions import Sum, as_polynomial, polynomial_degree
+from polyideal._algebra.expressions import Sum, as_polynomial, evaluate, gradient, polynomial_degree
 from polyideal._algebra.scaling import Scaling
 from polyideal._evidence import conventions as limits
 from polyideal._evidence.baseline import saving_under_drift
@@ -210,6 +210,17 @@ class ShapeJudgement(Judgement):
         flatness = np.mean(sizes) ** 2 / (np.mean(sizes**2) + TINY) - 1 / np.sqrt(len(sizes))
         is_flat = self.errors.model.is_noisy and flatness > limits.MAX_FLATNESS[self._is_wide]
         return super().has_pattern or is_flat
+
+    @property
+    def _has_levels(self) -> bool:
+        """Fitted slopes blur the levels of the residuals, so the round numbers of its form are used."""
+        errors = self.errors
+        if not (self.expression and errors.model.is_noisy and polynomial_degree(self.expression) == 1):
+            return super()._has_levels
+        own = errors.residuals
+        unit = np.linalg.norm(own.gradients[0]) / np.linalg.norm(gradient(self.expression, own.X[:1]))
+        rounded = replace(errors, residuals=replace(own, values=unit * evaluate(self.expression, own.X)))
+        return rounded.takes_few_values(self.settings[errors.holds[self.settings]])
 
     @property
     def is_isolated(self) -> bool:

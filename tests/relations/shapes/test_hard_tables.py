@@ -152,6 +152,13 @@ def test_a_torus_that_may_have_lost_a_term_to_the_noise_is_doubted():
     assert (0, 0, 4) not in coefficients(relations) and "a term in z^4" in relations.doubts[0]
 
 
+def test_a_plane_between_three_fees_is_doubted():
+    rng = default_rng(1)
+    fare, tip = np.round(2 * rng.lognormal(3, 0.6, 400)) / 2, rng.uniform(0, 6, 400).round(2)
+    total = (fare + tip + rng.choice([3.3, 3.8, 4.3], 400)).round(2)
+    assert [doubt.kind for doubt in find(np.c_[fare, tip, total]).doubts] == ["levels"]
+
+
 def test_a_solid_ring_is_no_circle():
     rng = default_rng(0)
     assert find(circle(rng, 2000) * rng.uniform(0.8, 1.2, (2000, 1))).laws == ()
