@@ -3,7 +3,7 @@
 Each law has passed the judge on its own rows. Here all are set against the whole column, described alone.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -24,7 +24,7 @@ class Support:
     target: int | None  # None if the law gives no column
     columns: frozenset[int]  # the numeric ones that it needs
     cells: np.ndarray  # of the target
-    inputs: np.ndarray  # the cells of its other columns
+    inputs: Mapping[int, np.ndarray]  # the cells of the other columns of its equation
     misses: np.ndarray  # by how much the law misses the target
     deviations: np.ndarray  # of those misses, under its errors
     holds: np.ndarray
@@ -71,13 +71,8 @@ class Support:
 
     @property
     def _may_approximate(self) -> bool:
-        """Whether its numbers may have bent it to a curve that a series with two more follows as well."""
-        rows = self.holds & (self.deviations > 0) & np.isfinite(self.inputs).all(axis=1)
-        if self.chosen < 2 or self.errors.kind == "exact" or not rows.any():
-            return False
-        weights, degree = 1 / self.deviations[rows], series_degree(self.inputs.shape[1], self.chosen + 2)
-        loss = series_loss(self.inputs[rows], self.cells[rows], weights, self.misses[rows] * weights, degree)
-        return bool(loss < limits.ROUNDING_LOSS + limits.RIVAL_MARGIN / rows.sum())
+        """Whether its numbers may have bent it to some other curve."""
+        return self.chosen > 1 and self.errors.kind != "exact" and _has_series_rival([self], self.chosen)
 
     @property
     def _may_be_curve(self) -> bool:
@@ -158,9 +153,31 @@ def outdoes(account: Sequence[Support], rival: Sequence[Support], *, by_exceptio
 
 
 def mends(account: Sequence[Support], law: Support) -> bool:
-    """Whether it explains the rows that break a law. One that explains only a few mimics their true cause."""
+    """Whether it explains the rows that break a law. One that explains only a few mimics their true cause.
+
+    Within noise, any curve is a few simple pieces, so noisy cases must also fit better than one series.
+    """
     is_whole = sum(each.broken.sum() for each in account) < limits.UNMENDED_SHARE * law.broken.sum()
-    return bool(is_whole) and outdoes(account, [law], by_exceptions=True)
+    is_noisy = any(each.errors.is_noisy for each in account)
+    return (
+        bool(is_whole)
+        and outdoes(account, [law], by_exceptions=True)
+        and not (is_noisy and _has_series_rival(account, sum(len(each.columns) for each in account)))
+    )
+
+
+def _has_series_rival(account: Sequence[Support], numbers: int) -> bool:
+    """Whether one series in its columns, with two more numbers, fits the rows that obey it as well."""
+    inputs = np.column_stack(list({k: x for each in account for k, x in each.inputs.items()}.values()))
+    holds = [each.holds & (each.deviations > 0) for each in account]
+    rows = np.any(holds, axis=0) & np.isfinite(inputs).all(axis=1)
+    if not rows.any():
+        return False
+    weights = 1 / np.select(holds, [each.deviations for each in account])[rows]
+    scores = np.select(holds, [each.misses for each in account])[rows] * weights
+    degree = series_degree(inputs.shape[1], numbers + 2)
+    loss = series_loss(inputs[rows], account[0].cells[rows], weights, scores, degree)
+    return bool(loss < limits.ROUNDING_LOSS + limits.RIVAL_MARGIN / rows.sum())
 
 
 def gives_way(law: Support, account: Sequence[Support]) -> bool:

@@ -40,7 +40,7 @@ class TestedLaw:
             law._solved_for,
             columns,
             cells=X[:, target],
-            inputs=X[:, sorted(columns - {target})],
+            inputs={position: X[:, position] for position in columns - {target}},
             misses=misses,
             deviations=deviations,
             holds=holds,
