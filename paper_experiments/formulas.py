@@ -21,7 +21,7 @@ from paper_experiments.corpus.case import Outcome, Scored, data_folder
 from paper_experiments.formula_scoring import Case, feynman
 
 STORE = report.RESULTS / "formulas.jsonl"
-SEEDS, ROWS = {"clean": 733, "1%": 733, "10%": 734, "srsd": 733, "operon": 301}, 10_000
+SEEDS, ROWS = {"clean": 811, "1%": 811, "10%": 812, "srsd": 811, "operon": 301}, 10_000
 OPERON_TIME = 10  # times ours on the same formula
 NOISE = {"clean": 0.0, "1%": 0.01, "10%": 0.1}
 PARTS = {

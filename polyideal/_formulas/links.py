@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from polyideal._algebra.expressions import Call, Product, Sum, alone, differentiate, reduced, sum_of
+from polyideal._algebra.expressions import Call, Product, Sum, alone, differentiate, evaluate, reduced, sum_of
 from polyideal._search.generation import Forms, Problem, Search
 from polyideal._search.generation.best_first import ROW_COUNTS
 from polyideal._search.generation.problem import PROPOSAL_ROWS
+from polyideal._search.generation.starts import envelopes
+from polyideal._terms.families import Powers
 
 
 class Link(NamedTuple):
@@ -50,6 +53,12 @@ def linked_starts(problem: Problem, forms: Forms, smoothed: np.ndarray, steps: i
         fit = search.ranked(PROPOSAL_ROWS)[0]
         return float(own.score(fit.squares * problem.count / own.count, fit.cost, PROPOSAL_ROWS))
 
+    signs = _sign_factor(problem)
+    factor = evaluate(sum_of(Product(1, signs)), problem.X)
+    problem, smoothed = (
+        Problem(problem.X, problem.target / factor, problem.weights * np.abs(factor)),
+        smoothed / factor,
+    )
     links = {
         Search(own, forms): (link, sign) for own, link, sign in _linked_problems(problem, forms, smoothed)
     }
@@ -59,7 +68,9 @@ def linked_starts(problem: Problem, forms: Forms, smoothed: np.ndarray, steps: i
             search.run(steps // 2 // count)
         searches.sort(key=rank)
     starts = [
-        sum_of(Product(sign, ((Call(link.inverse, fit.expression), reduced(Fraction(1, link.exponent))),)))
+        sum_of(
+            Product(sign, (*signs, (Call(link.inverse, fit.expression), reduced(Fraction(1, link.exponent)))))
+        )
         for search in searches[:_CONTINUED]
         for link, sign in [links[search]]
         for fit in dict.fromkeys(search.ranked(count)[0] for count in (ROW_COUNTS[0], ROW_COUNTS[-2]))
@@ -67,11 +78,21 @@ def linked_starts(problem: Problem, forms: Forms, smoothed: np.ndarray, steps: i
     return starts, sum(search.steps for search in searches)
 
 
+def _sign_factor(problem: Problem) -> Powers:
+    """The columns whose product gives the target its sign, if some do. Roots and logarithms need one sign."""
+    odd = (
+        base for each in islice(envelopes(problem), 1) for base, power in each.terms[0].powers if power % 2
+    )
+    columns = [base for base in odd if isinstance(base, int) and problem.X[:, base].min() < 0]
+    signs = np.sign(problem.target * problem.X[:, columns].prod(axis=1))
+    return tuple((column, 1) for column in columns) if abs(signs.mean()) > 1 - _TAIL and signs.all() else ()
+
+
 def _linked_problems(
     problem: Problem, forms: Forms, smoothed: np.ndarray
 ) -> Iterator[tuple[Problem, Link, float]]:
     """Noise biases g(y), so g is linearized about the `smoothed` target, and its slope weights the rows."""
-    usual_sign, size = 1.0 if np.median(smoothed) >= 0 else -1.0, np.abs(smoothed).max()
+    usual_sign, size = 1.0 if np.median(smoothed) >= 0 else -1.0, np.quantile(np.abs(smoothed), 1 - _TAIL)
     for link in (link for link in _LINKS if link.needs in ("", *forms.functions)):
         is_exponential = link.function == "exp"
         if size < (1 if is_exponential else _TAIL * link.high if link.high < np.inf else 0):

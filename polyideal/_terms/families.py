@@ -83,7 +83,9 @@ def _families(u: np.ndarray) -> Iterator[Family]:
     yield Family(binomial(1), rates, "", roots, -1, linear=True)
     yield Family(binomial(2), rates**2, "", roots, -1)
     yield Family(binomial(4), rates[1:-2] ** 4, "", (-1,), -1)
-    yield Family(binomial(1), -below_one / top, "", roots, -1, linear=True)
+    yield Family(
+        binomial(1), np.r_[-below_one, below_one if u.min() < 0 else []] / top, "", roots, -1, linear=True
+    )
     yield Family(binomial(2), -below_one / top**2, "", roots)
     decays = np.array([-100, -35, -12, -5, -2, -0.7, 0.7, 2, 5])
     yield Family(function_of("exp"), decays / span, "exp", (1,), 1)

@@ -50,8 +50,9 @@ class Search:
             self.add(products[:1])
             self._waiting = products if problem.target.min() * problem.target.max() < 0 else products[1:]
             self._add_greedily()
-            envelope = products[0].terms[0].powers if products else ()
-            self.add(usual_starts(problem, forms, envelope), relax=False, iterations=2 * SHORT_FIT)
+            if all(fit.squares > problem.floor for fit in self.fits.values()):
+                envelope = products[0].terms[0].powers if products else ()
+                self.add(usual_starts(problem, forms, envelope), relax=False, iterations=2 * SHORT_FIT)
 
     def ranked(self, count: float | None = None) -> list[ScoredExpression]:
         """All fits, the best first. With `count`, as if there were at most that many rows."""

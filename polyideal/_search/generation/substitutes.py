@@ -30,6 +30,7 @@ from polyideal._search.generation.rounding import nearest_halves
 from polyideal._terms.families import Argument, FamilyGrid, Powers, few_rows
 
 _KEPT = 6  # of the shortest substitutes, which are ranked as if on so few rows; and as many of the closest
+_GRID_ERROR = 1e-5  # the share of the squares by which the right member of a grid may miss
 
 
 def substitutes(
@@ -45,9 +46,9 @@ def substitutes(
     around = _Substitution(Lattice(problem, forms), copy, columns)
     for moves in list(around.other_factors()), list(around.other_terms()):
         chosen: dict[Sum, Sum] = {}
-        for count in _KEPT, PROPOSAL_ROWS:
-            ranked = []
-            for move in sorted(moves, key=lambda m: problem.score(m.squares, m.cost, count))[: FEW * _KEPT]:
+        for count, least in (_KEPT, _GRID_ERROR * np.sum(problem.weighted_target**2)), (PROPOSAL_ROWS, 0.0):
+            ranked, own = [], [move._replace(squares=max(move.squares, least)) for move in moves]
+            for move in sorted(own, key=lambda m: problem.score(m.squares, m.cost, count))[: FEW * _KEPT]:
                 simple = normal_form(nearest_halves(new := normal_form(move.build(), problem)), problem)
                 ranked.append(
                     (problem.score(move.squares, problem.prior.of(simple), count), form(simple), new)
