@@ -180,11 +180,11 @@ class IdealSearch:
         dense, witness = tier.polynomials[:, : len(verdicts)], _best(verdicts + self._witnesses)
         shortened = short_laws(self.sample, degree, dense, multiples, verdicts, witness)
         # After two failures the rest are not worth shortening.
-        laws = [law for law in islice(shortened, 2) if law.judgement.is_law]
+        laws = list(filter(self._is_generator, islice(shortened, 2)))
         if not laws:
             self._rejected[-1] = min(self._rejected[-1], tier.distances[0])
             return False
-        laws += [law for law in shortened if law.judgement.is_law]
+        laws += filter(self._is_generator, shortened)
         if np.mean(ranks > 1) < _SMALL_COMPONENT and tier.gap_after(len(laws)) < ISOLATING_GAP:
             # A hypersurface has one equation. If several barely fit, the noise hides which is right.
             laws = [min(laws, key=lambda law: law.judgement.price - law.judgement.saved)]
@@ -193,6 +193,11 @@ class IdealSearch:
         # Noise leaves a few rows outside any band, and those are no strays.
         self.holds = self.holds & ~np.any([law.judgement.errors.strays for law in laws], axis=0)
         return True
+
+    def _is_generator(self, law: Generator) -> bool:
+        """A flexible form can follow whatever set the laws so far leave, so it adds nothing to them."""
+        doubts = law.judgement.doubts_of_law() if self.laws else ()
+        return law.judgement.is_law and all(doubt.kind != "flexible" for doubt in doubts)
 
     def _judge(
         self, degree: int, tier: Tier, place: int, basis: np.ndarray, earlier: list[ShapeJudgement]
