@@ -256,7 +256,9 @@ class ShapeJudgement(Judgement):
             return False
         slopes, sizes, _ = np.linalg.svd(self.everywhere.gradients * self.errors.residuals.spreads, False)
         is_parallel = sizes[1:].max(initial=0) < limits.FLAT_RATIO * sizes[0]
-        is_folded = slopes[self.surroundings.own, 0].min() < 0 < slopes[self.surroundings.own, 0].max()
+        along = slopes[self.surroundings.own, 0]
+        weaker, stronger = sorted(np.linalg.norm(along[side]) for side in (along < 0, along > 0))
+        is_folded = weaker > limits.FLAT_RATIO * stronger
         sheets = (polynomial_degree(self.expression) or 1) + (self.errors.holds.mean() < limits.CLOSE_SHARE)
         if sheets > 2 and is_parallel and is_folded:
             return True

@@ -36,7 +36,7 @@ def merged(known: Answer, ideal: Answer, searched: int, selection: Selection) ->
     }
     # A doubted ideal that fixes no further direction must be shorter than the laws that leave no pattern.
     fitting = [law for law in inside if all(doubt.kind != "pattern" for doubt in law.doubts)]
-    is_contested = ideal.pinned <= len(fitting) and any(law.doubts for law in ideal.laws)
+    is_contested = ideal.pinned <= len(fitting) and all(law.doubts for law in ideal.laws)
     sides = ([statements[law] for law in each] for each in (ideal.laws, inside))
     if _says_more(ideal, inside, searched) and (not is_contested or selection.describe_better(*sides)):
         outside = [law for law in known.laws if law not in inside]

@@ -58,7 +58,8 @@ def closest_tier(sample: ShapeSample, design: Design, closest: Spectrum, rejecte
     count = gaps[0] + 1 if len(gaps) else np.sum(distances[:-1] <= _TIER_RATIO * distances[0])
     on_all_rows = len(design.points) == sample.count
     is_plane_curve = sample.variables == 2 and count <= design.library.degree and on_all_rows
-    if not is_plane_curve and _GAP * distances[count - 1] > rejected:
+    may_be_multiples = count > sample.variables  # of one polynomial, by 1 and by each variable
+    if not is_plane_curve and _GAP * distances[sample.variables * may_be_multiples] > rejected:
         return None
     # A distance far under the width of the band comes from a few steep rows, or from a singular point.
     widest = min(FAR_DISTANCE, ISOLATING_GAP * distances[count - 1]) if is_wide else FAR_DISTANCE
