@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from polyideal._evidence.conventions import CLOSE_SHARE, FAR_RESIDUAL
+from polyideal._evidence.settings import distinct_rows
 from polyideal._relations.short.limits import HOPEFUL_SCALE
 from polyideal._relations.short.longer import curved_fit
 from polyideal._search.stepwise import Features, stepwise
@@ -22,9 +24,14 @@ class Trend(NamedTuple):
     unit: float  # what a change of 1 in the target amounts to
 
     def leaves(self, degree: int, among: np.ndarray | None = None) -> float:
-        """The scale of the residuals of a polynomial, on all its rows or on those of a mask."""
-        some = slice(None) if among is None else among[self.rows]
-        return curved_fit(self.cells[some], degree, self.residuals[some])[1]
+        """The scale of a polynomial's residuals on the distinct rows, or on those of a mask.
+
+        A rule holds on nearly all rows, so the scale is infinite if it leaves many of them far off.
+        """
+        some = np.flatnonzero(self.rows[self.rows] if among is None else among[self.rows])
+        some = some[distinct_rows(self.cells[some])]
+        misses, scale = curved_fit(self.cells[some], degree, self.residuals[some])
+        return scale if scale < np.inf and np.mean(misses < FAR_RESIDUAL * scale) > CLOSE_SHARE else np.inf
 
 
 def trends(features: Features, target: int, allowed: Collection[int]) -> Iterator[Trend]:
