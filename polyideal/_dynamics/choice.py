@@ -122,13 +122,14 @@ class Choice:
         """`write` gives the text of a rival."""
         fit = self.fit(target)
         residual, unexplained, coarseness = fit.shares(target)
-        gain, constants = fit.gain_by_stretch(target)
+        gain, further = fit.gain_by_stretch(target)
         yield from doubts_of_whitened_fit(
             unexplained=unexplained,
             noise=float(np.median(self.data.propagation.deviations[:, target])),
             coarseness=coarseness,
+            constants=len(fit.estimate(target).terms),
             stretch_gain=gain,
-            stretch_constants=constants,
+            stretch_constants=further,
         )
         others, expression = self._rivals[target], fit.model.expressions[target]
         for rival, margin in [each for each in others if not self._is_allowed(each[0])][:1]:

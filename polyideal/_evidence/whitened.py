@@ -95,7 +95,13 @@ def beat_the_baseline(savings: np.ndarray) -> np.ndarray:
 
 
 def doubts_of_whitened_fit(
-    *, unexplained: float, noise: float, coarseness: float, stretch_gain: float, stretch_constants: int
+    *,
+    unexplained: float,
+    noise: float,
+    coarseness: float,
+    constants: int,
+    stretch_gain: float,
+    stretch_constants: int,
 ) -> Iterator[Doubt]:
     """Reasons to think that more than noise lies between an equation and the samples of a process.
 
@@ -103,6 +109,7 @@ def doubts_of_whitened_fit(
         unexplained: The share of the left side that is misfit.
         noise: The noise as a share of the signal's deviation.
         coarseness: The share of the left side that depends on how the samples are interpolated.
+        constants: How many the equation has.
         stretch_gain: The nats gained if each stretch of the samples has constants of its own (Chow's test).
         stretch_constants: How many more constants that takes.
     """
@@ -111,6 +118,8 @@ def doubts_of_whitened_fit(
         yield doubt("misfit", share=min(unexplained, 1))
     elif varies:
         yield doubt("stretch")
+    elif noise < limits.NOTABLE_DISTANCE < unexplained and constants > limits.SAFE_CONSTANTS:
+        yield doubt("inexact", share=unexplained)
     if noise > limits.MAX_UNEXPLAINED:
         yield doubt("weak")
     # The fit allows for the errors of interpolation. They matter if they may be the cause of another doubt,

@@ -158,6 +158,12 @@ def test_a_close_approximation_is_found_out_on_other_stretches():
     assert model.residuals[0] < 1e-3 and any("stretch" in note for note in model.notes)
 
 
+def test_exact_data_need_an_exact_equation():
+    t = np.linspace(0, 30, 400)
+    ripple = System(lambda x, v: (v, (1 - x**2) * v - x + 0.02 * np.sin(9 * x)), (2, 0), 30)
+    assert "inexact" in [each.kind for each in identify_dynamics(ripple.solve(t), t, max_degree=3).doubts]
+
+
 def test_a_long_polynomial_in_one_variable_is_doubted_unless_it_is_exact():
     quartic = Benchmark("", ["0.5 + x_0 - 2*x_0**2 + 1.5*x_0**3 - 0.4*x_0**4"], [[-0.2], [2.6]])
     assert fit(quartic, 0).notes == ()
