@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyideal._algebra.terms import Term
+from polyideal._algebra.terms import Term, term_count
 from polyideal._evidence.column_noise import Noise, estimate_noise
 from polyideal._evidence.conventions import EXACT_STRAYS
 from polyideal._evidence.zero_sets import ShapeJudgement
@@ -27,7 +27,7 @@ _FEW_COLUMNS = 3  # among more, each column must earn its place in a law
 
 class Generator(NamedTuple):
     degree: int
-    polynomial: np.ndarray  # in standard units
+    polynomial: np.ndarray  # in standard units, up to its own degree
     fitted: FittedPolynomial
     judgement: ShapeJudgement
     lacking: Term | None  # a dropped term that may well belong to it
@@ -67,6 +67,7 @@ def short_laws(
         # A law of a lower degree was passed over before, and its multiples are no evidence for it.
         if sum(fitted.terms[-1]) == degree:
             verdict = replace(verdict, companion=companion)
+        polynomial = polynomial[: term_count(sample.variables, sum(fitted.terms[-1]))]
         yield Generator(degree, polynomial, fitted, verdict, pruned.lacking)
 
 

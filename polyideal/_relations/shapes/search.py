@@ -185,6 +185,12 @@ class IdealSearch:
             self._rejected[-1] = min(self._rejected[-1], tier.distances[0])
             return False
         laws += filter(self._is_generator, shortened)
+        if (least := min(len(law.polynomial) for law in laws)) < len(basis):
+            # A law of a lower degree was no mere trend after all, and the others may be its multiples.
+            laws, self._rejected = (
+                [law for law in laws if len(law.polynomial) == least],
+                [np.inf] * (degree + 1),
+            )
         if np.mean(ranks > 1) < _SMALL_COMPONENT and tier.gap_after(len(laws)) < ISOLATING_GAP:
             # A hypersurface has one equation. If several barely fit, the noise hides which is right.
             laws = [min(laws, key=lambda law: law.judgement.price - law.judgement.saved)]
