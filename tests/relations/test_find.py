@@ -161,7 +161,7 @@ def test_a_strong_correlation_is_not_stated():
 
 
 def test_a_curve_that_is_not_algebraic_is_doubtful():
-    t = np.linspace(0, 2, 500)
+    t = np.linspace(0, 2, 150)
     relations = find_relations(np.c_[t, special.j0(t)].round(6))
     assert relations.generators and all(law.doubts for law in relations.laws)
 

@@ -110,16 +110,22 @@ def test_a_rounded_ratio_is_not_stated_as_a_long_quadric():
         CURVES["sine"],
         lambda t: (t, np.exp(4 * t - 2)),
         CURVES["cycloid"],
-        lambda t: (cos(4 * pi * t), sin(4 * pi * t), 2 * t),
         lambda t: (cos(2 * pi * t) ** 3, sin(2 * pi * t) ** 3),
     ],
-    ids=["sine", "exponential", "cycloid", "helix", "astroid"],
+    ids=["sine", "exponential", "cycloid", "astroid"],
 )
 def test_a_polynomial_that_only_follows_a_curve_says_so(curve):
     rng = default_rng(0)
     clean = np.column_stack(curve(rng.uniform(size=1000)))
     relations = find(noisy(rng, clean, 0.005 * np.ptp(clean, axis=0)))
     assert "may only approximate" in str(relations)
+
+
+def test_a_noisy_helix_gets_its_cylinder_and_no_approximation():
+    rng = default_rng(0)
+    t = rng.uniform(size=1000)
+    relations = find(noisy(rng, np.c_[cos(4 * pi * t), sin(4 * pi * t), 2 * t], 0.01))
+    assert equations(relations) == [x**2 + y**2 - 1] and "may be missing" in str(relations)
 
 
 @pytest.mark.parametrize("kind", [np.float32, np.float64])
