@@ -133,9 +133,8 @@ def sums_with_a_family(
 ) -> Iterator[Sum]:
     """The best sums of a monomial times a family's member, such as x*y/(1 + c*x), and a few plain terms."""
     columns, leading = range(problem.X.shape[1]), [term.powers for best in plain[:1] for term in best.terms]
-    # A sum that needs over half of the pool only imitates the function, and would crowd out the monomials.
-    leading *= len(leading) <= _POOL // 2
-    pool = Terms(problem, [*monomials(columns, 1), *leading, *monomials(columns, 2)])
+    # The terms of a long sum only imitate the function, and must not crowd out the monomials.
+    pool = Terms(problem, [*monomials(columns, 1), *leading[: _POOL // 2], *monomials(columns, 2), *leading])
     kinds, blocks = [], []  # a kind is a monomial times one family of one argument, and has a block of values
     for powers, degree, fineness in _arguments(problem, thorough):
         if (argument := Argument(powers, problem.X, functions)).usable:
