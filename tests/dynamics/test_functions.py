@@ -104,6 +104,11 @@ def test_the_silverbox_circuit_is_simulated_to_half_a_millivolt(data):
     assert np.sqrt(np.mean(misses[500:] ** 2)) < 5e-4
 
 
+def test_two_states_that_saturate_a_rate_together():
+    system = Benchmark("", ["1 - 0.4*x_0", "2*x_0*x_1/(1 + 0.5*x_0 + 0.8*x_1) - x_1"], [[9, 0.1], [0.1, 6]])
+    assert is_recovered(system, fit(system, 0.003, functions=["sqrt"]))
+
+
 def test_a_double_pendulum_is_two_relations_among_its_accelerations(tmp_path):
     def rates(a, b, u, v):
         mass = [[1, 0.5 * np.cos(a - b)], [0.9 * np.cos(a - b), 1]]
