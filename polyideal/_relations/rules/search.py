@@ -90,7 +90,7 @@ class _Search:
             if is_open and (found := cases.cases_of_law(sample, known, self._related(known.law))):
                 self._state(found)
         for part in sorted(map(sample.plain, partial), key=lambda each: each.support.price)[:_PARTIAL_LAWS]:
-            if part.law._solved_for in self._targets():
+            if part.law._solved_for in self._open and not self._has_rule(part.law._solved_for):
                 self._state_new(cases.cases_of_law(sample, part, set(part.law.columns)))
         # On a short stretch any curve is nearly a line, so these come after the functions.
         self._take_cases(cases.stretches(sample))
