@@ -76,12 +76,13 @@ class SquaresLikelihood:
 def saving_over_drift(gain: float, own: np.ndarray, alone: np.ndarray, unexplained: float) -> float:
     """The nats that an equation of motion saves over its baseline, in which the state drifts by itself.
 
-    It makes the samples likelier by `gain` nats, if the steps of that drift are independent. Independent
-    values change their sign at every second row, so the changes of sign count them. Where a large share is
-    `unexplained` and the residuals `own` hold fewer, they and the baseline's, `alone`, are each also
-    predicted from the one before.
+    It makes the samples likelier by `gain` nats, if the steps of that drift are independent. Where a large
+    share is `unexplained` and its residuals `own` may persist, they and the baseline's, `alone`, are each
+    also predicted from the one before. What is left may still be smooth. Independent values change their
+    sign at every second row, so the changes of sign count them.
     """
-    if unexplained <= limits.MAX_MISFIT or 2 * np.sum(np.diff(own > 0)) >= len(own):
+    persistence = own[1:] @ own[:-1] / (own @ own + TINY) + limits.DISTINCT_ERRORS / np.sqrt(len(own))
+    if unexplained <= limits.MAX_MISFIT or persistence < limits.MIN_DRIFT:
         return gain
     pasts = ((np.vander(each[:-1], 2), each[1:]) for each in (own, alone))
     left, rival = (present - past @ np.linalg.lstsq(past, present)[0] for past, present in pasts)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +8,7 @@ from scipy.integrate import solve_ivp
 from scipy.ndimage import gaussian_filter1d
 
 from paper_experiments import fput
+from paper_experiments.corpus import dynamics as corpus
 from paper_experiments.maps_and_rings import duffing_ring
 from paper_experiments.systems import STANDARD, System, recovered, terms_of, with_noise
 from polyideal import identify_dynamics
@@ -236,6 +239,12 @@ LAWLESS = {
 def test_a_series_that_only_drifts_gets_a_constant_rate_and_a_doubt(kind):
     model = identify_dynamics(LAWLESS[kind](np.random.default_rng(0).normal(size=(60, 1))), 0.1, max_degree=3)
     assert not any(each.free_symbols for each in model.expressions) and "misfit" in kinds(model)
+
+
+def test_a_decay_whose_noise_passes_for_a_misfit_still_beats_a_drift():
+    case = next(case for case in corpus.cases() if case.name == "dynamics/guards/proportional-noise/1")
+    model = case.run(replace(case, draw=2).generator())[1]
+    assert recovered(found(model), [{(1,): -0.5}], 0.1) and "misfit" in kinds(model)
 
 
 def test_a_walk_beside_a_decay_takes_nothing_from_it():
