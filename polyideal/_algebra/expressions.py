@@ -313,6 +313,7 @@ def differentiate(expression: Sum, columns: Sequence[Any], wanted: range) -> tup
 def _with_slopes(expression: Sum, columns: Any, wanted: Container[int]) -> tuple[Any, dict[int, Any]]:
     """Forward-mode differentiation: the value, and its slope in each wanted column that it holds."""
     total, terms = np.float64(0), []
+    own: dict[int, Any]
     for coefficient, powers in expression.terms:
         value, own = float(coefficient) if isinstance(coefficient, Fraction) else coefficient, {}
         for base, exponent in powers:

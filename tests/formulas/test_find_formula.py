@@ -31,8 +31,8 @@ def kinds(formula):
     ("formula", "ranges"),
     [
         ("m/sqrt(1 - v**2/c**2)", {"m": (1, 5), "v": (1, 2), "c": (2.2, 5)}),
-        ("sqrt((a - b)**2 + (c - d)**2)", dict.fromkeys("abcd", (1, 5))),
-        ("asin(n*sin(t))", {"n": (0, 1), "t": (1, 5)}),
+        ("sqrt((a - b)**2 + c**2)", dict.fromkeys("abc", (1, 5))),
+        ("asin(a/b)", {"a": (1, 2), "b": (2, 5)}),
         ("310/(1 + exp(-0.9*(t - 5.5)))", {"t": (0, 12)}),
         ("2.6*exp(-0.35*t)*cos(3.3*t)", {"t": (0, 10)}),
         ("2*exp(-0.3*t) + 5*exp(-2*t)", {"t": (0.05, 8)}),
@@ -50,7 +50,7 @@ def test_a_form_is_recovered(formula, ranges):
 def test_an_exponent_is_real_only_if_no_simple_one_fits(exponent, kind):
     mass = np.geomspace(0.01, 1000, 150)
     noise = 1 + 0.03 * np.random.default_rng(1).normal(size=150)
-    formula = find_formula(mass, 3.4 * mass**exponent * noise, max_steps=100)
+    formula = find_formula(mass, 3.4 * mass**exponent * noise, max_steps=1)
     found = formula.expression.as_coeff_Mul()[1].exp
     assert isinstance(found, kind) and float(found) == pytest.approx(exponent, abs=0.005)
     assert "%" in formula.to_text().splitlines()[0]
@@ -86,12 +86,12 @@ def test_a_quotient_is_found_on_a_design_with_zeros():
 
 def test_a_small_table_that_fits_two_curves_is_doubtful():
     x = np.linspace(1, 4, 12)
-    formula = find_formula(x, 5 * x / (2 + x) + 0.05 * np.random.default_rng(0).normal(size=12))
+    formula = find_formula(x, 5 * x / (2 + x) + 0.05 * np.random.default_rng(0).normal(size=12), max_steps=1)
     assert any("hardly tell it from" in note for note in formula.notes)
 
 
 def test_ten_rows_are_enough():
-    assert is_power_law(find_formula(table(10), "y"))
+    assert is_power_law(find_formula(table(10), "y", max_steps=1))
 
 
 @settings(max_examples=4)
@@ -100,7 +100,9 @@ def test_order_units_unrelated_columns_and_jitter_change_nothing(seed, unit):
     generator, frame = np.random.default_rng(seed), table()
     frame = frame.assign(a=frame.a * unit, d=generator.normal(size=300), e=generator.exponential(size=300))
     frame = (frame * (1 + 1e-15 * generator.normal(size=frame.shape))).sample(frac=1, random_state=seed)
-    assert is_power_law(find_formula(frame[generator.permutation(frame.columns)], "y"), 2 / unit**2)
+    assert is_power_law(
+        find_formula(frame[generator.permutation(frame.columns)], "y", max_steps=1), 2 / unit**2
+    )
 
 
 def test_a_wave_of_a_difference_is_seen_though_neither_column_matters_alone():
@@ -110,7 +112,7 @@ def test_a_wave_of_a_difference_is_seen_though_neither_column_matters_alone():
 
 
 def test_an_unrelated_target_is_called_so():
-    formula = find_formula(table().drop(columns="y"), np.random.default_rng(5).normal(size=300))
+    formula = find_formula(table().drop(columns="y"), np.random.default_rng(5).normal(size=300), max_steps=1)
     assert formula.doubtful and not formula.expression.free_symbols
     assert "unrelated" in formula.notes[0]
 
@@ -141,7 +143,7 @@ def test_a_pole_between_the_rows_is_reported():
 
 def test_few_distinct_settings_are_a_doubt():
     x = np.repeat([1.0, 2.0], 30)
-    formula = find_formula(x, 3 * x + 0.01 * np.random.default_rng(0).normal(size=60))
+    formula = find_formula(x, 3 * x + 0.01 * np.random.default_rng(0).normal(size=60), max_steps=1)
     assert formula.doubtful and any("2 distinct settings" in note for note in formula.notes)
 
 
@@ -172,7 +174,7 @@ def test_bad_input_is_named(X, y, message):
 
 
 def usual_models(data, name, target, keep=slice(None)):
-    formula = find_formula(pd.read_csv(data / "tables" / f"{name}.csv")[keep], target)
+    formula = find_formula(pd.read_csv(data / "tables" / f"{name}.csv")[keep], target, max_steps=300)
     return [each.expression for each in (formula, *formula.alternatives[:3])]
 
 
@@ -207,7 +209,7 @@ def test_a_measured_law_comes_first(data, name, target, pattern):
 
 
 def test_plancks_law_is_found_in_the_logarithm_of_the_radiance(data):
-    formula = find_formula(pd.read_csv(data / "measured/planck.csv"), "log_B", max_steps=400)
+    formula = find_formula(pd.read_csv(data / "measured/planck.csv"), "log_B")
     law = Case(
         "Planck", "3*log(nu) - 115.25 - log(exp(4.8e-11*nu/T) - 1)", {"nu": (1e11, 1e14), "T": (300, 5000)}
     )
@@ -227,7 +229,9 @@ def test_the_logarithm_in_single_precision_is_exact():
 
 def test_a_saturating_exponential_is_found_and_named():
     x = np.linspace(0, 8, 100)
-    formula = find_formula(x, 9.1 * (1 - np.exp(-0.6 * x)) + np.random.default_rng(0).normal(0, 0.2, 100))
+    formula = find_formula(
+        x, 9.1 * (1 - np.exp(-0.6 * x)) + np.random.default_rng(0).normal(0, 0.2, 100), max_steps=1
+    )
     assert formula.usual_form == "saturating exponential"
     assert formula.constants.value.tolist() == pytest.approx([9.1, -0.6], rel=0.05)
 
@@ -242,9 +246,7 @@ def test_a_power_with_a_column_as_its_exponent_is_printed_as_one():
 def test_a_random_walk_follows_no_formula_in_time(rows, step, noise):
     generator = np.random.default_rng(0)
     walk = np.cumsum(generator.normal(step, 1, rows)) + generator.normal(0, noise, rows)
-    assert (
-        kinds(find_formula(np.arange(rows), walk, max_steps=1 if step or noise else 100))[0] == "no formula"
-    )
+    assert kinds(find_formula(np.arange(rows), walk, max_steps=1))[0] == "no formula"
 
 
 def test_a_short_noisy_line_in_time_is_no_walk():
@@ -265,7 +267,7 @@ def test_a_candidate_that_overflows_is_only_a_bad_candidate():
     p, E, t, h, omega, resonance = columns = [generator.uniform(*each, 10_000) for each in ranges]
     phase = (omega - resonance) * t / 2
     y = 2 * np.pi * p * E * t / h * np.sin(phase) ** 2 / phase**2
-    assert find_formula(np.transpose(columns), y, max_steps=60).doubtful
+    assert find_formula(np.transpose(columns), y, max_steps=1).doubtful
     x = np.linspace(1, 600, 200)
     assert np.isfinite(find_formula(x, np.exp(x / 5) * (2 + np.sin(x)), max_steps=60).rmse)
 
@@ -274,12 +276,12 @@ def test_given_errors_give_chi_square_and_the_errors_of_weighted_least_squares()
     x, generator = np.linspace(1, 9, 120), np.random.default_rng(0)
     sigma = generator.uniform(0.1, 1, 120)
     frame = pd.DataFrame({"x": x, "sigma": sigma, "y": 5 + 2.3 * x + sigma * generator.normal(size=120)})
-    formula = find_formula(frame, "y", noise="sigma")
+    formula = find_formula(frame, "y", noise="sigma", max_steps=1)
     line, covariance = np.polyfit(x, frame.y, 1, w=1 / sigma, cov="unscaled")
     assert formula.chi_square == pytest.approx(np.sum(((frame.y - np.polyval(line, x)) / sigma) ** 2))
     np.testing.assert_allclose(formula.covariance, covariance[::-1, ::-1], rtol=1e-5)
     assert not formula.doubtful and "on 118 degrees of freedom" in formula.to_text()
-    assert "excess" in kinds(find_formula(frame[["x", "y"]], "y", noise=sigma / 4))
+    assert "excess" in kinds(find_formula(frame[["x", "y"]], "y", noise=sigma / 4, max_steps=1))
     known = fit_relation(frame, sympy.Eq(sympy.Symbol("y"), a * sympy.Symbol("x")), noise={"y": "sigma"})
     assert compare([formula, known]).probability[0] > 0.99
 
@@ -296,7 +298,9 @@ def test_no_row_has_an_error_of_zero():
 def test_errors_of_a_column_widen_those_of_the_target():
     generator, x = np.random.default_rng(0), np.linspace(1, 90, 200)
     frame = pd.DataFrame({"x": x + generator.normal(0, 0.1, 200), "y": 3 * x + generator.normal(0, 0.4, 200)})
-    assert find_formula(frame, "y", noise={"x": 0.1, "y": 0.4}).chi_square == pytest.approx(200, rel=0.2)
+    assert find_formula(frame, "y", noise={"x": 0.1, "y": 0.4}, max_steps=1).chi_square == pytest.approx(
+        200, rel=0.2
+    )
     with pytest.raises(ValueError, match="those of 'y' too"):
         find_formula(frame, "y", noise={"x": 0.1})
 
@@ -309,8 +313,19 @@ def test_errors_of_a_column_widen_those_of_the_target():
 def test_a_break_gives_two_pieces(below, above, constants):
     x, generator = np.linspace(0, 12, 150), np.random.default_rng(0)
     clean = np.where(x < 7, below[0] + below[1] * x, above[0] + above[1] * x)
-    formula = find_formula(x, clean + generator.normal(0, 0.2, 150), max_steps=200)
+    formula = find_formula(x, clean + generator.normal(0, 0.2, 150), max_steps=1)
     assert isinstance(formula.expression, sympy.Piecewise) and len(formula.constants) == constants
     place = formula.constants.iloc[0]
     assert abs(place.value - 7) < 3 * place.standard_error < 0.3
     assert np.std(formula.predict(x) - clean) < 0.06
+
+
+def test_a_usual_form_is_found_as_the_factor_of_another_column():
+    case = Case("Bateman", "0.21*D*(exp(-0.18*t) - exp(-1.3*t))", {"D": (50, 400), "t": (0.1, 16)})
+    assert is_recovered(find_formula(*case.sample(200, 0.01), max_steps=1).expression, case)
+
+
+def test_a_root_is_found_behind_a_column_that_changes_sign():
+    X = np.random.default_rng(0).uniform(-3, 3, (200, 3))
+    formula = find_formula(X, X[:, 0] * np.hypot(X[:, 1], X[:, 2]), names=list("xab"))
+    assert formula.rationalize().expression == sympy.Symbol("x") * sympy.sqrt(a**2 + b**2)

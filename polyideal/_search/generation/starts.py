@@ -37,7 +37,7 @@ def envelopes(problem: Problem) -> Iterator[Sum]:
     size, powers = problem.power_law(
         problem.target, rows * np.minimum(sizes, np.quantile(sizes, 0.3)), columns
     )
-    whole = tuple((base, round(exponent)) for base, exponent in powers if abs(exponent) < SIMPLE[-1])
+    whole = tuple((base, round(exponent)) for base, exponent in powers if abs(float(exponent)) < SIMPLE[-1])
     yield sum_of(Product(size, whole))
     real = [(b, e if isinstance(b, int) and problem.nonnegative[b] else round(e)) for b, e in powers]
     yield sum_of(Product(size, tuple(real)))

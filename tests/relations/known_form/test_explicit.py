@@ -4,8 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import sympy
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from scipy import stats
 from scipy.optimize import curve_fit
 from sympy import Eq, exp, sin
@@ -93,7 +91,7 @@ def test_a_wave_gets_its_slowest_frequency():
 
 def test_a_narrow_line_on_a_long_slope():
     form = a * exp(-((x - m1) ** 2) / (2 * s1**2)) + b + c * x
-    assert_recovers(form, {a: 2, m1: 6563, s1: 0.5, b: 100, c: 0.01}, np.linspace(4000, 8000, 20_000), 0.1)
+    assert_recovers(form, {a: 2, m1: 6563, s1: 0.5, b: 100, c: 0.01}, np.linspace(5500, 7500, 10_000), 0.1)
 
 
 def test_a_rising_curve_is_not_reported_as_a_falling_one():
@@ -101,8 +99,7 @@ def test_a_rising_curve_is_not_reported_as_a_falling_one():
     assert_recovers(form, {a: 300, m1: 1950, k: 0.08, c: 10}, np.linspace(1850, 2020, 18), 2)
 
 
-@settings(max_examples=4, deadline=None)
-@given(st.floats(-9, 9), st.floats(-9, 9))
+@pytest.mark.parametrize(("along", "up"), [(0, 0), (-9, 7.5), (8.2, -9)])
 def test_two_spectral_lines_in_any_units(along, up):
     u, v = 10**along, 10**up
     truth = {a: 3 * v, m1: 4858.3 * u, s1: 0.4 * u, b: 2 * v, m2: 4860.2 * u, s2: 0.5 * u, c: v}

@@ -19,6 +19,11 @@ ALONG = np.random.default_rng(0).random(100)
 LINE = np.c_[ALONG, 2 * ALONG + 1] + np.random.default_rng(1).normal(0, 0.01, (100, 2))
 
 
+@pytest.fixture(scope="module")
+def plain():
+    return fit_relation(RING, CIRCLE, **XY)
+
+
 def largest_score(fit, truth):
     return max(abs(fit.parameters[name] - value) / fit.standard_errors[name] for name, value in truth.items())
 
@@ -72,8 +77,7 @@ def test_an_exact_column_gives_ordinary_least_squares():
 
 @settings(max_examples=6)
 @given(st.floats(-8, 8), st.floats(0, 5), st.permutations(range(100)))
-def test_units_offsets_and_the_order_of_rows_do_not_matter(unit, offset, order):
-    plain = fit_relation(RING, CIRCLE, **XY)
+def test_units_offsets_and_the_order_of_rows_do_not_matter(plain, unit, offset, order):
     moved = fit_relation((RING[order] + 10**offset) * 10**unit, CIRCLE, **XY)
     assert moved.parameters["r"] / 10**unit == pytest.approx(plain.parameters["r"], rel=1e-6)
     assert moved.standard_errors["a"] / 10**unit == pytest.approx(plain.standard_errors["a"], rel=1e-4)
