@@ -17,6 +17,7 @@ from polyideal._terms.polynomials import Polynomials
 
 # The regressors validate degrees up to this one. Higher powers swing wildly between the points.
 _MAX_DEGREE = 6
+_ALWAYS_TRIED = 3  # since an odd function gains nothing from degree 2
 # A residual below this share of the target's deviation is rounding, and needs no validation.
 _EXACT_RESIDUAL = 1e-6
 # A short equation has levelled off when two more degrees leave this share of its residual,
@@ -117,10 +118,10 @@ def _in_ball(
     libraries = islice(Library.growing(scaling, leading), _MAX_DEGREE)
     best = fit(next(libraries))
     for library in libraries:
-        if library.degree > 3 and len(library) > len(X):
+        if library.degree > _ALWAYS_TRIED and len(library) > len(X):
             break
         if (trial := fit(library)).beats(best, sigmas=0):
             best = trial
-        elif library.degree >= 3:  # an odd function gains nothing from degree 2
+        elif library.degree >= _ALWAYS_TRIED:
             break
     return best

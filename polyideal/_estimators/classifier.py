@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from polyideal._algebra.notation import TEXT
 from polyideal._checks import check_integer, check_number
-from polyideal._estimators.features import VanishingFeatures
+from polyideal._estimators.features import MAX_DEGREE, VanishingFeatures
 from polyideal._estimators.svm_inputs import SvmInputs
 from polyideal._estimators.training_data import are_measurements, start_fit, validated, without_gross_errors
 from polyideal._estimators.tuning import choose, default_oracles
@@ -53,7 +53,7 @@ class VanishingClassifier(ClassifierMixin, BaseEstimator):
         *,
         C: float | None = None,
         oracle: str | Oracle | None = None,
-        max_degree: int | None = 10,
+        max_degree: int | None = MAX_DEGREE,
         max_terms: int = MAX_TERMS,
         n_jobs: int | None = None,
     ) -> None:
@@ -116,11 +116,9 @@ class VanishingClassifier(ClassifierMixin, BaseEstimator):
         coef, _, spread = self._weights
         effects = (np.vstack([-coef, coef]) if len(coef) == 1 else coef) * spread
         effects = effects[:, : self._inputs.generators]
-        weights, labels, generators = (
-            -effects.min(axis=0),
-            list(self.ideals_),
-            self._inputs.features._generators(),
-        )
+        weights = -effects.min(axis=0)
+        labels = list(self.ideals_)
+        generators = self._inputs.features._generators()
         rows = []
         for column in np.argsort(-weights, kind="stable")[:count]:
             place, number = generators[column]

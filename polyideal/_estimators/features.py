@@ -14,6 +14,8 @@ from polyideal._estimators.training_data import are_measurements, start_fit, val
 from polyideal._ideals.template import MAX_TERMS, vanishing_ideal
 from polyideal._oracles.protocol import Oracle
 
+MAX_DEGREE = 10  # as in the experiments of Wirth, Kera and Pokutta
+
 
 class VanishingFeatures(TransformerMixin, BaseEstimator):
     """Map a point `x` to `|g(x)|` for every generator `g` of every class's vanishing ideal.
@@ -45,7 +47,7 @@ class VanishingFeatures(TransformerMixin, BaseEstimator):
         psi: float = 0.05,
         *,
         oracle: str | Oracle = "frank-wolfe",
-        max_degree: int | None = 10,
+        max_degree: int | None = MAX_DEGREE,
         max_terms: int = MAX_TERMS,
         n_jobs: int | None = None,
     ) -> None:

@@ -19,7 +19,7 @@ from sklearn.utils.extmath import randomized_svd
 from polyideal._compile import compiled
 
 _NEWTON_SIZE = 600  # past this many rows and columns, a Newton step costs more than it saves
-_NEWTON_WORK = 10**10  # and likewise past this many multiplications for one step of all SVMs
+_NEWTON_WORK = 1e10  # and likewise past this many multiplications for one step of all SVMs
 _MAX_STEPS = 1000
 _TOLERANCE = 1e-4  # on a step's decrease, relative to the objective
 # The same for L-BFGS, whose last steps are many and gain little. Held-out losses settle at the rough one.
@@ -27,6 +27,7 @@ _LBFGS_TOLERANCE, _ROUGH_TOLERANCE = 3e-4, 4e-3
 _RANK = 100  # of the preconditioner
 _SAMPLE_ROWS = 5000  # the preconditioner is made from about so many rows
 _SHARE_INSIDE = 0.2  # the preconditioner's first guess at the share of rows inside the margin
+_TILE = 4  # rows, whose scores the compiled pass sums at once
 _FIRST_STEPS = 6  # with that guess, after which these rows are roughly known
 
 
@@ -133,7 +134,7 @@ class _Lbfgs:
             weights = start + unit * precondition(move.reshape(start.shape))
             rows = np.ascontiguousarray(weights.T, features.dtype)
             pull = np.zeros_like(rows)
-            _hinge_pass(features, signs, rows, slack, pull, np.empty((4, 2)))
+            _hinge_pass(features, signs, rows, slack, pull)
             return _objective(weights, slack, C), unit * precondition(weights - 2 * C * pull.T).ravel()
 
         options = {"ftol": self.tolerance, "maxiter": steps}
@@ -165,34 +166,30 @@ def _hinge_pass(
     weights: np.ndarray,
     slack: np.ndarray,
     pull: np.ndarray,
-    tile: np.ndarray,
 ) -> None:
     """Fill in each row's `slack`, and add the rows inside the margin to `pull`, each times sign and slack.
 
     `weights` and `pull` have a row for each SVM. This takes half the time of two BLAS products, since it
     reads the features once and skips the rows outside the margin. The scores of four rows and two SVMs stay
-    in registers, and then go to `tile`.
+    in registers.
     """
     last, svms, zero = len(features) - 1, len(weights), features.dtype.type(0)
-    for i in range(0, last + 1, 4):
+    for i in range(0, last + 1, _TILE):
         a, b = features[i], features[min(i + 1, last)]
-        c, d = features[min(i + 2, last)], features[min(i + 3, last)]
+        c, d = features[min(i + 2, last)], features[min(i + _TILE - 1, last)]
         for k in range(0, svms, 2):
             u, v = weights[k], weights[min(k + 1, svms - 1)]
             au = bu = cu = du = av = bv = cv = dv = zero
             for j in range(len(a)):
                 au, bu, cu, du = au + a[j] * u[j], bu + b[j] * u[j], cu + c[j] * u[j], du + d[j] * u[j]
                 av, bv, cv, dv = av + a[j] * v[j], bv + b[j] * v[j], cv + c[j] * v[j], dv + d[j] * v[j]
-            tile[0, 0], tile[1, 0], tile[2, 0], tile[3, 0] = au, bu, cu, du
-            tile[0, 1], tile[1, 1], tile[2, 1], tile[3, 1] = av, bv, cv, dv
+            scores = (au, bu, cu, du), (av, bv, cv, dv)
             for svm in range(k, min(k + 2, svms)):
-                for row in range(i, min(i + 4, last + 1)):
-                    slack[row, svm] = 1 - signs[row, svm] * tile[row - i, svm - k]
+                for row in range(i, min(i + _TILE, last + 1)):
+                    slack[row, svm] = 1 - signs[row, svm] * scores[svm - k][row - i]
                     if slack[row, svm] > 0:
-                        size, source, target = (
-                            features.dtype.type(signs[row, svm] * slack[row, svm]),
-                            features[row],
-                            pull[svm],
-                        )
+                        size = features.dtype.type(signs[row, svm] * slack[row, svm])
+                        source = features[row]
+                        target = pull[svm]
                         for j in range(len(source)):
                             target[j] += size * source[j]

@@ -11,8 +11,8 @@ from polyideal._estimators.features import VanishingFeatures
 from polyideal._estimators.linear_svm import svm_path
 from polyideal._estimators.training_data import widened
 
-MAX_VALUES = 2 * 10**9  # rows times columns, at four bytes each
-_BLOCK_VALUES, _BLOCK_ROWS = 2**18, 64  # a block is transposed, which is fast only while it is in the cache
+MAX_VALUES = 2_000_000_000  # rows times columns, at four bytes each
+_BLOCK_VALUES, _BLOCK_ROWS = 262_144, 64  # a block is transposed, which is fast only while it is in the cache
 _ROUNDING_SPREAD = 1e-9  # a column with less spread than this holds only rounding
 
 

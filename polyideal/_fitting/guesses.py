@@ -26,7 +26,7 @@ from polyideal._algebra.expressions import (
 from polyideal._terms.parametric import WAVES, ParametricForm, negated
 
 _SIZED = ("", "log", "abs", "sign")  # the functions whose argument has no natural unit
-_OVERSAMPLING, _MAX_BINS = 8, 2**14  # of a periodogram
+_OVERSAMPLING, _MAX_BINS = 8, 16_384  # of a periodogram
 
 
 @np.errstate(all="ignore")
@@ -61,13 +61,11 @@ class _Drawing:
         central: float,
         rng: np.random.Generator,
     ) -> None:
-        self.columns, self.X, self.signal, self.rng, self.shape = (
-            form.columns,
-            X,
-            signal,
-            rng,
-            known.shape[:2],
-        )
+        self.columns = form.columns
+        self.X = X
+        self.signal = signal
+        self.rng = rng
+        self.shape = known.shape[:2]
         self.open = set(range(form.columns, form.columns + form.count))
         self.middle = np.broadcast_to(X.mean(axis=1, keepdims=True), (*self.shape, form.columns))
         self.is_central = rng.random(self.shape) < central
@@ -95,7 +93,7 @@ class _Drawing:
             middle = evaluate(sum_of(*varying), np.dstack([self.middle, self.points[0, ..., self.columns :]]))
             # The zero of the sum lies at the anchor, among the other rows, anywhere, or amid the rows.
             offsets = [-anchor, (other - anchor) * self.factor() - anchor, (anchor + other) * self.factor()]
-            chosen = np.choose(self.rng.choice(3, self.shape, p=[0.5, 0.25, 0.25]), offsets)
+            chosen = np.choose(self.rng.choice([0, 0, 1, 2], self.shape), offsets)
             chosen = np.where(self.is_central, (other - middle) * self.factor() / 10 - middle, chosen)
             self.product(term, chosen if varying else size * self.factor(), False, signed=bool(varying))
 

@@ -97,10 +97,8 @@ class Multistart:
 
     def _narrowed(self, guesses: np.ndarray, free: np.ndarray) -> Optima:
         """Ever more steps from ever fewer guesses. Some go on whatever their first loss, for variety."""
-        problem, (many, few) = (
-            self.problem,
-            (max(guesses.shape[1] // cut, 2) for cut, _ in (_FIRST_CUT, _SECOND_CUT)),
-        )
+        problem = self.problem
+        many, few = (max(guesses.shape[1] // cut, 2) for cut, _ in (_FIRST_CUT, _SECOND_CUT))
         first = descend_all(problem, _within_bounds(problem, guesses), 0, free)
         varied = first.taken(np.isinf(first.losses).argsort(axis=1, kind="stable")[:, :many])
         second = descend_all(problem, first.best(many).joined(varied).values, _FIRST_CUT[1], free)

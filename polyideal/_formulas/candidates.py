@@ -23,6 +23,7 @@ from polyideal._terms.parametric import ParametricForm
 
 _OVERFLOW = 1e60  # stands for a value that is not finite, so that its row is just far off
 _PULL = 4.0  # deviations, beyond which a row pulls no harder on a search
+_SAME = 0.01  # weights that differ by a smaller share give the same constants
 _UNIT = 1e6  # a column is searched in its own units unless its values are further from 1 than this factor
 
 
@@ -99,9 +100,9 @@ class Data:
         own, others = self.given[:, -1], np.nan_to_num(self.given[:, :-1])
         if np.isnan(own).any():
             return None
-        passed_on = (
-            np.nan_to_num(expressions.gradient(expression, self.X) * others) if others.any() else others
-        )
+        if not others.any():
+            return own
+        passed_on = np.nan_to_num(expressions.gradient(expression, self.X) * others)
         return np.hypot(own, np.linalg.norm(passed_on.clip(-_OVERFLOW, _OVERFLOW), axis=1))
 
 
@@ -134,11 +135,9 @@ class Candidate:
     def written(self) -> Sum:
         """The expression for the user, with the groups' median constants."""
         tree = self.data.written(self.expression)
-        return (
-            tree
-            if self.values is None
-            else expressions.with_constants(tree, np.median(self.values, 0).tolist())
-        )
+        if self.values is None:
+            return tree
+        return expressions.with_constants(tree, np.median(self.values, axis=0).tolist())
 
     @property
     def explains(self) -> bool:
@@ -172,12 +171,10 @@ class Candidate:
     def rival(self, expression: Sum) -> "Candidate":
         """Another expression, fitted with these errors and then with its own."""
         fit = fit_constants(self.problem(self.search_weights), expression, LONG_FIT // 2)
-        found = Candidate(self.data, fit.expression) if fit else self
-        return (
-            found.refitted()
-            if fit and weights_differ(found.errors.weights, self.search_weights, 0.01)
-            else found
-        )
+        if not fit:
+            return self
+        found = Candidate(self.data, fit.expression)
+        return found.refitted() if weights_differ(found.errors.weights, self.search_weights, _SAME) else found
 
 
 def weights_differ(new: np.ndarray, old: np.ndarray, tolerance: float) -> bool:

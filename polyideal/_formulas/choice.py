@@ -35,9 +35,8 @@ def finalists(current: Candidate, forms: Forms, proposals: list[Sum]) -> list[Ca
     different = (fit for fit in fits if not same_function(search.problem, fits[0].expression, fit.expression))
     leading = dict.fromkeys([*fits[: FINALISTS // 2], *islice(different, FINALISTS // 2), *search.closest()])
     chosen = [with_unit_constants(search.problem, fit.expression) or fit for fit in leading]
-    for fit in sorted(
-        chosen + [fit for fit in fits if fit not in leading], key=lambda fit: (fit.cost, fit.squares)
-    ):
+    others = [fit for fit in fits if fit not in leading]
+    for fit in sorted(chosen + others, key=lambda fit: (fit.cost, fit.squares)):
         if fit.squares < _FRONT_GAIN * least:
             chosen.append(fit)
             least = fit.squares
@@ -61,12 +60,8 @@ def choose(candidates: list[Candidate], constant: Candidate) -> Choice:
 
     def interest(other: Candidate) -> tuple[bool, ...]:
         is_usual = other in others[:ALTERNATIVES] and usual_form(other.expression)
-        return (
-            other not in rivals,
-            not is_usual,
-            other not in near,
-            other.judgement.price > best.judgement.price,
-        )
+        is_longer = other.judgement.price > best.judgement.price
+        return other not in rivals, not is_usual, other not in near, is_longer
 
     near = list(islice((each for each in others if lags[each] < MIN_SAVING and is_different(each)), 2))
     rivals = [each for each in near if lags[each] < best.judgement.rival_margin]

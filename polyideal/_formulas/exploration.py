@@ -65,12 +65,8 @@ class Exploration:
 
     def proposals(self, count: int) -> list[Sum]:
         """The current fit, the best of the search by several prices of length, and the closest."""
-        fits = (
-            fit
-            for rows in ROW_COUNTS[::-1]
-            for fit in self.search.ranked(rows)[: count if rows else 2 * count]
-        )
-        best = [fit.expression for fit in (*fits, *self.search.closest())]
+        rankings = [self.search.ranked(rows)[: count if rows else 2 * count] for rows in ROW_COUNTS[::-1]]
+        best = [fit.expression for fits in (*rankings, self.search.closest()) for fit in fits]
         return list({form(each): each for each in (*best, self.current.expression)}.values())
 
     def _further_price(self) -> float:
@@ -136,11 +132,8 @@ class Exploration:
         is_sampled = len(rows) < len(self.data.y) and not self._averaged
         hidden = is_sampled and current.errors.model.is_noisy and current.misfit_share < _PLAIN_MISFIT
         stale = self._averaged and basis.errors.length - current.errors.length > _STALE_CELLS
-        if (
-            hidden
-            or stale
-            or weights_differ(current.search_weights[rows], basis.search_weights[rows], _REWEIGHTING)
-        ):
+        reweighted = weights_differ(current.search_weights[rows], basis.search_weights[rows], _REWEIGHTING)
+        if hidden or stale or reweighted:
             self._averaged |= hidden
             self._begin_search(self.proposals(_CARRIED), fresh=False)
 

@@ -55,10 +55,8 @@ def linked_starts(problem: Problem, forms: Forms, smoothed: np.ndarray, steps: i
 
     signs = _sign_factor(problem)
     factor = evaluate(sum_of(Product(1, signs)), problem.X)
-    problem, smoothed = (
-        Problem(problem.X, problem.target / factor, problem.weights * np.abs(factor)),
-        smoothed / factor,
-    )
+    problem = Problem(problem.X, problem.target / factor, problem.weights * np.abs(factor))
+    smoothed = smoothed / factor
     links = {
         Search(own, forms): (link, sign) for own, link, sign in _linked_problems(problem, forms, smoothed)
     }

@@ -32,11 +32,9 @@ def plot_curves(
     groups: Sequence[Series], names: Sequence[str], equation: str, by: str | None, ax: Axes | None
 ) -> Axes:
     """Returns the upper axes, whose child is the panel of the residuals."""
-    drawn, lines, palette = (
-        axes(ax),
-        [],
-        colormaps["tab10" if len(groups) <= colormaps["tab10"].N else "tab20"],
-    )
+    drawn = axes(ax)
+    lines = []
+    palette = colormaps["tab10" if len(groups) <= colormaps["tab10"].N else "tab20"]
     wide_x, wide_y = (is_wide(np.concatenate([getattr(group, name) for group in groups])) for name in "xy")
     panel, is_named = drawn.inset_axes(_PANEL, sharex=drawn), len(groups) <= palette.N
     drawn.set(xscale="log" if wide_x else "linear", yscale="log" if wide_y else "linear")

@@ -13,11 +13,11 @@ def plot_alternatives(formulas: Sequence[tuple[int, float, str]], ax: Axes | Non
     """Each formula has a length, an error and a text. The first is the chosen one."""
     drawn, handles, labels = axes(ax), [], []
     for place, (length, error, text) in enumerate(formulas):
-        handles += drawn.plot(length, error, "o" if place else "*", markersize=None if place else 14)
+        handles += drawn.plot(length, error, "o" if place else "kD")
         labels.append(f"{place - 1 if place else 'chosen'}: {text}")
     lengths, errors, _ = zip(*sorted(formulas), strict=True)
     drawn.step(lengths, np.minimum.accumulate(errors), where="post", color=GREY, linewidth=1, zorder=1)
-    drawn.set_yscale("log" if min(errors) > 0 and max(errors) > 10 * min(errors) else "linear")
+    drawn.set_yscale("log" if 0 < 10 * min(errors) < max(errors) else "linear")
     drawn.xaxis.set_major_locator(MaxNLocator(integer=True))
     label_axes(drawn, ["length", "root mean square error"])
     legend_above(drawn, handles, labels)

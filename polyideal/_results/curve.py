@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _FAR = 1.0  # of a column's fitted range, by which a row may lie outside it without a warning
+_LEVEL = 0.95  # of an interval and of a band, by custom
 _MAX_DIGITS = 12  # of a printed constant
 _DRAWN_ROWS = 3000
 _CURVE_POINTS = 400
@@ -161,7 +162,7 @@ class Predicting(Result, WithConstants):
         return table.points.map(block, 1)[:, 0]
 
     def interval(
-        self, X: Any, level: float = 0.95, kind: str = "prediction", *, by: Any = None, noise: Any = None
+        self, X: Any, level: float = _LEVEL, kind: str = "prediction", *, by: Any = None, noise: Any = None
     ) -> np.ndarray:
         """The (rows, 2) ends of an interval for each row.
 
@@ -254,7 +255,7 @@ class Predicting(Result, WithConstants):
             if len(varying) == 1:
                 path = np.where(np.arange(points.shape[1]) == varying[0], grid[:, None], points[own[0]])
                 line, spread = self._at(path, np.full(len(grid), group))
-                band = self._band(line, spread, 0.95)
+                band = self._band(line, spread, _LEVEL)
             label = self._constants.labels[group]
             series.append(Series(label, across[own], y[own], fitted[own], errors[own], grid, line, band))
         name = self._names[varying[0]] if len(varying) == 1 else f"{target} by the equation"

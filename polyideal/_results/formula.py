@@ -157,7 +157,7 @@ class Formula(Predicting):
         if not any(self._noise) or not factor.size:
             return DIGITS
         # The error of a constant when all the others are known is what its rounding must stay below.
-        sizes = np.abs(expressions.constants(self._tree))[:, None] + 1e-300
+        sizes = np.abs(self._constants.values.T) + np.finfo(float).tiny
         precision = np.linalg.norm(np.linalg.pinv(factor / sizes), axis=0).max() / np.sqrt(self._points)
         return int(np.clip(np.ceil(np.log10(precision + 1) + 1), DIGITS, _MAX_DIGITS))
 

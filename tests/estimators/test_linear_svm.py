@@ -41,6 +41,6 @@ def test_the_compiled_pass_equals_two_matrix_products(rows, svms):
     features, weights = rng.normal(size=(rows, 21)), rng.normal(size=(svms, 21))
     signs = rng.choice([-1.0, 1.0], (rows, svms))
     slack, pull = np.empty(signs.shape), np.zeros_like(weights)
-    linear_svm._hinge_pass(features, signs, weights, slack, pull, np.empty((4, 2)))
+    linear_svm._hinge_pass(features, signs, weights, slack, pull)
     assert slack == pytest.approx(1 - signs * (features @ weights.T))
     assert pull == pytest.approx((signs * np.maximum(slack, 0)).T @ features)

@@ -57,7 +57,7 @@ class Assessment:
         """What a new measurement of the target's side will miss the curve by: additive, and relative."""
         solved, (level, _), model = self.data.equation.solved, self._level, self._errors.model
         error = solved and self.given.errors[solved.target]
-        is_bare = bool(solved and self.data.is_vertical and np.all(solved.slopes(self.data.X[:20]) == 1))
+        is_bare = bool(solved and self.data.is_vertical and np.all(solved.slopes(self._sample.X) == 1))
         if is_bare and error and error.kind == RELATIVE:
             return 0.0, level * error.size
         if is_bare and not error and model.relative.any():

@@ -10,7 +10,8 @@ from polyideal._data.noise import RELATIVE, GivenNoise
 from polyideal._relations.known_form.problem import Measurements
 from polyideal._terms.parametric import ParametricEquation, ParametricForm
 
-_PROBES = 200
+_PROBES, _TRIES = 200, 20  # random points, and random parameters, of which some leave the form undefined
+_ZERO = 1e-8  # half of the digits of a float
 
 
 def first_deviations(
@@ -66,18 +67,19 @@ def like_columns(form: ParametricForm) -> np.ndarray:
     They are if other values of the parameters make up for no change of units that scales them differently.
     """
     rng = np.random.default_rng(0)
-    X, values = rng.lognormal(0, 0.3, (_PROBES, form.columns)), rng.lognormal(0, 1, (20, 1, form.count))
+    X, values = rng.uniform(0.5, 2, (_PROBES, form.columns)), rng.lognormal(size=(_TRIES, 1, form.count))
     found, slopes, responses = form.at(X, values)
     parts = np.dstack([slopes * X, responses, found])
-    usable = (np.abs(parts) < 1e50).all(axis=2)
+    usable = np.isfinite(np.einsum("trc,trc->tr", parts, parts))
     parts = parts[usable.sum(axis=1).argmax()][usable[usable.sum(axis=1).argmax()]]
     if len(parts) <= parts.shape[1]:
         return np.eye(form.columns, dtype=bool)
     scalings, others = parts[:, : form.columns], parts[:, form.columns :]
-    basis = linalg.orth(others / (np.linalg.norm(others, axis=0) + 1e-300), rcond=1e-12)
+    others = others[:, others.any(axis=0)]
+    basis = linalg.orth(others / np.abs(others).max(axis=0))
     _, singular, directions = np.linalg.svd(scalings - basis @ (basis.T @ scalings), full_matrices=False)
-    absorbed = directions[singular < 1e-8 * np.linalg.norm(scalings)]
-    return (np.abs(absorbed[:, :, None] - absorbed[:, None]) < 1e-4).all(axis=0)
+    absorbed = directions[singular < _ZERO * np.linalg.norm(scalings)]
+    return ((absorbed[:, :, None] - absorbed[:, None]) ** 2 < _ZERO).all(axis=0)
 
 
 def _stated(given: GivenNoise, values: np.ndarray, X: np.ndarray) -> np.ndarray:

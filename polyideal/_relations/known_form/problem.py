@@ -122,10 +122,8 @@ class Measurements:
             misses = misses * np.linalg.norm(slopes * self.deviations[:, noisy], axis=1)
         stated = np.where(given, self.deviations, np.nan)[:, noisy] if given[noisy].any() else None
         cells = self.X[:, noisy]
-        misses, slopes = (
-            np.nan_to_num(misses, nan=_FAR).clip(-_FAR, _FAR),
-            np.nan_to_num(slopes, posinf=0, neginf=0),
-        )
+        misses = np.nan_to_num(misses, nan=_FAR).clip(-_FAR, _FAR)
+        slopes = np.nan_to_num(slopes, posinf=0, neginf=0)
         return Residuals(cells, misses, slopes, ErrorModel.of_digits(cells), constants, stated)
 
     @cached_property

@@ -110,11 +110,9 @@ def _sample(data: Measurements, count: int, signal: np.ndarray) -> Measurements:
 
 def solve_robustly(data: Measurements, start: np.ndarray, shared: np.ndarray) -> tuple[Solution, np.ndarray]:
     """Alternate between setting the stray rows aside and fitting the others, which the mask shows."""
-    solution, kept, count = (
-        Solution(start, np.inf, False),
-        np.zeros(len(data.X), bool),
-        count_values(start, shared),
-    )
+    solution = Solution(start, np.inf, False)
+    kept = np.zeros(len(data.X), bool)
+    count = count_values(start, shared)
     for _ in range(STEPS):
         distances = np.nan_to_num(np.abs(data.misses(solution.values)[0]), nan=np.inf)
         holds = near_rows(distances, count, data.problem().rounding)

@@ -94,7 +94,8 @@ class Search:
         self.steps += len(ROW_COUNTS)  # for the scoring of the changes
         if (solution := ConstantsFit(self.problem, expression, 0)).squares < np.inf:
             self._fit_changes(Neighbourhood(self._lattice, solution, self._columns(expression)).changes())
-        for best, squares, _, _ in self.ranked()[: self.forms.families]:
+        if self.forms.families and self.fits:
+            best, squares, _, _ = self.ranked()[0]
             is_due = form(best) == form(expression) or self.steps >= self._substituted_at + _SUBSTITUTING
             if is_due and squares > self.problem.floor:
                 shorter = substitutes(self.problem, self.forms, best, squares, self._columns(best))
@@ -201,12 +202,8 @@ class Search:
         is_short = len(key.terms) <= self.forms.max_terms and len(solution.constants) < max(
             self.problem.count - 1, 2
         )
-        if (
-            keep
-            and is_short
-            and solution.squares < (known.squares if known else np.inf)
-            and solution.is_defined
-        ):
+        is_closer = solution.squares < (known.squares if known else np.inf)
+        if keep and is_short and is_closer and solution.is_defined:
             self.fits[key] = solution.scored(_with_units(solution))
             if known and solution.squares < known.squares / 2:
                 self.expanded.discard(key)

@@ -1,6 +1,7 @@
 """Rewrite a found expression as a person would write it."""
 
 import math
+from fractions import Fraction
 
 from polyideal._algebra.expression_printing import factored
 from polyideal._algebra.expressions import (
@@ -46,12 +47,15 @@ def _customary_product(term: Product) -> Product:
     for base, exponent in term.powers:
         if isinstance(base, Call):
             terms = _customary(base.argument).terms
-            if not base.function and exponent in (-1, -2) and _is_reciprocal_shift(terms):
+            exponents = [power for _, power in _beside_one(terms)]
+            divides = exponents and all(not isinstance(power, float) and power < 0 for power in exponents)
+            is_shift = len(exponents) == 1 and exponents[0] > 0
+            if not base.function and exponent in (-1, -2) and divides:
                 # 1 + K/x becomes (K + x)/x.
                 inverse = raised(terms[1].powers, -1)
                 powers += raised(inverse, -exponent)
                 terms = (Product(terms[1].coefficient), Product(terms[0].coefficient, inverse))
-            elif base.function in ("", "abs") and isinstance(coefficient, float) and _is_shift(terms):
+            elif base.function in ("", "abs") and isinstance(coefficient, float) and is_shift:
                 # 1 + c*x becomes K + x, as in Michaelis and Menten's law.
                 size = abs(float(terms[1].coefficient))
                 coefficient *= size ** float(exponent)
@@ -98,22 +102,12 @@ def _with_midpoint(term: Product) -> Product:
     return term
 
 
-def _is_reciprocal_shift(terms: tuple[Product, ...]) -> bool:
-    """Whether this is 1 plus a fitted number divided by exact powers of columns."""
-    if len(terms) != 2 or terms[0].powers or isinstance(terms[0].coefficient, float):
-        return False
-    coefficient, powers = terms[1]
-    divides = all(not isinstance(b, Call) and not isinstance(e, float) and e < 0 for b, e in powers)
-    return isinstance(coefficient, float) and coefficient != 0 and bool(powers) and divides
-
-
-def _is_shift(terms: tuple[Product, ...]) -> bool:
-    """Whether this is 1 plus a fitted multiple of a positive power of one column."""
-    if len(terms) != 2 or terms[0].powers or isinstance(terms[0].coefficient, float):
-        return False
-    coefficient, powers = terms[1]
-    is_column = len(powers) == 1 and not isinstance(powers[0][0], Call) and powers[0][1] > 0
-    return isinstance(coefficient, float) and coefficient != 0 and is_column
+def _beside_one(terms: tuple[Product, ...]) -> tuple[Power, ...]:
+    """The u of 1 + c*u, if c is fitted and u a product of powers of columns. Empty for any other sum."""
+    match terms:
+        case Product(int() | Fraction(), ()), Product(float(size), powers) if size:
+            return () if any(isinstance(base, Call) for base, _ in powers) else powers
+    return ()
 
 
 def _negated(function: str, terms: tuple[Product, ...]) -> tuple[Product, ...] | None:

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from polyideal._algebra.expressions import Number, Sum, constants, evaluate, with_constants
-from polyideal._search.generation.problem import SAMPLE_ROWS, Problem, ScoredExpression
+from polyideal._search.generation.problem import SAMPLE_ROWS, SMALLEST, Problem, ScoredExpression
 from polyideal._search.generation.program import Program
 
 SHORT_FIT, LONG_FIT = 4, 20  # iterations: to rank a proposal, and to converge
@@ -120,7 +120,7 @@ class ConstantsFit:
                 gram, slope = jacobian.dot(jacobian.T), jacobian.dot(best.residual)
             step = _solve(gram.copy(), slope, _RIDGE + damping * nonlinear)
             trial = self._try(self.program.moved(best.constants, step))
-            gain = (best.squares - trial.squares) * self.problem.count / max(best.squares, 1e-300)
+            gain = (best.squares - trial.squares) * self.problem.count / max(best.squares, SMALLEST)
             if stale := gain > 0:
                 best = trial
             settled = abs(gain) < _SETTLED and damping < _DAMPING
@@ -148,7 +148,7 @@ def same_function(problem: Problem, first: Sum, second: Sum) -> bool:
 def _solve(gram: np.ndarray, right: np.ndarray, ridge: float | np.ndarray) -> np.ndarray:
     """Solve with the diagonal grown by the share `ridge`, in place. Zero if there is no Cholesky factor."""
     diagonal = gram.ravel()[:: len(right) + 1]
-    diagonal += diagonal * ridge + 1e-300
+    diagonal += diagonal * ridge + SMALLEST
     _, solution, failed = lapack.dposv(gram.T, right, overwrite_a=True)
     return np.zeros(len(right)) if failed else solution
 
@@ -161,7 +161,7 @@ class Linearization:
     """
 
     def __init__(self, problem: Problem, jacobian: np.ndarray, residual: np.ndarray) -> None:
-        lengths = np.sqrt(np.sum(jacobian**2, axis=1, keepdims=True) + 1e-300)
+        lengths = np.sqrt(np.sum(jacobian**2, axis=1, keepdims=True) + SMALLEST)
         unit = np.nan_to_num(jacobian / lengths)
         sizes, vectors = np.linalg.eigh(unit @ unit.T)
         vectors /= np.sqrt(np.abs(sizes) + _DEPENDENT / 2)

@@ -16,6 +16,7 @@ SAMPLE_ROWS = (
 # Far from the truth, any added part lowers the deviance of hundreds of rows by more than it costs. So
 # proposals are ranked as if there were only so many rows, which favours short ones.
 PROPOSAL_ROWS = 40
+SMALLEST = float(np.finfo(float).tiny)  # keeps a divisor above zero
 _LOG_OF_ZERO = -30.0  # below the least positive value: a positive power of it is then lost in the noise
 _prior = lru_cache(2)(Prior)  # problems of one size share the prices that it remembers
 
@@ -58,7 +59,7 @@ class Problem:
         self.count = int(np.count_nonzero(self.weights))
         self.prior = _prior(self.count, self.X.shape[1])
         rounding = float(self.weighted_target @ self.weighted_target) / 10.0 ** (2 * DOUBLE_DIGITS_KEPT)
-        self.floor = max(self.count * (variance or 0.0), rounding, 1e-300)
+        self.floor = max(self.count * (variance or 0.0), rounding, SMALLEST)
         low, high = self.X.min(axis=0), self.X.max(axis=0)
         self.positive: list[bool] = (low > 0).tolist()
         self.nonnegative: list[bool] = ((low >= 0) & (high > 0)).tolist()

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from polyideal._algebra.expressions import FUNCTIONS, Call, Number, Product, Sum
-from polyideal._search.generation.problem import Problem
+from polyideal._search.generation.problem import SMALLEST, Problem
 
 Path = tuple[tuple[int, int], ...]  # from the root to a sum: the position of a term, and of a power in it
 _LONGEST_STEP = 30  # in the logarithm of a coefficient
@@ -52,7 +52,7 @@ class Program:
         new = constants + step
         for term in (term for term in self.terms if term.slot is not None):
             if term.is_exponential:  # the logarithm of its coefficient moves in line with the argument
-                change = step[term.slot] / (constants[term.slot] + 1e-300)
+                change = step[term.slot] / (constants[term.slot] + SMALLEST)
                 new[term.slot] = constants[term.slot] * np.exp(min(change, _LONGEST_STEP))
             if term.exponents:
                 new[term.slot] *= np.exp(-term.means.dot(step[term.exponents]))

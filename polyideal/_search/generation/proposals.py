@@ -11,7 +11,7 @@ from polyideal._algebra.expressions import Call, Number, Power, Product, Sum, al
 from polyideal._evidence.elimination import weak_terms
 from polyideal._search.generation.lattice import Lattice
 from polyideal._search.generation.least_squares import ConstantsFit, Linearization
-from polyideal._search.generation.problem import PROPOSAL_ROWS
+from polyideal._search.generation.problem import PROPOSAL_ROWS, SMALLEST
 from polyideal._search.generation.program import SumNode, TermNode, replaced
 from polyideal._search.generation.rounding import HALVES, relaxed
 from polyideal._terms.families import Argument, FamilyGrid, Powers, raised
@@ -48,12 +48,10 @@ class Neighbourhood:
     """The expressions near a fitted one. `columns` are those whose exponents may change."""
 
     def __init__(self, lattice: Lattice, solution: ConstantsFit, columns: Sequence[int]) -> None:
-        self.lattice, self.problem, self.forms, self.columns = (
-            lattice,
-            lattice.problem,
-            lattice.forms,
-            columns,
-        )
+        self.lattice = lattice
+        self.problem = lattice.problem
+        self.forms = lattice.forms
+        self.columns = columns
         self.solution, self.expression, self.prior = solution, solution.expression, self.problem.prior
         self.fixed, self.values = solution.linearization, lattice.values_of
 
@@ -66,9 +64,8 @@ class Neighbourhood:
         rows, tried = self.problem.count, Counter[object]()
         least = self.solution.squares * np.exp(-LEAST_GAIN / rows) if rows > PROPOSAL_ROWS else np.inf
         moves = (move for move in self._lengthened() if move.squares < least)
-        for kind, variety, *_, build in sorted(
-            moves, key=lambda m: self.problem.score(m.squares, m.cost, PROPOSAL_ROWS)
-        ):
+        ranked = sorted(moves, key=lambda move: self.problem.score(move.squares, move.cost, PROPOSAL_ROWS))
+        for kind, variety, _, _, build in ranked:
             if tried[kind] < FEW * (1 + (kind == "factor")) and tried[kind, variety] < 2:
                 tried.update([kind, (kind, variety)])
                 yield build()
@@ -101,10 +98,8 @@ class Neighbourhood:
     def _exchanged(self, site: Site, old: Powers, new: Powers) -> Sum:
         """With `new` factors in place of the `old` ones, and the monomial that best makes up for that."""
         columns = [column for column in self.columns if self.problem.positive[column]]
-        ratios, weights = (
-            self.values(old) / self.values(new),
-            np.abs(site.response * self.problem.row_weights),
-        )
+        ratios = self.values(old) / self.values(new)
+        weights = np.abs(site.response * self.problem.row_weights)
         scale, monomial = self.problem.power_law(ratios, weights, columns)
         kept = (power for power in site.term.powers if power not in old)
         return site.put(Product(site.term.coefficient * scale, (*kept, *monomial, *new)))
@@ -141,25 +136,17 @@ class Neighbourhood:
         for node in (node for node in self.solution.program.sums if len(node.terms) < self.forms.max_terms):
             end = self._end_of(node)
             for origin in dict.fromkeys([(), *(monomial_of(term.source) for term in node.terms)]):
-                yield from self.lattice_terms(end, origin, self.fixed)
-                yield from self.lattice_terms(end, origin, self.free)
+                yield from self._lattice_terms(end, origin, self.fixed)
+                yield from self._lattice_terms(end, origin, self.free)
             if self.forms.families and len(node.path) < 2:
                 for argument in self._arguments(end):
                     yield from self._function_terms(end, argument, self.fixed)
         for site in self._sites() if self.forms.families else ():
             for argument in self._arguments(site):
                 yield from self._factors(site, argument, self.free)
-                for move, wave, size in self._waves(site, argument, self.fixed):
-                    for way, term, cost in self._uses_of_wave(site.term, wave, size):
-                        yield Move(
-                            "wave",
-                            (move.variety, way),
-                            move.squares,
-                            move.cost + cost,
-                            partial(site.put, term),
-                        )
+                yield from self._wave_factors(site, argument)
 
-    def lattice_terms(self, end: Site, origin: Powers, model: Linearization) -> Iterator[Move]:
+    def _lattice_terms(self, end: Site, origin: Powers, model: Linearization) -> Iterator[Move]:
         """New terms that are a step away from `origin`."""
         steps, kind = self.lattice.steps, "term" if model is self.fixed else "relaxed term"
         gains, sizes = model.gains(steps.values, steps.squares, end.response * self.values(origin))
@@ -177,19 +164,16 @@ class Neighbourhood:
             for grid in (members, logarithms) if "log" in self.forms.functions else (members,):
                 gains, sizes = model.gains(grid.values, grid.squares, end.response)
                 for row in _best_of_each(grid.families, gains):
-                    call = argument.member(*grid.members[row])
-                    new = (
-                        argument.term(*grid.members[row])
-                        if grid is members
-                        else (Call("log", call.argument), 1),
+                    power = argument.term(*grid.members[row])
+                    if grid is logarithms:
+                        if (call := argument.member(*grid.members[row])).function:
+                            continue  # the logarithm of a function is seldom a term
+                        power = Call("log", call.argument), 1
+                    variety, left = (grid is members, grid.members[row][0]), model.left(gains[row])
+                    cost = self.prior.of_term(Product(1.0, (power,)))
+                    yield Move(
+                        "function term", variety, left, cost, partial(_added, end, sizes[row], (power,))
                     )
-                    if grid is members or not call.function:
-                        cost, build = (
-                            self.prior.of_term(Product(1.0, new)),
-                            partial(_added, end, sizes[row], new),
-                        )
-                        variety = grid is members, grid.members[row][0]
-                        yield Move("function term", variety, model.left(gains[row]), cost, build)
 
     def _factors(self, site: Site, given: Argument, model: Linearization, old: Powers = ()) -> Iterator[Move]:
         """A member of a family as a factor: its logarithm is the column, and its exponent the coefficient."""
@@ -198,14 +182,10 @@ class Neighbourhood:
             gains, estimates = model.gains(grid.values, grid.squares, site.response)
             best: dict[tuple[int, Number], int] = {}
             for row in np.argsort(-gains)[: np.count_nonzero(gains > gains.max(initial=0) / 2)].tolist():
-                place = grid.members[row][0]
-                near = (
-                    e
-                    for e in argument.families[place].exponents
-                    if 1 / _NEAR < estimates[row] / float(e) < _NEAR
-                )
-                if exponent := next(near, None):
-                    best.setdefault((place, exponent), row)
+                family, estimate = grid.members[row][0], float(estimates[row])
+                near = [e for e in argument.families[family].exponents if 1 / _NEAR < estimate / e < _NEAR]
+                if near:
+                    best.setdefault((family, near[0]), row)
             for variety, row in best.items():
                 new = ((argument.member(*grid.members[row]), variety[1]),)
                 build = partial(self._exchanged, site, old, new)
@@ -239,22 +219,25 @@ class Neighbourhood:
                 cost, build = self.prior.of_term(Product(size, new)), partial(_added, site, size, new)
                 yield Move("wave", choice, model.left(gains[best]), cost, build), wave, size
 
-    def _uses_of_wave(self, term: Product, wave: Call, size: float) -> Iterator[tuple[str, Product, float]]:
-        """The ways to write `term * (1 + size * wave)`, and what each adds to the cost."""
-        (coefficient, powers), saved = term, -self.prior.of_term(Product(size))
-        for sign in (1, -1)[: 1 + (_AS_DIVISOR[0] < abs(size) < _AS_DIVISOR[1])]:
-            bracket = Call("", sum_of(Product(1), Product(sign * size, ((wave, 1),))))
-            yield str(sign), Product(coefficient, (*powers, (bracket, sign))), saved + self.prior.constant
-        if abs(size) > _AS_FACTOR:
-            yield "factor", Product(coefficient * size, (*powers, (wave, 1))), saved
-        name = "cos" if size > 0 else "sin"
-        if (
-            wave.function == "cos"
-            and _AS_SQUARE[0] < abs(size) < _AS_SQUARE[1]
-            and name in self.forms.functions
-        ):
-            half = Call(name, Sum(tuple(Product(c / 2, u) for c, u in wave.argument.terms)))
-            yield "square", Product(2 * coefficient, (*powers, (half, 2))), saved
+    def _wave_factors(self, site: Site, argument: Argument) -> Iterator[Move]:
+        """The ways in which `term * (1 + size * wave)` may really be written."""
+        coefficient, powers = site.term
+        for move, wave, size in self._waves(site, argument, self.fixed):
+            uses: dict[str, tuple[float, Power]] = {"bracket": (1, (_beside_one(size, wave), 1))}
+            if _AS_DIVISOR[0] < abs(size) < _AS_DIVISOR[1]:
+                uses["divisor"] = 1, (_beside_one(-size, wave), -1)
+            if abs(size) > _AS_FACTOR:
+                uses["factor"] = size, (wave, 1)
+            name, fits_square = "cos" if size > 0 else "sin", _AS_SQUARE[0] < abs(size) < _AS_SQUARE[1]
+            if wave.function == "cos" and fits_square and name in self.forms.functions:
+                uses["square"] = (
+                    2,
+                    (Call(name, sum_of(*(Product(c / 2, u) for c, u in wave.argument.terms))), 2),
+                )
+            for way, (factor, new) in uses.items():
+                cost = move.cost - self.prior.of_term(Product(size)) + self.prior.constant * (factor == 1)
+                build = partial(site.put, Product(coefficient * factor, (*powers, new)))
+                yield Move("wave", (move.variety, way), move.squares, cost, build)
 
     # --- Arguments of functions ---
 
@@ -266,7 +249,7 @@ class Neighbourhood:
         bins = min(_BINS, len(slopes) // (FEW + 1)) or 1
         packed = slopes + 1j * (site.response * self.problem.row_weights) ** 2  # so that one pass sums both
         totals = np.add.reduceat(packed[order], np.arange(bins) * len(slopes) // bins, axis=1)
-        gains = (totals.real**2 / (totals.imag + 1e-300)).sum(axis=1)
+        gains = (totals.real**2 / (totals.imag + SMALLEST)).sum(axis=1)
         best = np.argsort(-gains * _PER_COLUMN ** np.array([len(powers) for powers in products]))
         chosen = [products[place] for place in best[: FEW if site.is_shallow else 1]]
         inner = (as_argument(term.source) for term in self.solution.program.terms if term.parent.path)
@@ -298,6 +281,10 @@ def weakest_terms(solution: ConstantsFit, unpaid: bool = False) -> list[TermNode
 
 def _added(end: Site, size: float, powers: Powers) -> Sum:
     return end.put(Product(float(size * end.term.coefficient), end.term.powers + powers))
+
+
+def _beside_one(size: float, wave: Call) -> Call:
+    return Call("", sum_of(Product(1), Product(size, ((wave, 1),))))
 
 
 def _variants(call: Any, exponent: Number) -> Iterator[tuple[Power, ...]]:
