@@ -36,7 +36,8 @@ METHOD = (
     "share of the target's root mean square, and 2,000 for SRSD. The search and the prior were developed on "
     "these equations, with other seeds. The [corpus](../corpus/README.md#outcomes) defines the "
     "outcomes. In SRSD's I.41.16 the target's own arithmetic loses most of its digits, and the formula's "
-    "limit is found down to that noise. Times are CPU seconds on one core of a shared AMD EPYC, and include the scoring."
+    "limit is found down to that noise. Times are CPU seconds on one core of a shared AMD EPYC, and include "
+    "the scoring."
 )
 Record = dict[str, Any]
 Run = Callable[[np.random.Generator], Scored]
