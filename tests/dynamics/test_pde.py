@@ -112,7 +112,7 @@ def test_units_and_the_direction_of_a_grid_change_only_the_coefficients(powers, 
 
 
 def test_standard_errors_match_the_scatter():
-    fits = [identify_pde(noisy(BURGERS, 0.05, seed), T, X, max_degree=2).constants for seed in range(8)]
+    fits = [identify_pde(noisy(BURGERS, 0.05, seed), T, X, max_degree=2).constants for seed in range(12)]
     scores = [(each.value - [0.2, -1]) / each.standard_error for each in fits]
     assert 0.6 < np.sqrt(np.mean(np.square(scores))) < 1.5
 
