@@ -50,6 +50,7 @@ def find_relations(
         names: One per column. The default is a frame's labels, or x1, x2, ...
         homogeneous: True takes the rows for projective points, and seeks homogeneous polynomials alone.
 
+    >>> import numpy as np
     >>> weight, height = np.random.default_rng(0).uniform([50, 1.5], [110, 2], (200, 2)).round(2).T
     >>> table = np.column_stack([weight, height, (weight / height**2).round(1)])
     >>> find_relations(table, names=["weight", "height", "bmi"])
