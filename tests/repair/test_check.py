@@ -127,6 +127,14 @@ def test_diamonds(data):
     assert findings.loc[[24068, 49190], "column"].isna().all()
 
 
+def test_mistyped_cells_do_not_narrow_the_rounding_of_the_others(data):
+    table = pd.read_csv(data / "tables/diamonds.csv", usecols=["depth", "x", "y", "z"])
+    relations = find_relations(table.assign(depth=table.depth.mask(table.index % 50 == 0, table.depth / 10)))
+    bounds = (0.1 + (2 + table.depth / 50) / (table.x + table.y)).fillna(0)  # a last digit in each column
+    misses = (table.depth - 200 * table.z / (table.x + table.y)).abs()
+    assert (misses > 0.95 * bounds)[relations.check(table).rows].all()
+
+
 def test_heavy_tails_widen_the_limit_but_excuse_no_gross_error():
     rng = np.random.default_rng(0)
     a, b = rng.uniform(1, 9, (2, 3000))

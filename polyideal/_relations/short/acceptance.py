@@ -15,7 +15,7 @@ from polyideal._relations.short.derived_column import likely_derived
 from polyideal._relations.short.first_fit import first_fit
 from polyideal._relations.short.fit import Fit, TermValues
 from polyideal._relations.short.gains import column_gains
-from polyideal._relations.short.limits import HOPEFUL_SCALE, MAX_TERMS, TESTED_ROWS
+from polyideal._relations.short.limits import HOPEFUL_SCALE, MAX_TERMS, SAMPLED_ROWS, TESTED_ROWS
 from polyideal._relations.short.monomials import exponents_of
 from polyideal._relations.short.proposals import Proposal
 from polyideal._relations.short.sample import Sample
@@ -85,13 +85,21 @@ def accepted_law(fit: Fit, naming: float = 0.0) -> ShortLaw | None:
 
 
 def with_all_rows(law: ShortLaw, rows: np.ndarray) -> ShortLaw:
-    """Refit the coefficients that are not round on the rows of which the search saw a sample."""
+    """Refit the coefficients that are not round on the rows of which the search saw a sample.
+
+    Its rounding is read again too, since a sample holds too few of the rows that were rounded more coarsely.
+    """
     fit, sample = law.fit, law.fit.design.sample
-    if not len(fit.free) or len(fit.design.rows) < TESTED_ROWS:
+    is_rounded = fit.errors.kind == "rounding" and not fit.holds.all()
+    if not (len(fit.free) or is_rounded) or len(fit.design.rows) < TESTED_ROWS:
         return law
     complete = np.flatnonzero(~np.isnan(rows[:, fit.columns]).any(axis=1))
-    design = TermValues(sample.with_rows(rows), fit.terms, complete)
-    return replace(law, fit=replace(fit, design=design).stepped().stepped())
+    fit = replace(fit, design=TermValues(sample.with_rows(rows), fit.terms, complete)).stepped().stepped()
+    if is_rounded and (
+        errors := fit_rounding(fit.residuals.on_rows(slice(None, None, len(complete) // SAMPLED_ROWS or 1)))
+    ):
+        fit = replace(fit, errors=fit.errors.loosest([errors.model]))
+    return replace(law, fit=fit)
 
 
 def _is_hopeless(fit: Fit) -> bool:
