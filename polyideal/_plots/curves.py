@@ -11,7 +11,8 @@ from polyideal._plots.style import GREY, PLAIN_TEXT, axes, label_axes, legend_ab
 
 _LOG_RANGE = 100  # values whose middle nine tenths span a larger factor get a logarithmic axis
 _PANEL = (0, -0.3, 1, 0.25)  # the residuals' place below the axes
-_OPACITY = 0.2  # of a band
+_OPACITY = 0.25  # of a lone band
+_ABOVE = 3  # the curves are drawn over the rows
 
 
 class Series(NamedTuple):
@@ -50,10 +51,16 @@ def plot_curves(
             )
     drawn.set_ylim(drawn.get_ylim())  # the data set the limits, so that a pole does not
     for place, group in enumerate(groups):
-        lines += drawn.plot(group.grid, group.line, color=palette(place % palette.N), linewidth=1)
+        lines += drawn.plot(
+            group.grid, group.line, color=palette(place % palette.N), linewidth=1, zorder=_ABOVE
+        )
         if group.band is not None and is_named:
             drawn.fill_between(
-                group.grid, *group.band.T, color=lines[-1].get_color(), alpha=_OPACITY, linewidth=0
+                group.grid,
+                *group.band.T,
+                color=lines[-1].get_color(),
+                alpha=_OPACITY / np.sqrt(len(groups)),
+                linewidth=0,
             )
     panel.axhline(0, color=GREY, linewidth=1)
     drawn.tick_params(labelbottom=False)

@@ -209,7 +209,7 @@ def test_a_measured_law_comes_first(data, name, target, pattern):
 
 
 def test_plancks_law_is_found_in_the_logarithm_of_the_radiance(data):
-    formula = find_formula(pd.read_csv(data / "measured/planck.csv"), "log_B")
+    formula = find_formula(pd.read_csv(data / "measured/planck.csv"), "log_B", max_steps=1000)
     law = Case(
         "Planck", "3*log(nu) - 115.25 - log(exp(4.8e-11*nu/T) - 1)", {"nu": (1e11, 1e14), "T": (300, 5000)}
     )
@@ -329,3 +329,9 @@ def test_a_root_is_found_behind_a_column_that_changes_sign():
     X = np.random.default_rng(0).uniform(-3, 3, (200, 3))
     formula = find_formula(X, X[:, 0] * np.hypot(X[:, 1], X[:, 2]), names=list("xab"))
     assert formula.rationalize().expression == sympy.Symbol("x") * sympy.sqrt(a**2 + b**2)
+
+
+def test_the_logarithm_of_a_sum_is_one_logarithm():
+    X = np.random.default_rng(0).uniform(1, 90, (200, 2)).round(2)
+    formula = find_formula(X, np.log(X.sum(axis=1)).round(6), names=["a", "b"], max_steps=600)
+    assert formula.rationalize().expression == sympy.log(a + b)

@@ -108,6 +108,7 @@ class Lattice:
             yield from ((each, (column, 1)) for column in range(X.shape[1]) for each in logarithms)
             for first, second in combinations(positive, 2):
                 yield ((Call("log", sum_of(Product(1, ((first, 1), (second, -1))))), 1),)
+                yield ((_pair("log", first, second, 1.0), 1),)
         if "abs" in self.forms.functions:
             signed = np.flatnonzero((X.min(axis=0) < 0) & (X.max(axis=0) > 0)).tolist()
             yield from (((Call("abs", alone(column)), 1),) for column in signed)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from polyideal._algebra.expressions import Call, Number, Power, Product, Sum, alone, sum_of
+from polyideal._algebra.expressions import Call, Number, Power, Product, Sum, alone, magnitude, sum_of
 from polyideal._evidence.elimination import weak_terms
 from polyideal._search.generation.lattice import Lattice
 from polyideal._search.generation.least_squares import ConstantsFit, Linearization
@@ -112,6 +112,7 @@ class Neighbourhood:
         firsts = [term for term in terms if term.slot is None and len(term.parent.terms) > 1]
         for term in weakest_terms(self.solution)[:FEW] + firsts:
             yield replaced(self.expression, term.parent.path, term.place)
+        yield from _with_one_logarithm(self.expression)
         for site in map(self._site_of, terms):
             for old in (power for power in site.term.powers if isinstance(power[0], Call)):
                 others = (new for new in _variants(*old) if np.isfinite(self.values(new)).all())
@@ -281,6 +282,24 @@ def weakest_terms(solution: ConstantsFit, unpaid: bool = False) -> list[TermNode
 
 def _added(end: Site, size: float, powers: Powers) -> Sum:
     return end.put(Product(float(size * end.term.coefficient), end.term.powers + powers))
+
+
+def _with_one_logarithm(expression: Sum) -> Iterator[Sum]:
+    """The logarithms in a sum as that of one product, if their coefficients have whole ratios."""
+    inside: dict[Product, Sum] = {}
+    for term in expression.terms:
+        match term:
+            case Product(size, ((Call("log", argument), 1),)) if size:
+                inside[term] = argument
+    if len(inside) > 1:
+        least = min((term.coefficient for term in inside), key=magnitude)
+        ratios = np.array([term.coefficient / least for term in inside], dtype=float)
+        if np.abs(ratios).max() < HALVES[-1] and np.allclose(ratios, ratios.round(), atol=_SMALL_EXPONENT):
+            powers = tuple(
+                (Call("", each), round(r)) for each, r in zip(inside.values(), ratios, strict=True)
+            )
+            merged = Product(float(least), ((Call("log", sum_of(Product(1, powers))), 1),))
+            yield sum_of(*(term for term in expression.terms if term not in inside), merged)
 
 
 def _beside_one(size: float, wave: Call) -> Call:

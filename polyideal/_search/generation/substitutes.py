@@ -17,6 +17,7 @@ from polyideal._search.generation.lattice import Lattice
 from polyideal._search.generation.least_squares import ConstantsFit, Linearization
 from polyideal._search.generation.normal_form import normal_form
 from polyideal._search.generation.problem import PROPOSAL_ROWS, Forms, Problem
+from polyideal._search.generation.program import replaced
 from polyideal._search.generation.proposals import (
     FEW,
     LEAST_GAIN,
@@ -102,6 +103,16 @@ class _Substitution(Neighbourhood):
                         for move in self._function_terms(end, argument, rest.linearization):
                             yield move._replace(cost=move.cost + self.prior.of(rest.expression))
 
+    def _sites(self) -> Iterator[Site]:
+        """Also the sum in a logarithm, whose factors are terms of the whole."""
+        yield from super()._sites()
+        for term in self.solution.program.root.terms:
+            for call, node in zip(_calls(term.source.powers), term.calls, strict=True):
+                if call.function == "log" and len(call.argument.terms) > 1:
+                    put = partial(replaced, self.expression, node.argument.path, slice(None))
+                    whole = Product(1.0, ((Call("", call.argument), 1),))
+                    yield Site(node.argument.outer * node.argument.value, whole, put)
+
     def _grids(self, argument: Argument) -> tuple[FamilyGrid, FamilyGrid]:
         return argument.fine_grids
 
@@ -109,6 +120,10 @@ class _Substitution(Neighbourhood):
         """The arguments that a part uses, and its columns."""
         used = list(dict.fromkeys(filter(None, _arguments_in(Call("", part)))))[:FEW]
         return self._usable(used, variables(part)[: FEW + 1 - len(used)], len(variables(part)) == 1)
+
+
+def _calls(powers: Powers) -> list[Call]:
+    return [base for base, _ in powers if isinstance(base, Call)]
 
 
 def _columns(powers: Powers) -> set[int]:
