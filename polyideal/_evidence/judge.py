@@ -100,17 +100,14 @@ class Judgement:
 
     def doubts_of_fit(self) -> Iterator[Doubt]:
         """Reasons to think that the residuals are not noise."""
-        errors, (kind, name, _) = self.errors, self.influence
+        errors, (kind, name, share) = self.errors, self.influence
         if errors.excess > limits.NOISE_EXCESS:
             yield doubt("excess", factor=errors.excess)
         if kind:
             yield doubt(kind, name=name)
-        elif self.has_pattern:
-            yield doubt("pattern")
-        elif self.drift[0]:
-            yield doubt("drift")
-        elif self._has_levels:
-            yield doubt("levels")
+        # A column that explains the residuals also causes their pattern. One that explains strays does not.
+        if not share and (trait := self._trait):
+            yield doubt(trait)
         broken = ~errors.holds
         above = np.mean(errors.residuals.values[broken] > 0) if broken.sum() > 4 else 0.5
         is_one_sided = max(above, 1 - above) > limits.ONE_SIDED
@@ -336,6 +333,13 @@ class Judgement:
         orders = patterns.time_orders((context.predictors or errors.residuals).X, positions)
         tests = ((patterns.serial_correlation(errors.scores[order]), order) for order in orders)
         return max(tests, key=lambda test: test[0])
+
+    @property
+    def _trait(self) -> str:
+        """How the residuals differ from noise, if they do. A pattern or a few levels can look like drift."""
+        return (
+            "pattern" if self.has_pattern else "levels" if self._has_levels else "drift" * bool(self.drift[0])
+        )
 
     @property
     def inflation(self) -> float:

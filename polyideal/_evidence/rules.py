@@ -32,11 +32,11 @@ class Support:
     errors: ErrorModel
     price: float
     doubtful: bool
-    fitted: int  # how many of its numbers are not round
-    chosen: int  # how many are not plain either, as 4.26 is
+    fitted: int  # how many of its numbers were left as fitted, such as 4.25817
+    chosen: int  # how many are not plain like 3 or 1/2: the fitted ones, and round ones such as 4.26
     is_curved: bool
     is_smooth: bool  # whether all its computed columns are smooth functions
-    is_recurrence: bool  # whether it uses the previous row
+    bends: np.ndarray | None  # if it uses the previous row: the second differences of the target
     is_conditional: bool = False
 
     def on(self, rows: np.ndarray) -> Self:
@@ -60,13 +60,13 @@ class Support:
         So a rule may fail on no more rows than slips do, and has no doubt. Its only noise is what a smooth
         function makes of the rounding of its argument, which a target of whole numbers would hide.
         """
-        is_inherited = self.is_smooth and not self.fitted and np.nanmax(self.cells % 1) > 0
+        inherits_noise = self.is_smooth and not self.fitted and np.nanmax(self.cells % 1) > 0
         return (
             self.share >= 1 - limits.SLIP_SHARE
             and not self.doubtful
             and not (self.is_smooth and self._may_approximate)
-            and not (self.is_recurrence and self._may_be_curve)
-            and (is_inherited or not self.errors.is_noisy)
+            and not self._may_be_curve
+            and (inherits_noise or not self.errors.is_noisy)
         )
 
     @property
@@ -80,8 +80,9 @@ class Support:
 
         So a recurrence has round numbers, and is exact, or thin beside a line through the two previous rows.
         """
-        bends = np.abs(np.diff(self.cells, 2))[self.holds[2:]] / self.deviations[2:][self.holds[2:]]
-        is_thin = np.nanmean(bends) > np.exp(limits.THIN_SAVING)
+        if self.bends is None:
+            return False
+        is_thin = np.nanmean(np.abs(self.bends / self.deviations)[self.holds]) > np.exp(limits.THIN_SAVING)
         return self.fitted > 0 or not (self.errors.kind == "exact" or is_thin)
 
     def suits(self, rows: np.ndarray) -> bool:

@@ -62,6 +62,14 @@ class Source:
         names = self.table.columns.names
         return name in self.table.others or (name in names and names.index(name) not in self.table.absent)
 
+    def second_differences(self, position: int, keys: tuple[str, ...]) -> np.ndarray:
+        """Of a numeric column, along the rows of the whole table that agree in the keys."""
+        import pandas as pd
+
+        assert self.whole is not None
+        column, groups = pd.Series(self.whole[position], dtype=float), self.groups(keys)
+        return column.groupby(groups).diff().groupby(groups).diff().to_numpy()[self.rows]
+
     def _category(self, name: str) -> Category:
         table, names = self.table, self.table.columns.names
         return Category.of(

@@ -162,6 +162,12 @@ def test_an_evenly_sampled_ellipse_is_a_conic_and_no_recurrence(tilt, decimals):
     assert law.polynomial.total_degree() == 2
 
 
+def test_interleaved_curves_obey_no_recurrence():
+    t = np.arange(0, 6.28, 0.02).repeat(2) + np.tile([0, 2], 314)
+    table = pd.DataFrame({"probe": ["a", "b"] * 314, "x": 3 * np.cos(t), "y": np.sin(t)}).round(3)
+    assert [law.polynomial.total_degree() for law in find_relations(table).laws] == [2]
+
+
 def test_a_function_with_fitted_numbers_does_not_stand_in_for_another():
     a = np.random.default_rng(0).uniform(80, 125, 400).round(2)
     (law,) = find_relations(pd.DataFrame({"a": a, "y": (a**0.37).round(3)})).laws

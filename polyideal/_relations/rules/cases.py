@@ -33,6 +33,7 @@ _MOST_CASES, _MOST_CONSTANTS = 8, 2  # more cases make a lookup, and so do more 
 _TRIED_PARTS = 3  # for one target
 _THRESHOLD_COLUMNS = 40  # in a wider table, a threshold is sought only where one law fits most rows
 _MISPLACED = 0.3  # of the rows that break a law, or of those that obey it, by a condition that explains them
+_LEVEL_SHARE = 0.3  # of the variance about a trend, which a level explains if it is a case
 _CLOSE = 0.02  # the most of its spread that a regression leaves of a column within one case
 
 # Rows that may all be of one case, and what picks them: a category, or the position of a column.
@@ -130,6 +131,7 @@ def hidden_cases(
                 cases = cases_of_law(sample, law, set(sample.names))
             else:
                 cases = _by_category(sample, target, picker, law)
+                cases = cases if cases and mends(supports(cases), law.support) else []
             if len(cases) > 1 or (cases and not cases[0].where):
                 explained.update(law.law._positions)
                 yield cases
@@ -143,7 +145,7 @@ def _level_with_trend(sample: RuleSample, target: int, parts: Sequence[Part]) ->
         scores = trend.residuals / (trend.residuals.std() + TINY)
         shares = [among_groups(rows[sample.screened][trend.rows], scores).share for rows, _ in levels]
         part = levels[int(np.argmax(shares))]
-        if max(shares) > _MISPLACED and trend.leaves(2, part[0][sample.screened]) < _CLOSE:
+        if max(shares) > _LEVEL_SHARE and trend.leaves(2, part[0][sample.screened]) < _CLOSE:
             yield part
             return
 

@@ -93,7 +93,10 @@ class RuleSample:
         return self.tested(law, (), price_of(law, len(self.X), len(self.positions)))
 
     def tested(self, law: Law, computed: Sequence[Computed], price: float) -> TestedLaw:
-        return TestedLaw.on_rows(np.column_stack([self.X, *map(self.values, computed)]), law, computed, price)
+        keys = next((each.names for each in computed if each.kind == "previous"), None)
+        bends = None if keys is None else self.source.second_differences(law._solved_for or 0, keys)
+        X = np.column_stack([self.X, *map(self.values, computed)])
+        return TestedLaw.on_rows(X, law, computed, price, bends)
 
     def judged(self, candidate: Candidate, rows: np.ndarray | None = None) -> TestedLaw | None:
         """The law that a candidate stands for, on all rows or those of a mask, if any."""

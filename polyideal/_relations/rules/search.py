@@ -63,7 +63,7 @@ class _Search:
         self._order = sorted(sample.positions, key=lambda p: (p not in solved, -p))
         given = {law._solved_for for law in self._settled()}
         self._open = [position for position in self._order if position not in given]
-        self._tried: set[frozenset[Operand]] = set()
+        self._tried: set[tuple[frozenset[Operand], bool]] = set()  # with whether they were in a product
         for law in (each.law for each in self.laws if each.support.is_sound):
             sample.bar(law._positions if law._solved_for is None else [law._solved_for], law._positions)
 
@@ -126,9 +126,10 @@ class _Search:
         for candidate in candidates:
             operands = frozenset({candidate.target}.union(*candidate.terms))
             is_plain = not any(isinstance(operand, Computed) for operand in operands)
-            if is_plain or operands in self._tried or self._has_rule(candidate.target):
+            trial = operands, any(len(term) > 1 for term in candidate.terms)
+            if is_plain or trial in self._tried or self._has_rule(candidate.target):
                 continue
-            self._tried.add(operands)
+            self._tried.add(trial)
             found = self._rule_of(candidate)
             if not found or not self._is_new(found):
                 continue

@@ -25,8 +25,10 @@ class TestedLaw:
     where: Computed | None = None
 
     @classmethod
-    def on_rows(cls, X: np.ndarray, law: Law, computed: Sequence[Computed], price: float) -> "TestedLaw":
-        """`X` has the computed columns too."""
+    def on_rows(
+        cls, X: np.ndarray, law: Law, computed: Sequence[Computed], price: float, bends: np.ndarray | None
+    ) -> "TestedLaw":
+        """`X` has the computed columns too. `bends` is as in `Support`."""
         complete, cells, values, gradients, obeying = on_rows(law, X)
         target = law._positions[0] if law._solved_for is None else law._solved_for
         holds, (misses, deviations) = complete.copy(), np.full((2, len(X)), np.nan)
@@ -52,7 +54,7 @@ class TestedLaw:
             chosen=sum(not is_plain(each) for each in (*law._rounded.rationals, *inner)),
             is_curved=law._degree > 1 or bool(computed),
             is_smooth=all(each.kind in SMOOTH for each in computed),
-            is_recurrence=any(each.kind == "previous" for each in computed),
+            bends=bends,
         )
         return cls(law, tuple(computed), support)
 
