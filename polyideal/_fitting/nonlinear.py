@@ -118,8 +118,9 @@ def descend(
         step = _step(own, moving, np.where(problem.linear, 0, np.sqrt(damping[going, None])))
         gain = np.sum((own[:, :, :-1] @ step[..., None]) ** 2, axis=(1, 2))
         # Once a step has failed, the residuals' own inaccuracy may be what is left.
-        tolerance = np.where(failed[going], _CLOSE**2 / problem.sizes[groups[going]], _TOLERANCE)
-        converged[going] = gain <= np.maximum(tolerance, _TOLERANCE) * losses + problem.rounding**2
+        rows = problem.sizes[groups[going]]
+        inaccuracy = failed[going] * (_CLOSE**2 * losses / rows + rows * problem.rounding**2)
+        converged[going] = gain <= _TOLERANCE * losses + problem.rounding**2 + inaccuracy
         going, step, losses = (each[~converged[going]] for each in (going, step, losses))
         if not len(going):
             break
