@@ -58,14 +58,6 @@ def share_of(law: Law, rows: np.ndarray) -> float:
     return float(holds.mean()) if len(holds) else 0.0
 
 
-def share_by_chance(law: Law, rows: np.ndarray) -> float:
-    """The same once a column is shuffled, for the column where that is least."""
-    cells = _complete_cells(law, rows)
-    shuffled = np.random.default_rng(0).permutation(cells)
-    masks = np.eye(cells.shape[1], dtype=bool)
-    return min(float(_on_cells(law, np.where(mask, shuffled, cells))[3].mean()) for mask in masks)
-
-
 def bulk_of(laws: Sequence[Law], rows: np.ndarray) -> np.ndarray:
     """Each column's 1% and 99% quantiles, without its cells in the rows that break a law."""
     rows = rows[:: -(-len(rows) // (5 * _TYPICAL_ROWS))]
