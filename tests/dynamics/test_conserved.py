@@ -41,6 +41,7 @@ def circles(radii, noise=0.01):
     ("name", "count"),
     [
         ("Duffing", 1),
+        ("Double well", 1),
         ("Pendulum", 1),
         ("Lotka-Volterra", 1),
         ("Rigid body", 2),

@@ -27,9 +27,11 @@ def is_recovered(system, model):
 @pytest.mark.parametrize(
     ("equations", "starts", "noise", "functions"),
     [
-        (PENDULUM.equations, PENDULUM.starts, 0.02, ["sin", "exp"]),
+        (PENDULUM.equations, PENDULUM.starts, 0.02, "auto"),
         (["0.9*x_0**0.75 - 0.5*x_0"], [[0.1], [25]], 0, ["log"]),
-        (["x_1", "-3*x_0 - 0.3*sign(x_1)"], [[4, 0], [-3, 2]], 0.003, ["abs", "tanh"]),
+        (["0.5*x_0 - 0.2*x_0*log(x_0)"], [[0.3], [40]], 0, ["log"]),
+        (["1/(1 + 1.65*exp(-1.04*x_0)) - 0.5"], [[0.8], [0.02]], 0, ["exp"]),
+        (["2.4*x_0**3/(8 + x_0**3) - 0.5*x_0"], [[1.7], [1.3]], 0, ["sqrt"]),
     ],
 )
 def test_equations_with_functions_are_recovered_with_no_note(equations, starts, noise, functions):
@@ -76,7 +78,7 @@ def test_a_list_allows_only_its_functions():
 def test_a_polynomial_system_stays_polynomial():
     t = np.linspace(0, 20, 120)
     X = with_noise(STANDARD["Duffing"].solve(t), 0.05, 0)
-    assert identify_dynamics(X, t, functions=["sin"]).equations == identify_dynamics(X, t).equations
+    assert identify_dynamics(X, t, functions="auto").equations == identify_dynamics(X, t).equations
 
 
 def test_second_order_with_a_control():
@@ -104,9 +106,19 @@ def test_the_silverbox_circuit_is_simulated_to_half_a_millivolt(data):
     assert np.sqrt(np.mean(misses[500:] ** 2)) < 5e-4
 
 
-def test_two_states_that_saturate_a_rate_together():
-    system = Benchmark("", ["1 - 0.4*x_0", "2*x_0*x_1/(1 + 0.5*x_0 + 0.8*x_1) - x_1"], [[9, 0.1], [0.1, 6]])
-    assert is_recovered(system, fit(system, 0.003, functions=["sqrt"]))
+@pytest.mark.parametrize(
+    ("equations", "starts", "functions"),
+    [
+        (["x_1", "-3*x_0 - 0.3*sign(x_1)"], [[4, 0], [-3, 2]], ["abs", "tanh"]),
+        (["x_1", "-0.15*x_1 - 2*x_0 - 1.2*Abs(x_0 - 0.7)"], [[3, 0], [-1, 3]], ["abs"]),
+        (["1.2 - 0.8*x_0", "2*exp(-0.7*x_0*x_1) - 0.5*x_1"], [[4, 0.1], [0.1, 3]], ["exp"]),
+        (["1 - 0.4*x_0", "2*x_0*x_1/(1 + 0.5*x_0 + 0.8*x_1) - x_1"], [[9, 0.1], [0.1, 6]], ["sqrt"]),
+    ],
+    ids=["friction", "pieces", "a function of a product", "a sum below"],
+)
+def test_more_right_hand_sides(equations, starts, functions):
+    system = Benchmark("", equations, starts)
+    assert is_recovered(system, fit(system, 0.003, functions=functions))
 
 
 def test_a_double_pendulum_is_two_relations_among_its_accelerations(tmp_path):

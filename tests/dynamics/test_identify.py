@@ -30,7 +30,8 @@ def sampled(system, rows=300):
     return system.solve(t), t
 
 
-@pytest.mark.parametrize(("name", "noise"), [("Lorenz", 0.05), ("Van der Pol", 0), ("Lotka-Volterra", 0.05)])
+@pytest.mark.parametrize("noise", [0, 0.05])
+@pytest.mark.parametrize("name", STANDARD)
 def test_the_standard_systems_are_recovered(name, noise):
     t, X = (each[:2000] for each in STANDARD[name].sample(noise, seed=0))
     model = identify_dynamics(X, t)
