@@ -167,7 +167,7 @@ def standings(judgements: Sequence[FormulaJudgement]) -> tuple[int, np.ndarray]:
     only rough, so none lags that has at most one more constant and clearly wins by Akaike's criterion.
     """
     prices = np.array([each.price for each in judgements])
-    lengths = np.array([each.score_under_drift for each in judgements])
+    lengths = _by_squares(judgements, np.array([each.score_under_drift for each in judgements]))
     if judgements[int(lengths.argmin())].has_pattern:
         groups = 1 if judgements[0].groups is None else judgements[0].groups.max() + 1
         share = min(limits.APPROXIMATION_ROWS * groups / len(judgements[0].errors.residuals), 1)
@@ -181,6 +181,21 @@ def standings(judgements: Sequence[FormulaJudgement]) -> tuple[int, np.ndarray]:
     akaike = lengths - prices + counts
     is_favoured = (counts <= counts[chosen] + 1) & (akaike < akaike[chosen] - limits.RIVAL_MARGIN)
     return chosen, np.where(is_favoured, np.minimum(lags, 0), lags)
+
+
+def _by_squares(judgements: Sequence[FormulaJudgement], lengths: np.ndarray) -> np.ndarray:
+    """The lengths, once a shorter formula that is exact to rounding may also win by its squares.
+
+    Least squares can push a few rows just past the bound of rounding, and an idle constant pull them back.
+    """
+    best = judgements[int(lengths.argmin())]
+    if best.errors.model.kind != "rounding":
+        return lengths
+    rows, deviations = best.errors.holds, best.errors.deviations
+    misses = np.array([each.errors.residuals.values[rows] for each in judgements]) / deviations[rows]
+    own = np.sum(misses.clip(-1e9, 1e9) ** 2, axis=1) / 2 + [each.price for each in judgements]
+    is_shorter = [each.errors.model.kind == "rounding" and each.price < best.price for each in judgements]
+    return np.where(is_shorter, np.minimum(own - own[lengths.argmin()] + lengths.min(), lengths), lengths)
 
 
 def _is_sorted(X: np.ndarray) -> bool:

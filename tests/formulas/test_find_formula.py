@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,7 @@ import sympy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from paper_experiments.corpus import formulas as corpus
 from paper_experiments.formula_scoring import Case, is_recovered
 from polyideal import compare, find_formula, fit_relation
 from polyideal._search.generation import Search
@@ -335,3 +338,9 @@ def test_the_logarithm_of_a_sum_is_one_logarithm():
     X = np.random.default_rng(0).uniform(1, 90, (200, 2)).round(2)
     formula = find_formula(X, np.log(X.sum(axis=1)).round(6), names=["a", "b"], max_steps=600)
     assert formula.rationalize().expression == sympy.log(a + b)
+
+
+def test_rounding_buys_no_idle_constant():
+    case = next(case for case in corpus.cases() if case.name == "formulas/errors/rounding/1000/wave")
+    formula = case.run(replace(case, draw=3).generator())[1]
+    assert len(formula.constants) == 2 and not formula.doubts
