@@ -181,10 +181,16 @@ def _has_series_rival(account: Sequence[Support], numbers: int) -> bool:
     return bool(loss < limits.ROUNDING_LOSS + limits.RIVAL_MARGIN / rows.sum())
 
 
+def only_relates_inputs(columns: Iterable[object], errors: ErrorModel, of_rule: Iterable[object]) -> bool:
+    """Among the columns of a rule, a noisy law says only how the rule's inputs go together."""
+    return errors.is_noisy and set(columns) <= set(of_rule)
+
+
 def gives_way(law: Support, account: Sequence[Support]) -> bool:
     """Whether a polynomial law only approximates a stated account, or states a part of it."""
     first, columns = account[0], frozenset().union(*(each.columns for each in account))
-    is_within = law.columns <= columns and (first.target in law.columns or law.errors.is_noisy)
+    is_within = law.columns <= columns and first.target in law.columns
+    is_within |= only_relates_inputs(law.columns, law.errors, columns)
     if law.is_sound and not first.is_conditional:
         return is_within and (law.fitted > 0 or bool(np.any(first.holds & ~law.holds & ~law.broken)))
     return is_within or law.target == first.target

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polyideal._data.table import Table
+from polyideal._evidence.rules import only_relates_inputs
 from polyideal._evidence.selection import Selection
 from polyideal._progress import Progress
 from polyideal._relations.conversion import Subtable
@@ -59,9 +60,10 @@ def run_searches(table: Table, triage: Triage, sample: Rows, max_degree: int | N
         if not (shapes := dense_shapes(others, sample, known.laws, max_degree, width)):
             return ruled
     dense = shapes.answer
-    # Among the columns of a rule, a noisy law says only how its inputs go together.
-    inside = (any(set(law.columns) <= set(rule.columns) for rule in within) for law in dense.laws)
-    if within and all(inside) and all(law._error.is_noisy for law in dense.laws):
+    if within and all(
+        any(only_relates_inputs(law.columns, law._error, rule.columns) for rule in within)
+        for law in dense.laws
+    ):
         return ruled
     answer = merged(known, dense, width, selection)
     stated = {law._fitted.terms for law in answer.laws}
