@@ -108,6 +108,8 @@ SLIP_SHARE = 0.1
 ONE_SIDED = 0.85
 # Cases, or a bound, explain why a law fails only if they leave under this share of its failures.
 UNMENDED_SHARE = 1 / 3
+# A formula may have an exemption and a flat rate. More cases that are constants make a lookup.
+MAX_CONSTANT_CASES = 2
 # People write definitions with numbers up to this, and with powers of ten.
 PLAIN_NUMBER = 12
 

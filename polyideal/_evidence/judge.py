@@ -134,11 +134,7 @@ class Judgement:
         if self.expression and has_series_rival(self.errors, self.expression):
             yield doubt("series")
         errors, count = self.errors, self.errors.residuals.constants
-        is_curved = (
-            self.expression and polynomial_degree(self.expression) != 1 and not errors.residuals.is_shape
-        )
-        is_bent = errors.model.is_noisy and is_curved and count >= errors.residuals.X.shape[1]
-        if is_bent and len(self.settings) < limits.SETTINGS_PER_BENDING_CONSTANT * count:
+        if self._is_bent:
             yield doubt("flexible")
         if errors.model.is_noisy and count and patterns.is_skewed(errors.scores[errors.holds]):
             yield doubt("skew")
@@ -173,6 +169,21 @@ class Judgement:
             and (self.influence.share < limits.MAX_PATTERN or self.influence.kind == "groups")
             and not self._is_misfit
             and not (self.expression and has_idle_factor(self.expression, self.errors))
+        )
+
+    @property
+    def _is_bent(self) -> bool:
+        """Whether a noisy, curved law has a constant for each column, and too few rows to test them.
+
+        A form that is flexible on any rows has that doubt already, and shapes have a test of their own.
+        """
+        residuals, expression = self.errors.residuals, self.expression
+        if not (expression and self.errors.model.is_noisy) or residuals.is_shape or is_flexible(expression):
+            return False
+        return (
+            polynomial_degree(expression) != 1
+            and residuals.constants >= residuals.X.shape[1]
+            and len(self.settings) < limits.SETTINGS_PER_BENDING_CONSTANT * residuals.constants
         )
 
     @property
@@ -337,9 +348,11 @@ class Judgement:
     @property
     def _trait(self) -> str:
         """How the residuals differ from noise, if they do. A pattern or a few levels can look like drift."""
-        return (
-            "pattern" if self.has_pattern else "levels" if self._has_levels else "drift" * bool(self.drift[0])
-        )
+        if self.has_pattern:
+            return "pattern"
+        if self._has_levels:
+            return "levels"
+        return "drift" if self.drift[0] else ""
 
     @property
     def inflation(self) -> float:

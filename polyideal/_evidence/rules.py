@@ -14,7 +14,7 @@ from polyideal._evidence import conventions as limits
 from polyideal._evidence.baseline import cell_chances
 from polyideal._evidence.errors import ErrorModel
 from polyideal._evidence.residuals import Residuals
-from polyideal._evidence.series import series_degree, series_loss
+from polyideal._evidence.series import series_degree, series_fits
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,10 +55,11 @@ class Support:
 
     @property
     def is_rule(self) -> bool:
-        """Among so many computed columns some law fits a mere majority, or approximates a trend.
+        """Whether a law with computed columns is worth stating.
 
-        So a rule may fail on no more rows than slips do, and has no doubt. Its only noise is what a smooth
-        function makes of the rounding of its argument, which a target of whole numbers would hide.
+        Among so many such columns, some law fits a mere majority or approximates a trend. So a rule may fail
+        on no more rows than slips do, and has no doubt. Its only noise is what a smooth function makes of the
+        rounding of its argument, which a target of whole numbers would hide.
         """
         inherits_noise = self.is_smooth and not self.fitted and np.nanmax(self.cells % 1) > 0
         return (
@@ -95,7 +96,10 @@ class Support:
         return not self.errors.is_noisy and own.share > 1 - 2 * limits.EXACT_STRAYS and own.is_telling
 
     def is_case(self, rows: np.ndarray, siblings: Iterable["Support"]) -> bool:
-        """Beside an exact case, a law that misses by more than the last digit is only an approximation."""
+        """Whether it is the law of these rows, beside the cases that are known.
+
+        Beside an exact case, a law that misses by more than a last digit either way is only an approximation.
+        """
         is_exact = not self.errors.is_noisy or np.median(self._widths[self.holds & rows]) <= 2
         return (
             not self.doubtful
@@ -136,11 +140,11 @@ def outdoes(account: Sequence[Support], rival: Sequence[Support], *, by_exceptio
     cannot tell, the one without doubts, fitted numbers or noise wins.
     """
     gains = sum(each.savings for each in account) - sum(each.savings for each in rival)
-    described = (
+    own_rows, rival_rows = (
         np.any([each.holds if by_exceptions else each.holds | each.broken for each in laws], axis=0)
         for laws in (account, rival)
     )
-    shared = next(described) & next(described)
+    shared = own_rows & rival_rows
     slack = limits.ROUNDING_LOSS * shared.sum()
     gain = np.sum(gains) - np.clip(np.sum(gains * shared), -slack, slack)
     own, other = (
@@ -167,6 +171,12 @@ def mends(account: Sequence[Support], law: Support) -> bool:
     )
 
 
+def is_lookup(cases: Sequence[Support]) -> bool:
+    """Whether the cases of a category mostly list a value for each level, which is no law."""
+    constants = sum(not each.inputs for each in cases)
+    return constants == len(cases) or constants > limits.MAX_CONSTANT_CASES
+
+
 def _has_series_rival(account: Sequence[Support], numbers: int) -> bool:
     """Whether one series in its columns, with two more numbers, fits the rows that obey it as well."""
     inputs = np.column_stack(list({k: x for each in account for k, x in each.inputs.items()}.values()))
@@ -177,8 +187,7 @@ def _has_series_rival(account: Sequence[Support], numbers: int) -> bool:
     weights = 1 / np.select(holds, [each.deviations for each in account])[rows]
     scores = np.select(holds, [each.misses for each in account])[rows] * weights
     degree = series_degree(inputs.shape[1], numbers + 2)
-    loss = series_loss(inputs[rows], account[0].cells[rows], weights, scores, degree)
-    return bool(loss < limits.ROUNDING_LOSS + limits.RIVAL_MARGIN / rows.sum())
+    return series_fits(inputs[rows], account[0].cells[rows], weights, scores, degree, limits.ROUNDING_LOSS)
 
 
 def only_relates_inputs(columns: Iterable[object], errors: ErrorModel, of_rule: Iterable[object]) -> bool:

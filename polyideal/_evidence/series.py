@@ -27,20 +27,19 @@ def has_series_rival(errors: ErrorFit, expression: Sum) -> bool:
     degree = series_degree(width - 1, length)
     if is_rigid and not errors.model.is_noisy:
         return False
+    rows, residuals = errors.holds, errors.residuals
+    X, leeway = residuals.X[rows], 0.0 if is_rigid else ROUNDING_LOSS
     for place in range(width):
         own = [term for term in terms or () if term[place]]
-        is_such_a_series = terms and len(own) == 1 == sum(own[0]) and max(map(sum, terms)) <= degree
-        if not is_such_a_series and _fits_as_well(errors, place, degree, 0.0 if is_rigid else ROUNDING_LOSS):
+        if terms and len(own) == 1 == sum(own[0]) and max(map(sum, terms)) <= degree:
+            continue  # the law is itself such a series
+        others, weights = (
+            np.delete(X, place, axis=1),
+            residuals.gradients[rows, place] / errors.deviations[rows],
+        )
+        if series_fits(others, X[:, place], weights, errors.scores[rows], degree, leeway):
             return True
     return False
-
-
-def _fits_as_well(errors: ErrorFit, place: int, degree: int, leeway: float) -> bool:
-    """Whether the column at `place`, as a polynomial in the others, loses at most `leeway` nats a row."""
-    rows, residuals = errors.holds, errors.residuals
-    X, weights = residuals.X[rows], residuals.gradients[rows, place] / errors.deviations[rows]
-    loss = series_loss(np.delete(X, place, axis=1), X[:, place], weights, errors.scores[rows], degree)
-    return bool(loss < leeway + RIVAL_MARGIN / rows.sum())
 
 
 def series_degree(columns: int, length: int) -> int:
@@ -48,10 +47,15 @@ def series_degree(columns: int, length: int) -> int:
     return next(each for each in range(1, length + 1) if term_count(columns, each) >= length)
 
 
-def series_loss(X: np.ndarray, y: np.ndarray, weights: np.ndarray, scores: np.ndarray, degree: int) -> float:
-    """The nats a row by which a series for `y` does worse than a law whose weighted misses are `scores`."""
+def series_fits(
+    X: np.ndarray, y: np.ndarray, weights: np.ndarray, scores: np.ndarray, degree: int, leeway: float
+) -> bool:
+    """Whether a series for `y` fits as well as a law whose weighted misses are `scores`.
+
+    It may lose `leeway` nats on each row, and the margin of a rival in all.
+    """
     if term_count(X.shape[1], degree) > _MOST_TERMS:
-        return np.inf
+        return False
     X = X - X.mean(axis=0)
     X /= np.abs(X).max(axis=0) + 1e-300
     exponents = [term for each in range(degree + 1) for term in monomials(X.shape[1], each)]
@@ -60,4 +64,5 @@ def series_loss(X: np.ndarray, y: np.ndarray, weights: np.ndarray, scores: np.nd
         (y - y.mean()) * weights,
     )
     squares = np.sum((own - series @ np.linalg.lstsq(series, own)[0]) ** 2)
-    return float((np.log(squares + 1e-300) - np.log(scores @ scores + 1e-300)) / 2)
+    loss = (np.log(squares + 1e-300) - np.log(scores @ scores + 1e-300)) / 2
+    return bool(loss < leeway + RIVAL_MARGIN / len(y))

@@ -10,7 +10,7 @@ from polyideal._data.table import Category
 from polyideal._evidence.conventions import MIN_SHARE, SLIP_SHARE
 from polyideal._evidence.patterns import among_groups, failing_groups
 from polyideal._evidence.residuals import TINY
-from polyideal._evidence.rules import mends, outdoes
+from polyideal._evidence.rules import is_lookup, mends, outdoes
 from polyideal._fitting.robust import medians
 from polyideal._relations.rules.conditions import among
 from polyideal._relations.rules.functions import if_equal
@@ -29,7 +29,7 @@ from polyideal._search.stepwise import MIN_ROWS
 from polyideal._terms.computed import Computed
 
 _LEAST_ROWS = 2 * MIN_ROWS  # of a case that is searched
-_MOST_CASES, _MOST_CONSTANTS = 8, 2  # more cases make a lookup, and so do more that are constants
+_MOST_CASES = 8  # that are searched for one column
 _TRIED_PARTS = 3  # for one target
 _THRESHOLD_COLUMNS = 40  # in a wider table, a threshold is sought only where one law fits most rows
 _MISPLACED = 0.3  # of the rows that break a law, or of those that obey it, by a condition that explains them
@@ -206,8 +206,7 @@ def _by_category(sample: RuleSample, target: int, category: Category, known: Tes
         elif not levels:
             break
     cases = [law.on(among(category, codes), np.isin(category.codes, codes)) for law, codes in levels.items()]
-    constants = sum(case.is_constant for case in cases)
-    return cases if constants < len(cases) and constants <= _MOST_CONSTANTS else []
+    return [] if is_lookup(supports(cases)) else cases
 
 
 def _by_threshold(sample: RuleSample, target: int, where: Computed, known: TestedLaw) -> list[TestedLaw]:

@@ -96,7 +96,7 @@ class RuleSample:
         keys = next((each.names for each in computed if each.kind == "previous"), None)
         bends = None if keys is None else self.source.second_differences(law._solved_for or 0, keys)
         X = np.column_stack([self.X, *map(self.values, computed)])
-        return TestedLaw.on_rows(X, law, computed, price, bends)
+        return TestedLaw.of(X, law, computed, price, bends)
 
     def judged(self, candidate: Candidate, rows: np.ndarray | None = None) -> TestedLaw | None:
         """The law that a candidate stands for, on all rows or those of a mask, if any."""

@@ -25,7 +25,7 @@ class TestedLaw:
     where: Computed | None = None
 
     @classmethod
-    def on_rows(
+    def of(
         cls, X: np.ndarray, law: Law, computed: Sequence[Computed], price: float, bends: np.ndarray | None
     ) -> "TestedLaw":
         """`X` has the computed columns too. `bends` is as in `Support`."""

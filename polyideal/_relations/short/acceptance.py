@@ -78,7 +78,7 @@ def accepted_law(fit: Fit, naming: float = 0.0) -> ShortLaw | None:
     fit, judgement = _judged(shorter, naming)
     if not (judgement.is_law or judgement.may_be_case) or not fit.holds.any():
         return None
-    doubts = tuple(dict.fromkeys(judgement.doubts_of_law(estimate=fit.fitted_constants())))
+    doubts = tuple(judgement.doubts_of_law(estimate=fit.fitted_constants()))
     return ShortLaw(
         fit, likely_derived(fit), judgement.price, doubts, judgement.inflation, not judgement.is_law
     )
