@@ -111,12 +111,15 @@ class TermOrder:
 
     def key(self, term: Any) -> tuple[Any, ...]:
         """A sort key for an exponent tuple. A (variables, terms) array gives a tuple of arrays."""
-        if isinstance(term, np.ndarray):
-            term = term.astype(np.int64)
         size = len(self._rows[0]) if self._rows else len(self._ranking)
         if size and len(term) != size:
             raise ValueError(f"The order is for {size} variables, but the term {term} has {len(term)}.")
-        return self._ranked_key([term[column] for column in self._ranking] if self._ranking else term)
+        if isinstance(term, np.ndarray):
+            powers = term.astype(np.int64)[list(self._ranking) or slice(None)]
+            return self._ranked_key(powers, powers.sum(axis=0))
+        return self._ranked_key(
+            [term[column] for column in self._ranking] if self._ranking else term, sum(term)
+        )
 
     __call__ = key  # SymPy takes any such function as an order
 
@@ -201,18 +204,18 @@ class TermOrder:
             return f"TermOrder.matrix({list(map(list, self._rows))})"
         return f"TermOrder({self.name!r})"
 
-    def _ranked_key(self, powers: Sequence[int]) -> tuple[int, ...]:
+    def _ranked_key(self, powers: Any, total: Any) -> tuple[Any, ...]:
         degrees = [sum(map(mul, row, powers)) for row in self._rows]
         if self._named == "grevlex":
-            return (*degrees, sum(powers), *[-power for power in reversed(powers)])
-        return (*degrees, sum(powers), *powers) if self._named == "grlex" else (*degrees, *powers)
+            return (*degrees, total, *[-power for power in reversed(powers)])
+        return (*degrees, total, *powers) if self._named == "grlex" else (*degrees, *powers)
 
     def _square_rows(self) -> Rows:
         """The order as a square matrix: the independent rows of the linear map that its key is."""
         from flint import fmpz_mat
 
         size = len(self._ranking)
-        columns = fmpz_mat([list(self._ranked_key(from_word((place,), size))) for place in range(size)])
+        columns = fmpz_mat([list(self._ranked_key(from_word((place,), size), 1)) for place in range(size)])
         pivots = [next(i for i, value in enumerate(row) if value) for row in columns.rref()[0].tolist()]
         return tuple(tuple(int(columns[place, pivot]) for place in range(size)) for pivot in pivots)
 

@@ -90,7 +90,7 @@ class OrderIdeal:
 
 def exponents_of(terms: Sequence[Word], variables: int) -> np.ndarray:
     """The (terms, variables) array of exponents."""
-    starts = np.repeat(np.arange(0, len(terms) * variables, variables), list(map(len, terms)))
+    starts = np.arange(0, len(terms) * variables, variables).repeat(np.fromiter(map(len, terms), np.int64))
     places = starts + np.fromiter(chain.from_iterable(terms), np.int64, len(starts))
     return np.bincount(places, minlength=len(terms) * variables).reshape(len(terms), variables)
 

@@ -85,10 +85,12 @@ class PanelSolver:
     def _keep(self, solutions: PanelSolutions) -> None:
         """Keep the non-zero coefficients of each generator in turn, with its leading one last."""
         self.lower, rows = solutions.factor.lower, ~solutions.joins
-        values = np.column_stack([-solutions.coefficients[rows], solutions.leading[rows]])
-        stored = values != 0
-        columns = np.flatnonzero(stored) % values.shape[1]
-        self._found.append((~rows, values[stored], columns, stored.sum(axis=1), solutions.losses[rows]))
+        values = np.concatenate([-solutions.coefficients, solutions.leading[:, None]], axis=1)[rows]
+        stored = (values.ravel() != 0).nonzero()[0]
+        numbers, columns = np.divmod(stored, values.shape[1])
+        self._found.append(
+            (~rows, values.take(stored), columns, np.bincount(numbers), solutions.losses[rows])
+        )
 
     def _solve_each(self, panel: Panel, proposed: Sequence[Solution]) -> list[Solution]:
         """The default for `solve_many`: a loop over `solve`, in which every solution is checked.

@@ -60,23 +60,35 @@ class GramFactor(GrowingFactor):
     def __init__(
         self, lower: np.ndarray, products: np.ndarray, squares: np.ndarray, later: Callable[[int], np.ndarray]
     ) -> None:
-        """The border terms have these mean `products` with O, and these mean `squares`.
+        """The border terms have these (O, border) mean `products`, and these mean `squares`.
 
         `later(i)` gives the mean products of border term i with itself and with those after it.
         """
         known, self._later = len(lower), later
-        rows = np.zeros((known + len(products),) * 2)
-        rows[:known, :known], rows[known:, :known] = lower, solve_lower(lower, products.T).T
+        rows = np.empty((known + len(squares),) * 2)  # as a rule, few of its columns will be used
+        rows[:known, :known], rows[known:, :known] = lower, solve_lower(lower, products).T
         explained = np.vecdot(rows[:, :known], rows[:, :known])
         squares = np.concatenate([explained[:known], squares])
         super().__init__(rows, known, np.sqrt(squares), np.sqrt(np.maximum(squares - explained, 0)))
 
     def add(self, term: int) -> None:
-        size, later = len(self.inside), self.distances[term + 1 :]
-        column = self._later(term - self.known) - self.rows[term:, :size] @ self.rows[term, :size]
-        self.rows[term:, size] = column = column / self.distances[term]
-        np.sqrt(np.abs(later * later - np.square(column[1:])), out=later)
+        _cholesky_step(self.rows, self.distances, self._later(term - self.known), term, len(self.inside))
         self.inside.append(term)
+
+
+@compiled
+def _cholesky_step(
+    rows: np.ndarray, distances: np.ndarray, products: np.ndarray, term: int, size: int
+) -> None:
+    for earlier in range(term):
+        rows[earlier, size] = 0
+    for later in range(term, len(rows)):
+        rest = products[later - term]
+        for j in range(np.uint64(size)):
+            rest -= rows[later, j] * rows[term, j]
+        rows[later, size] = rest / distances[term]
+        if later > term:
+            distances[later] = math.sqrt(abs(distances[later] ** 2 - rows[later, size] ** 2))
 
 
 class HouseholderFactor(GrowingFactor):

@@ -130,9 +130,9 @@ class Panel:
         rows, known = self.points.summary.rows, len(self.lower)
         if self.points.distributed or rows > chunk_rows(len(self.table)):
             products, own = np.hsplit(inner_products(self.points, self.table, known, self.advance), [known])
-            return GramFactor(self.lower, products, own.diagonal(), lambda term: own[term, term:])
+            return GramFactor(self.lower, products.T, own.diagonal(), lambda term: own[term, term:])
         values = self.table.values(self.points.take(slice(None)))
         new = values[known:]
         self.advance(1)
-        products, squares = new @ values[:known].T / rows, np.vecdot(new, new) / rows
+        products, squares = values[:known] @ new.T / rows, np.vecdot(new, new) / rows
         return GramFactor(self.lower, products, squares, lambda term: new[term:] @ new[term] / rows)

@@ -1,14 +1,16 @@
 """Evaluate many terms with one multiplication each, by building every term from an earlier one."""
 
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term, Word, to_word
 
-_SHORT = 64  # terms up to which NumPy is nearly as fast as a compiled loop, which takes a second to compile
+_SHORT = 64  # so few terms are not worth the second that it takes to compile a loop
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +26,7 @@ class TermTable:
 
     def values(self, chunk: np.ndarray) -> np.ndarray:
         """One row per term, and one column per point of a float chunk in the user's units."""
-        if len(self) <= _SHORT:
+        if len(self) <= _SHORT and "polyideal._terms.kernels" not in sys.modules:
             return self.numpy_values(chunk)
         from polyideal._terms.kernels import term_values
 
@@ -36,8 +38,10 @@ class TermTable:
         values[0] = 1.0
         with np.errstate(all="ignore"):
             scaled = self.scaling.apply(np.asfortranarray(chunk)).T
-            for row, parent, variable in zip(values[1:], self.parents[1:], self.variables[1:], strict=True):
-                np.multiply(values[parent], scaled[variable], out=row)
+            for row, parent, variable in zip(
+                count(1), self.parents[1:].tolist(), self.variables[1:].tolist()
+            ):
+                np.multiply(values[parent], scaled[variable], values[row])
         return values
 
 

@@ -17,7 +17,7 @@ from polyideal._oracles.steps.dropping import LONG_RUN, drop_terms
 
 _OPERATIONS = 10**9  # per compiled call, between which Python can see Ctrl-C
 _LEAST_SHARE = GRAM_RESOLUTION**2  # of a mean square, that inner products resolve
-_ROWS = 8  # of the factor that are read together
+_AHEAD = 4  # terms and rows of the factor that `_look_ahead` takes together; their weights fill the registers
 
 
 def interior_fits(
@@ -29,14 +29,15 @@ def interior_fits(
     or if the next iterate would leave the ball or need more digits than inner products have.
     """
     lower, joins, known = factor.lower, factor.joins, factor.known
-    k, rows, counts = len(lower), np.flatnonzero(~joins), known + np.cumsum(joins)
+    k, rows, counts = len(lower), (~joins).nonzero()[0], known + joins.cumsum()
     gram, products = lower @ lower.T, factor.rows[known:, :k] @ lower.T
     x, losses = np.zeros(products.shape), factor.norms[known:].copy()
-    scratch = (*np.empty((2, k, k)), np.empty(k, np.uint32), *np.empty((4, k)))
+    scratch = np.empty((2, k, k)), np.empty((2, k), np.uint32), np.empty((4, k))
+    sums = np.empty((_AHEAD, k)) if k > 2 * LONG_RUN else None  # for None, Numba compiles no looking ahead
     batch = 1 + _OPERATIONS // k**3
     for first in range(0, len(rows), batch):
         _interior_steps(
-            rows[first : first + batch], gram, products, counts, radius, psi, most, x, losses, scratch
+            rows[first : first + batch], gram, products, counts, radius, psi, most, x, losses, *scratch, sums
         )
         advance(0)
     return x, losses
@@ -53,33 +54,55 @@ def _interior_steps(
     most: int,
     x: np.ndarray,
     losses: np.ndarray,
-    scratch: tuple[np.ndarray, ...],
+    matrices: np.ndarray,
+    indices: np.ndarray,
+    vectors: np.ndarray,
+    sums: np.ndarray | None,
 ) -> None:
     """For each of `rows`, improve `x` from zero, and with it the entry of `losses`.
 
-    `terms` lists the active terms in the order of their entry, and then the others. The other scratch arrays
-    follow that order. The active terms span an orthonormal basis, in which column n of `factor` holds the
+    The last four arrays are scratch space. `terms` lists the active terms in the order of their entry, and
+    then the others, and the vectors follow that order.
+
+    The active terms span an orthonormal basis, in which column n of `factor` holds the
     coordinates of term n, and `along` those of the target. A slope is a term's product with the residual.
+    Row t of `reduced` holds the products of term t with all terms, less their parts along the first
+    `depths[t]` vectors of the basis.
     """
-    factor, inverse, terms, slopes, along, fit, weights = scratch
+    factor, reduced, terms, depths = matrices[0], matrices[1], indices[0], indices[1]
+    slopes, along, fit, weights = vectors[0], vectors[1], vectors[2], vectors[3]
     for row in rows:
         k, square, size, length = counts[row], losses[row] * losses[row], losses[row], 0.0
         steps = np.int64(0)  # for a literal 0, Numba would compile each callee once more
         for j in range(k):
-            terms[j], slopes[j] = j, products[row, j]
+            terms[j], depths[j], slopes[j] = j, 0, products[row, j]
         while square + GRAM_ERROR * size * size > psi * psi and steps < min(k, most):
             vertex = _linear_oracle(slopes, terms, steps, k)
             terms[steps], terms[vertex] = terms[vertex], terms[steps]
             slopes[steps], slopes[vertex] = slopes[vertex], slopes[steps]
             for i in range(steps):
-                weights[i] = factor[i, vertex]
-                factor[i, steps], factor[i, vertex] = weights[i], factor[i, steps]
-            if not _extend_basis(factor, weights, gram[terms[steps]], terms[:k], steps):
+                factor[i, steps], factor[i, vertex] = factor[i, vertex], factor[i, steps]
+
+            # The term's part outside the basis becomes the next basis vector, unless it is too short.
+            term, new = terms[steps], factor[steps]
+            columns = range(np.uint64(steps), np.uint64(k))  # only unsigned indices get vector instructions
+            if sums is not None and steps >= _AHEAD**2 and not depths[term]:
+                _look_ahead(factor, gram, terms[:k], slopes, steps, reduced, depths, sums)
+            source = reduced[term] if depths[term] else gram[term]
+            for n in columns:
+                new[n] = source[terms[n]]
+            for i in range(depths[term], steps):
+                weight = factor[i, steps]
+                for n in columns:
+                    new[n] -= weight * factor[i, n]
+            if new[steps] <= _LEAST_SHARE * gram[term, term]:
                 length = np.inf
                 break
-            along[steps] = step = slopes[steps] / factor[steps, steps]
-            for n in range(np.uint64(steps), np.uint64(k)):
-                slopes[n] -= step * factor[steps, n]
+            shrink = 1 / math.sqrt(new[steps])
+            along[steps] = step = slopes[steps] * shrink
+            for n in columns:
+                new[n] *= shrink
+                slopes[n] -= step * new[n]
             square, steps = square - step * step, steps + 1
             if steps > LONG_RUN and square > psi * psi:  # a long run forms only its last iterate
                 continue
@@ -99,7 +122,7 @@ def _interior_steps(
         slack, losses[row] = psi * psi - square - GRAM_ERROR * size * size, np.inf
         if slack >= 0 and length <= radius:
             if 1 < steps < min(LONG_RUN, most):
-                square += drop_terms(factor, fit, steps, slack, radius, inverse, weights, slopes)
+                square += drop_terms(factor, fit, steps, slack, radius, reduced, weights, slopes)
             losses[row] = math.sqrt(square)
             for n in range(steps):
                 x[row, terms[n]] = fit[n]
@@ -117,31 +140,43 @@ def _linear_oracle(slopes: np.ndarray, terms: np.ndarray, active: int, k: int) -
 
 
 @compiled_callee
-def _extend_basis(
-    factor: np.ndarray, weights: np.ndarray, products: np.ndarray, terms: np.ndarray, new: int
-) -> bool:
-    """Make the part of term `new` outside the basis the next basis vector, unless it is too short to resolve.
+def _look_ahead(
+    factor: np.ndarray,
+    gram: np.ndarray,
+    terms: np.ndarray,
+    slopes: np.ndarray,
+    active: int,
+    reduced: np.ndarray,
+    depths: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Subtract the basis from the products of the entering term, and of the steepest others that need it.
 
-    `weights` are the term's coordinates, and `products` those with all terms. Most of a run's time goes here.
+    Most of a long run's time goes here, and one pass over the factor serves four terms nearly as fast as one.
+    Three in four of them enter later, which the linear oracle alone decides.
     """
-    row, blocks = factor[new], new // _ROWS
-    columns = range(np.uint64(new), np.uint64(len(terms)))  # only unsigned indices get vector instructions
-    for n in columns:
-        row[n] = products[terms[n]]
-    for block in range(blocks):
-        # Every other pass runs backwards, and so starts with the rows that are still in the cache.
-        first = _ROWS * (block if new % 2 else blocks - 1 - block)
+    places, steepest, depth = np.full(_AHEAD, active), np.zeros(_AHEAD), active - active % _AHEAD
+    columns, steepest[0] = range(np.uint64(active), np.uint64(len(terms))), np.inf
+    for n in range(active + 1, len(terms)):
+        if abs(slopes[n]) > steepest[-1] and not depths[terms[n]]:
+            rank = _AHEAD - 1
+            while abs(slopes[n]) > steepest[rank - 1]:
+                places[rank], steepest[rank], rank = places[rank - 1], steepest[rank - 1], rank - 1
+            places[rank], steepest[rank] = n, abs(slopes[n])
+    sums[:], weights = 0, np.empty((_AHEAD, _AHEAD))
+    for first in range(0, depth, _AHEAD):
+        for i in range(_AHEAD):
+            for number in range(_AHEAD):
+                weights[number, i] = factor[first + i, places[number]]
         for n in columns:
-            overlap = 0.0
-            for i in range(_ROWS):
-                overlap += weights[first + i] * factor[first + i, n]
-            row[n] -= overlap
-    for i in range(_ROWS * blocks, new):
+            a, b, c, d = sums[0, n], sums[1, n], sums[2, n], sums[3, n]
+            for i in range(_AHEAD):
+                entry = factor[first + i, n]
+                a, b = a + weights[0, i] * entry, b + weights[1, i] * entry
+                c, d = c + weights[2, i] * entry, d + weights[3, i] * entry
+            sums[0, n], sums[1, n], sums[2, n], sums[3, n] = a, b, c, d
+    for number in range(_AHEAD):
+        term = terms[places[number]]
+        depths[term] = depth
         for n in columns:
-            row[n] -= weights[i] * factor[i, n]
-    if row[new] <= _LEAST_SHARE * products[terms[new]]:
-        return False
-    shrink = 1 / math.sqrt(row[new])
-    for n in columns:
-        row[n] *= shrink
-    return True
+            reduced[term, terms[n]] = gram[term, terms[n]] - sums[number, n]
