@@ -10,6 +10,7 @@ import numpy as np
 from polyideal._algebra.expressions import Call, Product, Sum, alone, differentiate, evaluate, reduced, sum_of
 from polyideal._search.generation import Forms, Problem, Search
 from polyideal._search.generation.best_first import ROW_COUNTS
+from polyideal._search.generation.lattice import Lattice
 from polyideal._search.generation.problem import PROPOSAL_ROWS
 from polyideal._search.generation.starts import envelopes
 from polyideal._terms.families import Powers
@@ -57,8 +58,10 @@ def linked_starts(problem: Problem, forms: Forms, smoothed: np.ndarray, steps: i
     factor = evaluate(sum_of(Product(1, signs)), problem.X)
     problem = Problem(problem.X, problem.target / factor, problem.weights * np.abs(factor))
     smoothed = smoothed / factor
+    lattice = Lattice(problem, forms.functions)
     links = {
-        Search(own, forms): (link, sign) for own, link, sign in _linked_problems(problem, forms, smoothed)
+        Search(own, forms, lattice=lattice if len(own.X) == len(problem.X) else None): (link, sign)
+        for own, link, sign in _linked_problems(problem, forms, smoothed)
     }
     searches = sorted((search for search in links if search.fits), key=rank)
     for count in _CONTINUED, 1:

@@ -31,17 +31,18 @@ MAX_COLUMNS = 10  # with more, only the columns in use get continuous exponents
 class Search:
     """Keeps the best fit of each form, and expands the most promising. A step is one fit of constants.
 
-    Without `fresh`, it leaves out the starts that take longer, as when it continues another search.
+    Without `fresh`, it leaves out the starts that take longer, as when it continues another search. It may
+    share the `lattice` of a search on the same rows.
     """
 
     @np.errstate(all="ignore")
-    def __init__(self, problem: Problem, forms: Forms, fresh: bool = True) -> None:
+    def __init__(self, problem: Problem, forms: Forms, fresh: bool = True, lattice: Lattice | None = None):
         self.problem, self.forms = problem, forms
         self.steps, self._substituted_at = 0, -_SUBSTITUTING / 2
         self.fits: dict[Sum, ScoredExpression] = {}
         self.expanded: set[Sum] = set()  # the forms whose changes have been tried
         self._attempts, self._counts = Counter[Sum](), cycle(ROW_COUNTS)
-        self._lattice = Lattice(problem, forms)
+        self.lattice = lattice or Lattice(problem, forms.functions)
         self._waiting: list[Sum] = []  # expanded before all others, however badly they fit
         for start in linear_starts(problem):
             self._prune(self._fit(start, 1))
@@ -93,12 +94,15 @@ class Search:
         self.expanded.add(form(expression))
         self.steps += len(ROW_COUNTS)  # for the scoring of the changes
         if (solution := ConstantsFit(self.problem, expression, 0)).squares < np.inf:
-            self._fit_changes(Neighbourhood(self._lattice, solution, self._columns(expression)).changes())
+            around = Neighbourhood(solution, self.lattice, self.forms, self._columns(expression))
+            self._fit_changes(around.changes())
         if self.forms.families and self.fits:
             best, squares, _, _ = self.ranked()[0]
             is_due = form(best) == form(expression) or self.steps >= self._substituted_at + _SUBSTITUTING
             if is_due and squares > self.problem.floor:
-                shorter = substitutes(self.problem, self.forms, best, squares, self._columns(best))
+                shorter = substitutes(
+                    self.problem, self.lattice, self.forms, best, squares, self._columns(best)
+                )
                 self._fit_changes(shorter, closer_than=squares)
                 self._substituted_at = self.steps
 
@@ -137,7 +141,7 @@ class Search:
 
     def _add_greedily(self) -> None:
         """Conditional gradients on the lattice: add the best step, refit all, and repeat."""
-        steps, solution = self._lattice.steps, self._fit(sum_of(Product(1.0)), 1)
+        steps, solution = self.lattice.steps, self._fit(sum_of(Product(1.0)), 1)
         for _ in range(min(self.forms.max_terms + 2, self.problem.count // 4)):
             if not self.problem.floor < solution.squares < np.inf:
                 break

@@ -1,6 +1,6 @@
 """The steps from a term to its neighbours in the lattice of exponents, and the arguments of functions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property, lru_cache
 from itertools import combinations, permutations, product
@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from polyideal._algebra.expressions import Call, Number, Product, alone, evaluate, sum_of
-from polyideal._search.generation.problem import Forms, Problem
-from polyideal._terms.families import Argument, Powers, raised
+from polyideal._search.generation.problem import Problem
+from polyideal._terms.families import Argument, Powers, few_rows, raised
 
 _PATTERNS: tuple[tuple[Number, ...], ...] = (
     (1,), (2,), (1, 1), (3,), (Fraction(1, 2),), (1, 1, 1), (2, 2), (2, 1), (1, 1, 1, 1), (2, 1, 1),
@@ -30,18 +30,23 @@ class Steps(NamedTuple):
 
 
 class Lattice:
-    """Short products of powers on a problem's rows, from which all expressions of a search draw."""
+    """Short products of powers on a problem's rows. All searches on those rows may draw from one."""
 
-    def __init__(self, problem: Problem, forms: Forms) -> None:
-        self.problem, self.forms, spreads = problem, forms, problem.X.std(axis=0)
+    def __init__(self, problem: Problem, functions: Sequence[str]) -> None:
+        self.problem, self.functions, spreads = problem, functions, problem.X.std(axis=0)
         self.argument = lru_cache(_CACHED_VALUES // len(problem.X))(
-            lambda powers: Argument(powers, problem.X, forms.functions)
+            lambda powers: Argument(powers, problem.X, functions)
         )
         self._pairs = [
             (first, second)
             for first, second in combinations(range(len(spreads)), 2)
             if spreads[first] / _COMPARABLE < spreads[second] < spreads[first] * _COMPARABLE
         ]
+
+    @cached_property
+    def on_few_rows(self) -> "Lattice":
+        X = self.problem.X[few_rows(len(self.problem.X))]
+        return Lattice(Problem(X, np.zeros(len(X))), self.functions)
 
     @cached_property
     def steps(self) -> Steps:
@@ -102,14 +107,14 @@ class Lattice:
         """Differences, logarithms and absolute values, which need no grid of constants."""
         X, positive = self.problem.X, np.flatnonzero(self.problem.positive).tolist()
         yield from (((_pair("", *pair), power),) for pair in self._pairs for power in (1, 2))
-        if "log" in self.forms.functions:
+        if "log" in self.functions:
             logarithms = [(Call("log", alone(column)), 1) for column in positive]
             yield from ((each,) for each in logarithms)
             yield from ((each, (column, 1)) for column in range(X.shape[1]) for each in logarithms)
             for first, second in combinations(positive, 2):
                 yield ((Call("log", sum_of(Product(1, ((first, 1), (second, -1))))), 1),)
                 yield ((_pair("log", first, second, 1.0), 1),)
-        if "abs" in self.forms.functions:
+        if "abs" in self.functions:
             signed = np.flatnonzero((X.min(axis=0) < 0) & (X.max(axis=0) > 0)).tolist()
             yield from (((Call("abs", alone(column)), 1),) for column in signed)
             yield from (((_pair("abs", *pair), 1),) for pair in self._pairs)

@@ -18,7 +18,8 @@ SAMPLE_ROWS = (
 PROPOSAL_ROWS = 40
 SMALLEST = float(np.finfo(float).tiny)  # keeps a divisor above zero
 _LOG_OF_ZERO = -30.0  # below the least positive value: a positive power of it is then lost in the noise
-_prior = lru_cache(2)(Prior)  # problems of one size share the prices that it remembers
+# Problems of one size share the prices that it remembers. A search has a size for each link, and two more.
+_prior = lru_cache(16)(Prior)
 
 
 class Forms(NamedTuple):

@@ -11,7 +11,7 @@ from polyideal._algebra.expressions import Call, Number, Power, Product, Sum, al
 from polyideal._evidence.elimination import weak_terms
 from polyideal._search.generation.lattice import Lattice
 from polyideal._search.generation.least_squares import ConstantsFit, Linearization
-from polyideal._search.generation.problem import PROPOSAL_ROWS, SMALLEST
+from polyideal._search.generation.problem import PROPOSAL_ROWS, SMALLEST, Forms
 from polyideal._search.generation.program import SumNode, TermNode, replaced
 from polyideal._search.generation.rounding import HALVES, relaxed
 from polyideal._terms.families import Argument, FamilyGrid, Powers, raised
@@ -47,11 +47,8 @@ class Site(NamedTuple):
 class Neighbourhood:
     """The expressions near a fitted one. `columns` are those whose exponents may change."""
 
-    def __init__(self, lattice: Lattice, solution: ConstantsFit, columns: Sequence[int]) -> None:
-        self.lattice = lattice
-        self.problem = lattice.problem
-        self.forms = lattice.forms
-        self.columns = columns
+    def __init__(self, solution: ConstantsFit, lattice: Lattice, forms: Forms, columns: Sequence[int]):
+        self.problem, self.lattice, self.forms, self.columns = solution.problem, lattice, forms, columns
         self.solution, self.expression, self.prior = solution, solution.expression, self.problem.prior
         self.fixed, self.values = solution.linearization, lattice.values_of
 

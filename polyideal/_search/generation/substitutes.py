@@ -35,7 +35,7 @@ _GRID_ERROR = 1e-5  # the share of the squares by which the right member of a gr
 
 
 def substitutes(
-    whole: Problem, forms: Forms, expression: Sum, squares: float, columns: Sequence[int]
+    whole: Problem, lattice: Lattice, forms: Forms, expression: Sum, squares: float, columns: Sequence[int]
 ) -> Iterator[Sum]:
     """With a member of a family in place of some factors of a term, or of some terms."""
     rows, unseen = few_rows(len(whole.X)), LEAST_GAIN * squares / whole.count**2
@@ -44,7 +44,7 @@ def substitutes(
     )
     if (copy := ConstantsFit(problem, expression, 0)).squares == np.inf:
         return
-    around = _Substitution(Lattice(problem, forms), copy, columns)
+    around = _Substitution(copy, lattice.on_few_rows, forms, columns)
     for moves in list(around.other_factors()), list(around.other_terms()):
         chosen: dict[Sum, Sum] = {}
         for count, least in (_KEPT, _GRID_ERROR * np.sum(problem.weighted_target**2)), (PROPOSAL_ROWS, 0.0):
