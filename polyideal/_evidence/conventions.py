@@ -53,16 +53,11 @@ CLOSE_SAVING = 4.6
 CLOSE_SHARE = 0.8
 # A curve that was bent to follow a random walk seems to save up to this on each row over the previous row.
 DRIFT_MARGIN = 0.5
-# A few steps of a walk can pass for a noisy curve. So on few rows, a wide curve must beat the walk by this
-# share of what the walk itself saves over a constant, up to the least saving.
-WALK_SHARE = 1 / 3
 # If the columns predict this share of the residuals, those are no errors, and there is no law.
 MAX_PATTERN = 0.55
 # A column is idle in a law if its slope cancels by this factor, and it moves the law by fewer deviations.
 # A true term that weak would have been dropped for its gain.
 IDLE_SLOPE = 10.0
-# Noise is part of the rounding if it widens the errors by less than this factor.
-SLIGHT_NOISE = 1.1
 # A formula is exact if it holds to the last digit on all but this share of the rows.
 EXACT_STRAYS = 0.01
 # Approximations are compared as if on so many rows of each group, so that they stay short.

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import optimize
 
 from polyideal._algebra.expressions import (
     Call,
@@ -15,31 +16,52 @@ from polyideal._algebra.expressions import (
     constants,
     evaluate,
     pieces_of,
+    polynomial_degree,
     sum_of,
     variables,
 )
 from polyideal._evidence import conventions as limits
 from polyideal._evidence.doubts import Doubt, doubt
+from polyideal._evidence.drift import FIRST_ROWS, drift_saving
 from polyideal._evidence.flexibility import is_flexible
 from polyideal._evidence.judge import Judgement
-from polyideal._evidence.likelihood import ErrorFit, fit_errors
-from polyideal._evidence.patterns import Pattern, serial_correlation, unit_ranks
-from polyideal._evidence.residuals import Residuals
-from polyideal._evidence.usual_forms import usual_form
+from polyideal._evidence.patterns import Pattern, serial_correlation, time_orders, unit_ranks
+from polyideal._evidence.residuals import TINY, Residuals
+from polyideal._evidence.series import series_lengths
+from polyideal._evidence.usual_forms import USUAL_FORMS, usual_form
 from polyideal._fitting.estimate import Estimate
 
-_FADING = 0.5 ** np.arange(1, 12)  # the weights of the earlier rows in a running mean
+_BOUNDING_ROWS = 1000  # the rows that miss by most, among which are those that touch the bound of rounding
 _BOX_POINTS = 1024  # on which a divisor is searched for a change of sign
 
 NOT_CHOSEN = doubt("alternative")
 
 
-def fit_target_errors(residuals: Residuals) -> ErrorFit:
-    """Noise that is slight beside the rounding is none: constants that are a little off cause as much."""
-    errors, rounding = fit_errors(residuals), residuals.precision
-    is_slight = np.all(errors.deviations < limits.SLIGHT_NOISE * residuals.deviations(rounding))
-    is_rounding = errors.model.is_noisy and is_slight and residuals.given is None
-    return replace(errors, model=rounding) if is_rounding else errors
+def centred_in_rounding(residuals: Residuals, slopes: Callable[[], np.ndarray]) -> Residuals:
+    """The residuals at constants that keep them within the target's rounding, if there are such constants.
+
+    Under rounding alone those are the likeliest, while least squares pushes some rows past the bound.
+    `slopes` gives the (rows, constants) derivatives of the fitted values.
+    """
+    bounds = residuals.rounding_bounds[:, 0] + TINY
+    misses = residuals.values / bounds
+    near = np.flatnonzero(np.abs(misses) < 2)  # the others are strays, or show that there is noise
+    if residuals.precision.kind != "rounding" or len(near) < limits.MIN_SHARE * len(misses):
+        return residuals
+    residuals = replace(residuals, is_centred=True)
+    if not (residuals.constants and np.abs(misses[near]).max() > 1 > misses[near].std()):
+        return residuals
+    changes = np.nan_to_num(slopes() / bounds[:, None])
+    changes /= np.abs(changes).max(axis=0) + TINY
+    rows = near[np.argsort(-np.abs(misses[near]))[:_BOUNDING_ROWS]]
+    # Chebyshev's fit as a linear program, whose last variable is the largest miss.
+    sides = np.c_[np.r_[changes[rows], -changes[rows]], -np.ones(2 * len(rows))]
+    found = optimize.linprog(
+        np.eye(sides.shape[1])[-1], sides, np.r_[misses[rows], -misses[rows]], bounds=(None, None)
+    )
+    if not found.success or np.abs((misses := misses - changes @ found.x[:-1])[near]).max() > 1:
+        return residuals
+    return replace(residuals, values=misses * bounds)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,50 +111,53 @@ class FormulaJudgement(Judgement):
         return max(limits.RIVAL_MARGIN, float(np.log(len(self.errors.residuals))) / 2)
 
     @cached_property
-    def score_under_drift(self) -> float:
-        """The score if errors that drift are predicted from the rows before, which takes one more number.
-
-        A fitted share of the last error remains; or all of it and a fitted step, as in a random walk; or the
-        running mean of the errors, as in a walk that is measured with noise.
-        """
-        correlation, order = self.drift
-        if not correlation:
-            return self.score
-        rows, residuals = order[self.errors.holds[order]], self.errors.residuals
-        scores, later, earlier = (
-            self.errors.scores[rows],
-            residuals.on_rows(rows[1:]),
-            residuals.values[rows[:-1]],
-        )
-        memory = scores[1:] @ scores[:-1] / (scores[:-1] @ scores[:-1] + 1e-300)
-        running = earlier[0] + np.convolve(earlier - earlier[0], _FADING)[: len(earlier)]
-        predictions = memory * earlier, earlier + np.median(later.values - earlier), running
-        lengths = [fit_errors(replace(later, values=later.values - each)).length for each in predictions]
-        return self.score - max(float(fit_errors(later).length - min(lengths) - np.log(len(rows)) / 2), 0.0)
+    def drift_saving(self) -> float:
+        """The nats saved if each error is predicted from those before it."""
+        orders = time_orders(self._places, self._positions)
+        return drift_saving(self.errors, orders) if self.errors.model.is_noisy else 0.0
 
     def is_supported(self, constant: "FormulaJudgement") -> bool:
         """Whether it holds on most rows, and beats a constant, whose errors may drift as a random walk does.
 
-        Every smooth curve is close to a walk. So one with independent errors stands unless the walk clearly
-        wins, if it is thin or the rows were sorted by a column. One whose errors drift must clearly win,
-        unless the target is no walk: its steps are smooth, or they alternate as noise does and it is thin.
+        A formula whose own errors drift is such a walk with more constants, and must win clearly. Every curve
+        is close to a walk, so a formula stands unless the walk clearly wins if the rows were only sorted by a
+        column, or if it is thin and its errors are independent.
         """
         if self.errors.holds.mean() < limits.MIN_SHARE or self.score > constant.score - limits.RIVAL_MARGIN:
             return False
-        (correlation, order), places = constant.drift, self.context.predictors
-        if not (correlation and self.errors.model.is_noisy and places):
-            return True
-        saving, is_sorted = constant.score_under_drift - self.score_under_drift, _is_sorted(places.X[order])
-        is_clear = self.score - self.score_under_drift > limits.MIN_SAVING
-        if is_clear or not is_sorted and (self.drift[0] or self.has_pattern):
-            steps = np.diff(constant.errors.residuals.values[order])
-            alternating = (steps - np.median(steps)) * (-1) ** np.arange(len(steps))
-            is_no_walk = serial_correlation(steps) or serial_correlation(alternating) and self.is_thin
-            return bool(saving > limits.MIN_SAVING or is_no_walk)
-        needed = min(limits.WALK_SHARE * (constant.score - constant.score_under_drift), limits.MIN_SAVING)
-        return saving > (-limits.MIN_SAVING if self.is_thin or is_sorted else needed)
+        is_sorted = _is_sorted(self._places[np.argsort(self._positions)])
+        if self.drift_saving < limits.MIN_SAVING if is_sorted else self.is_thin and not self.drift_saving:
+            return self._saving_over_walk(constant) > -limits.MIN_SAVING
+        needed = limits.MIN_SAVING if self.drift_saving else limits.RIVAL_MARGIN
+        return self._saving_over_walk(constant) > needed
 
-    def doubts_of_formula(self, estimate: Estimate, rivals: Sequence[str]) -> Iterator[Doubt]:
+    def _saving_over_walk(self, constant: "FormulaJudgement") -> float:
+        """Infinite if the target is no walk. Constants buy the rows that start one, so those do not count."""
+        # If even its curvature is smooth along a column, nothing in it is random: it is a function of that.
+        curvatures = (np.diff(self.errors.residuals.X[np.argsort(x), 0], 2) for x in self._places.T)
+        if not (constant.drift_saving and self.errors.model.is_noisy) or any(
+            map(serial_correlation, curvatures)
+        ):
+            return np.inf
+        saving = constant.score - constant.drift_saving - self.score + self.drift_saving
+        return saving - FIRST_ROWS * self.thinness
+
+    @property
+    def _places(self) -> np.ndarray:
+        assert self.context.predictors
+        return self.context.predictors.X
+
+    @property
+    def _positions(self) -> np.ndarray:
+        return np.arange(len(self._places)) if self.context.positions is None else self.context.positions
+
+    @property
+    def _trait(self) -> str:
+        return super()._trait or ("drift" if self.drift_saving else "")
+
+    def doubts_of_formula(
+        self, estimate: Estimate, rivals: Sequence[str], constant: "FormulaJudgement"
+    ) -> Iterator[Doubt]:
         """`rivals` are the different formulas that lag behind it by less than the margin."""
         if self.expression and not variables(self.expression) and not self.is_exact:
             yield doubt("no formula" if self.has_pattern else "unrelated")
@@ -142,9 +167,32 @@ class FormulaJudgement(Judgement):
         residuals = self.errors.residuals.on_rows(self.errors.holds)
         if self.errors.model.is_noisy and residuals.values.std() > limits.MAX_UNEXPLAINED * residuals.X.std():
             yield doubt("weak")
-        if self.errors.model.is_noisy and self.expression and _is_patched(self.expression):
+        if self._may_stand_in:
             yield doubt("flexible")
+        if self.thinness < limits.CLEAR_SAVING and self._saving_over_walk(constant) < limits.MIN_SAVING:
+            yield doubt("walk")
         yield from self.doubts_of_columns()
+
+    @property
+    def _may_stand_in(self) -> bool:
+        """Whether a search would have found as short a form for most other curves that the rows could show.
+
+        The constants of a curve in one column match a few terms of its series, and the form must match the
+        rest. That is luck unless those terms take more nats to describe than the form does, or than it takes
+        to name one of the usual forms.
+        """
+        tree, errors, is_noisy = self.expression, self.errors, self.errors.model.is_noisy
+        if not tree or pieces_of(tree) or is_noisy and is_flexible(tree):
+            return False
+        if len(columns := variables(tree)) != 1 or self.groups is not None:
+            return is_noisy and not usual_form(tree) and _is_patched(tree)
+        rows, count = errors.holds, errors.residuals.constants
+        fitted = errors.residuals.X[:, 0] - errors.residuals.values
+        lengths = series_lengths(self._places[rows, columns[0]], fitted[rows], errors.deviations[rows])
+        luck = min(np.sort(each)[::-1][count:].sum() for each in lengths)
+        price = np.log(len(USUAL_FORMS)) if usual_form(tree) else self.price - count * np.log(len(rows)) / 2
+        is_series = polynomial_degree(tree) is not None or np.isclose(luck, 0)
+        return bool(luck < price and not is_series)
 
     def doubts_of_columns(self) -> Iterator[Doubt]:
         """A constant and k - 1 functions of a column take any values at k settings, as a table would."""
@@ -167,11 +215,12 @@ def standings(judgements: Sequence[FormulaJudgement]) -> tuple[int, np.ndarray]:
     only rough, so none lags that has at most one more constant and clearly wins by Akaike's criterion.
     """
     prices = np.array([each.price for each in judgements])
-    lengths = _by_squares(judgements, np.array([each.score_under_drift for each in judgements]))
-    if judgements[int(lengths.argmin())].has_pattern:
+    scores = np.array([each.score for each in judgements])
+    lengths = scores - [each.drift_saving for each in judgements]
+    if all(judgements[int(each.argmin())].has_pattern for each in (lengths, scores)):
         groups = 1 if judgements[0].groups is None else judgements[0].groups.max() + 1
         share = min(limits.APPROXIMATION_ROWS * groups / len(judgements[0].errors.residuals), 1)
-        lengths = prices + share * (np.array([each.score for each in judgements]) - prices)
+        lengths = prices + share * (scores - prices)
     is_usual = np.array([bool(each.expression and usual_form(each.expression)) for each in judgements])
     close = lengths <= lengths.min() + limits.RIVAL_MARGIN * is_usual
     chosen = int(np.lexsort((lengths, prices, ~close))[0])
@@ -181,21 +230,6 @@ def standings(judgements: Sequence[FormulaJudgement]) -> tuple[int, np.ndarray]:
     akaike = lengths - prices + counts
     is_favoured = (counts <= counts[chosen] + 1) & (akaike < akaike[chosen] - limits.RIVAL_MARGIN)
     return chosen, np.where(is_favoured, np.minimum(lags, 0), lags)
-
-
-def _by_squares(judgements: Sequence[FormulaJudgement], lengths: np.ndarray) -> np.ndarray:
-    """The lengths, once a shorter formula that is exact to rounding may also win by its squares.
-
-    Least squares can push a few rows just past the bound of rounding, and an idle constant pull them back.
-    """
-    best = judgements[int(lengths.argmin())]
-    if best.errors.model.kind != "rounding":
-        return lengths
-    rows, deviations = best.errors.holds, best.errors.deviations
-    misses = np.array([each.errors.residuals.values[rows] for each in judgements]) / deviations[rows]
-    own = np.sum(misses.clip(-1e9, 1e9) ** 2, axis=1) / 2 + [each.price for each in judgements]
-    is_shorter = [each.errors.model.kind == "rounding" and each.price < best.price for each in judgements]
-    return np.where(is_shorter, np.minimum(own - own[lengths.argmin()] + lengths.min(), lengths), lengths)
 
 
 def _is_sorted(X: np.ndarray) -> bool:
@@ -212,15 +246,9 @@ def _is_patched(expression: Sum) -> bool:
     A search that lacks the true function of a column mends its stand-in by another, and that by a third.
     """
     bases = [base for base, _ in all_powers(expression)]
-    places = max(Counter(base for base in bases if isinstance(base, int)).values())
+    places = max(Counter(base for base in bases if isinstance(base, int)).values(), default=0)
     has_function = any(isinstance(base, Call) for base in bases)
-    is_new = (
-        has_function
-        and not usual_form(expression)
-        and not pieces_of(expression)
-        and not is_flexible(expression)
-    )
-    return is_new and len(constants(expression)) + places - 1 > limits.MAX_FREE_NUMBERS
+    return has_function and len(constants(expression)) + places - 1 > limits.MAX_FREE_NUMBERS
 
 
 def poles(expression: Sum, X: np.ndarray, text: Callable[[Sum], str]) -> Iterator[Doubt]:

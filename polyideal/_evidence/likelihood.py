@@ -136,8 +136,8 @@ def fit_rounding(residuals: Residuals) -> ErrorFit | None:
     if residuals.given is not None and np.any(residuals.given > 0):
         return None
     count, sizes, fits = len(residuals), np.abs(residuals.values), []
-    # Fitted constants are a little off, which widens each row's bound by about this factor.
-    widening = 1 + 2 * math.sqrt(residuals.constants / count)
+    # Constants from least squares are a little off, which widens each row's bound by about this factor.
+    widening = 1 + 2 * math.sqrt(residuals.constants / count) * (not residuals.is_centred)
     for model, cell_bounds, price in _roundings(residuals):
         parts = np.abs(residuals.gradients) * cell_bounds
         bounds = parts.sum(axis=1) * widening + TINY

@@ -24,6 +24,7 @@ class Residuals:
     constants: int = 0  # how many were fitted to these rows
     given: np.ndarray | None = None  # in the shape of X: the user's deviations, and NaN in the other columns
     is_shape: bool = False  # whether the rows are points in space, so that a stray one lies among the others
+    is_centred: bool = False  # whether the constants were fitted to the bound of rounding, not by squares
 
     @classmethod
     def of_target(

@@ -1,5 +1,7 @@
 """The rival that every curved law has: a power series, which follows any smooth function for a while."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from polyideal._algebra.expressions import Sum, as_polynomial
@@ -40,6 +42,17 @@ def has_series_rival(errors: ErrorFit, expression: Sum) -> bool:
         if series_fits(others, X[:, place], weights, errors.scores[rows], degree, leeway):
             return True
     return False
+
+
+def series_lengths(x: np.ndarray, curve: np.ndarray, deviations: np.ndarray) -> Iterator[np.ndarray]:
+    """The nats that each term of a curve's orthogonal series takes, to the precision of these deviations.
+
+    There is one series in x, and one in its logarithm if it is positive.
+    """
+    for column in (x, np.log(x)) if x.min() > 0 else (x,):
+        scaled = 2 * (column - column.min()) / (np.ptp(column) or 1) - 1
+        series = np.polynomial.chebyshev.chebvander(scaled, min(len(np.unique(x)), _MOST_TERMS) - 1)
+        yield np.log(np.hypot(1, (curve / deviations) @ np.linalg.qr(series / deviations[:, None])[0]))
 
 
 def series_degree(columns: int, length: int) -> int:

@@ -1,7 +1,7 @@
 """The rows that are searched, and an expression as the judge sees it on all of them."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -9,8 +9,9 @@ import numpy as np
 from polyideal._algebra import expressions
 from polyideal._algebra.expressions import Product, Sum, constants, evaluate, map_terms, sum_of
 from polyideal._evidence.errors import ErrorModel
-from polyideal._evidence.formulas import FormulaJudgement, fit_target_errors
+from polyideal._evidence.formulas import FormulaJudgement, centred_in_rounding
 from polyideal._evidence.judge import Context
+from polyideal._evidence.likelihood import fit_errors
 from polyideal._evidence.patterns import Places
 from polyideal._evidence.residuals import Residuals
 from polyideal._fitting import nonlinear
@@ -125,10 +126,14 @@ class Candidate:
             price += data.plain.prior.of_groups(self.shared, len(values))
             count = nonlinear.count_values(values, self.shared)
         self.fitted = np.nan_to_num(fitted, nan=_OVERFLOW).clip(-_OVERFLOW, _OVERFLOW)
-        given = data.deviations(expression)
-        self.errors = fit_target_errors(
-            Residuals.of_target(data.y, self.fitted, count, data.precision, given)
+        residuals = Residuals.of_target(
+            data.y, self.fitted, count, data.precision, data.deviations(expression)
         )
+        if values is None and residuals.given is None:
+            residuals = centred_in_rounding(
+                residuals, partial(expressions.constant_gradient, expression, data.X)
+            )
+        self.errors = fit_errors(residuals)
         self.judgement = FormulaJudgement(self.errors, data.context, expression, price, groups=groups)
 
     @cached_property

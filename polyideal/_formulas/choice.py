@@ -21,6 +21,7 @@ ALTERNATIVES = 6
 
 class Choice(NamedTuple):
     best: Candidate
+    constant: Candidate
     rivals: list[Candidate]  # different formulas that are nearly as good, or better
     alternatives: list[Candidate]  # the rivals; then usual forms and others that fit well; shorter; longer
 
@@ -69,4 +70,4 @@ def choose(candidates: list[Candidate], constant: Candidate) -> Choice:
     for other in sorted([*others, constant], key=interest):
         if all(np.any(np.abs(other.fitted - each.fitted) > _SAME * best.errors.deviations) for each in shown):
             shown.append(other)
-    return Choice(best, rivals, shown[1 : 1 + ALTERNATIVES])
+    return Choice(best, constant, rivals, shown[1 : 1 + ALTERNATIVES])

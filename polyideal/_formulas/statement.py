@@ -34,7 +34,9 @@ def statement(inputs: Inputs, searched: list[int], choice: Choice) -> Formula:
         return format_expression(tree, [inputs.columns.names[column] for column in searched])
 
     rivals = [text(each.written) for each in choice.rivals]
-    doubts = list(best.judgement.doubts_of_formula(_typical(formula._constants), rivals))
+    doubts = list(
+        best.judgement.doubts_of_formula(_typical(formula._constants), rivals, choice.constant.judgement)
+    )
     notes: list[str] = []
     # An exact formula is right in spite of a pole.
     (notes if best.judgement.is_exact else doubts).extend(poles(best.written, rows.X[:, searched], text))
@@ -57,7 +59,7 @@ def _formula(rows: Inputs, searched: list[int], found: Candidate, best: Candidat
     """As an alternative to `best`, on whose rows its rmse is taken. None if its constants overflow."""
     errors, unit = found.errors, found.data.units[-1]
     tree, fitted = _with_errors(found, rows, searched)
-    misses = errors.residuals.values[~best.errors.strays]
+    misses = (found.data.y - found.fitted)[~best.errors.strays]
     rmse = float(np.hypot.reduce(misses) / np.sqrt(len(misses)) * unit)
     if not np.isfinite([rmse, *fitted.values.ravel(), *fitted.factors.ravel()]).all():
         return None

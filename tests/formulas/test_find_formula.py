@@ -252,6 +252,11 @@ def test_a_random_walk_follows_no_formula_in_time(rows, step, noise):
     assert kinds(find_formula(np.arange(rows), walk, max_steps=1))[0] == "no formula"
 
 
+def test_a_smooth_random_series_follows_no_formula_in_time():
+    series = np.random.default_rng(0).normal(size=60).cumsum().cumsum()
+    assert kinds(find_formula(np.arange(60), series, max_steps=1))[0] == "no formula"
+
+
 def test_a_short_noisy_line_in_time_is_no_walk():
     line = 3 + 2 * np.arange(12) + np.random.default_rng(0).normal(0, 1, 12)
     assert find_formula(np.arange(12), line, max_steps=1).usual_form == "line"
@@ -343,4 +348,16 @@ def test_the_logarithm_of_a_sum_is_one_logarithm():
 def test_rounding_buys_no_idle_constant():
     case = next(case for case in corpus.cases() if case.name == "formulas/errors/rounding/1000/wave")
     formula = case.run(replace(case, draw=3).generator())[1]
-    assert len(formula.constants) == 2 and not formula.doubts
+    assert len(formula.constants) == 2 and not formula.doubts and "exact to rounding" in formula.to_text()
+
+
+def test_a_curve_that_is_not_among_the_forms_gets_no_undoubted_stand_in():
+    x = np.linspace(0.1, 9, 200)
+    y = 3.1 * np.arctan(0.8 * x) + np.random.default_rng(0).normal(0, 0.03, 200)
+    assert "flexible" in kinds(find_formula(x, y, max_steps=1))
+
+
+def test_a_wave_does_not_follow_errors_that_drift():
+    case = next(case for case in corpus.cases() if case.name == "formulas/errors/drift/30/logarithm")
+    formula = case.run(replace(case, draw=3).generator())[1]
+    assert formula.usual_form == "logarithm" and formula.doubtful
