@@ -32,7 +32,9 @@ class Run(NamedTuple):
 
 
 def gradients(system: System, expression: sympy.Expr, points: np.ndarray) -> np.ndarray:
-    slopes = sympy.lambdify([system.symbols], [expression.diff(symbol) for symbol in system.symbols])
+    real = [sympy.Dummy(real=True) for _ in system.symbols]  # so that abs has a derivative
+    expression = expression.xreplace(dict(zip(system.symbols, real, strict=True)))
+    slopes = sympy.lambdify([real], [expression.diff(symbol) for symbol in real])
     return np.array([slopes(point) for point in points], dtype=float)
 
 

@@ -25,9 +25,16 @@ from polyideal._algebra.expressions import (
 from polyideal._dynamics.banded import Covariance
 from polyideal._dynamics.observations import Observations
 from polyideal._dynamics.track import Track
-from polyideal._evidence.conventions import MIN_SAVING, SOLVER_ERROR
+from polyideal._evidence.conventions import SOLVER_ERROR
 from polyideal._evidence.residuals import TINY
-from polyideal._evidence.whitened import SquaresLikelihood, by_chance, inflation, random_variance
+from polyideal._evidence.whitened import (
+    Shares,
+    inflation,
+    is_noise,
+    likeliest_misfit,
+    random_variance,
+    rival_lengths,
+)
 from polyideal._fitting.estimate import Estimate, square_factor
 from polyideal._search.likelihood import RESOLUTION, Regression
 
@@ -35,20 +42,11 @@ _MOST_STEPS = 6  # of a fit, and of the halvings of one step
 _CONVERGED = 0.1  # the chi-square that a step gains
 _POSITIVE = 3  # a state may be truly positive if it falls below zero by no more than so many deviations
 _STRETCHES = 4  # of the samples, each of which is tried with constants of its own
-_MISFITS = np.r_[0, 3.0 ** np.arange(1, -12, -1)]  # the variances tried, as shares of the residual's
 _HUGE = 1e50  # a scaled value past this is as good as infinite, and its products would overflow
 
 
 class UndefinedError(ArithmeticError):
     """A right-hand side or one of its derivatives is not finite at some state."""
-
-
-class Shares(NamedTuple):
-    """Of an equation's left side."""
-
-    residual: float
-    misfit: float  # the part of the residual that is no noise
-    coarseness: float  # what depends on how the samples are interpolated
 
 
 class Model(NamedTuple):
@@ -143,18 +141,16 @@ class LinearizedEquations:
         return Covariance(propagation.covariance(self.group, self.slopes, per_sample, self.quadrature))
 
     def misfit(self, target: int, floor: float = RESOLUTION) -> float:
-        """The likeliest variance per sample that the target's equation has beyond its known errors.
-
-        It is the share `floor` of the target, unless a larger one pays for itself.
-        """
+        """The variance per sample that the target has beyond its known errors; at least the share `floor`."""
         own, propagation = self.group.index(target), self.data.propagation
         known = propagation.covariance(
             [target], self.slopes[:, [own]], self.scatter[:, [own]], self.quadrature[:, [own]]
         )
-        residual, least = self.residual[:, own], least_misfits(self.data, floor)[target]
-        levels = least + _MISFITS * propagation.per_sample(residual)
-        deviances = [Covariance(known + level * propagation.overlap).deviance(residual) for level in levels]
-        return levels[np.argmin(deviances + 2 * MIN_SAVING * (levels > least))]
+        return likeliest_misfit(
+            lambda level: Covariance(known + level * propagation.overlap).deviance(self.residual[:, own]),
+            least_misfits(self.data, floor)[target],
+            float(propagation.per_sample(self.residual[:, own])),
+        )
 
     def shares(self, target: int, floor: float = RESOLUTION) -> Shares:
         own, propagation, left = self.group.index(target), self.data.propagation, self.data.targets[:, target]
@@ -228,15 +224,16 @@ class LinearizedEquations:
         squares = np.sum(covariance.whiten(self.residual.ravel()) ** 2)
         return bool(squares - self.squares(covariance) < len(self.residual) / 2)
 
+    def variation(self, target: int, covariance: Covariance, averages: np.ndarray) -> np.ndarray:
+        """A value for each window of one equation, whitened, and less the constant that fits best."""
+        both = np.column_stack([self.data.average.sum(axis=1), averages])
+        constant, y = covariance.whiten(self.in_equation(target, both)).T
+        return y - constant * (y @ constant) / (constant @ constant)
+
     def lengths(self, target: int, covariance: Covariance, squares: Sequence[float]) -> np.ndarray:
         """Minus the log-likelihood, up to a constant, for rival chi-squares of one equation."""
-        rows, own = self.residual.size, self.group.index(target)
-        both = np.column_stack([self.data.average.sum(axis=1), self.targets[:, own]])
-        constant, y = covariance.whiten(self.in_equation(target, both)).T
-        varying = y @ y - (y @ constant) ** 2 / (constant @ constant)
-        # A chi-square far below its mean shows that the noise was overstated, and the rest may be misfit.
-        random, least = float(min(squares) > rows / 2), self.resolution(target, covariance)
-        return SquaresLikelihood(rows, max(y @ y, *squares), varying, least, random).length(np.array(squares))
+        y = self.variation(target, covariance, self.targets[:, self.group.index(target)])
+        return rival_lengths(squares, len(y), y @ y, self.resolution(target, covariance))
 
     def gain_by_stretch(self, target: int) -> tuple[float, int]:
         """The nats gained if each stretch of the samples has its own constants, and their extra number."""
@@ -252,9 +249,8 @@ class LinearizedEquations:
 
     def explains(self, target: int) -> bool:
         """Whether the residual is what the noise would leave, or too small to be resolved."""
-        covariance, rows = self.covariance(self.random_misfits(target)), self.residual.size
-        squares = self.squares(covariance)
-        return rows / 2 < squares < by_chance(rows) or squares < rows * self.resolution(target, covariance)
+        covariance = self.covariance(self.random_misfits(target))
+        return is_noise(self.squares(covariance), self.residual.size, self.resolution(target, covariance))
 
     def resolution(self, target: int, covariance: Covariance) -> float:
         """The variance of a whitened residual that the least misfit and the errors of the integrals cause."""

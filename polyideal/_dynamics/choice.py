@@ -15,16 +15,18 @@ from polyideal._algebra.expressions import (
     sum_of,
     variables,
 )
-from polyideal._dynamics.adjustment import LinearizedEquations, Model, adjusted, first_model
-from polyideal._dynamics.contest import Outcome, contest, pricing
+from polyideal._dynamics.adjustment import LinearizedEquations, Model, adjusted, first_model, least_misfits
+from polyideal._dynamics.challengers import Outcome, challenge, pricing
 from polyideal._dynamics.finalists import finalists
 from polyideal._dynamics.observations import Observations
 from polyideal._dynamics.reduction import reduced_problem
-from polyideal._evidence.conventions import MAX_MISFIT
+from polyideal._dynamics.signals import rms
+from polyideal._evidence.contest import SystemScore, beat_the_baseline, gain_over_drift
+from polyideal._evidence.conventions import SOLVER_ERROR
 from polyideal._evidence.doubts import Doubt, unless_best
 from polyideal._evidence.flexibility import is_flexible
 from polyideal._evidence.judge import doubts_of_form
-from polyideal._evidence.whitened import beat_the_baseline, doubts_of_whitened_fit, saving_over_drift
+from polyideal._evidence.whitened import doubts_of_whitened_fit
 from polyideal._search.equations import FEW_VARIABLES
 from polyideal._search.generation.customary_form import as_written
 from polyideal._search.likelihood import RESOLUTION
@@ -54,7 +56,7 @@ class Choice:
         self._rivals: dict[int, list[tuple[Sum, float]]] = {}
         self._searched: set[int] = set()  # the equations that had a thorough search
         for target, polynomials in enumerate(proposed):
-            self._take(target, contest(self.fit(target), target, polynomials[1:], self._is_allowed))
+            self._take(target, challenge(self.fit(target), target, polynomials[1:], self._is_allowed))
 
     def fit(self, target: int) -> LinearizedEquations:
         """The equations of the target's group, with their constants and the states fitted."""
@@ -63,18 +65,13 @@ class Choice:
         return self._fits[target]
 
     @property
-    def is_poor(self) -> bool:
-        """Whether some equation leaves a large misfit."""
-        return any(self.fit(i).shares(i).misfit > MAX_MISFIT for i in range(len(self.model.expressions)))
-
-    @property
-    def price(self) -> float:
-        return sum(pricing(self.fit(i), i)(each) for i, each in enumerate(self.model.expressions))
-
-    @property
-    def is_lacking(self) -> bool:
-        """Whether some equation is poor, or has a form that would follow almost anything."""
-        return self.is_poor or any(map(is_flexible, self.model.expressions))
+    def score(self) -> SystemScore:
+        expressions = self.model.expressions
+        return SystemScore(
+            any(self.fit(i).shares(i).is_poor for i in range(len(expressions))),
+            any(map(is_flexible, expressions)),
+            sum(pricing(self.fit(i), i)(each) for i, each in enumerate(expressions)),
+        )
 
     def try_functions(self) -> None:
         """Search the equations for other forms. Without `functions`, those mostly raise doubts."""
@@ -113,24 +110,20 @@ class Choice:
         for _ in range(2):
             constant = LinearizedEquations(self.data, constant, [target]).step(target)[0]
         alone = LinearizedEquations(self.data, constant, [target])
-        ours, theirs = own.residual[:, 0], alone.residual[:, 0]
-        gain = (alone.weighting.deviance(theirs) - own.weighting.deviance(ours)) / 2
-        saving, price = saving_over_drift(gain, ours, theirs, own.shares(target).misfit), pricing(own, target)
-        return saving - price(expression) + price(_CONSTANT)
+        ours, theirs, weighting = own.residual[:, 0], alone.residual[:, 0], own.weighting
+        gain = (alone.weighting.deviance(theirs) - weighting.deviance(ours)) / 2
+        level = own.misfit(target, SOLVER_ERROR) - least_misfits(self.data, SOLVER_ERROR)[target]
+        misfit = level * (self.data.average @ (self.data.average.T @ weighting.solve(ours)))
+        signal = own.variation(target, weighting, own.targets[:, 0] - ours)
+        gain = gain_over_drift(gain, signal, ours, theirs, misfit, len(own.constants))
+        price = pricing(own, target)
+        return gain - price(expression) + price(_CONSTANT)
 
     def doubts(self, target: int, write: Callable[[Sum], str] = str) -> Iterator[Doubt]:
         """`write` gives the text of a rival."""
-        fit = self.fit(target)
-        residual, unexplained, coarseness = fit.shares(target)
-        gain, further = fit.gain_by_stretch(target)
-        yield from doubts_of_whitened_fit(
-            unexplained=unexplained,
-            noise=float(np.median(self.data.propagation.deviations[:, target])),
-            coarseness=coarseness,
-            constants=len(fit.estimate(target).terms),
-            stretch_gain=gain,
-            stretch_constants=further,
-        )
+        fit, noise = self.fit(target), rms(self.data.propagation.deviations)[target]
+        shares, estimate = fit.shares(target), fit.estimate(target)
+        yield from doubts_of_whitened_fit(shares, noise, len(estimate.terms), *fit.gain_by_stretch(target))
         others, expression = self._rivals[target], fit.model.expressions[target]
         for rival, margin in [each for each in others if not self._is_allowed(each[0])][:1]:
             way_out = f"max_degree={degree}" if (degree := polynomial_degree(rival)) else 'functions="auto"'
@@ -138,8 +131,8 @@ class Choice:
         # A flexible form has rivals without number.
         allowed = [] if is_flexible(expression) else [each for each in others if self._is_allowed(each[0])]
         rivals = ((write(_customary(rival)), margin) for rival, margin in allowed)
-        is_exact = residual < RESOLUTION and polynomial_degree(expression) is not None
-        yield from doubts_of_form(expression, fit.estimate(target), len(fit.residual), not is_exact, rivals)
+        is_exact = shares.residual < RESOLUTION and polynomial_degree(expression) is not None
+        yield from doubts_of_form(expression, estimate, len(fit.residual), not is_exact, rivals)
 
     def _is_allowed(self, expression: Sum) -> bool:
         if (degree := polynomial_degree(expression)) is not None:
@@ -165,8 +158,8 @@ class Choice:
         problem = reduced_problem(fit, target)
         found = finalists(problem, self.functions or FUNCTION_NAMES, known, pricing(fit, target), thorough)
         is_kept = not self.functions and fit.explains(target)
-        outcome = contest(fit, target, [*rivals, *found], lambda each: self._is_allowed(each) and not is_kept)
-        self._take(target, outcome)
+        is_allowed = (lambda _: False) if is_kept else self._is_allowed
+        self._take(target, challenge(fit, target, [*rivals, *found], is_allowed))
 
     def _take(self, target: int, outcome: Outcome) -> None:
         self._rivals[target] = outcome.rivals

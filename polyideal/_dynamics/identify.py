@@ -143,14 +143,14 @@ def _choose(proposal: Proposal, functions: tuple[str, ...], max_degree: int, t: 
     choice = Choice(data, polynomials, functions, max_degree)
     track = data.track if functions and len(data.scale) <= FEW_VARIABLES else None
     is_mechanism = track and track.order > 1 and len(data.units) > 1
-    if is_mechanism and choice.is_lacking and (coupled := with_mass_matrix(choice)):
+    if is_mechanism and choice.score.is_lacking and (coupled := with_mass_matrix(choice)):
         return coupled
     if has_usual_sizes and len(data.scale) <= MAX_VARIABLES_WITH_FUNCTIONS:
         choice.try_functions()
-    if track and t is not None and len(data.scale) < FEW_VARIABLES and choice.is_poor:
+    if track and t is not None and len(data.scale) < FEW_VARIABLES and choice.score.is_poor:
         forced = Choice(data.with_variables(t[:, None]), polynomials, functions, max_degree)
         forced.try_functions()
-        return choice if forced.is_poor else forced
+        return choice if forced.score.is_poor else forced
     return choice
 
 

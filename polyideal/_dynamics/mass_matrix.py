@@ -36,8 +36,7 @@ def with_mass_matrix(explicit: Choice) -> Choice | None:
     is_mutual = slopes.any() and np.array_equal(slopes.any(axis=0), slopes.any(axis=0).T)
     # Two equations may state one relation, which then fixes neither left side.
     is_solvable = np.linalg.det(np.eye(count) - slopes).min() > MAX_MISFIT
-    is_better = not coupled.is_lacking and (explicit.is_poor or coupled.price < explicit.price)
-    return coupled if is_mutual and is_solvable and is_better else None
+    return coupled if is_mutual and is_solvable and coupled.score.replaces(explicit.score) else None
 
 
 def _proposed(data: Observations, model: Model, target: int, functions: Sequence[str]) -> list[Sum]:

@@ -30,7 +30,8 @@ def noise_per_sample(t: np.ndarray, x: np.ndarray, pieces: Sequence[slice]) -> n
     model, cells = _error_model(t, x, pieces, order)
     shape = model.deviations(cells) + TINY if model.relative.any() else np.ones(cells.shape)
     # A window averages many samples, so it is their variance that counts, however heavy their tails.
-    return shape[:, 0] * noise_from_differences(t, x[:, None], pieces, shape)
+    noise = shape[:, 0] * noise_from_differences(t, x[:, None], pieces, shape)
+    return noise.clip(max=np.ptp(x))  # a stray among zeros is infinitely large as a share of them
 
 
 def find_spikes(t: np.ndarray, x: np.ndarray, pieces: Sequence[slice], step: float) -> np.ndarray:

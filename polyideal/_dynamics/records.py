@@ -17,7 +17,7 @@ from polyideal._evidence.elimination import weak_terms
 from polyideal._evidence.prior import Prior
 from polyideal._evidence.whitened import inflation
 from polyideal._fitting.estimate import square_factor
-from polyideal._fitting.flow import Accuracy, Run, System, first_order, variable
+from polyideal._fitting.flow import Accuracy, Run, System, first_order
 from polyideal._fitting.nonlinear import Problem, descend, spread_of
 from polyideal._results.right_hand_sides import RightHandSides
 from polyideal._results.simulation import interpolate_controls
@@ -86,7 +86,7 @@ class _Segments:
         if not (0 < (known := len(constants)) <= _MOST_CONSTANTS and self.spreads.all()):
             return None
         rates = first_order([*map(expressions.constants_as_columns, trees, firsts.tolist())], self.order)
-        starts = tuple(variable(firsts[-1] + state) for state in range(width))
+        starts = tuple(expressions.alone(int(firsts[-1]) + state) for state in range(width))
         system = System(rates, starts, self.sizes, np.r_[constants == 0, self.sizes], self.controls)
 
         def misses(values: np.ndarray, _: object = None) -> tuple[np.ndarray, np.ndarray]:

@@ -34,14 +34,10 @@ class Terms(dict[Powers, tuple[np.ndarray, float]]):
 
     def __init__(self, problem: Problem, terms: Iterable[Powers] = ()) -> None:
         self.problem = problem
-        for term in terms:
+        for term in map(_collected, terms):
             self._add(term, evaluate(as_sum([term]), problem.X), problem.prior.of_term(Product(1.0, term)))
 
     def _add(self, term: Powers, values: np.ndarray, price: float) -> None:
-        exponents: dict[int | Call, Number] = {}
-        for base, exponent in term:
-            exponents[base] = exponents.get(base, 0) + exponent
-        term = tuple(sorted((power for power in exponents.items() if power[1]), key=repr))
         sizes = np.sort(np.abs(values))
         if term not in self and sizes[-1] < min(1 / TINY, _POLE * sizes[:-2].max()):
             self[term] = values, price
@@ -50,13 +46,21 @@ class Terms(dict[Powers, tuple[np.ndarray, float]]):
         """Add each of `left` times each of `right`, unless they are too many. The factors' prices add up."""
         once = self.problem.prior.of_term(Product(1.0))
         for a, b in product(left, right) if len(left) * len(right) <= _MOST_PRODUCTS else ():
-            self._add(a + b, left[a][0] * right[b][0], left[a][1] + right[b][1] - once)
+            self._add(_collected(a + b), left[a][0] * right[b][0], left[a][1] + right[b][1] - once)
 
     @property
     def arrays(self) -> tuple[np.ndarray, np.ndarray]:
         """The (terms, rows) values, and the prices."""
         values, prices = zip(*self.values(), strict=True)
         return np.array(values), np.array(prices)
+
+
+def _collected(term: Powers) -> Powers:
+    """With each base once, in a fixed order."""
+    exponents: dict[int | Call, Number] = {}
+    for base, exponent in term:
+        exponents[base] = exponents.get(base, 0) + exponent
+    return tuple(sorted((power for power in exponents.items() if power[1]), key=repr))
 
 
 def as_sum(terms: Iterable[Powers]) -> Sum:

@@ -10,7 +10,7 @@ Read it in this order. All lengths are in nats, and docs/evidence.md gives the m
 - `patterns`: whether the residuals are noise, in every column and group.
 - `judge`: the verdict on one candidate, with its `doubts`.
 - `rules`: whether a column gets its polynomial law, a rule with computed columns, or several cases.
-- `level_sets` and `fields`: the verdicts on a conserved quantity, and on a partial differential equation.
+- `contest`, `level_sets` and `fields`: the verdicts on a rate, a conserved quantity, and a field's equation.
 - `selection` and `ideal_membership`: the fewest and shortest laws from which the others follow.
 
 The judge is extended for `formulas`, for the `zero_sets` of shapes, for the `constants` of a given form, for

@@ -34,6 +34,8 @@ MISFIT_ROWS = 20.0
 SUBSTANTIAL_VARIANCE = 2.5e-5
 # An equation that leaves this share of its left side, beyond the noise, lacks something large.
 MAX_MISFIT = 0.05
+# Such an equation of a field is stated only if it has at most so many terms, as the classical ones have.
+MAX_APPROXIMATE_TERMS = 7
 # Samples are too far apart if this share of a left side depends on how they are interpolated.
 MAX_COARSENESS = 0.02
 

@@ -58,6 +58,8 @@ _SENTENCES = {
     "or a kind of term may be missing, or the grid too coarse; see the residuals with plot().",
     "travelling wave": "The field is one travelling wave, on which many equations reduce to this one; add "
     "a second wave, or a start that changes its shape.",
+    "uncoupled": "No term has a derivative in space, so a coupling such as weak diffusion may lie below the "
+    "noise; measure the sharpest fronts more closely.",
     "stretch": "Fitted without a stretch of the data, it mispredicts that stretch, so it may only "
     "approximate the true law.",
     "coarse": "The samples are too far apart to follow it to within {share:.0%}; sample more often.",

@@ -1,6 +1,6 @@
 """The verdict on the equation of a field, from the rows of a weak form that its noise has whitened."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 import numpy as np
 from scipy import special
@@ -10,9 +10,26 @@ from polyideal._evidence.doubts import Doubt, doubt
 from polyideal._evidence.whitened import by_chance, error_variance
 
 
-def explains(squares: float, rows: float) -> bool:
-    """Whether a fit leaves no more than noise."""
-    return squares <= by_chance(rows)
+def price_if_explained(price: float, squares: float, rows: int) -> float:
+    """The score of an equation that was whitened by a covariance of its own, and so has no shared likelihood.
+
+    Of those that leave no more than noise, the cheapest wins.
+    """
+    return price if squares <= by_chance(rows) else np.inf
+
+
+def is_stated(doubts: Iterable[Doubt], terms: int) -> bool:
+    """An equation with a large misfit is worth knowing only if it is short."""
+    return 0 < terms <= limits.MAX_APPROXIMATE_TERMS or all(each.kind != "field misfit" for each in doubts)
+
+
+def unless_coupled(orders: Collection[int]) -> list[Doubt]:
+    """`orders` counts the derivatives in space of each term of a system.
+
+    The highest of them sets the kind of a system, however small its coefficient. So one that has none
+    rests on the noise hiding none.
+    """
+    return [doubt("uncoupled")] if orders and not any(orders) else []
 
 
 def misfit_variance(squares: float, freedom: float) -> float:

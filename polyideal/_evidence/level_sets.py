@@ -31,6 +31,12 @@ class Offsets:
         return values - self._basis @ ((1 - 1 / self._spreads)[:, None] * (self._basis.T @ values))
 
 
+def random_part(residuals: np.ndarray, series: np.ndarray) -> float:
+    """The variance that does not persist from row to row, as far as noise can cause it."""
+    steps = np.diff(residuals)[np.diff(series) == 0]
+    return min(float(np.mean(steps**2)) / 2, limits.NOISE_EXCESS**2)
+
+
 @dataclass(frozen=True, eq=False)
 class LevelSets:
     """How the rows miss the level set of their series. Distances are in deviations of the columns."""
@@ -42,6 +48,8 @@ class LevelSets:
     responses: np.ndarray  # (rows, columns): how each column's noise enters each residual
     price: float
     offsets: Offsets | None  # if the residuals were whitened for those
+    independence: float  # the share of its gradient that known functions do not span
+    term_squares: float  # the largest sum of squares of one term about its mean on all the rows
 
     @property
     def freedom(self) -> int:
@@ -57,9 +65,7 @@ class LevelSets:
 
     @cached_property
     def random(self) -> float:
-        """The part of `variance` that does not persist from row to row, as far as noise can cause it."""
-        steps = np.diff(self.residuals)[np.diff(self.series) == 0]
-        return min(float(np.mean(steps**2)) / 2, limits.NOISE_EXCESS**2)
+        return random_part(self.residuals, self.series)
 
     @cached_property
     def misfit(self) -> float:
@@ -79,55 +85,79 @@ class LevelSets:
         aa, bb, ab = (np.sum(x * y, axis=1) for x, y in ((a, a), (b, b), (a, b)))
         return float(np.sqrt(max(np.mean((aa**2 + bb**2) / 2 - ab**2), 0)))
 
-    def margin(self, other: "LevelSets") -> float:
-        """The nats by which the other function scores worse."""
+    def margin(self, other: "LevelSets", is_cautious: bool = True) -> float:
+        """The nats by which the other function scores worse.
+
+        If `is_cautious`, a difference in fit counts only beyond what chance or a single row could cause.
+        """
         closer = min(self, other, key=lambda each: each.variance)
         total = max(closer.slope * len(closer.residuals), self.squares, other.squares)
         likelihood = SquaresLikelihood(max(closer.freedom, 1), total, total, closer._least, closer.random)
         gain = float(likelihood.length(other.squares) - likelihood.length(self.squares))
-        if bool(self.misfit) == bool(other.misfit) and max(self.misfit, other.misfit) < limits.MAX_DISTANCE:
+        is_alike = bool(self.misfit) == bool(other.misfit)
+        if is_cautious and is_alike and max(self.misfit, other.misfit) < limits.MAX_DISTANCE:
+            # The errors may have heavy tails, so the row that most favours the closer function is left out.
+            row = np.argmax(np.sign(gain) * (other.residuals**2 - self.residuals**2))
+            own, rival = (
+                likelihood.length(each.squares - each.residuals[row] ** 2) for each in (self, other)
+            )
             # Different functions see different noise, so their lengths differ by chance (Vuong's test).
             chance = -special.ndtri(limits.LEVEL) * np.sqrt(len(self.residuals)) * self.mismatch(other)
-            # Nor may one row decide, since the errors may have heavy tails.
-            by_row = np.sign(gain) * (other.residuals**2 - self.residuals**2)
-            chance += by_row.max() / (2 * max(closer.variance, closer._least))
-            gain -= np.clip(gain, -chance, chance)
+            gain = np.sign(gain) * np.clip(np.sign(gain) * (rival - own) - chance, 0, abs(gain))
         gain += (other.offsets.price if other.offsets else 0) - (self.offsets.price if self.offsets else 0)
         # Offsets may remove a misfit. Where there is none, a closer fit with them is no evidence.
         if bool(self.offsets) != bool(other.offsets) and not (self.misfit or other.misfit):
             gain = min(gain, 0) if self.offsets else max(gain, 0)
         return gain + other.price - self.price
 
-    def holds(self, independence: float, term_squares: float) -> bool:
-        """Whether the function is constant, says something new, and has a term that is far from constant.
+    def beats(self, other: "LevelSets") -> bool:
+        """One that holds beats one that does not, and one that is new beats one that is not."""
+        own, rival = ((each.holds, each.independence >= limits.MIN_INDEPENDENCE) for each in (self, other))
+        return own > rival if own != rival else self.margin(other) > 0
 
-        `independence` is the share of its gradient that known functions do not span, and `term_squares` the
-        largest sum of squares of one term about its mean on all the rows.
+    def lag(self, other: "LevelSets") -> float:
+        """By how many nats the other, shorter or longer, lags as a form of the same function.
+
+        It is the smaller of the margins with and without caution, so that the caution removes no doubt.
         """
+        if not other.holds or self.mismatch(other) >= limits.MIN_INDEPENDENCE:
+            return np.inf
+        return min(self.margin(other), self.margin(other, is_cautious=False))
+
+    @property
+    def holds(self) -> bool:
+        """Whether the function is constant, says something new, and has a term that is far from constant."""
         return (
-            independence >= limits.MIN_INDEPENDENCE
+            self.independence >= limits.MIN_INDEPENDENCE
             and self.freedom > self.constants
-            and term_squares >= limits.CLEAR_GAIN**2 * self.squares
-            and self.misfit <= limits.MAX_DISTANCE * min(2 * independence, 1)
+            and self.term_squares >= limits.CLEAR_GAIN**2 * self.squares
+            and self.misfit <= limits.MAX_DISTANCE * min(2 * self.independence, 1)
         )
 
     def levels_differ(self, pooled_squares: float) -> bool:
         """`pooled_squares` is the sum of squares if all the series have one level."""
         return pooled_squares > limits.MIN_GAIN**2 * max(self.squares, self.freedom * self._least)
 
-    def stands_out(self, expression: Sum, gap: float, independence: float, turn_back: bool) -> bool:
+    def is_safe(self, expression: Sum, turn_back: bool) -> bool:
+        """Whether a sum has too few constants to have been bent to the series.
+
+        Along arcs that do not `turn_back`, every flow has curved sums that are nearly constant.
+        """
+        is_arc = polynomial_degree(expression) != 1 and not turn_back
+        return self.constants + is_arc <= limits.SAFE_CONSTANTS and not is_flexible(expression)
+
+    def stands_out(self, expression: Sum, gap: float, turn_back: bool) -> bool:
         """Whether a sum is a law, if the next best one that is as simple varies `gap` times as much.
 
         A polynomial that only bends itself to a few curves has others beside it that are nearly as constant,
         and each further constant can about halve its variance by chance. One with little `independence` may
-        be a series for a known function, plus an error. Along arcs that do not `turn_back`, every flow has
-        curved sums that are nearly constant.
+        be a series for a known function, plus an error.
         """
         is_curved, further = polynomial_degree(expression) != 1, self.constants - limits.SAFE_CONSTANTS
-        if is_flexible(expression) or is_curved and not turn_back and further >= 0:
-            return gap * independence**2 >= limits.MIN_GAP_IF_FLEXIBLE
         least = min(limits.MIN_GAP * 2 ** max(is_curved * (further - 1), 0), limits.MIN_GAP_IF_FLEXIBLE)
-        return further <= 0 and not self.offsets or gap * independence**2 >= least
+        if is_flexible(expression) or is_curved and not turn_back and further >= 0:
+            least = limits.MIN_GAP_IF_FLEXIBLE
+        return self.is_safe(expression, turn_back) and not self.offsets or gap * self.independence**2 >= least
 
     def doubts(self, expression: Sum, gap: float, turn_back: bool) -> Iterator[Doubt]:
         """`gap` and `turn_back` are as for `stands_out`."""

@@ -4,9 +4,10 @@ Such a fit is judged by its chi-square. What exceeds chance is misfit, such as a
 effect. Any term absorbs some of a misfit, so a fall in it counts for far less than a fall in noise.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -14,8 +15,21 @@ from scipy import special
 from polyideal._evidence import conventions as limits
 from polyideal._evidence.doubts import Doubt, doubt
 from polyideal._evidence.patterns import serial_correlation
-from polyideal._evidence.residuals import TINY
 from polyideal._fitting.robust import MEDIAN_SIZE
+
+_MISFITS = np.r_[0, 3.0 ** np.arange(1, -12, -1)]  # the variances tried, as shares of the residual's
+
+
+class Shares(NamedTuple):
+    """Of an equation's left side."""
+
+    residual: float
+    misfit: float  # the part of the residual that is no noise
+    coarseness: float  # what depends on how the samples are interpolated
+
+    @property
+    def is_poor(self) -> bool:
+        return self.misfit > limits.MAX_MISFIT
 
 
 def by_chance(rows: float) -> float:
@@ -73,49 +87,43 @@ class SquaresLikelihood:
         return sums, np.r_[0, np.cumsum(np.diff(sums) / variances / 2)]
 
 
-def saving_over_drift(gain: float, own: np.ndarray, alone: np.ndarray, unexplained: float) -> float:
-    """The nats that an equation of motion saves over its baseline, in which the state drifts by itself.
-
-    It makes the samples likelier by `gain` nats, if the steps of that drift are independent. Where a large
-    share is `unexplained` and its residuals `own` may persist, they and the baseline's, `alone`, are each
-    also predicted from the one before. What is left may still be smooth. Independent values change their
-    sign at every second row, so the changes of sign count them.
-    """
-    persistence = own[1:] @ own[:-1] / (own @ own + TINY) + limits.DISTINCT_ERRORS / np.sqrt(len(own))
-    if unexplained <= limits.MAX_MISFIT or persistence < limits.MIN_DRIFT:
-        return gain
-    pasts = ((np.vander(each[:-1], 2), each[1:]) for each in (own, alone))
-    left, rival = (present - past @ np.linalg.lstsq(past, present)[0] for past, present in pasts)
-    independent = min(2 * np.sum(np.diff(left > 0)), len(left))
-    return min(gain, independent / 2 * np.log((rival @ rival + TINY) / (left @ left + TINY)))
+def rival_lengths(squares: Sequence[float], rows: int, varying: float, least: float) -> np.ndarray:
+    """Minus the log-likelihoods of these chi-squares. The rest is as for `SquaresLikelihood`."""
+    random = float(not _is_overstated(min(squares), rows))
+    return SquaresLikelihood(rows, max(varying, *squares), varying, least, random).length(np.array(squares))
 
 
-def beat_the_baseline(savings: np.ndarray) -> np.ndarray:
-    """Which equations of a system are stated, if each saves so much after its price."""
-    return (savings > 0) & (savings.clip(0).sum() > limits.MIN_SAVING)
+def is_noise(squares: float, rows: int, least: float) -> bool:
+    """Whether a chi-square is what the noise would leave, or below the `least` variance that is resolved."""
+    return squares < rows * least or (squares < by_chance(rows) and not _is_overstated(squares, rows))
+
+
+def _is_overstated(squares: float, rows: int) -> bool:
+    """A chi-square far below its mean shows that the noise was overstated, and the rest may be misfit."""
+    return squares <= rows / 2
+
+
+def likeliest_misfit(deviance: Callable[[float], float], least: float, most: float) -> float:
+    """The variance of a misfit: the `least` one, unless a larger one up to about `most` pays for itself."""
+    levels = least + _MISFITS * most
+    return float(levels[np.argmin([*map(deviance, levels)] + 2 * limits.MIN_SAVING * (levels > least))])
 
 
 def doubts_of_whitened_fit(
-    *,
-    unexplained: float,
-    noise: float,
-    coarseness: float,
-    constants: int,
-    stretch_gain: float,
-    stretch_constants: int,
+    shares: Shares, noise: float, constants: int, stretch_gain: float, stretch_constants: int
 ) -> Iterator[Doubt]:
     """Reasons to think that more than noise lies between an equation and the samples of a process.
 
     Args:
-        unexplained: The share of the left side that is misfit.
+        shares: What the equation leaves of its left side.
         noise: The noise as a share of the signal's deviation.
-        coarseness: The share of the left side that depends on how the samples are interpolated.
         constants: How many the equation has.
         stretch_gain: The nats gained if each stretch of the samples has constants of its own (Chow's test).
         stretch_constants: How many more constants that takes.
     """
+    _, unexplained, coarseness = shares
     varies = stretch_constants and 2 * stretch_gain > special.chdtri(stretch_constants, limits.LEVEL)
-    if is_poor := unexplained > limits.MAX_MISFIT:
+    if shares.is_poor:
         yield doubt("misfit", share=min(unexplained, 1))
     elif varies:
         yield doubt("stretch")
@@ -125,5 +133,5 @@ def doubts_of_whitened_fit(
         yield doubt("weak")
     # The fit allows for the errors of interpolation. They matter if they may be the cause of another doubt,
     # or are as large as those that make a constant vague.
-    if coarseness > (limits.MAX_COARSENESS if is_poor or varies else limits.MAX_CONSTANT_ERROR):
+    if coarseness > (limits.MAX_COARSENESS if shares.is_poor or varies else limits.MAX_CONSTANT_ERROR):
         yield doubt("coarse", share=coarseness)

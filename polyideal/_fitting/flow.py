@@ -18,7 +18,7 @@ import numpy as np
 from scipy.integrate import ODEintWarning, odeint
 from scipy.interpolate import PPoly
 
-from polyideal._algebra.expressions import COMPARISONS, PI, Call, Product, Sum, evaluate, operands, sum_of
+from polyideal._algebra.expressions import COMPARISONS, PI, Call, Sum, alone, evaluate, operands
 from polyideal._compile import compiled
 
 _Operation = IntEnum(
@@ -157,13 +157,9 @@ class System:
         return instructions, np.array(numbers), outputs
 
 
-def variable(place: int) -> Sum:
-    return sum_of(Product(1, ((int(place), 1),)))
-
-
 def first_order(highest: Sequence[Sum], order: int) -> tuple[Sum, ...]:
     """The rates of the states and of their lower derivatives, from the derivatives of this `order`."""
-    return (*map(variable, range(len(highest), len(highest) * order)), *highest)
+    return (*map(alone, range(len(highest), len(highest) * order)), *highest)
 
 
 @compiled

@@ -93,7 +93,7 @@ def _find_all(terms: Terms, names: Sequence[str], max_degree: int) -> _Outcome:
     for quantity, search in searches.items():
         (expression, estimate), fit, text = quantity.in_user_units, quantity.fit, quantity.text(names)
         gap = quantity.gap([other for other in searches if other is not quantity])
-        if not fit.stands_out(expression, gap, quantity.independence, blocks.turn_back):
+        if not fit.stands_out(expression, gap, blocks.turn_back):
             remarks.append(
                 f"A sum of {len(expression.terms)} terms is nearly constant, but so many could fit by "
                 "chance, so it is not listed; more or longer trajectories would tell."

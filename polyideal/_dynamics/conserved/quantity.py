@@ -15,7 +15,7 @@ from polyideal._algebra.expression_printing import format_expression
 from polyideal._algebra.expressions import Call, Product, Sum, sum_of, variables
 from polyideal._dynamics.conserved.terms import Terms
 from polyideal._evidence.conventions import MAX_DISTANCE, MIN_INDEPENDENCE, SOLVER_ERROR
-from polyideal._evidence.level_sets import LevelSets, Offsets
+from polyideal._evidence.level_sets import LevelSets, Offsets, random_part
 from polyideal._evidence.residuals import TINY
 from polyideal._fitting.estimate import Estimate
 from polyideal._search.likelihood import Support
@@ -85,6 +85,7 @@ class Quantity:
     @cached_property
     def fit(self) -> LevelSets:
         blocks, weighted = self.terms.blocks, self.gradient * self.weights[:, None]
+        new = np.linalg.norm(self.known.new_part(weighted[:, :, None]))
         return LevelSets(
             residuals=self.design @ self.coefficients,
             series=blocks.trajectory,
@@ -93,13 +94,9 @@ class Quantity:
             responses=weighted * blocks.errors,
             price=self.terms.prices[list(self.support)].sum(),
             offsets=self._offsets,
+            independence=0.0 if self._is_disguise else float(new / (np.linalg.norm(weighted) or 1.0)),
+            term_squares=np.sum(self._parts**2, axis=0).max(),
         )
-
-    @cached_property
-    def independence(self) -> float:
-        """The share of the gradient that points away from those of the known quantities."""
-        weighted = (self.gradient * self.weights[:, None])[:, :, None]
-        return float(np.linalg.norm(self.known.new_part(weighted)) / (np.linalg.norm(weighted) or 1.0))
 
     @cached_property
     def _parts(self) -> np.ndarray:
@@ -107,13 +104,16 @@ class Quantity:
         values = self.values(self.support) * self.coefficients
         return (values - np.average(values, axis=0, weights=self.weights**2)) * self.weights[:, None]
 
-    @cached_property
-    def holds(self) -> bool:
-        # A lone distance disguises the polynomial under its root, and a lone x^4*y^2 disguises x^2*y.
+    @property
+    def _is_disguise(self) -> bool:
+        """A lone distance says nothing new beside the polynomial under its root, nor x^4*y^2 beside x^2*y."""
         bases, exponents = zip(*self.terms.factors[self.support[0]], strict=True)
         is_distance = len(bases) == 1 and isinstance(bases[0], Call) and not bases[0].function
-        is_disguise = len(self.support) == 1 and (is_distance or math.gcd(*map(int, exponents)) > 1)
-        return not is_disguise and self.fit.holds(self.independence, np.sum(self._parts**2, axis=0).max())
+        return len(self.support) == 1 and (is_distance or math.gcd(*map(int, exponents)) > 1)
+
+    @property
+    def is_safe(self) -> bool:
+        return self.fit.is_safe(self.in_user_units[0], self.terms.blocks.turn_back)
 
     @property
     def differs(self) -> bool:
@@ -179,7 +179,7 @@ def fit_quantity(terms: Terms, support: Support, known: Directions) -> Quantity:
 
     def refitted(noise: np.ndarray, last: Quantity | None, is_biased: bool = False) -> Quantity:
         # Fast motion passes for noise in differences of the samples, but not in these residuals.
-        share = min(last.fit.random, 1) if last else 0.0
+        share = min(random_part(last.design @ last.coefficients, blocks.trajectory), 1) if last else 0.0
         weights = last.weights if last else 1 / np.linalg.norm(blocks.errors, axis=1)
         values = terms.values[:, list(support)] - share * terms.bias[:, list(support)]
         changes = last.changes(values) if last else blocks.centred(values, weights)
@@ -188,7 +188,7 @@ def fit_quantity(terms: Terms, support: Support, known: Directions) -> Quantity:
 
     for noise in gradients, known.new_part(gradients):
         quantity = refitted(noise, refitted(noise, refitted(noise, None)))
-        if quantity.independence >= MIN_INDEPENDENCE:
+        if quantity.fit.independence >= MIN_INDEPENDENCE:
             break
     if blocks.turn_back and quantity.fit.misfit < HOPELESS and quantity.fit.has_offsets:
         biased = refitted(noise, refitted(noise, replace(quantity, is_biased=True), True), True)

@@ -11,7 +11,7 @@ from scipy import linalg
 
 from polyideal._dynamics.conserved.quantity import HOPELESS, Directions, Quantity, fit_quantity
 from polyideal._dynamics.conserved.terms import Terms
-from polyideal._evidence.conventions import MIN_INDEPENDENCE, SAFE_CONSTANTS, SOLVER_ERROR
+from polyideal._evidence.conventions import SOLVER_ERROR
 from polyideal._evidence.elimination import weak_terms
 from polyideal._search.likelihood import Regression, Support
 from polyideal._search.selection import best_supports
@@ -38,28 +38,21 @@ class QuantitySearch:
         for allowed in self._libraries():
             for seed in self._seeds(changes[:, allowed], noise[:, allowed], weights, allowed):
                 best = self._select(changes, noise, allowed, *seed, _SCREENING_ROWS, best)
-            if best and best.holds and not best.fit.misfit and best.fit.constants <= SAFE_CONSTANTS:
+            if best and best.fit.holds and not best.fit.misfit and best.is_safe:
                 break
         if best is None or best.fit.misfit > HOPELESS:
             return None
         while (better := self._reselected(best)) is not best and len(self._fits) < _MOST_FITS:
             best = better
-        if not best.holds:
+        if not best.fit.holds:
             return None
         # The runners-up so far mostly extend the best sum. Those that lack its dearest term are its rivals.
         return self._reselected(best, without=[max(best.support, key=terms.prices.__getitem__)])
 
     def rivals(self, best: Quantity) -> list[tuple[Quantity, float]]:
-        """Other forms of the same quantity, the best first, with the nats by which each scores worse."""
-        own = set(best.support)
-        rivals = [
-            (other, best.fit.margin(other.fit))
-            for other in self._fits.values()
-            if other.holds
-            and not (own <= set(other.support) or own >= set(other.support))
-            and best.fit.mismatch(other.fit) < MIN_INDEPENDENCE
-        ]
-        return sorted(rivals, key=lambda rival: rival[1])
+        """The other sums that were fitted, the best first, with the nats by which each lags."""
+        lags = ((other, best.fit.lag(other.fit)) for other in self._fits.values() if other is not best)
+        return sorted((each for each in lags if each[1] < np.inf), key=lambda rival: rival[1])
 
     def _libraries(self) -> Iterator[np.ndarray]:
         """The monomials of each low degree, then the quadratic ones with each kind of function, and then all.
@@ -121,7 +114,7 @@ class QuantitySearch:
         choices = best_supports(problem, self.terms.prices[allowed], [start], MAX_QUANTITY_TERMS, _WIDTH)
         for support in [choice.support for choice in choices if choice.support][:_WIDTH]:
             quantity = self._pruned(self._fit(tuple(allowed[list(support)].tolist())))
-            best = quantity if best is None or _beats(quantity, best) else best
+            best = quantity if best is None or quantity.fit.beats(best.fit) else best
         return best
 
     def _reselected(self, best: Quantity, without: Sequence[int] = ()) -> Quantity:
@@ -151,7 +144,7 @@ class QuantitySearch:
         shared = [[term] for term in support if any(term in known.support for known in self.known)]
         for changed in [[support[place] for place in weak], *(each.support for each in self.known), *shared]:
             shorter = tuple(sorted(set(support) ^ set(changed)))
-            if 0 < len(shorter) < len(support) and _beats(self._fit(shorter), quantity):
+            if 0 < len(shorter) < len(support) and self._fit(shorter).fit.beats(quantity.fit):
                 return self._pruned(self._fit(shorter))
         return quantity
 
@@ -159,8 +152,3 @@ class QuantitySearch:
 def _kind(term: Powers) -> str:
     """The function of the last factor, with sines as cosines; or nothing for a root or an inverse."""
     return getattr(term[-1][0], "function", "").replace("sin", "cos")
-
-
-def _beats(first: Quantity, second: Quantity) -> bool:
-    ranks = [(each.holds, each.independence >= MIN_INDEPENDENCE) for each in (first, second)]
-    return ranks[0] > ranks[1] if ranks[0] != ranks[1] else first.fit.margin(second.fit) > 0

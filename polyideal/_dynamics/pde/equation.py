@@ -12,7 +12,7 @@ from scipy import linalg
 from polyideal._dynamics.pde.terms import Term
 from polyideal._dynamics.pde.weak import WeakForm
 from polyideal._evidence.conventions import SOLVER_ERROR
-from polyideal._evidence.fields import explains
+from polyideal._evidence.fields import price_if_explained
 from polyideal._search.likelihood import Regression, Support
 from polyideal._search.selection import Choice, best_supports, search
 
@@ -72,16 +72,18 @@ def fit_equation(library: Library, left: Term) -> EquationFit:
     fit = _select(plain, np.c_[plain.matrix, rates] / level, [], rates, _FEW, np.inf)
     fit = _converged(plain, left, fit, fit.support, MAX_EQUATION_TERMS // 2)
     fit = _converged(library, left, fit, fit.support, MAX_EQUATION_TERMS)
+
+    def score(own: EquationFit) -> float:
+        return price_if_explained(library.prices[list(own.support)].sum(), own.squares(), len(rates))
+
     # Each equation has a covariance of its own, under which it may leave only noise where the best did not.
-    price = library.prices[list(fit.support)].sum() if explains(fit.squares(), len(rates)) else np.inf
-    rivals = (own for _, own in fit.choices[1:] if own and library.prices[list(own)].sum() < price)
+    rivals = (own for _, own in fit.choices[1:] if own and library.prices[list(own)].sum() < score(fit))
     close = islice(rivals, _FEW - 1 if len(fit.support) < _FEW else 0)
     for support in dict.fromkeys(chain(_shorter(library, fit), close)):
-        other = _converged(library, left, fit, support, len(support))
-        if explains(other.squares(), len(rates)):
+        if score(other := _converged(library, left, fit, support, len(support))) < np.inf:
             other = _converged(library, left, other, other.support, MAX_EQUATION_TERMS)
-            if library.prices[list(other.support)].sum() < price and explains(other.squares(), len(rates)):
-                return other
+        if score(other) < score(fit):
+            return other
     return fit
 
 

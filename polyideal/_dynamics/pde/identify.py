@@ -15,8 +15,9 @@ from polyideal._dynamics.pde.fields import Fields, as_floats, estimate_noise, fi
 from polyideal._dynamics.pde.terms import MAX_TERMS, Factor, Term, make_terms, price
 from polyideal._dynamics.pde.weak import WeakForm
 from polyideal._dynamics.pde.windows import MAX_WINDOWS, choose_axes
+from polyideal._evidence.contest import extension_shows
 from polyideal._evidence.doubts import Doubt, concerning, unless_within
-from polyideal._evidence.fields import doubts_of_field_fit, misfit_variance
+from polyideal._evidence.fields import doubts_of_field_fit, is_stated, misfit_variance, unless_coupled
 from polyideal._evidence.judge import doubts_of_form
 from polyideal._evidence.prior import Prior
 from polyideal._fitting.estimate import Estimate, square_factor
@@ -74,10 +75,12 @@ def identify_pde(
     none, named = (0,) * len(grids), fields.columns.names
     own = [Term(none, (Factor(none, field),)) for field in range(len(sizes))]
     fits = [fit_equation(library, term._replace(outer=(1, *none[1:]))) for term in own]
+    uncoupled = unless_coupled([sum(terms[place].orders) for fit in fits for place in fit.support])
     sides, doubts = {}, {}
     for name, field, fit, size in zip(named, own, fits, sizes, strict=True):
         convert = partial(_in_user_units, library, fit, size / lengths[0], sizes, lengths)
         sides[name], doubts[f"{name}_t"] = _judged(library, field, fit, convert, named)
+        doubts[f"{name}_t"] += uncoupled
 
     def on_windows(rows: np.ndarray) -> np.ndarray:
         values = np.full(len(weak.usable), np.nan)
@@ -154,15 +157,19 @@ def _in_user_units(
 def _judged(
     library: Library, field: Term, fit: EquationFit, convert: Callable, names: Sequence[str]
 ) -> tuple[Estimate | None, list[Doubt]]:
-    """A field's equation and its doubts. One with a large misfit is worth knowing only if it is short."""
+    """A field's equation, if one is stated, and its doubts."""
     # A wave that keeps its shape only moves, and turns its phase if it is complex.
     moving = [t.factors == field.factors and sum(t.orders) == (t.unit == 1) for t in library.terms]
     A, y, estimate = fit.rows[:, :-1], fit.rows[:, -1], convert(fit.support)
-    parts, is_short = len(library.weak.parts), 0 < 2 * len(estimate.terms) <= MAX_EQUATION_TERMS
+    parts = len(library.weak.parts)
     doubts = list(doubts_of_field_fit(A[:, list(fit.support)], A[:, moving], y, fit.problem.deviance, parts))
-    if "field misfit" in (each.kind for each in doubts) and not is_short:
+    if not is_stated(doubts, len(estimate.terms)):
         return None, doubts
     doubts += unless_within(f"{MAX_EQUATION_TERMS} terms", len(fit.support) == MAX_EQUATION_TERMS)
-    others = ((convert(own), (score - fit.choices[0].score) / 2) for score, own in fit.choices[1:_RIVALS])
-    rivals = ((format_side(each, names), by) for each, by in others if not {*each.terms} >= {*estimate.terms})
+    rivals, prices = [], library.prices
+    for score, support in fit.choices[1:_RIVALS]:
+        other, lag = convert(support), (score - fit.choices[0].score) / 2
+        surcharge = prices[list(support)].sum() - prices[list(fit.support)].sum()
+        if not {*other.terms} >= {*estimate.terms} or extension_shows(lag, surcharge):
+            rivals.append((format_side(other, names), lag))
     return estimate, [*doubts, *doubts_of_form(None, estimate, len(y), True, rivals)]
