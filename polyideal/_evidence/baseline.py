@@ -44,11 +44,10 @@ def saving_under_drift(errors: ErrorFit, order: np.ndarray, correlation: float) 
     """
     residuals, scores = errors.residuals, errors.scores[order]
     innovations = scores[1:] - correlation * scores[:-1]
-    changes = (
-        np.diff(residuals.X[order], axis=0) * (residuals.gradients / errors.deviations[:, None])[order[1:]]
-    )
+    steps = np.diff(residuals.X[order], axis=0)
+    changes = (steps - np.median(steps, axis=0)) * (residuals.gradients / errors.deviations[:, None])[
+        order[1:]
+    ]
     # Medians of two nearly equal series would differ by chance, and each row would multiply that.
-    innovation, alone = (
-        np.abs(each - np.median(each, axis=0)).mean(axis=0) for each in (innovations, changes)
-    )
+    innovation, alone = np.abs(innovations - np.median(innovations)).mean(), np.abs(changes).mean(axis=0)
     return float(len(scores) * (np.log((alone.max() + TINY) / (innovation + TINY)) - DRIFT_MARGIN))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from polyideal._algebra.expressions import Sum, gradient, map_terms, variables
+from polyideal._algebra.expressions import Product, Sum, evaluate, gradient, map_terms, variables
 from polyideal._evidence.conventions import CELL_LEVEL, CLOSE_SHARE, EXACT_STRAYS, IDLE_SLOPE
 from polyideal._evidence.likelihood import ErrorFit
 
@@ -11,11 +11,13 @@ def has_idle_factor(polynomial: Sum, errors: ErrorFit) -> bool:
     """The shorter polynomial says the same, so it is that one which must pass or fail."""
     X, model = errors.residuals.X[errors.holds], errors.model
     for column in variables(polynomial):
-        # A column that divides every term says something only if it is sometimes 0, and then only once.
+        # A column that divides every term says something only where it is 0 and the rest is not, and once.
         power = min(dict(term.powers).get(column, 0) for term in polynomial.terms)
         if power > 1 or (power and len(polynomial.terms) > 1):
             reach = model.select([column]).tolerances(X[:, [column]], np.ones((len(X), 1)), CELL_LEVEL)
-            if power > 1 or np.mean(np.abs(X[:, column]) <= reach) < EXACT_STRAYS:
+            rest = _divided(polynomial, column)
+            needs_it = np.abs(evaluate(rest, X)) > model.tolerances(X, gradient(rest, X))
+            if power > 1 or np.mean(needs_it & (np.abs(X[:, column]) <= reach)) < EXACT_STRAYS:
                 return True
     if errors.residuals.is_shape:
         return False  # far from the origin, the slopes of any shape cancel
@@ -26,3 +28,10 @@ def has_idle_factor(polynomial: Sum, errors: ErrorFit) -> bool:
     effects = np.abs(errors.residuals.gradients) * errors.residuals.spreads / errors.deviations[:, None]
     is_idle = (IDLE_SLOPE * slopes < uncancelled) & (effects[errors.holds] < IDLE_SLOPE)
     return bool(np.any(is_idle.sum(axis=0) > CLOSE_SHARE * len(X)))
+
+
+def _divided(polynomial: Sum, column: int) -> Sum:
+    lowered = (
+        (c, ((base, power - (base == column)) for base, power in powers)) for c, powers in polynomial.terms
+    )
+    return Sum(tuple(Product(c, tuple(each for each in powers if each[1])) for c, powers in lowered))

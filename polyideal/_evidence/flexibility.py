@@ -39,10 +39,11 @@ def is_flexible(expression: Sum) -> bool:
     return bool(unusual and len(expression.terms) + len(calls) > 2) or _has_series(expression)
 
 
-def bends_freely(polynomial: Sum) -> bool:
+def bends_freely(polynomial: Sum, is_crowded: bool) -> bool:
     """Whether a polynomial has the free constants to follow an arc of another curve.
 
     Those of its lower degrees only place it, if its top degree is a plain form such as that of a circle.
+    But where it `is_crowded` by other polynomials within the noise, one of them is likely to look plain.
     """
     degrees = [sum(exponent for _, exponent in term.powers) for term in polynomial.terms]
     top = [
@@ -50,7 +51,7 @@ def bends_freely(polynomial: Sum) -> bool:
     ]
     plain = sum(map(is_plain, top))
     is_placed = plain > max(2, len(top) - 2) if max(degrees) > 2 else len(top) > 1 and {*top} == {1}
-    return len(constants(polynomial)) > 1 and not is_placed
+    return len(constants(polynomial)) > 1 and (is_crowded or not is_placed)
 
 
 def _is_unusual(base: int | Call, exponent: Number) -> bool:

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from polyideal._algebra.expressions import Sum, as_polynomial, evaluate, gradient, polynomial_degree
+from polyideal._algebra.expressions import Sum, as_polynomial, polynomial_degree
 from polyideal._algebra.scaling import Scaling
 from polyideal._evidence import conventions as limits
 from polyideal._evidence.baseline import saving_under_drift
@@ -100,11 +100,19 @@ class ShapeJudgement(Judgement):
         # In an ideal, a series that fits as well as a plain law may be just another of its members.
         is_member = self.has_plain_numbers and (len(self._witnesses) > 1 or not self.errors.model.is_noisy)
         yield from (each for each in self.doubts_of_law() if each.kind != "series" or not is_member)
-        is_near = nearest < min(limits.FAR_DISTANCE, self.distance ** (1 / limits.ARC_ORDER))
-        if is_near and self.expression and bends_freely(self.expression):
+        if self._may_follow_arc(nearest):
             yield doubt("arc")
         if lacking:
             yield doubt("rival", rival=f"the same with a term in {lacking}")
+
+    def is_one_of_many(self, nearest: float) -> bool:
+        """Whether it was bent to rows that another polynomial fits as well, which speaks for neither."""
+        return nearest < limits.NOISE_EXCESS * self.distance and self._may_follow_arc(nearest)
+
+    def _may_follow_arc(self, nearest: float) -> bool:
+        is_near = nearest < min(limits.FAR_DISTANCE, self.distance ** (1 / limits.ARC_ORDER))
+        is_crowded = nearest < limits.MAX_EXCESS * self.distance
+        return is_near and self.expression is not None and bends_freely(self.expression, is_crowded)
 
     @property
     def model(self) -> ErrorModel:
@@ -159,13 +167,6 @@ class ShapeJudgement(Judgement):
         needed = limits.SETTINGS_PER_CONSTANT * self.errors.residuals.constants * is_alone
         return is_narrow and self.share > limits.CLOSE_SHARE and len(self.settings) >= needed
 
-    @property
-    def _harmless(self) -> set[str]:
-        """A column that divides every term widens the band where the rest is a mere trend."""
-        terms = self.expression.terms if self.expression else ()
-        has_divisor = len(terms) > 1 and set.intersection(*(set(dict(term.powers)) for term in terms))
-        return set() if has_divisor else super()._harmless
-
     def _stands_out(self, saving: float, contrast: float, gain: float) -> bool:
         is_thin = any(
             each.thinness > saving or (each.thinness > limits.MIN_INFORMATION and each.contrast > contrast)
@@ -209,18 +210,8 @@ class ShapeJudgement(Judgement):
         sizes = np.abs(self.errors.scores[self.errors.holds])
         flatness = np.mean(sizes) ** 2 / (np.mean(sizes**2) + TINY) - 1 / np.sqrt(len(sizes))
         is_flat = self.errors.model.is_noisy and flatness > limits.MAX_FLATNESS[self._is_wide]
-        return super().has_pattern or is_flat
-
-    @property
-    def _has_levels(self) -> bool:
-        """Fitted slopes blur the levels of the residuals, so the round numbers of its form are used."""
-        errors = self.errors
-        if not (self.expression and errors.model.is_noisy and polynomial_degree(self.expression) == 1):
-            return super()._has_levels
-        own = errors.residuals
-        unit = np.linalg.norm(own.gradients[0]) / np.linalg.norm(gradient(self.expression, own.X[:1]))
-        rounded = replace(errors, residuals=replace(own, values=unit * evaluate(self.expression, own.X)))
-        return rounded.takes_few_values(self.settings[errors.holds[self.settings]])
+        # The nearest points are off by about the distance, so they feign no larger share of a pattern.
+        return self.pattern.shows(min(limits.MIN_PATTERN, self.distance)) or is_flat
 
     @property
     def is_isolated(self) -> bool:

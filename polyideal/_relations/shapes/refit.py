@@ -61,7 +61,12 @@ def short_laws(
         fitted = _in_user_units(pruned, pruner, sample.scaling.scale)
         polynomial, rounded = pruned.estimate.coefficients, fitted.rationalized()
         constants, variances = rounded.rationals.count(None), noise.variances * is_noisy
-        verdict = sample.judge(degree, polynomial, variances, constants, expression_of(rounded))
+        # The verdict is on the law as it is printed, since fitted slopes would blur a few levels of misses.
+        stated = np.zeros(len(polynomial))
+        stated[pruner.divisors(pruned.kept)] = rounded.scaled.coefficients
+        verdict = sample.judge(
+            degree, stated / np.abs(stated).max(), variances, constants, expression_of(rounded)
+        )
         gains = _gains(pruned, pruner) if len(fitted.positions) > _FEW_COLUMNS else ()
         verdict = replace(verdict, gains=gains, isolation=verdicts[0].isolation)
         # A law of a lower degree was passed over before, and its multiples are no evidence for it.

@@ -34,11 +34,12 @@ def best_ideal(table: Subtable, sample: ShapeSample, max_degree: int, max_terms:
     So the search is run again without strays and with half the pattern, and the better answer wins.
     """
     found = IdealSearch(table, sample).run(max_degree, max_terms)
-    if all(_is_clean(law.judgement, 0.0) for law in found.laws):
-        return found
-    tolerance = max(law.judgement.pattern.share for law in found.laws) / 2
-    other = IdealSearch(table, sample, tolerance).run(max_degree, max_terms)
-    return other if other.saving() > _CLEAR_WIN * max(found.saving(), 0) else found
+    if not all(_is_clean(law.judgement, 0.0) for law in found.laws):
+        tolerance = max(law.judgement.pattern.share for law in found.laws) / 2
+        other = IdealSearch(table, sample, tolerance).run(max_degree, max_terms)
+        found = other if other.saving() > _CLEAR_WIN * max(found.saving(), 0) else found
+    found.drop_arbitrary_laws()
+    return found
 
 
 class IdealSearch:
@@ -73,6 +74,14 @@ class IdealSearch:
                 multiples, basis = self._split(degree)
                 closest = spectrum(self._design(degree, self.holds), basis)
         return self
+
+    def drop_arbitrary_laws(self) -> None:
+        """Only the next degree shows whether the rows single a law out. One that goes is then a rival too."""
+        for law in self.laws[::-1]:
+            if law.judgement.is_one_of_many(self._nearest_other(law.degree)):
+                self.laws = [other for other in self.laws if other is not law]
+                self._ranks = self._ranks.clip(max=len(self.laws))
+                self._rejected[law.degree] = law.judgement.distance
 
     @property
     def codimension(self) -> int:
