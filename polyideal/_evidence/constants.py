@@ -11,7 +11,7 @@ from polyideal._evidence import conventions as limits
 from polyideal._evidence.doubts import Doubt, doubt
 from polyideal._evidence.judge import Judgement
 from polyideal._evidence.likelihood import ErrorFit
-from polyideal._evidence.patterns import among_groups, strongest
+from polyideal._evidence.patterns import among_groups, strongest, unit_ranks
 from polyideal._fitting.constants import GroupConstants
 from polyideal._fitting.nonlinear import Problem, Solution, descend
 from polyideal._fitting.robust import near_rows
@@ -115,6 +115,23 @@ def unless_independent(judgement: Judgement, pulls: np.ndarray) -> list[Doubt]:
         if strongest(among_groups(codes, each) for each in pulls.T).shows(limits.MIN_INFLUENCE):
             return [doubt("drift") if name is None else doubt("groups", name=name)]
     return []
+
+
+def unless_uncorrelated(judgement: Judgement) -> list[Doubt]:
+    """Whether a curve's residuals hint at groups or drift, which its constants have partly absorbed."""
+    context, scores = judgement.context, judgement.errors.scores
+    for name, codes in context.labels.items():
+        chance, share = among_groups(codes, scores)
+        if np.exp(chance) * len(context.labels) < limits.DEPENDENCE_LEVEL and share > limits.MIN_INFLUENCE:
+            return [doubt("groups", name=name)]
+    ranks = unit_ranks(scores if context.positions is None else scores[context.positions.argsort()]) - 1 / 2
+    # Each constant lowers the correlation of independent errors by about one part in the rows.
+    correlation = ranks[1:] @ ranks[:-1] / (
+        ranks @ ranks + 1e-300
+    ) + judgement.errors.residuals.constants / len(ranks)
+    shows = special.ndtr(-correlation * np.sqrt(len(ranks))) < limits.DEPENDENCE_LEVEL
+    matters = 1 + correlation > limits.NOISE_EXCESS**2 * (1 - correlation)  # for the standard errors
+    return [doubt("drift")] if shows and matters and judgement.errors.model.is_noisy else []
 
 
 def unless_explained(target: np.ndarray, weights: np.ndarray, loss: float, freedom: int) -> list[Doubt]:

@@ -95,6 +95,8 @@ MAX_CONSTANT_ERROR = 0.12
 MAX_FREE_NUMBERS = 5
 # So does a polynomial with more fitted numbers than this.
 MAX_FITTED_TERMS = 40
+# The series of common functions go on from 1 + u with about this multiple of u^2: from 1/6 to 1.
+NEXT_TERM = 1 / 3
 # Plain numbers speak for a law, so with them it may be twice as wide.
 PLAIN_CREDIT = 0.693
 # With more stray rows than this, a law barely holds on enough of them.
@@ -176,6 +178,8 @@ NEW_EXCEPTION = 0.005
 MAX_RISK = 0.025
 
 # --- The constants of a given form ---
+# Few rows hide a drift that makes standard errors several times too small, so it is doubted at this level.
+DEPENDENCE_LEVEL = 0.025
 # Values that differ by more standard errors than this are different answers.
 DISTINCT_ERRORS = 2.0
 # Rows that lie this share of the columns' spreads from an implicit equation show no shape.

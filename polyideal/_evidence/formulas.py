@@ -169,6 +169,8 @@ class FormulaJudgement(Judgement):
             yield doubt("weak")
         if self._may_stand_in:
             yield doubt("flexible")
+        if self._may_be_truncated:
+            yield doubt("truncated")
         if self.thinness < limits.CLEAR_SAVING and self._saving_over_walk(constant) < limits.MIN_SAVING:
             yield doubt("walk")
         yield from self.doubts_of_columns()
@@ -193,6 +195,23 @@ class FormulaJudgement(Judgement):
         price = np.log(len(USUAL_FORMS)) if usual_form(tree) else self.price - count * np.log(len(rows)) / 2
         is_series = polynomial_degree(tree) is not None or np.isclose(luck, 0)
         return bool(luck < price and not is_series)
+
+    @property
+    def _may_be_truncated(self) -> bool:
+        """Whether it is u + v, and the rows would hardly show a next term v^2/u, as u*exp(v/u) has one."""
+        tree, errors = self.expression, self.errors
+        if (
+            not (tree and len(tree.terms) == 2 and errors.model.is_noisy)
+            or usual_form(tree)
+            or self.groups is not None
+        ):
+            return False
+        terms = [evaluate(sum_of(term), self._places) * errors.weights for term in tree.terms]
+        small, large = sorted(terms, key=np.linalg.norm)
+        following = limits.NEXT_TERM * small**2 / np.where(large == 0, np.inf, large)
+        # The constants would make up for the part of it that lies in the span of the terms.
+        unseen = following - np.linalg.lstsq(np.transpose(terms), following)[0] @ terms
+        return bool(unseen @ unseen / 2 < limits.MIN_SAVING)
 
     def doubts_of_columns(self) -> Iterator[Doubt]:
         """A constant and k - 1 functions of a column take any values at k settings, as a table would."""

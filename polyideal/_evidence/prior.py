@@ -104,6 +104,7 @@ class Prior:
         self.constant = self._digits - math.log(_FITTED)
         self.column = math.log(max(columns, 1) / _COLUMNS)
         self._shared, self._known = cache(self._shared_column), lru_cache(_REMEMBERED)(self._sum)
+        self._known_factor = lru_cache(_REMEMBERED)(self._usual_factor)
 
     def of(self, expression: Sum) -> float:
         match expression:
@@ -196,7 +197,7 @@ class Prior:
                 inside = variables(power[0].argument)
                 with_columns = (power, *(other for other in others if other[0] in inside))
                 for factors in (with_columns, (power,))[len(with_columns) == 1 :]:
-                    price = self._usual_factor(Sum((Product(1, factors),)))
+                    price = self._known_factor(Sum((Product(1, factors),)))
                     if price < math.inf and price < self._each(factors):
                         total += price
                         for factor in factors:

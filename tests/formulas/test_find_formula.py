@@ -268,6 +268,12 @@ def test_the_start_of_a_series_is_doubted_if_the_rows_favour_the_whole():
     assert "rival" in kinds(formula) and is_recovered(formula.alternatives[0].expression, case)
 
 
+def test_two_terms_are_doubted_if_the_rows_could_not_show_a_third():
+    case = Case("guide", "sqrt(w**2/c**2 - pi**2/d**2)", {"w": (4, 6), "c": (1, 2), "d": (2, 4)})
+    formula = find_formula(*case.sample(1000, 0.03), max_steps=1)
+    assert isinstance(formula.expression, sympy.Add) and "truncated" in kinds(formula)
+
+
 def test_a_candidate_that_overflows_is_only_a_bad_candidate():
     """Feynman's III.9.52, and a target that spans 50 decades."""
     ranges = [(1, 3), (1, 3), (1, 3), (1, 3), (1, 5), (1, 5)]

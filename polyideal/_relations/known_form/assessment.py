@@ -105,6 +105,7 @@ class Assessment:
         yield from evidence.doubts_of_weights(self._errors, self.constants, list(self._under_other_errors()))
         if data.is_vertical:
             yield from evidence.unless_even(self._errors, influences, sample.weights)
+            yield from () if patterns else evidence.unless_uncorrelated(judgement)
         elif not patterns:
             yield from evidence.unless_independent(judgement, influences * misses[:, None])
         if not data.is_vertical and not data.equation.explicit:

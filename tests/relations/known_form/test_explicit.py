@@ -1,5 +1,7 @@
 """Equations with one column alone on a side: least squares, and starts that need no help."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ from scipy.optimize import curve_fit
 from sympy import Eq, exp, sin
 from sympy.abc import a, b, c, d, k, x, y
 
+from paper_experiments.corpus import fits as corpus
 from paper_experiments.nist_regressions import regressions
 from polyideal import fit_relation
 
@@ -137,6 +140,12 @@ def test_noise_that_grows_with_the_value_is_doubted_until_it_is_given():
     rows = pd.DataFrame({"x": across, "y": 3 * across * np.random.default_rng(0).normal(1, 0.05, 200)})
     assert "uneven" in [doubt.kind for doubt in fit_relation(rows, Eq(y, a * x)).doubts]
     assert fit_relation(rows, Eq(y, a * x), noise={"y": "5%"}).doubts == ()
+
+
+@pytest.mark.parametrize(("name", "kind"), [("drift/30", "drift"), ("groups/100", "groups")])
+def test_dependent_errors_are_doubted_though_the_parameters_absorb_them(name, kind):
+    case = next(case for case in corpus.cases() if case.name == f"fits/errors/{name}/parabola")
+    assert [doubt.kind for doubt in case.run(replace(case, draw=13).generator())[1].doubts] == [kind]
 
 
 def test_a_function_of_the_target_has_the_errors():
