@@ -11,6 +11,7 @@ from itertools import pairwise, product
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import special
 
 from polyideal._algebra.expressions import Call, Number, Power, Product, Sum, evaluate, sum_of
 
@@ -20,6 +21,12 @@ _CYCLES_OF_COLUMN = 60  # the fastest wave that is sought over the range of one 
 _CYCLES = 8  # and over the range of a product or a difference, of which there are many more
 _FINENESS, _FEW_ROWS = 4, 120  # of the fine grids: members for each one of the usual grids, and rows
 _FREQUENCIES_PER_CYCLE = 4  # a wave between two of them keeps 95% of its match
+# Shares of the way to where a function is singular, from a tenth to 97%, in equal steps of their odds.
+_SHARES = special.expit(np.linspace(-2, 3.4, 7))
+# How often an exponential changes by the factor e over the range of u: from nearly a line to nearly a step.
+_STEEPNESS = np.geomspace(0.7, 100, 6)
+_CENTRES = 5  # of peaks, steps and kinks, with equally many rows around each
+_HUGE = 1e100  # a member that passes this, or its reciprocal, could overflow in a sum of squares
 
 
 def raised(powers: Powers, exponent: Number) -> Powers:
@@ -67,11 +74,11 @@ class Family(NamedTuple):
 def _families(u: np.ndarray) -> Iterator[Family]:
     """The families for an argument with the values `u`."""
     sizes = np.sort(np.abs(u[u != 0]))
-    small, large, top = sizes[len(sizes) // 20], sizes[-1 - len(sizes) // 20], sizes[-1]
-    rates = 1 / np.geomspace(small / 3, large * 4, 10)
-    below_one = np.array([0.1, 0.25, 0.45, 0.65, 0.8, 0.9, 0.97])
-    ordered = np.sort(u)
-    centres, span = ordered[(np.linspace(0.1, 0.9, 5) * len(u)).astype(int)], np.ptp(u)
+    # A curve may bend anywhere among the usual sizes of u, or a little beyond them.
+    tail, top, span = len(sizes) // 20, sizes[-1], np.ptp(u)
+    rates = 1 / np.geomspace(sizes[tail] / 3, sizes[-1 - tail] * 4, 10)
+    centres = np.sort(u)[((np.arange(_CENTRES) + 0.5) / _CENTRES * len(u)).astype(int)]
+    gentle, steep = np.split(_STEEPNESS, 2)
     roots = (-2, -1, -_HALF, _HALF, 1, 2)
 
     def binomial(power: int) -> Callable[..., Call]:
@@ -84,12 +91,12 @@ def _families(u: np.ndarray) -> Iterator[Family]:
     yield Family(binomial(2), rates**2, "", roots, -1)
     yield Family(binomial(4), rates[1:-2] ** 4, "", (-1,), -1)
     yield Family(
-        binomial(1), np.r_[-below_one, below_one if u.min() < 0 else []] / top, "", roots, -1, linear=True
+        binomial(1), np.r_[-_SHARES, _SHARES if u.min() < 0 else []] / top, "", roots, -1, linear=True
     )
-    yield Family(binomial(2), -below_one / top**2, "", roots)
-    decays = np.array([-100, -35, -12, -5, -2, -0.7, 0.7, 2, 5])
+    yield Family(binomial(2), -_SHARES / top**2, "", roots)
+    decays = np.r_[-_STEEPNESS[::-1], gentle]
     yield Family(function_of("exp"), decays / span, "exp", (1,), 1)
-    yield Family(function_of("exp", 2), decays[:7] / top**2, "exp", (1,), 1)
+    yield Family(function_of("exp", 2), decays[:-2] / top**2, "exp", (1,), 1)
     yield Family(lambda u, c: _call("", Product(1), _exponential(u, -c, -1.0)), rates, "exp", (-1, 1, 2))
     yield Family(
         lambda u, c: _call("", Product(1), _exponential(raised(u, 2), -c, -1.0)), rates[1:-2] ** 2, "exp"
@@ -100,19 +107,19 @@ def _families(u: np.ndarray) -> Iterator[Family]:
     )
     yield Family(
         lambda u, centre, c: _call("", Product(1), _exponential(u, c, np.exp(-c * centre))),
-        list(product(centres, np.array([-40, -10, 10, 40]) / span)),
+        list(product(centres, np.r_[-steep[1::-1], steep[:2]] / span)),
         "exp",
         (-1, 1),
         -1,
     )
     yield Family(function_of("tanh"), rates, "tanh", (1,), 1)
     yield Family(lambda u, c: _call("log", Product(1), Product(c, u)), rates[::2], "log", (1,), 1)
-    yield Family(lambda u, c: _call("log", Product(1), Product(-c, u)), below_one[2:] / top, "log", (1,), 1)
-    yield Family(function_of("log"), np.append(np.array([1.1, 2, 6, 50]) / sizes[0], 1), "log", (-1, 1))
+    yield Family(lambda u, c: _call("log", Product(1), Product(-c, u)), _SHARES[2:] / top, "log", (1,), 1)
+    yield Family(function_of("log"), np.append(1 / (1 - _SHARES[::2]) / sizes[0], 1), "log", (-1, 1))
     for name, quarter_turns in (("sin", 2), ("cos", 1)):
-        angles = below_one[2:] * quarter_turns * np.pi / 2
+        angles = _SHARES[2:] * quarter_turns * np.pi / 2
         yield Family(function_of(name), angles / top, name, (-2, -1, 1, 2))
-    peaks = list(product(centres, np.array([25, 250]) / span**2))
+    peaks = list(product(centres, (np.r_[gentle[-1], steep[0]] / span) ** 2))
     yield Family(
         lambda u, centre, c: _call("", Product(1), _centred_square(u, centre, c)), peaks, "", (-1,), -1
     )
@@ -169,7 +176,7 @@ class Argument:
         for place, family in enumerate(self.families):
             grid = np.reshape(family.grid, (len(family.grid), -1))
             if grid.shape[1] == 1:  # a constant of exactly 1 or -1 is common, and replaces a near one
-                grid = np.where(np.abs(np.log(np.abs(grid) + 1e-300)) < 0.25, np.sign(grid), grid)
+                grid = np.where(np.abs(np.log(np.abs(grid) + 1 / _HUGE)) < 0.25, np.sign(grid), grid)
                 grid = _subdivided(grid[:, 0], fineness)[:, None]
             # Constants in the shape of a column broadcast against the rows, so one tree gives the whole grid.
             whole = family.build(((0, 1),), *grid.T[:, :, None])
@@ -177,7 +184,7 @@ class Argument:
             members += [(place, tuple(constants)) for constants in grid.tolist()]
         values = np.concatenate(blocks)
         low, high = values.min(axis=1), values.max(axis=1)
-        bounded, one_sign = np.maximum(high, -low) < 1e100, (low > 1e-100) | (high < -1e-100)
+        bounded, one_sign = np.maximum(high, -low) < _HUGE, np.maximum(low, -high) > 1 / _HUGE
         added = np.array([self.families[place].added or 0 for place, _ in members])
         factors = np.flatnonzero(bounded & one_sign)
         terms = np.flatnonzero(bounded & ((added == 1) | (added == -1) & one_sign))
