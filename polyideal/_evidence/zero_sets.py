@@ -106,7 +106,12 @@ class ShapeJudgement(Judgement):
             yield doubt("rival", rival=f"the same with a term in {lacking}")
 
     def is_one_of_many(self, nearest: float) -> bool:
-        """Whether it was bent to rows that another polynomial fits as well, which speaks for neither."""
+        """Whether it was bent to rows that another polynomial fits as well, which speaks for neither.
+
+        In the plane, all that fit a narrow band of noise trace the same curve, so any of them describes it.
+        """
+        if self.surroundings.X.shape[1] == 2 and not (self._is_wide or self.has_pattern):
+            return False
         return nearest < limits.NOISE_EXCESS * self.distance and self._may_follow_arc(nearest)
 
     def _may_follow_arc(self, nearest: float) -> bool:

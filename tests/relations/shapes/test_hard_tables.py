@@ -108,23 +108,17 @@ def test_a_rounded_ratio_is_not_stated_as_a_long_quadric():
     "curve",
     [
         CURVES["sine"],
+        lambda t: (t, np.exp(4 * t - 2)),
         CURVES["cycloid"],
         lambda t: (cos(2 * pi * t) ** 3, sin(2 * pi * t) ** 3),
     ],
-    ids=["sine", "cycloid", "astroid"],
+    ids=["sine", "exponential", "cycloid", "astroid"],
 )
 def test_a_polynomial_that_only_follows_a_curve_says_so(curve):
     rng = default_rng(0)
     clean = np.column_stack(curve(rng.uniform(size=1000)))
     relations = find(noisy(rng, clean, 0.005 * np.ptp(clean, axis=0)))
     assert "may only approximate" in str(relations)
-
-
-def test_an_exponential_that_many_polynomials_follow_alike_gets_none():
-    rng = default_rng(0)
-    t = rng.uniform(size=1000)
-    clean = np.c_[t, np.exp(4 * t - 2)]
-    assert find(noisy(rng, clean, 0.005 * np.ptp(clean, axis=0))).generators == ()
 
 
 def test_a_circle_that_is_out_of_round_by_half_its_noise_is_doubted():
