@@ -234,9 +234,12 @@ def map_constants(expression: Sum, change: Callable[[float], Any]) -> Sum:
 
 def constants(expression: Sum) -> list[float]:
     """The fitted constants, in the order of `map_constants`."""
-    found: list[float] = []
-    map_constants(expression, found.append)
-    return found
+    found: list[Number] = []
+    for coefficient, powers in expression.terms:
+        found.append(coefficient)
+        for base, exponent in powers:
+            found += [*constants(base.argument), exponent] if isinstance(base, Call) else [exponent]
+    return [number for number in found if isinstance(number, float)]
 
 
 def with_constants(expression: Sum, values: Iterable[Number]) -> Sum:
@@ -275,22 +278,26 @@ def constant_gradient(expression: Sum, X: np.ndarray) -> np.ndarray:
 
 def constants_as_columns(expression: Sum, first: int) -> Sum:
     """The expression in which the fitted constants, in their order, are the columns from `first` on."""
-    places = itertools.count(first)
+    return substituted(expression, (Product(1, ((place, 1),)) for place in itertools.count(first)))
 
-    def power(base: int | Call, exponent: Number) -> Power:
-        base = Call(base.function, node(base.argument)) if isinstance(base, Call) else base
-        if not isinstance(exponent, float):
-            return base, exponent
-        return operation("pow", alone(base), alone(next(places))), 1
 
-    def product(coefficient: Number, powers: Sequence[Power]) -> Product:
-        factor = [(next(places), 1)] if isinstance(coefficient, float) else []
-        return Product(1 if factor else coefficient, (*factor, *(power(*each) for each in powers)))
+def substituted(expression: Sum, values: Iterable[Any]) -> Sum:
+    """As `with_constants`, where a value may also be a product."""
 
-    def node(value: Sum) -> Sum:
-        return Sum(tuple(product(*term) for term in value.terms))
+    def opened(term: Any) -> Product:
+        size, powers = (
+            term.coefficient,
+            [
+                (operation("pow", alone(base), sum_of(power)), 1)
+                if isinstance(power, Product)
+                else (base, power)
+                for base, power in term.powers
+            ],
+        )
+        size = size if isinstance(size, Product) else Product(size)
+        return Product(size.coefficient, (*size.powers, *powers))
 
-    return node(expression)
+    return map_terms(with_constants(expression, values), opened)
 
 
 def differentiate(expression: Sum, columns: Sequence[Any], wanted: range) -> tuple[np.ndarray, np.ndarray]:

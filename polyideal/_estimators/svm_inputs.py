@@ -38,39 +38,28 @@ class SvmInputs:
         self.scaling = Scaling.of_box("minmax", low, high)
         self.box = widened(low, high)
 
-    def columns(self, X: np.ndarray) -> Iterator[tuple[slice, slice, np.ndarray]]:
-        """Yield the columns in blocks, each with the rows and the columns that it covers."""
-        polynomials = [ideal._polynomials for ideal in self.features.ideals_.values()]
-        for rows in gen_batches(
-            len(X), max(_BLOCK_ROWS, _BLOCK_VALUES // (max(map(len, polynomials)) + X.shape[1]))
-        ):
-            chunk, start = np.clip(X[rows], *self.box), 0
-            for generators in polynomials:
-                values = generators.values(chunk)
-                yield rows, slice(start, start + len(generators)), np.abs(values, out=values)
-                start += len(generators)
-            yield rows, slice(start, start + X.shape[1]), self.scaling.apply(chunk)
-
     def scores(self, X: np.ndarray, weights: SvmWeights) -> np.ndarray:
         """One score for each row and SVM."""
-        scores = np.tile(weights.intercept, (len(X), 1))
-        for rows, columns, block in self.columns(X):
-            scores[rows] += block @ weights.coef[:, columns].T
-        return scores
+        blocks = (self.matrix(X[rows], np.float64)[:, :-1] for rows in self._batches(X))
+        return np.vstack([block @ weights.coef.T for block in blocks]) + weights.intercept
 
-    def matrix(self, X: np.ndarray) -> np.ndarray:
-        """All columns and a last one of ones, in single precision, which halves the time and the memory."""
+    def matrix(self, X: np.ndarray, dtype: type = np.float32) -> np.ndarray:
+        """All columns and a last one of ones. Single precision halves the time and the memory."""
         shape = len(X), self.generators + X.shape[1] + 1
         if shape[0] * shape[1] > MAX_VALUES:
             raise ValueError(
                 f"{len(X)} points with {self.generators} generators pass the limit of {MAX_VALUES:.0e} "
                 "features in all; raise psi, or use fewer points or columns."
             )
-        matrix = np.empty(shape, np.float32)
-        matrix[:, -1] = 1
-        for rows, columns, block in self.columns(X):
-            matrix[rows, columns] = block
+        matrix: np.ndarray = np.ones(shape, dtype)
+        for rows in self._batches(X):
+            chunk = np.clip(X[rows], *self.box)
+            matrix[rows, : self.generators] = self.features._values(chunk)
+            matrix[rows, self.generators : -1] = self.scaling.apply(chunk)
         return matrix
+
+    def _batches(self, X: np.ndarray) -> Iterator[slice]:
+        return gen_batches(len(X), max(_BLOCK_ROWS, _BLOCK_VALUES // (self.generators + X.shape[1])))
 
     def train(
         self, X: np.ndarray, labels: np.ndarray, penalties: Iterable[float], *, rough: bool = False

@@ -22,12 +22,7 @@ def with_exact_constants(expression: Sum, error_factor: np.ndarray) -> tuple[Sum
     values = np.array(expressions.constants(expression))
     if not len(values):
         return expression, error_factor
-    # A term that the search kept is not zero, however large its error is.
-    known = tuple(
-        Fraction(0) if simple_fraction(v, e) == 0 else None
-        for v, e in zip(values, np.hypot.reduce(error_factor, axis=1), strict=True)
-    )
-    (estimate,), rationals = round_to_fractions([Estimate(tuple(values), values, error_factor)], known)
+    (estimate,), rationals = round_to_fractions([Estimate(tuple(values), values, error_factor)])
     exact: dict[int, Any] = {place: reduced(value) for place, value in enumerate(rationals) if value}
     numbered = expressions.with_constants(expression, map(float, range(len(values))))
     exponents = {int(e) for _, e in expressions.all_powers(numbered) if isinstance(e, float)}
@@ -36,14 +31,8 @@ def with_exact_constants(expression: Sum, error_factor: np.ndarray) -> tuple[Sum
             exact[place], wanted = multiple, float(evaluate(sum_of(multiple), np.empty(0)))
             estimate = estimate.given(estimate.constraint(np.eye(len(values))[[place]], wanted))
 
-    def opened(term: Any) -> Product:
-        """A multiple of π was put in the place of a coefficient, and its factor joins the others."""
-        size, powers = term
-        return Product(size.coefficient, size.powers + powers) if isinstance(size, Product) else term
-
     numbers = (exact.get(place, value) for place, value in enumerate(estimate.coefficients.tolist()))
-    tree = expressions.map_terms(expressions.with_constants(expression, numbers), opened)
-    return tree, np.delete(estimate.error_factor, list(exact), axis=0)
+    return expressions.substituted(expression, numbers), np.delete(estimate.error_factor, list(exact), axis=0)
 
 
 def _multiple_of_pi(value: float, error: float) -> Product | None:

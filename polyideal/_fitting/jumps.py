@@ -22,8 +22,7 @@ def with_jumps_placed(
     """Move each parameter that has no slope to the middle of its best gap, and refit the others."""
     for _ in range(_SCANS):
         values = solution.values.copy()
-        for place, losses in _scans(problem, values, shared, moves):
-            low, high = _extent(ties(problem, losses, losses.min(axis=1, keepdims=True)), moves)
+        for place, low, high in _free_moves(problem, values, shared, moves, 0):
             values[:, place] += np.nan_to_num(low + high) / 2
         if np.array_equal(values, solution.values):
             break
@@ -37,28 +36,28 @@ def with_jump_errors(
 ) -> Spread:
     """A jump's error is half of how far it can move for the loss that two standard errors usually cost."""
     factors, undetermined, rank = spread.factors.copy(), spread.undetermined.copy(), spread.rank
-    for place, losses in _scans(problem, values, shared, moves):
-        low, high = _extent(ties(problem, losses, losses.min(axis=1, keepdims=True) + 4 * level**2), moves)
-        found = np.broadcast_to(np.isfinite(high - low), len(values))
-        factors[found, place, place] = (
-            np.broadcast_to(np.maximum(-low, high), len(values))[found] / 2 / (level or 1)
-        )
-        undetermined[found, place], rank = False, rank + int(np.isfinite(high - low).sum())
+    for place, low, high in _free_moves(problem, values, shared, moves, (2 * level) ** 2):
+        errors = np.maximum(-low, high) / 2 / (level or 1)
+        factors[:, place, place] = np.where(np.isnan(errors), factors[:, place, place], errors)
+        undetermined[:, place] &= np.isnan(errors)
+        rank += int(np.isfinite(errors).sum())
     return Spread(factors, undetermined, rank)
 
 
-def _scans(
-    problem: Problem, values: np.ndarray, shared: np.ndarray, moves: np.ndarray
-) -> Iterator[tuple[int, np.ndarray]]:
-    """Each parameter without a slope, and its (groups, moves) losses. A shared one has one row of them."""
+def _free_moves(
+    problem: Problem, values: np.ndarray, shared: np.ndarray, moves: np.ndarray, loss: float
+) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+    """Each parameter without a slope, and its least and greatest move that lose at most `loss`.
+
+    There is one pair for each group, or one if the parameter is shared. NaN stands for moves without end.
+    """
     slopes = problem.triangles(values, np.arange(len(values)))[:, :, :-1]
     for place in np.flatnonzero(~slopes.any(axis=(0, 1))).tolist():
         guesses = values[:, None] + np.outer(moves, np.arange(len(shared)) == place)
         losses = descend_all(problem, guesses, 0, problem.linear & (~shared | (len(values) == 1))).losses
-        yield place, losses.sum(axis=0, keepdims=True) if shared[place] else losses
-
-
-def _extent(good: np.ndarray, moves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The least and the greatest good move of each group. They are NaN if the good moves have no end."""
-    low, high = moves[good.argmax(axis=1)], moves[::-1][good[:, ::-1].argmax(axis=1)]
-    return np.where(good[:, 0], np.nan, low), np.where(good[:, -1], np.nan, high)
+        losses = losses.sum(axis=0, keepdims=True) if shared[place] else losses
+        good, ends = (
+            ties(problem, losses, losses.min(axis=1, keepdims=True) + loss),
+            np.r_[np.nan, moves[1:-1], np.nan],
+        )
+        yield place, ends[good.argmax(axis=1)], ends[::-1][good[:, ::-1].argmax(axis=1)]

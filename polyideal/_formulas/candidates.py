@@ -168,18 +168,17 @@ class Candidate:
         steps = (self.errors.residuals.resolution[rows] * weights)[weights > 0]
         return Problem(data.X[rows], data.y[rows], weights, variance=float(np.mean(steps**2)) / 24)
 
-    def refitted(self, expression: Sum | None = None) -> "Candidate":
-        """Its expression or another, with the constants that suit these errors and stray rows."""
-        fit = fit_constants(self.problem(self.errors.weights), expression or self.expression, LONG_FIT // 2)
+    def refitted(self, expression: Sum | None = None, weights: np.ndarray | None = None) -> "Candidate":
+        """Its expression or another, with the constants that suit these weights, or else its own errors."""
+        problem = self.problem(self.errors.weights if weights is None else weights)
+        fit = fit_constants(problem, expression or self.expression, LONG_FIT // 2)
         return Candidate(self.data, fit.expression) if fit else self
 
     def rival(self, expression: Sum) -> "Candidate":
         """Another expression, fitted with these errors and then with its own."""
-        fit = fit_constants(self.problem(self.search_weights), expression, LONG_FIT // 2)
-        if not fit:
-            return self
-        found = Candidate(self.data, fit.expression)
-        return found.refitted() if weights_differ(found.errors.weights, self.search_weights, _SAME) else found
+        found = self.refitted(expression, self.search_weights)
+        is_settled = found is self or not weights_differ(found.errors.weights, self.search_weights, _SAME)
+        return found if is_settled else found.refitted()
 
 
 def weights_differ(new: np.ndarray, old: np.ndarray, tolerance: float) -> bool:

@@ -33,14 +33,10 @@ class Inputs(NamedTuple):
     notes: list[str]
 
     def take(self, rows: np.ndarray) -> Self:
+        arrays = {name: getattr(self, name)[rows] for name in ("X", "y", "given", "positions")}
         labels = {name: codes[rows] for name, codes in self.labels.items()}
         return self._replace(
-            X=self.X[rows],
-            y=self.y[rows],
-            given=self.given[rows],
-            positions=self.positions[rows],
-            labels=labels,
-            groups=self.groups._replace(codes=self.groups.codes[rows]),
+            **arrays, labels=labels, groups=self.groups._replace(codes=self.groups.codes[rows])
         )
 
     def with_labels(self, columns: list[int]) -> Self:

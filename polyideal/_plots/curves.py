@@ -12,7 +12,6 @@ from polyideal._plots.style import GREY, PLAIN_TEXT, axes, label_axes, legend_ab
 _LOG_RANGE = 100  # values whose middle nine tenths span a larger factor get a logarithmic axis
 _PANEL = (0, -0.3, 1, 0.25)  # the residuals' place below the axes
 _OPACITY = 0.25  # of a lone band
-_ABOVE = 3  # the curves are drawn over the rows
 
 
 class Series(NamedTuple):
@@ -39,29 +38,18 @@ def plot_curves(
     wide_x, wide_y = (is_wide(np.concatenate([getattr(group, name) for group in groups])) for name in "xy")
     panel, is_named = drawn.inset_axes(_PANEL, sharex=drawn), len(groups) <= palette.N
     drawn.set(xscale="log" if wide_x else "linear", yscale="log" if wide_y else "linear")
-    for place, group in enumerate(groups):
-        colour = palette(place % palette.N) if len(groups) > 1 else GREY
+    colours = [palette(place % palette.N) for place in range(len(groups))]
+    for group, colour in zip(groups, colours if len(groups) > 1 else [GREY], strict=True):
         unit = np.abs(group.fitted) / 100 if wide_y else 1
-        for own, y, errors in (
-            (drawn, group.y, group.errors),
-            (panel, (group.y - group.fitted) / unit, group.errors / unit),
-        ):
-            own.errorbar(
-                group.x, y, None if np.isnan(errors).all() else errors, fmt=".", elinewidth=1, color=colour
-            )
+        for own, y, scale in (drawn, group.y, 1), (panel, group.y - group.fitted, unit):
+            bars = None if np.isnan(group.errors).all() else group.errors / scale
+            own.errorbar(group.x, y / scale, bars, fmt=".", elinewidth=1, color=colour, zorder=1)
     drawn.set_ylim(drawn.get_ylim())  # the data set the limits, so that a pole does not
-    for place, group in enumerate(groups):
-        lines += drawn.plot(
-            group.grid, group.line, color=palette(place % palette.N), linewidth=1, zorder=_ABOVE
-        )
+    for group, colour in zip(groups, colours, strict=True):
+        lines += drawn.plot(group.grid, group.line, color=colour, linewidth=1)
         if group.band is not None and is_named:
-            drawn.fill_between(
-                group.grid,
-                *group.band.T,
-                color=lines[-1].get_color(),
-                alpha=_OPACITY / np.sqrt(len(groups)),
-                linewidth=0,
-            )
+            opacity = _OPACITY / np.sqrt(len(groups))
+            drawn.fill_between(group.grid, *group.band.T, color=colour, alpha=opacity, linewidth=0)
     panel.axhline(0, color=GREY, linewidth=1)
     drawn.tick_params(labelbottom=False)
     label_axes(drawn, ["", names[1]])

@@ -49,9 +49,11 @@ def usual_starts(problem: Problem, forms: Forms, envelope: Powers) -> Iterator[S
     They are compared with the target directly, since a linear model about a poor fit would misjudge them.
     """
     width = problem.X.shape[1]
-    for form in USUAL_FORMS if forms.families and width <= _MAX_USUAL_COLUMNS else ():
-        for columns in permutations(range(width), form.columns):
-            grids = _grids(problem.X[:, columns[0]] / (problem.X[:, columns[1]] if columns[1:] else 1))
+    if not forms.families or width > _MAX_USUAL_COLUMNS:
+        return
+    for columns in (*permutations(range(width), 1), *permutations(range(width), 2)):
+        grids = _grids(problem.X[:, columns[0]] / (problem.X[:, columns[1]] if columns[1:] else 1))
+        for form in (form for form in USUAL_FORMS if form.columns == len(columns)):
             # A letter without a grid scales a term, or is an exponent, which starts between 1 and 2.
             members = np.array(
                 list(product(*(grids.get(each, [1 + 0.5 * (each == "n")]) for each in form.letters)))
