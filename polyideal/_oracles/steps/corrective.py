@@ -26,6 +26,7 @@ class _Face(NamedTuple):
     weights: np.ndarray
     basis: np.ndarray  # orthonormal rows
     triangle: np.ndarray  # row i holds the coordinates of difference i
+    along: np.ndarray  # the coordinates of the target less the first atom
 
 
 @compiled
@@ -42,15 +43,17 @@ def corrective_steps(
     """Returns the steps, and whether it vanishes or no vertex can improve it."""
     k = len(target)
     terms, reach, weights = np.zeros(k + 2, np.int64), np.zeros(k + 2), np.zeros(k + 2)
-    face = _Face(columns, terms, reach, weights, np.empty((k + 1, k)), np.empty((k + 1, k + 1)))
+    face = _Face(
+        columns, terms, reach, weights, np.empty((k + 1, k)), np.empty((k + 1, k + 1)), np.empty(k + 1)
+    )
     norms, slopes, length = np.empty(k), np.empty(k), math.sqrt(dot(target, target) + rest * rest)
-    count = _start(face, radius, x)
+    count, floor = _start(face, radius, x), np.inf
     steps, before, largest = 0, np.inf, length  # `largest` is the size of a polynomial on the ball's surface
     for j in range(k):
         norms[j] = math.sqrt(dot(columns[j, : j + 1], columns[j]))
         largest = max(largest, length + radius * norms[j])
     while True:
-        count = _correct(face, count, target, residual)
+        count, floor = _correct(face, count, target, residual, floor)
         size = length
         for j in range(k):
             x[j], slopes[j] = 0.0, dot(columns[j, : j + 1], residual)
@@ -58,7 +61,7 @@ def corrective_steps(
             x[terms[i]] += weights[i] * reach[i]
             size += weights[i] * abs(reach[i]) * norms[terms[i]]
         if count > 1 and reach[count - 1] == 0:  # with the origin as base, the radius adds no rounding
-            count = _start(face, radius, x)
+            count, floor = _start(face, radius, x), np.inf
             continue
         inside = math.sqrt(dot(residual, residual))
         loss = math.hypot(inside, rest)
@@ -87,13 +90,13 @@ def corrective_steps(
         inward = multiplier < 0 and best <= -3 * multiplier
         terms[count], weights[count] = max(pick, 0), 0.0
         reach[count] = 0.0 if inward else math.copysign(radius, slopes[pick])
-        count += _append(face, count)
+        count, floor = (count + 1, floor) if _append(face, count) else (count, np.inf)
 
 
 @compiled_callee
 def _start(face: _Face, radius: float, x: np.ndarray) -> int:
     """Write `x` in independent atoms, the origin first if it has weight, and return their count."""
-    _, terms, reach, weights, _, _ = face
+    _, terms, reach, weights, _, _, _ = face
     spare = 1.0
     for j in range(len(x)):
         spare -= abs(x[j]) / radius
@@ -110,15 +113,27 @@ def _start(face: _Face, radius: float, x: np.ndarray) -> int:
 
 
 @compiled_callee
-def _correct(face: _Face, count: int, target: np.ndarray, residual: np.ndarray) -> int:
-    """Walk towards the optimum of the atoms' affine hull, dropping each atom whose weight runs out."""
-    columns, terms, reach, weights, basis, triangle = face
+def _correct(
+    face: _Face, count: int, target: np.ndarray, residual: np.ndarray, floor: float
+) -> tuple[int, float]:
+    """Walk towards the optimum of the atoms' affine hull, dropping each atom whose weight runs out.
+
+    While the square of the `residual` stays above the `floor`, it loses only its part along the newest atom.
+    Once it has halved, the old rounding errors would tell, and it is computed anew.
+    """
+    columns, terms, reach, weights, basis, triangle, along = face
     goal = np.empty(count)
     while True:
-        for j in range(len(target)):
-            residual[j] = target[j] - reach[0] * columns[terms[0], j]
-        _project(residual, basis, count - 1, goal[1:])
+        if floor < np.inf:
+            _project(residual, basis[count - 2 : count - 1], along[count - 2 :])
+        if floor == np.inf or dot(residual, residual) < floor:
+            for j in range(len(target)):
+                residual[j] = target[j] - reach[0] * columns[terms[0], j]
+            _project(residual, basis[: count - 1], along)
+            floor = dot(residual, residual) / 4
         goal[0] = spare = 1.0
+        for i in range(1, count):
+            goal[i] = along[i - 1]
         for i in range(count - 1, 0, -1):
             goal[i] /= triangle[i - 1, i - 1]
             goal[0], spare = goal[0] - goal[i], spare - abs(goal[i])
@@ -141,22 +156,22 @@ def _correct(face: _Face, count: int, target: np.ndarray, residual: np.ndarray) 
         for i in range(count):
             weights[i] = goal[i] if leaving < 0 else weights[i] + share * (goal[i] - weights[i])
         if leaving < 0:
-            return count
+            return count, floor
         for i in range(leaving, count - 1):
             terms[i], reach[i], weights[i] = terms[i + 1], reach[i + 1], weights[i + 1]
         _remove(basis, triangle, count - 1, leaving)
-        count -= 1
+        count, floor = count - 1, np.inf
 
 
 @compiled_callee
 def _append(face: _Face, atom: int) -> bool:
     """Extend the factor by an atom, unless it lies in the affine hull of those before it."""
-    columns, terms, reach, _, basis, triangle = face
+    columns, terms, reach, _, basis, triangle, _ = face
     vector = basis[atom - 1]
     for j in range(len(vector)):
         vector[j] = reach[atom] * columns[terms[atom], j] - reach[0] * columns[terms[0], j]
     whole = math.sqrt(dot(vector, vector))
-    _project(vector, basis, atom - 1, triangle[atom - 1])
+    _project(vector, basis[: atom - 1], triangle[atom - 1])
     triangle[atom - 1, atom - 1] = length = math.sqrt(dot(vector, vector))
     if length <= _NOISE * whole:
         return False
@@ -187,10 +202,10 @@ def _remove(basis: np.ndarray, triangle: np.ndarray, size: int, atom: int) -> No
 
 
 @compiled_callee
-def _project(vector: np.ndarray, basis: np.ndarray, size: int, coordinates: np.ndarray) -> None:
+def _project(vector: np.ndarray, basis: np.ndarray, coordinates: np.ndarray) -> None:
     """Move `vector`'s part along the basis into `coordinates`. A second pass removes the rounding."""
     for repeat in range(2):
-        for i in range(size):
+        for i in range(len(basis)):
             direction = basis[i]
             along = dot(direction, vector)
             coordinates[i] = coordinates[i] + along if repeat else along
