@@ -12,7 +12,7 @@ from polyideal._formulas.candidates import Candidate, Data
 from polyideal._formulas.choice import FINALISTS
 from polyideal._search.generation.least_squares import LONG_FIT
 
-_CLOSE = 0.02  # standard errors, to which the constants are fitted
+_ROUGH, _CLOSE = 0.3, 0.02  # standard errors, to which the constants are fitted in a trial and at the end
 _DOUBTFUL = 3  # sharing is tried unless it seems to lose so many times what it spares
 
 
@@ -51,15 +51,15 @@ def _savings(apart: Candidate) -> np.ndarray:
 def _with_shared_constants(best: Candidate, savings: np.ndarray) -> Candidate:
     """Share each constant in turn unless the score clearly speaks against it, the least different first."""
 
-    def sharing(shared: np.ndarray) -> Candidate:
+    def sharing(shared: np.ndarray, within: float) -> Candidate:
         assert best.values is not None
         start = np.where(shared, constants(best.written), best.values)
         problem = best.data.regression(best.written, best.errors.weights)
-        found = solve(replace(problem, rounding=max(problem.rounding, _CLOSE)), start, shared)
+        found = solve(replace(problem, rounding=max(problem.rounding, within)), start, shared)
         return Candidate(best.data, best.expression, found.values, shared)
 
     price = best.data.plain.prior.of_groups([False], best.data.groups.max() + 1)
     for place in np.argsort(-savings)[: np.sum(savings > -_DOUBTFUL * price)]:
-        trial = sharing(best.shared | (np.arange(len(savings)) == place))
+        trial = sharing(best.shared | (np.arange(len(savings)) == place), _ROUGH)
         best = trial if trial.judgement.score < best.judgement.score + RIVAL_MARGIN else best
-    return sharing(best.shared)
+    return sharing(best.shared, _CLOSE)
