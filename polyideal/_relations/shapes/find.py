@@ -138,6 +138,9 @@ def _shapes(table: Subtable, rows: Rows, max_degree: int | None, *, homogeneous:
             flat += _columns_of_noise(Subtable(table.columns, varied), X, laws)
         if Answer(laws, 0).columns.isdisjoint(Answer(flat, 0).columns):
             break
+    # Until the columns of noise are set aside, a true law has many rivals, and yet it shows that noise.
+    if sum(found.drop_arbitrary_laws() for found in searches):
+        laws = [law for found in searches for law in found.judged()]
     laws = [replace(law, doubts=doubts_of_share(law.doubts, share_of(law, some))) for law in laws]
     pinned = len(flat) + sum(found.codimension for found in searches)
     spectra = zip_longest(*(found.spectra for found in searches), fillvalue=np.empty(0))

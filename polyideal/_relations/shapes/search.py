@@ -38,7 +38,6 @@ def best_ideal(table: Subtable, sample: ShapeSample, max_degree: int, max_terms:
         tolerance = max(law.judgement.pattern.share for law in found.laws) / 2
         other = IdealSearch(table, sample, tolerance).run(max_degree, max_terms)
         found = other if other.saving() > _CLEAR_WIN * max(found.saving(), 0) else found
-    found.drop_arbitrary_laws()
     return found
 
 
@@ -75,13 +74,15 @@ class IdealSearch:
                 closest = spectrum(self._design(degree, self.holds), basis)
         return self
 
-    def drop_arbitrary_laws(self) -> None:
-        """Only the next degree shows whether the rows single a law out. One that goes is then a rival too."""
+    def drop_arbitrary_laws(self) -> int:
+        """Returns their number. Only the next degree shows if the rows single a law out."""
+        count = len(self.laws)
         for law in self.laws[::-1]:
             if law.judgement.is_one_of_many(self._nearest_other(law.degree)):
                 self.laws = [other for other in self.laws if other is not law]
                 self._ranks = self._ranks.clip(max=len(self.laws))
                 self._rejected[law.degree] = law.judgement.distance
+        return count - len(self.laws)
 
     @property
     def codimension(self) -> int:
