@@ -105,10 +105,14 @@ MAX_STRAYS = 0.395
 SLIP_SHARE = 0.1
 # They fall on both sides if neither has more than this share of them.
 ONE_SIDED = 0.85
+# Misses under this share of a column's spread are adjustments of the right value, and no wrong cells.
+NEAR_MISS = 0.25
 # Cases, or a bound, explain why a law fails only if they leave under this share of its failures.
 UNMENDED_SHARE = 1 / 3
 # A formula may have an exemption and a flat rate. More cases that are constants make a lookup.
 MAX_CONSTANT_CASES = 2
+# Half a deviation from the edge of an even spread lie 14% of its values, and of a cluster about 3%.
+CROWDED_SHARE = 0.08
 # People write definitions with numbers up to this, and with powers of ten.
 PLAIN_NUMBER = 12
 

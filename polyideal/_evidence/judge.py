@@ -17,8 +17,10 @@ from polyideal._evidence.factors import has_idle_factor
 from polyideal._evidence.flexibility import has_plain_numbers, is_elementary, is_flexible
 from polyideal._evidence.likelihood import ErrorFit
 from polyideal._evidence.patterns import Pattern, Places
+from polyideal._evidence.residuals import TINY
 from polyideal._evidence.series import has_series_rival
 from polyideal._evidence.settings import distinct_rows, distinct_settings
+from polyideal._evidence.strays import trait_of_strays
 from polyideal._fitting.estimate import Estimate
 
 
@@ -96,6 +98,25 @@ class Judgement:
         """The description length, by which candidates for the same cells are compared. Lower is better."""
         return self.errors.length + self.price
 
+    # --- Among laws in the same cells ---
+
+    @property
+    def rank(self) -> tuple[bool, float]:
+        """Lower is better. Over a short range many a curve passes for a plain sum, so it must win clearly."""
+        is_curved = self.expression is not None and polynomial_degree(self.expression) != 1
+        return not self.is_law, self.score + limits.RIVAL_MARGIN * is_curved
+
+    @property
+    def needs_rivals(self) -> bool:
+        """Whether it is a law whose numbers could have made up for a slightly wrong form."""
+        return self.is_law and not (
+            self.has_plain_numbers or (self.expression and is_elementary(self.expression))
+        )
+
+    def scores_of(self, rivals: Iterable[tuple[str, "Judgement"]]) -> Iterator[tuple[str, float]]:
+        """As `doubts_of_law` takes them."""
+        return ((text, self.score + rival.rank[1] - self.rank[1]) for text, rival in rivals)
+
     # --- The three verdicts ---
 
     def doubts_of_fit(self) -> Iterator[Doubt]:
@@ -108,11 +129,8 @@ class Judgement:
         # A column that explains the residuals also causes their pattern. One that explains strays does not.
         if not share and (trait := self._trait):
             yield doubt(trait)
-        broken = ~errors.holds
-        above = np.mean(errors.residuals.values[broken] > 0) if broken.sum() > 4 else 0.5
-        is_one_sided = max(above, 1 - above) > limits.ONE_SIDED
-        if broken.mean() > (limits.SLIP_SHARE if is_one_sided else limits.MAX_STRAYS):
-            yield doubt("strays", share=broken.mean())
+        if kind := trait_of_strays(errors, (self.context.predictors or errors.residuals).X):
+            yield doubt(kind, share=1 - errors.holds.mean())
 
     def doubts_of_search(
         self, estimate: Estimate | None = None, rivals: Iterable[tuple[str, float]] = ()
@@ -141,7 +159,7 @@ class Judgement:
         if self._is_wide:
             yield doubt("scatter")
 
-    @property
+    @cached_property
     def is_law(self) -> bool:
         """Whether it is worth stating.
 
@@ -250,11 +268,12 @@ class Judgement:
     def _harmless(self) -> set[str]:
         """The kinds of doubt with which a law that is not close is still stated.
 
-        Groups and drift concern its errors and not its form, so a narrow law may have those. Any other law
-        may be doubted only for its scatter.
+        Groups, drift and strays concern its errors and not its form, so a narrow law may have those. Any
+        other law may be doubted only for its scatter. Exceptions say nothing against the rows that hold.
         """
         is_whole = self.share > limits.CLOSE_SHARE
-        return {"groups", "drift"} if is_whole and not self._is_wide else {"scatter"}
+        is_narrow = is_whole and not self._is_wide
+        return {"exceptions"} | ({"groups", "drift", "strays"} if is_narrow else {"scatter"})
 
     @property
     def _is_close(self) -> bool:
@@ -271,6 +290,12 @@ class Judgement:
     def saving(self) -> float:
         """The nats by which it beats the baseline, after its price. Each constant uses up one setting."""
         saved = self._savings.sum(axis=0).max() * (1 - self.errors.residuals.constants / len(self.settings))
+        # Rows that repeat a setting fix its place more closely, but for their misfit. Their noise must be
+        # described without a law too.
+        repeats = len(self.errors.residuals) / len(self.settings)
+        if self.errors.model.is_noisy and repeats >= 2:
+            spare = len(self.settings) - self.errors.residuals.constants
+            saved += self.errors.price - spare * np.log(min(1 / repeats + max(self.pattern.share, 0), 1)) / 2
         correlation, order = self.drift
         if correlation:
             saved = min(saved, saving_under_drift(self.errors, order, correlation))
@@ -300,7 +325,13 @@ class Judgement:
         if places is None:
             rows = np.flatnonzero(errors.holds)
             rows = rows[distinct_rows(residuals.X[rows])]
-            places, scores, signal = Places(self._nearest_points[rows]), errors.scores[rows], None
+            # Points that differ by far less than their errors must tie, as their order follows the residuals.
+            grain = np.min(errors.model.deviations(residuals.X[rows]), axis=0, initial=np.inf) / 10 + TINY
+            places, scores, signal = (
+                Places(np.rint(self._nearest_points[rows] / grain)),
+                errors.scores[rows],
+                None,
+            )
         else:
             scores, signal = errors.scores, self._nearest_points[:, 0] / errors.deviations
         return places.pattern(scores, signal) if errors.model.is_noisy else places.curve(scores, signal)
@@ -313,10 +344,7 @@ class Judgement:
     @cached_property
     def _nearest_points(self) -> np.ndarray:
         """Each row moved onto the law. Unlike the row, that point is unrelated to its residual."""
-        residuals = self.errors.residuals
-        moves = residuals.gradients * self.errors.model.deviations(residuals.X) ** 2
-        lengths = np.sum(moves * residuals.gradients, axis=1) + 1e-300
-        return residuals.X - moves * (residuals.values / lengths)[:, None]
+        return self.errors.residuals.X - self.errors.residuals.moves(self.errors.model)
 
     @cached_property
     def influence(self) -> Influence:

@@ -121,6 +121,20 @@ class Prior:
         as_sum = self._known(_signs_alone(expression)) - math.log(1 - _USUAL_SHARE - _PIECES_SHARE)
         return min(as_sum, self._usual(expression) - math.log(_USUAL_SHARE))
 
+    def of_law(self, polynomial: Sum) -> float:
+        """Of the equation `polynomial = 0`. Half of all laws give one column, and pay for the other side."""
+        prices = [self.of(polynomial)]
+        for term in polynomial.terms:
+            rest = Sum(
+                tuple(
+                    each._replace(coefficient=-each.coefficient) for each in polynomial.terms if each != term
+                )
+            )
+            match term:
+                case Product(1, ((int(column), 1),)) if column not in variables(rest):
+                    prices.append(self.column + self.of(rest))
+        return min(prices) + math.log(2)
+
     def _sum(self, expression: Sum) -> float:
         count, factors = len(expression.terms), _COLUMNS + _BRACKETS + _FUNCTIONS + _USUAL_FACTORS
         total = count * (math.log(2) + factors) - math.lgamma(count + 1)

@@ -9,6 +9,7 @@ import numpy as np
 from polyideal._evidence.conventions import DOUBLE_DIGITS_KEPT, SINGLE_DIGITS_KEPT
 from polyideal._evidence.errors import ErrorModel
 from polyideal._evidence.precision import FLOAT_DIGITS, SINGLE_DIGITS
+from polyideal._evidence.settings import are_settings
 
 TINY = 1e-140  # keeps a length above zero, and its square too
 
@@ -72,6 +73,19 @@ class Residuals:
 
     def deviations(self, errors: ErrorModel) -> np.ndarray:
         return errors.residual_deviations(self.X, self.gradients) + TINY
+
+    def moves(self, errors: ErrorModel) -> np.ndarray:
+        """What to take from each cell to reach the nearest point on the equation, to first order.
+
+        A setting stays at its level. Once moved, its place beside that level would give away the residual.
+        The coordinates of a shape are all measured.
+        """
+        deviations = errors.deviations(self.X)
+        if not self.is_shape and (is_set := are_settings(self.X, deviations)).any() and not is_set.all():
+            deviations = ~is_set * np.hypot(deviations, 1e-9 * self.spreads)
+        parts = self.gradients * deviations
+        lengths = np.linalg.norm(parts, axis=1, keepdims=True) + TINY
+        return deviations * parts / lengths * self.values[:, None] / lengths
 
     @cached_property
     def spreads(self) -> np.ndarray:

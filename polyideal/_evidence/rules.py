@@ -51,7 +51,12 @@ class Support:
     @property
     def is_sound(self) -> bool:
         """Whether it holds to the last digit on nearly all rows, so that nothing better need be sought."""
-        return not self.doubtful and not self.errors.is_noisy and self.share > 1 - limits.EXACT_STRAYS
+        return self.is_whole and not self.errors.is_noisy
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether nearly all rows obey it, with errors that show nothing. Then it has no cases."""
+        return not self.doubtful and self.share > 1 - limits.EXACT_STRAYS
 
     @property
     def is_rule(self) -> bool:
@@ -59,9 +64,11 @@ class Support:
 
         Among so many such columns, some law fits a mere majority or approximates a trend. So a rule may fail
         on no more rows than slips do, and has no doubt. Its only noise is what a smooth function makes of the
-        rounding of its argument, which a target of whole numbers would hide.
+        rounding of its argument, which a target of whole numbers would hide. With over two chosen numbers,
+        that noise could hide the difference from another function.
         """
-        inherits_noise = self.is_smooth and not self.fitted and np.nanmax(self.cells % 1) > 0
+        is_rigid = not self.fitted and self.chosen <= 2
+        inherits_noise = self.is_smooth and is_rigid and np.nanmax(self.cells % 1) > 0
         return (
             self.share >= 1 - limits.SLIP_SHARE
             and not self.doubtful
@@ -188,6 +195,27 @@ def _has_series_rival(account: Sequence[Support], numbers: int) -> bool:
     scores = np.select(holds, [each.misses for each in account])[rows] * weights
     degree = series_degree(inputs.shape[1], numbers + 2)
     return series_fits(inputs[rows], account[0].cells[rows], weights, scores, degree, limits.ROUNDING_LOSS)
+
+
+def shows_rounding(remainders: np.ndarray, target: np.ndarray) -> bool:
+    """Whether what rounding down would drop is spread evenly from 0 to 1, and not as noise is.
+
+    A measurement that follows an evenly spaced setting can be rounded to that setting too.
+    """
+    near = np.abs(remainders - 0.5) < 2
+    misses, steps = remainders[near] - 0.5, target[near] - target[near].mean()
+    about_line = misses - steps * (steps @ misses) / (steps @ steps + 1e-300)
+    as_noise = np.log(2 * np.pi * np.e * about_line.var() + 1e-300) / 2
+    return bool(as_noise > np.mean(np.abs(misses) > 0.5 + 1e-9) * -np.log(limits.EXACT_STRAYS))
+
+
+def shows_cut(values: np.ndarray, below: float, above: float) -> bool:
+    """Whether the values crowd against a threshold between these two, on one side at least.
+
+    Two clusters can be parted by a threshold too, but they thin out toward it.
+    """
+    sides = below - values[values <= below], values[values >= above] - above
+    return any(np.mean(side <= side.std() / 2) > limits.CROWDED_SHARE for side in sides)
 
 
 def only_relates_inputs(columns: Iterable[object], errors: ErrorModel, of_rule: Iterable[object]) -> bool:

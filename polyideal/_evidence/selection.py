@@ -8,6 +8,7 @@ import numpy as np
 from scipy import linalg
 
 from polyideal._evidence.conventions import RIVAL_MARGIN, ROUNDING_LOSS, SLIP_SHARE
+from polyideal._evidence.doubts import Doubt
 from polyideal._evidence.errors import ErrorModel
 from polyideal._evidence.residuals import TINY
 from polyideal._fitting.robust import medians
@@ -26,7 +27,17 @@ class Statement:
     at: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # its values and gradients on such cells
     errors: ErrorModel  # of those columns
     price: float
-    doubtful: bool
+    doubts: Sequence[Doubt]
+    gives_column: bool  # whether it is solved for one
+
+    @property
+    def doubtful(self) -> bool:
+        return bool(self.doubts)
+
+    @property
+    def form(self) -> tuple[object, ...]:
+        """The same for two laws with the same terms."""
+        return *self.columns, frozenset(map(tuple, self.exponents.tolist()))
 
     @property
     def cost(self) -> float:
@@ -71,7 +82,33 @@ class Selection:
         related = _related(law, others)
         return bool(related) and self._follows(law, related)
 
-    def describe_better(self, laws: Sequence[Statement], others: Sequence[Statement]) -> bool:
+    def prefers_ideal(
+        self, generators: Sequence[Statement], pinned: int, short: Sequence[Statement], is_whole: bool
+    ) -> bool:
+        """Whether an ideal takes the place of the short laws in its columns, which may be the whole table.
+
+        It fixes `pinned` directions. It must say more than they do, or the same with a noise for each column.
+        """
+        sure, forms = [law for law in short if not law.doubtful], {law.form for law in generators}
+        known = {law.form for law in sure}
+        added = [law for law in generators if law.form not in known] or generators
+        if pinned < len(sure) or (sure and all(law.doubtful for law in added)):
+            return False
+        # A doubted ideal that fixes no further direction must be shorter than the laws that leave no pattern.
+        fitting = [law for law in short if all(doubt.kind != "pattern" for doubt in law.doubts)]
+        is_contested = pinned <= len(fitting) and all(law.doubtful for law in generators)
+        if is_contested and not self._describe_better(generators, short):
+            return False
+        if short and len(forms) == pinned and all(law.form in forms for law in short):
+            return True
+        if not is_whole and (sure or len(forms) == pinned):
+            return False
+        # A curve or surface may need more equations than it has dimensions missing, as the twisted cubic
+        # does. Columns that were computed and rounded have such equations too, but nobody reads them so.
+        is_computed = any(law.errors.kind in ("rounding", "relative") and law.gives_column for law in sure)
+        return pinned > len(sure) or (len(forms) > pinned and not is_computed)
+
+    def _describe_better(self, laws: Sequence[Statement], others: Sequence[Statement]) -> bool:
         """Whether the laws, which fix as many directions as the others, do so in fewer nats each."""
         X = self._X[self._present[:, [c for law in (*laws, *others) for c in law.columns]].all(axis=1)]
         own, rival = (

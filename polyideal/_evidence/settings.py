@@ -39,6 +39,16 @@ def setting_labels(X: np.ndarray) -> np.ndarray:
     return labels
 
 
+def are_settings(X: np.ndarray, deviations: np.ndarray) -> np.ndarray:
+    """For each column, whether it returns to levels that lie further apart than its cells' errors reach."""
+    order = np.argsort(X, axis=0)
+    gaps = np.diff(np.take_along_axis(X, order, 0), axis=0)
+    distinct, apart = (
+        np.sum(gaps > least, axis=0) for least in (0, 2 * np.take_along_axis(deviations, order[1:], 0))
+    )
+    return (2 * distinct < len(X)) & (2 * apart > distinct)
+
+
 def distinct_rows(X: np.ndarray) -> np.ndarray:
     """The number of the first of each set of equal rows, ascending."""
     order = np.lexsort(X.T) if X.size else np.arange(len(X))

@@ -48,8 +48,10 @@ def price_of(law: Law, rows: int, columns: int) -> float:
 def statement_of(law: Law, price: float, columns: list[int] | None = None) -> Statement:
     """For the choice among laws. `columns` are its positions, if it is placed in another table."""
     exponents = np.array(law._fitted.terms)[:, law._positions]
-    equation = law._equation
-    return Statement(columns or law._positions, exponents, equation.at, equation.error, price, law.doubtful)
+    equation, is_solved = law._equation, law._solved_for is not None
+    return Statement(
+        columns or law._positions, exponents, equation.at, equation.error, price, law.doubts, is_solved
+    )
 
 
 def share_of(law: Law, rows: np.ndarray) -> float:

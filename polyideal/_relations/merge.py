@@ -34,11 +34,8 @@ def merged(known: Answer, ideal: Answer, searched: int, selection: Selection) ->
     statements = {
         law: statement_of(law, price_of(law, TESTED_ROWS, searched)) for law in [*known.laws, *ideal.laws]
     }
-    # A doubted ideal that fixes no further direction must be shorter than the laws that leave no pattern.
-    fitting = [law for law in inside if all(doubt.kind != "pattern" for doubt in law.doubts)]
-    is_contested = ideal.pinned <= len(fitting) and all(law.doubts for law in ideal.laws)
-    sides = ([statements[law] for law in each] for each in (ideal.laws, inside))
-    if _says_more(ideal, inside, searched) and (not is_contested or selection.describe_better(*sides)):
+    generators, short = ([statements[law] for law in each] for each in (ideal.laws, inside))
+    if selection.prefers_ideal(generators, ideal.pinned, short, len(ideal.columns) >= searched):
         outside = [law for law in known.laws if law not in inside]
         laws = [_in_best_form(law, inside, is_alone=len(ideal.laws) == 1) for law in ideal.laws]
         return Answer(outside + laws, min(len(outside), known.pinned) + ideal.pinned)
@@ -49,24 +46,6 @@ def merged(known: Answer, ideal: Answer, searched: int, selection: Selection) ->
     chosen = selection.fewest([statements[law] for law in [*known.laws, *new]], kept=kept)
     laws = [law for law, statement in statements.items() if statement in chosen]
     return Answer(laws, known.pinned + len(laws) - len(known.laws))
-
-
-def _says_more(ideal: Answer, short: list[Law], searched: int) -> bool:
-    """Whether it says more than the short laws in its columns, or the same with a noise for each column."""
-    sure = [law for law in short if not law.doubts]
-    if ideal.pinned < len(sure) or (sure and all(law.doubts for law in ideal.laws)):
-        return False
-    terms = {law._fitted.terms for law in ideal.laws}
-    if short and len(terms) == ideal.pinned and all(law._fitted.terms in terms for law in short):
-        return True
-    if len(ideal.columns) < searched and (sure or len(terms) == ideal.pinned):
-        return False
-    # A curve or surface may need more equations than it has dimensions missing, as the twisted cubic does.
-    # Columns that were computed and rounded have such equations too, but nobody reads them that way.
-    is_computed = any(
-        law._error.kind in ("rounding", "relative") and law._solved_for is not None for law in sure
-    )
-    return ideal.pinned > len(sure) or (len(terms) > ideal.pinned and not is_computed)
 
 
 def _in_best_form(law: Law, short: list[Law], *, is_alone: bool) -> Law:

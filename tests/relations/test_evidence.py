@@ -93,3 +93,38 @@ def test_a_mean_whose_halves_are_rounded_up_keeps_its_plain_numbers(rng):
     high = low + rng.integers(7, 22, 365)
     table = pd.DataFrame({"low": low, "high": high, "mean": (low + high + 1) // 2})
     assert "mean = (low + high)/2\n      exact to rounding on all 365 rows" in repr(find_relations(table))
+
+
+@pytest.mark.parametrize("misses", ["small", "repeated", "in one range"])
+def test_many_exceptions_that_are_no_slips_are_doubted(table, rng, misses):
+    a, b = (100 * table.a).round(), (100 * table.b).round()
+    some, signs = rng.random(300) < 0.27, rng.choice([-1, 1], 300)
+    extra = {
+        "small": some * signs * rng.integers(1, 30, 300),
+        "repeated": some * signs * 400,
+        "in one range": (a > 700) * signs * rng.integers(1, 600, 300),
+    }
+    relations = find_relations(pd.DataFrame({"a": a, "b": b, "y": a + b + extra[misses]}))
+    assert kinds(relations) == ["exceptions"]
+
+
+def test_many_wrong_cells_are_not_doubted(table, rng):
+    a, b = (100 * table.a).round(), (100 * table.b).round()
+    y = np.where(rng.random(300) < 0.27, rng.integers(200, 1800, 300), a + b)
+    relations = find_relations(pd.DataFrame({"a": a, "b": b, "y": y}))
+    assert len(relations.laws) == 1 and kinds(relations) == []
+
+
+def test_a_weak_term_whose_form_the_range_cannot_tell_is_doubted(rng):
+    """Over this range, the term in 1/T of van der Waals's law is nearly a line."""
+    T, V = rng.uniform(280, 400, 400), rng.uniform(1, 20, 400)
+    p = (0.08314 * T / (V - 0.043) - 3.6 / V**2) * rng.normal(1, 0.005, 400)
+    relations = find_relations(pd.DataFrame({"T": T, "V": V, "p": p}))
+    assert len(relations.laws) == 1 and relations.doubtful
+
+
+def test_a_small_power_is_not_stated_as_a_logarithm(rng):
+    T, v = rng.uniform(-20, 5, 400).round(1), rng.uniform(5, 50, 400).round()
+    chill = (13.12 + 0.6215 * T - 11.37 * v**0.16 + 0.3965 * T * v**0.16).round(1)
+    relations = find_relations(pd.DataFrame({"T": T, "v": v, "chill": chill}))
+    assert all(law.doubtful for law in relations.laws)

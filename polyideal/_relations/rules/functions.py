@@ -8,6 +8,7 @@ import numpy as np
 
 from polyideal._algebra.expressions import Product, Sum, evaluate, reduced
 from polyideal._evidence.conventions import EXACT_STRAYS, SLIP_SHARE
+from polyideal._evidence.rules import shows_cut, shows_rounding
 from polyideal._fitting.robust import medians
 from polyideal._relations.logarithms import Logarithm
 from polyideal._relations.rules.sample import RuleSample
@@ -23,7 +24,7 @@ from polyideal._relations.rules.tested import TestedLaw
 from polyideal._relations.short.limits import SCREEN_TERMS
 from polyideal._results.law import Law
 from polyideal._search.stepwise import MIN_ROWS
-from polyideal._terms.computed import Computed, bare
+from polyideal._terms.computed import Computed, bare, without_rounding_error
 
 _NEARLY_ALL = 1 - SLIP_SHARE
 _MOST_EXPONENT = 30.0  # a column with larger values is nobody's exponent
@@ -127,12 +128,8 @@ def _rounded(sample: RuleSample, target: int, side: Sum) -> Iterator[Candidate]:
         constant = np.round(medians(y / step - evaluate(Sum(tuple(terms)), sample.X)) + shift)
         terms += [Product(int(constant))] if np.abs(constant) > 0 else []
         column = Computed(kind, (Sum(tuple(terms)),))
-        is_needed = agree(sample.values(column), evaluate(column.arguments[0], sample.X)) < _NEARLY_ALL
-        if (
-            is_needed
-            and len(terms) <= _ROUNDED_TERMS
-            and agree(y, step * sample.values(column)) > _NEARLY_ALL
-        ):
+        fits = len(terms) <= _ROUNDED_TERMS and agree(y, step * sample.values(column)) > _NEARLY_ALL
+        if fits and shows_rounding(2 * shift * (evaluate(column.arguments[0], sample.X) - y / step), y):
             yield _equal_to(target, column, sample)
 
 
@@ -148,10 +145,17 @@ def flags(sample: RuleSample, targets: Iterable[int], laws: Sequence[Law]) -> It
         matches = greater[is_high].sum(axis=0) - greater[~is_high].sum(axis=0)
         pairs = np.argwhere(matches == matches.max(initial=1))[:1]
         split = sample.conditions.best(y == high, y == low, barred, [_difference(free[p]) for p in pairs])
-        if split and split.misplaced <= 2 * EXACT_STRAYS:
+        if split and split.misplaced <= 2 * EXACT_STRAYS and _is_sharp(split.condition, sample):
             terms: list[dict[Operand, int]] = [{split.condition: 1}, {}]
             naming = np.log(len(sample.names)) * len(split.condition.columns(sample.names))
             yield Candidate(target, terms if low else terms[:1], split.choices + naming)
+
+
+def _is_sharp(condition: Computed, sample: RuleSample) -> bool:
+    if condition.kind != "within":
+        return True
+    values, edges = without_rounding_error(evaluate(condition.arguments[0], sample.X)), condition.edges
+    return all(shows_cut(values, *cut) for cut in (edges[:2], edges[2:]) if np.isfinite(cut).all())
 
 
 def blanks(sample: RuleSample, targets: Sequence[int]) -> Iterator[Candidate]:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from polyideal._algebra.expression_printing import format_expression
 from polyideal._evidence.doubts import Doubt
 from polyideal._evidence.flexibility import is_elementary
 from polyideal._evidence.judge import Judgement
@@ -17,6 +18,7 @@ from polyideal._relations.short.fit import Fit, TermValues
 from polyideal._relations.short.gains import column_gains
 from polyideal._relations.short.limits import HOPEFUL_SCALE, MAX_TERMS, SAMPLED_ROWS, TESTED_ROWS
 from polyideal._relations.short.monomials import exponents_of
+from polyideal._relations.short.neighbours import neighbours
 from polyideal._relations.short.proposals import Proposal
 from polyideal._relations.short.sample import Sample
 from polyideal._relations.short.simplify import completed, pruned, with_round_numbers
@@ -40,7 +42,9 @@ class ShortLaw:
     def statement(self) -> Statement:
         fit = self.fit
         exponents = exponents_of(fit.terms, fit.columns)
-        return Statement(fit.columns, exponents, fit.at, fit.errors, self.price, bool(self.doubts))
+        return Statement(
+            fit.columns, exponents, fit.at, fit.errors, self.price, self.doubts, bool(self.derived)
+        )
 
 
 def simplest_fit(sample: Sample, proposal: Proposal) -> Fit | None:
@@ -78,10 +82,30 @@ def accepted_law(fit: Fit, naming: float = 0.0) -> ShortLaw | None:
     fit, judgement = _judged(shorter, naming)
     if not (judgement.is_law or judgement.may_be_case) or not fit.holds.any():
         return None
-    doubts = tuple(judgement.doubts_of_law(estimate=fit.fitted_constants()))
-    return ShortLaw(
-        fit, likely_derived(fit), judgement.price, doubts, judgement.inflation, not judgement.is_law
+    (fit, judgement), *others = _with_neighbours(fit, judgement, naming)
+    names = [fit.design.sample.names[column].strip("`") for column in fit.columns]
+    rivals = ((f"{format_expression(own.expression, names)} ≈ 0", verdict) for own, verdict in others)
+    doubts = tuple(judgement.doubts_of_law(fit.fitted_constants(), judgement.scores_of(rivals)))
+    # The choice among laws does not depend on which of them give a column.
+    price = Prior(len(judgement.errors.residuals), fit.design.sample.width).of(
+        judgement.expression or fit.expression
     )
+    return ShortLaw(
+        fit, likely_derived(fit), price + naming, doubts, judgement.inflation, not judgement.is_law
+    )
+
+
+def _with_neighbours(fit: Fit, judgement: Judgement, naming: float) -> list[tuple[Fit, Judgement]]:
+    """Go on to neighbouring forms while the judge prefers them. The best comes first, and then its rivals."""
+    judged, expanded = {frozenset(fit.terms): (fit, judgement)}, None
+    while True:
+        best, *others = sorted(judged.values(), key=lambda each: each[1].rank)
+        if best is expanded or not best[1].needs_rivals:
+            return [best, *(each for each in others if set(each[0].terms) != set(best[0].terms))]
+        expanded = best
+        for other in neighbours(best[0]):
+            if frozenset(other.terms) not in judged:
+                judged[frozenset(other.terms)] = _judged(other, naming)
 
 
 def with_all_rows(law: ShortLaw, rows: np.ndarray) -> ShortLaw:
@@ -137,7 +161,7 @@ def _verdict(
         rows = sample.complete_rows(fit.columns)[: 4 * TESTED_ROWS]
         rounded = replace(rounded, design=TermValues(sample, rounded.terms, rows))
         rounded_errors = fit_errors(rounded.residuals)
-    price = Prior(len(rounded.design.rows), sample.width).of(expression) + naming
+    price = Prior(len(rounded.design.rows), sample.width).of_law(expression) + naming
     context = sample.context(rounded.design.rows, fit.columns)
     gains = column_gains(fit) if model.is_noisy else ()
     judgement = Judgement(rounded_errors, context, expression, price, gains)

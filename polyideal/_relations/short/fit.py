@@ -145,11 +145,7 @@ class Fit:
 
         Noise in a column would otherwise pull its coefficient toward zero.
         """
-        cells = self.errors.deviations(self.design.X)
-        moves = (
-            cells * self.residuals.gradients * (self.scores * (self.weights > 0) / self.deviations)[:, None]
-        )
-        moves *= cells / self.design.units
+        moves = np.where(self.weights[:, None] > 0, self.residuals.moves(self.errors), 0) / self.design.units
         return self.design.values - np.einsum("rc,rct->rt", moves, self.design.derivatives)
 
     @cached_property

@@ -77,6 +77,8 @@ def curved_fit(cells: np.ndarray, degree: int, residuals: np.ndarray) -> tuple[n
     reach = 1 / (1 + np.sum(factors[:, 1:] ** 2, axis=1)) ** degree
     for refit in range(_REFITS):
         weighted = design.T * (reach if refit < _REFITS / 2 else 1) * strict_weights(residuals, scale)
-        residuals = np.abs(y - design @ np.linalg.lstsq(weighted @ design, weighted @ y)[0])
+        gram = weighted @ design
+        gram.flat[:: len(gram) + 1] += 1e-13 * gram.diagonal() + 1e-100
+        residuals = np.abs(y - design @ np.linalg.solve(gram, weighted @ y))
         scale = robust_deviation(residuals) + 1e-12
     return residuals, scale / (1 - len(terms) / len(y))

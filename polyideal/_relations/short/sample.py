@@ -8,29 +8,28 @@ import numpy as np
 
 from polyideal._evidence.errors import ErrorModel
 from polyideal._evidence.judge import Context
+from polyideal._fitting.robust import medians
 from polyideal._relations.rows import Rows
-from polyideal._relations.short.limits import (
-    TESTED_ROWS,
-)
+from polyideal._relations.short.limits import TESTED_ROWS
 
 
 class Sample:
     """Rows of a table, in which NaN is a missing cell."""
 
     def __init__(self, table: Rows) -> None:
-        rows, self._table = table.X, table
-        codes = _cell_codes(rows)
+        rows, self.names, self._table = table.X, table.names, table
+        ranks = np.column_stack([np.unique(column, return_inverse=True)[1] for column in rows.T])
+        codes = _cell_codes(ranks.astype(np.uint64))
         # Sorting by a code of the whole row makes the sample independent of the order of rows and columns.
         self.positions = np.unique(codes.sum(axis=1), return_index=True)[1]
         self.X, self._codes = rows[self.positions], codes[self.positions]
         self.given = None if table.given is None else table.given[self.positions]
         self.count, self.width = self.X.shape
         self.present = ~np.isnan(self.X)
-        self.units = 2.0 ** np.ceil(
-            np.log2([np.median(np.abs(x[np.abs(x) > 0])) if np.any(np.abs(x) > 0) else 1 for x in self.X.T])
-        ).clip(-1000, 1000)
+        sizes = np.nan_to_num(medians(np.where(self.X == 0, np.nan, np.abs(self.X))), nan=1)
+        self.units = 2.0 ** np.ceil(np.log2(sizes)).clip(-1000, 1000)
         self.scaled = self.X / self.units  # near 1, so that no power overflows
-        self.levels = np.array([len(np.unique(x[~np.isnan(x)])) for x in self.X.T])
+        self.levels = ranks.max(axis=0) + self.present.all(axis=0)
         self.precision = ErrorModel.of_digits(self.X)
 
     def with_rows(self, rows: np.ndarray) -> Self:
@@ -73,14 +72,11 @@ class Sample:
         return self._codes[rows[:, None], columns].sum(axis=1)
 
 
-def _cell_codes(rows: np.ndarray) -> np.ndarray:
+def _cell_codes(ranks: np.ndarray) -> np.ndarray:
     """A random number for each cell, which depends on its rank, and on which column it is in.
 
     A column is known by how its ranks pair with those of the others. Its position only breaks ties.
     """
-    ranks = np.column_stack([np.unique(column, return_inverse=True)[1] for column in rows.T]).astype(
-        np.uint64
-    )
     mixed = _mixed(ranks)
     keys = _mixed(mixed ^ mixed.sum(axis=1, keepdims=True)).sum(axis=0)
     keys += np.tril(keys[:, None] == keys).sum(axis=1).astype(np.uint64)

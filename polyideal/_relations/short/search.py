@@ -193,6 +193,8 @@ class _Search:
 
     def _recorded(self, law: ShortLaw | None) -> ShortLaw | None:
         """Keep a law that is new, and return it unless it is partial."""
+        if law and law.fit.degree > self._max_degree:
+            return None
         if law is None or law.is_partial:
             self.partial += [law] if law and _is_new(law, self.partial) else []
             return None
