@@ -319,9 +319,17 @@ class Judgement:
     @cached_property
     def pattern(self) -> Pattern:
         """How the residuals depend on the equation's own columns."""
+        errors, residuals, places = self.errors, self.errors.residuals, self.context.predictors
+        if errors.model.kind == "rounding" and places is None:
+            # What was rounded to one value lay anywhere in its step. Otherwise the values are only codes.
+            rows, rounded = self.settings[errors.holds[self.settings]], residuals.X.T[errors.model.steps > 0]
+            by_value = patterns.strongest(
+                patterns.among_groups(x[rows], errors.scores[rows]) for x in rounded
+            )
+            if by_value.shows(limits.MAX_PATTERN):
+                return by_value
         if self._is_settled:
             return Pattern()
-        errors, residuals, places = self.errors, self.errors.residuals, self.context.predictors
         if places is None:
             rows = np.flatnonzero(errors.holds)
             rows = rows[distinct_rows(residuals.X[rows])]

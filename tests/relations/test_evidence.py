@@ -115,12 +115,19 @@ def test_many_wrong_cells_are_not_doubted(table, rng):
     assert len(relations.laws) == 1 and kinds(relations) == []
 
 
-def test_a_weak_term_whose_form_the_range_cannot_tell_is_doubted(rng):
-    """Over this range, the term in 1/T of van der Waals's law is nearly a line."""
-    T, V = rng.uniform(280, 400, 400), rng.uniform(1, 20, 400)
-    p = (0.08314 * T / (V - 0.043) - 3.6 / V**2) * rng.normal(1, 0.005, 400)
-    relations = find_relations(pd.DataFrame({"T": T, "V": V, "p": p}))
-    assert len(relations.laws) == 1 and relations.doubtful
+def with_a_weak_cube(rng, lowest):
+    a, b, c = rng.uniform([1, 1, lowest], [9, 9, 30], (60, 3)).T
+    y = 2.37 * a * b + 0.000123 * c**3 + rng.normal(0, 0.13, 60)
+    return find_relations(pd.DataFrame({"a": a, "b": b, "c": c, "y": y}))
+
+
+def test_a_weak_power_is_not_stated_as_the_line_that_follows_it(rng):
+    (generator,) = with_a_weak_cube(rng, 20).generators
+    assert set(generator.monoms()) == {(1, 1, 0, 0), (0, 0, 3, 0), (0, 0, 0, 1)}
+
+
+def test_a_weak_power_whose_exponent_the_range_cannot_tell_has_a_rival(rng):
+    assert "rival" in kinds(with_a_weak_cube(rng, 26))
 
 
 def test_a_small_power_is_not_stated_as_a_logarithm(rng):

@@ -17,6 +17,9 @@ def likely_derived(fit: Fit) -> list[int]:
     scores = _signs_of_derivation(fit) + 1e-3 * np.arange(len(fit.columns))  # results follow their inputs
     sizes, is_flag = fit.coefficients * fit.term_units, fit.design.sample.levels[fit.columns] == 2
     scores -= 3.0 * np.mean(fit.residuals.gradients == 0, axis=0)  # where its denominator would be zero
+    if fit.errors.is_noisy and len(fit.terms) > 2:  # a column with a small part in it would be given poorly
+        parts = np.median(np.abs(fit.residuals.gradients), axis=0) * fit.residuals.spreads
+        scores -= 0.5 * (1 - parts / (parts.max() + 1e-300))
     for place, powers in enumerate(exponents.T):
         has, power = powers > 0, powers.max()
         # A flag is a product of flags, if anything. Other formulas for it only list the levels of a count.

@@ -1,7 +1,7 @@
 """Propose the forms next to a law, which may be shorter than it or fit as well."""
 
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 
@@ -18,12 +18,13 @@ _LARGE = 0.03  # of the largest term; the others could make up for a smaller one
 def neighbours(fit: Fit) -> Iterator[Fit]:
     """The two likeliest fits in which one new term takes the place of one or two, if they come close.
 
-    The new term is an old one times a column, or divided by it. Over a narrow range x stands in for 1/x,
+    The new term is an old one times a small power of a column. Over a narrow range x stands in for 1/x,
     and on three settings a quadratic stands in for anything.
     """
-    # The term that stays is the simplest of the large ones.
+    # The term that stays is the simplest of the large ones, and no constant.
     sizes = column_norms(fit.design.values * fit.coefficients * fit.row_scales[:, None])
-    large = np.flatnonzero(sizes > _LARGE * sizes.max()).tolist()
+    sizes *= [bool(term) for term in fit.terms]
+    large = np.flatnonzero(sizes >= _LARGE * sizes.max()).tolist()
     fit = fit.about(min(large, key=lambda place: (len(fit.terms[place]), -sizes[place])))
     exponents, values = _with_new_terms(fit)
     count, rows = len(fit.terms), fit.weights.sum()
@@ -58,10 +59,9 @@ def _with_new_terms(fit: Fit) -> tuple[np.ndarray, np.ndarray]:
     exponents, cells = exponents_of(fit.terms, fit.columns), fit.design.X / fit.design.units
     flags = fit.design.sample.levels[fit.columns] == 2
     terms = dict(zip(map(tuple, exponents.tolist()), fit.instruments.T, strict=True))
-    for term, values in list(terms.items()):
-        for column, step, is_flag in zip(cells.T, np.eye(len(flags), dtype=int), flags, strict=True):
-            if not (is_flag and step @ term):  # the square of a flag is the flag again
-                terms.setdefault(tuple(term + step), values * column)
-            if column.all():
-                terms.setdefault(tuple(term - step), values / column)
+    for (term, values), place, power in product(list(terms.items()), range(len(flags)), (1, -1, 2, -2)):
+        raised, column = (*term[:place], term[place] + power, *term[place + 1 :]), cells[:, place]
+        # The square of a flag is the flag again.
+        if (power > 0 or column.all()) and not (flags[place] and raised[place] > 1):
+            terms.setdefault(raised, values * column**power)
     return np.array(list(terms)), np.column_stack(list(terms.values()))
