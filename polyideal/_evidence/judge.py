@@ -320,14 +320,8 @@ class Judgement:
     def pattern(self) -> Pattern:
         """How the residuals depend on the equation's own columns."""
         errors, residuals, places = self.errors, self.errors.residuals, self.context.predictors
-        if errors.model.kind == "rounding" and places is None:
-            # What was rounded to one value lay anywhere in its step. Otherwise the values are only codes.
-            rows, rounded = self.settings[errors.holds[self.settings]], residuals.X.T[errors.model.steps > 0]
-            by_value = patterns.strongest(
-                patterns.among_groups(x[rows], errors.scores[rows]) for x in rounded
-            )
-            if by_value.shows(limits.MAX_PATTERN):
-                return by_value
+        if (of_codes := self._pattern_of_codes).shows(limits.MAX_PATTERN):
+            return of_codes
         if self._is_settled:
             return Pattern()
         if places is None:
@@ -343,6 +337,16 @@ class Judgement:
         else:
             scores, signal = errors.scores, self._nearest_points[:, 0] / errors.deviations
         return places.pattern(scores, signal) if errors.model.is_noisy else places.curve(scores, signal)
+
+    @property
+    def _pattern_of_codes(self) -> Pattern:
+        """What was rounded to one of a few values lay anywhere in its step. Otherwise those are codes."""
+        errors, X = self.errors, self.errors.residuals.X
+        if errors.model.kind != "rounding" or self.context.predictors:
+            return Pattern()
+        rows = self.settings[errors.holds[self.settings]]
+        coarse = X.T[limits.PLAIN_NUMBER * errors.model.steps > np.ptp(X, axis=0)]
+        return patterns.strongest(patterns.among_groups(x[rows], errors.scores[rows]) for x in coarse)
 
     @property
     def has_pattern(self) -> bool:
