@@ -44,7 +44,7 @@ _SENTENCES = {
     "wide": "The rows scatter about it almost as widely as they spread; check the form.",
     "unrelated": "The target seems unrelated to the columns: no formula does better than a constant.",
     "no formula": "No formula clearly beats a constant, though the target varies with the columns.",
-    "truncated": "Its two terms may be only the start of a series; measure a wider range.",
+    "truncated": "Its terms may be only the start of a series; measure a wider range.",
     "walk": "A random walk along the rows can look the same; check it on a longer record.",
     "pole": "It has a pole within the range of the data, where {zero} is 0.",
     "alternative": "It is an alternative, and the data favour another formula.",

@@ -27,7 +27,7 @@ from polyideal._evidence.flexibility import is_flexible
 from polyideal._evidence.judge import Judgement
 from polyideal._evidence.patterns import Pattern, serial_correlation, time_orders, unit_ranks
 from polyideal._evidence.residuals import TINY, Residuals
-from polyideal._evidence.series import series_lengths
+from polyideal._evidence.series import hides_next_term, series_lengths
 from polyideal._evidence.usual_forms import USUAL_FORMS, usual_form
 from polyideal._fitting.estimate import Estimate
 
@@ -208,21 +208,7 @@ class FormulaJudgement(Judgement):
             return False
         terms = [evaluate(sum_of(term), self._places) * errors.weights for term in tree.terms]
         small, large = sorted(terms, key=np.linalg.norm)
-        following = limits.NEXT_TERM * small**2 / np.where(large == 0, np.inf, large)
-        # The constants would make up for the part of it that lies in the span of the terms.
-        unseen = following - np.linalg.lstsq(np.transpose(terms), following)[0] @ terms
-        return bool(unseen @ unseen / 2 < limits.MIN_SAVING)
-
-    def doubts_of_columns(self) -> Iterator[Doubt]:
-        """A constant and k - 1 functions of a column take any values at k settings, as a table would."""
-        assert self.expression and self.context.predictors
-        calls = (base for base, _ in all_powers(self.expression) if isinstance(base, Call))
-        sums = [Call("", self.expression), *calls]
-        uses = {(*power, name) for name, inside in sums for term in inside.terms for power in term.powers}
-        powers = Counter(base for base, _, _ in uses if isinstance(base, int))
-        counts = {column: len(np.unique(self.context.predictors.X[:, column])) for column in powers}
-        if not self.is_exact and (few := [k for column, k in counts.items() if 2 < k <= powers[column] + 1]):
-            yield doubt("few values", count=min(few))
+        return hides_next_term(terms, large, small)
 
 
 def standings(judgements: Sequence[FormulaJudgement]) -> tuple[int, np.ndarray]:

@@ -1,5 +1,6 @@
 """The verdict on one candidate equation: its errors, its score, whether it is a law, and its doubts."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyideal._algebra.expressions import Sum, polynomial_degree, variables
+from polyideal._algebra.expressions import Call, Sum, all_powers, constants, polynomial_degree, variables
 from polyideal._algebra.printing import count_of
 from polyideal._evidence import conventions as limits
 from polyideal._evidence import patterns
@@ -18,7 +19,7 @@ from polyideal._evidence.flexibility import has_plain_numbers, is_elementary, is
 from polyideal._evidence.likelihood import ErrorFit
 from polyideal._evidence.patterns import Pattern, Places
 from polyideal._evidence.residuals import TINY
-from polyideal._evidence.series import has_series_rival
+from polyideal._evidence.series import has_series_rival, is_truncated
 from polyideal._evidence.settings import distinct_rows, distinct_settings
 from polyideal._evidence.strays import trait_of_strays
 from polyideal._fitting.estimate import Estimate
@@ -151,6 +152,9 @@ class Judgement:
         yield from self.doubts_of_search(estimate, rivals)
         if self.expression and has_series_rival(self.errors, self.expression):
             yield doubt("series")
+        elif self.expression and not self.errors.residuals.is_shape:
+            yield from [doubt("truncated")] * is_truncated(self.errors, self.expression)
+            yield from self.doubts_of_columns() if constants(self.expression) else ()
         errors, count = self.errors, self.errors.residuals.constants
         if self._is_bent:
             yield doubt("flexible")
@@ -158,6 +162,17 @@ class Judgement:
             yield doubt("skew")
         if self._is_wide:
             yield doubt("scatter")
+
+    def doubts_of_columns(self) -> Iterator[Doubt]:
+        """A constant and k - 1 functions of a column take any values at k settings, as a table would."""
+        assert self.expression
+        calls = (base for base, _ in all_powers(self.expression) if isinstance(base, Call))
+        sums, X = [Call("", self.expression), *calls], (self.context.predictors or self.errors.residuals).X
+        uses = {(*power, name) for name, inside in sums for term in inside.terms for power in term.powers}
+        powers = Counter(base for base, _, _ in uses if isinstance(base, int))
+        counts = {column: len(np.unique(X[:, column])) for column in powers}
+        if few := [count for column, count in counts.items() if 2 < count <= powers[column] + 1]:
+            yield doubt("few values", count=min(few))
 
     @cached_property
     def is_law(self) -> bool:

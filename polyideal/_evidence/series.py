@@ -1,12 +1,13 @@
 """The rival that every curved law has: a power series, which follows any smooth function for a while."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import permutations
 
 import numpy as np
 
-from polyideal._algebra.expressions import Sum, as_polynomial
+from polyideal._algebra.expressions import Sum, as_polynomial, constants
 from polyideal._algebra.terms import monomials, term_count
-from polyideal._evidence.conventions import RIVAL_MARGIN, ROUNDING_LOSS
+from polyideal._evidence.conventions import MIN_SAVING, NEXT_TERM, RIVAL_MARGIN, ROUNDING_LOSS
 from polyideal._evidence.flexibility import has_plain_numbers
 from polyideal._evidence.likelihood import ErrorFit
 
@@ -42,6 +43,31 @@ def has_series_rival(errors: ErrorFit, expression: Sum) -> bool:
         if series_fits(others, X[:, place], weights, errors.scores[rows], degree, leeway):
             return True
     return False
+
+
+def is_truncated(errors: ErrorFit, expression: Sum) -> bool:
+    """Whether three terms of a law are a series with a fitted last one, and the rows would hide the next."""
+    X = errors.residuals.X
+    terms = {
+        term: c * np.prod(X**term, axis=1)
+        for term, c in (as_polynomial(expression, X.shape[1]) or {}).items()
+    }
+    if errors.model.kind == "exact" or len(constants(expression)) < 2:
+        return False
+    weighted = {term: values * errors.weights for term, values in terms.items()}
+    return any(
+        hides_next_term(list(weighted.values()), weighted[middle], weighted[last])
+        for middle, last in permutations(terms, 2)
+        if sum(middle) < sum(last) and tuple(2 * np.array(middle) - last) in terms
+    )
+
+
+def hides_next_term(terms: Sequence[np.ndarray], before: np.ndarray, last: np.ndarray) -> bool:
+    """Whether a series could go on unseen after these two of the terms, which are in units of the noise."""
+    following = NEXT_TERM * last**2 / np.where(before == 0, np.inf, before)
+    # The constants would make up for the part of it that lies in the span of the terms.
+    unseen = following - np.linalg.lstsq(np.transpose(terms), following)[0] @ terms
+    return bool(unseen @ unseen / 2 < MIN_SAVING)
 
 
 def series_lengths(x: np.ndarray, curve: np.ndarray, deviations: np.ndarray) -> Iterator[np.ndarray]:
