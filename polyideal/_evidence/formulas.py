@@ -78,10 +78,6 @@ class FormulaJudgement(Judgement):
         return np.unique(places, axis=0, return_index=True)[1]
 
     @cached_property
-    def is_exact(self) -> bool:
-        return not self.errors.model.is_noisy and bool(self.errors.strays.mean() < limits.EXACT_STRAYS)
-
-    @cached_property
     def pattern(self) -> Pattern:
         errors, places = self.errors, self.context.predictors
         if places and errors.residuals.is_noise_given:

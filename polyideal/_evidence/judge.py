@@ -99,6 +99,10 @@ class Judgement:
         """The description length, by which candidates for the same cells are compared. Lower is better."""
         return self.errors.length + self.price
 
+    @cached_property
+    def is_exact(self) -> bool:
+        return not self.errors.model.is_noisy and bool(self.errors.strays.mean() < limits.EXACT_STRAYS)
+
     # --- Among laws in the same cells ---
 
     @property
@@ -171,7 +175,8 @@ class Judgement:
         uses = {(*power, name) for name, inside in sums for term in inside.terms for power in term.powers}
         powers = Counter(base for base, _, _ in uses if isinstance(base, int))
         counts = {column: len(np.unique(X[:, column])) for column in powers}
-        if few := [count for column, count in counts.items() if 2 < count <= powers[column] + 1]:
+        few = [count for column, count in counts.items() if 2 < count <= powers[column] + 1]
+        if few and not self.is_exact:
             yield doubt("few values", count=min(few))
 
     @cached_property

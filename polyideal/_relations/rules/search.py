@@ -99,7 +99,9 @@ class _Search:
             self._state([rule])
 
     def _take_cases(self, parts: Iterator[cases.Part]) -> None:
-        in_cases = {position for rule in self.rules if rule.where for position in rule.law._positions}
+        in_cases: set[int | None] = {
+            position for rule in self.rules if rule.where for position in rule.law._positions
+        }
         in_cases.update(
             each.support.target for each in self.laws if each.gives_column and each.support.is_whole
         )

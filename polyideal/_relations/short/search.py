@@ -177,9 +177,12 @@ class _Search:
         any(self._test([proposal]) for proposal in longer_terms(self._screen, target, allowed))
 
     def _test(self, proposals: Iterable[Proposal]) -> bool:
-        """Record the laws among the proposals. True if one of them is without doubt."""
-        laws = [self._law_of(proposal) for proposal in proposals]
-        return any(law and not law.doubts for law in laws)
+        """Record the laws among the proposals. True if one of them leaves nothing better to seek.
+
+        A curved law with many fitted numbers may be the series of a shorter one.
+        """
+        laws = filter(None, [self._law_of(proposal) for proposal in proposals])
+        return any(not law.doubts and (law.fit.degree == 1 or len(law.fit.free) <= 2) for law in laws)
 
     def _law_of(self, proposal: Proposal) -> ShortLaw | None:
         proposed = frozenset(proposal.terms)
