@@ -7,7 +7,6 @@ from fractions import Fraction
 import numpy as np
 
 from polyideal._algebra.scaling import Scaling
-from polyideal._algebra.terms import raised
 from polyideal._data.columns import Columns
 from polyideal._evidence.doubts import Doubt
 from polyideal._evidence.errors import ErrorModel
@@ -80,6 +79,5 @@ class Subtable:
 
     def copy_law(self, original: int, copy: int) -> Law:
         """The law that a later one of these columns repeats an earlier one."""
-        estimate = Estimate((raised((0, 0), 1), raised((0, 0), 0)), np.array([-1.0, 1.0]), np.zeros((2, 0)))
-        fitted = FittedPolynomial(estimate, estimate, (Fraction(-1), Fraction(1)))
+        fitted = FittedPolynomial.of_fractions({(0, 1): Fraction(-1), (1, 0): Fraction(1)}, np.ones(2))
         return self.select([original, copy]).law(fitted, Scaling.identity(2), ErrorModel.exact(2), 1)

@@ -89,6 +89,9 @@ class ApproximateIdeal(Ideal):
     def _generator(self, index: int) -> dict[Term, Fraction]:
         return self._polynomials.in_user_units(index)
 
+    def _with_rows(self, rows: list[dict[Term, float]]) -> Polynomials:
+        return Polynomials.of_mappings(rows, self._polynomials.scaling, self._polynomials.terms)
+
     def _count(self) -> int:
         return len(self._leading)
 
@@ -230,23 +233,19 @@ class RationalizedIdeal(ApproximateIdeal):
     @classmethod
     def of(cls, fit: ApproximateIdeal, rounded: list[RoundedGenerator]) -> Self:
         own = {field.name: getattr(fit, field.name) for field in fields(fit)}
-        own["_polynomials"] = _on_terms_of(fit._polynomials, [each.scaled(monic=True) for each in rounded])
+        own["_polynomials"] = fit._with_rows([each.scaled(monic=True) for each in rounded])
         own["_rmse"] = np.array([each.rmse for each in rounded])
         return cls(**own, _fit=fit, _rounded=rounded)
 
     def verify(self, X: Any, *, exact: bool = False) -> Verification:
         """Vanishing is checked on the rounded generators, and the other guarantees on the fit."""
-        vanishing = self._at_fitted_size.verify(X, exact=exact).vanishing
+        # Psi applies with the fit's leading coefficients.
+        rows = self._fit._with_rows([each.scaled(monic=False) for each in self._rounded])
+        vanishing = replace(self._fit, _polynomials=rows).verify(X, exact=exact).vanishing
         return replace(self._fit.verify(X, exact=exact), vanishing=vanishing)
 
     def rationalize(self) -> Self:
         return self
-
-    @property
-    def _at_fitted_size(self) -> ApproximateIdeal:
-        """With the fit's leading coefficients, to which psi applies."""
-        rows = [each.scaled(monic=False) for each in self._rounded]
-        return replace(self._fit, _polynomials=_on_terms_of(self._fit._polynomials, rows))
 
     def _points(self, exact: bool) -> np.ndarray:
         return self._fit._points(exact)
@@ -270,10 +269,3 @@ class RationalizedIdeal(ApproximateIdeal):
         fit = ApproximateIdeal._from_document(document["fit"])
         rows = zip(range(fit._count()), document["rounded"], strict=True)
         return cls.of(fit, [RoundedGenerator.from_document(fit, index, row) for index, row in rows])
-
-
-def _on_terms_of(polynomials: Polynomials, rows: list[dict[Term, float]]) -> Polynomials:
-    matrix = [[row.get(term, 0.0) for term in polynomials.terms] for row in rows]
-    return Polynomials.of(
-        polynomials.terms, np.reshape(matrix, polynomials.coefficients.shape), polynomials.scaling
-    )

@@ -1,6 +1,6 @@
 """A fitted polynomial, with the errors of its coefficients."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, Self
@@ -60,6 +60,15 @@ class FittedPolynomial:
             raise ValueError("A relation's coefficients overflow in these units; rescale the columns.")
         return fitted
 
+    @classmethod
+    def of_fractions(cls, polynomial: Mapping[Term, Fraction], scale: np.ndarray) -> Self:
+        estimate = Estimate.of_matrix(tuple(polynomial), np.array([*polynomial.values()], float)[:, None])
+        return cls.unshifted(estimate, tuple(polynomial.values()), scale)
+
+    def in_units(self, scaling: Scaling) -> Polynomials:
+        """`scaling` gives its standard units."""
+        return Polynomials.of(self.scaled.terms, self.scaled.coefficients[None], scaling)
+
     def divided(self, place: int) -> Self:
         """The multiple in which the term at this place has the coefficient 1."""
         divisor, exact = self.estimate.coefficients[place], self.rationals[place]
@@ -115,11 +124,3 @@ class FittedPolynomial:
         user = files.read_floats(document["user"], len(terms), width)
         scaled = files.read_floats(document["scaled"], len(scaled_terms), width)
         return cls(Estimate.of_matrix(terms, user), Estimate.of_matrix(scaled_terms, scaled), rationals)
-
-
-def as_polynomials(laws: Sequence[FittedPolynomial], scaling: Scaling) -> Polynomials:
-    places = {term: place for place, term in enumerate(sorted({t for law in laws for t in law.scaled.terms}))}
-    coefficients = np.zeros((len(laws), len(places)))
-    for row, law in zip(coefficients, laws, strict=True):
-        row[[places[term] for term in law.scaled.terms]] = law.scaled.coefficients
-    return Polynomials.of(list(places), coefficients, scaling)

@@ -26,7 +26,7 @@ from polyideal._fitting.estimate import Estimate
 from polyideal._fitting.fractions import round_number, simple_fraction
 from polyideal._repair.equations import NoisyEquation
 from polyideal._results import files
-from polyideal._results.fitted import FittedPolynomial, as_polynomials
+from polyideal._results.fitted import FittedPolynomial
 from polyideal._results.judged import Judged
 from polyideal._terms.polynomials import Polynomials
 
@@ -145,7 +145,7 @@ class Law(Judged):
     @cached_property
     def _polynomials(self) -> Polynomials:
         """The polynomial in its own columns alone, so that a missing cell in another does no harm."""
-        return as_polynomials([self._fitted], self._scaling).on_columns(self._positions)
+        return self._fitted.in_units(self._scaling).on_columns(self._positions)
 
     @cached_property
     def _equation(self) -> NoisyEquation:

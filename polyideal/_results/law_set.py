@@ -179,16 +179,8 @@ class LawSet:
     def _polynomials(self) -> Polynomials:
         """All the generators, in standard units that they share."""
         scaling = Scaling.of_box("minmax", *self._box)
-        inverse = Scaling(-scaling.shift / scaling.scale, 1 / scaling.scale)
-        expansions = [inverse.to_user_units(law._fitted.coefficients) for law in self._generators]
-        terms = sorted({term for expansion in expansions for term in expansion})
-        return Polynomials.of(
-            terms,
-            np.array([[float(each.get(term, 0)) for term in terms] for each in expansions]).reshape(
-                len(expansions), len(terms)
-            ),
-            scaling,
-        )
+        expansions = [scaling.inverse().to_user_units(law._fitted.coefficients) for law in self._generators]
+        return Polynomials.of_mappings(expansions, scaling)
 
     def _points(self, X: Any) -> Points:
         """The fitted columns of a table, which must have all those that the laws use."""

@@ -22,7 +22,6 @@ from polyideal._checks import check_integer
 from polyideal._data.columns import Columns
 from polyideal._evidence.conventions import FIT_ERROR
 from polyideal._evidence.ideal_membership import hilbert_function, minimal_generators
-from polyideal._fitting.estimate import Estimate
 from polyideal._fitting.projection import nearest_points
 from polyideal._results.fitted import FittedPolynomial
 from polyideal._results.law import Law
@@ -203,11 +202,9 @@ class Variety(LawSet):
         """A law in the `kept` columns that follows from the laws. It inherits their errors and doubts."""
         scale = np.abs(self._box).max(axis=0)[kept]
         scale[scale == 0] = 1
-        values = tuple(polynomial.values())
-        estimate = Estimate(tuple(polynomial), np.array(values, dtype=float), np.zeros((len(values), 0)))
         errors = self._generators[0]._error.loosest(law._error for law in self._generators).select(kept)
         return Law(
-            FittedPolynomial.unshifted(estimate, values, scale),
+            FittedPolynomial.of_fractions(polynomial, scale),
             Scaling(0 * scale, scale),
             columns,
             errors,

@@ -53,7 +53,7 @@ class Design:
     def at(self, polynomials: np.ndarray, points: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Values (points, polynomials) and gradients (..., variables), by default on the sample."""
         values = self.values if points is None else self.library.values(points)
-        derivatives = self.library.gradient(polynomials)[:, : self._up.shape[1]].transpose(1, 2, 0)
+        derivatives = (self._powers * polynomials[self._up]).transpose(1, 2, 0)
         gradients = values[:, : len(derivatives)] @ derivatives.reshape(len(derivatives), -1)
         return values @ polynomials, gradients.reshape(len(values), -1, self.library.variables)
 

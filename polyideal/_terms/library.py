@@ -150,14 +150,6 @@ class Library:
             table.append(orders)
         return table
 
-    def gradient(self, polynomials: np.ndarray) -> np.ndarray:
-        """The partial derivatives, of shape (variables, terms, polynomials)."""
-        gradient = np.zeros((self.variables, *polynomials.shape))
-        for derivative, orders in zip(gradient, self.derivatives, strict=True):
-            for sources, images, factors in orders[:1]:
-                derivative[images] = factors * polynomials[sources]
-        return gradient
-
     def coefficients(self, polynomial: Mapping[Term, Any]) -> np.ndarray:
         """Those of all the terms up to the polynomial's own degree."""
         vector = np.zeros(np.count_nonzero(self.degrees <= max(map(sum, polynomial))))

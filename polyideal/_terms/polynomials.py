@@ -1,7 +1,7 @@
 """Polynomials with float coefficients, kept in the scaled coordinates in which they were fitted."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, Self
@@ -32,9 +32,11 @@ class Polynomials:
         return cls(exponents, sparse.csr_array(np.asarray(coefficients, dtype=np.float64)), scaling)
 
     @classmethod
-    def of_mappings(cls, polynomials: Sequence[Mapping[Term, Any]], scaling: Scaling) -> Self:
-        """From each polynomial's coefficients by term, in the scaled variables."""
-        terms = sorted({term for each in polynomials for term in each})
+    def of_mappings(
+        cls, polynomials: Sequence[Mapping[Term, Any]], scaling: Scaling, terms: Sequence[Term] = ()
+    ) -> Self:
+        """From each polynomial's coefficients by term, in the scaled variables. `terms` may list them."""
+        terms = terms or sorted({term for each in polynomials for term in each})
         rows = [[float(each.get(term, 0)) for term in terms] for each in polynomials]
         return cls.of(terms, np.reshape(rows, (len(rows), len(terms))), scaling)
 
@@ -78,6 +80,10 @@ class Polynomials:
         for number, chunk in enumerate(chunks(X, rows)):
             out[:, number * rows : (number + 1) * rows] = matrix @ table.values(chunk)
         return out.T
+
+    def sizes(self, X: np.ndarray) -> np.ndarray:
+        """The summed sizes of each one's terms, to which the rounding of its value is proportional."""
+        return replace(self, coefficients=abs(self.coefficients)).values(np.abs(X))
 
     def at(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Values (points, polynomials), and gradients (..., variables) in the scaled variables."""

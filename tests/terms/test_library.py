@@ -17,9 +17,8 @@ def column(expression):
 
 def test_against_sympy():
     library = Library(TERMS, Scaling.identity(3))
-    for derivative, variable in zip(library.gradient(G), (x, y, z), strict=True):
-        assert derivative[:, 0] == column(g.diff(variable))
-    assert library.of_derivatives(G[:, 0], 0) @ G == pytest.approx(G[:, 0] @ library.gradient(G)[0])
+    for place, variable in enumerate((x, y, z)):
+        assert library.of_derivatives(np.eye(len(TERMS)), place) @ G[:, 0] == column(g.diff(variable))
     assert library.shifted(G, np.array([2, -3, 1]))[:, 0] == column(g.subs({x: x + 2, y: y - 3}))
     hermite = sum(c * sympy.hermite_prob(i, x) * y**j for (i, j), c in sympy.Poly(g, x, y).terms())
     assert library.blurred(G, np.array([-1.0, 0, 0]))[:, 0] == column(hermite)

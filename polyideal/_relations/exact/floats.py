@@ -7,7 +7,6 @@ from polyideal._algebra.border import successors
 from polyideal._algebra.orders import TermOrder
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term, from_word, to_word
-from polyideal._data.points import chunk_rows, chunks
 from polyideal._evidence.conventions import FIT_ERROR
 from polyideal._fitting.distance import signed_distances
 from polyideal._fitting.estimate import Estimate
@@ -115,12 +114,10 @@ def _distance(law: Estimate, X: np.ndarray, scaling: Scaling) -> float:
 
 def _holds(law: Estimate, X: np.ndarray, scaling: Scaling) -> bool:
     """Whether it vanishes on every row, to the rounding of its terms with each column's scale added."""
-    for chunk in chunks(X, chunk_rows(len(law.terms))):
-        values = term_matrix(chunk, law.terms, scaling) @ law.coefficients
-        sizes = term_matrix(np.abs(chunk) + scaling.scale, law.terms, scaling) @ np.abs(law.coefficients)
-        if not (np.abs(values) <= _ROUNDING * sizes).all():
-            return False
-    return True
+    polynomial = Polynomials.of(law.terms, law.coefficients[None], scaling)
+    return bool(
+        np.all(np.abs(polynomial.values(X)) <= _ROUNDING * polynomial.sizes(np.abs(X) + scaling.scale))
+    )
 
 
 def _in_user_units(law: Estimate, X: np.ndarray, scaling: Scaling) -> FittedPolynomial | None:

@@ -17,10 +17,9 @@ from polyideal._evidence.ideal_membership import codimension, minimal_generators
 from polyideal._evidence.judge import Context
 from polyideal._evidence.residuals import TINY
 from polyideal._evidence.zero_sets import ShapeJudgement, Surroundings
-from polyideal._fitting.estimate import Estimate
 from polyideal._relations.conversion import Subtable
 from polyideal._relations.polynomials import expression_of
-from polyideal._results.fitted import FittedPolynomial, as_polynomials
+from polyideal._results.fitted import FittedPolynomial
 from polyideal._results.law import Law
 from polyideal._terms.polynomials import Polynomials
 
@@ -34,13 +33,11 @@ class Proposal:
     def __init__(self, fitted: FittedPolynomial, table: "ExactTable", *, is_proved: bool) -> None:
         self.fitted, self.is_proved, self._table = fitted, is_proved, table
         self.is_rational = None not in fitted.rationals
-        self.scaled = as_polynomials([fitted], table.scaling).normalized()
+        self.scaled = fitted.in_units(table.scaling).normalized()
 
     @classmethod
     def of_fractions(cls, law: Polynomial, table: "ExactTable", *, is_proved: bool) -> Self:
-        estimate = Estimate.of_matrix(tuple(law), np.array([*law.values()], dtype=float)[:, None])
-        fitted = FittedPolynomial.unshifted(estimate, tuple(law.values()), table.scaling.scale)
-        return cls(fitted, table, is_proved=is_proved)
+        return cls(FittedPolynomial.of_fractions(law, table.scaling.scale), table, is_proved=is_proved)
 
     @property
     def length(self) -> tuple[int, int, int]:
@@ -75,7 +72,7 @@ class Proposal:
             return False
         X = np.unique(self._table.surroundings.X, axis=0)
         factors = Polynomials.of_mappings(self._factors, Scaling.identity(X.shape[1]))
-        vanishes = np.abs(factors.values(X)) <= FIT_ERROR * _sizes(factors, X)
+        vanishes = np.abs(factors.values(X)) <= FIT_ERROR * factors.sizes(X)
         return bool(vanishes[vanishes.sum(axis=1) == 1].sum(axis=0).min() > _LEAST_COMPONENT * len(X))
 
     @cached_property
@@ -83,7 +80,7 @@ class Proposal:
         """Its values and gradients on the rows of the surroundings, with the leading term of about size 1."""
         rows = self._table.surroundings.rows
         values, gradients = (each[:, 0] for each in self.scaled.at(rows))
-        cancelled = np.abs(values) <= ARITHMETIC_ERROR / 2 * _sizes(self.scaled, rows)[:, 0]
+        cancelled = np.abs(values) <= ARITHMETIC_ERROR / 2 * self.scaled.sizes(rows)[:, 0]
         # The square of a noisy law is that small too, so on the table itself only a proof makes it zero.
         cancelled[self._table.surroundings.own] = self.is_proved
         return np.where(cancelled, 0.0, values), gradients / self._table.scaling.scale
@@ -164,11 +161,6 @@ class ExactTable:
         gradients = gradients * np.where(cells > 0, cells, self.scaling.scale)[:, None]
         gradients /= np.abs(gradients).max(axis=2, keepdims=True) + TINY
         return codimension(np.linalg.matrix_rank(gradients, tol=1e-8))
-
-
-def _sizes(polynomials: Polynomials, X: np.ndarray) -> np.ndarray:
-    """The summed sizes of each polynomial's terms, to which the rounding of its value is proportional."""
-    return replace(polynomials, coefficients=abs(polynomials.coefficients)).values(np.abs(X))
 
 
 def _columns(laws: list[Proposal]) -> set[int]:
