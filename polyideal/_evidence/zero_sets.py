@@ -108,9 +108,11 @@ class ShapeJudgement(Judgement):
     def is_one_of_many(self, nearest: float) -> bool:
         """Whether it was bent to rows that another polynomial fits as well, which speaks for neither.
 
-        In the plane, all that fit a narrow band of noise trace the same curve, so any of them describes it.
+        That is not so for a narrow law beside further columns, as the other may be a law of those. And in
+        the plane, all that fit a narrow band of noise trace the same curve, so any of them describes it.
         """
-        if self.surroundings.X.shape[1] == 2 and not (self._is_wide or self.has_pattern):
+        width = self.surroundings.X.shape[1]
+        if not self._is_wide and (len(self.columns) < width or (width == 2 and not self.has_pattern)):
             return False
         return nearest < limits.NOISE_EXCESS * self.distance and self._may_follow_arc(nearest)
 

@@ -127,6 +127,17 @@ def test_a_circle_that_is_out_of_round_by_half_its_noise_is_doubted():
     assert find(noisy(rng, X * (1 + 0.011 * (4 * X[:, :1] ** 3 - 3 * X[:, :1])), 0.025)).doubtful
 
 
+def test_a_distant_circle_is_stated_beside_its_time():
+    rng = default_rng(0)
+    t = rng.uniform(0, 7, 400)
+    relations = find(noisy(rng, np.c_[1.37 + cos(t), 0.83 + sin(t), t], 0.004))
+    true = sympy.Poly((x - 1.37) ** 2 + (y - 0.83) ** 2 - 1, x, y, z)
+    (sure,) = (law.polynomial for law in relations.laws if not law.doubts)
+    assert {t: float(c) for t, c in sure.terms()} == pytest.approx(
+        {t: float(c) for t, c in true.terms()}, rel=0.01
+    )
+
+
 def test_integrated_walks_are_no_law():
     assert find(default_rng([0, 18]).normal(size=(3, 200)).cumsum(axis=1).cumsum(axis=1).T).laws == ()
 
