@@ -38,6 +38,11 @@ class ShortLaw:
     def solved_for(self) -> int | None:
         return next(iter(self.derived), None)
 
+    @property
+    def is_final(self) -> bool:
+        """Whether to seek no other form. A curve with many fitted numbers may be the series of another."""
+        return not self.doubts and (self.fit.degree == 1 or len(self.fit.free) <= 2)
+
     @cached_property
     def statement(self) -> Statement:
         fit = self.fit

@@ -132,7 +132,7 @@ class _Search:
 
     def mixed_laws(self, target: int, allowed: Allowed) -> None:
         """Try all the forms. The column that a sum is solved for may also have a formula of its own."""
-        own = [law for law in self.chosen if law.solved_for == target and not law.doubts]
+        own = [law for law in self.chosen if law.solved_for == target and law.is_final]
         logarithms = {position for position, _ in self._logarithms}  # which longer forms would only imitate
         if target not in logarithms and all(law.fit.degree == 1 and len(law.fit.columns) > 2 for law in own):
             self._all_forms(target, allowed.difference(logarithms, *(law.fit.columns for law in own)))
@@ -177,12 +177,9 @@ class _Search:
         any(self._test([proposal]) for proposal in longer_terms(self._screen, target, allowed))
 
     def _test(self, proposals: Iterable[Proposal]) -> bool:
-        """Record the laws among the proposals. True if one of them leaves nothing better to seek.
-
-        A curved law with many fitted numbers may be the series of a shorter one.
-        """
-        laws = filter(None, [self._law_of(proposal) for proposal in proposals])
-        return any(not law.doubts and (law.fit.degree == 1 or len(law.fit.free) <= 2) for law in laws)
+        """Record the laws among the proposals. True if one of them leaves nothing better to seek."""
+        laws = [self._law_of(proposal) for proposal in proposals]
+        return any(law and law.is_final for law in laws)
 
     def _law_of(self, proposal: Proposal) -> ShortLaw | None:
         proposed = frozenset(proposal.terms)
