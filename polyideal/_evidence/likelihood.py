@@ -27,7 +27,7 @@ from polyideal._evidence.errors import ErrorModel
 from polyideal._evidence.patterns import has_gap, repeated_values
 from polyideal._evidence.precision import half_steps
 from polyideal._evidence.residuals import TINY, Residuals
-from polyideal._evidence.settings import distinct_rows
+from polyideal._evidence.settings import are_grids, distinct_rows
 from polyideal._fitting.robust import MEDIAN_SIZE
 
 _COMPARED_ROWS = 1000  # the kinds of noise are compared on so many rows, and the best is fitted to all
@@ -177,6 +177,8 @@ def _mixed(narrow: ErrorFit, wide: ErrorFit) -> ErrorFit:
 def _roundings(residuals: Residuals) -> Iterator[tuple[ErrorModel, np.ndarray, float]]:
     """The ways in which the cells may have been rounded, each with a bound for every cell, and a price."""
     X, precision, width = residuals.X, residuals.precision, residuals.X.shape[1]
+    if width > 1:
+        precision = precision.rounded(~are_grids(X))
     decimal, naming = precision.steps < 1, math.log(width)
     models = [(ErrorModel.exact(width), 0.0), (residuals.arithmetic, 1.0)]
     models += [(precision.rounded(column), 1 + naming) for column in np.eye(width, dtype=bool)]

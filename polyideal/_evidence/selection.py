@@ -10,6 +10,7 @@ from scipy import linalg
 from polyideal._evidence.conventions import RIVAL_MARGIN, ROUNDING_LOSS, SLIP_SHARE
 from polyideal._evidence.doubts import Doubt
 from polyideal._evidence.errors import ErrorModel
+from polyideal._evidence.precision import precision_of
 from polyideal._evidence.residuals import TINY
 from polyideal._fitting.robust import medians
 
@@ -62,6 +63,7 @@ class Selection:
         self._spreads = (
             np.nansum(np.abs(X - self._medians), axis=0) / self._present.sum(axis=0).clip(1) + TINY
         )
+        self._step = cache(lambda column: precision_of(X[:, column]).step)
         self._follows = cache(self._follows_by_moves)
         self._gives_way = cache(self._is_worse_form)
 
@@ -95,9 +97,11 @@ class Selection:
         if pinned < len(sure) or (sure and all(law.doubtful for law in added)):
             return False
         # A doubted ideal that fixes no further direction must be shorter than the laws that leave no pattern.
+        # Beside one that is exact on most rows, it has only been bent to take in some of the others.
         fitting = [law for law in short if all(doubt.kind != "pattern" for doubt in law.doubts)]
         is_contested = pinned <= len(fitting) and all(law.doubtful for law in generators)
-        if is_contested and not self._describe_better(generators, short):
+        is_noisy = all(law.errors.is_noisy for law in fitting)
+        if is_contested and not (is_noisy and self._describe_better(generators, short)):
             return False
         if short and len(forms) == pinned and all(law.form in forms for law in short):
             return True
@@ -203,7 +207,8 @@ class Selection:
         with np.errstate(all="ignore"):
             deviations = law.errors.residual_deviations(X[:, law.columns], gradients[:, law.columns])
             widths = deviations / np.abs(gradients[:, column]) / self._spreads[column]
-        widths = np.where(np.abs(values) <= tolerances, np.nan_to_num(widths, nan=1.0).clip(1e-9, 1), np.e)
+        finest = np.clip(self._step(column) / np.sqrt(12) / self._spreads[column], 1e-9, 1)
+        widths = np.where(np.abs(values) <= tolerances, np.nan_to_num(widths, nan=1.0).clip(finest, 1), np.e)
         return float(np.log(widths).sum() + law.cost)
 
 

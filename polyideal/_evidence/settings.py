@@ -14,6 +14,7 @@ _GAP, _GROWTH = 3.0, 0.25
 _LARGEST_RADIUS = 0.4  # in standard units; a flag splits a table into two clusters that are wider
 _CHANCE = 0.05  # that a few neighbours on a curve pass for a cluster, which only makes the count cautious
 _WIDEST = 5.0  # deviations of the noise, within which most rows of a setting lie from each other
+_GRID_STEPS = 4  # fewer may be even by chance
 _EXAMINED_ROWS = 400  # clusters are looked for among so many rows, and then all rows are assigned to them
 
 
@@ -47,6 +48,15 @@ def are_settings(X: np.ndarray, deviations: np.ndarray) -> np.ndarray:
         np.sum(gaps > least, axis=0) for least in (0, 2 * np.take_along_axis(deviations, order[1:], 0))
     )
     return (2 * distinct < len(X)) & (2 * apart > distinct)
+
+
+def are_grids(X: np.ndarray) -> np.ndarray:
+    """For each column, whether it takes many evenly spaced values equally often, as no measurement does."""
+    gaps = np.diff(np.sort(X, axis=0), axis=0)
+    steps, largest = gaps > 0, gaps.max(axis=0, initial=0)
+    repeats = steps.argmax(axis=0) + 1 if len(gaps) else 1
+    expected = (np.arange(1, len(X))[:, None] % repeats == 0) * largest
+    return np.all(np.abs(gaps - expected) <= 1e-6 * largest, axis=0) & (steps.sum(axis=0) >= _GRID_STEPS)
 
 
 def distinct_rows(X: np.ndarray) -> np.ndarray:

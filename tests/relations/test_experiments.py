@@ -75,3 +75,17 @@ def test_a_flag_that_moves_a_measurement_is_no_threshold_on_it(rng):
     treated = rng.integers(0, 2, 200)
     response = (5 + 10 * treated + rng.normal(0, 1, 200)).round(1)
     assert not find_relations(pd.DataFrame({"treated": treated, "response": response})).laws
+
+
+def test_the_noise_of_a_measurement_is_not_taken_for_the_rounding_of_its_even_settings(rng):
+    year = np.arange(1990, 2020)
+    level = 340 + 1.83 * (year - 1990) + rng.uniform(-0.85, 0.85, 30)
+    assert " ≈ " in repr(find_relations(pd.DataFrame({"year": year, "level": level})))
+
+
+def test_a_code_for_a_material_is_neither_a_rounded_density_nor_a_variable_of_a_series(rng):
+    material, volume = rng.integers(1, 4, 150), rng.uniform(1, 9, 150).round(2)
+    mass = (volume * np.array([0, 2.7, 7.85, 8.96])[material] + rng.normal(0, 0.05, 150)).round(2)
+    relations = find_relations(pd.DataFrame({"material": material, "volume": volume, "mass": mass}))
+    densities = sorted(float(law.equation.rhs / sympy.Symbol("volume")) for law in relations.laws)
+    assert densities == pytest.approx([2.7, 7.85, 8.96], rel=0.01)

@@ -104,8 +104,8 @@ class _Search:
         return frozenset(range(self._sample.width)).difference({target}, *own)
 
     def derived(self, among_laws_of: int | None = None) -> set[int]:
-        """The columns that the laws without doubt are solved for, or only those laws that use one column."""
-        laws = (law for law in self.chosen if not law.doubts and among_laws_of in (None, *law.fit.columns))
+        """The columns that the final laws are solved for, or only those laws that use one column."""
+        laws = (law for law in self.chosen if law.is_final and among_laws_of in (None, *law.fit.columns))
         return {law.solved_for for law in laws if law.solved_for is not None}
 
     def misleading(self, target: int) -> Iterator[set[int]]:
