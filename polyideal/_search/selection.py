@@ -16,7 +16,7 @@ _DEPENDENT = 1e-11  # a unit column this near the span of others adds only round
 BEAM = 3  # the supports of each size that a search usually keeps
 _SIZE_RANGE = 3  # supports whose size is this near the best one's are searched with the whole beam
 _TIE_BREAK = 1e-3  # a chi-square far above rounding error, and far below any evidence
-_STEPS = 100_000  # of Frank-Wolfe, unless the caller allows fewer
+_STEPS, _FEW_STEPS = 100_000, 200  # of Frank-Wolfe: in all, and where it only starts a search for few terms
 _RADII = (2.0, 1000.0)  # in units of the target, on unit columns; the last leaves the ball inactive
 
 
@@ -31,7 +31,7 @@ def best_supports(
     starts: Iterable[Support],
     most: int,
     width: int = BEAM,
-    steps: int = _STEPS,
+    steps: int = _FEW_STEPS,
 ) -> list[Choice]:
     """The whole selection, for terms with `prices` in nats."""
     starts = [*starts, *proposals(problem, np.arange(len(prices)), most, steps)]
@@ -126,13 +126,18 @@ def _scores_after_moves(
     squares, is_new = residual @ residual + lost**2, lengths > _DEPENDENT**2
     # Where rounding makes a score uncertain it errs on the low side, so that the support is still tried.
     left = squares * (1 - 1e-12) - (residual @ outside + lost * shared) ** 2 / np.where(is_new, lengths, 1)
-    own = np.r_[costs[list(support)], 0]
-    totals = (own.sum() - own)[:, None] + np.r_[costs, 0]
-    sizes = len(support) + np.r_[np.ones(len(costs)), 0] - np.r_[np.ones(len(support)), 0][:, None]
-    # With few rows to spare, a term removes more than its share of the residual by chance.
-    scores = problem.deviance(np.c_[left, squares]) + totals * problem.rows / np.maximum(
-        problem.rows - sizes, 1
+    added = np.append(costs, 0)
+    dropped = added[[*support, -1]]
+    totals, sizes = (
+        dropped.sum() + added - dropped[:, None],
+        np.full((len(dropped), len(added)), len(support)),
     )
+    sizes[:, :-1] += 1
+    sizes[:-1] -= 1
+    # With few rows to spare, a term removes more than its share of the residual by chance.
+    scores = problem.deviance(np.hstack([left, squares])) + totals * problem.rows / (
+        problem.rows - sizes
+    ).clip(1)
     scores[:, :-1][~is_new] = np.inf
     return scores
 

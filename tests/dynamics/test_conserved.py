@@ -25,6 +25,11 @@ def find(name, trajectories=None, **options):
     return conserved_quantities(orbits(name) if trajectories is None else trajectories, **options)
 
 
+@cache
+def with_defaults(name):
+    return find(name)
+
+
 def are_exact(name, found):
     system = DEVELOPED[name]
     points = np.random.default_rng(0).uniform(system.low, system.high, (20, len(system.low)))
@@ -49,7 +54,7 @@ def circles(radii, noise=0.01):
     ],
 )
 def test_noisy_orbits_give_all_their_quantities(name, count):
-    found = find(name)
+    found = with_defaults(name)
     assert are_exact(name, found) == [True] * count and found.notes == ()
     assert found.values.shape == found.drift.shape == (5, count)
 
@@ -189,7 +194,7 @@ def test_order_units_jitter_and_an_unrelated_state_change_nothing(order, swap, p
     assert (
         sorted(map(str, found.standard_errors[0])) == ["v**2", "x**2", "x**4"] and len(found.expressions) == 1
     )
-    ratios = found.values[:, 0] / units[1] ** 2 / find("Duffing").values[order, 0]
+    ratios = found.values[:, 0] / units[1] ** 2 / with_defaults("Duffing").values[order, 0]
     assert ratios == pytest.approx(np.ones(5), rel=0.01)
 
 
@@ -251,6 +256,17 @@ def test_an_epidemic_has_its_two_quantities_and_no_third():
     orbits = system.orbits(np.random.default_rng(101), 6, 100, 0)
     found = conserved_quantities(orbits, functions=["log", "sqrt"], max_degree=2, names=list("SEIR"))
     assert "Q1 = R + 0.3333*log(S)\n  Q2 = S + E + I + R\nQ1 " in str(found) and not found.doubtful
+
+
+def test_a_sum_that_bends_to_arcs_hides_no_quantity_of_a_noisy_epidemic():
+    orbits = UNSEEN["SEIR"].orbits(np.random.default_rng(101), 6, 400, 0.05)
+    found = conserved_quantities(orbits, functions=["log"], max_degree=4, names=list("SEIR"))
+    assert [sorted(map(str, each)) for each in found.standard_errors] == [["R", "log(S)"], list("EIRS")]
+
+
+def test_a_far_closer_sum_wins_on_sparse_samples():
+    found = find("Sextic well", orbits("Sextic well", 0.01, 4, 30), max_degree=6)
+    assert are_exact("Sextic well", found) == [True]
 
 
 def test_one_wild_sample_does_not_choose_between_two_forms():

@@ -242,9 +242,29 @@ def test_a_series_that_only_drifts_gets_a_constant_rate_and_a_doubt(kind):
     assert not any(each.free_symbols for each in model.expressions) and "misfit" in kinds(model)
 
 
+def corpus_model(name, draw):
+    case = next(case for case in corpus.cases() if case.name == f"dynamics/{name}")
+    return case.run(replace(case, draw=draw).generator())[1]
+
+
+@pytest.mark.parametrize(("kind", "seed"), [("integrated thrice", 1), ("smoothed widely", 2)])
+def test_a_polynomial_that_follows_one_smooth_arc_is_not_stated(kind, seed):
+    steps = np.random.default_rng([seed, 30, 1]).normal(size=30)
+    X = steps.cumsum().cumsum().cumsum() if kind == "integrated thrice" else gaussian_filter1d(steps, 8)
+    assert not identify_dynamics(X, 0.1).expressions[0].free_symbols
+
+
+@pytest.mark.parametrize("draw", [10, 11])
+def test_strays_among_zeros_are_no_fast_transients(draw):
+    assert not any(each.free_symbols for each in corpus_model("lawless/mostly-zeros/4", draw).expressions)
+
+
+def test_a_term_that_follows_drifting_errors_on_few_samples_is_doubted():
+    assert kinds(corpus_model("errors/drift/10/decay", 11)) == {"rival"}
+
+
 def test_a_decay_whose_noise_passes_for_a_misfit_still_beats_a_drift():
-    case = next(case for case in corpus.cases() if case.name == "dynamics/guards/proportional-noise/1")
-    model = case.run(replace(case, draw=2).generator())[1]
+    model = corpus_model("guards/proportional-noise/1", 2)
     assert recovered(found(model), [{(1,): -0.5}], 0.1) and "misfit" in kinds(model)
 
 

@@ -135,6 +135,13 @@ def test_terms_that_only_cancel_noise_are_dropped():
     assert largest_error(model.expressions, ["-4*u_x"]) < 0.01 and model.doubts[0].kind == "travelling wave"
 
 
+def test_a_diffusion_below_the_noise_leaves_a_doubt():
+    u = solve(2 - 1e-4 * K**2, lambda u, *_: -(u**3))
+    model = identify_pde(noisy(u, 0.05), T, X, max_order=2, max_degree=3)
+    assert largest_error(model.expressions, ["2*u - u**3"]) < 0.1
+    assert [each.kind for each in model.doubts] == ["uncoupled"]
+
+
 def test_a_hidden_force_is_doubted():
     force = 3 * np.cos(5 * X) * np.sin(9 * T[:, None]) / 9
     assert identify_pde(noisy(BURGERS + force), T, X).doubts[0].kind == "field misfit"

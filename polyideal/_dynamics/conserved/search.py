@@ -46,8 +46,10 @@ class QuantitySearch:
             best = better
         if not best.fit.holds:
             return None
-        # The runners-up so far mostly extend the best sum. Those that lack its dearest term are its rivals.
-        return self._reselected(best, without=[max(best.support, key=terms.prices.__getitem__)])
+        # The runners-up so far mostly extend the best sum. Rivals lack its dearest term, or every function.
+        best = self._reselected(best, without=[max(best.support, key=terms.prices.__getitem__)])
+        functions = np.flatnonzero(terms.degrees == 0).tolist()
+        return best if best.degrees.all() else self._reselected(best, without=functions)
 
     def rivals(self, best: Quantity) -> list[tuple[Quantity, float]]:
         """The other sums that were fitted, the best first, with the nats by which each lags."""

@@ -17,7 +17,7 @@ from polyideal._search.likelihood import Regression, Support
 from polyideal._search.selection import Choice, best_supports, search
 
 MAX_EQUATION_TERMS = 14
-_ROUNDS, _STEPS = 8, 200  # of weighing and selecting, and of Frank-Wolfe in each; more change no equation
+_ROUNDS = 8  # of weighing and selecting; more change no equation
 _FEW = 4  # the supports in the beam, the terms of a first equation, and a bound on its rivals
 _FAR = 10  # times the variance of the noise, beyond which that noise hardly matters
 _RIDGE = 1e-6  # of each window's variance, for the errors of the sums that stand for integrals
@@ -139,5 +139,5 @@ def _select(
     R, y = np.asarray(np.linalg.qr(rows, mode="r")), rows[:, -1]
     # Without noise, a term would still pay for itself by mimicking the errors of a solver or of the sums.
     problem = Regression(R[:, :-1], R[:, -1], 0, len(y), max(1, SOLVER_ERROR**2 * (y @ y)), random)
-    choices = best_supports(problem, library.prices, starts, most, _FEW, _STEPS)
+    choices = best_supports(problem, library.prices, starts, most, _FEW)
     return EquationFit(rows, problem, choices, scores)
