@@ -54,15 +54,15 @@ def conserved_quantities(
     series = _complete_rows(read_series(trajectories, None, names, is_several(trajectories, 1)))
     names = series.state_columns.names
 
-    def search(functions: Sequence[str]) -> _Outcome:
+    def search(functions: Sequence[str], earlier: Iterable[Quantity] = ()) -> _Outcome:
         terms = make_terms(make_blocks(series, positive=bool(functions)), max_degree, functions)
-        return _find_all(terms, names, max_degree)
+        return _find_all(terms, names, max_degree, earlier)
 
     outcome = search(allowed)
     doubts = concerning({f"Q{number}": own for number, own in enumerate(outcome.stated.values(), 1)})
     if not allowed and _may_need_functions(outcome):
-        # The wider search allows every function, so a function in its answer has beaten the polynomials.
-        wider = search(FUNCTION_NAMES).stated
+        # The wider search starts from these polynomials, so a function in its answer has beaten them.
+        wider = search(FUNCTION_NAMES, outcome.stated).stated
         for better in [each for each, own in wider.items() if not (own or each.degrees.all())][:1]:
             doubts += tuple(unless_best(better.text(names), -np.inf, 'functions="auto"'))
     fits = [each.in_user_units for each in outcome.stated]
@@ -81,12 +81,18 @@ def conserved_quantities(
     )
 
 
-def _find_all(terms: Terms, names: Sequence[str], max_degree: int) -> _Outcome:
-    """Find one quantity after another, and have each judged."""
+def _find_all(terms: Terms, names: Sequence[str], max_degree: int, earlier: Iterable[Quantity]) -> _Outcome:
+    """Find one quantity after another, and have each judged. Those found `earlier` are the starts."""
     searches: dict[Quantity, QuantitySearch] = {}
     # A trajectory is a curve, so it keeps at most one quantity fewer than it has states, unless it rests.
     most, blocks = max(len(names) - 1, 1), terms.blocks
-    while len(searches) < most and (best := (search := QuantitySearch(terms, list(searches))).best()):
+    places = {term: place for place, term in enumerate(terms.factors)}
+    earlier_terms = ([each.terms.factors[place] for place in each.support] for each in earlier)
+    starts = (tuple(places[term] for term in own if term in places) for own in earlier_terms)
+    while len(searches) < most:
+        search = QuantitySearch(terms, list(searches))
+        if not (best := search.best(next(starts, None))):
+            break
         searches[best] = search
     stated: dict[Quantity, list[Doubt]] = {}
     remarks = []

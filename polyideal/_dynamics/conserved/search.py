@@ -31,9 +31,13 @@ class QuantitySearch:
         self._new_gradients = self.directions.new_part(terms.gradients)
         self._fits: dict[Support, Quantity] = {}
 
-    def best(self) -> Quantity | None:
-        """The best sum that holds. Many terms have many chance solutions, so the cheapest are tried first."""
-        terms, best, weights = self.terms, None, 1 / np.linalg.norm(self.terms.blocks.errors, axis=1)
+    def best(self, first: Support | None = None) -> Quantity | None:
+        """The best sum that holds, which must beat that of the terms `first`.
+
+        Many terms have many chance solutions, so the cheapest are tried before the others.
+        """
+        terms, weights = self.terms, 1 / np.linalg.norm(self.terms.blocks.errors, axis=1)
+        best = self._fit(first) if first else None
         changes, noise = self._matrices(terms.blocks.centred(terms.values - terms.bias, weights), weights)
         for allowed in self._libraries():
             for seed in self._seeds(changes[:, allowed], noise[:, allowed], weights, allowed):
