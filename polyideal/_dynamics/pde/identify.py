@@ -15,7 +15,6 @@ from polyideal._dynamics.pde.fields import Fields, as_floats, estimate_noise, fi
 from polyideal._dynamics.pde.terms import MAX_TERMS, Factor, Term, make_terms, price
 from polyideal._dynamics.pde.weak import WeakForm
 from polyideal._dynamics.pde.windows import MAX_WINDOWS, choose_axes
-from polyideal._evidence.contest import extension_shows
 from polyideal._evidence.doubts import Doubt, concerning, unless_within
 from polyideal._evidence.fields import doubts_of_field_fit, is_stated, misfit_variance, unless_coupled
 from polyideal._evidence.judge import doubts_of_form
@@ -166,10 +165,6 @@ def _judged(
     if not is_stated(doubts, len(estimate.terms)):
         return None, doubts
     doubts += unless_within(f"{MAX_EQUATION_TERMS} terms", len(fit.support) == MAX_EQUATION_TERMS)
-    rivals, prices = [], library.prices
-    for score, support in fit.choices[1:_RIVALS]:
-        other, lag = convert(support), (score - fit.choices[0].score) / 2
-        surcharge = prices[list(support)].sum() - prices[list(fit.support)].sum()
-        if not {*other.terms} >= {*estimate.terms} or extension_shows(lag, surcharge):
-            rivals.append((format_side(other, names), lag))
+    others = ((convert(own), (score - fit.choices[0].score) / 2) for score, own in fit.choices[1:_RIVALS])
+    rivals = ((format_side(each, names), by) for each, by in others if not {*each.terms} >= {*estimate.terms})
     return estimate, [*doubts, *doubts_of_form(None, estimate, len(y), True, rivals)]
