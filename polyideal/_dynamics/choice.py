@@ -25,7 +25,7 @@ from polyideal._evidence.contest import SystemScore, beat_the_baseline, gain_ove
 from polyideal._evidence.conventions import SOLVER_ERROR
 from polyideal._evidence.doubts import Doubt, unless_best
 from polyideal._evidence.flexibility import is_flexible
-from polyideal._evidence.judge import doubts_of_form
+from polyideal._evidence.judge import doubts_of_form, doubts_of_values
 from polyideal._evidence.whitened import doubts_of_whitened_fit
 from polyideal._search.equations import FEW_VARIABLES
 from polyideal._search.generation.customary_form import as_written
@@ -133,6 +133,7 @@ class Choice:
         rivals = ((write(_customary(rival)), margin) for rival, margin in allowed)
         is_exact = shares.residual < RESOLUTION and polynomial_degree(expression) is not None
         yield from doubts_of_form(expression, estimate, len(fit.residual), not is_exact, rivals)
+        yield from doubts_of_values(expression, self.data.points)
 
     def _is_allowed(self, expression: Sum) -> bool:
         if (degree := polynomial_degree(expression)) is not None:

@@ -22,14 +22,6 @@ def unseen_drift(rows: int) -> float:
     return float((1 + correlation) / (1 - correlation)) if correlation > limits.MIN_DRIFT else 1.0
 
 
-def extension_shows(lag: float, surcharge: float) -> bool:
-    """Whether a sum with a further term, which costs the `surcharge`, fits better than chance would make it.
-
-    Without that, any cheap term would make a rival to a true equation.
-    """
-    return bool(2 * (surcharge - lag) > special.chdtri(1, limits.LEVEL))
-
-
 @dataclass(frozen=True, eq=False)
 class Contest:
     """Between the `current` right-hand side of an equation and other expressions.
@@ -77,9 +69,11 @@ class Contest:
         """`is_same` says whether the other can take the winner's very values, and so only extends it."""
         if lag < 0 or lag >= limits.RIVAL_MARGIN:
             return lag < 0
-        is_longer = len(constants(other)) > len(constants(winner))
-        is_different = not other.terms or bool(winner.terms) and not is_same(winner, other)
-        return is_different or is_longer and extension_shows(lag, self.price(other) - self.price(winner))
+        if not other.terms or winner.terms and not is_same(winner, other):
+            return True
+        # A further constant must fit better than chance would make it, or any cheap term would be a rival.
+        gain = self.price(other) - self.price(winner) - lag
+        return len(constants(other)) > len(constants(winner)) and 2 * gain > special.chdtri(1, limits.LEVEL)
 
     @property
     def least_gain(self) -> float:

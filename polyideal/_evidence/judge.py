@@ -72,6 +72,17 @@ def doubts_of_form(
         yield doubt("rival", rival=rival)
 
 
+def doubts_of_values(expression: Sum, X: np.ndarray) -> Iterator[Doubt]:
+    """A constant and k - 1 functions of a column take any values at k settings, as a table would."""
+    calls = (base for base, _ in all_powers(expression) if isinstance(base, Call))
+    sums = [Call("", expression), *calls]
+    uses = {(*power, name) for name, inside in sums for term in inside.terms for power in term.powers}
+    powers = Counter(base for base, _, _ in uses if isinstance(base, int))
+    counts = {column: len(np.unique(X[:, column])) for column in powers}
+    if few := [count for column, count in counts.items() if 2 < count <= powers[column] + 1]:
+        yield doubt("few values", count=min(few))
+
+
 class Influence(NamedTuple):
     """A column outside an equation on which its residuals depend."""
 
@@ -168,16 +179,9 @@ class Judgement:
             yield doubt("scatter")
 
     def doubts_of_columns(self) -> Iterator[Doubt]:
-        """A constant and k - 1 functions of a column take any values at k settings, as a table would."""
         assert self.expression
-        calls = (base for base, _ in all_powers(self.expression) if isinstance(base, Call))
-        sums, X = [Call("", self.expression), *calls], (self.context.predictors or self.errors.residuals).X
-        uses = {(*power, name) for name, inside in sums for term in inside.terms for power in term.powers}
-        powers = Counter(base for base, _, _ in uses if isinstance(base, int))
-        counts = {column: len(np.unique(X[:, column])) for column in powers}
-        few = [count for column, count in counts.items() if 2 < count <= powers[column] + 1]
-        if few and not self.is_exact:
-            yield doubt("few values", count=min(few))
+        if not self.is_exact:
+            yield from doubts_of_values(self.expression, (self.context.predictors or self.errors.residuals).X)
 
     @cached_property
     def is_law(self) -> bool:

@@ -152,6 +152,19 @@ def test_a_parameter_beside_the_states():
     )
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_parameter_with_two_settings_whose_powers_repeat_each_other():
+    runs = [
+        np.c_[X * [1, k**0.5], np.full(len(T), k)]
+        for k, X in zip([1, 2, 1, 2], circles([1, 2, 3, 1.5]), strict=True)
+    ]
+    found = conserved_quantities(runs, max_degree=4, names=["x", "v", "k"])
+    assert str(found.expressions[0]) == "k" and len(found.expressions) == 2
+    for k in (1, 2):
+        ends = found.evaluate([[1, 0, k], [0, k**0.5, k]])[:, 1]
+        assert ends[0] == pytest.approx(ends[1], rel=0.01)
+
+
 def test_frames_with_row_numbers_missing_cells_and_spikes():
     frames = [pd.DataFrame(X, columns=["x", "v"], copy=True) for X in orbits("Duffing")]
     frames[0].loc[[5, 50], "x"], frames[1].loc[[20, 90], "v"] = np.nan, 40

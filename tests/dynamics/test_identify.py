@@ -131,6 +131,14 @@ def test_a_control_over_two_unequal_trajectories():
     assert recovered(found(model), [{(1, 0): -1, (0, 1): 1}], 1e-6)
 
 
+def test_a_parabola_through_three_settings_of_a_control_is_doubted():
+    t, levels, rng = np.linspace(0, 5, 60), np.array([0.0, 1, 3]), np.random.default_rng(0)
+    runs = [
+        end + (3 - end) * np.exp(-0.8 * t) + rng.normal(0, 0.01, 60) for end in 4 * levels / (1.3 + levels)
+    ]
+    assert "few values" in kinds(identify_dynamics(runs, t, controls=[np.full(60, u) for u in levels]))
+
+
 def test_random_times_with_a_long_gap():
     t = np.sort(np.random.default_rng(0).uniform(0, 30, 900))
     X, kept = with_noise(VAN_DER_POL.solve(t), 0.02, 0), (t < 12) | (t > 17)

@@ -15,7 +15,7 @@ from polyideal._dynamics.conserved.terms import MAX_MONOMIALS, Terms, make_terms
 from polyideal._dynamics.repairs import LEAST_SAMPLES, complete_rows
 from polyideal._dynamics.series import Series, read_series
 from polyideal._evidence.doubts import Doubt, concerning, unless_best
-from polyideal._evidence.judge import doubts_of_form
+from polyideal._evidence.judge import doubts_of_form, doubts_of_values
 from polyideal._results.conserved import ConservedQuantities, change_along
 from polyideal._results.findings import digits_of
 from polyideal._terms.base_columns import FUNCTION_NAMES, read_functions
@@ -115,6 +115,7 @@ def _find_all(terms: Terms, names: Sequence[str], max_degree: int, earlier: Iter
             stated[quantity] = [
                 *fit.doubts(expression, gap, blocks.turn_back),
                 *doubts_of_form(expression, estimate, settings, fit.is_noisy, rivals),
+                *doubts_of_values(expression, blocks.samples),
             ]
     if (degree := terms.degrees.max()) < max_degree and len(searches) < most:
         remarks.append(f"The limit of {MAX_MONOMIALS} monomials ended the search at degree {degree}.")

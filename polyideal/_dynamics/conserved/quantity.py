@@ -106,10 +106,14 @@ class Quantity:
 
     @property
     def _is_disguise(self) -> bool:
-        """A lone distance says nothing new beside the polynomial under its root, nor x^4*y^2 beside x^2*y."""
+        """Whether it only restates a simpler sum, and so says nothing new.
+
+        That is so if a coefficient is 0, for a lone distance, and for a lone power such as x^4*y^2.
+        """
         bases, exponents = zip(*self.terms.factors[self.support[0]], strict=True)
         is_distance = len(bases) == 1 and isinstance(bases[0], Call) and not bases[0].function
-        return len(self.support) == 1 and (is_distance or math.gcd(*map(int, exponents)) > 1)
+        is_power = is_distance or math.gcd(*map(int, exponents)) > 1
+        return is_power if len(self.support) == 1 else not self.coefficients.all()
 
     @property
     def is_safe(self) -> bool:

@@ -11,7 +11,7 @@ from scipy import linalg
 
 from polyideal._dynamics.conserved.quantity import HOPELESS, Directions, Quantity, fit_quantity
 from polyideal._dynamics.conserved.terms import Terms
-from polyideal._evidence.conventions import SOLVER_ERROR
+from polyideal._evidence.conventions import RIVAL_MARGIN, SOLVER_ERROR
 from polyideal._evidence.elimination import weak_terms
 from polyideal._search.likelihood import Regression, Support
 from polyideal._search.selection import best_supports
@@ -56,9 +56,9 @@ class QuantitySearch:
         return best if best.degrees.all() else self._reselected(best, without=functions)
 
     def rivals(self, best: Quantity) -> list[tuple[Quantity, float]]:
-        """The other sums that were fitted, the best first, with the nats by which each lags."""
+        """The other sums that come close, the best first, with the nats by which each lags."""
         lags = ((other, best.fit.lag(other.fit)) for other in self._fits.values() if other is not best)
-        return sorted((each for each in lags if each[1] < np.inf), key=lambda rival: rival[1])
+        return sorted((each for each in lags if each[1] < RIVAL_MARGIN), key=lambda rival: rival[1])
 
     def _libraries(self) -> Iterator[np.ndarray]:
         """The monomials of each low degree, then the quadratic ones with each kind of function, and then all.
