@@ -217,16 +217,15 @@ class Judgement:
     def _is_bent(self) -> bool:
         """Whether a noisy, curved law has a constant for each column, and too few rows to test them.
 
+        From three constants and the third degree on, it follows so many functions that no rows are enough.
         A form that is flexible on any rows has that doubt already, and shapes have a test of their own.
         """
         residuals, expression = self.errors.residuals, self.expression
         if not (expression and self.errors.model.is_noisy) or residuals.is_shape or is_flexible(expression):
             return False
-        return (
-            polynomial_degree(expression) != 1
-            and residuals.constants >= residuals.X.shape[1]
-            and len(self.settings) < limits.SETTINGS_PER_BENDING_CONSTANT * residuals.constants
-        )
+        degree, count = polynomial_degree(expression) or 2, residuals.constants
+        is_untested = len(self.settings) < limits.SETTINGS_PER_BENDING_CONSTANT * count
+        return degree > 1 and count >= residuals.X.shape[1] and (is_untested or min(degree, count) > 2)
 
     @property
     def _is_misfit(self) -> bool:
@@ -352,7 +351,7 @@ class Judgement:
             rows = np.flatnonzero(errors.holds)
             rows = rows[distinct_rows(residuals.X[rows])]
             # Points that differ by far less than their errors must tie, as their order follows the residuals.
-            grain = np.min(errors.model.deviations(residuals.X[rows]), axis=0, initial=np.inf) / 10 + TINY
+            grain = np.min(errors.model.deviations(residuals.X[rows]), axis=0, initial=np.inf) / 1000 + TINY
             places, scores, signal = (
                 Places(np.rint(self._nearest_points[rows] / grain)),
                 errors.scores[rows],
