@@ -217,8 +217,11 @@ class ShapeJudgement(Judgement):
         sizes = np.abs(self.errors.scores[self.errors.holds])
         flatness = np.mean(sizes) ** 2 / (np.mean(sizes**2) + TINY) - 1 / np.sqrt(len(sizes))
         is_flat = self.errors.model.is_noisy and flatness > limits.MAX_FLATNESS[self._is_wide]
-        # The nearest points are off by about the distance, so they feign no larger share of a pattern.
-        return self.pattern.shows(min(limits.MIN_PATTERN, self.distance)) or is_flat
+        # The nearest points are off by about the distance, and by more where the slope is small, as near a
+        # singular point. They feign no larger share of a pattern than that.
+        slopes = np.linalg.norm(self.errors.residuals.gradients * self.errors.residuals.spreads, axis=1)
+        feigned = self.distance * slopes.mean() / (slopes.min() + TINY)
+        return self.pattern.shows(min(limits.MIN_PATTERN, feigned)) or is_flat
 
     @property
     def is_isolated(self) -> bool:

@@ -133,14 +133,16 @@ def _shapes(table: Subtable, rows: Rows, max_degree: int | None, *, homogeneous:
                 if found.laws and all(law.judgement.influence.kind != "influence" for law in found.laws):
                     searches, left = [*searches, found], others
         searches += [search(left, (), np.arange(len(X)))] if len(left) > 1 else []
-        laws = [law for found in searches for law in found.judged()]
+        judged = [list(found.judged()) for found in searches]
+        laws = [law for own in judged for law in own]
         if noise is None and not homogeneous:
             flat += _columns_of_noise(Subtable(table.columns, varied), X, laws)
         if Answer(laws, 0).columns.isdisjoint(Answer(flat, 0).columns):
             break
     # Until the columns of noise are set aside, a true law has many rivals, and yet it shows that noise.
-    if sum(found.drop_arbitrary_laws() for found in searches):
-        laws = [law for found in searches for law in found.judged()]
+    for found in searches:
+        found.drop_if_arbitrary()
+    laws = [law for found, own in zip(searches, judged, strict=True) if found.laws for law in own]
     laws = [replace(law, doubts=doubts_of_share(law.doubts, share_of(law, some))) for law in laws]
     pinned = len(flat) + sum(found.codimension for found in searches)
     spectra = zip_longest(*(found.spectra for found in searches), fillvalue=np.empty(0))

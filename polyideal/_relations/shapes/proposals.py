@@ -56,8 +56,8 @@ def closest_tier(sample: ShapeSample, design: Design, closest: Spectrum, rejecte
     if not near.any() or (needs_gap and not len(gaps)):
         return None
     count = gaps[0] + 1 if len(gaps) else np.sum(distances[:-1] <= _TIER_RATIO * distances[0])
-    on_all_rows = len(design.points) == sample.count
-    is_plane_curve = sample.variables == 2 and count <= design.library.degree and on_all_rows
+    may_be_new = len(design.points) == sample.count and rejected > sample.rounding
+    is_plane_curve = sample.variables == 2 and count <= design.library.degree and may_be_new
     may_be_multiples = count > sample.variables  # of one polynomial, by 1 and by each variable
     if not is_plane_curve and _GAP * distances[sample.variables * may_be_multiples] > rejected:
         return None

@@ -74,15 +74,10 @@ class IdealSearch:
                 closest = spectrum(self._design(degree, self.holds), basis)
         return self
 
-    def drop_arbitrary_laws(self) -> int:
-        """Returns their number. Only the next degree shows if the rows single a law out."""
-        count = len(self.laws)
-        for law in self.laws[::-1]:
-            if law.judgement.is_one_of_many(self._nearest_other(law.degree)):
-                self.laws = [other for other in self.laws if other is not law]
-                self._ranks = self._ranks.clip(max=len(self.laws))
-                self._rejected[law.degree] = law.judgement.distance
-        return count - len(self.laws)
+    def drop_if_arbitrary(self) -> None:
+        """Keep the laws only if the rows single out one of them, which only the next degree shows."""
+        if all(law.judgement.is_one_of_many(self._nearest_other(law.degree)) for law in self.laws):
+            self.laws, self._ranks = [], 0 * self._ranks
 
     @property
     def codimension(self) -> int:
@@ -154,7 +149,7 @@ class IdealSearch:
         most_terms = min(_TRIMMED_TERMS, sample.settings / _SETTINGS_PER_TRIMMED_TERM)
         if self._tolerance is not None or len(basis) > most_terms or self.codimension == sample.variables - 1:
             return False
-        if self._accidents:
+        if self._accidents or min(self._rejected) <= sample.rounding:
             return False  # the rows lie on a few sheets, and some of those always have further equations
         near = trimmed_rows(self._design(degree, rows), basis, sample.radii[rows], sample.rounding)
         if near is None or near.mean() > 1 - EXACT_STRAYS:
@@ -183,7 +178,10 @@ class IdealSearch:
         if self._tolerance is None and np.any(holds != rows) and (refit := self._tier(degree, holds, basis)):
             tier, best = refit, self._judge(degree, refit, 0, basis, [])
         verdicts = self._leading_laws(degree, tier, basis, best)
-        if not verdicts and tier.distances[0] > self.sample.rounding:
+        # A law that is exact on most rows is left to the rules. Its multiples would take in some of the rest.
+        if not verdicts and (
+            tier.distances[0] > self.sample.rounding or (best.may_be_case and not rows.all())
+        ):
             self._rejected[-1] = min(self._rejected[-1], tier.distances[0])
         if not verdicts or (ranks := self._ranks_with(degree, tier, len(verdicts))) is None:
             return False

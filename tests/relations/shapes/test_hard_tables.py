@@ -138,6 +138,13 @@ def test_a_distant_circle_is_stated_beside_its_time():
     )
 
 
+def test_no_multiple_takes_in_the_exceptions_of_an_equality():
+    rng = default_rng([0, 14])
+    ordered = rng.integers(1, 90, 400)
+    shipped = np.where(rng.random(400) < 0.93, ordered, (ordered * rng.random(400)).astype(int))
+    assert all(each.total_degree() == 1 for each in find(np.c_[ordered, shipped]).generators)
+
+
 def test_integrated_walks_are_no_law():
     assert find(default_rng([0, 18]).normal(size=(3, 200)).cumsum(axis=1).cumsum(axis=1).T).laws == ()
 
