@@ -13,6 +13,7 @@ import numpy as np
 from polyideal._evidence import conventions as limits
 from polyideal._evidence.baseline import cell_chances
 from polyideal._evidence.errors import ErrorModel
+from polyideal._evidence.patterns import among_groups, in_span, strongest
 from polyideal._evidence.residuals import Residuals
 from polyideal._evidence.series import series_degree, series_fits
 
@@ -204,8 +205,11 @@ def shows_rounding(remainders: np.ndarray, target: np.ndarray) -> bool:
     """
     near = np.abs(remainders - 0.5) < 2
     misses, steps = remainders[near] - 0.5, target[near] - target[near].mean()
-    about_line = misses - steps * (steps @ misses) / (steps @ steps + 1e-300)
-    as_noise = np.log(2 * np.pi * np.e * about_line.var() + 1e-300) / 2
+    # They must be spread so for each value of the target, as far as its repeats show that.
+    explained = strongest(
+        [in_span(steps[:, None], misses - misses.mean()), among_groups(steps, misses)]
+    ).share
+    as_noise = np.log(2 * np.pi * np.e * misses.var() * (1 - explained) + 1e-300) / 2
     return bool(as_noise > np.mean(np.abs(misses) > 0.5 + 1e-9) * -np.log(limits.EXACT_STRAYS))
 
 
