@@ -28,7 +28,7 @@ from polyideal._evidence.judge import Judgement
 from polyideal._evidence.patterns import Pattern, serial_correlation, time_orders, unit_ranks
 from polyideal._evidence.residuals import TINY, Residuals
 from polyideal._evidence.series import hides_next_term, series_lengths
-from polyideal._evidence.usual_forms import USUAL_FORMS, usual_form
+from polyideal._evidence.usual_forms import usual_form
 from polyideal._fitting.estimate import Estimate
 
 _BOUNDING_ROWS = 1000  # the rows that miss by most, among which are those that touch the bound of rounding
@@ -124,8 +124,13 @@ class FormulaJudgement(Judgement):
         is_sorted = _is_sorted(self._places[np.argsort(self._positions)])
         if self.drift_saving < limits.MIN_SAVING if is_sorted else self.is_thin and not self.drift_saving:
             return self._saving_over_walk(constant) > -limits.MIN_SAVING
-        needed = limits.MIN_SAVING if self.drift_saving else limits.RIVAL_MARGIN
-        return self._saving_over_walk(constant) > needed
+        # A noisy line saves log(2)/2 on each row, since its steps have twice its variance. Half must show.
+        needed = (
+            np.inf if self.drift_saving else min(len(self._places) * np.log(2) / 4, constant.drift_saving)
+        )
+        return bool(
+            self._saving_over_walk(constant) > np.clip(needed, limits.RIVAL_MARGIN, limits.MIN_SAVING)
+        )
 
     def _saving_over_walk(self, constant: "FormulaJudgement") -> float:
         """Infinite if the target is no walk. Constants buy the rows that start one, so those do not count."""
@@ -177,7 +182,7 @@ class FormulaJudgement(Judgement):
 
         The constants of a curve in one column match a few terms of its series, and the form must match the
         rest. That is luck unless those terms take more nats to describe than the form does, or than it takes
-        to name one of the usual forms.
+        to name it among the usual forms.
         """
         tree, errors, is_noisy = self.expression, self.errors, self.errors.model.is_noisy
         if not tree or pieces_of(tree) or is_noisy and is_flexible(tree):
@@ -188,7 +193,7 @@ class FormulaJudgement(Judgement):
         fitted = errors.residuals.X[:, 0] - errors.residuals.values
         lengths = series_lengths(self._places[rows, columns[0]], fitted[rows], errors.deviations[rows])
         luck = min(np.sort(each)[::-1][count:].sum() for each in lengths)
-        price = np.log(len(USUAL_FORMS)) if usual_form(tree) else self.price - count * np.log(len(rows)) / 2
+        price = form.price if (form := usual_form(tree)) else self.price - count * np.log(len(rows)) / 2
         is_series = polynomial_degree(tree) is not None or np.isclose(luck, 0)
         return bool(luck < price and not is_series)
 

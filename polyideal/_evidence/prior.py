@@ -28,11 +28,10 @@ from polyideal._algebra.expressions import (
     variables,
 )
 from polyideal._evidence.conventions import PLAIN_NUMBER
-from polyideal._evidence.usual_forms import USUAL_FORMS, usual_form
+from polyideal._evidence.usual_forms import usual_form
 
 # The chance that a whole expression is a usual form, and that it has two pieces.
 _USUAL_SHARE, _PIECES_SHARE = 0.4, 0.01
-_TOTAL_WEIGHT = sum(form.weight for form in USUAL_FORMS)
 # The chances that a function takes a bare column, and that a usual factor takes a product of columns.
 _BARE, _PRODUCT = 0.4, 0.4
 # The mean number of factors of each kind in a term, and of columns before a sum.
@@ -199,7 +198,7 @@ class Prior:
             return math.inf
         powers = list(all_powers(expression))
         sums = [expression, *(base.argument for base, _ in powers if isinstance(base, Call))]
-        total = math.log(_TOTAL_WEIGHT / form.weight) + form.columns * self.column
+        total = form.price + form.columns * self.column
         total += sum(self.coefficient(term.coefficient) for each in sums for term in each.terms)
         return total + sum(self.exponent(e) for b, e in powers if "n" in form.letters and isinstance(b, int))
 

@@ -11,6 +11,7 @@ In the table, x and y are columns, and the other letters are constants:
 """
 
 import ast
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import cache
@@ -25,6 +26,11 @@ class UsualForm(NamedTuple):
     weight: float  # its chance among the usual forms is in proportion to this
     formula: str
     spellings: tuple[str, ...] = ()  # the same curves, as a search writes them
+
+    @property
+    def price(self) -> float:
+        """Of naming it among the usual forms."""
+        return math.log(sum(form.weight for form in USUAL_FORMS) / self.weight)
 
     @property
     def letters(self) -> list[str]:

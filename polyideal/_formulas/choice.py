@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyideal._algebra.expressions import Sum, form, pieces_of, variables
+from polyideal._algebra.expressions import Product, Sum, form, pieces_of, sum_of, variables
 from polyideal._evidence.conventions import MIN_SAVING
 from polyideal._evidence.formulas import standings
 from polyideal._evidence.usual_forms import usual_form
@@ -57,7 +57,8 @@ def choose(candidates: list[Candidate], constant: Candidate) -> Choice:
         first, second = best.expression, other.expression
         if lags[other] < 0 and len(second.terms) > len(first.terms) or pieces_of(first) or pieces_of(second):
             return True
-        return not (same_function(problem, first, second) or same_function(problem, second, first))
+        freed = sum_of(*(Product(float(size), powers) for size, powers in second.terms))
+        return not (same_function(problem, first, freed) or same_function(problem, second, first))
 
     def interest(other: Candidate) -> tuple[bool, ...]:
         is_usual = other in others[:ALTERNATIVES] and usual_form(other.expression)

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -363,7 +364,8 @@ def test_a_curve_that_is_not_among_the_forms_gets_no_undoubted_stand_in():
     assert "flexible" in kinds(find_formula(x, y, max_steps=1))
 
 
-def test_a_wave_does_not_follow_errors_that_drift():
+def test_a_wave_does_not_follow_errors_that_drift(monkeypatch):
+    monkeypatch.setattr(corpus, "find_formula", partial(find_formula, max_steps=600))
     case = next(case for case in corpus.cases() if case.name == "formulas/errors/drift/30/logarithm")
     formula = case.run(replace(case, draw=3).generator())[1]
     assert formula.usual_form == "logarithm" and formula.doubtful
