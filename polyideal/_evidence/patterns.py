@@ -192,7 +192,8 @@ class Places:
     def _bases(self, signal: np.ndarray | None) -> Iterator[np.ndarray]:
         yield from self.column_bases
         if signal is not None:
-            own = smooth_basis(unit_ranks(signal), self._size)
+            # Equal fitted values must tie, since the errors of arithmetic in them follow the residuals.
+            own = smooth_basis(unit_ranks(signal.round(3)), self._size)
             yield own
             yield from (basis * np.abs(signal)[:, None] for basis in (*self.column_bases, own))
         if self.ranks.shape[1] > 1 and self.ranks.shape[1] ** 2 < len(self.ranks) / 10:
