@@ -1,10 +1,19 @@
-"""Whether a polynomial is a shorter one times a factor that says nothing."""
+"""Whether a polynomial says nothing: it is a shorter one times an idle factor, or a list of values."""
 
 import numpy as np
 
 from polyideal._algebra.expressions import Product, Sum, evaluate, gradient, map_terms, variables
-from polyideal._evidence.conventions import CELL_LEVEL, CLOSE_SHARE, EXACT_STRAYS, IDLE_SLOPE
+from polyideal._evidence.conventions import (
+    CELL_LEVEL,
+    CLOSE_SHARE,
+    EXACT_STRAYS,
+    FIT_ERROR,
+    IDLE_SLOPE,
+    SAME_NOISE,
+)
 from polyideal._evidence.likelihood import ErrorFit
+from polyideal._evidence.prior import is_plain
+from polyideal._evidence.residuals import TINY
 
 
 def has_idle_factor(polynomial: Sum, errors: ErrorFit) -> bool:
@@ -28,6 +37,24 @@ def has_idle_factor(polynomial: Sum, errors: ErrorFit) -> bool:
     effects = np.abs(errors.residuals.gradients) * errors.residuals.spreads / errors.deviations[:, None]
     is_idle = (IDLE_SLOPE * slopes < uncancelled) & (effects[errors.holds] < IDLE_SLOPE)
     return bool(np.any(is_idle.sum(axis=0) > CLOSE_SHARE * len(X)))
+
+
+def lists_values(polynomial: Sum, errors: ErrorFit) -> bool:
+    """Whether it has a number for each of a column's few values, and so would fit any such table.
+
+    Then the rows of the other values alone leave room for a second polynomial with the same terms.
+    """
+    X, count = errors.residuals.X[errors.holds], len(polynomial.terms)
+    few = [column for column in X.T if 2 < len(np.unique(column)) <= count]
+    if not few or sum(not is_plain(term.coefficient) for term in polynomial.terms) < 2 or len(X) < 2 * count:
+        return False
+    values = np.column_stack([evaluate(Sum((term,)), X) + np.zeros(len(X)) for term in polynomial.terms])
+    values /= np.abs(values).sum(axis=1, keepdims=True) + TINY
+    values /= np.linalg.norm(values, axis=0) + TINY
+    second, least = np.linalg.svdvals(values)[-2:]
+    noise = SAME_NOISE * max(least, FIT_ERROR)
+    others = (values * (column != level)[:, None] for column in few for level in np.unique(column))
+    return second > SAME_NOISE * noise and any(np.linalg.svdvals(each)[-2] < noise for each in others)
 
 
 def _divided(polynomial: Sum, column: int) -> Sum:

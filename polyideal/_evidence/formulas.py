@@ -24,7 +24,7 @@ from polyideal._evidence import conventions as limits
 from polyideal._evidence.doubts import Doubt, doubt
 from polyideal._evidence.drift import FIRST_ROWS, drift_saving
 from polyideal._evidence.flexibility import is_flexible
-from polyideal._evidence.judge import Judgement
+from polyideal._evidence.judge import Judgement, doubts_of_values
 from polyideal._evidence.patterns import Pattern, serial_correlation, time_orders, unit_ranks
 from polyideal._evidence.residuals import TINY, Residuals
 from polyideal._evidence.series import hides_next_term, series_lengths
@@ -210,6 +210,11 @@ class FormulaJudgement(Judgement):
         terms = [evaluate(sum_of(term), self._places) * errors.weights for term in tree.terms]
         small, large = sorted(terms, key=np.linalg.norm)
         return hides_next_term(terms, large, small)
+
+    def doubts_of_columns(self) -> Iterator[Doubt]:
+        assert self.expression
+        if not self.is_exact:
+            yield from doubts_of_values(self.expression, (self.context.predictors or self.errors.residuals).X)
 
 
 def standings(judgements: Sequence[FormulaJudgement]) -> tuple[int, np.ndarray]:

@@ -4,17 +4,18 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from polyideal._algebra.expressions import Call, Sum, all_powers, constants, polynomial_degree, variables
+from polyideal._algebra.expressions import Call, Sum, all_powers, polynomial_degree, variables
 from polyideal._algebra.printing import count_of
 from polyideal._evidence import conventions as limits
 from polyideal._evidence import patterns
 from polyideal._evidence.baseline import cell_chances, saving_under_drift, savings
 from polyideal._evidence.doubts import Doubt, doubt
-from polyideal._evidence.factors import has_idle_factor
+from polyideal._evidence.factors import has_idle_factor, lists_values
 from polyideal._evidence.flexibility import has_plain_numbers, is_elementary, is_flexible
 from polyideal._evidence.likelihood import ErrorFit
 from polyideal._evidence.patterns import Pattern, Places
@@ -169,7 +170,6 @@ class Judgement:
             yield doubt("series")
         elif self.expression and not self.errors.residuals.is_shape:
             yield from [doubt("truncated")] * is_truncated(self.errors, self.expression)
-            yield from self.doubts_of_columns() if constants(self.expression) else ()
         errors, count = self.errors, self.errors.residuals.constants
         if self._is_bent:
             yield doubt("flexible")
@@ -177,11 +177,6 @@ class Judgement:
             yield doubt("skew")
         if self._is_wide:
             yield doubt("scatter")
-
-    def doubts_of_columns(self) -> Iterator[Doubt]:
-        assert self.expression
-        if not self.is_exact:
-            yield from doubts_of_values(self.expression, (self.context.predictors or self.errors.residuals).X)
 
     @cached_property
     def is_law(self) -> bool:
@@ -211,6 +206,7 @@ class Judgement:
             and (self.influence.share < limits.MAX_PATTERN or self.influence.kind == "groups")
             and not self._is_misfit
             and not (self.expression and has_idle_factor(self.expression, self.errors))
+            and not (self.expression and lists_values(self.expression, self.errors))
         )
 
     @property
@@ -238,7 +234,9 @@ class Judgement:
     def settings(self) -> np.ndarray:
         """One row of each distinct setting. Rows that repeat one show the noise, but test no form."""
         if self.errors.model.kind == "exact" and self.expression and is_elementary(self.expression):
-            return np.arange(len(self.errors.residuals))  # it fits nothing, so every row is a test of it
+            numbers = sum(abs(term.coefficient) != 1 for term in self.expression.terms)
+            if len(distinct_rows(self.errors.residuals.X)) > numbers:
+                return np.arange(len(self.errors.residuals))  # it fits nothing, so every row is a test of it
         predictors = self.context.predictors
         if predictors is None:
             residuals, is_noisy = self.errors.residuals, self.errors.model.is_noisy
@@ -405,6 +403,8 @@ class Judgement:
         if not errors.model.is_noisy:
             return 0.0, np.argsort(positions)
         orders = patterns.time_orders((context.predictors or errors.residuals).X, positions)
+        # Within a setting, a measured column would sort the rows by their noise.
+        orders = islice(orders, None if 2 * len(self.settings) > len(positions) else 1)
         tests = ((patterns.serial_correlation(errors.scores[order]), order) for order in orders)
         return max(tests, key=lambda test: test[0])
 

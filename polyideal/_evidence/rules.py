@@ -174,13 +174,14 @@ def mends(account: Sequence[Support], law: Support) -> bool:
     is_noisy = any(each.errors.is_noisy for each in account)
     return (
         bool(is_whole)
+        and not _is_lookup(account)
         and outdoes(account, [law], by_exceptions=True)
         and not (is_noisy and _has_series_rival(account, sum(len(each.columns) for each in account)))
     )
 
 
-def is_lookup(cases: Sequence[Support]) -> bool:
-    """Whether the cases of a category mostly list a value for each level, which is no law."""
+def _is_lookup(cases: Sequence[Support]) -> bool:
+    """Whether the cases mostly list a value for each level, which is no law."""
     constants = sum(not each.inputs for each in cases)
     return constants == len(cases) or constants > limits.MAX_CONSTANT_CASES
 

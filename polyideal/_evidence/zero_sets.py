@@ -4,7 +4,6 @@ Such an equation gives no column from the others, so the baseline cannot be comp
 sampled: the same columns are shuffled, and the equation earns what it tells the rows from those.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -19,11 +18,12 @@ from polyideal._evidence.baseline import saving_under_drift
 from polyideal._evidence.column_noise import estimate_noise
 from polyideal._evidence.doubts import Doubt, doubt
 from polyideal._evidence.errors import ErrorModel
+from polyideal._evidence.factors import lists_values
 from polyideal._evidence.flexibility import bends_freely
 from polyideal._evidence.judge import Context, Judgement
 from polyideal._evidence.likelihood import fit_errors
 from polyideal._evidence.patterns import unit_ranks
-from polyideal._evidence.prior import Prior, is_plain
+from polyideal._evidence.prior import Prior
 from polyideal._evidence.residuals import TINY, Residuals
 
 _SHUFFLED_ROWS = 1500
@@ -261,12 +261,7 @@ class ShapeJudgement(Judgement):
         weaker, stronger = sorted(np.linalg.norm(along[side]) for side in (along < 0, along > 0))
         is_folded = weaker > limits.FLAT_RATIO * stronger
         sheets = (polynomial_degree(self.expression) or 1) + (self.errors.holds.mean() < limits.CLOSE_SHARE)
-        if sheets > 2 and is_parallel and is_folded:
-            return True
-        free = [term for term in self.expression.terms if not is_plain(term.coefficient)]
-        counts = Counter(base for term in free for base, _ in term.powers)
-        X = self.errors.residuals.X[self.errors.holds]
-        return any(2 < len(np.unique(column)) <= counts[place] + 1 for place, column in enumerate(X.T))
+        return bool(sheets > 2 and is_parallel and is_folded) or lists_values(self.expression, self.errors)
 
     @cached_property
     def _interpolates(self) -> bool:

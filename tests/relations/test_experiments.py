@@ -89,3 +89,28 @@ def test_a_code_for_a_material_is_neither_a_rounded_density_nor_a_variable_of_a_
     relations = find_relations(pd.DataFrame({"material": material, "volume": volume, "mass": mass}))
     densities = sorted(float(law.equation.rhs / sympy.Symbol("volume")) for law in relations.laws)
     assert densities == pytest.approx([2.7, 7.85, 8.96], rel=0.01)
+
+
+@pytest.mark.parametrize("form", ["rate*hours", "rate + hours"])
+def test_a_rate_for_each_level_gives_cases_and_no_polynomial_through_the_levels(rng, form):
+    table = pd.DataFrame({"level": rng.integers(1, 5, 200), "hours": rng.uniform(10, 40, 200).round(1)})
+    rates = {1: 15.5, 2: 22, 3: 41, 4: 47.25}
+    table["pay"] = table.assign(rate=table.level.map(rates)).eval(form).round(3)
+    relations = find_relations(table)
+    hours, level = sympy.symbols("hours level")
+    found = {law.where: float(law.equation.rhs.subs(hours, 10)) for law in relations.laws}
+    at_ten = {"rate*hours": lambda rate: 10 * rate, "rate + hours": lambda rate: 10 + rate}[form]
+    assert found == {sympy.Eq(level, each): pytest.approx(at_ten(rate)) for each, rate in rates.items()}
+
+
+def test_a_value_for_each_level_or_year_is_no_law(rng):
+    level, days = rng.integers(1, 6, 300), pd.date_range("2019-07-01", periods=300)
+    pay, rate = 1000 * np.array([0, 30, 34, 41, 52, 70])[level], np.where(days.year == 2019, 0.19, 0.16)
+    table = pd.DataFrame({"level": level, "pay": pay, "day": days, "rate": rate, "z": rng.normal(size=300)})
+    assert not find_relations(table).laws
+
+
+def test_rounded_readings_of_a_few_set_points_show_no_drift(rng):
+    wanted = np.repeat([20, 40, 60, 80, 100], 60)
+    read = (wanted + rng.normal(0, 0.5, 300)).round(1)
+    assert right_side({"wanted": wanted, "read": read}, "read") == sympy.Symbol("wanted")

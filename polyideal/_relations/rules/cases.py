@@ -10,7 +10,7 @@ from polyideal._data.table import Category
 from polyideal._evidence.conventions import MIN_SHARE, SLIP_SHARE
 from polyideal._evidence.patterns import among_groups, failing_groups
 from polyideal._evidence.residuals import TINY
-from polyideal._evidence.rules import is_lookup, mends, outdoes
+from polyideal._evidence.rules import mends, outdoes
 from polyideal._fitting.robust import medians
 from polyideal._relations.rules.conditions import among
 from polyideal._relations.rules.functions import if_equal
@@ -205,8 +205,7 @@ def _by_category(sample: RuleSample, target: int, category: Category, known: Tes
             levels.setdefault(law, []).append(code)
         elif not levels:
             break
-    cases = [law.on(among(category, codes), np.isin(category.codes, codes)) for law, codes in levels.items()]
-    return [] if is_lookup(supports(cases)) else cases
+    return [law.on(among(category, codes), np.isin(category.codes, codes)) for law, codes in levels.items()]
 
 
 def _by_threshold(sample: RuleSample, target: int, where: Computed, known: TestedLaw) -> list[TestedLaw]:
