@@ -233,10 +233,8 @@ class Judgement:
     @cached_property
     def settings(self) -> np.ndarray:
         """One row of each distinct setting. Rows that repeat one show the noise, but test no form."""
-        if self.errors.model.kind == "exact" and self.expression and is_elementary(self.expression):
-            numbers = sum(abs(term.coefficient) != 1 for term in self.expression.terms)
-            if len(distinct_rows(self.errors.residuals.X)) > numbers:
-                return np.arange(len(self.errors.residuals))  # it fits nothing, so every row is a test of it
+        if self._fits_nothing:
+            return np.arange(len(self.errors.residuals))
         predictors = self.context.predictors
         if predictors is None:
             residuals, is_noisy = self.errors.residuals, self.errors.model.is_noisy
@@ -244,6 +242,17 @@ class Judgement:
             return distinct_settings(residuals.X, slopes) if is_noisy else distinct_rows(residuals.X)
         used = list(variables(self.expression)) if self.expression else slice(None)
         return distinct_rows(predictors.X[:, used])
+
+    @property
+    def _fits_nothing(self) -> bool:
+        """Whether it is so rigid that every row tests it. Some line passes through any two settings.
+
+        A flag has no other values to which such a line could be carried.
+        """
+        if self.errors.model.kind != "exact" or not (self.expression and is_elementary(self.expression)):
+            return False
+        X, numbers = self.errors.residuals.X, sum(abs(c) != 1 for c, _ in self.expression.terms)
+        return len(distinct_rows(X)) > numbers or bool(np.isin(X, (0, 1)).all(axis=0).any())
 
     @cached_property
     def _alone(self) -> np.ndarray:

@@ -42,12 +42,6 @@ class Residuals:
         precision = precision or ErrorModel.of_digits(cells)
         return cls(cells, y - fitted, np.ones(cells.shape), precision, constants, deviations)
 
-    @classmethod
-    def whitened(cls, values: np.ndarray, constants: int) -> Self:
-        """For residuals that the known noise would leave independent and of variance 1, as in a weak form."""
-        ones = np.ones((len(values), 1))
-        return cls(values[:, None], values, ones, ErrorModel.exact(1), constants, ones)
-
     def __len__(self) -> int:
         return len(self.values)
 
