@@ -1,6 +1,6 @@
 """How often `find_formula` recovers a known formula, and how often Operon does in ten times the time.
 
-Each part stores one line per formula in results/formulas.jsonl, and results/formulas.md sums up all the
+Each part stores one line per formula and seed in results/formulas.jsonl, and results/formulas.md sums up all the
 parts that are stored. They need POLYIDEAL_DATA, and "operon" needs the extra of that name. A run that was
 stopped goes on with --resume. The outcomes are those of the corpus, on rows from another seed.
 """
@@ -11,6 +11,7 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,8 @@ from paper_experiments.corpus.case import Outcome, Scored, data_folder
 from paper_experiments.formula_scoring import Case, feynman
 
 STORE = report.RESULTS / "formulas.jsonl"
-SEEDS, ROWS = {"clean": 811, "1%": 811, "10%": 812, "srsd": 811, "operon": 301}, 10_000
+SEEDS = {"clean": (1201, 1202), "1%": (1203, 1204), "10%": (1205, 1206), "srsd": (1207,), "operon": (301,)}
+ROWS = 10_000
 OPERON_TIME = 10  # times ours on the same formula
 NOISE = {"clean": 0.0, "1%": 0.01, "10%": 0.1}
 PARTS = {
@@ -32,8 +34,8 @@ PARTS = {
     "operon": "Operon on Feynman, 1% noise",
 }
 METHOD = (
-    "One run for each formula, with the default arguments: 10,000 uniform rows for Feynman, with noise as a "
-    "share of the target's root mean square, and 2,000 for SRSD. The search and the prior were developed on "
+    "Each count is the mean over the seeds, with the default arguments: 10,000 uniform rows for Feynman, with "
+    "noise as a share of the target's root mean square, and 2,000 for SRSD. The search and the prior were developed on "
     "these equations, with other seeds. The [corpus](../corpus/README.md#outcomes) defines the "
     "outcomes. In SRSD's I.41.16 the target's own arithmetic loses most of its digits, and the formula's "
     "limit is found down to that noise. Times are CPU seconds on one core of a shared AMD EPYC, and include "
@@ -53,18 +55,25 @@ def runs(part: str) -> dict[str, Run]:
 
 
 def _operon(case: Case, rng: np.random.Generator) -> Scored:
-    seconds = measure("1%", case.name, partial(corpus.benchmark, case, ROWS, NOISE["1%"]))["seconds"]
+    seconds = measure("1%", case.name, 0, partial(corpus.benchmark, case, ROWS, NOISE["1%"]))["seconds"]
     rows = case.sample(ROWS, NOISE["1%"], seed=rng.integers(2**32))
     expressions, _ = formula_operon.front(*rows, OPERON_TIME * seconds)
     return Outcome.of(right=formula_operon.any_recovers(expressions, case), doubted=True), ""
 
 
-def measure(part: str, name: str, run: Run) -> Record:
+def measure(part: str, name: str, seed: int, run: Run) -> Record:
     start = time.process_time()
-    outcome, formula = run(np.random.default_rng([SEEDS[part], zlib.crc32(name.encode())]))
+    outcome, formula = run(np.random.default_rng([seed, zlib.crc32(name.encode())]))
     found = "".join(str(formula).splitlines()[1:2]).strip()
     seconds = round(time.process_time() - start, 2)
-    return {"part": part, "name": name, "outcome": str(outcome), "found": found, "seconds": seconds}
+    return {
+        "part": part,
+        "name": name,
+        "seed": seed,
+        "outcome": str(outcome),
+        "found": found,
+        "seconds": seconds,
+    }
 
 
 def _is_right(record: Record) -> bool:
@@ -76,11 +85,14 @@ def _summary(title: str, records: Sequence[Record]) -> list[object]:
         [record["seconds"] for record in records],
         Counter(record["outcome"] for record in records),
     )
+    by_seed = Counter(record["seed"] for record in records if _is_right(record))
+    seeds = len(by_seed) or 1
     return [
         title,
-        f"{sum(map(_is_right, records))} of {len(records)}",
-        counts[Outcome.SURE_AND_WRONG],
-        counts[Outcome.RIGHT_DOUBTED],
+        f"{by_seed.total() / seeds:g} of {len(records) // seeds}",
+        ", ".join(map(str, by_seed.values())),
+        f"{counts[Outcome.SURE_AND_WRONG] / seeds:g}",
+        f"{counts[Outcome.RIGHT_DOUBTED] / seeds:g}",
         f"{np.median(seconds):.1f}",
         f"{max(seconds):.0f}",
     ]
@@ -89,11 +101,20 @@ def _summary(title: str, records: Sequence[Record]) -> list[object]:
 def sections(records: Sequence[Record]) -> Iterator[str]:
     parts = {name: own for name in PARTS if (own := [record for record in records if record["part"] == name])}
     operon = parts.pop("operon", [])
-    header = ["Data", "Recovered", "Sure and wrong", "Right, with a doubt", "Median s", "Longest s"]
+    header = [
+        "Data",
+        "Recovered",
+        "By seed",
+        "Sure and wrong",
+        "Right, with a doubt",
+        "Median s",
+        "Longest s",
+    ]
     yield report.markdown_table(header, [_summary(PARTS[name], own) for name, own in parts.items()])
     yield METHOD
     if operon and "1%" in parts:
         ours, theirs = (sum(record["seconds"] for record in own) for own in (parts["1%"], operon))
+        ours /= len(SEEDS["1%"])
         yield (
             f"Operon, a genetic symbolic regression, recovers {sum(map(_is_right, operon))} of {len(operon)} "
             f"Feynman equations at 1% noise in {theirs:.0f} s, on its own draw of the rows, where "
@@ -103,17 +124,18 @@ def sections(records: Sequence[Record]) -> Iterator[str]:
         )
     for name, own in parts.items():
         missed = [r["name"] + "*" * (r["outcome"] == Outcome.SURE_AND_WRONG) for r in own if not _is_right(r)]
-        yield f"Missed in {PARTS[name]} (* sure and wrong): {', '.join(missed) or 'none'}."
+        listed = ", ".join(dict.fromkeys(missed)) or "none"
+        yield f"Missed on some seed in {PARTS[name]} (* sure and wrong): {listed}."
 
 
 def run_part(name: str, resume: bool) -> list[Record]:
     """Measure a part, and store each record at once. Returns the records of all the stored parts."""
     records = list(map(json.loads, STORE.read_text("utf-8").splitlines() if STORE.exists() else []))
     records = [record for record in records if resume or record["part"] != name]
-    done = {record["name"] for record in records if record["part"] == name}
-    for case, run in runs(name).items():
-        if case not in done:
-            records.append(measure(name, case, run))
+    done = {(record["name"], record["seed"]) for record in records if record["part"] == name}
+    for seed, (case, run) in product(SEEDS[name], runs(name).items()):
+        if (case, seed) not in done:
+            records.append(measure(name, case, seed, run))
             STORE.write_text("".join(json.dumps(record) + "\n" for record in records), "utf-8")
     return records
 
@@ -125,7 +147,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     arguments = parser.parse_args(argv)
     # This also loads the compiled loops, whose time would otherwise count for the first formula.
     quick = Case("quick", "2.5*a/b", {"a": (1, 5), "b": (1, 5)})
-    records = [measure("1%", "quick", partial(corpus.benchmark, quick, ROWS, NOISE["1%"]))]
+    records = [measure("1%", "quick", 0, partial(corpus.benchmark, quick, ROWS, NOISE["1%"]))]
     for name in [] if arguments.quick else arguments.parts:
         records = run_part(name, arguments.resume)
     report.publish("formulas", "\n\n".join(sections(records)), quick=arguments.quick)
