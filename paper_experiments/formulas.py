@@ -1,8 +1,8 @@
 """How often `find_formula` recovers a known formula, and how often Operon does in ten times the time.
 
-Each part stores one line per formula and seed in results/formulas.jsonl, and results/formulas.md sums up all the
-parts that are stored. They need POLYIDEAL_DATA, and "operon" needs the extra of that name. A run that was
-stopped goes on with --resume. The outcomes are those of the corpus, on rows from another seed.
+Each part stores one line per formula and seed in results/formulas.jsonl, and results/formulas.md sums up all
+the parts that are stored. They need POLYIDEAL_DATA, and "operon" needs the extra of that name. A run that was
+stopped goes on with --resume. The outcomes are those of the corpus, on rows from other seeds.
 """
 
 import json
@@ -34,9 +34,10 @@ PARTS = {
     "operon": "Operon on Feynman, 1% noise",
 }
 METHOD = (
-    "Each count is the mean over the seeds, with the default arguments: 10,000 uniform rows for Feynman, with "
-    "noise as a share of the target's root mean square, and 2,000 for SRSD. The search and the prior were developed on "
-    "these equations, with other seeds. The [corpus](../corpus/README.md#outcomes) defines the "
+    "Each count is the mean over the seeds, with the default arguments: 10,000 uniform rows for Feynman, "
+    "with noise as a share of the target's root mean square, and 2,000 for SRSD. The search and the prior "
+    "were developed on these equations, with other seeds. "
+    "The [corpus](../corpus/README.md#outcomes) defines the "
     "outcomes. In SRSD's I.41.16 the target's own arithmetic loses most of its digits, and the formula's "
     "limit is found down to that noise. Times are CPU seconds on one core of a shared AMD EPYC, and include "
     "the scoring."
