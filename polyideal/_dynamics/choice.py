@@ -25,7 +25,7 @@ from polyideal._evidence.contest import SystemScore, beat_the_baseline, gain_ove
 from polyideal._evidence.conventions import SOLVER_ERROR
 from polyideal._evidence.doubts import Doubt, unless_best
 from polyideal._evidence.flexibility import is_flexible
-from polyideal._evidence.judge import doubts_of_form, doubts_of_values
+from polyideal._evidence.forms import doubts_of_form, doubts_of_values
 from polyideal._evidence.whitened import doubts_of_whitened_fit
 from polyideal._search.equations import FEW_VARIABLES
 from polyideal._search.generation.customary_form import as_written

@@ -9,6 +9,7 @@ Read it in this order. All lengths are in nats, and docs/evidence.md gives the m
 - `baseline`: each column described alone, which is what a law must beat.
 - `patterns`: whether the residuals are noise, in every column and group.
 - `strays`: whether the rows that break an equation are slips.
+- `forms`, `flexibility`, `series` and `factors`: whether the rows could have refuted the form at all.
 - `judge`: the verdict on one candidate, with its `doubts`.
 - `rules`: whether a column gets its polynomial law, a rule with computed columns, or several cases.
 - `contest`, `level_sets` and `fields`: the verdicts on a rate, a conserved quantity, and a field's equation.

@@ -24,7 +24,8 @@ from polyideal._evidence import conventions as limits
 from polyideal._evidence.doubts import Doubt, doubt
 from polyideal._evidence.drift import FIRST_ROWS, drift_saving
 from polyideal._evidence.flexibility import is_flexible
-from polyideal._evidence.judge import Judgement, doubts_of_values
+from polyideal._evidence.forms import doubts_of_values
+from polyideal._evidence.judge import Judgement
 from polyideal._evidence.patterns import Pattern, serial_correlation, time_orders, unit_ranks
 from polyideal._evidence.residuals import TINY, Residuals
 from polyideal._evidence.series import hides_next_term, series_lengths
@@ -76,6 +77,10 @@ class FormulaJudgement(Judgement):
             return super().settings
         places = np.column_stack([self.context.predictors.X[:, variables(self.expression)], self.groups])
         return np.unique(places, axis=0, return_index=True)[1]
+
+    @cached_property
+    def is_exact(self) -> bool:
+        return not self.errors.model.is_noisy and bool(self.errors.strays.mean() < limits.EXACT_STRAYS)
 
     @cached_property
     def pattern(self) -> Pattern:
@@ -213,8 +218,7 @@ class FormulaJudgement(Judgement):
 
     def doubts_of_columns(self) -> Iterator[Doubt]:
         assert self.expression
-        if not self.is_exact:
-            yield from doubts_of_values(self.expression, (self.context.predictors or self.errors.residuals).X)
+        return doubts_of_values(self.expression, self._places, self.is_exact)
 
 
 def standings(judgements: Sequence[FormulaJudgement]) -> tuple[int, np.ndarray]:

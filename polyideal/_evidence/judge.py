@@ -1,6 +1,5 @@
 """The verdict on one candidate equation: its errors, its score, whether it is a law, and its doubts."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyideal._algebra.expressions import Call, Sum, all_powers, polynomial_degree, variables
-from polyideal._algebra.printing import count_of
+from polyideal._algebra.expressions import Sum, polynomial_degree, variables
 from polyideal._evidence import conventions as limits
 from polyideal._evidence import patterns
 from polyideal._evidence.baseline import cell_chances, saving_under_drift, savings
 from polyideal._evidence.doubts import Doubt, doubt
 from polyideal._evidence.factors import has_idle_factor, lists_values
 from polyideal._evidence.flexibility import has_plain_numbers, is_elementary, is_flexible
+from polyideal._evidence.forms import doubts_of_form
 from polyideal._evidence.likelihood import ErrorFit
 from polyideal._evidence.patterns import Pattern, Places
 from polyideal._evidence.residuals import TINY
@@ -45,45 +44,6 @@ class Context:
         )
 
 
-def doubts_of_form(
-    expression: Sum | None,
-    estimate: Estimate | None,
-    settings: int,
-    is_noisy: bool,
-    rivals: Iterable[tuple[str, float]],
-    constants: int | None = None,
-) -> Iterator[Doubt]:
-    """Reasons to think that another form is the true one, even where the residuals are noise.
-
-    Each of `rivals` is a text, and the nats by which it scores worse. By default the `estimate` holds all
-    the `constants`.
-    """
-    count = constants or (len(estimate.terms) if estimate else 0)
-    if settings < (limits.SETTINGS_PER_CONSTANT * count if is_noisy else count + 1):
-        yield doubt(
-            "few rows", settings=count_of(settings, "distinct setting"), constants=count_of(count, "constant")
-        )
-    if is_noisy and expression and is_flexible(expression):
-        yield doubt("flexible")
-    if is_noisy and estimate is not None and len(estimate.terms):
-        shares = estimate.standard_errors / (np.abs(estimate.coefficients) + 1e-300)
-        if not shares[worst := np.argmax(shares)] <= limits.MAX_CONSTANT_ERROR:
-            yield doubt("vague", value=estimate.coefficients[worst], error=estimate.standard_errors[worst])
-    if (rival := next((text for text, margin in rivals if margin < limits.RIVAL_MARGIN), None)) is not None:
-        yield doubt("rival", rival=rival)
-
-
-def doubts_of_values(expression: Sum, X: np.ndarray) -> Iterator[Doubt]:
-    """A constant and k - 1 functions of a column take any values at k settings, as a table would."""
-    calls = (base for base, _ in all_powers(expression) if isinstance(base, Call))
-    sums = [Call("", expression), *calls]
-    uses = {(*power, name) for name, inside in sums for term in inside.terms for power in term.powers}
-    powers = Counter(base for base, _, _ in uses if isinstance(base, int))
-    counts = {column: len(np.unique(X[:, column])) for column in powers}
-    if few := [count for column, count in counts.items() if 2 < count <= powers[column] + 1]:
-        yield doubt("few values", count=min(few))
-
-
 class Influence(NamedTuple):
     """A column outside an equation on which its residuals depend."""
 
@@ -110,10 +70,6 @@ class Judgement:
     def score(self) -> float:
         """The description length, by which candidates for the same cells are compared. Lower is better."""
         return self.errors.length + self.price
-
-    @cached_property
-    def is_exact(self) -> bool:
-        return not self.errors.model.is_noisy and bool(self.errors.strays.mean() < limits.EXACT_STRAYS)
 
     # --- Among laws in the same cells ---
 

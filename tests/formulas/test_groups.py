@@ -103,3 +103,10 @@ def test_bad_labels_are_named(by, message):
 def test_a_study_with_several_subjects_gives_its_usual_form(data, name, target, by, form):
     formula = find_formula(pd.read_csv(data / "measured" / f"{name}.csv"), target, by=by, max_steps=1)
     assert form in [each.usual_form for each in (formula, *formula.alternatives[:3])]
+
+
+def test_an_exact_formula_with_a_constant_for_each_level_is_doubted():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"level": rng.integers(1, 4, 100), "hours": rng.uniform(10, 40, 100).round(1)})
+    pay = table.level.map({1: 15.5, 2: 22, 3: 41}) * table.hours
+    assert "few values" in [doubt.kind for doubt in find_formula(table, pay.round(2)).doubts]

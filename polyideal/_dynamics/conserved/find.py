@@ -15,7 +15,7 @@ from polyideal._dynamics.conserved.terms import MAX_MONOMIALS, Terms, make_terms
 from polyideal._dynamics.repairs import LEAST_SAMPLES, complete_rows
 from polyideal._dynamics.series import Series, read_series
 from polyideal._evidence.doubts import Doubt, concerning, unless_best
-from polyideal._evidence.judge import doubts_of_form, doubts_of_values
+from polyideal._evidence.forms import doubts_of_form, doubts_of_values
 from polyideal._results.conserved import ConservedQuantities, change_along
 from polyideal._results.findings import digits_of
 from polyideal._terms.base_columns import FUNCTION_NAMES, read_functions

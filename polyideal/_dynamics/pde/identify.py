@@ -17,7 +17,7 @@ from polyideal._dynamics.pde.weak import WeakForm
 from polyideal._dynamics.pde.windows import MAX_WINDOWS, choose_axes
 from polyideal._evidence.doubts import Doubt, concerning, unless_within
 from polyideal._evidence.fields import doubts_of_field_fit, is_stated, misfit_variance, unless_coupled
-from polyideal._evidence.judge import doubts_of_form
+from polyideal._evidence.forms import doubts_of_form
 from polyideal._evidence.prior import Prior
 from polyideal._fitting.estimate import Estimate, square_factor
 from polyideal._results.pde import PartialDifferentialEquations, Summand, format_side
