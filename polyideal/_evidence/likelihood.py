@@ -311,6 +311,8 @@ def _shapes(residuals: Residuals, proportions: np.ndarray | None) -> tuple[np.nd
         return np.sqrt(np.mean(given**2, axis=0))[None], np.zeros((1, width)), np.zeros(1)
     unknown = np.ones(width) if given is None else np.isnan(given).any(axis=0) * 1.0
     unknown, none = unknown if unknown.any() else np.ones(width), np.zeros(width)
+    if (measured := unknown * ~residuals.are_set).any():
+        unknown = measured
     shapes = [(spreads * unknown, none, 0.0), (none, unknown, 1.0)]
     if unknown.sum() > 1:
         shapes.append((spreads.min() * unknown, none, 1.0))  # the columns share their unit

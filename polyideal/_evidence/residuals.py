@@ -11,6 +11,7 @@ from polyideal._evidence.errors import ErrorModel
 from polyideal._evidence.precision import FLOAT_DIGITS, SINGLE_DIGITS
 from polyideal._evidence.settings import are_settings
 
+_LEVEL_GAP = 4.0  # residuals; noise that is smaller beside the gaps would not bring a value back exactly
 TINY = 1e-140  # keeps a length above zero, and its square too
 
 
@@ -80,6 +81,15 @@ class Residuals:
         parts = self.gradients * deviations
         lengths = np.linalg.norm(parts, axis=1, keepdims=True) + TINY
         return deviations * parts / lengths * self.values[:, None] / lengths
+
+    @cached_property
+    def are_set(self) -> np.ndarray:
+        """For each column, whether it returns to levels so far apart that no noise could have blurred them."""
+        if self.is_shape or self.X.shape[1] == 1:
+            return np.zeros(self.X.shape[1], dtype=bool)
+        return are_settings(
+            self.X, _LEVEL_GAP * np.abs(self.values[:, None]) / (np.abs(self.gradients) + TINY)
+        )
 
     @cached_property
     def spreads(self) -> np.ndarray:

@@ -197,7 +197,7 @@ class Selection:
         column = law.columns[np.argmin([self._length(law, X, each) for each in law.columns])]
         # Two forms of one noisy law differ a little by chance, and a doubted one has more to make up for.
         is_rough = other.doubtful > law.doubtful or other.errors.is_noisy
-        margin = ROUNDING_LOSS * len(X) * is_rough
+        margin = max(ROUNDING_LOSS * len(X) * is_rough, RIVAL_MARGIN * (law.form == other.form))
         is_better = self._length(other, X, column) + margin < self._length(law, X, column)
         return is_better and self.follows(law, [other])
 

@@ -106,6 +106,7 @@ def test_many_exceptions_that_are_no_slips_are_doubted(table, rng, misses):
     }
     relations = find_relations(pd.DataFrame({"a": a, "b": b, "y": a + b + extra[misses]}))
     assert kinds(relations) == ["exceptions"]
+    assert repr(relations.laws[0]).startswith("y = a + b")
 
 
 def test_many_wrong_cells_are_not_doubted(table, rng):

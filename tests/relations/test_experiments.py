@@ -114,3 +114,11 @@ def test_rounded_readings_of_a_few_set_points_show_no_drift(rng):
     wanted = np.repeat([20, 40, 60, 80, 100], 60)
     read = (wanted + rng.normal(0, 0.5, 300)).round(1)
     assert right_side({"wanted": wanted, "read": read}, "read") == sympy.Symbol("wanted")
+
+
+def test_projecting_leaves_the_settings_as_they_were(rng):
+    dose = np.repeat([0.5, 1.5, 2.5, 4, 8], 50)
+    table = pd.DataFrame({"dose": dose, "signal": (3.17 * dose + rng.normal(0, 0.05, 250)).round(3)})
+    projected = find_relations(table).project(table)
+    assert projected.dose.to_numpy() == pytest.approx(dose, abs=1e-12)
+    assert projected.signal.to_numpy() == pytest.approx(3.17 * dose, rel=0.002)
