@@ -107,6 +107,8 @@ SLIP_SHARE = 0.1
 ONE_SIDED = 0.85
 # Misses under this share of a column's spread are adjustments of the right value, and no wrong cells.
 NEAR_MISS = 0.25
+# If this share of the misses follow one line, beyond chance, those rows have a law of their own.
+ORDERLY_SHARE = 0.25
 # Cases, or a bound, explain why a law fails only if they leave under this share of its failures.
 UNMENDED_SHARE = 1 / 3
 # A formula may have an exemption and a flat rate. More cases that are constants make a lookup.

@@ -167,17 +167,18 @@ class Judgement:
 
     @property
     def _is_bent(self) -> bool:
-        """Whether a noisy, curved law has a constant for each column, and too few rows to test them.
+        """Whether a curved law has a constant for each column, and too few noisy rows to test them.
 
-        From three constants and the third degree on, it follows so many functions that no rows are enough.
+        From three constants and the third degree on, it follows so many functions that only exact rows do.
         A form that is flexible on any rows has that doubt already, and shapes have a test of their own.
         """
-        residuals, expression = self.errors.residuals, self.expression
-        if not (expression and self.errors.model.is_noisy) or residuals.is_shape or is_flexible(expression):
+        residuals, expression, model = self.errors.residuals, self.expression, self.errors.model
+        if not expression or model.kind == "exact" or residuals.is_shape or is_flexible(expression):
             return False
         degree, count = polynomial_degree(expression) or 2, residuals.constants
-        is_untested = len(self.settings) < limits.SETTINGS_PER_BENDING_CONSTANT * count
-        return degree > 1 and count >= residuals.X.shape[1] and (is_untested or min(degree, count) > 2)
+        is_untested = model.is_noisy and len(self.settings) < limits.SETTINGS_PER_BENDING_CONSTANT * count
+        is_coarse = model is not residuals.arithmetic and min(degree, count) > 2
+        return degree > 1 and count >= residuals.X.shape[1] and (is_untested or is_coarse)
 
     @property
     def _is_misfit(self) -> bool:

@@ -84,7 +84,7 @@ class Residuals:
 
     @cached_property
     def are_set(self) -> np.ndarray:
-        """For each column, whether it returns to levels so far apart that no noise could have blurred them."""
+        """For each column, whether it returns to levels so far apart that noise would show."""
         if self.is_shape or self.X.shape[1] == 1:
             return np.zeros(self.X.shape[1], dtype=bool)
         return are_settings(

@@ -4,14 +4,17 @@ import numpy as np
 
 from polyideal._evidence import conventions as limits
 from polyideal._evidence.likelihood import ErrorFit
-from polyideal._evidence.patterns import along, repeated_values
+from polyideal._evidence.patterns import along
+from polyideal._fitting.robust import elemental_fits
+
+_LINES = 100  # through two rows each, of which one is likely to find a quarter of the rows
 
 
 def trait_of_strays(errors: ErrorFit, places: np.ndarray) -> str:
     """The kind of doubt that they raise, if any. A few always pass for slips.
 
-    Many must look like wrong cells. Those miss a law on both sides, by amounts that do not repeat, in all
-    ranges of the columns of `places`, and by about as much as the cells of another row would.
+    Many must look like wrong cells. Those miss a law on both sides, in all ranges of the columns of
+    `places`, by amounts that follow no column, and by about as much as the cells of another row would.
     """
     residuals, broken = errors.residuals, ~errors.holds
     misses, share = residuals.values[broken], broken.mean()
@@ -23,7 +26,20 @@ def trait_of_strays(errors: ErrorFit, places: np.ndarray) -> str:
         return "strays"
     reach = np.max(np.abs(residuals.gradients[broken]) * residuals.spreads, axis=1)
     are_near = share > 1 - limits.CLOSE_SHARE and np.mean(np.abs(misses) < limits.NEAR_MISS * reach) > 0.5
-    repeats = repeated_values(misses, np.abs(misses), residuals.resolution[broken])
     ranges = (along(column, broken * 1.0) for column in places.T)
-    is_orderly = repeats.shows(limits.MAX_PATTERN / 2) or any(r.shows(limits.MAX_PATTERN) for r in ranges)
+    is_orderly = _lie_on_a_line(misses, errors.deviations[broken], places[broken]) or any(
+        r.shows(limits.MAX_PATTERN) for r in ranges
+    )
     return "exceptions" if are_near or is_orderly else ""
+
+
+def _lie_on_a_line(misses: np.ndarray, deviations: np.ndarray, places: np.ndarray) -> bool:
+    """Whether many misses are one amount, or one line in a column, as under a law with another term."""
+    by_chance = np.mean(np.minimum(2 * deviations / np.abs(misses), 1)) + 3 / len(misses)
+    for column in places.T:
+        design = np.c_[np.ones(len(column)), (column - column.mean()) / (np.ptp(column) or 1)]
+        off = np.abs(misses - elemental_fits(design, misses, _LINES) @ design.T)
+        on_line = off <= 2 * deviations + limits.FIT_ERROR * np.abs(misses).mean()
+        if on_line.mean(axis=1).max() > limits.ORDERLY_SHARE + by_chance:
+            return True
+    return False
