@@ -115,7 +115,7 @@ class TermOrder:
         if size and len(term) != size:
             raise ValueError(f"The order is for {size} variables, but the term {term} has {len(term)}.")
         if isinstance(term, np.ndarray):
-            powers = term.astype(np.int64)[list(self._ranking) or slice(None)]
+            powers = (term.take(self._ranking, axis=0) if self._ranking else term).astype(np.int64)
             return self._ranked_key(powers, powers.sum(axis=0))
         return self._ranked_key(
             [term[column] for column in self._ranking] if self._ranking else term, sum(term)

@@ -76,11 +76,12 @@ class PanelSolver:
     def generators(self) -> tuple[sparse.csr_array, np.ndarray, np.ndarray]:
         """Their coefficients of all the terms, the places of O and then of the leading terms, their rmse."""
         joins, values, columns, lengths, losses = map(np.concatenate, zip(*self._found, strict=True))
-        inside, leading = np.append(0, np.flatnonzero(joins) + 1), np.flatnonzero(~joins) + 1
-        ends, columns = np.cumsum(lengths), inside.take(columns, mode="clip")
-        columns[ends - 1] = leading
-        matrix = sparse.csr_array((values, columns, np.append(0, ends)), (len(ends), len(joins) + 1))
-        return matrix, np.append(inside, leading), losses
+        joins, starts = np.concatenate([[True], joins]), np.concatenate([[0], lengths]).cumsum()
+        inside, leading = joins.nonzero()[0], (~joins).nonzero()[0]
+        columns = inside.take(columns, mode="clip")
+        columns[starts[1:] - 1] = leading
+        matrix = sparse.csr_array((values, columns, starts), (len(leading), len(joins)))
+        return matrix, np.concatenate([inside, leading]), losses
 
     def _keep(self, solutions: PanelSolutions) -> None:
         """Keep the non-zero coefficients of each generator in turn, with its leading one last."""

@@ -82,10 +82,10 @@ class FrankWolfe(ReducedOracle):
         solutions = panel.sweep(partial(least_squares_sweep, psi), psi)
         factor = solutions.factor
         solutions.coefficients, solutions.losses = interior_fits(
-            factor, float(self.radius), psi, self.max_iterations, panel.advance
+            factor, solutions.joins, float(self.radius), psi, self.max_iterations, panel.advance
         )
         # The steps on inner products stop short where they would leave the ball or need more digits.
-        for row in np.flatnonzero(np.isinf(solutions.losses)):
+        for row in np.isinf(solutions.losses).nonzero()[0]:
             solutions[row] = solution = self._solve(factor.problem(factor.known + row), psi)
             if solution.stop_reason != VANISHES:
                 return None

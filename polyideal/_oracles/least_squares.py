@@ -25,7 +25,7 @@ class LeastSquares(ReducedOracle):
 def least_squares_sweep(psi: float, factor: GrowingFactor) -> PanelSolutions:
     """Take the border terms in order. One whose fit by O misses by more than psi and rounding joins O."""
     known = factor.known
-    for term in (known + np.flatnonzero(factor.distances[known:] > psi)).tolist():  # distances only fall
+    for term in (known + (factor.distances[known:] > psi).nonzero()[0]).tolist():  # distances only fall
         if (distance := factor.distances[term]) <= psi:
             continue
         # Inner products resolve no loss near rounding, which their caller checks.

@@ -114,7 +114,7 @@ class Panel:
             if factor and factor.norms.max() < MAX_VALUE and (solutions := decide(factor)):
                 losses, sizes = solutions.losses, solutions.sizes()
                 is_decided = np.abs(losses**2 - psi**2) > GRAM_ERROR * sizes**2
-                if np.all(is_decided & (losses >= GRAM_RESOLUTION * sizes)):
+                if (is_decided & (losses >= GRAM_RESOLUTION * sizes)).all():
                     return solutions
         return decide(HouseholderFactor(self._triangular_factor, len(self.lower)))
 

@@ -21,14 +21,19 @@ _AHEAD = 4  # terms and rows of the factor that `_look_ahead` takes together; th
 
 
 def interior_fits(
-    factor: GrowingFactor, radius: float, psi: float, most: int, advance: Callable[[float], None]
+    factor: GrowingFactor,
+    joins: np.ndarray,
+    radius: float,
+    psi: float,
+    most: int,
+    advance: Callable[[float], None],
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each border term that has not joined O, take at most `most` steps, until the loss is at most `psi`.
+    """For each border term that never `joins` O, take at most `most` steps, until the loss is at most `psi`.
 
     Returns the coefficients and the losses of all the border terms. A loss is infinite if the steps ran out,
     or if the next iterate would leave the ball or need more digits than inner products have.
     """
-    lower, joins, known = factor.lower, factor.joins, factor.known
+    lower, known = factor.lower, factor.known
     k, rows, counts = len(lower), (~joins).nonzero()[0], known + joins.cumsum()
     gram, products = lower @ lower.T, factor.rows[known:, :k] @ lower.T
     x, losses = np.zeros(products.shape), factor.norms[known:].copy()
