@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from polyideal._algebra.border import checked_terms, corners, full_border
-from polyideal._algebra.symbolic import from_poly, is_symbolic, to_monomial, variables_of
+from polyideal._algebra.symbolic import from_poly, is_symbolic, variables_of
 from polyideal._algebra.terms import Term, from_word
 from polyideal._checks import check_choice, check_integer
 
@@ -80,8 +80,6 @@ class TermOrder:
         >>> TermOrder.block(("lex", 1), ("grevlex", 2)).leading_term([(1, 0, 0), (0, 5, 5)])
         (1, 0, 0)
         """
-        if len(blocks) == 1 and isinstance(blocks[0], list):
-            blocks = tuple(blocks[0])
         matrices = [_block_order(block)._square_rows() for block in blocks]
         if not matrices:
             raise ValueError("A block order needs at least one block, such as ('grevlex', 2).")
@@ -256,8 +254,6 @@ def _block_order(block: Any) -> TermOrder:
     if isinstance(block, TermOrder) and block._rows:
         block = (block, len(block._rows[0]))
     order, size = block if isinstance(block, tuple | list) and len(block) == 2 else ("grevlex", block)
-    if isinstance(order, Real):
-        order, size = size, order
     return resolve_order(order, range(check_integer("A block's number of variables", size)))
 
 
@@ -291,4 +287,4 @@ def _read_terms(
     symbols = variables_of(given, variables)
     names = list(map(str, symbols))
     exponents = [term for each in given for term in from_poly(each, names)[0]]
-    return checked_terms(exponents), lambda term: to_monomial(term, symbols)
+    return checked_terms(exponents), lambda term: math.prod(map(pow, symbols, term))

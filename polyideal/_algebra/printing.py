@@ -21,17 +21,17 @@ def format_term(term: Term, names: Sequence[str], notation: Notation = TEXT) -> 
     >>> format_term((2, 0, 1), "xyz"), format_term((0, 0), "xy")
     ('x^2*z', '1')
     """
-    return _format_word(to_word(term), names, notation)
+    return notation.times.join(format_factors(to_word(term), names, notation)) or "1"
 
 
-def _format_word(word: Word, names: Sequence[str], notation: Notation) -> str:
+def format_factors(word: Word, names: Sequence[str], notation: Notation) -> list[str]:
     factors = []
     for variable in dict.fromkeys(word):
         base, power = notation.name(names[variable]), word.count(variable)
         if power > 1 and names[variable].endswith("'"):
             base = f"({base})"
         factors.append(base if power == 1 else notation.power(base, str(power)))
-    return notation.times.join(factors) or "1"
+    return factors
 
 
 def format_number(value: float | Fraction, digits: int | None = DIGITS, notation: Notation = TEXT) -> str:
@@ -88,8 +88,7 @@ def format_sum(
     for word, value in terms[:most]:
         number = format_number(-value if value < 0 else value, digits, notation)
         factors = [number] if number != "1" or not word else []
-        if word:
-            factors.append(_format_word(word, names, notation))
+        factors += format_factors(word, names, notation)
         signs = (" + ", f" {notation.minus} ") if text else ("", notation.minus)
         text += signs[int(value < 0)] + notation.times.join(factors)
     if most is not None and len(terms) > most:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from polyideal._algebra.notation import Notation
-from polyideal._algebra.printing import format_number, format_term
+from polyideal._algebra.printing import format_factors, format_number, format_term
 from polyideal._algebra.symbolic import Coefficients
-from polyideal._algebra.terms import Term, quotient, raised
+from polyideal._algebra.terms import Term, quotient, raised, to_word
 
 _Sum = dict[Term, float | Fraction]
 _DECIMAL = 10**12  # a fraction whose denominator divides this is a short decimal
@@ -61,20 +61,12 @@ def _factors(
 ) -> tuple[float | Fraction, list[str]]:
     """A sum as a number times written factors: the columns that all its terms share, and what is left."""
     common = tuple(map(min, zip(*terms, strict=True)))
-    factors = _powers(common, names, notation)
+    factors = format_factors(to_word(common), names, notation)
     if len(terms) == 1:
         return next(iter(terms.values())), factors
     size = _common_number(list(terms.values())) * (1 if max(terms.values()) > 0 else -1)
     rest = {quotient(term, common): value / size for term, value in terms.items()}
     return size, [*factors, notation.brackets(_sum(rest, names, digits, notation))]
-
-
-def _powers(term: Term, names: Sequence[str], notation: Notation) -> list[str]:
-    return [
-        format_term(raised((0,) * len(names), column, power), names, notation)
-        for column, power in enumerate(term)
-        if power
-    ]
 
 
 def _common_number(values: list[float | Fraction]) -> Fraction:
@@ -98,9 +90,9 @@ def _sum(terms: _Sum, names: Sequence[str], digits: int, notation: Notation) -> 
     text = ""
     for term in order:
         signs = (" + ", f" {notation.minus} ") if text else ("", notation.minus)
-        top = tuple(max(power, 0) for power in term)
-        factors = [format_term(top, names, notation)] if any(top) else []
-        bottom = _powers(tuple(max(-power, 0) for power in term), names, notation)
+        factors, bottom = (
+            format_factors(to_word(each), names, notation) for each in (term, tuple(-power for power in term))
+        )
         text += signs[terms[term] < 0] + _product(
             max(terms[term], -terms[term]), factors, bottom, digits, notation
         )

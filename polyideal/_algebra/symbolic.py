@@ -49,12 +49,6 @@ def variables_of(expressions: Sequence[Any], variables: Sequence[Any] | None) ->
     return tuple(sorted(found, key=digits_as_numbers))
 
 
-def to_monomial(term: Term, variables: Sequence[sympy.Symbol]) -> sympy.Expr:
-    import sympy
-
-    return sympy.Mul(*(symbol**power for symbol, power in zip(variables, term, strict=True)))
-
-
 @contextmanager
 def collector_paused() -> Iterator[None]:
     """Pause the garbage collector. Its passes over SymPy's nested lists take longer than making them."""

@@ -1,7 +1,7 @@
 """Monomials as exponent tuples."""
 
 from collections.abc import Iterator
-from itertools import combinations_with_replacement, compress, count
+from itertools import compress, count
 from math import comb
 
 Term = tuple[int, ...]
@@ -79,13 +79,3 @@ def term_count(variables: int, degree: int) -> int:
     6
     """
     return comb(variables + degree, degree)
-
-
-def monomials(variables: int, degree: int) -> list[Term]:
-    """All terms of one degree, ascending in grlex.
-
-    >>> monomials(2, 2)
-    [(0, 2), (1, 1), (2, 0)]
-    """
-    words = combinations_with_replacement(range(variables), degree)
-    return [from_word(word, variables) for word in words][::-1]

@@ -5,8 +5,9 @@ from itertools import permutations
 
 import numpy as np
 
+from polyideal._algebra.border import standard_terms
 from polyideal._algebra.expressions import Sum, as_polynomial, constants
-from polyideal._algebra.terms import monomials, term_count
+from polyideal._algebra.terms import term_count
 from polyideal._evidence.conventions import MIN_SAVING, NEXT_TERM, RIVAL_MARGIN, ROUNDING_LOSS
 from polyideal._evidence.flexibility import has_plain_numbers
 from polyideal._evidence.likelihood import ErrorFit
@@ -97,7 +98,7 @@ def series_fits(
         return False
     X = X - X.mean(axis=0)
     X /= np.abs(X).max(axis=0) + 1e-300
-    exponents = [term for each in range(degree + 1) for term in monomials(X.shape[1], each)]
+    exponents = standard_terms((), X.shape[1], degree)
     series, own = (
         np.prod(X[:, None] ** np.array(exponents), axis=2) * weights[:, None],
         (y - y.mean()) * weights,

@@ -12,7 +12,6 @@ from polyideal._data.points import ColumnPoints, Points, chunk_rows
 from polyideal._evidence.conventions import HOLDING_LEVEL
 from polyideal._evidence.prior import Prior
 from polyideal._evidence.selection import Statement
-from polyideal._relations.polynomials import expression_of
 from polyideal._results.law import Law
 
 _TYPICAL_ROWS = 2000
@@ -42,7 +41,7 @@ def measured_on(law: Law, rows: np.ndarray) -> Law:
 
 
 def price_of(law: Law, rows: int, columns: int) -> float:
-    return Prior(rows, columns).of(expression_of(law._rounded))
+    return Prior(rows, columns).of(law._rounded.expression)
 
 
 def statement_of(law: Law, price: float, columns: list[int] | None = None) -> Statement:

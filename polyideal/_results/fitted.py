@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from polyideal._algebra.expressions import Product, Sum
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term
 from polyideal._fitting.estimate import Estimate
@@ -40,6 +41,13 @@ class FittedPolynomial:
     def positions(self) -> list[int]:
         """The columns that it uses."""
         return np.flatnonzero(np.any([*self.terms, *self.scaled.terms], axis=0)).tolist()
+
+    @property
+    def expression(self) -> Sum:
+        """The tree that the judge prices, whose variables number the columns that it uses."""
+        positions = list(enumerate(self.positions))
+        powers = (tuple((place, term[p]) for place, p in positions if term[p]) for term in self.terms)
+        return Sum(tuple(map(Product, self.coefficients.values(), powers)))
 
     @classmethod
     def unshifted(cls, estimate: Estimate, rationals: Rationals, scale: np.ndarray) -> Self:

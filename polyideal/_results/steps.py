@@ -136,16 +136,8 @@ class Steps(Report, Sequence[Step]):
 
     def _row(self, step: Step) -> list[Any]:
         term = Math.of(partial(format_term, step.term, self._names))
-        inside = Math.of(partial(_braced, step.order_ideal, self._names))
-        return [
-            step.degree,
-            term,
-            inside,
-            step.loss,
-            step.lower_bound,
-            len(step.trace.loss) - 1,
-            step.decision,
-        ]
+        inside, count = Math.of(partial(_braced, step.order_ideal, self._names)), len(step.trace.loss) - 1
+        return [step.degree, term, inside, step.loss, step.lower_bound, count, step.decision]
 
     def _heading(self) -> str:
         return "Steps of the fit, one for each border term"
@@ -153,10 +145,10 @@ class Steps(Report, Sequence[Step]):
     def _table(self) -> list[list[str]]:
         rows = [["step", "degree", "term", "O so far", "loss", "lower bound", "iterations", "decision"]]
         for number, step in enumerate(self[:SHOWN_ROWS]):
-            cells = (
-                f"{cell:.3g}" if isinstance(cell, float) else cell for cell in (number, *self._row(step))
+            degree, term, inside, loss, bound, *rest = self._row(step)
+            rows.append(
+                [str(number), str(degree), term, inside, f"{loss:.3g}", f"{bound:.3g}", *map(str, rest)]
             )
-            rows.append([cell if isinstance(cell, str) else str(cell) for cell in cells])
         return rows
 
     def _remarks(self) -> list[str]:

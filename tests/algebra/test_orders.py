@@ -42,7 +42,7 @@ def test_each_kind_is_a_term_order_and_is_saved(order):
         (TermOrder.weighted([2, 2, 2]), orderings.grlex),
         (TermOrder.weighted([3, 1, 2]), lambda m: (3 * m[0] + m[1] + 2 * m[2], m)),
         (TermOrder.block(("lex", 1), ("grevlex", 2)), PRODUCT),
-        (TermOrder.block([(1, "lex"), (2, sympy.grevlex)]), PRODUCT),
+        (TermOrder.block(("lex", 1), (sympy.grevlex, 2)), PRODUCT),
         (TermOrder.matrix(np.array([[1, 1, 1], [0, 0, -1], [0, -1, 0]])), orderings.grevlex),
         (TermOrder.matrix(sympy.eye(3)), orderings.lex),
         (TermOrder(sympy.grevlex), orderings.grevlex),

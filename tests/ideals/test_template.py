@@ -2,7 +2,7 @@ import json
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from itertools import count
+from itertools import combinations_with_replacement, count
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,7 @@ from polyideal import (
     vanishing_ideal,
 )
 from polyideal._algebra.orders import TermOrder
-from polyideal._algebra.terms import divides, monomials
+from polyideal._algebra.terms import divides
 from polyideal._ideals import template
 
 
@@ -34,7 +34,9 @@ def textbook(X, psi, normalization="monic", order="grlex", max_degree=None):
     inside, leading, polynomials = [(0,) * X.shape[1]], [], []
     columns = [np.ones(len(X))]
     for degree in count(1):
-        border = [t for t in monomials(X.shape[1], degree) if not any(divides(lead, t) for lead in leading)]
+        words = combinations_with_replacement(range(X.shape[1]), degree)
+        terms = sorted(tuple(map(word.count, range(X.shape[1]))) for word in words)
+        border = [t for t in terms if not any(divides(lead, t) for lead in leading)]
         if not border or degree > (max_degree or degree):
             return tuple(inside), tuple(leading), np.array(polynomials).T
         for term in sorted(border, key=getattr(orderings, order)):

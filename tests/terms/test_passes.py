@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from polyideal import LeastSquares, vanishing_ideal
+from polyideal._algebra.border import standard_terms
 from polyideal._algebra.scaling import Scaling
-from polyideal._algebra.terms import monomials
 from polyideal._data.inputs import read_points
 from polyideal._data.points import pairwise
 from polyideal._oracles.factor import HouseholderFactor
@@ -19,7 +19,7 @@ from polyideal._terms.term_table import tabulate
 @pytest.mark.parametrize(("rows", "degree"), [(3, 2), (40_000, 2), (2_500, 5)])
 def test_both_passes_give_the_gram_matrix(rows, degree):
     X = np.random.default_rng(0).uniform(-1, 1, (rows, 4))
-    terms = [term for d in range(degree + 1) for term in monomials(4, d)]
+    terms = standard_terms((), 4, degree)
     table, _ = tabulate(terms, Scaling.identity(4))
     values = np.prod(X[:, None, :] ** np.array(terms), axis=2)
     gram, lower = values.T @ values / rows, triangular_factor(read_points(X), table)
@@ -33,7 +33,7 @@ def test_the_preconditioned_factor_keeps_the_digits_of_householder_qr(kind):
     X[:, 2] = {"dependent": X[:, 0] * X[:, 1], "zero": 0.0}.get(kind, X[:, 0] * X[:, 1] + 1e-11 * X[:, 2])
     X[1] *= 30 if kind == "outlier" else 1
     X = X[np.argsort(X[:, 0])] if kind == "sorted" else X
-    table, _ = tabulate([term for d in range(5) for term in monomials(3, d)], Scaling.identity(3))
+    table, _ = tabulate(standard_terms((), 3, 4), Scaling.identity(3))
     values, lower = table.values(X), triangular_factor(read_points(X), table)
     # The polynomials of least rmse are those on which lost digits would show.
     norms = np.linalg.norm(values, axis=1)
@@ -56,7 +56,7 @@ def test_certified_residual_deviation(data, name, degree):
     certified = float(re.search(r"Residual\s+Standard Deviation\s+(\S+)", path.read_text())[1])
     points = read_points(np.loadtxt(path, skiprows=60))
     rows, low, high, _ = points.summary
-    regressors = [(0, *term) for d in range(degree + 1) for term in monomials(len(low) - 1, d)]
+    regressors = [(0, *term) for term in standard_terms((), len(low) - 1, degree)]
     scaling = Scaling.of_box("maxabs", low, high)
     table, _ = tabulate([*regressors, (1,) + (0,) * (len(low) - 1)], scaling)
     factor = HouseholderFactor(triangular_factor(points, table), 1)

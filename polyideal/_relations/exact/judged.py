@@ -18,7 +18,6 @@ from polyideal._evidence.judge import Context
 from polyideal._evidence.residuals import TINY
 from polyideal._evidence.zero_sets import ShapeJudgement, Surroundings
 from polyideal._relations.conversion import Subtable
-from polyideal._relations.polynomials import expression_of
 from polyideal._results.fitted import FittedPolynomial
 from polyideal._results.law import Law
 from polyideal._terms.polynomials import Polynomials
@@ -87,7 +86,7 @@ class Proposal:
 
     @cached_property
     def verdict(self) -> ShapeJudgement:
-        constants, expression = self.fitted.rationals.count(None), expression_of(self.fitted)
+        constants, expression = self.fitted.rationals.count(None), self.fitted.expression
         return self._table.surroundings.judge(*self.at_rows, constants, expression)
 
     @property

@@ -12,7 +12,6 @@ from polyideal._evidence.conventions import EXACT_STRAYS
 from polyideal._evidence.zero_sets import ShapeJudgement
 from polyideal._fitting.distance import taubin_distance
 from polyideal._fitting.estimate import Estimate
-from polyideal._relations.polynomials import expression_of
 from polyideal._relations.shapes.sample import ShapeSample
 from polyideal._results.fitted import FittedPolynomial
 from polyideal._search.implicit import ImplicitFit
@@ -65,7 +64,7 @@ def short_laws(
         stated = np.zeros(len(polynomial))
         stated[pruner.divisors(pruned.kept)] = rounded.scaled.coefficients
         verdict = sample.judge(
-            degree, stated / np.abs(stated).max(), variances, constants, expression_of(rounded)
+            degree, stated / np.abs(stated).max(), variances, constants, rounded.expression
         )
         gains = _gains(pruned, pruner) if len(fitted.positions) > _FEW_COLUMNS else ()
         verdict = replace(verdict, gains=gains, isolation=verdicts[0].isolation)
