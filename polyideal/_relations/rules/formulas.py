@@ -9,7 +9,6 @@ from polyideal._algebra.expressions import (
     COMPARISONS,
     Sum,
     all_powers,
-    as_polynomial,
     constants,
     evaluate,
     renumbered,
@@ -39,16 +38,19 @@ def formulas(sample: RuleSample, targets: Iterable[int]) -> Iterator[Candidate]:
         cells = sample.X[sample.screened][:, [target, *columns]]
         cells = cells[~np.isnan(cells).any(axis=1)][:SCREEN_ROWS]
         found = find_formula(cells[:, 1:], cells[:, 0], max_steps=_STEPS, progress=False)
-        trees = [found.rationalize()._tree, found._tree] if _may_be_rule(found._tree, len(columns)) else []
+        trees = [found.rationalize()._tree, found._tree] if _may_be_rule(found._tree) else []
         if expression := _with_fewest_digits(trees, cells):
             price = Prior(len(cells), len(sample.positions)).of(found._tree)
             yield Candidate(target, [{Computed("formula", (renumbered(expression, columns),)): 1}], price)
 
 
-def _may_be_rule(tree: Sum, columns: int) -> bool:
+def _may_be_rule(tree: Sum) -> bool:
     """Polynomials are left to the search for short laws, and pieces to that for cases, which knows slips."""
-    has_pieces = any(getattr(base, "function", "") in COMPARISONS for base, _ in all_powers(tree))
-    return not has_pieces and not is_flexible(tree) and as_polynomial(tree, columns) is None
+    functions = {getattr(base, "function", "") for base, _ in all_powers(tree)} - {""}
+    is_polynomial = not functions and all(
+        isinstance(power, int) and (power > 0 or isinstance(base, int)) for base, power in all_powers(tree)
+    )
+    return functions.isdisjoint(COMPARISONS) and not is_flexible(tree) and not is_polynomial
 
 
 def _determined(sample: RuleSample, targets: Iterable[int]) -> Iterator[tuple[int, list[int]]]:
