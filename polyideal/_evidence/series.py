@@ -47,19 +47,18 @@ def has_series_rival(errors: ErrorFit, expression: Sum) -> bool:
 
 
 def is_truncated(errors: ErrorFit, expression: Sum) -> bool:
-    """Whether three terms of a law are a series with a fitted last one, and the rows would hide the next."""
-    X = errors.residuals.X
-    terms = {
-        term: c * np.prod(X**term, axis=1)
-        for term, c in (as_polynomial(expression, X.shape[1]) or {}).items()
-    }
-    if errors.model.kind == "exact" or len(constants(expression)) < 2:
+    """Whether a term of a law with fitted numbers may be the last that the rows show of a series.
+
+    It is then a multiple of another term. A line alone, whose other term is the constant, is no series.
+    """
+    X, terms = errors.residuals.X, as_polynomial(expression, errors.residuals.X.shape[1])
+    if errors.model.kind == "exact" or not (terms and constants(expression)):
         return False
-    weighted = {term: values * errors.weights for term, values in terms.items()}
+    weighted = {term: value * np.prod(X**term, axis=1) * errors.weights for term, value in terms.items()}
     return any(
-        hides_next_term(list(weighted.values()), weighted[middle], weighted[last])
-        for middle, last in permutations(terms, 2)
-        if sum(middle) < sum(last) and tuple(2 * np.array(middle) - last) in terms
+        hides_next_term(list(weighted.values()), weighted[before], weighted[last])
+        for before, last in permutations(terms, 2)
+        if any(before) and np.all(np.less_equal(before, last))
     )
 
 

@@ -136,3 +136,9 @@ def test_a_small_power_is_not_stated_as_a_logarithm(rng):
     chill = (13.12 + 0.6215 * T - 11.37 * v**0.16 + 0.3965 * T * v**0.16).round(1)
     relations = find_relations(pd.DataFrame({"T": T, "v": v, "chill": chill}))
     assert all(law.doubtful for law in relations.laws)
+
+
+def test_the_first_two_terms_of_a_sine_are_doubted_as_a_series(rng):
+    angle, length = rng.uniform([0, 1], [0.6, 9], (60, 2)).T
+    height = length * np.sin(angle) * rng.normal(1, 0.01, 60)
+    assert "truncated" in kinds(find_relations(pd.DataFrame({"angle": angle, "l": length, "h": height})))
