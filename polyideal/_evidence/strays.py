@@ -5,8 +5,10 @@ import numpy as np
 from polyideal._evidence import conventions as limits
 from polyideal._evidence.likelihood import ErrorFit
 from polyideal._evidence.patterns import along
+from polyideal._evidence.residuals import Residuals
 from polyideal._fitting.robust import elemental_fits
 
+_DECADE_ERROR = 0.02  # which is 5% of the value
 _LINES = 100  # through two rows each, of which one is likely to find a quarter of the rows
 
 
@@ -24,6 +26,8 @@ def trait_of_strays(errors: ErrorFit, places: np.ndarray) -> str:
         return ""
     if max(np.mean(misses > 0), np.mean(misses < 0)) > limits.ONE_SIDED:
         return "strays"
+    if np.mean(broken & ~_are_in_other_units(residuals)) <= limits.SLIP_SHARE:
+        return ""
     reach = np.max(np.abs(residuals.gradients[broken]) * residuals.spreads, axis=1)
     are_near = share > 1 - limits.CLOSE_SHARE and np.mean(np.abs(misses) < limits.NEAR_MISS * reach) > 0.5
     ranges = (along(column, broken * 1.0) for column in places.T)
@@ -31,6 +35,13 @@ def trait_of_strays(errors: ErrorFit, places: np.ndarray) -> str:
         r.shows(limits.MAX_PATTERN) for r in ranges
     )
     return "exceptions" if are_near or is_orderly else ""
+
+
+def _are_in_other_units(residuals: Residuals) -> np.ndarray:
+    """For each row, whether a power of ten would mend one of its cells, as after a slip of the point."""
+    with np.errstate(all="ignore"):
+        decades = np.log10(1 - residuals.values[:, None] / (residuals.gradients * residuals.X))
+        return np.any((np.abs(decades) > 0.5) & (np.abs(decades - np.rint(decades)) < _DECADE_ERROR), axis=1)
 
 
 def _lie_on_a_line(misses: np.ndarray, deviations: np.ndarray, places: np.ndarray) -> bool:

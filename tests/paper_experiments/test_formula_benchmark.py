@@ -27,4 +27,4 @@ def test_operon_is_forgiven_a_negligible_term_but_not_a_wrong_form():
 
 def test_the_quick_form(capsys):
     formulas.main(["--quick"])
-    assert "| 1 of 1 | 0 | 0 |" in capsys.readouterr().out
+    assert "| 1 of 1 | 1 | 0 | 0 |" in capsys.readouterr().out

@@ -142,3 +142,9 @@ def test_the_first_two_terms_of_a_sine_are_doubted_as_a_series(rng):
     angle, length = rng.uniform([0, 1], [0.6, 9], (60, 2)).T
     height = length * np.sin(angle) * rng.normal(1, 0.01, 60)
     assert "truncated" in kinds(find_relations(pd.DataFrame({"angle": angle, "l": length, "h": height})))
+
+
+def test_many_slips_of_the_decimal_point_are_not_doubted(table, rng):
+    table["y"] = table.a * table.b * rng.choice([1, 0.1, 10], 300, p=[0.8, 0.1, 0.1])
+    relations = find_relations(table)
+    assert len(relations.laws) == 1 and kinds(relations) == []
