@@ -246,10 +246,14 @@ class Judgement:
 
     @property
     def _is_wide(self) -> bool:
-        """Whether a strong correlation could be as thin. Plain numbers speak against that."""
+        """Whether a strong correlation could be as thin. Plain numbers speak against that.
+
+        Fitted numbers can bring a correlation within the rounding of coarse columns.
+        """
         clear = limits.CLEAR_SAVING - limits.PLAIN_CREDIT * self.has_plain_numbers
         is_clear = self.thinness > clear and self._least_gain > limits.CLEAR_GAIN
-        return self.errors.model.is_noisy and not is_clear
+        is_fitted = self.errors.model.kind == "rounding" and self.errors.residuals.constants > 0
+        return (self.errors.model.is_noisy or is_fitted) and not is_clear
 
     @property
     def _harmless(self) -> set[str]:

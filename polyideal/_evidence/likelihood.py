@@ -366,7 +366,7 @@ def _median_levels(residuals: Residuals, shapes: np.ndarray, floors: np.ndarray)
             levels = np.clip(needed[holding // 2, each], 0, 1e100)
             holding = np.sum(squares <= 16 * (floors + levels * shapes), axis=0) - idle
             holding = np.maximum(holding, int(MIN_SHARE * len(needed)))
-    return np.maximum(levels, np.median(floors / shapes, axis=0).clip(max=1e100) / 10)
+        return np.maximum(levels, np.median(floors / shapes, axis=0).clip(max=1e100) / 10)
 
 
 def _fit_levels(

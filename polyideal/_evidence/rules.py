@@ -223,6 +223,12 @@ def shows_cut(values: np.ndarray, below: float, above: float) -> bool:
     return any(np.mean(side <= side.std() / 2) > limits.CROWDED_SHARE for side in sides)
 
 
+def stands_in(rule: Support, law: Support) -> bool:
+    """Whether a function with fitted numbers only imitates a polynomial law that is as short, and sure."""
+    is_close = law.is_whole and law.columns <= rule.columns
+    return rule.is_smooth and rule.fitted > 0 and is_close and law.price < rule.price + limits.RIVAL_MARGIN
+
+
 def only_relates_inputs(columns: Iterable[object], errors: ErrorModel, of_rule: Iterable[object]) -> bool:
     """Among the columns of a rule, a noisy law says only how the rule's inputs go together."""
     return errors.is_noisy and set(columns) <= set(of_rule)

@@ -18,7 +18,7 @@ _MOST_TERMS = 40  # a longer series is no rival to a short law
 def has_series_rival(errors: ErrorFit, expression: Sum) -> bool:
     """Whether the rows show too little of a law's curve to tell it from a series in one of its columns.
 
-    A plain sum is a rival to any noisy product. A law of several terms whose numbers were chosen to fit
+    A plain sum is a rival to a noisy or fitted product. A law of several terms with numbers chosen to fit
     could have followed many a function, so a series with two more numbers is a rival to it too.
     """
     width = errors.residuals.X.shape[1]
@@ -29,7 +29,7 @@ def has_series_rival(errors: ErrorFit, expression: Sum) -> bool:
     is_rigid = len(expression.terms) <= (width + 1 if has_plain_numbers(expression) else 2)
     length = 2 if is_rigid else len(expression.terms) + 1
     degree = series_degree(width - 1, length)
-    if is_rigid and not errors.model.is_noisy:
+    if is_rigid and not errors.model.is_noisy and not constants(expression):
         return False
     rows, residuals = errors.holds, errors.residuals
     X, leeway = residuals.X[rows], 0.0 if is_rigid else ROUNDING_LOSS

@@ -322,9 +322,13 @@ def shared_errors(
     return shared
 
 
-def doubts_of_share(doubts: Sequence[Doubt], share: float) -> tuple[Doubt, ...]:
-    """With a doubt if the law holds on too small a share of all the rows, repeated settings included."""
-    is_news = 1 - share > limits.MAX_STRAYS and all(each.kind != "strays" for each in doubts)
+def doubts_of_share(doubts: Sequence[Doubt], share: float, searched: float) -> tuple[Doubt, ...]:
+    """With a doubt if the law holds on too small a share of all the rows, repeated settings included.
+
+    So it does if that is well below its share of the `searched` rows, which had the other columns too.
+    """
+    least = max(1 - limits.MAX_STRAYS, searched - limits.SLIP_SHARE)
+    is_news = share < least and all(each.kind != "strays" for each in doubts)
     return (*doubts, *[doubt("strays", share=1 - share)] * is_news)
 
 

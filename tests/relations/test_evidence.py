@@ -148,3 +148,16 @@ def test_many_slips_of_the_decimal_point_are_not_doubted(table, rng):
     table["y"] = table.a * table.b * rng.choice([1, 0.1, 10], 300, p=[0.8, 0.1, 0.1])
     relations = find_relations(table)
     assert len(relations.laws) == 1 and kinds(relations) == []
+
+
+def test_ratings_that_agree_within_their_rounding_are_only_a_strong_correlation(rng):
+    a, b = rng.normal(7.5, 0.6, 45) + rng.normal(0, 0.4, (2, 45))
+    relations = find_relations(pd.DataFrame({"a": a, "b": b, "c": 0.37 * a + 0.59 * b}).round(1))
+    assert len(relations.laws) == 1 and "scatter" in kinds(relations)
+
+
+def test_a_column_that_is_constant_only_where_another_is_present_is_not_sure_to_be_constant(rng):
+    is_late = np.arange(100) >= 25
+    rank = np.where(is_late, 1, rng.integers(2, 9, 100))
+    table = pd.DataFrame({"rank": rank, "viewers": np.where(is_late, rng.uniform(5, 9, 100), np.nan)})
+    assert all(law.doubtful for law in find_relations(table.assign(z=rng.normal(size=100))).laws)

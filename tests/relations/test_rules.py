@@ -236,3 +236,11 @@ def test_taxi_totals_have_a_case_for_one_vendor(data):
     cases = {str(law.where): law.columns for law in relations.laws if "total_amount" in law.columns}
     assert len(cases) == 2 and "congestion_surcharge" not in cases.pop("Eq(VendorID, 1)")
     assert "congestion_surcharge" in cases.popitem()[1]
+
+
+def test_a_function_does_not_stand_in_for_a_ratio_of_narrow_columns():
+    rng = np.random.default_rng(58)
+    rng.choice(3, 2)
+    a, b = rng.uniform(5, 60, (2, 1)) * (1 + 0.05 * rng.uniform(-1.7, 1.7, (2, 40)))
+    (law,) = find_relations(np.c_[a, b, 30 * rng.uniform(0.2, 2) * a / b].round(1)).laws
+    assert set(law.polynomial.monoms()) == {(1, 0, 0), (0, 1, 1)}

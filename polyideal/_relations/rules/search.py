@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polyideal._data.table import Table
-from polyideal._evidence.rules import gives_way, outdoes
+from polyideal._evidence.rules import gives_way, outdoes, stands_in
 from polyideal._relations.logarithms import Logarithm
 from polyideal._relations.measure import measured_on
 from polyideal._relations.rows import Rows
@@ -144,6 +144,7 @@ class _Search:
             rule = found.support
             rivals = (each.support for each in self.laws if each.support.target == rule.target)
             is_implied = rule.is_smooth and self.sample.are_tied(rule.columns)
+            is_implied |= any(stands_in(rule, each.support) for each in self.laws)
             if not is_implied and all(outdoes([rule], [rival]) for rival in rivals):
                 if rule.errors.is_noisy and candidate.target not in self._logarithms:
                     self._inverted.append(found)

@@ -53,9 +53,7 @@ def dense_shapes(
     table = coordinates(table, rows.X, short)
     if len(table.positions) < 1 + (_given_noise(table, rows) is None):
         return None
-    shapes = _shapes(
-        table, rows.take(np.flatnonzero(~np.isnan(rows.X[:, table.positions]).any(axis=1))), max_degree
-    )
+    shapes = _shapes(table, rows, max_degree)
     if len(shapes.answer.columns) == width:
         return shapes
     laws = [law for law in shapes.answer.laws if law._degree == 1 or not _is_exact(law)]
@@ -103,7 +101,8 @@ def projective_shapes(table: Subtable, rows: Rows, max_degree: int | None) -> Sh
 
 
 def _shapes(table: Subtable, rows: Rows, max_degree: int | None, *, homogeneous: bool = False) -> Shapes:
-    """`rows` has all the columns, and no missing cell in the table's."""
+    """`rows` has all the columns. Those that have all the table's cells are searched."""
+    whole, rows = rows.X, rows.take(np.flatnonzero(~np.isnan(rows.X[:, table.positions]).any(axis=1)))
     X, noise, some = rows.X, _given_noise(table, rows), rows.X[:: len(rows.X) // SEARCH_ROWS + 1]
     is_requested = max_degree is not None and term_count(len(table.positions), max_degree) <= _REQUESTED_TERMS
     budget = max_degree or _DEGREE, 2 * _REQUESTED_TERMS if is_requested else _TERMS
@@ -142,14 +141,14 @@ def _shapes(table: Subtable, rows: Rows, max_degree: int | None, *, homogeneous:
     # Until the columns of noise are set aside, a true law has many rivals, and yet it shows that noise.
     for found in searches:
         found.drop_if_arbitrary()
-    laws = [law for found, own in zip(searches, judged, strict=True) if found.laws for law in own]
-    laws = [replace(law, doubts=doubts_of_share(law.doubts, share_of(law, some))) for law in laws]
+    shares = ((law, share_of(law, whole), share_of(law, X)) for law in laws + flat)
+    laws = [replace(law, doubts=doubts_of_share(law.doubts, *both)) for law, *both in shares]
     pinned = len(flat) + sum(found.codimension for found in searches)
     spectra = zip_longest(*(found.spectra for found in searches), fillvalue=np.empty(0))
     kept = [(law.degree, law.judgement.distance) for found in searches for law in found.laws]
     reached, notes = _reach(max(searches, key=lambda found: found.sample.variables)) if searches else (1, ())
     return Shapes(
-        Answer(sorted(laws + flat, key=lambda law: law._degree), pinned),
+        Answer(sorted(laws, key=lambda law: law._degree), pinned),
         columns=len(table.positions),
         degree=max([reached, *(degree for degree, _ in kept)]),
         spectra=tuple(np.sort(np.concatenate(distances))[:_PLOTTED] for distances in spectra),
