@@ -54,7 +54,9 @@ def lists_values(polynomial: Sum, errors: ErrorFit) -> bool:
     second, least = np.linalg.svdvals(values)[-2:]
     noise = SAME_NOISE * max(least, FIT_ERROR)
     others = (values * (column != level)[:, None] for column in few for level in np.unique(column))
-    return second > SAME_NOISE * noise and any(np.linalg.svdvals(each)[-2] < noise for each in others)
+    # A short law with a weak term leaves such room on all its rows too, which its vague constant shows.
+    is_clear = errors.residuals.is_shape or second > SAME_NOISE * noise
+    return is_clear and any(np.linalg.svdvals(each)[-2] < noise for each in others)
 
 
 def _divided(polynomial: Sum, column: int) -> Sum:

@@ -92,7 +92,8 @@ class Selection:
         It fixes `pinned` directions. It must say more than they do, or the same with a noise for each column.
         """
         sure, forms = [law for law in short if not law.doubtful], {law.form for law in generators}
-        known = {law.form for law in sure if pinned > len(sure)}
+        # Doubted generators may complete the ideal of several sure laws, but fix no further direction.
+        known = {law.form for law in sure if not 1 < pinned == len(sure)}
         added = [law for law in generators if law.form not in known] or generators
         if pinned < len(sure) or (sure and all(law.doubtful for law in added)):
             return False

@@ -25,8 +25,6 @@ from polyideal._terms.library import Library
 _RANKED_POINTS = 200
 _CLEAR_WIN = 1.1  # savings are sampled, and a law times a factor that hardly varies saves about as much
 _SMALL_COMPONENT = 0.15  # a new law must fix a further direction on this share of the rows
-# More exact polynomials at once come from columns that repeat a few records, and take minutes to shorten.
-_MOST_COEFFICIENTS = 30_000
 _TRIMMED_TERMS, _SETTINGS_PER_TRIMMED_TERM = 130, 4
 
 
@@ -142,8 +140,7 @@ class IdealSearch:
             return False  # a curve in the plane has one equation
         if tier := self._tier(degree, rows, basis, closest):
             is_exact = tier.distances[0] <= sample.rounding
-            is_vast = tier.polynomials.size > _MOST_COEFFICIENTS
-            is_accident = is_exact and (is_vast or _only_interpolates(self._design(degree, rows), tier))
+            is_accident = is_exact and _only_interpolates(self._design(degree, rows), tier)
             if not is_accident and self._admit(degree, tier, rows, multiples, basis):
                 return True
             if is_exact:
