@@ -141,6 +141,7 @@ def _shapes(table: Subtable, rows: Rows, max_degree: int | None, *, homogeneous:
     # Until the columns of noise are set aside, a true law has many rivals, and yet it shows that noise.
     for found in searches:
         found.drop_if_arbitrary()
+    laws = [law for found, own in zip(searches, judged, strict=True) if found.laws for law in own]
     shares = ((law, share_of(law, whole), share_of(law, X)) for law in laws + flat)
     laws = [replace(law, doubts=doubts_of_share(law.doubts, *both)) for law, *both in shares]
     pinned = len(flat) + sum(found.codimension for found in searches)
