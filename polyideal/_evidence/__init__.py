@@ -12,6 +12,7 @@ Read it in this order. All lengths are in nats, and docs/evidence.md gives the m
 - `forms`, `flexibility`, `series` and `factors`: whether the rows could have refuted the form at all.
 - `judge`: the verdict on one candidate, with its `doubts`.
 - `rules`: whether a column gets its polynomial law, a rule with computed columns, or several cases.
+- `settings` and `discrete`: which rows and columns were set by design, and which were rounded or cut.
 - `contest`, `level_sets` and `fields`: the verdicts on a rate, a conserved quantity, and a field's equation.
 - `selection` and `ideal_membership`: the fewest and shortest laws from which the others follow.
 

@@ -320,11 +320,8 @@ class Judgement:
             rows = rows[distinct_rows(residuals.X[rows])]
             # Points that differ by far less than their errors must tie, as their order follows the residuals.
             grain = np.min(errors.model.deviations(residuals.X[rows]), axis=0, initial=np.inf) / 1000 + TINY
-            places, scores, signal = (
-                Places(np.rint(self._nearest_points[rows] / grain)),
-                errors.scores[rows],
-                None,
-            )
+            places = Places(np.rint(self._nearest_points[rows] / grain))
+            scores, signal = errors.scores[rows], None
         else:
             scores, signal = errors.scores, self._nearest_points[:, 0] / errors.deviations
         return places.pattern(scores, signal) if errors.model.is_noisy else places.curve(scores, signal)

@@ -3,6 +3,7 @@
 The grammar's chances sum to at most one, which gives the bound on false laws in docs/evidence.md.
 
 - An expression is one of the `usual_forms`, or two pieces that part at a value of a column, or a sum.
+- A law either gives one column by an expression, or sets an expression to 0.
 - A sum has k terms with the chance 2^-k, in any order. With several, some columns may stand before it.
 - A term has a coefficient, and Poisson numbers of usual forms, columns, brackets and functions. The last
   three each have an exponent. A function takes one bare column, or a sum.

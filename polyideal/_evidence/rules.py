@@ -13,7 +13,6 @@ import numpy as np
 from polyideal._evidence import conventions as limits
 from polyideal._evidence.baseline import cell_chances
 from polyideal._evidence.errors import ErrorModel
-from polyideal._evidence.patterns import among_groups, in_span, strongest
 from polyideal._evidence.residuals import Residuals
 from polyideal._evidence.series import series_degree, series_fits
 
@@ -199,28 +198,9 @@ def _has_series_rival(account: Sequence[Support], numbers: int) -> bool:
     return series_fits(inputs[rows], account[0].cells[rows], weights, scores, degree, limits.ROUNDING_LOSS)
 
 
-def shows_rounding(remainders: np.ndarray, target: np.ndarray) -> bool:
-    """Whether what rounding down would drop is spread evenly from 0 to 1, and not as noise is.
-
-    A measurement that follows an evenly spaced setting can be rounded to that setting too.
-    """
-    near = np.abs(remainders - 0.5) < 2
-    misses, steps = remainders[near] - 0.5, target[near] - target[near].mean()
-    # They must be spread so for each value of the target, as far as its repeats show that.
-    explained = strongest(
-        [in_span(steps[:, None], misses - misses.mean()), among_groups(steps, misses)]
-    ).share
-    as_noise = np.log(2 * np.pi * np.e * misses.var() * (1 - explained) + 1e-300) / 2
-    return bool(as_noise > np.mean(np.abs(misses) > 0.5 + 1e-9) * -np.log(limits.EXACT_STRAYS))
-
-
-def shows_cut(values: np.ndarray, below: float, above: float) -> bool:
-    """Whether the values crowd against a threshold between these two, on one side at least.
-
-    Two clusters can be parted by a threshold too, but they thin out toward it.
-    """
-    sides = below - values[values <= below], values[values >= above] - above
-    return any(np.mean(side <= side.std() / 2) > limits.CROWDED_SHARE for side in sides)
+def rules_out_cases(law: Support, case: Support) -> bool:
+    """Whether a law in the columns of a case already describes all the rows."""
+    return law.is_whole and case.target in law.columns and law.columns <= case.columns
 
 
 def stands_in(rule: Support, law: Support) -> bool:

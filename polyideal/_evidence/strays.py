@@ -30,11 +30,9 @@ def trait_of_strays(errors: ErrorFit, places: np.ndarray) -> str:
         return ""
     reach = np.max(np.abs(residuals.gradients[broken]) * residuals.spreads, axis=1)
     are_near = share > 1 - limits.CLOSE_SHARE and np.mean(np.abs(misses) < limits.NEAR_MISS * reach) > 0.5
-    ranges = (along(column, broken * 1.0) for column in places.T)
-    is_orderly = _lie_on_a_line(misses, errors.deviations[broken], places[broken]) or any(
-        r.shows(limits.MAX_PATTERN) for r in ranges
-    )
-    return "exceptions" if are_near or is_orderly else ""
+    are_together = any(along(column, broken * 1.0).shows(limits.MAX_PATTERN) for column in places.T)
+    are_in_line = _lie_on_a_line(misses, errors.deviations[broken], places[broken])
+    return "exceptions" if are_near or are_together or are_in_line else ""
 
 
 def _are_in_other_units(residuals: Residuals) -> np.ndarray:

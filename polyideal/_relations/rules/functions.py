@@ -8,7 +8,7 @@ import numpy as np
 
 from polyideal._algebra.expressions import Product, Sum, evaluate, reduced
 from polyideal._evidence.conventions import EXACT_STRAYS, SLIP_SHARE
-from polyideal._evidence.rules import shows_cut, shows_rounding
+from polyideal._evidence.discrete import shows_cut, shows_rounding
 from polyideal._fitting.robust import medians
 from polyideal._relations.logarithms import Logarithm
 from polyideal._relations.rules.sample import RuleSample
@@ -152,6 +152,7 @@ def flags(sample: RuleSample, targets: Iterable[int], laws: Sequence[Law]) -> It
 
 
 def _is_sharp(condition: Computed, sample: RuleSample) -> bool:
+    """Whether the rows show a cut at each threshold that it has."""
     if condition.kind != "within":
         return True
     values, edges = without_rounding_error(evaluate(condition.arguments[0], sample.X)), condition.edges

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polyideal._data.table import Table
-from polyideal._evidence.rules import gives_way, outdoes, stands_in
+from polyideal._evidence.rules import gives_way, outdoes, rules_out_cases, stands_in
 from polyideal._relations.logarithms import Logarithm
 from polyideal._relations.measure import measured_on
 from polyideal._relations.rows import Rows
@@ -99,22 +99,17 @@ class _Search:
             self._state([rule])
 
     def _take_cases(self, parts: Iterator[cases.Part]) -> None:
-        in_cases: set[int | None] = {
-            position for rule in self.rules if rule.where for position in rule.law._positions
-        }
-        in_cases.update(
-            each.support.target for each in self.laws if each.gives_column and each.support.is_whole
-        )
-        targets = [position for position in self._targets() if position not in in_cases]
+        in_cases = {position for rule in self.rules if rule.where for position in rule.law._positions}
+        whole = {each.support.target for each in self.laws if each.gives_column and each.support.is_whole}
+        targets = [position for position in self._targets() if position not in in_cases | whole]
         for found in cases.hidden_cases(self.sample, list(parts), targets, self._inputs()):
             self._state_new(found)
 
     def _state_new(self, found: Account) -> None:
-        if found and self._is_new(found[0]) and not self.sample.are_tied(found[0].support.columns):
-            whole = (each.support for each in self.laws if each.support.is_whole)
-            own = found[0].support
-            if not any(own.target in law.columns and law.columns <= own.columns for law in whole):
-                self._state(found)
+        if not found or not self._is_new(found[0]) or self.sample.are_tied(found[0].support.columns):
+            return
+        if not any(rules_out_cases(each.support, found[0].support) for each in self.laws):
+            self._state(found)
 
     def _settled(self) -> list[Law]:
         """The laws that give a column to its last digit, which leaves nothing to seek for that."""
