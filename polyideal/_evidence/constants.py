@@ -11,7 +11,7 @@ from polyideal._evidence import conventions as limits
 from polyideal._evidence.doubts import Doubt, doubt
 from polyideal._evidence.judge import Judgement
 from polyideal._evidence.likelihood import ErrorFit
-from polyideal._evidence.patterns import among_groups, strongest, unit_ranks
+from polyideal._evidence.patterns import among_groups, rank_correlation, strongest
 from polyideal._fitting.constants import GroupConstants
 from polyideal._fitting.nonlinear import Problem, Solution, descend
 from polyideal._fitting.robust import near_rows
@@ -124,12 +124,10 @@ def unless_uncorrelated(judgement: Judgement) -> list[Doubt]:
         chance, share = among_groups(codes, scores)
         if np.exp(chance) * len(context.labels) < limits.DEPENDENCE_LEVEL and share > limits.MIN_INFLUENCE:
             return [doubt("groups", name=name)]
-    ranks = unit_ranks(scores if context.positions is None else scores[context.positions.argsort()]) - 1 / 2
+    ordered = scores if context.positions is None else scores[context.positions.argsort()]
     # Each constant lowers the correlation of independent errors by about one part in the rows.
-    correlation = ranks[1:] @ ranks[:-1] / (
-        ranks @ ranks + 1e-300
-    ) + judgement.errors.residuals.constants / len(ranks)
-    shows = special.ndtr(-correlation * np.sqrt(len(ranks))) < limits.DEPENDENCE_LEVEL
+    correlation = rank_correlation(ordered) + judgement.errors.residuals.constants / len(scores)
+    shows = special.ndtr(-correlation * np.sqrt(len(scores))) < limits.DEPENDENCE_LEVEL
     matters = 1 + correlation > limits.NOISE_EXCESS**2 * (1 - correlation)  # for the standard errors
     return [doubt("drift")] if shows and matters and judgement.errors.model.is_noisy else []
 

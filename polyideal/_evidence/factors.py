@@ -45,8 +45,9 @@ def lists_values(polynomial: Sum, errors: ErrorFit) -> bool:
     Then the rows of the other values alone leave room for a second polynomial with the same terms.
     """
     X, count = errors.residuals.X[errors.holds], len(polynomial.terms)
-    few = [column for column in X.T if 2 < len(np.unique(column)) <= count]
-    if not few or sum(not is_plain(term.coefficient) for term in polynomial.terms) < 2 or len(X) < 2 * count:
+    if sum(not is_plain(term.coefficient) for term in polynomial.terms) < 2 or len(X) < 2 * count:
+        return False
+    if not (few := [column for column in X.T if 2 < len(np.unique(column)) <= count]):
         return False
     values = np.column_stack([evaluate(Sum((term,)), X) + np.zeros(len(X)) for term in polynomial.terms])
     values /= np.abs(values).sum(axis=1, keepdims=True) + TINY

@@ -162,8 +162,12 @@ class Judgement:
             and (self.influence.share < limits.MAX_PATTERN or self.influence.kind == "groups")
             and not self._is_misfit
             and not (self.expression and has_idle_factor(self.expression, self.errors))
-            and not (self.expression and lists_values(self.expression, self.errors))
+            and not self._lists_values
         )
+
+    @cached_property
+    def _lists_values(self) -> bool:
+        return self.expression is not None and lists_values(self.expression, self.errors)
 
     @property
     def _is_bent(self) -> bool:

@@ -121,18 +121,21 @@ def is_skewed(scores: np.ndarray) -> bool:
     )
 
 
+def rank_correlation(scores: np.ndarray) -> float:
+    """Of each residual with the next. It is computed on ranks, so that a few stray rows do not decide it."""
+    ranks = unit_ranks(scores) - 0.5
+    return float(ranks[1:] @ ranks[:-1] / (ranks @ ranks + 1e-300))
+
+
 def serial_correlation(scores: np.ndarray) -> float:
     """The correlation of each residual with the next, or 0 if it is too weak to matter or may be chance.
-
-    It is computed on ranks, so that a few stray rows do not decide it.
 
     >>> steps = np.random.default_rng(0).normal(size=500)
     >>> serial_correlation(steps), round(serial_correlation(np.cumsum(steps)), 1)
     (0.0, 1.0)
     """
-    ranks = unit_ranks(scores) - 0.5
-    correlation = float(ranks[1:] @ ranks[:-1] / (ranks @ ranks + 1e-300))
-    return correlation if correlation > max(MIN_DRIFT, -special.ndtri(LEVEL) / math.sqrt(len(ranks))) else 0.0
+    correlation, by_chance = rank_correlation(scores), -special.ndtri(LEVEL) / math.sqrt(len(scores))
+    return correlation if correlation > max(MIN_DRIFT, by_chance) else 0.0
 
 
 def time_orders(X: np.ndarray, positions: np.ndarray) -> Iterator[np.ndarray]:

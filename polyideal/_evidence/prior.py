@@ -125,14 +125,12 @@ class Prior:
         """Of the equation `polynomial = 0`. Half of all laws give one column, and pay for the other side."""
         prices = [self.of(polynomial)]
         for term in polynomial.terms:
-            rest = Sum(
-                tuple(
-                    each._replace(coefficient=-each.coefficient) for each in polynomial.terms if each != term
-                )
-            )
             match term:
-                case Product(1, ((int(column), 1),)) if column not in variables(rest):
-                    prices.append(self.column + self.of(rest))
+                case Product(1, ((int(column), 1),)):
+                    others = (each for each in polynomial.terms if each != term)
+                    rest = Sum(tuple(Product(-coefficient, powers) for coefficient, powers in others))
+                    if column not in variables(rest):
+                        prices.append(self.column + self.of(rest))
         return min(prices) + math.log(2)
 
     def _sum(self, expression: Sum) -> float:

@@ -18,7 +18,6 @@ from polyideal._evidence.baseline import saving_under_drift
 from polyideal._evidence.column_noise import estimate_noise
 from polyideal._evidence.doubts import Doubt, doubt
 from polyideal._evidence.errors import ErrorModel
-from polyideal._evidence.factors import lists_values
 from polyideal._evidence.flexibility import bends_freely
 from polyideal._evidence.judge import Context, Judgement
 from polyideal._evidence.likelihood import fit_errors
@@ -261,7 +260,7 @@ class ShapeJudgement(Judgement):
         weaker, stronger = sorted(np.linalg.norm(along[side]) for side in (along < 0, along > 0))
         is_folded = weaker > limits.FLAT_RATIO * stronger
         sheets = (polynomial_degree(self.expression) or 1) + (self.errors.holds.mean() < limits.CLOSE_SHARE)
-        return bool(sheets > 2 and is_parallel and is_folded) or lists_values(self.expression, self.errors)
+        return bool(sheets > 2 and is_parallel and is_folded) or self._lists_values
 
     @cached_property
     def _interpolates(self) -> bool:
