@@ -143,13 +143,14 @@ class LinearizedEquations:
     def misfit(self, target: int, floor: float = RESOLUTION) -> float:
         """The variance per sample that the target has beyond its known errors; at least the share `floor`."""
         own, propagation = self.group.index(target), self.data.propagation
+        residual, most = self.residual[:, own], self.data.understatement(target)
         known = propagation.covariance(
             [target], self.slopes[:, [own]], self.scatter[:, [own]], self.quadrature[:, [own]]
         )
         return likeliest_misfit(
-            lambda level: Covariance(known + level * propagation.overlap).deviance(self.residual[:, own]),
+            lambda level: Covariance(known + level * propagation.overlap).deviance(residual, most),
             least_misfits(self.data, floor)[target],
-            float(propagation.per_sample(self.residual[:, own])),
+            float(propagation.per_sample(residual)),
         )
 
     def shares(self, target: int, floor: float = RESOLUTION) -> Shares:
@@ -182,7 +183,7 @@ class LinearizedEquations:
         misfits[target] = self.misfit(target)
         covariance = self.covariance(misfits)
         before = covariance.whiten(self.residual.ravel())
-        change = _influence(covariance.whiten(self.design())) @ before
+        change = influence(covariance.whiten(self.design())) @ before
         expressions, residual, gain = self.expressions, self.residual, 0.0
         for halving in range(_MOST_STEPS):
             values = iter((self.constants + change / 2**halving).tolist())
@@ -215,7 +216,7 @@ class LinearizedEquations:
         """The chi-square after a linear fit of the constants and of any `further` columns."""
         design = covariance.whiten(np.hstack([self.design(), *further]))
         residual = covariance.whiten(self.residual.ravel())
-        return float(np.sum((residual - design @ (_influence(design) @ residual)) ** 2))
+        return float(np.sum((residual - design @ (influence(design) @ residual)) ** 2))
 
     @property
     def has_converged(self) -> bool:
@@ -262,14 +263,14 @@ class LinearizedEquations:
     def estimate(self, target: int | None = None) -> Estimate:
         """Of the constants of one equation or of the whole group, each named by its equation."""
         covariance = self.covariance(self.model.misfits)
-        influence = _influence(covariance.whiten(self.design()))
-        deviation = np.sqrt(self.squares(covariance) / max(self.residual.size - len(influence), 1))
+        response = influence(covariance.whiten(self.design()))
+        deviation = np.sqrt(self.squares(covariance) / max(self.residual.size - len(response), 1))
         if target_misfits := [i for i in self.group if self.model.misfits[i] > least_misfits(self.data)[i]]:
             innovations = covariance.whiten(self.residual.ravel()).reshape(self.residual.shape).T
             deviation *= max(inflation(innovations[self.group.index(i)]) for i in target_misfits)
         owners = np.repeat(self.group, [each.shape[1] for each in self.derivatives])
         kept = owners == (owners if target is None else target)
-        return Estimate(tuple(owners[kept]), self.constants[kept], deviation * square_factor(influence[kept]))
+        return Estimate(tuple(owners[kept]), self.constants[kept], deviation * square_factor(response[kept]))
 
 
 def rewritten(expression: Sum, change: Callable[[Call], int | Call]) -> Sum:
@@ -297,7 +298,7 @@ def _sample_values(expression: Sum, states: np.ndarray, track: Track | None) -> 
     return evaluate(expression, states if len(columns) == states.shape[1] else np.transpose(columns))
 
 
-def _influence(design: np.ndarray) -> np.ndarray:
+def influence(design: np.ndarray) -> np.ndarray:
     """The matrix that maps a target to its least-squares coefficients."""
     norms = np.linalg.norm(design, axis=0) + np.finfo(float).tiny
     return np.linalg.pinv(design / norms, rcond=RESOLUTION**2) / norms[:, None]

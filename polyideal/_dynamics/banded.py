@@ -28,9 +28,11 @@ class Covariance:
     def solve(self, values: np.ndarray) -> np.ndarray:
         return cho_solve_banded((self.factor, True), values, check_finite=False)
 
-    def deviance(self, residual: np.ndarray) -> float:
-        """-2 log likelihood, up to a constant."""
-        return float(2 * np.log(self.factor[0]).sum() + np.sum(self.whiten(residual) ** 2))
+    def deviance(self, residual: np.ndarray, most: float) -> float:
+        """-2 log likelihood, up to a constant, under the best multiple of the covariance from 1 to `most`."""
+        squares = self.whiten(residual) ** 2
+        multiple = np.clip(squares.mean(), 1, most)
+        return float(np.sum(2 * np.log(self.factor[0]) + np.log(multiple) + squares / multiple))
 
     def draw(self) -> np.ndarray:
         """A random vector with this covariance, which is the same in every call."""

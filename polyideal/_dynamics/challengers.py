@@ -1,14 +1,27 @@
 """Fit rival right-hand sides for one equation to the whole data, and hand them to the judge."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from polyideal._algebra.expressions import Call, Product, Sum, form, with_constants
-from polyideal._dynamics.adjustment import LinearizedEquations, UndefinedError, adjusted, rewritten
+from polyideal._algebra.expressions import (
+    Call,
+    Product,
+    Sum,
+    as_polynomial,
+    constants,
+    evaluate,
+    form,
+    polynomial,
+    sum_of,
+    with_constants,
+)
+from polyideal._algebra.terms import raised
+from polyideal._dynamics.adjustment import LinearizedEquations, UndefinedError, adjusted, influence, rewritten
 from polyideal._evidence.contest import Contest
 from polyideal._evidence.effects import price_of_effects
 from polyideal._evidence.elimination import weak_terms
@@ -65,6 +78,31 @@ def challenge(
     return Outcome(
         fits[best], [each for each in others if contest.is_rival(expressions[best], *each, is_same)]
     )
+
+
+def moved_terms(fit: LinearizedEquations, target: int) -> Iterator[tuple[Sum, int, Sum, float]]:
+    """Each monomial of an equation, another equation, a term that could replace it there, and its lag.
+
+    Terms that add the same to the divergence act alike, as friction does on a position and on its velocity.
+    They differ by a slight change of coordinates, which noise can hide.
+    """
+    data, terms, width = fit.data, fit.model.expressions[target].terms, len(fit.data.scale)
+    if len(fit.group) == 1 or not fit.explains(target):
+        return
+    covariance, prior = fit.covariance(fit.model.misfits), Prior(len(data.points), width)
+    design, residual = (covariance.whiten(each) for each in (fit.design(), fit.residual.ravel()))
+    first = sum(each.shape[1] for each in fit.derivatives[: fit.group.index(target)])
+    for (number, old), other in product(enumerate(terms), fit.group):
+        ((powers, size),) = (as_polynomial(sum_of(old), width) or {(0,) * width: 0.0}).items()
+        if other != target and powers[target] > 0 and isinstance(old.coefficient, float):
+            new = polynomial({raised(raised(powers, target, -1), other, 1): 1.0})
+            means = data.average @ evaluate(new, fit.model.states)[:, None] / data.units[other]
+            columns, place = design.copy(), first + len(constants(Sum(terms[:number])))
+            columns[:, [place]] = covariance.whiten(fit.in_equation(other, means))
+            sizes = influence(columns) @ (without := residual + size * design[:, place])
+            loss = (np.sum((without - columns @ sizes) ** 2) - fit.squares(covariance)) / 2
+            lag = float(loss + prior.of_term(new.terms[0]) - prior.of_term(old))
+            yield sum_of(old), other, with_constants(new, [float(sizes[place])]), lag
 
 
 def _lengths(fits: list[LinearizedEquations], target: int) -> np.ndarray:

@@ -16,7 +16,7 @@ from polyideal._algebra.expressions import (
     variables,
 )
 from polyideal._dynamics.adjustment import LinearizedEquations, Model, adjusted, first_model, least_misfits
-from polyideal._dynamics.challengers import Outcome, challenge, pricing
+from polyideal._dynamics.challengers import Outcome, challenge, moved_terms, pricing
 from polyideal._dynamics.finalists import finalists
 from polyideal._dynamics.observations import Observations
 from polyideal._dynamics.reduction import reduced_problem
@@ -111,7 +111,8 @@ class Choice:
             constant = LinearizedEquations(self.data, constant, [target]).step(target)[0]
         alone = LinearizedEquations(self.data, constant, [target])
         ours, theirs, weighting = own.residual[:, 0], alone.residual[:, 0], own.weighting
-        gain = (alone.weighting.deviance(theirs) - weighting.deviance(ours)) / 2
+        most = self.data.understatement(target)
+        gain = (alone.weighting.deviance(theirs, most) - weighting.deviance(ours, most)) / 2
         level = own.misfit(target, SOLVER_ERROR) - least_misfits(self.data, SOLVER_ERROR)[target]
         misfit = level * (self.data.average @ (self.data.average.T @ weighting.solve(ours)))
         signal = own.variation(target, weighting, own.targets[:, 0] - ours)
@@ -130,7 +131,11 @@ class Choice:
             yield from unless_best(write(_customary(rival)), margin, way_out)
         # A flexible form has rivals without number.
         allowed = [] if is_flexible(expression) else [each for each in others if self._is_allowed(each[0])]
-        rivals = ((write(_customary(rival)), margin) for rival, margin in allowed)
+        rivals = [(write(_customary(rival)), margin) for rival, margin in allowed]
+        rivals += [
+            (f"the same with {write(new)} in equation {other + 1}, in place of {write(old)}", margin)
+            for old, other, new, margin in moved_terms(fit, target)
+        ]
         is_exact = shares.residual < RESOLUTION and polynomial_degree(expression) is not None
         yield from doubts_of_form(expression, estimate, len(fit.residual), not is_exact, rivals)
         yield from doubts_of_values(expression, self.data.points)

@@ -11,6 +11,7 @@ from polyideal._dynamics.propagation import Propagation
 from polyideal._dynamics.signals import FAINT, centred_differences, rms
 from polyideal._dynamics.track import Track
 from polyideal._dynamics.windows import Windows, make_windows
+from polyideal._evidence.whitened import understatement
 from polyideal._search.pointwise import PointForm
 
 _MOST_JOINT_STATES = 6  # the work of weighing equations together grows with the cube of their number
@@ -61,6 +62,11 @@ class Observations:
     @property
     def average(self) -> sparse.csr_array:
         return self.propagation.windows.average
+
+    def understatement(self, target: int) -> float:
+        """By what factor the variance of the target's noise may be too low, if the samples gave it."""
+        is_estimated = self.track and np.isnan(self.track.series.noise[:, target]).any()
+        return understatement(len(self.points)) if is_estimated else 1.0
 
     def with_variables(self, values: np.ndarray) -> Self:
         """With more variables, which are taken to be exact and smooth."""

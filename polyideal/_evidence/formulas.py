@@ -214,7 +214,7 @@ class FormulaJudgement(Judgement):
             return False
         terms = [evaluate(sum_of(term), self._places) * errors.weights for term in tree.terms]
         small, large = sorted(terms, key=np.linalg.norm)
-        return hides_next_term(terms, large, small)
+        return hides_next_term(terms, small**2 / np.where(large == 0, np.inf, large))
 
     def doubts_of_columns(self) -> Iterator[Doubt]:
         assert self.expression

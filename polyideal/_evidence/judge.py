@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyideal._algebra.expressions import Sum, polynomial_degree, variables
+from polyideal._algebra.expressions import Sum, evaluate, polynomial_degree, sum_of, variables
 from polyideal._evidence import conventions as limits
 from polyideal._evidence import patterns
 from polyideal._evidence.baseline import cell_chances, saving_under_drift, savings
@@ -19,7 +19,7 @@ from polyideal._evidence.forms import doubts_of_form
 from polyideal._evidence.likelihood import ErrorFit
 from polyideal._evidence.patterns import Pattern, Places
 from polyideal._evidence.residuals import TINY
-from polyideal._evidence.series import has_series_rival, is_truncated
+from polyideal._evidence.series import has_series_rival, unless_whole
 from polyideal._evidence.settings import distinct_rows, distinct_settings
 from polyideal._evidence.strays import trait_of_strays
 from polyideal._fitting.estimate import Estimate
@@ -122,11 +122,11 @@ class Judgement:
     ) -> Iterator[Doubt]:
         """Also the reasons to think that it is only a correlation, or an approximation."""
         yield from self.doubts_of_search(estimate, rivals)
-        if self.expression and has_series_rival(self.errors, self.expression):
+        errors, count, X = self.errors, self.errors.residuals.constants, self.errors.residuals.X
+        if self.expression and has_series_rival(errors, self.expression):
             yield doubt("series")
-        elif self.expression and not self.errors.residuals.is_shape:
-            yield from [doubt("truncated")] * is_truncated(self.errors, self.expression)
-        errors, count = self.errors, self.errors.residuals.constants
+        elif self.expression and errors.model.kind != "exact" and not errors.residuals.is_shape:
+            yield from unless_whole(self.expression, lambda term: evaluate(sum_of(term), X) * errors.weights)
         if self._is_bent:
             yield doubt("flexible")
         if errors.model.is_noisy and count and patterns.is_skewed(errors.scores[errors.holds]):

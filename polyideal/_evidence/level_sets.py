@@ -161,7 +161,7 @@ class LevelSets:
 
     def doubts(self, expression: Sum, gap: float, turn_back: bool) -> Iterator[Doubt]:
         """`gap` and `turn_back` are as for `stands_out`."""
-        is_short = self.freedom < limits.APPROXIMATION_ROWS  # so that even a few constants can bend a sum
+        is_short = self.freedom < limits.APPROXIMATION_ROWS  # so that even one constant can bend a sum
         if not self.series[-1]:
             yield doubt("one series")
         if self.misfit > limits.NOTABLE_DISTANCE:
@@ -170,7 +170,7 @@ class LevelSets:
             yield doubt("arcs")
         elif self.offsets or self.has_offsets:
             yield doubt("groups", name="trajectory")
-        elif is_short and self.is_noisy and self.constants and gap < limits.MIN_GAP:
+        elif self.is_noisy and self.constants + is_short > 1 and gap < limits.MIN_GAP:
             yield doubt("arc")
 
     @property

@@ -1,14 +1,15 @@
 """The rival that every curved law has: a power series, which follows any smooth function for a while."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import permutations
 
 import numpy as np
 
 from polyideal._algebra.border import standard_terms
-from polyideal._algebra.expressions import Sum, as_polynomial, constants
-from polyideal._algebra.terms import term_count
+from polyideal._algebra.expressions import Product, Sum, as_polynomial, constants, polynomial, variables
+from polyideal._algebra.terms import divides, term_count
 from polyideal._evidence.conventions import MIN_SAVING, NEXT_TERM, RIVAL_MARGIN, ROUNDING_LOSS
+from polyideal._evidence.doubts import Doubt, doubt
 from polyideal._evidence.flexibility import has_plain_numbers
 from polyideal._evidence.likelihood import ErrorFit
 
@@ -46,27 +47,27 @@ def has_series_rival(errors: ErrorFit, expression: Sum) -> bool:
     return False
 
 
-def is_truncated(errors: ErrorFit, expression: Sum) -> bool:
-    """Whether a term of a law with fitted numbers may be the last that the rows show of a series.
+def unless_whole(expression: Sum, weighted: Callable[[Product], np.ndarray]) -> list[Doubt]:
+    """A doubt if a term may be the last that the rows show of a series. `weighted` is in units of the noise.
 
-    It is then a multiple of another term. A line alone, whose other term is the constant, is no series.
+    Such a term is a multiple of another one. A line alone, whose other term is the constant, is no series.
     """
-    X, terms = errors.residuals.X, as_polynomial(expression, errors.residuals.X.shape[1])
-    if errors.model.kind == "exact" or not (terms and constants(expression)):
-        return False
-    weighted = {term: value * np.prod(X**term, axis=1) * errors.weights for term, value in terms.items()}
-    return any(
-        hides_next_term(list(weighted.values()), weighted[before], weighted[last])
-        for before, last in permutations(terms, 2)
-        if any(before) and np.all(np.less_equal(before, last))
-    )
+    width = max(variables(expression), default=0) + 1
+    terms = as_polynomial(expression, width) if constants(expression) else None
+    pairs = permutations((terms or {}).items(), 2)
+    following = [
+        polynomial({tuple(2 * np.array(last) - before): size**2 / first}).terms[0]
+        for (before, first), (last, size) in pairs
+        if first and any(before) and divides(before, last)
+    ]
+    own = list(map(weighted, expression.terms)) if following else []
+    return [doubt("truncated")] * any(hides_next_term(own, weighted(each)) for each in following)
 
 
-def hides_next_term(terms: Sequence[np.ndarray], before: np.ndarray, last: np.ndarray) -> bool:
-    """Whether a series could go on unseen after these two of the terms, which are in units of the noise."""
-    following = NEXT_TERM * last**2 / np.where(before == 0, np.inf, before)
+def hides_next_term(terms: Sequence[np.ndarray], following: np.ndarray) -> bool:
+    """Whether a series could go on unseen after its terms. A geometric one would go on with `following`."""
     # The constants would make up for the part of it that lies in the span of the terms.
-    unseen = following - np.linalg.lstsq(np.transpose(terms), following)[0] @ terms
+    unseen = NEXT_TERM * (following - np.linalg.lstsq(np.transpose(terms), following)[0] @ terms)
     return bool(unseen @ unseen / 2 < MIN_SAVING)
 
 

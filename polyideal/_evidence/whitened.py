@@ -37,6 +37,14 @@ def by_chance(rows: float) -> float:
     return limits.VARIANCE_ALLOWANCE * float(special.chdtri(max(rows, 1), limits.LEVEL))
 
 
+def understatement(samples: int) -> float:
+    """The factor by which chance may lower a variance that is read from the differences of so many samples.
+
+    High differences overlap, so it takes about three of them to make one degree of freedom.
+    """
+    return samples / 3 / float(special.chdtri(samples / 3, 1 - limits.DEPENDENCE_LEVEL))
+
+
 def error_variance(known: float, seen: float) -> float:
     """The variance for standard errors. Few residuals can be small by luck, but not far too small."""
     return max(seen, min(known, limits.MAX_OVERSTATEMENT * seen), 1e-20 * known)
@@ -132,6 +140,7 @@ def doubts_of_whitened_fit(
     if noise > limits.MAX_UNEXPLAINED:
         yield doubt("weak")
     # The fit allows for the errors of interpolation. They matter if they may be the cause of another doubt,
-    # or are as large as those that make a constant vague.
-    if coarseness > (limits.MAX_COARSENESS if shares.is_poor or varies else limits.MAX_CONSTANT_ERROR):
+    # or are as large as those that make a constant vague. So they do if so much noise may be fast motion.
+    may_be_cause = shares.is_poor or varies or noise > limits.MAX_CONSTANT_ERROR
+    if coarseness > (limits.MAX_COARSENESS if may_be_cause else limits.MAX_CONSTANT_ERROR):
         yield doubt("coarse", share=coarseness)

@@ -16,6 +16,7 @@ from polyideal._dynamics.repairs import LEAST_SAMPLES, complete_rows
 from polyideal._dynamics.series import Series, read_series
 from polyideal._evidence.doubts import Doubt, concerning, unless_best
 from polyideal._evidence.forms import doubts_of_form, doubts_of_values
+from polyideal._evidence.series import unless_whole
 from polyideal._results.conserved import ConservedQuantities, change_along
 from polyideal._results.findings import digits_of
 from polyideal._terms.base_columns import FUNCTION_NAMES, read_functions
@@ -116,6 +117,7 @@ def _find_all(terms: Terms, names: Sequence[str], max_degree: int, earlier: Iter
                 *fit.doubts(expression, gap, blocks.turn_back),
                 *doubts_of_form(expression, estimate, settings, fit.is_noisy, rivals),
                 *doubts_of_values(expression, blocks.samples),
+                *(unless_whole(expression, quantity.weighted) if fit.is_noisy else ()),
             ]
     if (degree := terms.degrees.max()) < max_degree and len(searches) < most:
         remarks.append(f"The limit of {MAX_MONOMIALS} monomials ended the search at degree {degree}.")

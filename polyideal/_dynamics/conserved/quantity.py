@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from polyideal._algebra.expression_printing import format_expression
-from polyideal._algebra.expressions import Call, Product, Sum, sum_of, variables
+from polyideal._algebra.expressions import Call, Product, Sum, evaluate, sum_of, variables
 from polyideal._dynamics.conserved.terms import Terms
 from polyideal._evidence.conventions import MAX_DISTANCE, MIN_INDEPENDENCE, SOLVER_ERROR
 from polyideal._evidence.level_sets import LevelSets, Offsets, random_part
@@ -169,6 +169,12 @@ class Quantity:
         estimate = Estimate.of_matrix([terms.factors[support[k]] for k in order], matrix)
         products = map(Product, estimate.coefficients.tolist(), estimate.terms)
         return Sum((Product(1, terms.factors[support[pivot]]), *products)), estimate
+
+    def weighted(self, term: Product) -> np.ndarray:
+        """How a term beside those of `in_user_units` changes along the trajectories, in units of errors."""
+        blocks, first = self.terms.blocks, self.terms.factors.index(self.in_user_units[0].terms[0].powers)
+        size = self.coefficients[self.support.index(first)] / self.terms.units[first]
+        return self.changes(size * blocks.means(evaluate(sum_of(term), blocks.samples))[:, None])[:, 0]
 
     def text(self, names: Sequence[str]) -> str:
         return format_expression(self.in_user_units[0], names)

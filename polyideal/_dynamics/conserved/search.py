@@ -5,6 +5,7 @@ shared selection finds few terms whose sum changes little while its gradient agr
 """
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 import numpy as np
 from scipy import linalg
@@ -30,6 +31,10 @@ class QuantitySearch:
         self.terms, self.known, self.directions = terms, known, Directions(terms, known)
         self._new_gradients = self.directions.new_part(terms.gradients)
         self._fits: dict[Support, Quantity] = {}
+        every = np.arange(len(terms.factors))
+        self._matrices_of = lru_cache(1)(
+            lambda own: self._matrices(own.changes(own.values(every)), own.weights)
+        )
 
     def best(self, first: Support | None = None) -> Quantity | None:
         """The best sum that holds, which must beat that of the terms `first`.
@@ -50,10 +55,13 @@ class QuantitySearch:
             best = better
         if not best.fit.holds:
             return None
-        # The runners-up so far mostly extend the best sum. Rivals lack its dearest term, or every function.
-        best = self._reselected(best, without=[max(best.support, key=terms.prices.__getitem__)])
-        functions = np.flatnonzero(terms.degrees == 0).tolist()
-        return best if best.degrees.all() else self._reselected(best, without=functions)
+        # The runners-up so far mostly extend the best sum. Rivals lack its dearest term, or every function,
+        # or have one kind of function where it has a series or another kind.
+        dearest = max(best.support, key=terms.prices.__getitem__)
+        best = self._reselected(best, np.arange(len(terms.prices)) != dearest)
+        for allowed in () if set(best.degrees) <= {1, 2} else self._with_each_kind(is_bare=True):
+            best = self._reselected(best, allowed)
+        return best if best.degrees.all() else self._reselected(best, terms.degrees > 0)
 
     def rivals(self, best: Quantity) -> list[tuple[Quantity, float]]:
         """The other sums that come close, the best first, with the nats by which each lags."""
@@ -61,17 +69,23 @@ class QuantitySearch:
         return sorted((each for each in lags if each[1] < RIVAL_MARGIN), key=lambda rival: rival[1])
 
     def _libraries(self) -> Iterator[np.ndarray]:
-        """The monomials of each low degree, then the quadratic ones with each kind of function, and then all.
+        """The monomials of each low degree, then the quadratic ones with functions, and then all terms."""
+        degrees = self.terms.degrees
+        sets = [(degrees > 0) & (degrees <= degree) for degree in range(1, _LOW_DEGREE + 1)]
+        sets += [*self._with_each_kind(is_bare=True), *self._with_each_kind(is_bare=False), degrees >= 0]
+        return map(np.flatnonzero, {each.tobytes(): each for each in sets}.values())
 
-        Functions of one state mimic each other, so each kind is first tried without the others.
+    def _with_each_kind(self, is_bare: bool) -> Iterator[np.ndarray]:
+        """Masks of the quadratic monomials with one kind of function, since kinds mimic each other; then all.
+
+        A bare function has no monomial beside it.
         """
         degrees, kinds = self.terms.degrees, np.array(list(map(_kind, self.terms.factors)))
-        is_bare = np.array(list(map(len, self.terms.factors))) == 1
-        sets = [(degrees > 0) & (degrees <= degree) for degree in range(1, _LOW_DEGREE + 1)]
-        for shape in is_bare, True:
-            sets += [sets[1] | (degrees == 0) & (kinds == kind) & shape for kind in np.unique(kinds)]
-            sets.append(sets[1] | (degrees == 0) & shape)
-        return map(np.flatnonzero, {each.tobytes(): each for each in (*sets, degrees >= 0)}.values())
+        functions = (degrees == 0) & [len(term) == 1 or not is_bare for term in self.terms.factors]
+        for own in (
+            (*(kinds == kind for kind in np.unique(kinds[functions])), True) if functions.any() else ()
+        ):
+            yield np.isin(degrees, (1, 2)) | functions & own
 
     def _matrices(self, changes: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Matrices R and N for the sum with the coefficients c.
@@ -123,11 +137,10 @@ class QuantitySearch:
             best = quantity if best is None or quantity.fit.beats(best.fit) else best
         return best
 
-    def _reselected(self, best: Quantity, without: Sequence[int] = ()) -> Quantity:
-        """Select again, with the weights and the gradient of `best`, among all terms but those `without`."""
-        every = np.arange(len(self.terms.factors))
-        changes, noise = self._matrices(best.changes(best.values(every)), best.weights)
-        allowed = np.setdiff1d(every, without)
+    def _reselected(self, best: Quantity, mask: np.ndarray | None = None) -> Quantity:
+        """Select again, with the weights and the gradient of `best`, among all terms or those of a mask."""
+        changes, noise = self._matrices_of(best)
+        allowed = np.arange(noise.shape[1]) if mask is None else np.flatnonzero(mask)
         field = noise[:, list(best.support)] @ best.coefficients
         start = tuple(np.flatnonzero(np.isin(allowed, best.support)).tolist())
         rows = max(best.fit.freedom * (best.fit.variance < 2 * best.fit.random), _SCREENING_ROWS)
