@@ -50,8 +50,8 @@ _SENTENCES = {
     "alternative": "It is an alternative, and the data favour another formula.",
     "misfit": "It leaves {share:.0%} unexplained beyond the noise, so a state or an input may be hidden; "
     "try a higher ode_order, or give the hidden state an equation in fit_dynamics.",
-    "inexact": "The data have almost no noise, yet it leaves {share:.1%} unexplained, so it may only "
-    "approximate the true law. A loose solver leaves such errors too.",
+    "inexact": "It leaves {share:.1%} unexplained beyond the noise, so it may only approximate the true "
+    "law. A loose solver leaves such errors too.",
     "one series": "With one trajectory, it cannot be told from the shape of this one orbit; add starts.",
     "nearly constant": "It is only nearly conserved: beyond the noise, the states stray from its level sets "
     "by {share:.1%} of their spread, as under weak damping, drifting errors or a loose solver.",

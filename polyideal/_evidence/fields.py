@@ -1,13 +1,19 @@
 """The verdict on the equation of a field, from the rows of a weak form that its noise has whitened."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import special
 
 from polyideal._evidence import conventions as limits
 from polyideal._evidence.doubts import Doubt, doubt
-from polyideal._evidence.whitened import by_chance, error_variance
+from polyideal._evidence.series import hides_next_term
+from polyideal._evidence.whitened import by_chance, error_variance, unless_exact
+
+# The part of a power that lower powers do not span shrinks by this factor with each degree.
+_NEW_SHARE = 0.25
 
 
 def price_if_explained(price: float, squares: float, rows: int) -> float:
@@ -16,11 +22,6 @@ def price_if_explained(price: float, squares: float, rows: int) -> float:
     Of those that leave no more than noise, the cheapest wins.
     """
     return price if squares <= by_chance(rows) else np.inf
-
-
-def is_stated(doubts: Iterable[Doubt], terms: int) -> bool:
-    """An equation with a large misfit is worth knowing only if it is short."""
-    return 0 < terms <= limits.MAX_APPROXIMATE_TERMS or all(each.kind != "field misfit" for each in doubts)
 
 
 def unless_coupled(orders: Collection[int]) -> list[Doubt]:
@@ -38,27 +39,57 @@ def misfit_variance(squares: float, freedom: float) -> float:
     return error_variance(1, squares / max(freedom, 1)) + misfit
 
 
-def doubts_of_field_fit(
-    A: np.ndarray, moving: np.ndarray, y: np.ndarray, deviance: Callable[[float], np.ndarray], parts: int
-) -> Iterator[Doubt]:
-    """Reasons to doubt that the rate `y` of a field is a sum of the columns `A`.
+@dataclass(frozen=True, eq=False)
+class FieldFit:
+    """The rate `y` of a field as a sum of the columns `A`."""
 
-    `moving` holds the columns that only shift the field. The rows are in `parts` runs, each in time order.
-    """
+    A: np.ndarray
+    y: np.ndarray
+    deviance: Callable[[float], np.ndarray]  # of a sum of squares
 
-    def squares(columns: np.ndarray, rows: np.ndarray | slice = slice(None)) -> float:
+    @cached_property
+    def unexplained(self) -> float:
+        """The share of the rate that it leaves beyond the noise."""
+        excess = max(self._squares(self.A) - by_chance(len(self.y)), 0)
+        return float(np.sqrt(excess / (self.y @ self.y + 1e-300)))
+
+    def is_stated(self, terms: int) -> bool:
+        """An equation with a large misfit is worth knowing only if it is short, and explains most."""
+        is_short = 0 < terms <= limits.MAX_APPROXIMATE_TERMS
+        return self.unexplained <= (limits.MAX_UNEXPLAINED if is_short else limits.MAX_MISFIT)
+
+    def doubts(
+        self, moving: np.ndarray, places: np.ndarray, series: Iterable[tuple[int, int]]
+    ) -> Iterator[Doubt]:
+        """Reasons to think that it only approximates the true equation.
+
+        Args:
+            moving: The columns that only shift the field.
+            places: Where each row lies, in time and along each axis of space.
+            series: Pairs of places in `A`, whose second term would come after the first in a series.
+        """
+        A, whole = self.A, self.deviance(self._squares(self.A))
+        halves = (along < np.median(along) for along in places.T)
+        apart = min(self.deviance(self._squares(A, half) + self._squares(A, ~half)) for half in halves)
+        if self.unexplained > limits.MAX_MISFIT:
+            yield doubt("field misfit", share=self.unexplained)
+        elif not A.size:
+            return
+        elif self.deviance(self._squares(moving)) - whole < 2 * limits.MIN_SAVING:
+            yield doubt("travelling wave")
+        elif whole - apart > special.chdtri(A.shape[1], limits.LEVEL / places.shape[1]):
+            yield doubt("stretch")
+        elif any(self._may_go_on(*pair) for pair in series):
+            yield doubt("truncated")
+        else:
+            yield from unless_exact(self.unexplained, A.shape[1])
+
+    def _may_go_on(self, before: int, last: int) -> bool:
+        """The next term has no column, so it is guessed from the last one, as in a geometric series."""
+        terms = (self.A * np.linalg.lstsq(self.A, self.y)[0]).T
+        ratio = np.linalg.norm(terms[last]) / np.linalg.norm(terms[before])
+        return hides_next_term(list(np.delete(terms, last, axis=0)), _NEW_SHARE * ratio * terms[last])
+
+    def _squares(self, columns: np.ndarray, rows: np.ndarray | slice = slice(None)) -> float:
         own = columns[rows] / (np.linalg.norm(columns[rows], axis=0) + 1e-300)
-        return float(np.sum((y[rows] - own @ np.linalg.lstsq(own, y[rows])[0]) ** 2))
-
-    whole, is_early = squares(A), np.tile(np.linspace(0, 1, len(y) // parts) < 0.5, parts)
-    unexplained = np.sqrt(max(whole - by_chance(len(y)), 0) / (y @ y + 1e-300))
-    if unexplained > limits.MAX_MISFIT:
-        yield doubt("field misfit", share=unexplained)
-    elif not A.size:
-        return
-    elif deviance(squares(moving)) - deviance(whole) < 2 * limits.MIN_SAVING:
-        yield doubt("travelling wave")
-    elif deviance(whole) - deviance(squares(A, is_early) + squares(A, ~is_early)) > special.chdtri(
-        A.shape[1], limits.LEVEL
-    ):
-        yield doubt("stretch")
+        return float(np.sum((self.y[rows] - own @ np.linalg.lstsq(own, self.y[rows])[0]) ** 2))

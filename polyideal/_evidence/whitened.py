@@ -117,6 +117,12 @@ def likeliest_misfit(deviance: Callable[[float], float], least: float, most: flo
     return float(levels[np.argmin([*map(deviance, levels)] + 2 * limits.MIN_SAVING * (levels > least))])
 
 
+def unless_exact(misfit: float, constants: int) -> list[Doubt]:
+    """A few constants cannot bend a wrong equation so close, so with those a small misfit is no doubt."""
+    is_bent = misfit > limits.NOTABLE_DISTANCE and constants > limits.SAFE_CONSTANTS
+    return [doubt("inexact", share=misfit)] * is_bent
+
+
 def doubts_of_whitened_fit(
     shares: Shares, noise: float, constants: int, stretch_gain: float, stretch_constants: int
 ) -> Iterator[Doubt]:
@@ -135,8 +141,8 @@ def doubts_of_whitened_fit(
         yield doubt("misfit", share=min(unexplained, 1))
     elif varies:
         yield doubt("stretch")
-    elif noise < limits.NOTABLE_DISTANCE < unexplained and constants > limits.SAFE_CONSTANTS:
-        yield doubt("inexact", share=unexplained)
+    else:
+        yield from unless_exact(unexplained, constants)
     if noise > limits.MAX_UNEXPLAINED:
         yield doubt("weak")
     # The fit allows for the errors of interpolation. They matter if they may be the cause of another doubt,

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from polyideal._dynamics.pde.terms import MAX_TERMS, Factor, Term, make_terms, p
 from polyideal._dynamics.pde.weak import WeakForm
 from polyideal._dynamics.pde.windows import MAX_WINDOWS, choose_axes
 from polyideal._evidence.doubts import Doubt, concerning, unless_within
-from polyideal._evidence.fields import doubts_of_field_fit, is_stated, misfit_variance, unless_coupled
+from polyideal._evidence.fields import FieldFit, misfit_variance, unless_coupled
 from polyideal._evidence.forms import doubts_of_form
 from polyideal._evidence.prior import Prior
 from polyideal._fitting.estimate import Estimate, square_factor
@@ -160,9 +161,11 @@ def _judged(
     # A wave that keeps its shape only moves, and turns its phase if it is complex.
     moving = [t.factors == field.factors and sum(t.orders) == (t.unit == 1) for t in library.terms]
     A, y, estimate = fit.rows[:, :-1], fit.rows[:, -1], convert(fit.support)
-    parts = len(library.weak.parts)
-    doubts = list(doubts_of_field_fit(A[:, list(fit.support)], A[:, moving], y, fit.problem.deviance, parts))
-    if not is_stated(doubts, len(estimate.terms)):
+    verdict = FieldFit(A[:, list(fit.support)], y, fit.problem.deviance)
+    pairs = permutations(enumerate(library.terms[place] for place in fit.support), 2)
+    series = [(i, j) for (i, before), (j, last) in pairs if last.continues(before)]
+    doubts = list(verdict.doubts(A[:, moving], library.weak.places, series))
+    if not verdict.is_stated(len(estimate.terms)):
         return None, doubts
     doubts += unless_within(f"{MAX_EQUATION_TERMS} terms", len(fit.support) == MAX_EQUATION_TERMS)
     others = ((convert(own), (score - fit.choices[0].score) / 2) for score, own in fit.choices[1:_RIVALS])

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
 
+import numpy as np
+
 from polyideal._algebra.expressions import Product
 from polyideal._dynamics.pde.windows import Orders
 from polyideal._evidence.prior import Prior
@@ -39,6 +41,14 @@ class Term(NamedTuple):
     @property
     def orders(self) -> Orders:
         return tuple(map(sum, zip(self.outer, *(factor.orders for factor in self.factors), strict=True)))
+
+    def continues(self, other: "Term") -> bool:
+        """Whether it would come later in a series: it has more factors, or pairs of further derivatives."""
+        further = np.subtract(self.orders, other.orders)
+        own, others = (Counter(factor.field for factor in term.factors) for term in (self, other))
+        if not further.any():
+            return bool(others) and own > others
+        return own == others and any(other.orders) and further.min() >= 0 and not np.any(further % 2)
 
     def expanded(self) -> Counter[Factors]:
         """The products that Leibniz's rule gives, each with its multiple."""

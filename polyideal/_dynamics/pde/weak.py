@@ -111,6 +111,11 @@ class WeakForm:
         """The rows of a regression are the real parts of the means, and then any imaginary parts."""
         return (np.real, np.imag)[: 1 + any(map(np.iscomplexobj, self.fields))]
 
+    @property
+    def places(self) -> np.ndarray:
+        """For each row of the regression, the number of its window along each axis."""
+        return np.tile(np.argwhere(self.usable.reshape(self.shape)), (len(self.parts), 1))
+
     def covariance(self, responses: Responses) -> np.ndarray:
         """Of the rows of the regression. Only windows that overlap share noise."""
         orders = list(dict.fromkeys(key for own in responses.values() for key in own))
