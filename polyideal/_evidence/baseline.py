@@ -36,18 +36,25 @@ def savings(errors: ErrorFit, rows: np.ndarray, alone: np.ndarray) -> np.ndarray
     return np.log((1 - strays) * by_law / alone + strays)
 
 
-def saving_under_drift(errors: ErrorFit, order: np.ndarray, correlation: float) -> float:
-    """The nats saved in the best column, where both the law and the baseline know the previous row.
+def saving_over_walks(errors: ErrorFit, order: np.ndarray, correlation: float, integrals: int = 1) -> float:
+    """The nats saved beside columns that are random walks in this order, each with a steady step.
 
-    The errors of a law that has drifted say little that the last row's value did not. So a random walk
-    saves nothing by following a line in time.
+    The residuals would then take the steps of all the columns together. Under the law, its errors have this
+    `correlation` from row to row. A line that is fitted to a walk looks closer than it is, by the last term
+    below. A curve whose errors drift may have been bent to follow it on every row. With two
+    `integrals`, the steps are themselves a walk, so that the columns are smooth.
     """
-    residuals, scores = errors.residuals, errors.scores[order]
+    residuals, order = errors.residuals, order[errors.holds[order]]
+    if (count := len(order)) <= integrals + 1:
+        return 0.0
+    scores = errors.scores[order]
+    slopes = (residuals.gradients / errors.deviations[:, None])[order[integrals:]]
+    steps = np.diff(residuals.X[order], integrals, axis=0)
+    changes = np.abs((steps - np.median(steps, axis=0)) * slopes).mean(axis=0)
     innovations = scores[1:] - correlation * scores[:-1]
-    steps = np.diff(residuals.X[order], axis=0)
-    changes = (steps - np.median(steps, axis=0)) * (residuals.gradients / errors.deviations[:, None])[
-        order[1:]
-    ]
     # Medians of two nearly equal series would differ by chance, and each row would multiply that.
-    innovation, alone = np.abs(innovations - np.median(innovations)).mean(), np.abs(changes).mean(axis=0)
-    return float(len(scores) * (np.log((alone.max() + TINY) / (innovation + TINY)) - DRIFT_MARGIN))
+    innovation = np.abs(innovations - np.median(innovations)).mean()
+    saved = np.log((np.linalg.norm(changes) + TINY) / (innovation + TINY))
+    if correlation:
+        return float(count * (saved - DRIFT_MARGIN))
+    return float((count - residuals.X.shape[1]) * saved - np.log(count**3 / 12) / 2)

@@ -12,6 +12,7 @@ from polyideal._evidence.doubts import Doubt, doubt
 from polyideal._evidence.judge import Judgement
 from polyideal._evidence.likelihood import ErrorFit
 from polyideal._evidence.patterns import among_groups, rank_correlation, strongest
+from polyideal._evidence.residuals import TINY
 from polyideal._fitting.constants import GroupConstants
 from polyideal._fitting.nonlinear import Problem, Solution, descend
 from polyideal._fitting.robust import near_rows
@@ -93,21 +94,40 @@ def doubts_of_weights(
 def unless_even(errors: ErrorFit, influences: np.ndarray, weights: np.ndarray) -> list[Doubt]:
     """Whether noise that grows with the value makes the standard errors too small, by White's sandwich.
 
-    `influences` holds the change in each constant for a unit of each row's weighted residual.
+    `influences` holds the change in each constant for a unit of each row's weighted residual. Few rows hardly
+    show such noise, so it is enough that a variance in proportion to the value, as of counts, is likelier.
     """
-    variances = (errors.deviations * weights) ** 2
+    residuals, variances, share = errors.residuals, errors.deviations**2, errors.model.relative.max()
+    if not share:
+        sizes, squares = np.abs(residuals.X[:, 0] - residuals.values) + TINY, residuals.values**2 + TINY**2
+        gain = (np.log(squares.mean() / np.mean(squares / sizes)) - np.log(sizes).mean()) * len(sizes) / 2
+        if gain < 1 or residuals.given is not None or not errors.model.is_noisy:
+            return []
+        variances, share = sizes, np.sqrt(squares.mean() / np.mean(sizes**2))
+    variances = variances * weights**2
     ratios = variances @ influences**2 / (variances.mean() * np.sum(influences**2, axis=0) + 1e-300)
     factor = float(np.sqrt(ratios.max(initial=0)))
-    if errors.model.relative.any() and factor > limits.NOISE_EXCESS:
-        return [doubt("uneven", factor=factor, share=errors.model.relative.max())]
-    return []
+    return [doubt("uneven", factor=factor, share=share)] * (factor > limits.NOISE_EXCESS)
 
 
-def unless_independent(judgement: Judgement, pulls: np.ndarray) -> list[Doubt]:
-    """Whether the rows' (rows, constants) pulls are alike within groups, or within runs of the table.
+def unless_balanced(misses: np.ndarray, leverages: np.ndarray, freedom: int) -> list[Doubt]:
+    """Whether one far row has drawn the fit to itself, and so hides its own miss (Cook's distance).
+
+    That is so if a fit to the other rows would miss it beyond chance, and would have different constants.
+    """
+    gains = misses**2 / np.maximum(1 - leverages, limits.FIT_ERROR)
+    squares = gains * (freedom - 1) / np.maximum(misses @ misses - gains, TINY)
+    is_far = squares > special.stdtrit(max(freedom - 1, 1), limits.LEVEL / len(misses)) ** 2
+    return [doubt("leverage")] * bool(np.any(is_far & (leverages > 0.5)))
+
+
+def doubts_of_distances(judgement: Judgement, pulls: np.ndarray) -> list[Doubt]:
+    """Its doubts of fit, or else whether the (rows, constants) pulls are alike within groups or runs of rows.
 
     A closed shape needs this. If a group of rows is moved, its distances still cancel, but its pulls do not.
     """
+    if found := list(judgement.doubts_of_fit()):
+        return found
     context = judgement.context
     order = np.arange(len(pulls)) if context.positions is None else context.positions.argsort().argsort()
     pulls = pulls / (pulls.std(axis=0) + 1e-300)
@@ -117,9 +137,11 @@ def unless_independent(judgement: Judgement, pulls: np.ndarray) -> list[Doubt]:
     return []
 
 
-def unless_uncorrelated(judgement: Judgement) -> list[Doubt]:
-    """Whether a curve's residuals hint at groups or drift, which its constants have partly absorbed."""
+def doubts_of_curve(judgement: Judgement) -> list[Doubt]:
+    """Its doubts of fit, or else a hint of groups or drift, which its constants have partly absorbed."""
     context, scores = judgement.context, judgement.errors.scores
+    if found := list(judgement.doubts_of_fit()):
+        return found
     for name, codes in context.labels.items():
         chance, share = among_groups(codes, scores)
         if np.exp(chance) * len(context.labels) < limits.DEPENDENCE_LEVEL and share > limits.MIN_INFLUENCE:

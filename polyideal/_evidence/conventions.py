@@ -54,7 +54,7 @@ CLOSE_SAVING = 4.6
 # A doubted law must hold on this share, or it may describe only one kind of row, as at a bound.
 CLOSE_SHARE = 0.8
 # A curve that was bent to follow a random walk seems to save up to this on each row over the previous row.
-DRIFT_MARGIN = 0.5
+DRIFT_MARGIN = 0.7
 # If the columns predict this share of the residuals, those are no errors, and there is no law.
 MAX_PATTERN = 0.55
 # A column is idle in a law if its slope cancels by this factor, and it moves the law by fewer deviations.

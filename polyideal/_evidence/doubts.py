@@ -35,6 +35,7 @@ _SENTENCES = {
     "mirror": "Two solutions fit about equally well{where}: {first}; and {second}. Choose one with bounds=.",
     "better": "The start leads to {first}{where}, but {second} fits far better; leave out start=.",
     "outliers": "It misses {rows} by far more than the others; try robust=True, or give noise=.",
+    "leverage": "One row lies far from the others, disagrees with them, and decides the fit; check that row.",
     "assumed": "The values of {names} depend on which columns have the errors; "
     "give noise=, or write the equation as sympy.Eq(column, ...).",
     "uneven": "The noise grows with the value, so standard errors are up to {factor:.2g} times too small; "

@@ -127,6 +127,9 @@ class FormulaJudgement(Judgement):
         if self.errors.holds.mean() < limits.MIN_SHARE or self.score > constant.score - limits.RIVAL_MARGIN:
             return False
         is_sorted = _is_sorted(self._places[np.argsort(self._positions)])
+        may_be_walk = not (is_sorted or self.drift[0]) and self.thinness < limits.CLEAR_SAVING
+        if may_be_walk and self._lead_over_walks() < -limits.RIVAL_MARGIN:
+            return False
         if self.drift_saving < limits.MIN_SAVING if is_sorted else self.is_thin and not self.drift_saving:
             return self._saving_over_walk(constant) > -limits.MIN_SAVING
         # A noisy line saves log(2)/2 on each row, since its steps have twice its variance. Half must show.
@@ -169,7 +172,7 @@ class FormulaJudgement(Judgement):
             yield doubt("no formula" if self.has_pattern else "unrelated")
             yield from (each for each in self.doubts_of_fit() if each.kind != "pattern")
             return
-        yield from self.doubts_of_search(estimate, [(" or ".join(rivals), self.score)] if rivals else ())
+        yield from self.doubts_of_search(estimate, [(" or ".join(rivals), 0.0)] if rivals else ())
         residuals = self.errors.residuals.on_rows(self.errors.holds)
         if self.errors.model.is_noisy and residuals.values.std() > limits.MAX_UNEXPLAINED * residuals.X.std():
             yield doubt("weak")

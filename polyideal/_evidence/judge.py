@@ -11,7 +11,7 @@ import numpy as np
 from polyideal._algebra.expressions import Sum, evaluate, polynomial_degree, sum_of, variables
 from polyideal._evidence import conventions as limits
 from polyideal._evidence import patterns
-from polyideal._evidence.baseline import cell_chances, saving_under_drift, savings
+from polyideal._evidence.baseline import cell_chances, saving_over_walks, savings
 from polyideal._evidence.doubts import Doubt, doubt
 from polyideal._evidence.factors import has_idle_factor, lists_values
 from polyideal._evidence.flexibility import has_plain_numbers, is_elementary, is_flexible
@@ -86,9 +86,8 @@ class Judgement:
             self.has_plain_numbers or (self.expression and is_elementary(self.expression))
         )
 
-    def scores_of(self, rivals: Iterable[tuple[str, "Judgement"]]) -> Iterator[tuple[str, float]]:
-        """As `doubts_of_law` takes them."""
-        return ((text, self.score + rival.rank[1] - self.rank[1]) for text, rival in rivals)
+    def lag(self, rival: "Judgement") -> float:
+        return rival.rank[1] - self.rank[1]
 
     # --- The three verdicts ---
 
@@ -110,12 +109,11 @@ class Judgement:
     ) -> Iterator[Doubt]:
         """Also the reasons to think that another form is the true one.
 
-        `rivals` holds the text and the score of different equations for the same cells, the best first.
+        `rivals` holds different equations for the same cells, the best first: each text, and its lag in nats.
         """
         yield from self.doubts_of_fit()
-        margins = ((text, score - self.score) for text, score in rivals)
         count, is_noisy = self.errors.residuals.constants, self.errors.model.is_noisy
-        yield from doubts_of_form(self.expression, estimate, len(self.settings), is_noisy, margins, count)
+        yield from doubts_of_form(self.expression, estimate, len(self.settings), is_noisy, rivals, count)
 
     def doubts_of_law(
         self, estimate: Estimate | None = None, rivals: Iterable[tuple[str, float]] = ()
@@ -161,6 +159,8 @@ class Judgement:
             and self.saving > limits.MIN_SAVING
             and (self.influence.share < limits.MAX_PATTERN or self.influence.kind == "groups")
             and not self._is_misfit
+            and not (self._is_wide and self._lead_over_walks() < 0)
+            and not (self.expression and is_flexible(self.expression) and self._lead_over_walks(2) < 0)
             and not (self.expression and has_idle_factor(self.expression, self.errors))
             and not self._lists_values
         )
@@ -293,7 +293,7 @@ class Judgement:
             saved += self.errors.price - spare * np.log(min(1 / repeats + max(self.pattern.share, 0), 1)) / 2
         correlation, order = self.drift
         if correlation:
-            saved = min(saved, saving_under_drift(self.errors, order, correlation))
+            saved = min(saved, saving_over_walks(self.errors, order, correlation))
         # That pays for the digits of the constants, which the price has counted too.
         digits = self.errors.residuals.constants * np.log(len(self.settings)) / 2
         return float(saved + digits - self.price - self.errors.price)
@@ -367,17 +367,29 @@ class Judgement:
         return next((Influence("groups", name) for name in failing), Influence())
 
     @cached_property
-    def drift(self) -> tuple[float, np.ndarray]:
-        """The correlation of the errors from row to row, or 0, and the order in which it shows."""
+    def _time_orders(self) -> list[np.ndarray]:
+        """The orders of the rows in which its errors could drift. Those of rounding do not."""
         errors, context = self.errors, self.context
         positions = np.arange(len(errors.residuals)) if context.positions is None else context.positions
-        if not errors.model.is_noisy:
-            return 0.0, np.argsort(positions)
         orders = patterns.time_orders((context.predictors or errors.residuals).X, positions)
         # Within a setting, a measured column would sort the rows by their noise.
-        orders = islice(orders, None if 2 * len(self.settings) > len(positions) else 1)
-        tests = ((patterns.serial_correlation(errors.scores[order]), order) for order in orders)
-        return max(tests, key=lambda test: test[0])
+        most = errors.model.is_noisy and (None if 2 * len(self.settings) > len(positions) else 1)
+        return list(islice(orders, most))
+
+    @cached_property
+    def drift(self) -> tuple[float, np.ndarray]:
+        """The correlation of the errors from row to row, or 0, and the order in which it shows."""
+        tests = (
+            (patterns.serial_correlation(self.errors.scores[order]), order) for order in self._time_orders
+        )
+        return max(tests, key=lambda test: test[0], default=(0.0, np.empty(0)))
+
+    def _lead_over_walks(self, integrals: int = 1) -> float:
+        """The nats by which it is likelier than random walks, whose drift may not show on few rows."""
+        correlation, order = self.drift
+        orders = [order] if correlation else self._time_orders
+        leads = (saving_over_walks(self.errors, each, correlation, integrals) for each in orders)
+        return min(leads, default=np.inf) - np.log1p(len(self.context.others))  # each was a further try
 
     @property
     def _trait(self) -> str:

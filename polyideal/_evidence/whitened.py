@@ -120,7 +120,7 @@ def likeliest_misfit(deviance: Callable[[float], float], least: float, most: flo
 def unless_exact(misfit: float, constants: int) -> list[Doubt]:
     """A few constants cannot bend a wrong equation so close, so with those a small misfit is no doubt."""
     is_bent = misfit > limits.NOTABLE_DISTANCE and constants > limits.SAFE_CONSTANTS
-    return [doubt("inexact", share=misfit)] * is_bent
+    return [doubt("inexact", share=misfit)] if is_bent else []
 
 
 def doubts_of_whitened_fit(
@@ -141,7 +141,7 @@ def doubts_of_whitened_fit(
         yield doubt("misfit", share=min(unexplained, 1))
     elif varies:
         yield doubt("stretch")
-    else:
+    elif unexplained > noise:  # a smaller misfit may be an error in the estimate of that noise
         yield from unless_exact(unexplained, constants)
     if noise > limits.MAX_UNEXPLAINED:
         yield doubt("weak")

@@ -14,7 +14,7 @@ from scipy import special
 from polyideal._algebra.expressions import Sum, as_polynomial, polynomial_degree
 from polyideal._algebra.scaling import Scaling
 from polyideal._evidence import conventions as limits
-from polyideal._evidence.baseline import saving_under_drift
+from polyideal._evidence.baseline import saving_over_walks
 from polyideal._evidence.column_noise import estimate_noise
 from polyideal._evidence.doubts import Doubt, doubt
 from polyideal._evidence.errors import ErrorModel
@@ -109,8 +109,11 @@ class ShapeJudgement(Judgement):
 
         That is not so for a narrow law beside further columns, as the other may be a law of those. And in
         the plane, all that fit a narrow band of noise trace the same curve, so any of them describes it.
+        Some polynomial follows any path that is smooth enough, such as that of a few random walks.
         """
         width = self.surroundings.X.shape[1]
+        if self._may_follow_arc(nearest) and min(map(self._lead_over_walks, (1, 2))) < 0:
+            return True
         if not self._is_wide and (len(self.columns) < width or (width == 2 and not self.has_pattern)):
             return False
         return nearest < limits.NOISE_EXCESS * self.distance and self._may_follow_arc(nearest)
@@ -134,7 +137,14 @@ class ShapeJudgement(Judgement):
 
     @cached_property
     def thinness(self) -> float:
-        return self._information(self.surroundings.shuffled) / max(self.errors.holds.mean(), 0.5)
+        """A band can hug a few rows by chance. A flat set gives a column, and so has the usual baseline."""
+        sampled = self._information(self.surroundings.shuffled) / max(self.errors.holds.mean(), 0.5)
+        may_hug = self.errors.model.is_noisy and len(self.errors.scores) < limits.APPROXIMATION_ROWS
+        return min(sampled, super().thinness) if may_hug and self._is_flat else sampled
+
+    @property
+    def _is_flat(self) -> bool:
+        return np.allclose(self.everywhere.gradients, self.everywhere.gradients[0], atol=0)
 
     @cached_property
     def contrast(self) -> float:
@@ -142,7 +152,7 @@ class ShapeJudgement(Judgement):
 
         A flat set has none: it differs from a correlation only where the rows form clusters.
         """
-        if np.allclose(self.everywhere.gradients, self.everywhere.gradients[0], atol=0):
+        if self._is_flat:
             return 1.0
         misses, holds = np.abs(self._scores), self.errors.holds
         own, other = misses[self.surroundings.own][holds], misses[self.surroundings.correlated]
@@ -194,7 +204,7 @@ class ShapeJudgement(Judgement):
         count = np.sum(self.errors.holds[self.settings]) - self.errors.residuals.constants
         correlation, order = self.drift
         saved = self.thinness * max(count, 0)
-        return min(saved, saving_under_drift(self.errors, order, correlation)) if correlation else saved
+        return min(saved, saving_over_walks(self.errors, order, correlation)) if correlation else saved
 
     @cached_property
     def saving(self) -> float:

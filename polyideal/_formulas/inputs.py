@@ -99,9 +99,10 @@ def read_inputs(X: Any, y: Any, names: Iterable[object] | None, noise: Any, by: 
         notes.append(f"Left out for want of a label: {count_of(unlabelled, 'row')}.")
     present = np.flatnonzero(~np.isnan(cells[:, -1]) & (groups.codes >= 0))
     require_rows(len(present), "a value of the target")
-    # A table that is sorted by its target has no order in time, in which errors could drift.
-    steps = np.diff(cells[present, -1])
-    positions = np.random.default_rng(0).permutation(rows) if steps.min() * steps.max() >= 0 else rows
+    # A table that is sorted by its target alone has no order in time, in which errors could drift.
+    steps = np.diff(cells[present], axis=0)
+    *others_rise, rises = (np.all(steps >= 0, axis=0) != np.all(steps <= 0, axis=0)).tolist()
+    positions = np.random.default_rng(0).permutation(rows) if rises and not any(others_rise) else rows
     error_column = given.error_columns[-1] if given.error_columns else None
     deviations = given.take(rows).deviations(cells)
     if 0 < len(exact := present[~np.nan_to_num(deviations[present]).any(axis=1)]) < len(present):

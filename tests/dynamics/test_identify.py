@@ -271,9 +271,9 @@ def test_a_term_that_follows_drifting_errors_on_few_samples_is_doubted():
     assert kinds(corpus_model("errors/drift/10/decay", 11)) == {"rival"}
 
 
-def test_a_decay_whose_noise_passes_for_a_misfit_still_beats_a_drift():
+def test_noise_that_few_samples_understate_is_no_misfit():
     model = corpus_model("guards/proportional-noise/1", 2)
-    assert recovered(found(model), [{(1,): -0.5}], 0.1) and "misfit" in kinds(model)
+    assert recovered(found(model), [{(1,): -0.5}], 0.1) and not model.doubtful
 
 
 def test_a_walk_beside_a_decay_takes_nothing_from_it():

@@ -99,7 +99,10 @@ def _find_all(terms: Terms, names: Sequence[str], max_degree: int, earlier: Iter
     remarks = []
     for quantity, search in searches.items():
         (expression, estimate), fit, text = quantity.in_user_units, quantity.fit, quantity.text(names)
-        gap = quantity.gap([other for other in searches if other is not quantity])
+        # A later quantity may be a false one, whose gradient would take a direction from the true ones.
+        gap = max(
+            quantity.gap([each for each in searches if each is not quantity]), quantity.gap(search.known)
+        )
         if not fit.stands_out(expression, gap, blocks.turn_back):
             remarks.append(
                 f"A sum of {len(expression.terms)} terms is nearly constant, but so many could fit by "

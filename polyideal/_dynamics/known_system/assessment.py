@@ -61,7 +61,7 @@ class Assessment:
         level = max(self._level[0], problem.rounding)
         found += evidence.doubts_of_constants(problem, self.constants, level)
         found += evidence.doubts_of_optimum(self.constants, self.solution.loss, level, rivals)
-        of_states = {each.kind: each for judged in self._judgements for each in judged.doubts_of_fit()}
+        of_states = {each.kind: each for own in self._judgements for each in evidence.doubts_of_curve(own)}
         return (*found, *of_states.values())
 
     @property

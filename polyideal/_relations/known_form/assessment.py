@@ -98,16 +98,16 @@ class Assessment:
     def _doubts_of_residuals(self, judgement: Judgement) -> Iterator[Doubt]:
         data, sample, (misses, jacobian, nearest) = self.data, self._sample, self._misses
         factors = sample.of_rows(self._spread.factors)
+        freedom = len(misses) - self._errors.residuals.constants
         influences = (factors @ (jacobian[:, None] @ factors).mT)[..., 0]
+        yield from evidence.unless_balanced(misses, np.sum(influences * jacobian, axis=1), freedom)
         influences = influences[:, ~self._spread.undetermined.any(axis=0)]
-        patterns = list(judgement.doubts_of_fit())
-        yield from patterns
-        yield from evidence.doubts_of_weights(self._errors, self.constants, list(self._under_other_errors()))
         if data.is_vertical:
+            yield from evidence.doubts_of_curve(judgement)
             yield from evidence.unless_even(self._errors, influences, sample.weights)
-            yield from () if patterns else evidence.unless_uncorrelated(judgement)
-        elif not patterns:
-            yield from evidence.unless_independent(judgement, influences * misses[:, None])
+        else:
+            yield from evidence.doubts_of_distances(judgement, influences * misses[:, None])
+        yield from evidence.doubts_of_weights(self._errors, self.constants, list(self._under_other_errors()))
         if not data.is_vertical and not data.equation.explicit:
             yield from evidence.unless_narrow((sample.X - nearest) / data.scale)
         elif data.is_vertical and data.X.shape[1] > 1:

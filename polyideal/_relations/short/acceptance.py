@@ -89,8 +89,8 @@ def accepted_law(fit: Fit, naming: float = 0.0) -> ShortLaw | None:
         return None
     (fit, judgement), *others = _with_neighbours(fit, judgement, naming)
     names = [fit.design.sample.names[column].strip("`") for column in fit.columns]
-    rivals = ((f"{format_expression(own.expression, names)} ≈ 0", verdict) for own, verdict in others)
-    doubts = tuple(judgement.doubts_of_law(fit.fitted_constants(), judgement.scores_of(rivals)))
+    rivals = ((f"{format_expression(own.expression, names)} ≈ 0", judgement.lag(its)) for own, its in others)
+    doubts = tuple(judgement.doubts_of_law(fit.fitted_constants(), rivals))
     # The choice among laws does not depend on which of them give a column.
     price = Prior(len(judgement.errors.residuals), fit.design.sample.width).of(
         judgement.expression or fit.expression

@@ -35,7 +35,7 @@ def neighbours(fit: Fit) -> Iterator[Fit]:
     own = np.sum((fit.residuals.values * fit.row_scales / norms[fit.pivot]) ** 2)
     price = Prior(rows, fit.design.sample.width).of_term(Product(1.0, ((0, 1),)))
     others, forms = [place for place in range(count) if place != fit.pivot], []
-    for kept in (*combinations(others, count - 2), *combinations(others, max(count - 3, 0))):
+    for kept in (each for size in range(max(count - 3, 0), count - 1) for each in combinations(others, size)):
         span = np.linalg.qr(factor[:, kept])[0]
         rest = factor - span @ (span.T @ factor)
         target, new = rest[:, [fit.pivot]], rest[:, count:] / column_norms(rest[:, count:])
