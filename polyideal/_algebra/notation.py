@@ -5,8 +5,10 @@ take the user's text, and write it so that it is never interpreted.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from copy import copy
 from html import escape, unescape
+from typing import Self
 
 _INDEXED_LETTER = re.compile(r"([A-Za-z])([0-9]*)('*)")  # such as x, x12 or x'
 _GREEK = re.compile(  # such as tau, Omega, sigma2 or mu_0
@@ -43,6 +45,12 @@ class Notation:
         ('größe', "x'", '`a b`')
         """
         return name if name.rstrip("'").isidentifier() else f"`{printable(name)}`"
+
+    def with_names(self, texts: Mapping[str, str]) -> Self:
+        """The notation in which some names stand for these texts, which are already written in it."""
+        other = copy(self)
+        other.name = lambda name: texts.get(name) or self.name(name)  # type: ignore[method-assign]
+        return other
 
     def words(self, text: str) -> str:
         return printable(text)

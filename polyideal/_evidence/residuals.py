@@ -76,8 +76,8 @@ class Residuals:
         The coordinates of a shape are all measured.
         """
         deviations = errors.deviations(self.X)
-        if not self.is_shape and (is_set := are_settings(self.X, deviations)).any() and not is_set.all():
-            deviations = ~is_set * np.hypot(deviations, 1e-9 * self.spreads)
+        if self.are_set.any() and not self.are_set.all():
+            deviations = ~self.are_set * np.hypot(deviations, 1e-9 * self.spreads)
         parts = self.gradients * deviations
         lengths = np.linalg.norm(parts, axis=1, keepdims=True) + TINY
         return deviations * parts / lengths * self.values[:, None] / lengths

@@ -19,14 +19,13 @@ from polyideal._relations.short.limits import HIGHEST_DEGREE, SAMPLED_ROWS
 from polyideal._relations.short.search import find_short_laws
 from polyideal._relations.trivial import Triage
 from polyideal._results.law import Law
-from polyideal._results.rule import Rule
 
 
 class Outcome(NamedTuple):
     answer: Answer
     shapes: Shapes | None = None  # the search by degree, if it ran
     runner_up: Answer | None = None  # the answer of another search, where that differs
-    rules: Sequence[Rule] = ()
+    rules: Sequence[Law] = ()
 
 
 def run_searches(table: Table, triage: Triage, sample: Rows, max_degree: int | None) -> Outcome:

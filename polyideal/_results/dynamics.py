@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
@@ -62,9 +61,8 @@ def with_steps(notation: Notation, states: Columns, lags: int, controls: Columns
     steps = ["[n]", *(f"[n{notation.minus}{lag}]" for lag in range(1, lags))]
     texts = [notation.name(name) + step for step in steps for name in states.names]
     texts += [notation.name(name) + "[n]" for name in (controls.names if controls else ())]
-    indexed: Any = copy(notation)
-    indexed.name = dict(zip(variable_columns(states, lags, controls, True).names, texts, strict=True)).get
-    return indexed
+    names = variable_columns(states, lags, controls, True).names
+    return notation.with_names(dict(zip(names, texts, strict=True)))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

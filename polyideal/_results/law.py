@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -18,16 +20,21 @@ from polyideal._algebra.symbolic import symbols, to_poly
 from polyideal._algebra.terms import Term
 from polyideal._checks import check_integer
 from polyideal._data.columns import Columns
+from polyideal._data.points import ColumnPoints
 from polyideal._data.table import Table, read_table
 from polyideal._evidence.conventions import HOLDING_LEVEL
 from polyideal._evidence.doubts import Doubt, dump_doubts, read_doubts
 from polyideal._evidence.errors import ErrorModel
 from polyideal._fitting.estimate import Estimate
 from polyideal._fitting.fractions import round_number, simple_fraction
+from polyideal._repair.blocks import cells_of
 from polyideal._repair.equations import NoisyEquation
+from polyideal._repair.extension import extended
+from polyideal._results import computed_text as written
 from polyideal._results import files
 from polyideal._results.fitted import FittedPolynomial
 from polyideal._results.judged import Judged
+from polyideal._terms.computed import ACROSS_ROWS, SMOOTH, Computed
 from polyideal._terms.polynomials import Polynomials
 
 if TYPE_CHECKING:
@@ -36,11 +43,15 @@ if TYPE_CHECKING:
     from polyideal._plots.laws import Sides
 
 _LISTED_ERRORS = 4  # of more standard errors, only the largest is printed
+_REMARKS = {"blank": "a blank counts as 0", "clock": "the times are read as hhmm"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Law(Judged):
     """An equation that the rows of a table obey. `relations.laws` starts with one for each generator.
+
+    It is a polynomial in the table's numeric columns, and in any that it computes from the table, such as a
+    logarithm or the previous row's value. One with those, or with a condition, is called a *rule*.
 
     Attributes:
         doubts: The reasons to doubt it, each a sentence. There are none for a law that passed every test.
@@ -48,10 +59,10 @@ class Law(Judged):
         share: The share of those rows on which it holds, within its rounding or noise.
     """
 
-    _fitted: FittedPolynomial  # in all the columns of the table
+    _fitted: FittedPolynomial  # in all the `_columns`
     _scaling: Scaling  # the standard units of `_fitted.scaled`
-    _columns: Columns
-    _error: ErrorModel  # in all the columns of the table
+    _columns: Columns  # the numeric ones of the table, and then the computed ones
+    _error: ErrorModel  # in all of those
     _solved_for: int | None = None  # the column that it is solved for, if any
     doubts: tuple[Doubt, ...] = ()
     rows: int = 0
@@ -61,38 +72,41 @@ class Law(Judged):
     _miss: float = 0.0  # the solved column's typical error
     _miss_is_relative: bool = False  # whether that is a share of its value
     _digits: int = DIGITS  # so many keep the printed equation as close to the rows as the fitted one
+    _computed: tuple[Computed, ...] = ()
+    _extremes: tuple[tuple[float, float], ...] = ()  # the least and greatest value of each computed column
+    _where: Computed | None = None
 
     @cached_property
-    def polynomial(self) -> sympy.Poly:
+    def polynomial(self) -> sympy.Poly | None:
         """Monic, in the user's units; over the rationals if all its coefficients are exact.
 
         It is None for a law with a function, a date, another row or a condition.
         """
-        return to_poly(
-            self._fitted.coefficients, self._columns.names, exact=None not in self._fitted.rationals
-        )
+        return None if self._is_rule else self._as_poly(self._fitted)
 
     @property
     def equation(self) -> sympy.Eq:
         """The law as it is printed."""
         import sympy
 
-        names, column = self._columns.names, self._solved_for
+        names, column, printed = self._columns.names, self._solved_for, self._as_poly(self._rounded).as_expr()
         if column is None:
-            return sympy.Eq(self._printed.as_expr(), 0, evaluate=False)
+            return sympy.Eq(printed, 0, evaluate=False)
         left = symbols(names)[column] ** max(term[column] for term in self._fitted.terms)
-        rest, with_column = self._printed.as_expr().as_independent(symbols(names)[column], as_Add=True)
-        return sympy.Eq(left, -rest / sympy.expand(with_column / left), evaluate=False)
+        rest, with_column = printed.as_independent(symbols(names)[column], as_Add=True)
+        return sympy.Eq(left, self._spelled_out(-rest / sympy.expand(with_column / left)), evaluate=False)
 
     @property
     def where(self) -> Any:
         """The SymPy condition under which it holds, or None if it has none."""
-        return None
+        return self._where and written.condition_to_sympy(self._where, self._table.names)
 
     @property
     def columns(self) -> tuple[str, ...]:
         """The names of the columns that it uses."""
-        return tuple(self._columns.names[position] for position in self._positions)
+        names = self._table.names
+        own = [names[position] for position in self._positions if position < len(names)]
+        return tuple(dict.fromkeys([*own, *(name for each in self._needed for name in each.columns(names))]))
 
     @property
     def standard_errors(self) -> dict[Term, float]:
@@ -101,9 +115,17 @@ class Law(Judged):
 
     def solve_for(self, column: str | sympy.Symbol) -> tuple[sympy.Expr, ...]:
         """SymPy expressions for a column, which is given by name or symbol: one for each branch."""
-        if str(column) not in self.columns:
-            raise ValueError(f"The law has no column {str(column)!r}; it uses {', '.join(self.columns)}.")
-        return branches(self._printed, symbols([str(column)])[0])
+        import sympy
+
+        if (name := str(column)) not in self.columns:
+            raise ValueError(f"The law has no column {name!r}; it uses {', '.join(self.columns)}.")
+        if name in (self._columns.names[position] for position in self._positions):
+            return tuple(map(self._spelled_out, branches(self._as_poly(self._rounded), sympy.Symbol(name))))
+        inside = [each for each in self._computed if name in each.columns(self._table.names)]
+        if len(inside) == 1 and inside[0].kind in SMOOTH:
+            with suppress(NotImplementedError):
+                return tuple(sympy.solve(self.equation, sympy.Symbol(name), check=False, rational=False))
+        raise ValueError(f"The law {self._text(TEXT)} does not determine {name!r} in closed form.")
 
     def plot(self, X: Any, ax: Any = None) -> np.ndarray:
         """Draw one side of the law against the other, and the residuals, with the breaking rows marked.
@@ -112,7 +134,7 @@ class Law(Judged):
         """
         from polyideal._plots.laws import plot_sides
 
-        return plot_sides([self._sides(read_table(X, like=self._table_columns()))], ax)[0]
+        return plot_sides([self._sides(read_table(X, like=self._table))], ax)[0]
 
     def __repr__(self) -> str:
         return "\n    ".join([self._text(TEXT), *self._details()])
@@ -133,6 +155,26 @@ class Law(Judged):
         signs = np.array([1.0 if column is None or term[column] else -1.0 for term in terms])
         labels = [(format_polynomial({term: 1}, names, notation=self._writing(TEXT)), None) for term in terms]
         return Estimate.of_matrix(labels, fitted.estimate.matrix[places] * signs[:, None])
+
+    def _with_computed(self, computed: Sequence[Computed]) -> Self:
+        """The law in which the last columns are these, and are named as they print."""
+        own = self._columns.names[: len(self._columns.names) - len(computed)]
+        names = (*own, *(written.format_computed(column, own, TEXT) for column in computed))
+        return replace(self, _columns=Columns(names, self._columns.labels), _computed=tuple(computed))
+
+    @cached_property
+    def _table(self) -> Columns:
+        """The table's numeric columns."""
+        return replace(self._columns, names=self._columns.names[: -len(self._computed) or None])
+
+    @cached_property
+    def _needed(self) -> tuple[Computed, ...]:
+        """Its computed columns, and then the gate of its condition."""
+        return (*self._computed, replace(self._where, is_gate=True)) if self._where else self._computed
+
+    @property
+    def _is_rule(self) -> bool:
+        return bool(self._needed)
 
     @cached_property
     def _positions(self) -> list[int]:
@@ -161,14 +203,6 @@ class Law(Judged):
             solved_for = own.index(self._solved_for)
         return NoisyEquation(np.array(own), polynomial, uncertainty, self._error.select(own), solved_for)
 
-    def _sides(self, table: Table) -> Sides:
-        from polyideal._results.law_sides import law_sides
-
-        printed, names = self._rounded.coefficients, self._columns.names
-        return law_sides(
-            self._equation, printed, self._solved_for, names, self._digits, table.points, self._writing(TEXT)
-        )
-
     @property
     def _is_trivial(self) -> bool:
         """Whether it only says that a column is constant, or a copy of another."""
@@ -179,17 +213,13 @@ class Law(Judged):
             and all(map(any, terms))
         )
         is_constant = len(self._positions) == 1 == sum(terms[-1])
-        return (is_copy or is_constant) and self._error.kind == "exact" and self.share == 1
+        return (
+            (is_copy or is_constant) and self._error.kind == "exact" and self.share == 1 and not self._is_rule
+        )
 
     @property
     def _is_across_rows(self) -> bool:
-        return False
-
-    @property
-    def _has_exceptions(self) -> bool:
-        """Whether more rows break it than its noise would account for."""
-        expected = HOLDING_LEVEL * self.rows * self._error.is_noisy
-        return (1 - self.share) * self.rows > 0.5 + 3 * expected + 3 * math.sqrt(expected)
+        return any(column.kind in ACROSS_ROWS for column in self._computed)
 
     @cached_property
     def _as_solved(self) -> FittedPolynomial:
@@ -204,17 +234,22 @@ class Law(Judged):
         """The polynomial as it is printed, with round numbers."""
         return self._as_solved.rationalized(simple_fraction if self._solved_for is None else round_number)
 
-    @property
-    def _printed(self) -> sympy.Poly:
-        printed = self._rounded
-        return to_poly(printed.coefficients, self._columns.names, exact=None not in printed.rationals)
+    def _as_poly(self, fitted: FittedPolynomial) -> sympy.Poly:
+        return to_poly(fitted.coefficients, self._columns.names, exact=None not in fitted.rationals)
 
-    def _table_columns(self) -> Columns:
-        return self._columns
+    def _spelled_out(self, expression: sympy.Expr) -> sympy.Expr:
+        """With what each computed column means in the place of its symbol."""
+        names = self._table.names
+        meanings = (written.computed_to_sympy(column, names) for column in self._computed)
+        return expression.xreplace(
+            dict(zip(symbols(self._columns.names[len(names) :]), meanings, strict=True))
+        )
 
     def _writing(self, notation: Notation) -> Notation:
-        """The notation in which the names of its columns are written."""
-        return notation
+        """The notation in which the names of its computed columns are written as formulas."""
+        names = self._table.names
+        texts = (written.format_computed(column, names, notation) for column in self._computed)
+        return notation.with_names(dict(zip(self._columns.names[len(names) :], texts, strict=True)))
 
     def _rationalized(self) -> Self:
         return replace(self, _fitted=self._rounded if self._solved_for is None else self._rounded.divided(-1))
@@ -224,32 +259,32 @@ class Law(Judged):
         names, coefficients = self._columns.names, self._rounded.coefficients
         sign = notation.approximately if self._error.is_noisy else "="
         if self._solved_for is not None:
-            return f" {sign} ".join(
-                format_solved(coefficients, self._solved_for, names, self._digits, self._writing(notation))
+            sides = format_solved(
+                coefficients, self._solved_for, names, self._digits, self._writing(notation)
             )
+            where = [written.format_condition(self._where, names, notation)] if self._where else []
+            return notation.words(" where ").join([f" {sign} ".join(sides), *where])
         digits = self._digits if None in self._rounded.rationals else None
         return (
             f"{format_polynomial(coefficients, names, digits=digits, notation=notation, most=most)} {sign} 0"
         )
 
     def _details(self) -> list[str]:
-        """Lines of plain text on how well it holds, and on the doubts about it."""
-        summary = "; ".join(filter(None, [f"{self._accuracy()} on {self._extent()}", self._uncertainty()]))
+        """A summary, and then a line for each doubt, in plain text."""
+        remarks = dict.fromkeys(_REMARKS.get(each.kind) for each in self._computed)
+        summary = "; ".join(
+            filter(None, [f"{self._accuracy()} on {self._extent()}", self._uncertainty(), *remarks])
+        )
         return [summary, *(f"Doubtful: {TEXT.words(doubt).rstrip('.')}." for doubt in self.doubts)]
 
-    def _accuracy(self) -> str:
-        kind = self._error.kind
-        if not self._error.is_noisy:
-            return "exact" if kind == "exact" else "exact to rounding"
-        if self._solved_for is None:
-            return f"at a distance of {format_number(self._distance, 2)}"
-        if self._miss_is_relative:
-            return f"to about {_percent(self._miss)}"
-        return f"to about ±{format_number(self._miss, 2)}"
+    @property
+    def _has_exceptions(self) -> bool:
+        """Whether more rows break it than its noise would account for."""
+        expected = HOLDING_LEVEL * self.rows * self._error.is_noisy
+        return (1 - self.share) * self.rows > 0.5 + 3 * expected + 3 * math.sqrt(expected)
 
     def _extent(self) -> str:
-        rows = self.rows - self._undefined
-        holding = round(self.share * self.rows) - self._undefined
+        rows, holding = self.rows - self._undefined, round(self.share * self.rows) - self._undefined
         where = count_of(rows, "row") + (" where it is defined" if self._undefined else "")
         if holding == rows:
             return f"all {where}"
@@ -259,22 +294,43 @@ class Law(Judged):
 
     def _uncertainty(self) -> str:
         rounded = self._rounded
-        values = zip(
-            np.abs(rounded.estimate.coefficients), rounded.standard_errors, rounded.rationals, strict=True
-        )
-        fitted = [(value, error) for value, error, exact in values if exact is None][::-1]
-        if not any(error > 1e-12 * value for value, error in fitted):
+        places = [place for place, exact in enumerate(rounded.rationals) if exact is None][::-1]
+        sizes, errors = np.abs(rounded.estimate.coefficients[places]), rounded.standard_errors[places]
+        if not np.any(errors > 1e-12 * sizes):
             return ""
-        if len(fitted) > _LISTED_ERRORS:
-            return "standard errors up to " + _percent(
-                max(error / (value + 1e-300) for value, error in fitted)
-            )
-        listed = (
-            f"{format_number(value, self._digits)} ± {format_number(error, 2)}" for value, error in fitted
+        if len(places) > _LISTED_ERRORS:
+            return f"standard errors up to {_percent(np.max(errors / (sizes + 1e-300)))}"
+        pairs = zip(sizes, errors, strict=True)
+        return "fitted " + ", ".join(
+            f"{format_number(a, self._digits)} ± {format_number(b, 2)}" for a, b in pairs
         )
-        return "fitted " + ", ".join(listed)
+
+    def _accuracy(self) -> str:
+        if not self._error.is_noisy:
+            return "exact" if self._error.kind == "exact" else "exact to rounding"
+        if self._solved_for is None:
+            return f"at a distance of {format_number(self._distance, 2)}"
+        return "to about " + (
+            _percent(self._miss) if self._miss_is_relative else f"±{format_number(self._miss, 2)}"
+        )
+
+    def _sides(self, table: Table) -> Sides:
+        from polyideal._results.law_sides import law_sides
+
+        printed, names, points = self._rounded.coefficients, self._columns.names, table.points
+        if self._is_rule:
+            X = cells_of(extended(self._needed, table))
+            points = ColumnPoints(list((X[X[:, -1] == 1, :-1] if self._where else X).T), self._columns)
+        return law_sides(
+            self._equation, printed, self._solved_for, names, self._digits, points, self._writing(TEXT)
+        )
 
     def _to_document(self) -> dict[str, Any]:
+        of_rule = {
+            "computed": [column.to_document() for column in self._computed],
+            "extremes": self._extremes,
+            "where": self._where and self._where.to_document(),
+        }
         return {
             **self._fitted.to_document(),
             **files.dump_scaling(self._scaling),
@@ -288,11 +344,19 @@ class Law(Judged):
             "miss": self._miss,
             "miss_is_relative": self._miss_is_relative,
             "digits": self._digits,
+            **(of_rule if self._is_rule else {}),
         }
 
     @classmethod
     def _from_document(cls, document: dict[str, Any], columns: Columns) -> Self:
-        count, solved_for = len(columns.names), document["solved_for"]
+        width, solved_for = len(columns.names), document["solved_for"]
+        computed = [Computed.from_document(each, width) for each in document.get("computed", ())]
+        where = document.get("where") and Computed.from_document(document["where"], width)
+        gives_column = solved_for is not None and solved_for < width
+        if ((computed or where) and not gives_column) or (where and where.kind not in written.CONDITIONS):
+            raise ValueError("a rule is not solved for a column, or its condition is none")
+        extremes = files.read_floats(document.get("extremes", []), len(computed), 2)
+        count = width + len(computed)
         fitted = FittedPolynomial.from_document(document, count)
         terms = [(0,) * count, *fitted.terms]  # a column may equal 0
         if solved_for is not None and not can_solve_for(
@@ -305,7 +369,7 @@ class Law(Judged):
         return cls(
             fitted,
             files.read_scaling(document, count),
-            columns,
+            Columns((*columns.names, *(each.kind for each in computed)), columns.labels),
             ErrorModel.from_document(document["errors"], count),
             solved_for,
             doubts=read_doubts(document["doubts"]),
@@ -316,7 +380,9 @@ class Law(Judged):
             _miss=float(files.read_floats(document["miss"])),
             _miss_is_relative=bool(document["miss_is_relative"]),
             _digits=min(check_integer("digits", document["digits"]), 17),
-        )
+            _extremes=tuple(map(tuple, extremes.tolist())),
+            _where=where,
+        )._with_computed(computed)
 
 
 def _percent(share: float) -> str:

@@ -29,7 +29,6 @@ from polyideal._repair.screening import Screening, at_limit_of_whole, joined
 from polyideal._results.computed_text import format_computed
 from polyideal._results.law import Law
 from polyideal._results.row_check import RowCheck
-from polyideal._results.rule import Rule
 from polyideal._terms.computed import Computed
 from polyideal._terms.polynomials import Polynomials
 
@@ -105,10 +104,8 @@ class LawSet:
         is left unchanged, and a `ConvergenceWarning` names it.
         """
         table, laws = self._read_with_warning(X, lenient=True)
-        _warn_of_skipping(
-            (law for law in laws if isinstance(law, Rule)), "project uses polynomial laws alone"
-        )
-        equations = self._equations_of([law for law in laws if not isinstance(law, Rule)])
+        _warn_of_skipping((law for law in laws if law._is_rule), "project uses polynomial laws alone")
+        equations = self._equations_of([law for law in laws if not law._is_rule])
         mending = Mending(equations, self._ranges, self._codimension, table.points.distributed)
         return rewrite_blocks(mending, table, mending.fractional)
 
@@ -149,14 +146,14 @@ class LawSet:
     @cached_property
     def _generators(self) -> tuple[Law, ...]:
         """The laws that are polynomials in the table's own columns, and have no condition."""
-        return tuple(law for law in self.laws if not isinstance(law, Rule))
+        return tuple(law for law in self.laws if not law._is_rule)
 
     @cached_property
     def _computed(self) -> dict[Computed, tuple[float, float]]:
         """The computed columns and gates of all the rules, each with its least and greatest value."""
         found: dict[Computed, tuple[float, float]] = {}
-        for rule in (law for law in self.laws if isinstance(law, Rule)):
-            found |= zip(rule._needed, [*rule._extremes, (1.0, 1.0)], strict=False)
+        for law in self.laws:
+            found |= zip(law._needed, [*law._extremes, (1.0, 1.0)], strict=False)
         return found
 
     def _equations_of(self, laws: Sequence[Law]) -> list[NoisyEquation]:
@@ -164,12 +161,11 @@ class LawSet:
         width, equations = len(self._columns.names), []
         places = {column: place for place, column in enumerate(self._computed, width)}
         for law in laws:
-            equation = replace(law._equation, doubtful=bool(law.doubts), exceptions=1 - law.share)
-            if isinstance(law, Rule):
-                own = np.array([*range(width), *(places[column] for column in law._needed)])
-                equation = replace(equation, columns=own[equation.columns])
-                equation = equation.gated(own[-1]) if law._where else equation
-            equations.append(equation)
+            own, equation = np.array([*range(width), *map(places.get, law._needed)]), law._equation
+            equation = replace(
+                equation, columns=own[equation.columns], doubtful=law.doubtful, exceptions=1 - law.share
+            )
+            equations.append(equation.gated(own[-1]) if law._where else equation)
         return equations
 
     def _extension(self, laws: Sequence[Law], is_whole: bool) -> Extension:

@@ -20,7 +20,6 @@ from polyideal._results.base import Result
 from polyideal._results.judged import Judged, joined
 from polyideal._results.law import Law
 from polyideal._results.migration import relations_from_version_1
-from polyideal._results.rule import Rule
 from polyideal._results.variety import Variety
 
 if TYPE_CHECKING:
@@ -53,7 +52,7 @@ class Relations(Variety, Judged, Result):
     @property
     def generators(self) -> tuple[sympy.Poly, ...]:
         """Monic, in the user's units; over the rationals if all coefficients are exact."""
-        return tuple(law.polynomial for law in self._generators)
+        return tuple(law._as_poly(law._fitted) for law in self._generators)
 
     @property
     def leading_terms(self) -> tuple[Term, ...]:
@@ -136,16 +135,16 @@ class Relations(Variety, Judged, Result):
 
     def _equation(self, index: int, notation: Notation, *, most: int | None) -> str:
         law = self._shown[index]
-        text, details = law._text(notation, most), law._details()
+        text, lines = law._text(notation, most), law._details()
         if self._is_shape:
-            details = [line for line in details[1:] if line not in self._shared_doubts]
+            lines = [line for line in lines[1:] if line not in self._shared_doubts]
             if law._has_exceptions:
-                details.insert(0, f"holds on {law._extent()}")
+                lines.insert(0, f"holds on {law._extent()}")
         if notation is HTML:
             return text + "".join(
-                f'<br><span style="font: 0.7em sans-serif">{HTML.words(line)}</span>' for line in details
+                f'<br><span style="font: 0.7em sans-serif">{HTML.words(line)}</span>' for line in lines
             )
-        return text if notation is LATEX else "\n      ".join([text, *details])
+        return text if notation is LATEX else "\n      ".join([text, *lines])
 
     def _equations(self, notation: Notation, *, shorten: bool) -> list[str]:
         equations = super()._equations(notation, shorten=shorten)
@@ -248,12 +247,10 @@ class Relations(Variety, Judged, Result):
         columns = files.read_columns(document)
         count = len(columns.names)
         noise = files.read_floats([level or 0 for level in document["noise"]], count)
+        laws = [*document["relations"], *document.get("rules", ())]
         noise[[level is None for level in document["noise"]]] = np.nan
         return cls(
-            laws=(
-                *(Law._from_document(law, columns) for law in document["relations"]),
-                *(Rule._from_document(rule, columns) for rule in document.get("rules", ())),
-            ),
+            laws=tuple(Law._from_document(law, columns) for law in laws),
             dimension=check_integer("dimension", document["dimension"], least=0),
             runner_up=None if document["runner_up"] is None else cls._from_document(document["runner_up"]),
             _columns=columns,

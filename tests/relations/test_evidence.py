@@ -156,8 +156,8 @@ def test_ratings_that_agree_within_their_rounding_are_only_a_strong_correlation(
     assert len(relations.laws) == 1 and "scatter" in kinds(relations)
 
 
-def test_a_column_that_is_constant_only_where_another_is_present_is_not_sure_to_be_constant(rng):
+def test_a_column_that_is_constant_only_where_another_is_present_is_not_constant(rng):
     is_late = np.arange(100) >= 25
     rank = np.where(is_late, 1, rng.integers(2, 9, 100))
     table = pd.DataFrame({"rank": rank, "viewers": np.where(is_late, rng.uniform(5, 9, 100), np.nan)})
-    assert all(law.doubtful for law in find_relations(table.assign(z=rng.normal(size=100))).laws)
+    assert find_relations(table.assign(z=rng.normal(size=100))).laws == ()

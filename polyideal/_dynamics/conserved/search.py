@@ -31,10 +31,7 @@ class QuantitySearch:
         self.terms, self.known, self.directions = terms, known, Directions(terms, known)
         self._new_gradients = self.directions.new_part(terms.gradients)
         self._fits: dict[Support, Quantity] = {}
-        every = np.arange(len(terms.factors))
-        self._matrices_of = lru_cache(1)(
-            lambda own: self._matrices(own.changes(own.values(every)), own.weights)
-        )
+        self._matrices_of = lru_cache(1)(self._weighted_matrices)
 
     def best(self, first: Support | None = None) -> Quantity | None:
         """The best sum that holds, which must beat that of the terms `first`.
@@ -95,6 +92,9 @@ class QuantitySearch:
         """
         noise = self._new_gradients * (self.terms.blocks.errors * weights[:, None])[:, :, None]
         return np.asarray(np.linalg.qr(changes, mode="r")), noise.reshape(-1, noise.shape[2])
+
+    def _weighted_matrices(self, best: Quantity) -> tuple[np.ndarray, np.ndarray]:
+        return self._matrices(best.changes(best.values(np.arange(len(self.terms.factors)))), best.weights)
 
     def _seeds(
         self, changes: np.ndarray, noise: np.ndarray, weights: np.ndarray, allowed: np.ndarray

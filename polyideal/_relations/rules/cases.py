@@ -132,7 +132,7 @@ def hidden_cases(
             else:
                 cases = _by_category(sample, target, picker, law)
                 cases = cases if cases and mends(supports(cases), law.support) else []
-            if len(cases) > 1 or (cases and not cases[0].where):
+            if len(cases) > 1 or (cases and not cases[0].law._where):
                 explained.update(law.law._positions)
                 yield cases
                 break

@@ -90,13 +90,13 @@ class RuleSample:
         return Screen(features, self.matrix(features), most)
 
     def plain(self, law: Law) -> TestedLaw:
-        return self.tested(law, (), price_of(law, len(self.X), len(self.positions)))
+        return self.tested(law, price_of(law, len(self.X), len(self.positions)))
 
-    def tested(self, law: Law, computed: Sequence[Computed], price: float) -> TestedLaw:
-        keys = next((each.names for each in computed if each.kind == "previous"), None)
+    def tested(self, law: Law, price: float) -> TestedLaw:
+        keys = next((each.names for each in law._computed if each.kind == "previous"), None)
         bends = None if keys is None else self.source.second_differences(law._solved_for or 0, keys)
-        X = np.column_stack([self.X, *map(self.values, computed)])
-        return TestedLaw.of(X, law, computed, price, bends)
+        X = np.column_stack([self.X, *map(self.values, law._computed)])
+        return TestedLaw.of(X, law, price, bends)
 
     def judged(self, candidate: Candidate, rows: np.ndarray | None = None) -> TestedLaw | None:
         """The law that a candidate stands for, on all rows or those of a mask, if any."""
@@ -144,7 +144,7 @@ class RuleSample:
         computed = [computed[place] for place in kept]
         columns = Columns((*self.names, *(each.kind for each in computed)), self.source.table.columns.labels)
         law = Subtable(columns, places).short_law(replace(short, derived=[own.index(target)]))
-        return self.tested(law, computed, short.price)
+        return self.tested(law._with_computed(computed), short.price)
 
 
 def source_of(table: Table, rows: Rows) -> Source:

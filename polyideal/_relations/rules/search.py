@@ -19,7 +19,6 @@ from polyideal._relations.rules.screens import Candidate, Operand
 from polyideal._relations.rules.tested import Account, TestedLaw, best_of, supports
 from polyideal._relations.trivial import Triage
 from polyideal._results.law import Law
-from polyideal._results.rule import Rule
 from polyideal._search.stepwise import MIN_ROWS
 from polyideal._terms.computed import Computed
 
@@ -27,7 +26,7 @@ _PARTIAL_LAWS = 3  # whose other cases are sought, the shortest first; most are 
 
 
 class Rules(NamedTuple):
-    rules: list[Rule]
+    rules: list[Law]
     outdone: list[Law]  # the polynomial laws that only approximate a rule, or state one of its cases
 
 
@@ -44,11 +43,11 @@ def find_rules(
         stated = independent(search.sample, search.laws, search.rules)
     source = source_of(table, rows)
     rules = []
-    for found in sorted(stated, key=lambda found: found.law._solved_for or 0):
-        X = np.column_stack([rows.X, *(column.values(source) for column in found.computed)])
-        X = X[found.where.values(source) == 1] if found.where else X
-        extremes = [(np.nanmin(column), np.nanmax(column)) for column in X.T[rows.X.shape[1] :]]
-        rules.append(Rule.of(measured_on(found.law, X), found.computed, found.where, extremes))
+    for rule in sorted((each.law for each in stated), key=lambda law: law._solved_for or 0):
+        X = np.column_stack([rows.X, *(column.values(source) for column in rule._computed)])
+        X = X[rule._where.values(source) == 1] if rule._where else X
+        extremes = tuple((np.nanmin(column), np.nanmax(column)) for column in X.T[rows.X.shape[1] :])
+        rules.append(replace(measured_on(rule, X), _extremes=extremes))
     return Rules(rules, [law for law in laws if all(law is not kept.law for kept in search.laws)])
 
 
@@ -99,7 +98,7 @@ class _Search:
             self._state([rule])
 
     def _take_cases(self, parts: Iterator[cases.Part]) -> None:
-        in_cases = {position for rule in self.rules if rule.where for position in rule.law._positions}
+        in_cases = {position for rule in self.rules if rule.law._where for position in rule.law._positions}
         whole = {each.support.target for each in self.laws if each.gives_column and each.support.is_whole}
         targets = [position for position in self._targets() if position not in in_cases | whole]
         for found in cases.hidden_cases(self.sample, list(parts), targets, self._inputs()):
@@ -149,14 +148,18 @@ class _Search:
     def _rule_of(self, candidate: Candidate) -> TestedLaw | None:
         """The rule that a candidate stands for, with its best base of logarithms or unit of time."""
         found = self.sample.judged(candidate)
-        if found and found.computed and found.law.doubts and not found.law._error.is_noisy:
+        if found and found.law._computed and found.law.doubts and not found.law._error.is_noisy:
             found = cases.outside_failing_groups(self.sample, candidate, found)
-        if not found or not found.computed or not found.support.is_rule:
+        if not found or not found.law._computed or not found.support.is_rule:
             return None
-        blank = [min(column.positions) for column in found.computed if column.kind == "blank"]
+        blank = [min(column.positions) for column in found.law._computed if column.kind == "blank"]
         if blank and not found.support.extends_to(np.isnan(self.sample.X[:, blank]).any(axis=1)):
             return None
-        others = () if found.where else map(self.sample.judged, _in_other_units(candidate, found.computed))
+        others = (
+            ()
+            if found.law._where
+            else map(self.sample.judged, _in_other_units(candidate, found.law._computed))
+        )
         return best_of([[each] for each in (found, *others) if each and each.support.is_rule])[0]
 
     def _has_rule(self, target: int | None) -> bool:

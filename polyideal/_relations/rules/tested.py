@@ -1,4 +1,4 @@
-"""A law of the rules' search, with its computed columns and with how the sampled rows fare under it."""
+"""A law of the rules' search, with how the sampled rows fare under it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,20 +17,14 @@ from polyideal._terms.computed import SMOOTH, Computed
 
 @dataclass(frozen=True, eq=False)
 class TestedLaw:
-    """The law is in the table's columns, followed by the `computed` ones."""
-
     law: Law
-    computed: tuple[Computed, ...]
     support: Support
-    where: Computed | None = None
 
     @classmethod
-    def of(
-        cls, X: np.ndarray, law: Law, computed: Sequence[Computed], price: float, bends: np.ndarray | None
-    ) -> "TestedLaw":
+    def of(cls, X: np.ndarray, law: Law, price: float, bends: np.ndarray | None) -> "TestedLaw":
         """`X` has the computed columns too. `bends` is as in `Support`."""
         complete, cells, values, gradients, obeying = on_rows(law, X)
-        target = law._positions[0] if law._solved_for is None else law._solved_for
+        target, computed = law._positions[0] if law._solved_for is None else law._solved_for, law._computed
         holds, (misses, deviations) = complete.copy(), np.full((2, len(X)), np.nan)
         slopes = np.abs(gradients[:, law._positions.index(target)])
         holds[complete], misses[complete] = obeying, values / slopes
@@ -56,7 +50,7 @@ class TestedLaw:
             is_smooth=all(each.kind in SMOOTH for each in computed),
             bends=bends,
         )
-        return cls(law, tuple(computed), support)
+        return cls(law, support)
 
     @property
     def is_constant(self) -> bool:
@@ -86,7 +80,7 @@ class TestedLaw:
         names = self.law._columns.names
         needed = {names.index(name) for name in where.columns(names) if name in names}
         support = replace(self.support.on(rows), columns=self.support.columns | needed)
-        return replace(self, where=where, support=support)
+        return TestedLaw(replace(self.law, _where=where), support)
 
 
 Account = Sequence[TestedLaw]  # of one column: a law, or its cases

@@ -143,7 +143,9 @@ def _shapes(table: Subtable, rows: Rows, max_degree: int | None, *, homogeneous:
         found.drop_if_arbitrary()
     laws = [law for found, own in zip(searches, judged, strict=True) if found.laws for law in own]
     shares = ((law, share_of(law, whole), share_of(law, X)) for law in laws + flat)
-    laws = [replace(law, doubts=doubts_of_share(law.doubts, *both)) for law, *both in shares]
+    doubts = {law: doubts_of_share(law.doubts, *both) for law, *both in shares}
+    flat = [law for law in flat if not doubts[law]]  # the others are constant only on the rows searched
+    laws = [replace(law, doubts=doubts[law]) for law in laws] + flat
     pinned = len(flat) + sum(found.codimension for found in searches)
     spectra = zip_longest(*(found.spectra for found in searches), fillvalue=np.empty(0))
     kept = [(law.degree, law.judgement.distance) for found in searches for law in found.laws]
