@@ -92,11 +92,12 @@ class Choice:
 
     def finish(self) -> None:
         """Write the equations as a person would. One that does not beat its baseline gives way to that."""
-        stated = beat_the_baseline(np.array(list(map(self._saving, range(len(self.data.units))))))
+        stated = beat_the_baseline(savings := np.array(list(map(self._saving, range(len(self.data.units))))))
         for target, expression in enumerate(self.model.expressions):
             if variables(expression) and not stated[target]:
                 excluded = [each for each in self._rivals[target] if not self._is_allowed(each[0])]
-                self._rivals[target] = excluded + [(expression, 0.0)] * self.fit(target).explains(target)
+                lag = 0.0 if self.fit(target).explains(target) else -float(savings[target])
+                self._rivals[target] = [*excluded, (expression, lag)]
                 self._keep(adjusted(self.data, self.model.replaced(target, _CONSTANT), target))
             elif polynomial_degree(expression) is None:
                 self._keep(adjusted(self.data, self.model.replaced(target, _customary(expression)), target))

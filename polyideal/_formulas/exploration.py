@@ -54,7 +54,7 @@ class Exploration:
             if had_turn := is_open and not had_turn:
                 self.search.expand(current.expression)
             elif linking and self.steps >= linking[0] and not current.judgement.is_exact:
-                linked = self._add_linked_starts(is_thorough=linking.pop(0) > _LINKING[0])
+                linked = self._add_linked_starts(_LINKING.index(linking.pop(0)))
             else:
                 self.search.run(_ROUND)
                 if self.search.steps == before and not is_open:
@@ -94,13 +94,14 @@ class Exploration:
         self.search = Search(problem, self.forms, fresh=fresh)
         self.search.add(starts, relax=False, iterations=SHORT_FIT + 2)
 
-    def _add_linked_starts(self, is_thorough: bool) -> int:
-        problem, forms = self.search.problem, self.forms._replace(families=is_thorough)
+    def _add_linked_starts(self, turn: int) -> int:
+        problem, forms = self.search.problem, self.forms._replace(families=turn > 0)
         fitted = evaluate(self.current.expression, problem.X)
         # The more of the residual is misfit, the nearer the target itself is to the truth.
         share = 1.0 if self._averaged or self._is_small else min(1.5 * self.current.misfit_share, 1)
         smoothed = fitted + share * (problem.target - fitted)
-        starts, taken = linked_starts(problem, forms, smoothed, _LINKED_STEPS * is_thorough)
+        is_repeat = turn > 1 and self.current.misfit_share > _PLAIN_MISFIT  # so smoothing hardly changed them
+        starts, taken = linked_starts(problem, forms, smoothed, _LINKED_STEPS * (turn > 0), is_repeat)
         self.search.add(starts)
         return taken
 

@@ -43,10 +43,13 @@ _TAIL = 0.1
 _CONTINUED = 4  # links
 
 
-def linked_starts(problem: Problem, forms: Forms, smoothed: np.ndarray, steps: int) -> tuple[list[Sum], int]:
+def linked_starts(
+    problem: Problem, forms: Forms, smoothed: np.ndarray, steps: int, is_repeat: bool = False
+) -> tuple[list[Sum], int]:
     """Start a search for each link, and continue the best ones for `steps`. Also returns the steps taken.
 
     The weighted residual of a link is that of the target itself to first order, so links can be compared.
+    If the same targets were searched before, the links that were not continued then get their turn.
     """
 
     def rank(search: Search) -> float:
@@ -64,6 +67,7 @@ def linked_starts(problem: Problem, forms: Forms, smoothed: np.ndarray, steps: i
         for own, link, sign in _linked_problems(problem, forms, smoothed)
     }
     searches = sorted((search for search in links if search.fits), key=rank)
+    searches = searches[_CONTINUED * is_repeat :] or searches
     for count in _CONTINUED, 1:
         for search in searches[:count]:
             search.run(steps // 2 // count)
