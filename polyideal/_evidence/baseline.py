@@ -40,16 +40,13 @@ def saving_over_walks(errors: ErrorFit, order: np.ndarray, correlation: float, i
     """The nats saved beside columns that are random walks in this order, each with a steady step.
 
     The residuals would then take the steps of all the columns together. Under the law, its errors have this
-    `correlation` from row to row. A line that is fitted to a walk looks closer than it is, by the last term
-    below. A curve whose errors drift may have been bent to follow it on every row. With two
-    `integrals`, the steps are themselves a walk, so that the columns are smooth.
+    `correlation` from row to row. With two `integrals` the steps are a walk too, so the columns are smooth.
     """
     residuals, order = errors.residuals, order[errors.holds[order]]
     if (count := len(order)) <= integrals + 1:
         return 0.0
-    scores = errors.scores[order]
     slopes = (residuals.gradients / errors.deviations[:, None])[order[integrals:]]
-    steps = np.diff(residuals.X[order], integrals, axis=0)
+    steps, scores = np.diff(residuals.X[order], integrals, axis=0), errors.scores[order]
     changes = np.abs((steps - np.median(steps, axis=0)) * slopes).mean(axis=0)
     innovations = scores[1:] - correlation * scores[:-1]
     # Medians of two nearly equal series would differ by chance, and each row would multiply that.
@@ -57,4 +54,8 @@ def saving_over_walks(errors: ErrorFit, order: np.ndarray, correlation: float, i
     saved = np.log((np.linalg.norm(changes) + TINY) / (innovation + TINY))
     if correlation:
         return float(count * (saved - DRIFT_MARGIN))
-    return float((count - residuals.X.shape[1]) * saved - np.log(count**3 / 12) / 2)
+    # A walk is mostly a few slow waves, of which the k-th has the size count / (pi k). Each constant takes
+    # one away, and so flatters the law.
+    waves = np.arange(1, max(residuals.constants, residuals.X.shape[1], 2))
+    flattery = np.log(count) / 2 + np.log(np.maximum(count / (np.pi * waves), 1)).sum()
+    return float((count - len(waves) - 1) * saved - flattery)

@@ -55,6 +55,8 @@ CLOSE_SAVING = 4.6
 CLOSE_SHARE = 0.8
 # A curve that was bent to follow a random walk seems to save up to this on each row over the previous row.
 DRIFT_MARGIN = 0.7
+# A walk is this power rarer than it is narrow, as the counts that must be summed for it grow with the square.
+STEADINESS_PRICE = 2
 # If the columns predict this share of the residuals, those are no errors, and there is no law.
 MAX_PATTERN = 0.55
 # A column is idle in a law if its slope cancels by this factor, and it moves the law by fewer deviations.

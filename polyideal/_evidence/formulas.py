@@ -127,8 +127,7 @@ class FormulaJudgement(Judgement):
         if self.errors.holds.mean() < limits.MIN_SHARE or self.score > constant.score - limits.RIVAL_MARGIN:
             return False
         is_sorted = _is_sorted(self._places[np.argsort(self._positions)])
-        may_be_walk = not (is_sorted or self.drift[0]) and self.thinness < limits.CLEAR_SAVING
-        if may_be_walk and self._lead_over_walks() < -limits.RIVAL_MARGIN:
+        if not is_sorted and self._odds_against_walks < -limits.RIVAL_MARGIN:
             return False
         if self.drift_saving < limits.MIN_SAVING if is_sorted else self.is_thin and not self.drift_saving:
             return self._saving_over_walk(constant) > -limits.MIN_SAVING

@@ -131,6 +131,8 @@ class Judgement:
             yield doubt("skew")
         if self._is_wide:
             yield doubt("scatter")
+        elif self._odds_against_walks < 0:
+            yield doubt("walk")
 
     @cached_property
     def is_law(self) -> bool:
@@ -159,7 +161,7 @@ class Judgement:
             and self.saving > limits.MIN_SAVING
             and (self.influence.share < limits.MAX_PATTERN or self.influence.kind == "groups")
             and not self._is_misfit
-            and not (self._is_wide and self._lead_over_walks() < 0)
+            and self._odds_against_walks > (0 if self._is_wide else -limits.RIVAL_MARGIN)
             and not (self.expression and is_flexible(self.expression) and self._lead_over_walks(2) < 0)
             and not (self.expression and has_idle_factor(self.expression, self.errors))
             and not self._lists_values
@@ -268,7 +270,7 @@ class Judgement:
         """
         is_whole = self.share > limits.CLOSE_SHARE
         is_narrow = is_whole and not self._is_wide
-        return {"exceptions"} | ({"groups", "drift", "strays"} if is_narrow else {"scatter"})
+        return {"exceptions"} | ({"groups", "drift", "strays", "walk"} if is_narrow else {"scatter"})
 
     @property
     def _is_close(self) -> bool:
@@ -390,6 +392,15 @@ class Judgement:
         orders = [order] if correlation else self._time_orders
         leads = (saving_over_walks(self.errors, each, correlation, integrals) for each in orders)
         return min(leads, default=np.inf) - np.log1p(len(self.context.others))  # each was a further try
+
+    @cached_property
+    def _odds_against_walks(self) -> float:
+        """In nats. A walk with steps so steady that it looks like a narrow law is rare, and so is dear.
+
+        A law whose errors drift has met the walks in its `saving`.
+        """
+        rarity = limits.STEADINESS_PRICE * max(self.thinness - limits.CLEAR_SAVING, 0)
+        return np.inf if self.drift[0] else self._lead_over_walks() + rarity
 
     @property
     def _trait(self) -> str:

@@ -118,9 +118,9 @@ def likeliest_misfit(deviance: Callable[[float], float], least: float, most: flo
 
 
 def unless_exact(misfit: float, constants: int) -> list[Doubt]:
-    """A few constants cannot bend a wrong equation so close, so with those a small misfit is no doubt."""
-    is_bent = misfit > limits.NOTABLE_DISTANCE and constants > limits.SAFE_CONSTANTS
-    return [doubt("inexact", share=misfit)] if is_bent else []
+    """A few constants cannot bend a wrong equation very close, so with those a solver's error is no doubt."""
+    least = limits.NOTABLE_DISTANCE if constants > limits.SAFE_CONSTANTS else limits.MAX_DISTANCE
+    return [doubt("inexact", share=misfit)] if misfit > least else []
 
 
 def doubts_of_whitened_fit(

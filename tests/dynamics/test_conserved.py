@@ -6,6 +6,7 @@ import pytest
 import sympy
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.integrate import solve_ivp
 
 from paper_experiments.conserved import is_exact
 from paper_experiments.orbits import DEVELOPED, UNSEEN, System
@@ -314,3 +315,25 @@ def test_biases_of_twice_the_noise_neither_hide_a_quantity_nor_lengthen_it():
     runs, rng = orbits("Duffing"), np.random.default_rng(0)
     found = find("Duffing", [X + 0.02 * np.vstack(runs).std(axis=0) * rng.normal(size=2) for X in runs])
     assert are_exact("Duffing", found) == [True] and [each.kind for each in found.doubts] == ["groups"]
+
+
+def swinging(force, amplitudes):
+    t, rng = np.linspace(0, 20, 200), np.random.default_rng(0)
+    runs = (
+        solve_ivp(lambda _, z: (z[1], force(z[0])), (0, 20), (a, 0), t_eval=t, rtol=1e-9) for a in amplitudes
+    )
+    return [run.y.T + 0.02 * run.y.std(axis=1) * rng.normal(size=(200, 2)) for run in runs]
+
+
+def test_a_pendulum_of_moderate_swing_gets_its_cosine_and_no_series():
+    found = conserved_quantities(
+        swinging(lambda x: -np.sin(x), (0.5, 1, 1.6)), functions="auto", names=["x", "v"]
+    )
+    assert sorted(map(str, found.standard_errors[0])) == ["cos(x)", "v**2"] and not found.doubtful
+
+
+def test_the_series_of_a_morse_potential_is_doubted():
+    found = conserved_quantities(
+        swinging(lambda x: 2 * np.expm1(-x) * np.exp(-x), (0.2, 0.4, 0.6)), max_degree=4
+    )
+    assert "truncated" in [each.kind for each in found.doubts]

@@ -351,3 +351,24 @@ def test_lynx_and_hare_give_the_terms_of_lotka_and_volterra(data):
     table = pd.read_csv(data / "series/lynx_hare.csv")
     model = identify_dynamics(table[["hare", "lynx"]], table.year)
     assert recovered(found(model), STANDARD["Lotka-Volterra"].equations, 0.25) and "coarse" in kinds(model)
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_friction_that_the_noise_lets_either_equation_hold_is_doubted(seed):
+    X, t = sampled(System(lambda x, v: (v, -x - 0.03 * v), (1, 0), 100), 200)
+    loud, quiet = (identify_dynamics(with_noise(X, share, seed), t) for share in (0.2, 0.01))
+    assert "rival" in kinds(loud) and "the same with -0.0" in " ".join(loud.doubts)
+    assert recovered(found(quiet), [{(0, 1): 1}, {(1, 0): -1, (0, 1): -0.03}], 0.1) and not quiet.doubtful
+
+
+def test_motion_that_passes_for_noise_between_distant_samples_is_doubted():
+    t = 0.14 * np.arange(200)
+    X = replace(STANDARD["Lorenz"], end=t[-1]).solve(t)
+    assert "coarse" in kinds(identify_dynamics(with_noise(X, 0.01, 0), t))
+
+
+def test_twenty_samples_of_logistic_growth_give_its_equation():
+    """These draws make the noise look a third smaller than it is."""
+    X, t = sampled(System(lambda x: (0.7 * x - 0.7 / 300 * x**2,), (5,), 14), 20)
+    model = identify_dynamics(X + 0.02 * X.std() * np.random.default_rng(0).normal(size=X.shape), t)
+    assert recovered(found(model), [{(1,): 0.7, (2,): -0.7 / 300}], 0.1)

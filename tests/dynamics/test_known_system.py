@@ -199,3 +199,10 @@ def test_saving_and_plotting(tmp_path):
 def test_bad_input_names_its_cause(change, message):
     with pytest.raises((TypeError, ValueError), match=message):
         fit_dynamics(**{"X": replicates(), "t": "t", "equations": DECAY} | change)
+
+
+def test_a_running_total_is_doubted_since_its_errors_add_up():
+    times = np.linspace(0, 10, 40)
+    expected = np.diff(1000 / (1 + 30 * np.exp(-0.8 * times)), prepend=0)
+    table = pd.DataFrame({"x": np.random.default_rng(5).poisson(expected).cumsum()})
+    assert kinds(fit_dynamics(table, times, {x: k * x * (1 - x / a)})) == ["drift"]

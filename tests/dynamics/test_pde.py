@@ -204,3 +204,22 @@ def test_a_file_of_version_3_opens_unless_damaged(tmp_path, damage):
 def test_a_shock_under_heavy_noise(data):
     problem = dict(shared_problems(data))["wsindy_inviscid_burgers"]
     assert is_recovered(identify_pde(problem.noisy(0.2, 0), problem.t, problem.x), problem.truth)
+
+
+@pytest.mark.parametrize(
+    ("u", "kind"),
+    [
+        (solve(-0.05 * K**2, lambda u, *_: -u / (2.5 + u), 1 + START / 2), "truncated"),
+        (solve(-0.3 * np.abs(K) ** 1.5), "truncated"),
+        (solve(-4j * K - 0.3 * K**2, lambda u, *_: 0.02 * np.sin(X) * u), "stretch"),
+        (solve(-4j * K - 0.3 * K**2, lambda u, *_: 0.2 * np.sin(X) * u), "inexact"),
+    ],
+    ids=["a saturating loss", "fractional diffusion", "slight growth in half of the space", "more of that"],
+)
+def test_an_equation_that_only_stands_in_for_another_is_doubted(u, kind):
+    assert kind in [each.kind for each in identify_pde(noisy(u), T, X).doubts]
+
+
+def test_a_field_of_random_walks_gets_no_equation():
+    walks = np.random.default_rng(0).normal(size=(len(T), len(X))).cumsum(axis=0)
+    assert identify_pde(walks, T, X).expressions == (sympy.nan,)

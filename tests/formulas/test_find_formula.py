@@ -253,6 +253,11 @@ def test_a_random_walk_follows_no_formula_in_time(rows, step, noise):
     assert kinds(find_formula(np.arange(rows), walk, max_steps=1))[0] == "no formula"
 
 
+def test_one_running_total_is_no_formula_in_another():
+    first, second = np.random.default_rng(0).poisson(20, (2, 100)).cumsum(axis=1)
+    assert kinds(find_formula(first, second, max_steps=1))[0] == "no formula"
+
+
 def test_a_smooth_random_series_follows_no_formula_in_time():
     series = np.random.default_rng(0).normal(size=60).cumsum().cumsum()
     assert kinds(find_formula(np.arange(60), series, max_steps=1))[0] == "no formula"

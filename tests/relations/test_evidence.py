@@ -44,6 +44,13 @@ def test_a_random_walk_with_drift_obeys_no_law_in_time(seed):
     assert find_relations(np.c_[np.arange(400) / 10, walk], max_degree=2).laws == ()
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_running_total_of_twenty_counts_obeys_no_law_in_time(seed):
+    """Its errors drift, but on so few rows no test of them says so."""
+    total = np.random.default_rng(seed).poisson(8, 20).cumsum()
+    assert find_relations(np.c_[1990 + np.arange(20), total], max_degree=1).laws == ()
+
+
 def test_a_text_column_that_explains_the_residuals_is_named(table, rng):
     table["rig"] = rng.choice(["old", "new"], 300)
     table["y"] = table.eval("1.37*a + 1.13*b") + 0.03 * (table.rig == "old") + rng.normal(0, 0.02, 300)

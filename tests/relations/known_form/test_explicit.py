@@ -182,3 +182,17 @@ def test_a_robust_curve():
     clean = fit_relation(rows.drop(rows.index[::5]), Eq(y, a * exp(-k * x) + c))
     assert fit.parameters == pytest.approx(clean.parameters)
     assert fit_relation(rows, Eq(y, a * exp(-k * x) + c)).doubtful
+
+
+def test_the_noise_of_counts_is_doubted_though_few_rows_hardly_show_it():
+    across = np.linspace(0, 10, 40)
+    rows = pd.DataFrame({"x": across, "y": np.random.default_rng(4).poisson(300 * np.exp(-0.4 * across))})
+    assert [doubt.kind for doubt in fit_relation(rows, Eq(y, a * exp(-k * x))).doubts] == ["uneven"]
+
+
+@pytest.mark.parametrize(("slip", "kinds"), [(2, ["leverage"]), (0, [])])
+def test_a_far_row_that_draws_the_line_to_itself_is_doubted(slip, kinds):
+    rng = np.random.default_rng(2)
+    across = np.r_[rng.uniform(0, 1, 30), 5]
+    rows = pd.DataFrame({"x": across, "y": rng.normal(2 * across + slip * (across == 5), 0.1)})
+    assert [doubt.kind for doubt in fit_relation(rows, Eq(y, a * x + b)).doubts] == kinds
