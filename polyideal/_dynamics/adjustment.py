@@ -140,10 +140,13 @@ class LinearizedEquations:
         per_sample, propagation = self.scatter + misfits[self.group], self.data.propagation
         return Covariance(propagation.covariance(self.group, self.slopes, per_sample, self.quadrature))
 
-    def misfit(self, target: int, floor: float = RESOLUTION) -> float:
-        """The variance per sample that the target has beyond its known errors; at least the share `floor`."""
+    def misfit(self, target: int, floor: float = RESOLUTION, most: float = 1.0) -> float:
+        """The variance per sample that the target has beyond its known errors; at least the share `floor`.
+
+        The variance of those errors may be up to `most` times too low.
+        """
         own, propagation = self.group.index(target), self.data.propagation
-        residual, most = self.residual[:, own], self.data.understatement(target)
+        residual = self.residual[:, own]
         known = propagation.covariance(
             [target], self.slopes[:, [own]], self.scatter[:, [own]], self.quadrature[:, [own]]
         )
@@ -153,10 +156,15 @@ class LinearizedEquations:
             float(propagation.per_sample(residual)),
         )
 
+    def clear_misfit(self, target: int, floor: float) -> float:
+        """The part above the floor that no chance error in the estimate of the noise explains."""
+        most = self.data.understatement(target)
+        return self.misfit(target, floor, most) - least_misfits(self.data, floor)[target]
+
     def shares(self, target: int, floor: float = RESOLUTION) -> Shares:
         own, propagation, left = self.group.index(target), self.data.propagation, self.data.targets[:, target]
         errors = propagation.windows.error @ self._values(self.expressions)[:, own]
-        misfit = self.misfit(target, floor) - least_misfits(self.data, floor)[target]
+        misfit = self.clear_misfit(target, floor)
         squares, explained = np.sum(self.residual[:, own] ** 2), np.sum((left - self.residual[:, own]) ** 2)
         excess = min(misfit * propagation.overlap[0].sum(), squares)
         return Shares(

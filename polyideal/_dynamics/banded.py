@@ -28,7 +28,7 @@ class Covariance:
     def solve(self, values: np.ndarray) -> np.ndarray:
         return cho_solve_banded((self.factor, True), values, check_finite=False)
 
-    def deviance(self, residual: np.ndarray, most: float) -> float:
+    def deviance(self, residual: np.ndarray, most: float = 1.0) -> float:
         """-2 log likelihood, up to a constant, under the best multiple of the covariance from 1 to `most`."""
         squares = self.whiten(residual) ** 2
         multiple = np.clip(squares.mean(), 1, most)

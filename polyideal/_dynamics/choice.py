@@ -15,7 +15,7 @@ from polyideal._algebra.expressions import (
     sum_of,
     variables,
 )
-from polyideal._dynamics.adjustment import LinearizedEquations, Model, adjusted, first_model, least_misfits
+from polyideal._dynamics.adjustment import LinearizedEquations, Model, adjusted, first_model
 from polyideal._dynamics.challengers import Outcome, challenge, moved_terms, pricing
 from polyideal._dynamics.finalists import finalists
 from polyideal._dynamics.observations import Observations
@@ -112,9 +112,8 @@ class Choice:
             constant = LinearizedEquations(self.data, constant, [target]).step(target)[0]
         alone = LinearizedEquations(self.data, constant, [target])
         ours, theirs, weighting = own.residual[:, 0], alone.residual[:, 0], own.weighting
-        most = self.data.understatement(target)
-        gain = (alone.weighting.deviance(theirs, most) - weighting.deviance(ours, most)) / 2
-        level = own.misfit(target, SOLVER_ERROR) - least_misfits(self.data, SOLVER_ERROR)[target]
+        gain = (alone.weighting.deviance(theirs) - weighting.deviance(ours)) / 2
+        level = own.clear_misfit(target, SOLVER_ERROR)
         misfit = level * (self.data.average @ (self.data.average.T @ weighting.solve(ours)))
         signal = own.variation(target, weighting, own.targets[:, 0] - ours)
         gain = gain_over_drift(gain, signal, ours, theirs, misfit, len(own.constants))

@@ -126,6 +126,8 @@ class FormulaJudgement(Judgement):
         """
         if self.errors.holds.mean() < limits.MIN_SHARE or self.score > constant.score - limits.RIVAL_MARGIN:
             return False
+        if self.has_pattern and self._savings.sum() < 0:
+            return False  # its errors only mimic the target's repeated values, which a constant's cannot
         is_sorted = _is_sorted(self._places[np.argsort(self._positions)])
         if not is_sorted and self._odds_against_walks < -limits.RIVAL_MARGIN:
             return False
