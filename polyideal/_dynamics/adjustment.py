@@ -140,10 +140,10 @@ class LinearizedEquations:
         per_sample, propagation = self.scatter + misfits[self.group], self.data.propagation
         return Covariance(propagation.covariance(self.group, self.slopes, per_sample, self.quadrature))
 
-    def misfit(self, target: int, floor: float = RESOLUTION, most: float = 1.0) -> float:
+    def misfit(self, target: int, floor: float = RESOLUTION, understatement: float = 1.0) -> float:
         """The variance per sample that the target has beyond its known errors; at least the share `floor`.
 
-        The variance of those errors may be up to `most` times too low.
+        The variance of those errors may be too low by a factor of up to `understatement`.
         """
         own, propagation = self.group.index(target), self.data.propagation
         residual = self.residual[:, own]
@@ -151,15 +151,15 @@ class LinearizedEquations:
             [target], self.slopes[:, [own]], self.scatter[:, [own]], self.quadrature[:, [own]]
         )
         return likeliest_misfit(
-            lambda level: Covariance(known + level * propagation.overlap).deviance(residual, most),
+            lambda level: Covariance(known + level * propagation.overlap).deviance(residual, understatement),
             least_misfits(self.data, floor)[target],
             float(propagation.per_sample(residual)),
         )
 
     def clear_misfit(self, target: int, floor: float) -> float:
         """The part above the floor that no chance error in the estimate of the noise explains."""
-        most = self.data.understatement(target)
-        return self.misfit(target, floor, most) - least_misfits(self.data, floor)[target]
+        understatement = self.data.understatement(target)
+        return self.misfit(target, floor, understatement) - least_misfits(self.data, floor)[target]
 
     def shares(self, target: int, floor: float = RESOLUTION) -> Shares:
         own, propagation, left = self.group.index(target), self.data.propagation, self.data.targets[:, target]

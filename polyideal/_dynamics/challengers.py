@@ -92,6 +92,7 @@ def moved_terms(fit: LinearizedEquations, target: int) -> Iterator[tuple[Sum, in
     covariance, prior = fit.covariance(fit.model.misfits), Prior(len(data.points), width)
     design, residual = (covariance.whiten(each) for each in (fit.design(), fit.residual.ravel()))
     first = sum(each.shape[1] for each in fit.derivatives[: fit.group.index(target)])
+    squares = fit.squares(covariance)
     for (number, old), other in product(enumerate(terms), fit.group):
         ((powers, size),) = (as_polynomial(sum_of(old), width) or {(0,) * width: 0.0}).items()
         if other != target and powers[target] > 0 and isinstance(old.coefficient, float):
@@ -100,7 +101,7 @@ def moved_terms(fit: LinearizedEquations, target: int) -> Iterator[tuple[Sum, in
             columns, place = design.copy(), first + len(constants(Sum(terms[:number])))
             columns[:, [place]] = covariance.whiten(fit.in_equation(other, means))
             sizes = influence(columns) @ (without := residual + size * design[:, place])
-            loss = (np.sum((without - columns @ sizes) ** 2) - fit.squares(covariance)) / 2
+            loss = (np.sum((without - columns @ sizes) ** 2) - squares) / 2
             lag = float(loss + prior.of_term(new.terms[0]) - prior.of_term(old))
             yield sum_of(old), other, with_constants(new, [float(sizes[place])]), lag
 

@@ -111,9 +111,10 @@ def unless_even(errors: ErrorFit, influences: np.ndarray, weights: np.ndarray) -
 
 
 def unless_balanced(misses: np.ndarray, leverages: np.ndarray, freedom: int) -> list[Doubt]:
-    """Whether one far row has drawn the fit to itself, and so hides its own miss (Cook's distance).
+    """Whether one far row has drawn the fit to itself, and so hides its own miss.
 
-    That is so if a fit to the other rows would miss it beyond chance, and would have different constants.
+    That is so if a fit to the other rows would miss it beyond chance (its externally studentized residual),
+    and its leverage is over a half, so that it counts for more in its own fitted value than all the others.
     """
     gains = misses**2 / np.maximum(1 - leverages, limits.FIT_ERROR)
     squares = gains * (freedom - 1) / np.maximum(misses @ misses - gains, TINY)

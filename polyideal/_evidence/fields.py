@@ -84,9 +84,14 @@ class FieldFit:
         else:
             yield from unless_exact(self.unexplained, A.shape[1])
 
+    @cached_property
+    def _terms(self) -> np.ndarray:
+        """Each column times its fitted constant, as a row."""
+        return (self.A * np.linalg.lstsq(self.A, self.y)[0]).T
+
     def _may_go_on(self, before: int, last: int) -> bool:
         """The next term has no column, so it is guessed from the last one, as in a geometric series."""
-        terms = (self.A * np.linalg.lstsq(self.A, self.y)[0]).T
+        terms = self._terms
         ratio = np.linalg.norm(terms[last]) / np.linalg.norm(terms[before])
         return hides_next_term(list(np.delete(terms, last, axis=0)), _NEW_SHARE * ratio * terms[last])
 

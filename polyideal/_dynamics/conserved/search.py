@@ -56,8 +56,9 @@ class QuantitySearch:
         # or have one kind of function where it has a series or another kind.
         dearest = max(best.support, key=terms.prices.__getitem__)
         best = self._reselected(best, np.arange(len(terms.prices)) != dearest)
-        for allowed in () if set(best.degrees) <= {1, 2} else self._with_each_kind(is_bare=True):
-            best = self._reselected(best, allowed)
+        if not set(best.degrees) <= {1, 2}:
+            for allowed in self._with_each_kind(is_bare=True):
+                best = self._reselected(best, allowed)
         return best if best.degrees.all() else self._reselected(best, terms.degrees > 0)
 
     def rivals(self, best: Quantity) -> list[tuple[Quantity, float]]:
@@ -79,10 +80,11 @@ class QuantitySearch:
         """
         degrees, kinds = self.terms.degrees, np.array(list(map(_kind, self.terms.factors)))
         functions = (degrees == 0) & [len(term) == 1 or not is_bare for term in self.terms.factors]
-        for own in (
-            (*(kinds == kind for kind in np.unique(kinds[functions])), True) if functions.any() else ()
-        ):
-            yield np.isin(degrees, (1, 2)) | functions & own
+        quadratic = np.isin(degrees, (1, 2))
+        for kind in np.unique(kinds[functions]):
+            yield quadratic | (functions & (kinds == kind))
+        if functions.any():
+            yield quadratic | functions
 
     def _matrices(self, changes: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Matrices R and N for the sum with the coefficients c.
