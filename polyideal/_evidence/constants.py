@@ -11,7 +11,7 @@ from polyideal._evidence import conventions as limits
 from polyideal._evidence.doubts import Doubt, doubt
 from polyideal._evidence.judge import Judgement
 from polyideal._evidence.likelihood import ErrorFit
-from polyideal._evidence.patterns import among_groups, rank_correlation, strongest
+from polyideal._evidence.patterns import among_groups, beside_constants, rank_correlation, strongest
 from polyideal._evidence.residuals import TINY
 from polyideal._fitting.constants import GroupConstants
 from polyideal._fitting.nonlinear import Problem, Solution, descend
@@ -138,9 +138,12 @@ def doubts_of_distances(judgement: Judgement, pulls: np.ndarray) -> list[Doubt]:
     return []
 
 
-def doubts_of_curve(judgement: Judgement) -> list[Doubt]:
-    """Its doubts of fit, or else a hint of groups or drift, which its constants have partly absorbed."""
-    context, scores = judgement.context, judgement.errors.scores
+def doubts_of_curve(judgement: Judgement, slopes: np.ndarray, groups: np.ndarray) -> list[Doubt]:
+    """Its doubts of fit, or else a hint of groups, drift or a base line, which its constants partly absorb.
+
+    `slopes` holds the (rows, constants) derivatives of the curve, in rows that are sorted by their `groups`.
+    """
+    context, errors, scores = judgement.context, judgement.errors, judgement.errors.scores
     if found := list(judgement.doubts_of_fit()):
         return found
     for name, codes in context.labels.items():
@@ -149,10 +152,16 @@ def doubts_of_curve(judgement: Judgement) -> list[Doubt]:
             return [doubt("groups", name=name)]
     ordered = scores if context.positions is None else scores[context.positions.argsort()]
     # Each constant lowers the correlation of independent errors by about one part in the rows.
-    correlation = rank_correlation(ordered) + judgement.errors.residuals.constants / len(scores)
+    correlation = rank_correlation(ordered) + errors.residuals.constants / len(scores)
     shows = special.ndtr(-correlation * np.sqrt(len(scores))) < limits.DEPENDENCE_LEVEL
     matters = 1 + correlation > limits.NOISE_EXCESS**2 * (1 - correlation)  # for the standard errors
-    return [doubt("drift")] if shows and matters and judgement.errors.model.is_noisy else []
+    if shows and matters and errors.model.is_noisy:
+        return [doubt("drift")]
+    if not (context.predictors and errors.model.is_noisy):
+        return []
+    weights, base_line = errors.holds / errors.deviations, np.c_[np.ones(len(scores)), context.predictors.X]
+    missing = beside_constants(base_line, slopes, groups, errors.residuals.values, weights)
+    return [doubt("pattern")] if strongest([judgement.pattern, missing]).shows() else []
 
 
 def unless_explained(target: np.ndarray, weights: np.ndarray, loss: float, freedom: int) -> list[Doubt]:

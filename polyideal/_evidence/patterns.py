@@ -1,6 +1,6 @@
 """Whether residuals are noise: unrelated to the columns, to the groups of rows, and to the previous row.
 
-Each test takes `scores`, which are residuals in units of their deviations, and returns a `Pattern`.
+Most tests take `scores`, which are residuals in units of their deviations, and return a `Pattern`.
 """
 
 import math
@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from polyideal._evidence.conventions import LEVEL, MIN_DRIFT
+from polyideal._evidence.conventions import FIT_ERROR, LEVEL, MIN_DRIFT
 from polyideal._evidence.dependence import neighbour_correlation, neighbour_log_p_value, neighbour_pairs
 
 _NEIGHBOURS = 6
@@ -63,6 +63,26 @@ def in_span(basis: np.ndarray, scores: np.ndarray) -> Pattern:
     kept = values > 1e-9 * values.max(initial=0)
     matched = np.sum((scores @ basis @ vectors[:, kept]) ** 2 / values[kept])
     return _explained(float(matched / (scores @ scores + 1e-300)), int(kept.sum()), len(scores))
+
+
+def beside_constants(
+    terms: np.ndarray, slopes: np.ndarray, codes: np.ndarray, residuals: np.ndarray, weights: np.ndarray
+) -> Pattern:
+    """Rao's test of whether the residuals ask for one of the (rows, terms) as a further term.
+
+    Fitted constants absorb much of such a term, so only the part of it outside the span of their
+    (rows, constants) `slopes` can show. The rows are sorted by the `codes` of their groups.
+    """
+    starts, places = np.unique(codes, return_index=True, return_inverse=True)[1:]
+    both = np.nan_to_num(np.hstack([slopes, terms]) * weights[:, None], posinf=0, neginf=0)
+    both /= np.abs(both).max(axis=0) + 1e-300  # so that no square overflows
+    both /= np.sqrt(np.add.reduceat(both**2, starts))[places] + 1e-300
+    count, slopes = slopes.shape[1], both[:, : slopes.shape[1]]
+    products = np.stack([np.add.reduceat(each[:, None] * both, starts) for each in slopes.T], axis=1)
+    absorbed = np.linalg.pinv(products[..., :count], hermitian=True) @ products[..., count:]
+    left = both[:, count:] - np.einsum("rc,rct->rt", slopes, absorbed[places])
+    is_new = np.sum(left**2, axis=0) > FIT_ERROR * len(starts)
+    return strongest(in_span(each[:, None], residuals * weights) for each in left.T[is_new])
 
 
 def along(column: np.ndarray, scores: np.ndarray) -> Pattern:

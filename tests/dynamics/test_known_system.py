@@ -206,3 +206,9 @@ def test_a_running_total_is_doubted_since_its_errors_add_up():
     expected = np.diff(1000 / (1 + 30 * np.exp(-0.8 * times)), prepend=0)
     table = pd.DataFrame({"x": np.random.default_rng(5).poisson(expected).cumsum()})
     assert kinds(fit_dynamics(table, times, {x: k * x * (1 - x / a)})) == ["drift"]
+
+
+def test_a_sensor_with_an_offset_is_doubted_though_the_rate_absorbs_most_of_it():
+    times = np.linspace(0, 6, 100)
+    table = pd.DataFrame({"t": times, "x": noisy(10 * np.exp(-0.7 * times) + 0.12, 0.1, seed=1)})
+    assert kinds(fit_dynamics(table, "t", DECAY)) == ["pattern"]

@@ -1,6 +1,6 @@
 """A solution as the judge needs to see it. Each measured state has its own errors."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -61,8 +61,13 @@ class Assessment:
         level = max(self._level[0], problem.rounding)
         found += evidence.doubts_of_constants(problem, self.constants, level)
         found += evidence.doubts_of_optimum(self.constants, self.solution.loss, level, rivals)
-        of_states = {each.kind: each for own in self._judgements for each in evidence.doubts_of_curve(own)}
-        return (*found, *of_states.values())
+        return (*found, *{each.kind: each for each in self._doubts_of_states()}.values())
+
+    def _doubts_of_states(self) -> Iterator[Doubt]:
+        cells, slopes = self.data.cells, self.data.slopes(self.solution.values)
+        for state, judgement in zip(self._errors, self._judgements, strict=False):
+            own = cells.states == state
+            yield from evidence.doubts_of_curve(judgement, slopes[own], cells.groups[own])
 
     @property
     def standing(self) -> Standing:

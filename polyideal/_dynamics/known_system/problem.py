@@ -53,6 +53,11 @@ class Measurements:
         pairs = zip(map(self.system.solutions, values[:, None], self.runs), self._by_group, strict=True)
         return np.concatenate([found[cells.places, cells.states, 0] for found, cells in pairs])
 
+    def slopes(self, values: np.ndarray) -> np.ndarray:
+        """The (cells, constants) derivatives of the simulated cells."""
+        weighted = [self._misses(own, group, FINE)[1] for group, own in enumerate(values)]
+        return np.concatenate(weighted) * self.cells.deviations[:, None]
+
     def problem(self, accuracy: Accuracy = FINE) -> Problem:
         def residuals(values: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             misses, slopes = zip(*map(self._misses, values, groups, [accuracy] * len(groups)), strict=True)

@@ -103,7 +103,7 @@ class Assessment:
         yield from evidence.unless_balanced(misses, np.sum(influences * jacobian, axis=1), freedom)
         influences = influences[:, ~self._spread.undetermined.any(axis=0)]
         if data.is_vertical:
-            yield from evidence.doubts_of_curve(judgement)
+            yield from evidence.doubts_of_curve(judgement, jacobian / sample.weights[:, None], sample.codes)
             yield from evidence.unless_even(self._errors, influences, sample.weights)
         else:
             yield from evidence.doubts_of_distances(judgement, influences * misses[:, None])

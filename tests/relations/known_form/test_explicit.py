@@ -196,3 +196,9 @@ def test_a_far_row_that_draws_the_line_to_itself_is_doubted(slip, kinds):
     across = np.r_[rng.uniform(0, 1, 30), 5]
     rows = pd.DataFrame({"x": across, "y": rng.normal(2 * across + slip * (across == 5), 0.1)})
     assert [doubt.kind for doubt in fit_relation(rows, Eq(y, a * x + b)).doubts] == kinds
+
+
+@pytest.mark.parametrize(("offset", "kinds"), [(0.12, ["pattern"]), (0, [])])
+def test_a_missing_offset_is_doubted_though_the_rate_absorbs_most_of_it(offset, kinds):
+    rows = table(10 * exp(-0.7 * x) + offset, {}, np.linspace(0, 6, 100), 0.1, seed=1)
+    assert [doubt.kind for doubt in fit_relation(rows, Eq(y, a * exp(-k * x))).doubts] == kinds
