@@ -11,7 +11,7 @@ import numpy as np
 from scipy.ndimage import convolve1d, label, maximum_filter1d, median_filter
 
 from polyideal._dynamics.signals import ORDERS, centred_differences, noise_from_differences, unit_differences
-from polyideal._evidence.conventions import LEVEL
+from polyideal._evidence.conventions import LEVEL, SLIP_SHARE
 from polyideal._evidence.errors import ErrorModel
 from polyideal._evidence.likelihood import ErrorFit, fit_noise
 from polyideal._evidence.residuals import TINY, Residuals
@@ -48,13 +48,16 @@ def find_spikes(t: np.ndarray, x: np.ndarray, pieces: Sequence[slice], step: flo
     gaussian = replace(model, degrees_of_freedom=np.inf)
     reach = gaussian.tolerances(cells, np.ones(cells.shape), LEVEL / len(x))
     spikes = np.zeros(len(x), dtype=bool)
-    for piece in pieces:
-        signal = t[piece], x[piece], reach[piece].clip(_LEAST_SPIKE)
-        suspects = _suspects(*signal) if len(x[piece]) > 3 * _ORDER else spikes[piece]
-        # A suspect that is cleared rejoins the curve, which may clear its neighbours in turn.
-        while suspects.any() and (confirmed := _confirmed(*signal, suspects)).sum() < suspects.sum():
-            suspects = confirmed
-        spikes[piece] = suspects
+    for longest in _LONGEST_SPIKE, 2 * _LONGEST_SPIKE:
+        for rows in (piece.start + np.flatnonzero(~spikes[piece]) for piece in pieces):
+            signal = t[rows], x[rows], reach[rows].clip(_LEAST_SPIKE), longest
+            suspects = _suspects(*signal) if len(rows) > longest * _ORDER else spikes[rows]
+            # A suspect that is cleared rejoins the curve, which may clear its neighbours in turn.
+            while suspects.any() and (confirmed := _confirmed(*signal, suspects)).sum() < suspects.sum():
+                suspects = confirmed
+            spikes[rows] = suspects
+        if spikes.mean() < SLIP_SHARE / 2:
+            break  # only where strays are common do longer runs of them come by chance
     return spikes
 
 
@@ -83,12 +86,12 @@ def errors_of_differences(differences: np.ndarray, sizes: np.ndarray, step: floa
     return fit_noise(Residuals(sizes + differences[:, None], differences, np.ones(sizes.shape), rounding))
 
 
-def _suspects(t: np.ndarray, x: np.ndarray, reach: np.ndarray) -> np.ndarray:
+def _suspects(t: np.ndarray, x: np.ndarray, reach: np.ndarray, longest: int) -> np.ndarray:
     """The samples that stand out from their neighbours, once the usual slope among those is taken away."""
-    usual = partial(median_filter, size=2 * _LONGEST_SPIKE + 1, mode="mirror")
+    usual = partial(median_filter, size=2 * longest + 1, mode="mirror")
     suspects = np.zeros(len(t), dtype=bool)
     # Strays that lie close together hide each other, until some of them are out of the way.
-    for _ in range(_LONGEST_SPIKE):
+    for _ in range(longest):
         rest = np.flatnonzero(~suspects)
         steps = np.diff(t[rest])
         level = x[rest] - np.r_[0, np.cumsum(usual(np.diff(x[rest]) / steps) * steps)]
@@ -97,7 +100,9 @@ def _suspects(t: np.ndarray, x: np.ndarray, reach: np.ndarray) -> np.ndarray:
     return suspects
 
 
-def _confirmed(t: np.ndarray, x: np.ndarray, reach: np.ndarray, suspects: np.ndarray) -> np.ndarray:
+def _confirmed(
+    t: np.ndarray, x: np.ndarray, reach: np.ndarray, longest: int, suspects: np.ndarray
+) -> np.ndarray:
     """The suspects that make a far larger difference than their neighbours do alone, in short runs."""
     rest, tried = np.flatnonzero(~suspects), np.flatnonzero(suspects)
     first = np.clip(np.searchsorted(rest, tried) - _ORDER // 2, 0, len(rest) - _ORDER - 1)
@@ -109,4 +114,4 @@ def _confirmed(t: np.ndarray, x: np.ndarray, reach: np.ndarray, suspects: np.nda
     sizes = np.abs(unit_differences(t[windows], x[windows, None], _ORDER, _ORDER + 1)[1][:, 0])
     spikes = np.isin(np.arange(len(t)), tried[sizes > np.maximum(reach[tried], contrast * nearby)])
     runs = label(spikes)[0]
-    return spikes & (np.bincount(runs)[runs] <= _LONGEST_SPIKE)
+    return spikes & (np.bincount(runs)[runs] <= longest)

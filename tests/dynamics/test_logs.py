@@ -76,6 +76,13 @@ def test_a_tenth_of_stray_rows_is_set_aside():
     assert recovered(list(map(terms_of, model.equations)), PREY.equations, 0.03)
 
 
+def test_among_many_strays_a_longer_run_of_them_is_set_aside_too():
+    X, rng = NOISY.copy(), np.random.default_rng(0)
+    rows = np.union1d(rng.permutation(600)[:55], np.arange(100, 105))
+    X[rows] = rng.uniform(CLEAN.min(axis=0), CLEAN.max(axis=0), (len(rows), 2))
+    assert is_right(identify_dynamics(X, T, max_degree=2))
+
+
 def test_a_clean_log_has_no_remark():
     assert str(identify_dynamics(NOISY, T)).splitlines()[-1].startswith("Noise is up to")
 
