@@ -337,3 +337,14 @@ def test_the_series_of_a_morse_potential_is_doubted():
         swinging(lambda x: 2 * np.expm1(-x) * np.exp(-x), (0.2, 0.4, 0.6)), max_degree=4
     )
     assert "truncated" in [each.kind for each in found.doubts]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_small_swings_do_not_pass_for_a_spring_without_a_doubt(seed):
+    def swing(angle):
+        motion = solve_ivp(lambda t, z: [z[1], -4 * np.sin(z[0])], (0, 12), [angle, 0], t_eval=T, rtol=1e-9)
+        return rng.normal(motion.y.T, 0.012)
+
+    rng = np.random.default_rng(seed)
+    found = conserved_quantities([swing(angle) for angle in (0.2, 0.4, 0.6)], names=["x", "v"])
+    assert [doubt for doubt in found.doubts if doubt.kind == "excluded" and "cos(x)" in doubt]

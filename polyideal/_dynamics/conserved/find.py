@@ -28,6 +28,7 @@ class _Outcome(NamedTuple):
     stated: dict[Quantity, list[Doubt]]
     remarks: list[str]
     is_complete: bool  # whether there is no room for a further quantity
+    contenders: list[Quantity]  # the stated quantities whose only doubt is a rival, and those rivals
 
 
 def conserved_quantities(
@@ -62,10 +63,8 @@ def conserved_quantities(
     outcome = search(allowed)
     doubts = concerning({f"Q{number}": own for number, own in enumerate(outcome.stated.values(), 1)})
     if not allowed and _may_need_functions(outcome):
-        # The wider search starts from these polynomials, so a function in its answer has beaten them.
-        wider = search(FUNCTION_NAMES, outcome.stated).stated
-        for better in [each for each, own in wider.items() if not (own or each.degrees.all())][:1]:
-            doubts += tuple(unless_best(better.text(names), -np.inf, 'functions="auto"'))
+        for other in _with_functions(search(FUNCTION_NAMES, outcome.stated), outcome)[:1]:
+            doubts += tuple(unless_best(other.text(names), 0.0, 'functions="auto"'))
     fits = [each.in_user_units for each in outcome.stated]
     along = [[evaluate(expression, series.states[own]) for expression, _ in fits] for own in series.pieces]
     shape = len(along), len(fits)
@@ -96,7 +95,7 @@ def _find_all(terms: Terms, names: Sequence[str], max_degree: int, earlier: Iter
             break
         searches[best] = search
     stated: dict[Quantity, list[Doubt]] = {}
-    remarks = []
+    remarks, contenders = [], list[Quantity]()
     for quantity, search in searches.items():
         (expression, estimate), fit, text = quantity.in_user_units, quantity.fit, quantity.text(names)
         # A later quantity may be a false one, whose gradient would take a direction from the true ones.
@@ -108,7 +107,7 @@ def _find_all(terms: Terms, names: Sequence[str], max_degree: int, earlier: Iter
                 f"A sum of {len(expression.terms)} terms is nearly constant, but so many could fit by "
                 "chance, so it is not listed; more or longer trajectories would tell."
             )
-            return _Outcome(stated, remarks, False)
+            return _Outcome(stated, remarks, False, contenders)
         if _numbers_the_trajectories(quantity):
             remarks.append(f"{text} only numbers the trajectories, so it is not listed.")
         elif blocks.trajectory[-1] and not quantity.differs:
@@ -122,10 +121,12 @@ def _find_all(terms: Terms, names: Sequence[str], max_degree: int, earlier: Iter
                 *doubts_of_values(expression, blocks.samples),
                 *(unless_whole(expression, quantity.weighted) if fit.is_noisy else ()),
             ]
+            if {each.kind for each in stated[quantity]} == {"rival"}:
+                contenders += [quantity, *(other for other, _ in search.rivals(quantity))]
     if (degree := terms.degrees.max()) < max_degree and len(searches) < most:
         remarks.append(f"The limit of {MAX_MONOMIALS} monomials ended the search at degree {degree}.")
     shortest_first = dict(sorted(stated.items(), key=lambda item: item[0].fit.price))
-    return _Outcome(shortest_first, remarks, len(searches) == most)
+    return _Outcome(shortest_first, remarks, len(searches) == most, contenders)
 
 
 def _numbers_the_trajectories(quantity: Quantity) -> bool:
@@ -141,9 +142,23 @@ def _numbers_the_trajectories(quantity: Quantity) -> bool:
 
 def _may_need_functions(outcome: _Outcome) -> bool:
     """Whether the polynomials could be a function's Taylor series, or have left room for another quantity."""
-    if any(each.degrees.max() > 2 or each.fit.misfit for each in outcome.stated):
+    if any(
+        each.degrees.max() > (1 if each.fit.is_noisy else 2) or each.fit.misfit for each in outcome.stated
+    ):
         return True
     return not outcome.is_complete and all(each.degrees.max() == 1 for each in outcome.stated)
+
+
+def _with_functions(wider: _Outcome, polynomials: _Outcome) -> list[Quantity]:
+    """The sums with a function that beat the `polynomials`, or that rival a quadratic with as many terms.
+
+    The `wider` search starts from those polynomials, so whatever it states without a doubt has beaten them.
+    A higher power has the doubt "truncated" where it could be a term of a function's series.
+    """
+    lengths = {len(each.support) for each in polynomials.stated if each.degrees.max() == 2}
+    winners = [each for each, doubts in wider.stated.items() if not doubts]
+    rivals = [each for each in wider.contenders if len(each.support) in lengths]
+    return [each for each in winners + rivals if not each.degrees.all()]
 
 
 def _complete_rows(given: Series) -> Series:
