@@ -64,7 +64,7 @@ USUAL_FORMS = (
     UsualForm("hyperbola", 1, "a/(K + x)"),
     UsualForm("Hill", 2, "a/(1 + (K/x)**n)", ("a*x**n/(c + x**n)",)),
     UsualForm("Arrhenius", 2, "a*exp(-K/x)"),
-    UsualForm("Antoine", 1, "a*exp(-c/(K + x))"),
+    UsualForm("Antoine", 1, "a*exp(-c/(1 + x/K))", ("a*exp(-c/(K + x))",)),
     UsualForm("Gaussian", 1, "a*exp(-(x/w)**2)"),
     UsualForm(
         "Gaussian peak", 1, "a*exp(-((x - m)/w)**2)", ("a*exp(-c*(1 + k*x)**2)", "a*exp(k*x - c*x**2)")

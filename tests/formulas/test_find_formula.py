@@ -240,6 +240,13 @@ def test_a_saturating_exponential_is_found_and_named():
     assert formula.constants.value.tolist() == pytest.approx([9.1, -0.6], rel=0.05)
 
 
+def test_a_usual_form_that_converges_slowly_is_still_a_rival():
+    case = next(each for each in corpus.cases() if "Magnus" in each.name)
+    formula = case.run(replace(case, draw=24).generator())[1]
+    assert "rival" in kinds(formula)
+    assert "Antoine" in [each.usual_form for each in (formula, *formula.alternatives)]
+
+
 def test_a_power_with_a_column_as_its_exponent_is_printed_as_one():
     X = np.random.default_rng(0).integers(1, 6, (12, 3))
     formula = find_formula(X, (X[:, 1] * X[:, 2]) ** X[:, 0], names=list("ABC"))

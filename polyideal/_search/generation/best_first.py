@@ -53,7 +53,7 @@ class Search:
             self._add_greedily()
             if all(fit.squares > problem.floor for fit in self.fits.values()):
                 envelope = products[0].terms[0].powers if products else ()
-                self.add(usual_starts(problem, forms, envelope), relax=False, iterations=2 * SHORT_FIT)
+                self.add(usual_starts(problem, forms, envelope), relax=False, iterations=2 * LONG_FIT)
 
     def ranked(self, count: float | None = None) -> list[ScoredExpression]:
         """All fits, the best first. With `count`, as if there were at most that many rows."""
