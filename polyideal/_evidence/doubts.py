@@ -1,4 +1,7 @@
-"""A doubt: its kind, and a sentence with the reason and what to do. Remarks on the data are no doubts."""
+"""A doubt: its kind, and a sentence with the reason and what to do. Remarks on the data are no doubts.
+
+Throughout the core, a function named `unless_x` returns a list with one doubt, or an empty list if x is true.
+"""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
@@ -104,9 +107,9 @@ def unless_within(limit: str, is_reached: bool) -> list[Doubt]:
     return [doubt("limit", limit=limit)] if is_reached else []
 
 
-def unless_best(rival: str, margin: float, remedy: str) -> list[Doubt]:
-    """For a rival that the arguments rule out, and whose score is worse by `margin`. `remedy` allows it."""
-    return [doubt("excluded", rival=rival, remedy=remedy)] if margin < RIVAL_MARGIN else []
+def unless_best(rival: str, lag: float, remedy: str) -> list[Doubt]:
+    """For a rival that the arguments rule out and `remedy` allows. If it is better, `lag` is negative."""
+    return [doubt("excluded", rival=rival, remedy=remedy)] if lag < RIVAL_MARGIN else []
 
 
 def concerning(subjects: Mapping[str, Iterable[Doubt]]) -> tuple[Doubt, ...]:

@@ -118,20 +118,27 @@ class FormulaJudgement(Judgement):
         return drift_saving(self.errors, orders) if self.errors.model.is_noisy else 0.0
 
     def is_supported(self, constant: "FormulaJudgement") -> bool:
-        """Whether it holds on most rows, and beats a constant, whose errors may drift as a random walk does.
-
-        A formula whose own errors drift is such a walk with more constants, and must win clearly. Every curve
-        is close to a walk, so a formula stands unless the walk clearly wins if the rows were only sorted by a
-        column, or if it is thin and its errors are independent.
-        """
+        """Whether it holds on most rows, and beats a constant, whose errors may drift as a random walk."""
         if self.errors.holds.mean() < limits.MIN_SHARE or self.score > constant.score - limits.RIVAL_MARGIN:
             return False
         if self.has_pattern and self._savings.sum() < 0:
             return False  # its errors only mimic the target's repeated values, which a constant's cannot
+        return self._beats_walk(constant)
+
+    def _beats_walk(self, constant: "FormulaJudgement") -> bool:
+        """Every curve is close to a walk, so a formula with the benefit of the doubt need not win.
+
+        It has that if the order of the rows is only that of a column, or if it is thin and its errors are
+        independent. One whose own errors drift is a walk with more constants, and must win clearly.
+        """
         is_sorted = _is_sorted(self._places[np.argsort(self._positions)])
         if not is_sorted and self._odds_against_walks < -limits.RIVAL_MARGIN:
             return False
-        if self.drift_saving < limits.MIN_SAVING if is_sorted else self.is_thin and not self.drift_saving:
+        if is_sorted:
+            has_benefit = self.drift_saving < limits.MIN_SAVING
+        else:
+            has_benefit = self.is_thin and not self.drift_saving
+        if has_benefit:
             return self._saving_over_walk(constant) > -limits.MIN_SAVING
         # A noisy line saves log(2)/2 on each row, since its steps have twice its variance. Half must show.
         needed = (
@@ -190,8 +197,8 @@ class FormulaJudgement(Judgement):
         """Whether a search would have found as short a form for most other curves that the rows could show.
 
         The constants of a curve in one column match a few terms of its series, and the form must match the
-        rest. That is luck unless those terms take more nats to describe than the form does, or than it takes
-        to name it among the usual forms.
+        rest, which is the curve's detail. That match may be luck if the detail takes fewer nats to describe
+        than the form does, or than it takes to name it among the usual forms.
         """
         tree, errors, is_noisy = self.expression, self.errors, self.errors.model.is_noisy
         if not tree or pieces_of(tree) or is_noisy and is_flexible(tree):
@@ -201,10 +208,10 @@ class FormulaJudgement(Judgement):
         rows, count = errors.holds, errors.residuals.constants
         fitted = errors.residuals.X[:, 0] - errors.residuals.values
         lengths = series_lengths(self._places[rows, columns[0]], fitted[rows], errors.deviations[rows])
-        luck = min(np.sort(each)[::-1][count:].sum() for each in lengths)
+        detail = min(np.sort(each)[::-1][count:].sum() for each in lengths)
         price = form.price if (form := usual_form(tree)) else self.price - count * np.log(len(rows)) / 2
-        is_series = polynomial_degree(tree) is not None or np.isclose(luck, 0)
-        return bool(luck < price and not is_series)
+        is_series = polynomial_degree(tree) is not None or np.isclose(detail, 0)
+        return bool(detail < price and not is_series)
 
     @property
     def _may_be_truncated(self) -> bool:

@@ -129,7 +129,7 @@ class Judgement:
             yield doubt("flexible")
         if errors.model.is_noisy and count and patterns.is_skewed(errors.scores[errors.holds]):
             yield doubt("skew")
-        if self._is_wide:
+        if self._may_be_correlation:
             yield doubt("scatter")
         elif self._odds_against_walks < 0:
             yield doubt("walk")
@@ -142,7 +142,8 @@ class Judgement:
         A constant that is hardly fixed is no such doubt, so the estimate plays no part here.
         """
         return self._is_supported and (
-            self._is_close or {each.kind for each in self.doubts_of_law()} <= self._harmless
+            self._is_useful_approximation
+            or {each.kind for each in self.doubts_of_law()} <= self._harmless_doubts
         )
 
     @property
@@ -152,20 +153,33 @@ class Judgement:
 
     @cached_property
     def _is_supported(self) -> bool:
-        """Whether it holds on most rows, is thin, and beats the baseline."""
+        """The tests that every stated law passes, the quickest first."""
         return (
             self.share >= limits.MIN_SHARE
             and self.is_thin
-            and self.errors.excess < limits.MAX_EXCESS
-            and not (self.errors.model.is_noisy and self.errors.residuals.is_noise_denied)
+            and self._respects_given_noise
             and self.saving > limits.MIN_SAVING
             and (self.influence.share < limits.MAX_PATTERN or self.influence.kind == "groups")
             and not self._is_misfit
-            and self._odds_against_walks > (0 if self._is_wide else -limits.RIVAL_MARGIN)
-            and not (self.expression and is_flexible(self.expression) and self._lead_over_walks(2) < 0)
+            and self._beats_walks
             and not (self.expression and has_idle_factor(self.expression, self.errors))
             and not self._lists_values
         )
+
+    @property
+    def _respects_given_noise(self) -> bool:
+        is_denied = self.errors.model.is_noisy and self.errors.residuals.is_noise_denied
+        return self.errors.excess < limits.MAX_EXCESS and not is_denied
+
+    @property
+    def _beats_walks(self) -> bool:
+        """Whether random walks are no better account. A narrow law may lose a little, and is then doubted.
+
+        A flexible form follows any smooth path, so it must also beat walks whose steps are a walk.
+        """
+        if not self._odds_against_walks > (0 if self._may_be_correlation else -limits.RIVAL_MARGIN):
+            return False
+        return not (self.expression and is_flexible(self.expression) and self._lead_over_walks(2) < 0)
 
     @cached_property
     def _lists_values(self) -> bool:
@@ -240,6 +254,7 @@ class Judgement:
 
     @property
     def is_thin(self) -> bool:
+        """Whether it saves enough on each row to be stated. It may still be only a strong correlation."""
         if self.errors.model.is_noisy:
             return self.thinness > limits.THIN_SAVING and self._least_gain > limits.MIN_GAIN
         shares = self._savings.sum(axis=0) / (1e-9 - np.log(self._alone).sum(axis=0))
@@ -251,7 +266,7 @@ class Judgement:
         return min(self.gains, default=np.inf) * (1 + self.has_plain_numbers)
 
     @property
-    def _is_wide(self) -> bool:
+    def _may_be_correlation(self) -> bool:
         """Whether a strong correlation could be as thin. Plain numbers speak against that.
 
         Fitted numbers can bring a correlation within the rounding of coarse columns.
@@ -262,25 +277,25 @@ class Judgement:
         return (self.errors.model.is_noisy or is_fitted) and not is_clear
 
     @property
-    def _harmless(self) -> set[str]:
-        """The kinds of doubt with which a law that is not close is still stated.
+    def _harmless_doubts(self) -> set[str]:
+        """The kinds of doubt with which a law is still stated, even if it is no useful approximation.
 
-        Groups, drift and strays concern its errors and not its form, so a narrow law may have those. Any
+        Groups, drift and strays concern its errors and not its form, so a firm law may have those. Any
         other law may be doubted only for its scatter. Exceptions say nothing against the rows that hold.
         """
         is_whole = self.share > limits.CLOSE_SHARE
-        is_narrow = is_whole and not self._is_wide
-        return {"exceptions"} | ({"groups", "drift", "strays", "walk"} if is_narrow else {"scatter"})
+        is_firm = is_whole and not self._may_be_correlation
+        return {"exceptions"} | ({"groups", "drift", "strays", "walk"} if is_firm else {"scatter"})
 
     @property
-    def _is_close(self) -> bool:
+    def _is_useful_approximation(self) -> bool:
         """Whether it is worth knowing even as an approximation. Many columns always have some loose ones."""
         least = (
             limits.CLOSE_SAVING - 2 * limits.PLAIN_CREDIT * self.has_plain_numbers
             if self.context.others
             else 0.0
         )
-        is_narrow = not self.errors.model.is_noisy or (self.thinness > least and not self._is_wide)
+        is_narrow = not self.errors.model.is_noisy or (self.thinness > least and not self._may_be_correlation)
         return is_narrow and self.share > limits.CLOSE_SHARE
 
     @cached_property

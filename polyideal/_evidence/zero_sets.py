@@ -104,6 +104,16 @@ class ShapeJudgement(Judgement):
         if lacking:
             yield doubt("rival", rival=f"the same with a term in {lacking}")
 
+    def is_law_beside(self, laws: Sequence[Judgement]) -> bool:
+        """Beside a noisy law, a pattern is more likely the trace of a law of higher degree."""
+        may_be_rough = not any(each.errors.model.is_noisy for each in laws)
+        return self.is_law and (may_be_rough or self.is_isolated or not self.has_pattern)
+
+    @property
+    def is_further_law(self) -> bool:
+        """A flexible form can follow whatever set the earlier laws leave, so it adds nothing to them."""
+        return self.is_law and all(each.kind != "flexible" for each in self.doubts_of_law())
+
     def is_one_of_many(self, nearest: float) -> bool:
         """Whether it was bent to rows that another polynomial fits as well, which speaks for neither.
 
@@ -114,7 +124,9 @@ class ShapeJudgement(Judgement):
         width = self.surroundings.X.shape[1]
         if self._may_follow_arc(nearest) and min(map(self._lead_over_walks, (1, 2))) < 0:
             return True
-        if not self._is_wide and (len(self.columns) < width or (width == 2 and not self.has_pattern)):
+        if not self._may_be_correlation and (
+            len(self.columns) < width or (width == 2 and not self.has_pattern)
+        ):
             return False
         return nearest < limits.NOISE_EXCESS * self.distance and self._may_follow_arc(nearest)
 
@@ -167,14 +179,14 @@ class ShapeJudgement(Judgement):
         return self._stands_out(limits.THIN_SAVING, limits.MIN_CONTRAST, limits.MIN_GAIN)
 
     @property
-    def _is_wide(self) -> bool:
+    def _may_be_correlation(self) -> bool:
         clear = limits.CLEAR_SAVING - limits.PLAIN_CREDIT * self.has_plain_numbers
         return self.errors.model.is_noisy and not self._stands_out(
             clear, limits.CLEAR_CONTRAST, limits.CLEAR_GAIN
         )
 
     @property
-    def _is_close(self) -> bool:
+    def _is_useful_approximation(self) -> bool:
         is_narrow = self._stands_out(limits.CLEAR_SAVING, limits.CLOSE_CONTRAST, limits.CLEAR_GAIN)
         if not self.errors.model.is_noisy:
             return self.share > limits.CLOSE_SHARE
@@ -225,7 +237,7 @@ class ShapeJudgement(Judgement):
             return False
         sizes = np.abs(self.errors.scores[self.errors.holds])
         flatness = np.mean(sizes) ** 2 / (np.mean(sizes**2) + TINY) - 1 / np.sqrt(len(sizes))
-        is_flat = self.errors.model.is_noisy and flatness > limits.MAX_FLATNESS[self._is_wide]
+        is_flat = self.errors.model.is_noisy and flatness > limits.MAX_FLATNESS[self._may_be_correlation]
         # The nearest points are off by about the distance, and by more where the slope is small, as near a
         # singular point. They feign no larger share of a pattern than that.
         slopes = np.linalg.norm(self.errors.residuals.gradients * self.errors.residuals.spreads, axis=1)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from polyideal._algebra.notation import HTML, LATEX, TEXT, Notation
-from polyideal._algebra.printing import DIGITS, count_of, format_number, format_polynomial
+from polyideal._algebra.printing import DIGITS, format_polynomial
 from polyideal._algebra.rewriting import branches
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.solved_form import can_solve_for, format_solved
@@ -31,7 +31,7 @@ from polyideal._repair.blocks import cells_of
 from polyideal._repair.equations import NoisyEquation
 from polyideal._repair.extension import extended
 from polyideal._results import computed_text as written
-from polyideal._results import files
+from polyideal._results import files, law_summary
 from polyideal._results.fitted import FittedPolynomial
 from polyideal._results.judged import Judged
 from polyideal._terms.computed import ACROSS_ROWS, SMOOTH, Computed
@@ -42,7 +42,6 @@ if TYPE_CHECKING:
 
     from polyideal._plots.laws import Sides
 
-_LISTED_ERRORS = 4  # of more standard errors, only the largest is printed
 _REMARKS = {"blank": "a blank counts as 0", "clock": "the times are read as hhmm"}
 
 
@@ -272,9 +271,11 @@ class Law(Judged):
     def _details(self) -> list[str]:
         """A summary, and then a line for each doubt, in plain text."""
         remarks = dict.fromkeys(_REMARKS.get(each.kind) for each in self._computed)
-        summary = "; ".join(
-            filter(None, [f"{self._accuracy()} on {self._extent()}", self._uncertainty(), *remarks])
+        miss = self._distance if self._solved_for is None else self._miss
+        accuracy = law_summary.accuracy(
+            self._error, miss, self._solved_for is not None, self._miss_is_relative
         )
+        summary = "; ".join(filter(None, [f"{accuracy} on {self._extent()}", self._uncertainty(), *remarks]))
         return [summary, *(f"Doubtful: {TEXT.words(doubt).rstrip('.')}." for doubt in self.doubts)]
 
     @property
@@ -284,35 +285,10 @@ class Law(Judged):
         return (1 - self.share) * self.rows > 0.5 + 3 * expected + 3 * math.sqrt(expected)
 
     def _extent(self) -> str:
-        rows, holding = self.rows - self._undefined, round(self.share * self.rows) - self._undefined
-        where = count_of(rows, "row") + (" where it is defined" if self._undefined else "")
-        if holding == rows:
-            return f"all {where}"
-        if holding > 0.99 * rows:
-            return f"all but {rows - holding:,} of {where}"
-        return f"{holding / max(rows, 1):.0%} of {where}"
+        return law_summary.extent(self.rows, self.share, self._undefined)
 
     def _uncertainty(self) -> str:
-        rounded = self._rounded
-        places = [place for place, exact in enumerate(rounded.rationals) if exact is None][::-1]
-        sizes, errors = np.abs(rounded.estimate.coefficients[places]), rounded.standard_errors[places]
-        if not np.any(errors > 1e-12 * sizes):
-            return ""
-        if len(places) > _LISTED_ERRORS:
-            return f"standard errors up to {_percent(np.max(errors / (sizes + 1e-300)))}"
-        pairs = zip(sizes, errors, strict=True)
-        return "fitted " + ", ".join(
-            f"{format_number(a, self._digits)} ± {format_number(b, 2)}" for a, b in pairs
-        )
-
-    def _accuracy(self) -> str:
-        if not self._error.is_noisy:
-            return "exact" if self._error.kind == "exact" else "exact to rounding"
-        if self._solved_for is None:
-            return f"at a distance of {format_number(self._distance, 2)}"
-        return "to about " + (
-            _percent(self._miss) if self._miss_is_relative else f"±{format_number(self._miss, 2)}"
-        )
+        return law_summary.uncertainty(self._rounded, self._digits)
 
     def _sides(self, table: Table) -> Sides:
         from polyideal._results.law_sides import law_sides
@@ -383,7 +359,3 @@ class Law(Judged):
             _extremes=tuple(map(tuple, extremes.tolist())),
             _where=where,
         )._with_computed(computed)
-
-
-def _percent(share: float) -> str:
-    return f"{format_number(100 * share, 2)}%"

@@ -209,9 +209,7 @@ class IdealSearch:
         return True
 
     def _is_generator(self, law: Generator) -> bool:
-        """A flexible form can follow whatever set the laws so far leave, so it adds nothing to them."""
-        doubts = law.judgement.doubts_of_law() if self.laws else ()
-        return law.judgement.is_law and all(doubt.kind != "flexible" for doubt in doubts)
+        return law.judgement.is_further_law if self.laws else law.judgement.is_law
 
     def _judge(
         self, degree: int, tier: Tier, place: int, basis: np.ndarray, earlier: list[ShapeJudgement]
@@ -229,9 +227,7 @@ class IdealSearch:
             if place > 1 and tier.gap_after(tier.size) > ISOLATING_GAP:
                 return verdicts + verdicts[-1:] * (tier.size - place)  # they are judged once they are short
             verdict = self._judge(degree, tier, place, basis, verdicts) if place else best
-            # Beside a noisy law, a pattern is more likely the trace of a law of higher degree.
-            may_be_rough = not any(each.errors.model.is_noisy for each in verdicts + self._witnesses)
-            if not (verdict.is_law and (may_be_rough or verdict.is_isolated or not verdict.has_pattern)):
+            if not verdict.is_law_beside(verdicts + self._witnesses):
                 break
             if self._tolerance is not None and not _is_clean(verdict, self._tolerance):
                 break
