@@ -28,11 +28,15 @@ class Covariance:
     def solve(self, values: np.ndarray) -> np.ndarray:
         return cho_solve_banded((self.factor, True), values, check_finite=False)
 
+    @property
+    def log_determinant(self) -> float:
+        return float(2 * np.log(self.factor[0]).sum())
+
     def deviance(self, residual: np.ndarray, most: float = 1.0) -> float:
         """-2 log likelihood, up to a constant, under the best multiple of the covariance from 1 to `most`."""
         squares = self.whiten(residual) ** 2
         multiple = np.clip(squares.mean(), 1, most)
-        return float(np.sum(2 * np.log(self.factor[0]) + np.log(multiple) + squares / multiple))
+        return self.log_determinant + float(np.sum(np.log(multiple) + squares / multiple))
 
     def draw(self) -> np.ndarray:
         """A random vector with this covariance, which is the same in every call."""

@@ -22,7 +22,7 @@ from polyideal._algebra.expressions import (
 )
 from polyideal._algebra.terms import raised
 from polyideal._dynamics.adjustment import LinearizedEquations, UndefinedError, adjusted, influence, rewritten
-from polyideal._evidence.contest import Contest
+from polyideal._evidence.contest import Contest, widening
 from polyideal._evidence.effects import price_of_effects
 from polyideal._evidence.elimination import weak_terms
 from polyideal._evidence.prior import Prior
@@ -109,9 +109,13 @@ def moved_terms(fit: LinearizedEquations, target: int) -> Iterator[tuple[Sum, in
 def _lengths(fits: list[LinearizedEquations], target: int) -> np.ndarray:
     """Minus the log-likelihoods, under the random errors of the closest fit."""
     misfits = min((fit.random_misfits(target) for fit in fits), key=lambda each: each[target])
-    squares = [fit.squares(fit.covariance(misfits)) for fit in fits]
-    closest = fits[int(np.argmin(squares))]
-    return closest.lengths(target, closest.covariance(misfits), squares)
+    covariances = [fit.covariance(misfits) for fit in fits]
+    squares = [fit.squares(own) for fit, own in zip(fits, covariances, strict=True)]
+    if not fits[0].data.track:  # integrals over time would average a fast wave away
+        widths = [own.log_determinant for own in covariances]
+        squares = list(squares + widening([fit.model.expressions[target] for fit in fits], widths))
+    closest = int(np.argmin(squares))
+    return fits[closest].lengths(target, covariances[closest], squares)
 
 
 def _limit(expression: Sum) -> Sum:

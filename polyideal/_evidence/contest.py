@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from polyideal._algebra.expressions import Sum, constants, polynomial_degree
+from polyideal._algebra.expressions import Sum, constants, form, polynomial_degree, sum_of
 from polyideal._evidence import conventions as limits
 from polyideal._evidence.flexibility import is_flexible
 from polyideal._evidence.residuals import TINY
@@ -87,6 +87,20 @@ class Contest:
 
     def _is_dearer(self, expression: Sum) -> bool:
         return self.price(expression) > self.price(self.current)
+
+
+def widening(expressions: Sequence[Sum], log_determinants: Sequence[float]) -> np.ndarray:
+    """What to add to the chi-square of each expression that only adds terms to another.
+
+    Steeper slopes pass more of the states' noise on, so a needless fast wave lowers a chi-square by widening
+    the errors. The likelihood charges for that through the determinant of their covariance.
+    """
+    pairs = [
+        ({form(sum_of(term)) for term in each.terms}, size)
+        for each, size in zip(expressions, log_determinants, strict=True)
+    ]
+    widest = [max((size for terms, size in pairs if terms < own), default=np.inf) for own, _ in pairs]
+    return np.maximum(np.subtract(log_determinants, widest), 0)
 
 
 class SystemScore(NamedTuple):
