@@ -28,7 +28,7 @@ def noise_per_sample(t: np.ndarray, x: np.ndarray, pieces: Sequence[slice]) -> n
     """The standard deviation of each sample's white noise, which may grow with the signal."""
     order = min(ORDERS, key=lambda order: np.mean(centred_differences(t, x[:, None], pieces, order) ** 2))
     model, cells = _error_model(t, x, pieces, order)
-    shape = model.deviations(cells) + TINY if model.relative.any() else np.ones(cells.shape)
+    shape = model.deviations(cells) + TINY if model.kind == "relative" else np.ones(cells.shape)
     # A window averages many samples, so it is their variance that counts, however heavy their tails.
     noise = shape[:, 0] * noise_from_differences(t, x[:, None], pieces, shape)
     return noise.clip(max=np.ptp(x))  # a stray among zeros is infinitely large as a share of them

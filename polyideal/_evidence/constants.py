@@ -94,20 +94,16 @@ def doubts_of_weights(
 def unless_even(errors: ErrorFit, influences: np.ndarray, weights: np.ndarray) -> list[Doubt]:
     """Whether noise that grows with the value makes the standard errors too small, by White's sandwich.
 
-    `influences` holds the change in each constant for a unit of each row's weighted residual. Few rows hardly
-    show such noise, so it is enough that a variance in proportion to the value, as of counts, is likelier.
+    `influences` holds the change in each constant for a unit of each row's weighted residual.
     """
-    residuals, variances, share = errors.residuals, errors.deviations**2, errors.model.relative.max()
-    if not share:
-        sizes, squares = np.abs(residuals.X[:, 0] - residuals.values) + TINY, residuals.values**2 + TINY**2
-        gain = (np.log(squares.mean() / np.mean(squares / sizes)) - np.log(sizes).mean()) * len(sizes) / 2
-        if gain < 1 or residuals.given is not None or not errors.model.is_noisy:
-            return []
-        variances, share = sizes, np.sqrt(squares.mean() / np.mean(sizes**2))
-    variances = variances * weights**2
+    if errors.model.kind != "relative":
+        return []
+    variances, sizes = (errors.deviations * weights) ** 2, np.abs(errors.residuals.X[:, 0]) + TINY
     ratios = variances @ influences**2 / (variances.mean() * np.sum(influences**2, axis=0) + 1e-300)
     factor = float(np.sqrt(ratios.max(initial=0)))
-    return [doubt("uneven", factor=factor, share=share)] * (factor > limits.NOISE_EXCESS)
+    return [doubt("uneven", factor=factor, share=np.median(errors.deviations / sizes))] * (
+        factor > limits.NOISE_EXCESS
+    )
 
 
 def unless_balanced(misses: np.ndarray, leverages: np.ndarray, freedom: int) -> list[Doubt]:

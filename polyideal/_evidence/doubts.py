@@ -12,12 +12,12 @@ _SENTENCES = {
     "pattern": "Its residuals show a pattern, so it may only approximate the true law; see them with plot().",
     "influence": "Its residuals go with {name}, so a term in that column may be missing.",
     "groups": "Its residuals differ by {name}, so its constants may differ between those groups.",
-    "levels": "Its misses take only a few values, so a term or a case may be missing; see them with plot().",
+    "levels": "Its misses keep to a few values or bands, so a term or case may be missing; see plot().",
     "skew": "Its larger misses lie on one side, so a term may be missing; see them with plot().",
     "drift": "Its errors drift from row to row, so they are not independent; check it on a later period.",
-    "strays": "It fails on {share:.0%} of the rows, which may follow another law; see them with plot().",
-    "exceptions": "It fails on {share:.0%} of the rows, in a way that slips would not; a term or a case may "
-    "be missing.",
+    "strays": "It fails on {percent:.2g}% of the rows, which may follow another law; see them with plot().",
+    "exceptions": "It fails on {percent:.2g}% of the rows, in a way that slips would not; a term or a case "
+    "may be missing.",
     "excess": "The rows miss it by {factor:.2g} times the given noise, so the form or the noise is wrong.",
     "scatter": "Its scatter is so wide that it may be only a strong correlation; check it on new rows.",
     "weak": "The noise is nearly as large as the target's spread, so the form is a guess.",
@@ -42,7 +42,7 @@ _SENTENCES = {
     "assumed": "The values of {names} depend on which columns have the errors; "
     "give noise=, or write the equation as sympy.Eq(column, ...).",
     "uneven": "The noise grows with the value, so standard errors are up to {factor:.2g} times too small; "
-    "give noise= as a share, which is about {share:.2%}.",
+    "give noise= for each row, or as a share, which is about {share:.2%}.",
     "flat": "It explains the target hardly better than a constant does; check the form and the columns.",
     "no freedom": "The rows leave nothing over to estimate errors from; give more rows, or noise=.",
     "wide": "The rows scatter about it almost as widely as they spread; check the form.",

@@ -11,7 +11,7 @@ from polyideal._evidence.conventions import ARITHMETIC_ERROR, HOLDING_LEVEL
 from polyideal._evidence.precision import FLOAT_DIGITS, half_steps, precision_of
 
 Kind = Literal["exact", "rounding", "additive", "relative"]
-COLUMN_FIELDS = ("steps", "digits", "additive", "relative")
+COLUMN_FIELDS = ("steps", "digits", "additive", "relative", "counting")
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,11 +22,12 @@ class ErrorModel:
     digits: np.ndarray  # the column is rounded to so many significant digits
     additive: np.ndarray  # the standard deviation of its noise
     relative: np.ndarray  # the same, as a share of the value
+    counting: np.ndarray  # the same, as a multiple of the value's square root, as for counts of random events
     degrees_of_freedom: float = np.inf  # of the Student t distribution of the noise; inf is Gaussian
 
     @classmethod
     def exact(cls, columns: int) -> Self:
-        return cls(np.zeros(columns), np.full(columns, FLOAT_DIGITS), np.zeros(columns), np.zeros(columns))
+        return cls(np.zeros(columns), np.full(columns, FLOAT_DIGITS), *np.zeros((3, columns)))
 
     @classmethod
     def of_digits(cls, X: np.ndarray) -> Self:
@@ -45,7 +46,8 @@ class ErrorModel:
 
     @property
     def kind(self) -> Kind:
-        if self.relative.any():
+        """Noise that grows with the value in any way is "relative"."""
+        if self.relative.any() or self.counting.any():
             return "relative"
         if self.additive.any():
             return "additive"
@@ -77,9 +79,15 @@ class ErrorModel:
     def deviations(self, X: np.ndarray) -> np.ndarray:
         """For each cell, the standard deviation of its error."""
         deviations = self.rounding(X) / np.sqrt(3)
-        if self.additive.any():
-            deviations = np.hypot(deviations, self.additive)
-        return np.hypot(deviations, self.relative * X) if self.relative.any() else deviations
+        return np.hypot(deviations, self.noise(X)) if self.is_noisy else deviations
+
+    def noise(self, X: np.ndarray) -> np.ndarray:
+        """The same without rounding, in a shape that broadcasts against `X`."""
+        noise = np.hypot(self.additive, self.relative * X) if self.relative.any() else self.additive
+        if not self.counting.any():
+            return noise
+        # A count of zero comes from a mean of up to about one step.
+        return np.asarray(np.hypot(noise, self.counting * np.sqrt(np.maximum(np.abs(X), self.steps))))
 
     def residual_deviations(self, X: np.ndarray, gradients: np.ndarray) -> np.ndarray:
         """For each row, the standard deviation of a law's residual, given the law's gradient there."""
@@ -94,20 +102,27 @@ class ErrorModel:
         quantile = -special.stdtrit(min(self.degrees_of_freedom, 1e6), level / 2)
         return np.maximum(rounding, quantile * self.residual_deviations(X, gradients))
 
+    @property
+    def levels(self) -> tuple[float, float, float]:
+        """The additive, relative and counting noise of its first column."""
+        return float(self.additive[0]), float(self.relative[0]), float(self.counting[0])
+
     def scaled(self, factor: float, unit: float = 1.0) -> Self:
         """Gaussian noise that is `factor` times as large, in columns that are multiplied by `unit`."""
-        additive, relative = self.additive * factor * unit, self.relative * factor
-        return replace(self, additive=additive, relative=relative, degrees_of_freedom=np.inf)
+        powers = {"additive": 1, "relative": 0, "counting": 1 / 2}
+        sizes = {name: getattr(self, name) * factor * unit**power for name, power in powers.items()}
+        return replace(self, **sizes, degrees_of_freedom=np.inf)
 
     @classmethod
     def from_document(cls, document: dict[str, Any], columns: int) -> Self:
         """The inverse of `to_document`. Raises KeyError, TypeError or ValueError on damage."""
+        document = {"counting": [0] * columns, **document}  # version 2 has no such noise
         arrays = np.array([document[name] for name in COLUMN_FIELDS], dtype=float)
         tail = np.inf if document["degrees_of_freedom"] is None else float(document["degrees_of_freedom"])
         if arrays.shape[1:] != (columns,) or not (np.all((arrays >= 0) & (arrays < np.inf)) and tail > 0):
             raise ValueError("a relation's errors are negative, or not one finite number for each column")
-        steps, digits, additive, relative = arrays
-        return cls(steps, digits.astype(int), additive, relative, tail)
+        steps, digits, additive, relative, counting = arrays
+        return cls(steps, digits.astype(int), additive, relative, counting, tail)
 
     def to_document(self) -> dict[str, Any]:
         tail = None if np.isinf(self.degrees_of_freedom) else self.degrees_of_freedom

@@ -102,7 +102,7 @@ class Judgement:
         if not share and (trait := self._trait):
             yield doubt(trait)
         if kind := trait_of_strays(errors, (self.context.predictors or errors.residuals).X):
-            yield doubt(kind, share=1 - errors.holds.mean())
+            yield doubt(kind, percent=100 * np.mean(~errors.holds))
 
     def doubts_of_search(
         self, estimate: Estimate | None = None, rivals: Iterable[tuple[str, float]] = ()
@@ -434,5 +434,10 @@ class Judgement:
 
     @property
     def _has_levels(self) -> bool:
+        """Whether the residuals take a few values, or lie in two bands as under two laws."""
         errors, rows = self.errors, self.settings[self.errors.holds[self.settings]]
-        return errors.model.is_noisy and errors.takes_few_values(rows)
+        if not (errors.model.is_noisy and len(rows)):
+            return False
+        return (
+            errors.takes_few_values(rows) or patterns.flatness(errors.scores[rows]) > limits.MAX_FLATNESS[0]
+        )

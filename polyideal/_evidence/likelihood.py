@@ -203,44 +203,40 @@ def _roundings(residuals: Residuals) -> Iterator[tuple[ErrorModel, np.ndarray, f
 
 
 class _Shape(NamedTuple):
-    """Noise of the variance `level * (additive^2 + (relative * x)^2)` in each column, beside its rounding."""
+    """Noise in each column beside its rounding. Its variance is in proportion to a level."""
 
     rounding: ErrorModel
-    additive: np.ndarray
-    relative: np.ndarray
+    sizes: np.ndarray  # (3, columns): its additive, relative and counting deviations at a level of 1
     level: float
     price: float
 
     def model(self, level: float, tail: float = np.inf) -> ErrorModel:
-        size = np.sqrt(level)
+        additive, relative, counting = np.sqrt(level) * self.sizes
         return replace(
-            self.rounding,
-            additive=size * self.additive,
-            relative=size * self.relative,
-            degrees_of_freedom=tail,
+            self.rounding, additive=additive, relative=relative, counting=counting, degrees_of_freedom=tail
         )
 
     def variances(self, residuals: Residuals) -> tuple[np.ndarray, np.ndarray]:
         """The (rows, 1) variances of the residuals for a level of 1, and those for a level of 0."""
-        shapes = _shape_variances(residuals, self.additive[None], self.relative[None])
+        shapes = _shape_variances(residuals, self.sizes[None])
         return shapes, _floor(residuals, self.rounding)[:, None]
 
 
 def _best_shape(residuals: Residuals, proportions: np.ndarray | None, steps: int) -> _Shape:
-    additive, relative, prices = _shapes(residuals, proportions)
+    sizes, prices = _shapes(residuals, proportions)
     # Each shape is tried beside the rounding of all the columns, and of none, since settings are exact.
     width, count = residuals.X.shape[1], len(prices)
     roundings = [residuals.precision, ErrorModel.exact(width)][:width]
     floors = np.column_stack([_floor(residuals, rounding) for rounding in roundings]).repeat(count, axis=1)
-    shapes = np.tile(_shape_variances(residuals, additive, relative), len(roundings))
+    shapes = np.tile(_shape_variances(residuals, sizes), len(roundings))
     starts = _median_levels(residuals, shapes, floors)
     levels, lengths = _fit_levels(residuals, shapes, floors, starts, TAILS[0], steps)
     if width > 1:
         # Deviations that are as large as the values would explain each residual by its own size.
-        lengths[np.tile(relative.any(axis=1), len(roundings)) & (levels > MAX_RELATIVE**2)] = np.inf
+        lengths[np.tile(sizes[:, 1].any(axis=1), len(roundings)) & (levels > MAX_RELATIVE**2)] = np.inf
     best = int(np.argmin(lengths + np.tile(prices, len(roundings))))
     place = best % count
-    return _Shape(roundings[best // count], additive[place], relative[place], levels[best], prices[place])
+    return _Shape(roundings[best // count], sizes[place], levels[best], prices[place])
 
 
 def rough_noise(residuals: Residuals) -> ErrorModel:
@@ -250,7 +246,7 @@ def rough_noise(residuals: Residuals) -> ErrorModel:
 
 
 def fit_noise(residuals: Residuals, proportions: np.ndarray | None = None) -> ErrorFit:
-    """The best model with noise: additive, relative or both, in one column or in all, with its tails."""
+    """The best model with noise: its growth with the value, the columns that have it, and its tails."""
     stride = -(-len(residuals) // _COMPARED_ROWS)
     some = residuals.on_rows(slice(None, None, stride)) if stride > 1 else residuals
     shape = _best_shape(some, proportions, 1)
@@ -305,40 +301,44 @@ def _noisy_fit(residuals: Residuals, model: ErrorModel, variances: np.ndarray, p
 
 
 def _shapes(residuals: Residuals, proportions: np.ndarray | None) -> tuple[np.ndarray, ...]:
-    """The (shapes, columns) additive and relative deviations of each shape of noise, and its price."""
+    """The (shapes, 3, columns) sizes of each shape of noise, as `_Shape` has them, and its price."""
     width, spreads, given = residuals.X.shape[1], residuals.spreads + TINY, residuals.given
     if given is not None and residuals.is_noise_given:
-        return np.sqrt(np.mean(given**2, axis=0))[None], np.zeros((1, width)), np.zeros(1)
+        return np.outer([1, 0, 0], np.sqrt(np.mean(given**2, axis=0)))[None], np.zeros(1)
     unknown = np.ones(width) if given is None else np.isnan(given).any(axis=0) * 1.0
     unknown, none = unknown if unknown.any() else np.ones(width), np.zeros(width)
     if (measured := unknown * ~residuals.are_set).any():
         unknown = measured
-    shapes = [(spreads * unknown, none, 0.0), (none, unknown, 1.0)]
+    shapes = [((spreads * unknown, none, none), 0.0), ((none, unknown, none), 1.0)]
     if unknown.sum() > 1:
-        shapes.append((spreads.min() * unknown, none, 1.0))  # the columns share their unit
+        shapes.append(((spreads.min() * unknown, none, none), 1.0))  # the columns share their unit
         for column in np.eye(width)[unknown > 0]:
-            shapes += [(spreads * column, none, 2 + math.log(width)), (none, column, 2 + math.log(width))]
+            alone = (spreads * column, none, none), (none, column, none)
+            shapes += [(each, 2 + math.log(width)) for each in alone]
     else:
         # Noise of both kinds is additive below some size of the value, and relative above it.
         sizes, price = np.sort(np.abs(residuals.X @ unknown)), 2 + math.log(len(residuals)) / 2
         knees = sizes[(np.array([0.03, 0.2, 0.5, 0.8, 0.97]) * len(sizes)).astype(int)]
-        shapes += [(knee * unknown, unknown, price) for knee in knees]
+        shapes += [((knee * unknown, unknown, none), price) for knee in knees]
+        if (residuals.X @ unknown).min() >= 0:
+            is_whole = residuals.precision.steps @ unknown >= 1  # as counts are, unless they were scaled
+            shapes.append(((none, none, np.sqrt(spreads) * unknown), 1.0 if is_whole else price))
     if proportions is not None:
-        shapes.append((proportions * unknown, none, (width - 1) * math.log(len(residuals)) / 2))
+        shapes.append(((proportions * unknown, none, none), (width - 1) * math.log(len(residuals)) / 2))
     return tuple(map(np.array, zip(*shapes, strict=True)))
 
 
-def _shape_variances(residuals: Residuals, additive: np.ndarray, relative: np.ndarray) -> np.ndarray:
+def _shape_variances(residuals: Residuals, sizes: np.ndarray) -> np.ndarray:
     """The (rows, shapes) variance that each shape gives the residuals."""
     if residuals.is_noise_given:
         return _given_variances(residuals)[:, None] + TINY**2
-    X, gradients = residuals.X, residuals.gradients
+    X, gradients, (additive, relative, counting) = residuals.X, residuals.gradients, sizes.swapaxes(0, 1)
     # Relative noise in one column is in proportion to the value that the other columns give it, or else a
     # column of mostly zeros would explain each residual by that residual itself.
     is_alone = np.count_nonzero(relative, axis=1) == 1
-    implied = (gradients * X - residuals.values[:, None]) ** 2 * (X != 0)
-    shares = np.where(is_alone, implied @ relative.T, (gradients * X) ** 2 @ relative.T)
-    return gradients**2 @ additive.T**2 + shares + TINY**2
+    implied = gradients * X - residuals.values[:, None]
+    shares = np.where(is_alone, (implied**2 * (X != 0)) @ relative.T, (gradients * X) ** 2 @ relative.T)
+    return gradients**2 @ additive.T**2 + shares + np.abs(gradients * implied) @ counting.T**2 + TINY**2
 
 
 def _given_variances(residuals: Residuals) -> np.ndarray:

@@ -133,6 +133,14 @@ def repeated_values(values: np.ndarray, deviations: np.ndarray, resolution: np.n
     )
 
 
+def flatness(scores: np.ndarray) -> float:
+    """The squared mean size of the residuals over their mean square, less what chance may add to that.
+
+    It is 0.64 for Gaussian noise, 0.75 for uniform noise, and 1 between two sheets of rows.
+    """
+    return float(np.abs(scores).mean() ** 2 / (np.mean(scores**2) + 1e-300) - 1 / np.sqrt(len(scores)))
+
+
 def is_skewed(scores: np.ndarray) -> bool:
     """Whether the residuals reach over twice as far on one side of their median, beyond chance."""
     low, middle, high = np.quantile(scores, [0.04, 0.5, 0.96])

@@ -13,7 +13,7 @@ _LINES = 100  # through two rows each, of which one is likely to find a quarter 
 
 
 def trait_of_strays(errors: ErrorFit, places: np.ndarray) -> str:
-    """The kind of doubt that they raise, if any. A few always pass for slips.
+    """The kind of doubt that they raise, if any. A few pass for slips, unless they lie together.
 
     Many must look like wrong cells. Those miss a law on both sides, in all ranges of the columns of
     `places`, by amounts that follow no column, and by about as much as the cells of another row would.
@@ -22,17 +22,30 @@ def trait_of_strays(errors: ErrorFit, places: np.ndarray) -> str:
     misses, share = residuals.values[broken], broken.mean()
     if share > limits.MAX_STRAYS:
         return "strays"
+    unexplained = broken & ~_are_in_other_units(residuals) if share else broken
     if share <= limits.SLIP_SHARE or len(misses) <= 4:
-        return ""
+        return "exceptions" if any(_end_the_range(x, unexplained) for x in (*places.T, *-places.T)) else ""
     if max(np.mean(misses > 0), np.mean(misses < 0)) > limits.ONE_SIDED:
         return "strays"
-    if np.mean(broken & ~_are_in_other_units(residuals)) <= limits.SLIP_SHARE:
+    if unexplained.mean() <= limits.SLIP_SHARE:
         return ""
     reach = np.max(np.abs(residuals.gradients[broken]) * residuals.spreads, axis=1)
     are_near = share > 1 - limits.CLOSE_SHARE and np.mean(np.abs(misses) < limits.NEAR_MISS * reach) > 0.5
     are_together = any(along(column, broken * 1.0).shows(limits.MAX_PATTERN) for column in places.T)
     are_in_line = _lie_on_a_line(misses, errors.deviations[broken], places[broken])
     return "exceptions" if are_near or are_together or are_in_line else ""
+
+
+def _end_the_range(column: np.ndarray, broken: np.ndarray) -> bool:
+    """Whether most of the broken rows come just after the last that holds, as where a sensor saturates.
+
+    A wrong cell may lie beyond the others too, but then anywhere.
+    """
+    if not broken.any():
+        return False
+    last, reach = column[~broken].max(), limits.NEAR_MISS * np.ptp(column[~broken])
+    count = len(np.unique(column[(column > last) & (column < last + reach)]))
+    return bool(2 * count > broken.sum() and count > 2 and broken.mean() ** count < limits.LEVEL)
 
 
 def _are_in_other_units(residuals: Residuals) -> np.ndarray:

@@ -21,7 +21,7 @@ from polyideal._evidence.errors import ErrorModel
 from polyideal._evidence.flexibility import bends_freely
 from polyideal._evidence.judge import Context, Judgement
 from polyideal._evidence.likelihood import fit_errors
-from polyideal._evidence.patterns import unit_ranks
+from polyideal._evidence.patterns import flatness, unit_ranks
 from polyideal._evidence.prior import Prior
 from polyideal._evidence.residuals import TINY, Residuals
 
@@ -190,6 +190,8 @@ class ShapeJudgement(Judgement):
         is_narrow = self._stands_out(limits.CLEAR_SAVING, limits.CLOSE_CONTRAST, limits.CLEAR_GAIN)
         if not self.errors.model.is_noisy:
             return self.share > limits.CLOSE_SHARE
+        if self._is_flat and not super()._is_useful_approximation:
+            return False  # it is a short law too, and must get the same verdict
         # With few settings for each constant, some polynomial comes close to any rows.
         is_alone = bool(self.expression) and len(self._witnesses) == 1
         needed = limits.SETTINGS_PER_CONSTANT * self.errors.residuals.constants * is_alone
@@ -235,9 +237,8 @@ class ShapeJudgement(Judgement):
         """
         if self.expression and len(self._witnesses) > 1 and not self._witnesses[1].has_pattern:
             return False
-        sizes = np.abs(self.errors.scores[self.errors.holds])
-        flatness = np.mean(sizes) ** 2 / (np.mean(sizes**2) + TINY) - 1 / np.sqrt(len(sizes))
-        is_flat = self.errors.model.is_noisy and flatness > limits.MAX_FLATNESS[self._may_be_correlation]
+        most = limits.MAX_FLATNESS[self._may_be_correlation]
+        is_flat = self.errors.model.is_noisy and flatness(self.errors.scores[self.errors.holds]) > most
         # The nearest points are off by about the distance, and by more where the slope is small, as near a
         # singular point. They feign no larger share of a pattern than that.
         slopes = np.linalg.norm(self.errors.residuals.gradients * self.errors.residuals.spreads, axis=1)
@@ -350,7 +351,7 @@ def doubts_of_share(doubts: Sequence[Doubt], share: float, searched: float) -> t
     """
     least = max(1 - limits.MAX_STRAYS, searched - limits.SLIP_SHARE)
     is_news = share < least and all(each.kind != "strays" for each in doubts)
-    return (*doubts, *[doubt("strays", share=1 - share)] * is_news)
+    return (*doubts, *[doubt("strays", percent=100 * (1 - share))] * is_news)
 
 
 def noise_of_shape(levels: np.ndarray, spread: float, doubts: Sequence[Doubt]) -> tuple[float, float]:

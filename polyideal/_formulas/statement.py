@@ -63,10 +63,10 @@ def _formula(rows: Inputs, searched: list[int], found: Candidate, best: Candidat
     rmse = float(np.hypot.reduce(misses) / np.sqrt(len(misses)) * unit)
     if not np.isfinite([rmse, *fitted.values.ravel(), *fitted.factors.ravel()]).all():
         return None
-    noise = float(errors.model.additive[0] * unit), float(errors.model.relative[0])
+    noise = errors.model.scaled(1, unit).levels
     shares = (rows.given[:, -1] / np.abs(rows.y))[rows.y != 0]
     if len(shares) and np.allclose(shares, shares[0], atol=0):
-        noise = 0.0, float(shares[0] * errors.excess)
+        noise = 0.0, float(shares[0] * errors.excess), 0.0
     named, count = usual_form(found.expression), errors.residuals.constants
     return Formula(
         rmse=rmse,

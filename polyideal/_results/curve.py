@@ -113,7 +113,7 @@ class Predicting(Result, WithConstants):
     _constants: GroupConstants
     _by: str | None  # the column with the groups' labels
     _ranges: np.ndarray  # the least fitted value of each of the form's columns, and then the greatest
-    _noise: tuple[float, float]  # of a new measurement of the target: additive, and as a share of the value
+    _noise: tuple[float, float, float]  # of a new measurement of the target: additive, relative and counting
     _error_column: str | None  # the column that held the target's errors
     _standing: Standing | None
 
@@ -177,8 +177,9 @@ class Predicting(Result, WithConstants):
         values, errors = self._at(*self._located(table, by))
         if kind == "prediction":
             given = self._given_errors(table, values, noise)
-            additive, relative = self._noise
-            errors = np.hypot(errors, np.where(np.isnan(given), np.hypot(additive, relative * values), given))
+            additive, relative, counting = self._noise
+            own = np.hypot(np.hypot(additive, relative * values), counting * np.sqrt(np.abs(values)))
+            errors = np.hypot(errors, np.where(np.isnan(given), own, given))
         return self._band(values, errors, level)
 
     @property
@@ -297,7 +298,7 @@ class Predicting(Result, WithConstants):
             "_columns": files.read_columns(document),
             "_by": document["by"] and str(document["by"]),
             "_ranges": files.read_floats(document["ranges"], 2, width),
-            "_noise": tuple(files.read_floats(document["noise"], 2).tolist()),
+            "_noise": tuple(files.read_floats([*document["noise"], 0][:3], 3).tolist()),
             "_error_column": document["error_column"] and str(document["error_column"]),
             "_standing": document["standing"] and Standing.from_document(document["standing"]),
         }

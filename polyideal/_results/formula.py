@@ -126,7 +126,10 @@ class Formula(Predicting):
         return read_table(X, like=self._columns)
 
     def _heading(self) -> str:
-        texts = format_number(self._noise[0], 2), f"{format_number(100 * self._noise[1], 2)}%"
+        additive, relative, counting = (
+            format_number(each, 2) for each in np.multiply(self._noise, [1, 100, 1])
+        )
+        texts = additive, f"{relative}%", f"{counting} times the square root"
         noise = " and ".join(text for text, size in zip(texts, self._noise, strict=True) if size)
         quality = "explains them down to noise" if self._explains else "an approximation, with errors"
         quality = f"{quality} of {noise}" if noise else "exact to rounding"

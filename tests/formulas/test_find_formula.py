@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from paper_experiments.corpus import formulas as corpus
 from paper_experiments.formula_scoring import Case, is_recovered
-from polyideal import compare, find_formula, fit_relation
+from polyideal import compare, find_formula, fit_relation, load
 from polyideal._search.generation import Search
 
 a, b, x1 = sympy.symbols("a b x1")
@@ -245,6 +245,33 @@ def test_a_usual_form_that_converges_slowly_is_still_a_rival():
     formula = case.run(replace(case, draw=24).generator())[1]
     assert "rival" in kinds(formula)
     assert "Antoine" in [each.usual_form for each in (formula, *formula.alternatives)]
+
+
+def test_counts_are_weighted_as_counts_and_so_show_their_background(tmp_path):
+    rng = np.random.default_rng(8)
+    t = rng.uniform(0, 10, 150)
+    formula = find_formula(t, rng.poisson(400 * np.exp(-0.4 * t) + 5))
+    assert formula.usual_form == "exponential with an offset"
+    assert "times the square root" in formula.to_text()
+    formula.save(tmp_path / "counts.json")
+    times = np.array([0.5, 3, 9])
+    widths = np.diff(load(tmp_path / "counts.json").interval(times))[:, 0]
+    assert widths == pytest.approx(2 * 1.96 * np.sqrt(400 * np.exp(-0.4 * times) + 5), rel=0.15)
+
+
+def test_a_line_between_two_lines_is_doubted():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 10, 150)
+    assert "levels" in kinds(find_formula(x, rng.normal(x * rng.choice([2.3, 2.5], 150), 0.05)))
+
+
+@pytest.mark.parametrize(("order", "expected"), [(np.sort, ["exceptions"]), (np.array, [])])
+def test_a_few_rows_are_no_slips_if_they_end_the_range(order, expected):
+    rng = np.random.default_rng(0)
+    x = order(rng.uniform(0, 10, 150))
+    y = rng.normal(37 * x, 1)
+    y[-4:] = 20, 290, 130, 75  # the sensor gives out
+    assert kinds(find_formula(x, y)) == expected
 
 
 def test_a_power_with_a_column_as_its_exponent_is_printed_as_one():

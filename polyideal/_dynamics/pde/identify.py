@@ -115,8 +115,7 @@ def _weak_form(fields: Fields, noise: Any, max_order: int) -> tuple[WeakForm, np
     stated, deviations = given.deviations(np.abs(values).reshape(len(values), -1).T).T, []
     for field, whole, own, size in zip(values, fields.values, stated, sizes, strict=True):
         if np.isnan(own).any():
-            model = estimate_noise(whole)
-            own = np.hypot(model.additive, model.relative * np.abs(field))
+            own = np.broadcast_to(estimate_noise(whole).noise(np.abs(field)), field.shape)
         deviations.append(np.maximum(own.reshape(field.shape) / size, RESOLUTION))
     weak = WeakForm(
         axes, [field / size for field, size in zip(values, sizes, strict=True)], deviations, missing

@@ -53,20 +53,20 @@ class Assessment:
         return self.solution.loss if self._is_given else None
 
     @property
-    def target_noise(self) -> tuple[float, float]:
-        """What a new measurement of the target's side will miss the curve by: additive, and relative."""
+    def target_noise(self) -> tuple[float, float, float]:
+        """What a new measurement of the target's side will miss the curve by, as in `ErrorModel.levels`."""
         solved, (level, _), model = self.data.equation.solved, self._level, self._errors.model
         error = solved and self.given.errors[solved.target]
         is_bare = bool(solved and self.data.is_vertical and np.all(solved.slopes(self._sample.X) == 1))
         if is_bare and error and error.kind == RELATIVE:
-            return 0.0, level * error.size
-        if is_bare and not error and model.relative.any():
+            return 0.0, level * error.size, 0.0
+        if is_bare and not error and model.kind == "relative":
             # The model's scale leaves out its tails and stray rows, which an interval must not.
             factor = level / np.sqrt(np.mean(self._errors.deviations**2))
-            return float(factor * model.additive[0]), float(factor * model.relative[0])
+            return model.scaled(factor).levels
         slopes = self._errors.residuals.gradients * self._sample.deviations[:, self.data.noisy]
         unit = 1 / self._sample.weights**2 if self.data.is_vertical else np.sum(slopes**2, axis=1)
-        return level * float(np.sqrt(unit.mean())), 0.0
+        return level * float(np.sqrt(unit.mean())), 0.0, 0.0
 
     def standing(self, seen: Measurements) -> Standing:
         """`seen` also has the rows that were set aside, so that robust and plain fits can be compared."""

@@ -50,7 +50,7 @@ def _signs_of_derivation(fit: Fit) -> np.ndarray:
     if errors.kind == "rounding" and covers.any():
         sizes = np.where(covers, np.median(np.log(bounds), axis=0), np.inf)
         return 3.0 * (sizes < sizes.min() + 0.01)
-    noisy = (errors.additive > 0) | (errors.relative > 0)
+    noisy = errors.additive + errors.relative + errors.counting > 0
     if (
         errors.kind == "relative"
         and noisy.sum() == 1
