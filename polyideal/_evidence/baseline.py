@@ -36,6 +36,20 @@ def savings(errors: ErrorFit, rows: np.ndarray, alone: np.ndarray) -> np.ndarray
     return np.log((1 - strays) * by_law / alone + strays)
 
 
+def banding(errors: ErrorFit, rows: np.ndarray) -> float:
+    """The nats on each of these rows by which the residuals' own spacing beats their noise, beyond chance.
+
+    This is Vasicek's test of a distribution. Rows that hold exactly are left out, as they show no band.
+    """
+    residuals = errors.residuals
+    are_off = np.abs(residuals.values[rows]) > residuals.resolution[rows] / 2
+    if len(rows := rows[are_off]) < 2:
+        return 0.0
+    steps = residuals.resolution[rows] / errors.deviations[rows]
+    alone = cell_chances(errors.scores[rows, None], steps[:, None])[:, 0] * are_off.mean()
+    return float(np.mean(np.log(alone / (errors.chances[rows] + TINY))) - 2 / np.sqrt(len(rows)))
+
+
 def saving_over_walks(errors: ErrorFit, order: np.ndarray, correlation: float, integrals: int = 1) -> float:
     """The nats saved beside columns that are random walks in this order, each with a steady step.
 

@@ -77,8 +77,9 @@ RIVAL_MARGIN = 3.0
 MIN_PATTERN = 0.1
 # Real tables have weak influences everywhere, so another column must explain this share of the residuals.
 MIN_INFLUENCE = 0.05
-# No noise is flatter than uniform noise. The second limit is for a wide band, which must look Gaussian.
-MAX_FLATNESS = (0.75, 0.69)
+# Beside Gaussian noise, the spacing of uniform noise saves 0.18 on each row, that of exponential noise 0.42,
+# and that of two separate bands 0.5 or more.
+MAX_BANDING = 0.45
 # A smaller correlation from row to row widens the standard errors by less than a third.
 MIN_DRIFT = 0.3
 # Rows are sorted by a column whose ranks have this correlation with their order, as when read off a plot.
@@ -136,6 +137,9 @@ MIN_INFORMATION = 0.15
 ISOLATION = 30.0
 # The distances of two equations with one noise differ by up to this factor.
 SAME_NOISE = 3.0
+# The squared mean size of the residuals over their mean square is 0.64 for Gaussian noise, 0.75 for uniform
+# noise, and 1 between two sheets. The second limit is for a wide band, which must look Gaussian.
+MAX_FLATNESS = (0.75, 0.69)
 # A dense fit is good to about nine digits, which counts as rounding.
 FIT_ERROR = 1e-9
 # Noise under this share of the spread is fine.

@@ -11,7 +11,7 @@ import numpy as np
 from polyideal._algebra.expressions import Sum, evaluate, polynomial_degree, sum_of, variables
 from polyideal._evidence import conventions as limits
 from polyideal._evidence import patterns
-from polyideal._evidence.baseline import cell_chances, saving_over_walks, savings
+from polyideal._evidence.baseline import banding, cell_chances, saving_over_walks, savings
 from polyideal._evidence.doubts import Doubt, doubt
 from polyideal._evidence.factors import has_idle_factor, lists_values
 from polyideal._evidence.flexibility import has_plain_numbers, is_elementary, is_flexible
@@ -127,7 +127,7 @@ class Judgement:
             yield from unless_whole(self.expression, lambda term: evaluate(sum_of(term), X) * errors.weights)
         if self._is_bent:
             yield doubt("flexible")
-        if errors.model.is_noisy and count and patterns.is_skewed(errors.scores[errors.holds]):
+        if errors.model.is_noisy and patterns.is_skewed(errors.scores[errors.holds], is_fitted=count > 0):
             yield doubt("skew")
         if self._may_be_correlation:
             yield doubt("scatter")
@@ -434,10 +434,8 @@ class Judgement:
 
     @property
     def _has_levels(self) -> bool:
-        """Whether the residuals take a few values, or lie in two bands as under two laws."""
+        """Whether the residuals take a few values, or lie in bands as under several laws."""
         errors, rows = self.errors, self.settings[self.errors.holds[self.settings]]
-        if not (errors.model.is_noisy and len(rows)):
-            return False
-        return (
-            errors.takes_few_values(rows) or patterns.flatness(errors.scores[rows]) > limits.MAX_FLATNESS[0]
+        return errors.model.is_noisy and (
+            errors.takes_few_values(rows) or banding(errors, rows) > limits.MAX_BANDING
         )

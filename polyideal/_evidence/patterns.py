@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from polyideal._evidence.conventions import FIT_ERROR, LEVEL, MIN_DRIFT
+from polyideal._evidence.conventions import FIT_ERROR, LEVEL, MIN_DRIFT, SLIP_SHARE
 from polyideal._evidence.dependence import neighbour_correlation, neighbour_log_p_value, neighbour_pairs
 
 _NEIGHBOURS = 6
@@ -133,16 +133,13 @@ def repeated_values(values: np.ndarray, deviations: np.ndarray, resolution: np.n
     )
 
 
-def flatness(scores: np.ndarray) -> float:
-    """The squared mean size of the residuals over their mean square, less what chance may add to that.
+def is_skewed(scores: np.ndarray, is_fitted: bool) -> bool:
+    """Whether the residuals reach over twice as far on one side of their median, beyond chance.
 
-    It is 0.64 for Gaussian noise, 0.75 for uniform noise, and 1 between two sheets of rows.
+    That counts against round numbers only if the far rows are too many for slips, as heavy tails can hide.
     """
-    return float(np.abs(scores).mean() ** 2 / (np.mean(scores**2) + 1e-300) - 1 / np.sqrt(len(scores)))
-
-
-def is_skewed(scores: np.ndarray) -> bool:
-    """Whether the residuals reach over twice as far on one side of their median, beyond chance."""
+    if not is_fitted and np.mean(np.abs(scores) > _FAR) <= SLIP_SHARE:
+        return False
     low, middle, high = np.quantile(scores, [0.04, 0.5, 0.96])
     return bool(
         max(high - middle, middle - low) > (2 + 10 / np.sqrt(len(scores))) * min(high - middle, middle - low)

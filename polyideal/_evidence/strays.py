@@ -22,9 +22,14 @@ def trait_of_strays(errors: ErrorFit, places: np.ndarray) -> str:
     misses, share = residuals.values[broken], broken.mean()
     if share > limits.MAX_STRAYS:
         return "strays"
-    unexplained = broken & ~_are_in_other_units(residuals) if share else broken
+    if not share:
+        return ""
+    unexplained = broken & ~_are_in_other_units(residuals)
     if share <= limits.SLIP_SHARE or len(misses) <= 4:
-        return "exceptions" if any(_end_the_range(x, unexplained) for x in (*places.T, *-places.T)) else ""
+        slopes = np.where(residuals.gradients, residuals.gradients, np.inf)
+        columns = np.c_[places, residuals.X - residuals.values[:, None] / slopes].T
+        ends = (_end_the_range(x[unexplained], x[~broken]) for x in (*columns, *-columns))
+        return "exceptions" if any(ends) else ""
     if max(np.mean(misses > 0), np.mean(misses < 0)) > limits.ONE_SIDED:
         return "strays"
     if unexplained.mean() <= limits.SLIP_SHARE:
@@ -36,16 +41,16 @@ def trait_of_strays(errors: ErrorFit, places: np.ndarray) -> str:
     return "exceptions" if are_near or are_together or are_in_line else ""
 
 
-def _end_the_range(column: np.ndarray, broken: np.ndarray) -> bool:
+def _end_the_range(broken: np.ndarray, holding: np.ndarray) -> bool:
     """Whether most of the broken rows come just after the last that holds, as where a sensor saturates.
 
-    A wrong cell may lie beyond the others too, but then anywhere.
+    Both arrays have cells of one column, or the values that the law gives those. A wrong cell may lie beyond
+    the others too, but then anywhere.
     """
-    if not broken.any():
-        return False
-    last, reach = column[~broken].max(), limits.NEAR_MISS * np.ptp(column[~broken])
-    count = len(np.unique(column[(column > last) & (column < last + reach)]))
-    return bool(2 * count > broken.sum() and count > 2 and broken.mean() ** count < limits.LEVEL)
+    beyond = np.unique(broken) - holding.max()
+    count = np.sum((beyond > 0) & (beyond < limits.NEAR_MISS * np.ptp(holding)))
+    is_chance = (len(broken) / len(holding)) ** count > limits.LEVEL
+    return bool(count > max(len(broken) / 2, 2) and not is_chance)
 
 
 def _are_in_other_units(residuals: Residuals) -> np.ndarray:

@@ -21,7 +21,7 @@ from polyideal._evidence.errors import ErrorModel
 from polyideal._evidence.flexibility import bends_freely
 from polyideal._evidence.judge import Context, Judgement
 from polyideal._evidence.likelihood import fit_errors
-from polyideal._evidence.patterns import flatness, unit_ranks
+from polyideal._evidence.patterns import unit_ranks
 from polyideal._evidence.prior import Prior
 from polyideal._evidence.residuals import TINY, Residuals
 
@@ -237,8 +237,9 @@ class ShapeJudgement(Judgement):
         """
         if self.expression and len(self._witnesses) > 1 and not self._witnesses[1].has_pattern:
             return False
-        most = limits.MAX_FLATNESS[self._may_be_correlation]
-        is_flat = self.errors.model.is_noisy and flatness(self.errors.scores[self.errors.holds]) > most
+        sizes = np.abs(self.errors.scores[self.errors.holds])
+        flatness = np.mean(sizes) ** 2 / (np.mean(sizes**2) + TINY) - 1 / np.sqrt(len(sizes))
+        is_flat = self.errors.model.is_noisy and flatness > limits.MAX_FLATNESS[self._may_be_correlation]
         # The nearest points are off by about the distance, and by more where the slope is small, as near a
         # singular point. They feign no larger share of a pattern than that.
         slopes = np.linalg.norm(self.errors.residuals.gradients * self.errors.residuals.spreads, axis=1)

@@ -259,10 +259,11 @@ def test_counts_are_weighted_as_counts_and_so_show_their_background(tmp_path):
     assert widths == pytest.approx(2 * 1.96 * np.sqrt(400 * np.exp(-0.4 * times) + 5), rel=0.15)
 
 
-def test_a_line_between_two_lines_is_doubted():
+@pytest.mark.parametrize("slopes", [[2.3, 2.5], [2.3, 2.5, 2.7]])
+def test_a_line_among_several_lines_is_doubted(slopes):
     rng = np.random.default_rng(0)
     x = rng.uniform(0, 10, 150)
-    assert "levels" in kinds(find_formula(x, rng.normal(x * rng.choice([2.3, 2.5], 150), 0.05)))
+    assert "levels" in kinds(find_formula(x, rng.normal(x * rng.choice(slopes, 150), 0.05)))
 
 
 @pytest.mark.parametrize(("order", "expected"), [(np.sort, ["exceptions"]), (np.array, [])])
@@ -272,6 +273,12 @@ def test_a_few_rows_are_no_slips_if_they_end_the_range(order, expected):
     y = rng.normal(37 * x, 1)
     y[-4:] = 20, 290, 130, 75  # the sensor gives out
     assert kinds(find_formula(x, y)) == expected
+
+
+def test_a_product_that_is_capped_on_a_few_rows_is_doubted():
+    X = np.random.default_rng(3).uniform(1, [10, 5], (200, 2))
+    y = X.prod(axis=1).round(2)
+    assert "exceptions" in kinds(find_formula(X, np.minimum(y, np.quantile(y, 0.97).round())))
 
 
 def test_a_power_with_a_column_as_its_exponent_is_printed_as_one():

@@ -168,3 +168,11 @@ def test_a_column_that_is_constant_only_where_another_is_present_is_not_constant
     rank = np.where(is_late, 1, rng.integers(2, 9, 100))
     table = pd.DataFrame({"rank": rank, "viewers": np.where(is_late, rng.uniform(5, 9, 100), np.nan)})
     assert find_relations(table.assign(z=rng.normal(size=100))).laws == ()
+
+
+@pytest.mark.parametrize("share", [0.15, 0.3])
+def test_heavy_tails_do_not_hide_rows_with_a_further_term(share):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(1, 10, 200)
+    y = 2.3 * x + 0.6 * (rng.random(200) < share) + rng.normal(0, 0.05, 200)
+    assert find_relations(np.c_[x, y]).doubtful

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from polyideal._algebra.expression_printing import format_expression
+from polyideal._evidence.conventions import MIN_SAVING
 from polyideal._evidence.doubts import Doubt
 from polyideal._evidence.flexibility import is_elementary
 from polyideal._evidence.judge import Judgement
@@ -161,6 +162,8 @@ def _verdict(
     model = rounded_errors.model
     is_gaussian = model.is_noisy and np.isinf(model.degrees_of_freedom) and errors.model.is_noisy
     is_gaussian &= rounded.terms == fit.terms
+    if is_gaussian and abs(rounded_errors.length - errors.length) > MIN_SAVING:
+        return _verdict(fit, errors, fit, errors, naming)  # these round numbers make another law
     sample, expression = fit.design.sample, rounded.expression
     if model.kind == "exact" and is_elementary(expression):
         rows = sample.complete_rows(fit.columns)[: 4 * TESTED_ROWS]
