@@ -42,7 +42,7 @@ def banding(errors: ErrorFit, rows: np.ndarray) -> float:
     This is Vasicek's test of a distribution. Rows that hold exactly are left out, as they show no band.
     """
     residuals = errors.residuals
-    are_off = np.abs(residuals.values[rows]) > residuals.resolution[rows] / 2
+    are_off = np.abs(residuals.values[rows]) > residuals.least_deviations[rows]
     if len(rows := rows[are_off]) < 2:
         return 0.0
     steps = residuals.resolution[rows] / errors.deviations[rows]

@@ -42,7 +42,7 @@ def trait_of_strays(errors: ErrorFit, places: np.ndarray) -> str:
 
 
 def _end_the_range(broken: np.ndarray, holding: np.ndarray) -> bool:
-    """Whether most of the broken rows come just after the last that holds, as where a sensor saturates.
+    """Whether nearly all broken rows come after the last that holds, and most just after, as under a cap.
 
     Both arrays have cells of one column, or the values that the law gives those. A wrong cell may lie beyond
     the others too, but then anywhere.
@@ -50,7 +50,8 @@ def _end_the_range(broken: np.ndarray, holding: np.ndarray) -> bool:
     beyond = np.unique(broken) - holding.max()
     count = np.sum((beyond > 0) & (beyond < limits.NEAR_MISS * np.ptp(holding)))
     is_chance = (len(broken) / len(holding)) ** count > limits.LEVEL
-    return bool(count > max(len(broken) / 2, 2) and not is_chance)
+    are_beyond = len(broken) and np.mean(broken > holding.max()) > limits.ONE_SIDED
+    return bool(are_beyond and count > max(len(broken) / 2, 2) and not is_chance)
 
 
 def _are_in_other_units(residuals: Residuals) -> np.ndarray:
