@@ -22,7 +22,7 @@ from paper_experiments.corpus.case import Outcome, Scored, data_folder
 from paper_experiments.formula_scoring import Case, feynman
 
 STORE = report.RESULTS / "formulas.jsonl"
-SEEDS = {"clean": (1201, 1202), "1%": (1203, 1204), "10%": (1205, 1206), "srsd": (1207,), "operon": (301,)}
+SEEDS = {"clean": (1301, 1302), "1%": (1303, 1304), "10%": (1305, 1306), "srsd": (1307,), "operon": (301,)}
 ROWS = 10_000
 OPERON_TIME = 10  # times ours on the same formula
 NOISE = {"clean": 0.0, "1%": 0.01, "10%": 0.1}
@@ -113,15 +113,12 @@ def sections(records: Sequence[Record]) -> Iterator[str]:
     ]
     yield report.markdown_table(header, [_summary(PARTS[name], own) for name, own in parts.items()])
     yield METHOD
-    if operon and "1%" in parts:
-        ours, theirs = (sum(record["seconds"] for record in own) for own in (parts["1%"], operon))
-        ours /= len(SEEDS["1%"])
+    if operon:
         yield (
             f"Operon, a genetic symbolic regression, recovers {sum(map(_is_right, operon))} of {len(operon)} "
-            f"Feynman equations at 1% noise in {theirs:.0f} s, on its own draw of the rows, where "
-            f"find_formula takes {ours:.0f} s. It evolves 500 expressions on 1,000 of "
-            "the rows, with length as a second objective and local fits of the constants. Every close member "
-            "of its front is scored, also with its negligible constants set to 0."
+            "Feynman equations at 1% noise, on its own draw of the rows. It evolves 500 expressions on 1,000 "
+            "of the rows, with length as a second objective and local fits of the constants. Every close "
+            "member of its front is scored, also with its negligible constants set to 0."
         )
     for name, own in parts.items():
         missed = [r["name"] + "*" * (r["outcome"] == Outcome.SURE_AND_WRONG) for r in own if not _is_right(r)]
