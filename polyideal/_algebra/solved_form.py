@@ -10,6 +10,7 @@ from polyideal._algebra.terms import Term, quotient, raised, to_word
 
 _Sum = dict[Term, float | Fraction]
 _DECIMAL = 10**12  # a fraction whose denominator divides this is a short decimal
+_LONG_DIVISOR = 100  # a fraction with a larger one is easier to read as x/2.54 than as 50*x/127
 
 
 def can_solve_for(terms: Sequence[Term], column: int) -> bool:
@@ -105,10 +106,16 @@ def _product(
     """A positive number times the factors of `top`, over those of `bottom`."""
     if not isinstance(size, Fraction):
         number = format_number(size, digits, notation)
-    elif size.denominator > 1 and not _DECIMAL % size.denominator and (size.numerator > 1 or not top):
+    elif _is_decimal(size) and (size.numerator > 1 or not top):
         number = format_number(size, 30, notation)
+    elif size.denominator > _LONG_DIVISOR and _is_decimal(1 / size):
+        number, bottom = "1", [format_number(1 / size, 30, notation), *bottom]
     else:
         number, divisor = (format_number(part, None) for part in size.as_integer_ratio())
         bottom = [divisor] * (size.denominator > 1) + bottom
     above = top if number == "1" and top else [number, *top]
     return notation.quotient(above, bottom) if bottom else notation.times.join(above)
+
+
+def _is_decimal(size: Fraction) -> bool:
+    return size.denominator > 1 and not _DECIMAL % size.denominator

@@ -91,7 +91,8 @@ def _changed_pandas(column: Any, change: Change) -> Any:
         return _changed_pandas(column.astype("float64[pyarrow]"), change)
     column = column.copy()
     rows, cells = _cells(series, change)
-    column.array[rows] = cells
+    if cells:
+        column.array[rows] = cells
     return column
 
 

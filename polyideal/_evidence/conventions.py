@@ -51,6 +51,8 @@ THIN_SHARE = 0.75
 MIN_GAIN = 1.8
 # Among other columns, an approximation with fitted numbers must save this: it misses by 1% of the spread.
 CLOSE_SAVING = 4.6
+# There it may have so many fitted numbers. With more, some mixture of related columns follows any of them.
+MAX_APPROXIMATE_CONSTANTS = 3
 # A doubted law must hold on this share, or it may describe only one kind of row, as at a bound.
 CLOSE_SHARE = 0.8
 # A curve that was bent to follow a random walk seems to save up to this on each row over the previous row.

@@ -16,7 +16,8 @@ def shows_rounding(remainders: np.ndarray, target: np.ndarray) -> bool:
     # They must be spread so for each value of the target, as far as its repeats show that.
     trend = strongest([in_span(steps[:, None], misses - misses.mean()), among_groups(steps, misses)])
     as_noise = np.log(2 * np.pi * np.e * misses.var() * (1 - trend.share) + 1e-300) / 2
-    return bool(as_noise > np.mean(np.abs(misses) > 0.5 + 1e-9) * -np.log(limits.EXACT_STRAYS))
+    outside = np.floor(remainders[near] + 1e-9) != 0
+    return bool(as_noise > outside.mean() * -np.log(limits.EXACT_STRAYS))
 
 
 def shows_cut(values: np.ndarray, below: float, above: float) -> bool:

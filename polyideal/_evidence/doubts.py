@@ -91,6 +91,11 @@ def doubt(kind: str, **details: object) -> Doubt:
     return Doubt(_SENTENCES[kind].format(**details), kind)
 
 
+def excuse_misses(doubts: Iterable[Doubt]) -> bool:
+    """Whether they say that the rows which miss a law may be right, and follow another."""
+    return any(each.kind in ("strays", "exceptions", "groups") for each in doubts)
+
+
 def unless_enough_rows(count: int, laws: int) -> list[Doubt]:
     """Under ten rows only a very close law can beat the baseline, so finding none says little."""
     return [doubt("no rows", rows="1 row is" if count == 1 else f"{count} rows are")] * (

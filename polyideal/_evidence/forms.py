@@ -34,7 +34,7 @@ def doubts_of_form(
         )
     if is_noisy and expression and is_flexible(expression):
         yield doubt("flexible")
-    if is_noisy and estimate is not None and len(estimate.terms):
+    if estimate is not None and len(estimate.terms):
         shares = estimate.standard_errors / (np.abs(estimate.coefficients) + 1e-300)
         if not shares[worst := np.argmax(shares)] <= limits.MAX_CONSTANT_ERROR:
             yield doubt("vague", value=estimate.coefficients[worst], error=estimate.standard_errors[worst])

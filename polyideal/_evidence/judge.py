@@ -289,11 +289,14 @@ class Judgement:
 
     @property
     def _is_useful_approximation(self) -> bool:
-        """Whether it is worth knowing even as an approximation. Many columns always have some loose ones."""
-        least = (
-            limits.CLOSE_SAVING - 2 * limits.PLAIN_CREDIT * self.has_plain_numbers
-            if self.context.others
-            else 0.0
+        """Whether it is worth knowing even as an approximation.
+
+        Many columns always have some that are loose or long, so among others it must be close and short.
+        """
+        if self.context.others and self.errors.residuals.constants > limits.MAX_APPROXIMATE_CONSTANTS:
+            return False
+        least = (limits.CLOSE_SAVING - 2 * limits.PLAIN_CREDIT * self.has_plain_numbers) * bool(
+            self.context.others
         )
         is_narrow = not self.errors.model.is_noisy or (self.thinness > least and not self._may_be_correlation)
         return is_narrow and self.share > limits.CLOSE_SHARE

@@ -10,6 +10,7 @@ _LONGER_SHARE = 0.03  # so many values may have more digits than their column, a
 _STRAY_SHARE = 0.3  # so many may have one decimal more
 _OFF_LEVEL = 0.2  # of a step, by which levels that were printed with few digits may be off their grid
 _FEW_VALUES = 12  # fewer distinct values may all be multiples of 5 or 25 by design
+_TEXT_ERROR = 1e-11  # relative; a reader of text may keep only 16 decimals, even of a small number
 # For each number of digits, the relative error that arithmetic may have added to a rounded value. From 12
 # digits on it must be less, or else full floats would pass for rounded ones by chance.
 _FLOAT_TOLERANCES = np.where(np.arange(1, FLOAT_DIGITS + 1) < 12, 1e-14, 2e-15)
@@ -118,7 +119,7 @@ def _nearly_all(counts: np.ndarray) -> int:
 
 def _is_single_precision(values: np.ndarray) -> bool:
     with np.errstate(over="ignore"):
-        same = np.abs(values.astype(np.float32) - values) <= 1e-14 * values
+        same = np.abs(values.astype(np.float32) - values) <= _TEXT_ERROR * values
     return bool(same.mean() >= 1 - _LONGER_SHARE)
 
 

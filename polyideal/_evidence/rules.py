@@ -219,6 +219,7 @@ def gives_way(law: Support, account: Sequence[Support]) -> bool:
     first, columns = account[0], frozenset().union(*(each.columns for each in account))
     is_within = law.columns <= columns and first.target in law.columns
     is_within |= only_relates_inputs(law.columns, law.errors, columns)
+    is_within |= law.doubtful and not first.is_conditional and first.is_smooth and columns <= law.columns
     if law.is_sound and not first.is_conditional:
         return is_within and (law.fitted > 0 or bool(np.any(first.holds & ~law.holds & ~law.broken)))
     return is_within or law.target == first.target

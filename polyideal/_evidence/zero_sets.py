@@ -24,6 +24,7 @@ from polyideal._evidence.likelihood import fit_errors
 from polyideal._evidence.patterns import unit_ranks
 from polyideal._evidence.prior import Prior
 from polyideal._evidence.residuals import TINY, Residuals
+from polyideal._fitting.estimate import Estimate
 
 _SHUFFLED_ROWS = 1500
 _PATTERN_ERRORS = 30
@@ -88,17 +89,21 @@ class ShapeJudgement(Judgement):
     companion: "ShapeJudgement | None" = field(kw_only=True, default=None)
     isolation: float = field(kw_only=True, default=1.0)  # the next distance of its degree, over its own
 
-    def doubts_of_shape(self, nearest: float = np.inf, lacking: str = "") -> Iterator[Doubt]:
+    def doubts_of_shape(
+        self, nearest: float = np.inf, lacking: str = "", estimate: Estimate | None = None
+    ) -> Iterator[Doubt]:
         """`nearest` is the distance of the closest polynomial of about its degree that is no law.
 
-        `lacking` names a term that it may have lost to the noise.
+        `lacking` names a term that it may have lost to the noise. The `estimate` of its fitted numbers counts
+        only if it is flat, since a well fixed curve may have vague ones far from the origin.
 
         Polynomials close in on any smooth arc, each some times closer than the last. So free constants are
         trusted only where all others stay far off, or where the law is out of line with that progress.
         """
         # In an ideal, a series that fits as well as a plain law may be just another of its members.
         is_member = self.has_plain_numbers and (len(self._witnesses) > 1 or not self.errors.model.is_noisy)
-        yield from (each for each in self.doubts_of_law() if each.kind != "series" or not is_member)
+        doubts = self.doubts_of_law(estimate if self._is_flat else None)
+        yield from (each for each in doubts if each.kind != "series" or not is_member)
         if self._may_follow_arc(nearest):
             yield doubt("arc")
         if lacking:
@@ -188,10 +193,10 @@ class ShapeJudgement(Judgement):
     @property
     def _is_useful_approximation(self) -> bool:
         is_narrow = self._stands_out(limits.CLEAR_SAVING, limits.CLOSE_CONTRAST, limits.CLEAR_GAIN)
-        if not self.errors.model.is_noisy:
-            return self.share > limits.CLOSE_SHARE
         if self._is_flat and not super()._is_useful_approximation:
             return False  # it is a short law too, and must get the same verdict
+        if not self.errors.model.is_noisy:
+            return self.share > limits.CLOSE_SHARE
         # With few settings for each constant, some polynomial comes close to any rows.
         is_alone = bool(self.expression) and len(self._witnesses) == 1
         needed = limits.SETTINGS_PER_CONSTANT * self.errors.residuals.constants * is_alone

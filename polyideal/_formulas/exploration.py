@@ -58,7 +58,10 @@ class Exploration:
             else:
                 self.search.run(_ROUND)
                 if self.search.steps == before and not is_open:
-                    break
+                    if current.explains or current.judgement.is_exact or not linking:
+                        break
+                    # An imitation is as close as the search can tell, but the judge sees its misfit.
+                    linked = self._add_linked_starts(_LINKING.index(linking.pop(0)))
             self.steps += self.search.steps - before + linked
             self.progress.advance(self.search.steps - before + linked)
             self._update_current()

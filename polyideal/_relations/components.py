@@ -6,13 +6,12 @@ that vanishes on some patches and not on the others parts the rows. Each part th
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from polyideal._algebra.exact.groebner import to_flint_polynomial
+from polyideal._algebra.exact.groebner import irreducible_factors
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import term_count
 from polyideal._evidence.conventions import CLOSE_SHARE, FIT_ERROR, NOISE_EXCESS
@@ -53,8 +52,7 @@ def with_components(whole: Relations, X: np.ndarray, search: Callable[[np.ndarra
 
 
 def _is_product(law: Law) -> bool:
-    coefficients: Any = law._rounded.coefficients
-    return None not in law._rounded.rationals and len(to_flint_polynomial(coefficients).factor()[1]) > 1
+    return None not in law._rounded.rationals and len(irreducible_factors(law._rounded.coefficients)) > 1
 
 
 def _is_component(part: Relations, whole: Relations, X: np.ndarray) -> bool:

@@ -38,6 +38,12 @@ class FittedPolynomial:
         return self.estimate.standard_errors
 
     @property
+    def constants(self) -> Estimate:
+        """The coefficients that are no fractions."""
+        free = [place for place, exact in enumerate(self.rationals) if exact is None]
+        return Estimate.of_matrix(free, self.estimate.matrix[free])
+
+    @property
     def positions(self) -> list[int]:
         """The columns that it uses."""
         return np.flatnonzero(np.any([*self.terms, *self.scaled.terms], axis=0)).tolist()

@@ -19,6 +19,7 @@ from polyideal._algebra.symbolic import from_poly, to_poly
 from polyideal._data.columns import Columns
 from polyideal._data.points import Points
 from polyideal._data.table import Table, read_table
+from polyideal._evidence.doubts import excuse_misses
 from polyideal._repair.blocks import read_leniently, reduce_blocks, reduce_frames, rewrite_blocks
 from polyideal._repair.equations import ColumnRanges, NoisyEquation
 from polyideal._repair.extension import Extension
@@ -101,11 +102,14 @@ class LawSet:
 
         A column that was computed from others is computed again where it is wrong. Measured columns move to
         the nearest point, in units of their noise. Counts and constants stay. A row that cannot be mended
-        is left unchanged, and a `ConvergenceWarning` names it.
+        is left unchanged, and a `ConvergenceWarning` names it. A law is skipped, with a warning, if a doubt
+        says that the rows which miss it may follow another.
         """
         table, laws = self._read_with_warning(X, lenient=True)
         _warn_of_skipping((law for law in laws if law._is_rule), "project uses polynomial laws alone")
-        equations = self._equations_of([law for law in laws if not law._is_rule])
+        partial_laws = [law for law in laws if not law._is_rule and excuse_misses(law.doubts)]
+        _warn_of_skipping(partial_laws, "the rows that miss it may be right")
+        equations = self._equations_of([law for law in laws if not law._is_rule and law not in partial_laws])
         mending = Mending(equations, self._ranges, self._codimension, table.points.distributed)
         return rewrite_blocks(mending, table, mending.fractional)
 

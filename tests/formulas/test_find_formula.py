@@ -415,3 +415,10 @@ def test_a_wave_does_not_follow_errors_that_drift(monkeypatch):
     case = next(case for case in corpus.cases() if case.name == "formulas/errors/drift/30/logarithm")
     formula = case.run(replace(case, draw=3).generator())[1]
     assert formula.usual_form == "logarithm" and formula.doubtful
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_imitation_to_ten_digits_does_not_end_the_search(seed):
+    case = Case("occupation", "1/(exp(h*w/(2*pi*k*T)) - 1)", dict.fromkeys("hwkT", (1, 5)))
+    found = find_formula(*case.sample(10_000, 0.0, seed=seed))
+    assert is_recovered(found.expression, case) and not found.doubtful

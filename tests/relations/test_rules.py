@@ -244,3 +244,28 @@ def test_a_function_does_not_stand_in_for_a_ratio_of_narrow_columns():
     a, b = rng.uniform(5, 60, (2, 1)) * (1 + 0.05 * rng.uniform(-1.7, 1.7, (2, 40)))
     (law,) = find_relations(np.c_[a, b, 30 * rng.uniform(0.2, 2) * a / b].round(1)).laws
     assert set(law.polynomial.monoms()) == {(1, 0, 0), (0, 1, 1)}
+
+
+def stated(table):
+    return sorted(repr(law).splitlines()[0] for law in find_relations(table).laws)
+
+
+def test_a_rule_that_follows_from_logarithms_and_a_product_is_left_out():
+    wage, hours = np.random.default_rng(0).uniform([5, 30], [12, 45], (60, 2)).T
+    table = pd.DataFrame({"pay": wage * hours, "wage": wage, "hours": hours})
+    laws = stated(table.assign(lwage=np.log(wage), lhours=np.log(hours)).astype("float32"))
+    assert len(laws) == 3 and not any("exp" in law for law in laws)
+
+
+def test_a_threshold_on_one_column_is_preferred_to_one_on_a_difference():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"rank": rng.permutation(150) + 1, "score": 10.5 + rng.integers(2, size=150) / 4})
+    table["score"] += rng.integers(3, size=150) - 1.0
+    table.loc[table["rank"].between(9, 12), "score"] = 10.5
+    assert stated(table.assign(top=(table["rank"] <= 10) * 1)) == ["top = [rank <= 10]"]
+
+
+def test_a_whole_number_is_not_rounded_up():
+    wins = np.random.default_rng(0).integers(60, 100, 30)
+    table = pd.DataFrame({"wins": wins, "losses": 162 - wins + (np.arange(30) < 2)})
+    assert stated(table) == ["losses = 162 - wins"]

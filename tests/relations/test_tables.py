@@ -275,3 +275,26 @@ def test_a_column_that_is_one_of_two_others_gives_no_polynomial_in_a_wide_table(
     table = table_of(rng)
     table["chosen"] = np.where(rng.random(ROWS) < 0.5, table.a, table.b)
     assert equations(table) == []
+
+
+def test_an_identifier_of_twelve_digits_and_few_values_is_no_law(rng):
+    identifiers = rng.choice([110_439_174_663, 320_433_689_752], ROWS)
+    assert equations(table_of(rng, "ab").round().assign(item=identifiers)) == []
+
+
+def test_a_long_divisor_is_written_as_a_decimal(rng):
+    table = table_of(rng, ["lb", "other"])
+    assert equations(table.assign(kg=table.lb / 2.20462)) == ["kg = lb/2.20462"]
+
+
+def test_whole_numbers_are_the_input_of_an_exact_law(rng):
+    ounces = rng.integers(60, 160, ROWS)
+    table = table_of(rng, "ab").assign(pounds=np.float32(ounces / 16), ounces=ounces)
+    table.loc[0, "pounds"] = np.nan
+    assert equations(table) == ["pounds = ounces/16"]
+
+
+def test_small_single_precision_numbers_that_were_read_with_sixteen_decimals(rng):
+    table = pd.DataFrame({"count": rng.integers(5, 200, ROWS), "area": rng.integers(20_000, 90_000, ROWS)})
+    table["density"] = np.float32(table["count"] / table.area).astype(float).round(16)
+    assert equations(table) == ["density = count/area"]

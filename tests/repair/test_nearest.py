@@ -112,3 +112,20 @@ def test_integers_become_floats_where_a_shape_needs_fractions(circle):
 def test_a_right_cell_is_not_computed_again_from_a_code_for_missing(invoice_law):
     with pytest.warns(ConvergenceWarning, match="1 row, left unchanged: 0"):
         assert invoice_law.project([[-999, 17, 117], [100, 17, 170]]) == [[-999, 17, 117], [100, 17, 117]]
+
+
+def test_rows_that_may_follow_another_law_are_not_moved():
+    rng = np.random.default_rng(0)
+    bills = pd.DataFrame(rng.uniform(20, 200, (300, 2)).round(2), columns=["gas", "power"])
+    fees = rng.uniform(1, 9, 300) * (np.arange(300) % 7 == 0)
+    bills["total"] = (bills.gas + bills.power + fees).round(2)
+    with pytest.warns(UserWarning, match="Skipped total = gas \\+ power: the rows that miss it may be right"):
+        pd.testing.assert_frame_equal(find_relations(bills).project(bills), bills)
+
+
+def test_a_column_of_integers_that_can_hold_none_of_its_new_values_stays():
+    parts = pd.DataFrame(np.random.default_rng(0).integers(1, 99, (100, 2)), columns=["a", "b"])
+    relations = find_relations(parts.assign(total=parts.a + parts.b))
+    new = pd.DataFrame({"a": [10.5], "b": [20.0], "total": [70]})
+    with pytest.warns(UserWarning, match="Left 1 cell of 'total' unchanged"):
+        pd.testing.assert_frame_equal(relations.project(new), new)

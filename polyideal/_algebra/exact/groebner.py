@@ -6,7 +6,7 @@ from functools import cache
 from itertools import chain, count
 from typing import Any
 
-from flint import fmpz_mpoly_ctx, fmpz_mpoly_vec
+from flint import fmpq_mpoly, fmpz_mpoly_ctx, fmpz_mpoly_vec
 
 from polyideal._algebra.border import standard_terms, with_divisors
 from polyideal._algebra.exact.buchberger_moller import Basis
@@ -94,15 +94,22 @@ def follows_from(polynomial: Polynomial, generators: Sequence[Polynomial]) -> bo
     terms = {term for generator in generators for term in generator}
     if not all(any(divides(divisor, term) for divisor in terms) for term in polynomial):
         return False
-    target = to_flint_polynomial(polynomial)
-    given = fmpz_mpoly_vec(list(map(to_flint_polynomial, generators)), target.context())
+    target = _to_flint(polynomial)
+    given = fmpz_mpoly_vec(list(map(_to_flint, generators)), target.context())
     if target.reduction_primitive_part(given).is_zero():
         return True
     basis, _ = given.buchberger_naive(limits=_FLINT_LIMITS)
     return bool(target.reduction_primitive_part(basis).is_zero())
 
 
-def to_flint_polynomial(polynomial: Mapping[Term, Fraction]) -> Any:
+def irreducible_factors(polynomial: Mapping[Term, Any]) -> list[dict[Term, int]]:
+    """Those of a rational polynomial, each once and with whole coefficients."""
+    # Over the integers, python-flint 0.9 overflows when it sorts factors with large coefficients.
+    factors = fmpq_mpoly(_to_flint(polynomial)).factor()[1]
+    return [{term: int(value) for term, value in factor.terms()} for factor, _ in factors]
+
+
+def _to_flint(polynomial: Mapping[Term, Fraction]) -> Any:
     """The polynomial times its common denominator, in grevlex."""
     variables = len(next(iter(polynomial)))
     return fmpz_mpoly_ctx.get(("x", variables), "degrevlex").from_dict(whole_coefficients(polynomial))

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from polyideal._algebra.exact.groebner import to_flint_polynomial
+from polyideal._algebra.exact.groebner import irreducible_factors
 from polyideal._algebra.exact.points import Polynomial
 from polyideal._algebra.scaling import Scaling
 from polyideal._algebra.terms import Term
@@ -47,8 +47,7 @@ class Proposal:
     def _factors(self) -> list[dict[Term, int]]:
         if not self.is_rational:
             return [dict.fromkeys(self.fitted.terms, 1)] * (1 + np.all(self.fitted.terms, axis=0).any())
-        factors = to_flint_polynomial(self.fitted.coefficients).factor()[1]  # type: ignore[arg-type]
-        return [{term: int(value) for term, value in factor.terms()} for factor, _ in factors]
+        return irreducible_factors(self.fitted.coefficients)
 
     @property
     def is_product(self) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyideal._algebra.expressions import Sum, evaluate
+from polyideal._algebra.expressions import Sum, evaluate, variables
 from polyideal._data.table import Category
 from polyideal._terms.computed import Computed, Source, bare, without_rounding_error
 
@@ -16,7 +16,7 @@ _LISTED_LEVELS = 4  # a condition that names more on both of its sides is a look
 
 class Split(NamedTuple):
     misplaced: float  # the rows on the wrong side, as a share of the smaller set
-    choices: float  # the logarithm of the number of conditions of its form on its column
+    choices: float  # the logarithm of the number of conditions of its form that have its first column
     condition: Computed
 
 
@@ -52,7 +52,10 @@ class Conditions:
         for position, (values, codes) in self.levels.items():
             if names[position] not in barred and len(values) > 2:
                 splits += _by_thresholds(bare(position), values, codes, marked, unmarked)
-        splits += filter(None, (self.interval(argument, marked, unmarked) for argument in others))
+        for argument in others:
+            if split := self.interval(argument, marked, unmarked):
+                further_columns = (len(variables(argument)) - 1) * np.log(len(names))
+                splits.append(split._replace(choices=split.choices + further_columns))
         return min(splits, key=lambda split: split[:2], default=None)
 
     def interval(self, argument: Sum, marked: np.ndarray, unmarked: np.ndarray) -> Split | None:

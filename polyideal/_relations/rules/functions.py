@@ -147,8 +147,7 @@ def flags(sample: RuleSample, targets: Iterable[int], laws: Sequence[Law]) -> It
         split = sample.conditions.best(y == high, y == low, barred, [_difference(free[p]) for p in pairs])
         if split and split.misplaced <= 2 * EXACT_STRAYS and _is_sharp(split.condition, sample):
             terms: list[dict[Operand, int]] = [{split.condition: 1}, {}]
-            naming = np.log(len(sample.names)) * len(split.condition.columns(sample.names))
-            yield Candidate(target, terms if low else terms[:1], split.choices + naming)
+            yield Candidate(target, terms if low else terms[:1], split.choices + np.log(len(sample.names)))
 
 
 def _is_sharp(condition: Computed, sample: RuleSample) -> bool:

@@ -2,14 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 
+from polyideal._algebra.expressions import evaluate, gradient, renumbered
+from polyideal._evidence.errors import ErrorModel
 from polyideal._evidence.selection import Selection, Statement
 from polyideal._relations.measure import statement_of
 from polyideal._relations.rules.sample import RuleSample
 from polyideal._relations.rules.tested import TestedLaw
-from polyideal._terms.computed import Computed, bare
+from polyideal._terms.computed import FUNCTIONS, SMOOTH, Computed, bare
+
+_STEP = 1e-100
 
 
 def independent(sample: RuleSample, laws: Sequence[TestedLaw], rules: Sequence[TestedLaw]) -> list[TestedLaw]:
@@ -26,10 +31,28 @@ def independent(sample: RuleSample, laws: Sequence[TestedLaw], rules: Sequence[T
         return statement_of(law, found.support.price, columns)
 
     shifts = {column.names: column for column in computed if column.kind == "previous"}
-    known = [statement(law, shift) for law in laws for shift in (None, *shifts.values())]
+    sure = (law for law in laws if not (law.support.doubtful or law.support.errors.is_noisy))
+    known = [statement(law, shift) for law in sure for shift in (None, *shifts.values())]
     of_rules = {statement(rule): rule for rule in free}
     if len(known) + len(of_rules) < 2 or not of_rules:
         return list(rules)
+    known += [_definition(column, place) for column, place in places.items() if column.kind in SMOOTH]
     selection = Selection(np.column_stack([sample.X, *map(sample.values, places)]))
     chosen = [of_rules.get(each) for each in selection.fewest(list(of_rules), kept=known)]
     return [rule for rule in rules if rule.law._where or rule in chosen]
+
+
+def _definition(column: Computed, place: int) -> Statement:
+    """The equation that ties a smooth function, which is the column at this `place`, to its inputs."""
+    inputs = sorted(column.positions)
+    argument = renumbered(column.arguments[0], dict(zip(inputs, count())))
+
+    def at(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        # The imaginary part of a tiny complex step gives the function's slope.
+        values = FUNCTIONS[column.kind](evaluate(argument, cells) + _STEP * 1j)
+        slopes = gradient(argument, cells) * values.imag[:, None] / _STEP
+        slopes[:, -1] = -1
+        return values.real - cells[:, -1], slopes
+
+    width = len(inputs) + 1
+    return Statement([*inputs, place], np.eye(width, dtype=int), at, ErrorModel.exact(width), 0.0, (), True)

@@ -97,8 +97,9 @@ class IdealSearch:
             models = shared_errors(models, *design.at(np.transpose(self._padded(len(design)))), scale)
         for law, errors in zip(self.laws, models, strict=True):
             lacking = format_term(law.lacking, names) if law.lacking and errors.is_noisy else ""
-            doubts = tuple(law.judgement.doubts_of_shape(self._nearest_other(law.degree), lacking))
-            fitted = law.fitted if errors.is_noisy else law.fitted.rationalized()
+            nearest, rounded = self._nearest_other(law.degree), law.fitted.rationalized()
+            doubts = tuple(law.judgement.doubts_of_shape(nearest, lacking, rounded.constants))
+            fitted = law.fitted if errors.is_noisy else rounded
             yield self.table.law(fitted, sample.scaling, errors.with_steps(FIT_ERROR * scale), doubts=doubts)
 
     def _padded(self, terms: int) -> list[np.ndarray]:

@@ -46,7 +46,8 @@ def _signs_of_derivation(fit: Fit) -> np.ndarray:
     """A computed column is the only one whose errors show, or it has far more digits than the others."""
     errors, precision = fit.errors, fit.residuals.precision
     bounds = fit.residuals.rounding_bounds * (1 + 1e-6) + 1e-300
-    covers = np.mean(np.abs(fit.residuals.values[:, None])[fit.holds] <= bounds[fit.holds], axis=0) > 0.9
+    shares = (np.abs(fit.residuals.values[:, None]) / bounds)[fit.holds]
+    covers = (np.sum(shares <= 1, axis=0) > 0.9 * len(shares)) & np.any(shares > 1e-3, axis=0)
     if errors.kind == "rounding" and covers.any():
         sizes = np.where(covers, np.median(np.log(bounds), axis=0), np.inf)
         return 3.0 * (sizes < sizes.min() + 0.01)
@@ -68,4 +69,6 @@ def _signs_of_derivation(fit: Fit) -> np.ndarray:
     # Among columns of one sign, one of both signs is a difference.
     signed = (np.quantile(X, 0.03, axis=0) < 0) & (np.quantile(X, 0.97, axis=0) > 0)
     is_difference = signed & (signed.sum() == 1) & (len(variations) > 2)
-    return 2.0 * (long & (precision.steps < 1)) + 1.7 * is_ratio + 1.6 * is_difference
+    # Fractions do not give whole numbers on every row, unless those were rounded.
+    is_count = (precision.steps >= 1) & (not errors.is_noisy)
+    return 2.0 * (long & (precision.steps < 1)) - 2.0 * is_count + 1.7 * is_ratio + 1.6 * is_difference
