@@ -98,6 +98,8 @@ SETTINGS_PER_CONSTANT = 2.5
 SETTINGS_PER_BENDING_CONSTANT = 10
 # A constant whose standard error is a larger share of it may well be a quarter off.
 MAX_CONSTANT_ERROR = 0.12
+# A fit squares its constants and their slopes, so it stalls where one is beyond about 1e150 or its inverse.
+LARGEST_CONSTANT = 1e120
 # With functions and more free numbers than this, an expression bends to almost any smooth curve.
 MAX_FREE_NUMBERS = 5
 # So does a polynomial with more fitted numbers than this.

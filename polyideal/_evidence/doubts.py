@@ -34,6 +34,8 @@ _SENTENCES = {
     "replace a parameter by a number, or measure over a wider range.",
     "loose": "The data hardly determine {names}, whose standard errors are only rough; "
     "measure over a wider range.",
+    "overflow": "A constant is near the limit of floats, so the fit may have stopped short; measure a column "
+    "from a nearer origin, as in year - 2000, or in other units.",
     "bound": "The fit puts {names} at a bound, where standard errors are only rough; check the bounds.",
     "mirror": "Two solutions fit about equally well{where}: {first}; and {second}. Choose one with bounds=.",
     "better": "The start leads to {first}{where}, but {second} fits far better; leave out start=.",

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from polyideal._algebra import expressions
-from polyideal._algebra.expressions import Call, Sum, all_powers
+from polyideal._algebra.expressions import Call, Sum, all_powers, polynomial_degree
 from polyideal._algebra.printing import count_of
 from polyideal._evidence import conventions as limits
 from polyideal._evidence.doubts import Doubt, doubt
@@ -35,11 +35,20 @@ def doubts_of_form(
     if is_noisy and expression and is_flexible(expression):
         yield doubt("flexible")
     if estimate is not None and len(estimate.terms):
+        if expression and polynomial_degree(expression) is None:
+            yield from unless_in_range(estimate.coefficients)
         shares = estimate.standard_errors / (np.abs(estimate.coefficients) + 1e-300)
         if not shares[worst := np.argmax(shares)] <= limits.MAX_CONSTANT_ERROR:
             yield doubt("vague", value=estimate.coefficients[worst], error=estimate.standard_errors[worst])
     if (rival := next((text for text, margin in rivals if margin < limits.RIVAL_MARGIN), None)) is not None:
         yield doubt("rival", rival=rival)
+
+
+def unless_in_range(constants: np.ndarray) -> list[Doubt]:
+    """The factor of an exponential in calendar years soon leaves the range that a fit can reach."""
+    sizes = np.abs(constants[constants != 0])
+    is_extreme = np.any((sizes > limits.LARGEST_CONSTANT) | (sizes < 1 / limits.LARGEST_CONSTANT))
+    return [doubt("overflow")] if is_extreme else []
 
 
 def doubts_of_values(expression: Sum, X: np.ndarray, is_exact: bool = False) -> Iterator[Doubt]:

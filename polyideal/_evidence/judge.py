@@ -113,7 +113,8 @@ class Judgement:
         """
         yield from self.doubts_of_fit()
         count, is_noisy = self.errors.residuals.constants, self.errors.model.is_noisy
-        yield from doubts_of_form(self.expression, estimate, len(self.settings), is_noisy, rivals, count)
+        holding = int(self.errors.holds[self.settings].sum())  # a stray row tests no form
+        yield from doubts_of_form(self.expression, estimate, holding, is_noisy, rivals, count)
 
     def doubts_of_law(
         self, estimate: Estimate | None = None, rivals: Iterable[tuple[str, float]] = ()

@@ -195,13 +195,15 @@ def spread_of(
         stacked = np.vstack([*blocks[:, count:-1, count:-1], np.diag(ridge * lengths)])
         blocks[:, count:-1, count:-1] = _triangle(stacked)
         found = np.linalg.inv(blocks[:, :-1, :-1])[:, np.argsort(order)][:, :, np.argsort(order)]
-        errors = np.linalg.norm(found, axis=2) * ridge
+        errors = np.hypot.reduce(found, axis=2, initial=0.0) * ridge
         own = np.sum((errors * _lengths(triangles))[:, ~shared] ** 2)
         return found, own + np.sum((errors[0, shared] * lengths) ** 2)
 
     # An error that only the ridge limits grows when the ridge shrinks.
     (rough, _), (fine, missing) = factors(ridge / 10), factors(ridge / 100)
-    undetermined = np.linalg.norm(fine, axis=2) > 2 * np.linalg.norm(rough, axis=2)
+    undetermined = np.hypot.reduce(fine, axis=2, initial=0.0) > 2 * np.hypot.reduce(
+        rough, axis=2, initial=0.0
+    )
     total = count_values(values, shared)
     return Spread(fine, undetermined, total - round(np.fmin(missing, total)))
 

@@ -422,3 +422,8 @@ def test_an_imitation_to_ten_digits_does_not_end_the_search(seed):
     case = Case("occupation", "1/(exp(h*w/(2*pi*k*T)) - 1)", dict.fromkeys("hwkT", (1, 5)))
     found = find_formula(*case.sample(10_000, 0.0, seed=seed))
     assert is_recovered(found.expression, case) and not found.doubtful
+
+
+def test_stray_rows_do_not_count_as_tests_of_a_form():
+    x = np.array([0.1111, 2.222, 33.33, 444.4, 5550, 8_880_000])
+    assert find_formula(x, [49.95, 17.95, 1.39, 65100, 1325.81, 0.44]).doubtful

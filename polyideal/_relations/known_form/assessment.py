@@ -13,6 +13,7 @@ from polyideal._data.noise import RELATIVE, GivenNoise
 from polyideal._data.table import Table
 from polyideal._evidence import constants as evidence
 from polyideal._evidence.doubts import Doubt, unless_converged
+from polyideal._evidence.forms import unless_in_range
 from polyideal._evidence.judge import Context, Judgement
 from polyideal._evidence.likelihood import ErrorFit, fit_errors
 from polyideal._evidence.patterns import Places
@@ -87,6 +88,8 @@ class Assessment:
         found, problem = unless_converged(self.solution.converged), self.data.problem()
         if lacking := evidence.unless_rows_remain(self._freedom, self._is_given):
             return (*found, *lacking)
+        if not problem.linear.all() and (extreme := unless_in_range(self.solution.values)):
+            return (*found, *extreme)
         level, rivals = max(self._level[0], problem.rounding), list(self._rivals(optima))
         found += evidence.doubts_of_constants(problem, self.constants, level)
         found += evidence.doubts_of_optimum(self.constants, self.solution.loss, level, rivals)

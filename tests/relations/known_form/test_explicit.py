@@ -202,3 +202,13 @@ def test_a_far_row_that_draws_the_line_to_itself_is_doubted(slip, kinds):
 def test_a_missing_offset_is_doubted_though_the_rate_absorbs_most_of_it(offset, kinds):
     rows = table(10 * exp(-0.7 * x) + offset, {}, np.linspace(0, 6, 100), 0.1, seed=1)
     assert [doubt.kind for doubt in fit_relation(rows, Eq(y, a * exp(-k * x))).doubts] == kinds
+
+
+@pytest.mark.parametrize("rate", [0.3, -0.3])
+def test_an_exponential_in_calendar_years_asks_for_a_nearer_origin(rate):
+    years = np.arange(1995.0, 2021)
+    counts = np.exp(rate * (years - 2000) + np.random.default_rng(0).normal(0, 0.001, len(years)))
+    table = pd.DataFrame({"x": years, "y": counts})
+    far, near = (fit_relation(table, sympy.Eq(y, a * sympy.exp(b * each))) for each in (x, x - 2000))
+    assert "overflow" in [doubt.kind for doubt in far.doubts]
+    assert near.parameters == pytest.approx({"a": 1, "b": rate}, rel=0.02)
