@@ -164,7 +164,7 @@ def unless_explained(target: np.ndarray, weights: np.ndarray, loss: float, freed
     """Fisher's test of a curve against the weighted mean of its target."""
     total = np.sum(((target - np.average(target, weights=weights**2)) * weights) ** 2)
     chance = special.betainc(
-        freedom / 2, max(len(target) - freedom - 1, 1) / 2, min(loss / (total + 1e-300), 1)
+        freedom / 2, max(len(target) - freedom - 1, 1) / 2, loss / total if loss < total else 1
     )
     return [doubt("flat")] if chance > limits.LEVEL and loss > limits.MAX_UNEXPLAINED**2 * total else []
 

@@ -149,6 +149,8 @@ class Selection:
         """
         columns = sorted({column for each in (law, *others) for column in each.columns})
         X, moves = self._moved_rows((law, *others), columns)
+        if not len(X):
+            return False
         _, own, tolerances = law.on(X)
         _, gradients, limits = map(np.array, zip(*(other.on(X) for other in others), strict=True))
         own, gradients, moves = own[:, columns], gradients.swapaxes(0, 1)[..., columns], moves[:, columns]

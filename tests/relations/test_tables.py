@@ -298,3 +298,9 @@ def test_small_single_precision_numbers_that_were_read_with_sixteen_decimals(rng
     table = pd.DataFrame({"count": rng.integers(5, 200, ROWS), "area": rng.integers(20_000, 90_000, ROWS)})
     table["density"] = np.float32(table["count"] / table.area).astype(float).round(16)
     assert equations(table) == ["density = count/area"]
+
+
+def test_a_time_stamp_far_from_zero_is_given_no_huge_power(rng):
+    hours = np.linspace(0, 24, 71)
+    growth = np.exp(hours / 12) + rng.normal(0, 0.02, len(hours))
+    assert find_relations(np.c_[1.7e9 + 3600 * hours, growth]).doubtful

@@ -158,7 +158,8 @@ class QuantitySearch:
         support = quantity.support
         if quantity.fit.misfit > HOPELESS:
             return quantity
-        main = int(np.argmax(np.abs(quantity.coefficients) * np.linalg.norm(quantity.design, axis=0)))
+        sizes = np.abs(quantity.coefficients)
+        main = int(np.lexsort((sizes, sizes * np.linalg.norm(quantity.design, axis=0)))[-1])
         estimate = quantity.estimate(main)
         prices = self.terms.prices[list(support)]
         weak = weak_terms(estimate.coefficients, estimate.error_factor, prices, 1)[0]

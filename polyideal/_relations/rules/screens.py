@@ -12,6 +12,7 @@ from polyideal._evidence.conventions import CLOSE_SHARE
 from polyideal._evidence.precision import precision_of
 from polyideal._fitting.robust import medians
 from polyideal._relations.short.limits import EXPONENT_TOLERANCE, PROPOSED_SCALE
+from polyideal._relations.short.proposals import has_low_powers
 from polyideal._search.stepwise import MIN_ROWS, Features, SparseFit, stepwise
 from polyideal._terms.computed import Computed
 
@@ -58,7 +59,8 @@ class Screen:
         self, target: int, y: np.ndarray, allowed: np.ndarray, scale: float = 0.0
     ) -> Iterator[Candidate]:
         logs = logarithms(y)
-        if not (fit := stepwise(logs, self._logarithms, allowed, self._most)) or fit.scale > PROPOSED_SCALE:
+        fit = stepwise(logs, self._logarithms, allowed, self._most)
+        if not fit or fit.scale > PROPOSED_SCALE or not has_low_powers(fit):
             return
         exponents = np.rint(fit.coefficients).astype(int).tolist()
         step = precision_of(y).step / np.exp(medians(logs))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from polyideal._evidence.residuals import TINY
 from polyideal._relations.short.fit import Fit
 from polyideal._relations.short.monomials import exponents_of
 
@@ -64,7 +65,7 @@ def _signs_of_derivation(fit: Fit) -> np.ndarray:
     # A ratio varies far less than the sizes that it is a ratio of.
     X = fit.design.X[fit.holds] if fit.holds.any() else fit.design.X
     middles = np.median(X, axis=0)
-    variations = np.abs(X - middles).mean(axis=0) / (np.abs(middles) + 1e-300)
+    variations = np.abs(X - middles).mean(axis=0) / (np.abs(middles) + TINY)
     is_ratio = (variations < 0.4 * np.sort(variations)[1]) & (fit.degree > 1) & (len(variations) > 2)
     # Among columns of one sign, one of both signs is a difference.
     signed = (np.quantile(X, 0.03, axis=0) < 0) & (np.quantile(X, 0.97, axis=0) > 0)

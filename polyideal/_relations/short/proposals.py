@@ -8,6 +8,7 @@ import numpy as np
 
 from polyideal._relations.short.limits import (
     EXPONENT_TOLERANCE,
+    HIGHEST_DEGREE,
     PROPOSED_SCALE,
     SCREEN_TERMS,
 )
@@ -30,6 +31,11 @@ class Proposal(NamedTuple):
         return cls(tuple(dict.fromkeys(cleared(terms))), close)
 
 
+def has_low_powers(fit: SparseFit) -> bool:
+    """Of a fit of logarithms. A column far from zero, such as a time stamp, gets a huge exponent."""
+    return bool(np.all(np.abs(fit.coefficients) < HIGHEST_DEGREE + 1))
+
+
 class Screen:
     def __init__(self, sample: Sample) -> None:
         self.sample = sample
@@ -42,7 +48,7 @@ class Screen:
 
     def products(self, target: int, allowed: Allowed) -> Iterator[Proposal]:
         fit = self.fit(target, allowed, logarithms=True)
-        if not fit or fit.scale > self.largest_scale(target):
+        if not fit or fit.scale > self.largest_scale(target) or not has_low_powers(fit):
             return
         tolerance = EXPONENT_TOLERANCE
         powers = dict(zip(fit.support, fit.coefficients.tolist(), strict=True))

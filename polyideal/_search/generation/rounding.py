@@ -108,7 +108,9 @@ def with_unit_constants(problem: Problem, expression: Sum) -> ScoredExpression |
     """
     best = simpler = fit_constants(problem, expression)
     while simpler:
-        best, simpler = simpler, next(filter(None, _with_more_units(simpler)), None)
+        # The normal form may rescale a bracket and so free a constant again, which is no progress.
+        best, others = simpler, filter(None, _with_more_units(simpler))
+        simpler = next((each for each in others if len(each.constants) < len(best.constants)), None)
     return best.scored() if best else None
 
 
@@ -143,10 +145,7 @@ def _with_units(solution: ConstantsFit, most: int | None) -> ConstantsFit | None
         return None
     exact = solution.with_exact({slots[i]: int(signs[i]) for i in units}, 0 * solution.constants)
     simpler = fit_constants(problem, normal_form(exact, problem))
-    # The normal form may rescale a bracket and so free a constant again, which must end the search for more.
-    if not simpler or len(simpler.constants) >= len(solution.constants):
-        return None
-    return simpler if simpler.scored().score < solution.scored().score + _LEEWAY else None
+    return simpler if simpler and simpler.scored().score < solution.scored().score + _LEEWAY else None
 
 
 def _largest_error(term: TermNode) -> float:
