@@ -161,3 +161,12 @@ def test_rewriting_keeps_the_values(expression):
             normal = normal_form(expression, Problem(X, a))
         for rewritten in (normal, as_written(normal)):
             np.testing.assert_allclose(evaluate(rewritten, X), before, rtol=1e-5, atol=1e-6)
+
+
+def test_two_constants_that_free_each_other_do_not_alternate_for_ever():
+    rows = np.linspace(-6, 1.5, 120)[:, None]
+    inside = Sum((Product(-5e-9, ((0, 2),)), Product(1, ((0, 1),))))
+    expression = Sum((Product(273.15), Product(1.0, ((Call("exp", inside), 1),))))
+    target = 273.15 + np.exp(rows[:, 0]) + 1e-7 * np.random.default_rng(1).normal(size=len(rows))
+    fit = with_unit_constants(Problem(rows, target), expression)
+    assert evaluate(fit.expression, rows) == pytest.approx(target, abs=1e-6)
