@@ -22,7 +22,7 @@ from paper_experiments.corpus.case import Outcome, Scored, data_folder
 from paper_experiments.formula_scoring import Case, feynman
 
 STORE = report.RESULTS / "formulas.jsonl"
-SEEDS = {"clean": (1301, 1302), "1%": (1303, 1304), "10%": (1305, 1306), "srsd": (1307,), "operon": (301,)}
+SEEDS = {"clean": (1401, 1402), "1%": (1403, 1404), "10%": (1405, 1406), "srsd": (1407,), "operon": (301,)}
 ROWS = 10_000
 OPERON_TIME = 10  # times ours on the same formula
 NOISE = {"clean": 0.0, "1%": 0.01, "10%": 0.1}

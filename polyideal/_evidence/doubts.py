@@ -74,7 +74,8 @@ _SENTENCES = {
     "coarse": "The samples are too far apart to follow it to within {share:.0%}; sample more often.",
     "limit": "The search ended at {limit}, and a better form may lie beyond.",
     "excluded": "{rival} explains the data about as well, or better; try {remedy}.",
-    "unconverged": "The solver did not converge, so the constants may be off; give start.",
+    "unconverged": "The solver did not converge, so the constants may be off; give start=, or subtract the "
+    "origin from a column that is far from zero, such as a time stamp.",
 }
 
 

@@ -18,6 +18,7 @@ from polyideal._algebra.symbolic import symbols
 from polyideal._checks import check_integer
 from polyideal._data.columns import Columns
 from polyideal._data.table import Table, read_table
+from polyideal._evidence.residuals import TINY
 from polyideal._fitting.constants import GroupConstants
 from polyideal._fitting.exact_constants import with_exact_constants
 from polyideal._results import files
@@ -160,7 +161,7 @@ class Formula(Predicting):
         if not any(self._noise) or not factor.size:
             return DIGITS
         # The error of a constant when all the others are known is what its rounding must stay below.
-        sizes = np.abs(self._constants.values.T) + np.finfo(float).tiny
+        sizes = np.abs(self._constants.values.T) + TINY
         precision = np.linalg.norm(np.linalg.pinv(factor / sizes), axis=0).max() / np.sqrt(self._points)
         return int(np.clip(np.ceil(np.log10(precision + 1) + 1), DIGITS, _MAX_DIGITS))
 

@@ -218,3 +218,9 @@ def test_a_quotient_with_two_states_below():
 
 def test_sines_of_differences_do_not_replace_the_cubes_that_they_imitate():
     assert set(fput.second_equation(2, functions=["sin"], max_degree=3)) == set(fput.true_equations(3)[1])
+
+
+def test_a_state_that_is_all_noise_about_one_level_gets_no_function():
+    rng = np.random.default_rng(4)
+    found = identify_dynamics(np.c_[rng.poisson(0.3, 15), rng.normal(size=15)], 1.0, functions="auto")
+    assert not any(expression.free_symbols for expression in found.expressions)

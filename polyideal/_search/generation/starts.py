@@ -77,7 +77,7 @@ def _grids(x: np.ndarray) -> dict[str, np.ndarray]:
     """The values to try for each letter of the usual forms that does not just scale a term."""
     sizes = np.append(np.abs(x[np.isfinite(x) & (x != 0)]), 1.0)[: len(x)]
     scales = np.geomspace(np.quantile(sizes, 1 / 20) / 2, 2 * sizes.max(), _GRID)
-    widths = np.ptp(x) * np.geomspace(1 / 30, 2, _GRID)
+    widths = (np.ptp(x) or 1) * np.geomspace(1 / 30, 2, _GRID)
     places = np.quantile(x, (np.arange(2 * _GRID) + 0.5) / (2 * _GRID))
     return {
         "K": scales,
