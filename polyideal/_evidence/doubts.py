@@ -15,9 +15,8 @@ _SENTENCES = {
     "levels": "Its misses keep to a few values or bands, so a term or case may be missing; see plot().",
     "skew": "Its larger misses lie on one side, so a term may be missing; see them with plot().",
     "drift": "Its errors drift from row to row, so they are not independent; check it on a later period.",
-    "strays": "It fails on {percent:.2g}% of the rows, which may follow another law; see them with plot().",
-    "exceptions": "It fails on {percent:.2g}% of the rows, in a way that slips would not; a term or a case "
-    "may be missing.",
+    "strays": "It fails on many rows, which may follow another law; see them with plot().",
+    "exceptions": "It fails on some rows in a way that slips would not; a term or a case may be missing.",
     "excess": "The rows miss it by {factor:.2g} times the given noise, so the form or the noise is wrong.",
     "scatter": "Its scatter is so wide that it may be only a strong correlation; check it on new rows.",
     "weak": "The noise is nearly as large as the target's spread, so the form is a guess.",

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy import optimize
+from scipy import optimize, spatial
 
 from polyideal._algebra.expressions import (
     Call,
@@ -215,17 +215,22 @@ class FormulaJudgement(Judgement):
 
     @property
     def _may_be_truncated(self) -> bool:
-        """Whether it is u + v, and the rows would hardly show a next term v^2/u, as u*exp(v/u) has one."""
+        """Whether its terms start a series, as u + v starts u*exp(v/u), and the rows would hide the next.
+
+        Any two terms may. Of more, the three smallest must be in a geometric progression, up to a factor.
+        """
         tree, errors = self.expression, self.errors
         if (
-            not (tree and len(tree.terms) == 2 and errors.model.is_noisy)
+            not (tree and len(tree.terms) > 1 and errors.model.is_noisy)
             or usual_form(tree)
             or self.groups is not None
         ):
             return False
         terms = [evaluate(sum_of(term), self._places) * errors.weights for term in tree.terms]
-        small, large = sorted(terms, key=np.linalg.norm)
-        return hides_next_term(terms, small**2 / np.where(large == 0, np.inf, large))
+        last, before, *earlier = sorted(terms, key=np.linalg.norm)
+        if earlier and not np.isclose(spatial.distance.cosine(before**2, np.abs(last * earlier[0])), 0):
+            return False
+        return hides_next_term(terms, last**2 / np.where(before == 0, np.inf, before))
 
     def doubts_of_columns(self) -> Iterator[Doubt]:
         assert self.expression

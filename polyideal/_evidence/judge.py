@@ -102,7 +102,7 @@ class Judgement:
         if not share and (trait := self._trait):
             yield doubt(trait)
         if kind := trait_of_strays(errors, (self.context.predictors or errors.residuals).X):
-            yield doubt(kind, percent=100 * np.mean(~errors.holds))
+            yield doubt(kind)
 
     def doubts_of_search(
         self, estimate: Estimate | None = None, rivals: Iterable[tuple[str, float]] = ()

@@ -357,7 +357,7 @@ def doubts_of_share(doubts: Sequence[Doubt], share: float, searched: float) -> t
     """
     least = max(1 - limits.MAX_STRAYS, searched - limits.SLIP_SHARE)
     is_news = share < least and all(each.kind != "strays" for each in doubts)
-    return (*doubts, *[doubt("strays", percent=100 * (1 - share))] * is_news)
+    return (*doubts, *[doubt("strays")] * is_news)
 
 
 def noise_of_shape(levels: np.ndarray, spread: float, doubts: Sequence[Doubt]) -> tuple[float, float]:

@@ -321,6 +321,12 @@ def test_two_terms_are_doubted_if_the_rows_could_not_show_a_third():
     assert isinstance(formula.expression, sympy.Add) and "truncated" in kinds(formula)
 
 
+def test_three_terms_are_doubted_if_the_rows_could_not_show_a_fourth():
+    case = Case("series", "1/n + r/2 + n*r**2/12", {"r": (0.01, 0.12), "n": (2, 20)})
+    rough, fine = (find_formula(*case.sample(300, noise), functions=[]) for noise in (0.003, 1e-6))
+    assert is_recovered(rough.expression, case) and "truncated" in kinds(rough) and not fine.doubtful
+
+
 def test_a_candidate_that_overflows_is_only_a_bad_candidate():
     """Feynman's III.9.52, and a target that spans 50 decades."""
     ranges = [(1, 3), (1, 3), (1, 3), (1, 3), (1, 5), (1, 5)]

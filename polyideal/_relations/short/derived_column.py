@@ -70,6 +70,7 @@ def _signs_of_derivation(fit: Fit) -> np.ndarray:
     # Among columns of one sign, one of both signs is a difference.
     signed = (np.quantile(X, 0.03, axis=0) < 0) & (np.quantile(X, 0.97, axis=0) > 0)
     is_difference = signed & (signed.sum() == 1) & (len(variations) > 2)
-    # Fractions do not give whole numbers on every row, unless those were rounded.
-    is_count = (precision.steps >= 1) & (not errors.is_noisy)
+    # Fractions do not give whole numbers on every row, unless those were rounded. A total still reads best
+    # as the sum of its parts.
+    is_count = (precision.steps >= 1) & (not errors.is_noisy and len(fit.terms) == 2)
     return 2.0 * (long & (precision.steps < 1)) - 2.0 * is_count + 1.7 * is_ratio + 1.6 * is_difference
