@@ -179,19 +179,20 @@ def _roundings(residuals: Residuals) -> Iterator[tuple[ErrorModel, np.ndarray, f
     X, precision, width = residuals.X, residuals.precision, residuals.X.shape[1]
     if width > 1:
         precision = precision.rounded(~are_grids(X))
-    decimal, naming = precision.steps < 1, math.log(width)
+    # Whole numbers may be counts, but multiples of ten are decimals in a smaller unit.
+    decimal, naming = precision.steps != 1, math.log(width)
     models = [(ErrorModel.exact(width), 0.0), (residuals.arithmetic, 1.0)]
     models += [(precision.rounded(column), 1 + naming) for column in np.eye(width, dtype=bool)]
     models += [(precision.rounded(decimal), 2 + naming), (precision, 2 + naming)] * (width > 1)
     # Digits may have been cut off. That leaves tenths or hundredths, and never halves or quarters.
     usual = 2 * np.sort(half_steps(X, precision.steps, precision.digits), axis=0)[len(X) // 2]
-    is_cut = (usual > 0) & (usual < 1) & np.isclose(np.log10(usual + TINY), np.rint(np.log10(usual + TINY)))
+    is_cut = (usual > 0) & (usual != 1) & np.isclose(np.log10(usual + TINY), np.rint(np.log10(usual + TINY)))
     models.append((replace(precision, steps=2 * usual * is_cut), 4 + naming))
     yield from ((model, model.rounding(X), price) for model, price in models)
     # Some rows may have been written with fewer decimals. Far more cells then end in zeros than by chance.
     steps, bounds = precision.steps.copy(), precision.rounded(decimal).rounding(X)
     for factor in (10, 100):
-        coarse = np.where(precision.steps > 0, np.minimum(factor * precision.steps, 1), np.inf)
+        coarse = np.where(precision.steps > 0, factor * precision.steps, np.inf)
         is_short = (np.abs((X / coarse + 0.5) % 1 - 0.5) < 1e-4) & (X != 0)
         is_short &= decimal & (coarse < np.inf) & (is_short.mean(axis=0) > 1.5 / factor + 0.02)
         if is_short.any():

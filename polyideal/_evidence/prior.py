@@ -63,10 +63,18 @@ def _whole_number_price(number: int) -> float:
 
 
 def is_plain(number: Number | None) -> bool:
-    """Whether a number is like 3, 1/2 or 100. Some fraction like 107/5 lies close to any value."""
-    if not isinstance(number, int | Fraction):
-        return False
-    return all(int(str(abs(part)).rstrip("0") or 0) <= PLAIN_NUMBER for part in number.as_integer_ratio())
+    """Whether a number is like 3, 1/2 or 0.004. Some fraction like 107/5 lies close to any value."""
+    return isinstance(number, int | Fraction) and (
+        max(map(abs, _without_tens(number).as_integer_ratio())) <= PLAIN_NUMBER
+    )
+
+
+@lru_cache(_REMEMBERED)
+def _without_tens(number: int | Fraction) -> Fraction:
+    """The simplest fraction that differs from it by a power of ten, which a change of units would give."""
+    top, bottom = (int(str(part).rstrip("0") or 0) for part in number.as_integer_ratio())
+    nearby = (Fraction(top, bottom) * Fraction(10) ** power for power in range(-3, 4))
+    return min(nearby, key=lambda each: (abs(each.numerator) * each.denominator, each.denominator))
 
 
 def _signs_alone(expression: Sum) -> Sum:
@@ -120,6 +128,14 @@ class Prior:
                     )
         as_sum = self._known(_signs_alone(expression)) - math.log(1 - _USUAL_SHARE - _PIECES_SHARE)
         return min(as_sum, self._usual(expression) - math.log(_USUAL_SHARE))
+
+    def in_any_units(self, polynomial: Sum) -> float:
+        """For the choice among laws, which a change of units by a power of ten must not affect."""
+        terms = (
+            Product(size if isinstance(size, float) else _without_tens(size), powers)
+            for size, powers in polynomial.terms
+        )
+        return self.of(Sum(tuple(terms)))
 
     def of_law(self, polynomial: Sum) -> float:
         """Of the equation `polynomial = 0`. Half of all laws give one column, and pay for the other side."""

@@ -43,7 +43,7 @@ class Statement:
     @property
     def cost(self) -> float:
         """Of two forms that the rows cannot tell apart, the one that also fixes a column's sign says more."""
-        return self.price + RIVAL_MARGIN * int(np.sum(~np.any(self.exponents % 2, axis=0)))
+        return self.price + 2 * RIVAL_MARGIN * int(np.sum(~np.any(self.exponents % 2, axis=0)))
 
     def on(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Its values, gradients and tolerances on rows of the whole table."""
@@ -198,8 +198,9 @@ class Selection:
         negative = X[:, other.columns] < 0
         X = X[~negative[:, negative.sum(axis=0) < SLIP_SHARE * len(X)].any(axis=1)]
         column = law.columns[np.argmin([self._length(law, X, each) for each in law.columns])]
-        # Two forms of one noisy law differ a little by chance, and a doubted one has more to make up for.
+        # Two forms of one inexact law differ a little by chance, and a doubted one has more to make up for.
         is_rough = other.doubtful > law.doubtful or other.errors.is_noisy
+        is_rough |= law.columns == other.columns and other.errors.kind != "exact"
         margin = max(ROUNDING_LOSS * len(X) * is_rough, RIVAL_MARGIN * (law.form == other.form))
         is_better = self._length(other, X, column) + margin < self._length(law, X, column)
         return is_better and self.follows(law, [other])

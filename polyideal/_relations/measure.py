@@ -41,7 +41,7 @@ def measured_on(law: Law, rows: np.ndarray) -> Law:
 
 
 def price_of(law: Law, rows: int, columns: int) -> float:
-    return Prior(rows, columns).of(law._rounded.expression)
+    return Prior(rows, columns).in_any_units(law._rounded.expression)
 
 
 def statement_of(law: Law, price: float, columns: list[int] | None = None) -> Statement:

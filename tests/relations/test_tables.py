@@ -304,3 +304,16 @@ def test_a_time_stamp_far_from_zero_is_given_no_huge_power(rng):
     hours = np.linspace(0, 24, 71)
     growth = np.exp(hours / 12) + rng.normal(0, 0.02, len(hours))
     assert find_relations(np.c_[1.7e9 + 3600 * hours, growth]).doubtful
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "power"),
+    [("diamonds", "x", 1), ("diamonds", "y", 2), ("fastfood", "protein", 3), ("ais", "lbm", 3)],
+)
+def test_a_power_of_ten_in_one_column_changes_no_law_of_a_public_table(data, name, column, power):
+    def laws(table):
+        found = find_relations(table).laws
+        return {(law.columns, len(law.polynomial.terms()), law.doubtful) for law in found}
+
+    table = pd.read_csv(data / f"tables/{name}.csv").head(2000)
+    assert laws(table.assign(**{column: (table[column] * 10**power).round(6)})) == laws(table)

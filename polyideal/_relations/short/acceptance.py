@@ -93,7 +93,7 @@ def accepted_law(fit: Fit, naming: float = 0.0) -> ShortLaw | None:
     rivals = ((f"{format_expression(own.expression, names)} ≈ 0", judgement.lag(its)) for own, its in others)
     doubts = tuple(judgement.doubts_of_law(fit.fitted_constants(), rivals))
     # The choice among laws does not depend on which of them give a column.
-    price = Prior(len(judgement.errors.residuals), fit.design.sample.width).of(
+    price = Prior(len(judgement.errors.residuals), fit.design.sample.width).in_any_units(
         judgement.expression or fit.expression
     )
     return ShortLaw(

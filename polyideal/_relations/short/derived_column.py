@@ -72,5 +72,5 @@ def _signs_of_derivation(fit: Fit) -> np.ndarray:
     is_difference = signed & (signed.sum() == 1) & (len(variations) > 2)
     # Fractions do not give whole numbers on every row, unless those were rounded. A total still reads best
     # as the sum of its parts.
-    is_count = (precision.steps >= 1) & (not errors.is_noisy and len(fit.terms) == 2)
+    is_count = (precision.steps >= 1) & (not errors.is_noisy and (fit.degree > 1 or len(fit.terms) == 2))
     return 2.0 * (long & (precision.steps < 1)) - 2.0 * is_count + 1.7 * is_ratio + 1.6 * is_difference

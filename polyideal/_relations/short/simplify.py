@@ -160,10 +160,9 @@ def _with_plain_numbers(fit: Fit) -> Iterator[Fit]:
     places = [place for place, term in enumerate(fit.terms) if term]
     values = (fit.coefficients * fit.term_units / fit.coefficients[fit.pivot])[places]
     exact = tuple(Fraction(value).limit_denominator(4) for value in values)
-    # A larger number, such as 16, must be far closer.
-    slack = np.where(
-        list(map(is_plain, exact)), 0.04 * np.abs(values), np.minimum(0.001 * np.abs(values), 0.01)
-    )
+    # Another whole number, such as 17, must be far closer.
+    narrow = np.minimum(0.001 * np.abs(values), 0.01) * [each.denominator == 1 for each in exact]
+    slack = np.where(list(map(is_plain, exact)), 0.04 * np.abs(values), narrow)
     if len(places) > 1 and np.all(np.abs(np.array(exact, dtype=float) - values) <= slack):
         design = TermValues(fit.design.sample, tuple(fit.terms[place] for place in places), fit.design.rows)
         coefficients = np.array(exact, dtype=float) / fit.term_units[places]
