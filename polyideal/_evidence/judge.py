@@ -294,11 +294,11 @@ class Judgement:
 
         Many columns always have some that are loose or long, so among others it must be close and short.
         """
-        if self.context.others and self.errors.residuals.constants > limits.MAX_APPROXIMATE_CONSTANTS:
-            return False
-        least = (limits.CLOSE_SAVING - 2 * limits.PLAIN_CREDIT * self.has_plain_numbers) * bool(
-            self.context.others
-        )
+        least = 0.0
+        if self.context.others:
+            if self.errors.residuals.constants > limits.MAX_APPROXIMATE_CONSTANTS:
+                return False
+            least = limits.CLOSE_SAVING - 2 * limits.PLAIN_CREDIT * self.has_plain_numbers
         is_narrow = not self.errors.model.is_noisy or (self.thinness > least and not self._may_be_correlation)
         return is_narrow and self.share > limits.CLOSE_SHARE
 

@@ -215,7 +215,10 @@ def only_relates_inputs(columns: Iterable[object], errors: ErrorModel, of_rule: 
 
 
 def gives_way(law: Support, account: Sequence[Support]) -> bool:
-    """Whether a polynomial law only approximates a stated account, or states a part of it."""
+    """Whether a polynomial law only approximates a stated account, or states a part of it.
+
+    A doubted law with all the columns of a smooth rule is that rule's series, mended by further columns.
+    """
     first, columns = account[0], frozenset().union(*(each.columns for each in account))
     is_within = law.columns <= columns and first.target in law.columns
     is_within |= only_relates_inputs(law.columns, law.errors, columns)
