@@ -130,12 +130,20 @@ class Prior:
         return min(as_sum, self._usual(expression) - math.log(_USUAL_SHARE))
 
     def in_any_units(self, polynomial: Sum) -> float:
-        """For the choice among laws, which a change of units by a power of ten must not affect."""
-        terms = (
-            Product(size if isinstance(size, float) else _without_tens(size), powers)
-            for size, powers in polynomial.terms
-        )
-        return self.of(Sum(tuple(terms)))
+        """For the choice among laws, which a change of units by a power of ten must not affect.
+
+        Units also decide which term has the coefficient 1, so each exact one is tried in that place.
+        """
+
+        def divided(unit: Fraction) -> Sum:
+            terms = (
+                Product(size if isinstance(size, float) else _without_tens(size / unit), powers)
+                for size, powers in polynomial.terms
+            )
+            return Sum(tuple(terms))
+
+        exact = {abs(Fraction(size)) for size, _ in polynomial.terms if size and not isinstance(size, float)}
+        return min(self.of(divided(unit)) for unit in exact or [Fraction(1)])
 
     def of_law(self, polynomial: Sum) -> float:
         """Of the equation `polynomial = 0`. Half of all laws give one column, and pay for the other side."""

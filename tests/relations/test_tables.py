@@ -308,7 +308,13 @@ def test_a_time_stamp_far_from_zero_is_given_no_huge_power(rng):
 
 @pytest.mark.parametrize(
     ("name", "column", "power"),
-    [("diamonds", "x", 1), ("diamonds", "y", 2), ("fastfood", "protein", 3), ("ais", "lbm", 3)],
+    [
+        ("diamonds", "x", 1),
+        ("diamonds", "y", 2),
+        ("diamonds", "z", 3),
+        ("fastfood", "protein", 3),
+        ("ais", "lbm", 3),
+    ],
 )
 def test_a_power_of_ten_in_one_column_changes_no_law_of_a_public_table(data, name, column, power):
     def laws(table):
