@@ -93,7 +93,7 @@ def doubt(kind: str, **details: object) -> Doubt:
     return Doubt(_SENTENCES[kind].format(**details), kind)
 
 
-def excuse_misses(doubts: Iterable[Doubt]) -> bool:
+def misses_may_be_right(doubts: Iterable[Doubt]) -> bool:
     """Whether they say that the rows which miss a law may be right, and follow another."""
     return any(each.kind in ("strays", "exceptions", "groups") for each in doubts)
 

@@ -45,7 +45,7 @@ def doubts_of_form(
 
 
 def unless_in_range(constants: np.ndarray) -> list[Doubt]:
-    """The factor of an exponential in calendar years soon leaves the range that a fit can reach."""
+    """A doubt if a constant is so large or so small that its fit may have stalled, as in a*exp(b*year)."""
     sizes = np.abs(constants[constants != 0])
     is_extreme = np.any((sizes > limits.LARGEST_CONSTANT) | (sizes < 1 / limits.LARGEST_CONSTANT))
     return [doubt("overflow")] if is_extreme else []

@@ -42,7 +42,10 @@ class Statement:
 
     @property
     def cost(self) -> float:
-        """Of two forms that the rows cannot tell apart, the one that also fixes a column's sign says more."""
+        """Of two forms that the rows cannot tell apart, the one that also fixes a column's sign says more.
+
+        The charge for a free sign exceeds the price of a small number, so that a mean beats a geometric one.
+        """
         return self.price + 2 * RIVAL_MARGIN * int(np.sum(~np.any(self.exponents % 2, axis=0)))
 
     def on(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -187,23 +187,22 @@ def spread_of(
     triangles = problem.triangles(values, np.arange(len(values))) if triangles is None else triangles
     order, count = np.argsort(shared, kind="stable"), int(np.sum(~shared))
 
-    def factors(ridge: float) -> tuple[np.ndarray, float]:
-        """Also the number of directions that only the ridge holds."""
+    def factors(ridge: float) -> tuple[np.ndarray, np.ndarray, float]:
+        """Also the standard errors, and the number of directions that only the ridge holds."""
         blocks = _with_ridge(triangles[:, :, np.r_[order, -1]], ridge * ~shared[order])
         lengths = _lengths(triangles.reshape(1, -1, len(shared) + 1))[0, shared]
         # With the own parameters first, the last block of each triangle is its group's evidence on the rest.
         stacked = np.vstack([*blocks[:, count:-1, count:-1], np.diag(ridge * lengths)])
         blocks[:, count:-1, count:-1] = _triangle(stacked)
         found = np.linalg.inv(blocks[:, :-1, :-1])[:, np.argsort(order)][:, :, np.argsort(order)]
-        errors = np.hypot.reduce(found, axis=2, initial=0.0) * ridge
+        sizes = np.hypot.reduce(found, axis=2, initial=0.0)
+        errors = sizes * ridge
         own = np.sum((errors * _lengths(triangles))[:, ~shared] ** 2)
-        return found, own + np.sum((errors[0, shared] * lengths) ** 2)
+        return found, sizes, own + np.sum((errors[0, shared] * lengths) ** 2)
 
     # An error that only the ridge limits grows when the ridge shrinks.
-    (rough, _), (fine, missing) = factors(ridge / 10), factors(ridge / 100)
-    undetermined = np.hypot.reduce(fine, axis=2, initial=0.0) > 2 * np.hypot.reduce(
-        rough, axis=2, initial=0.0
-    )
+    (_, rough_errors, _), (fine, fine_errors, missing) = factors(ridge / 10), factors(ridge / 100)
+    undetermined = fine_errors > 2 * rough_errors
     total = count_values(values, shared)
     return Spread(fine, undetermined, total - round(np.fmin(missing, total)))
 

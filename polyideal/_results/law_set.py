@@ -19,7 +19,7 @@ from polyideal._algebra.symbolic import from_poly, to_poly
 from polyideal._data.columns import Columns
 from polyideal._data.points import Points
 from polyideal._data.table import Table, read_table
-from polyideal._evidence.doubts import excuse_misses
+from polyideal._evidence.doubts import misses_may_be_right
 from polyideal._repair.blocks import read_leniently, reduce_blocks, reduce_frames, rewrite_blocks
 from polyideal._repair.equations import ColumnRanges, NoisyEquation
 from polyideal._repair.extension import Extension
@@ -107,7 +107,7 @@ class LawSet:
         """
         table, laws = self._read_with_warning(X, lenient=True)
         _warn_of_skipping((law for law in laws if law._is_rule), "project uses polynomial laws alone")
-        partial_laws = [law for law in laws if not law._is_rule and excuse_misses(law.doubts)]
+        partial_laws = [law for law in laws if not law._is_rule and misses_may_be_right(law.doubts)]
         _warn_of_skipping(partial_laws, "the rows that miss it may be right")
         equations = self._equations_of([law for law in laws if not law._is_rule and law not in partial_laws])
         mending = Mending(equations, self._ranges, self._codimension, table.points.distributed)

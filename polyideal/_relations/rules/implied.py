@@ -14,7 +14,7 @@ from polyideal._relations.rules.sample import RuleSample
 from polyideal._relations.rules.tested import TestedLaw
 from polyideal._terms.computed import FUNCTIONS, SMOOTH, Computed, bare
 
-_STEP = 1e-100
+_STEP = 1e-100  # a complex step subtracts nothing, so it may be too small to change any value
 
 
 def independent(sample: RuleSample, laws: Sequence[TestedLaw], rules: Sequence[TestedLaw]) -> list[TestedLaw]:

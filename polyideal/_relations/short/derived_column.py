@@ -48,6 +48,7 @@ def _signs_of_derivation(fit: Fit) -> np.ndarray:
     errors, precision = fit.errors, fit.residuals.precision
     bounds = fit.residuals.rounding_bounds * (1 + 1e-6) + 1e-300
     shares = (np.abs(fit.residuals.values[:, None]) / bounds)[fit.holds]
+    # A column whose rounding is a thousand times wider than every miss did not cause them.
     covers = (np.sum(shares <= 1, axis=0) > 0.9 * len(shares)) & np.any(shares > 1e-3, axis=0)
     if errors.kind == "rounding" and covers.any():
         sizes = np.where(covers, np.median(np.log(bounds), axis=0), np.inf)

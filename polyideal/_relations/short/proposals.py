@@ -32,7 +32,7 @@ class Proposal(NamedTuple):
 
 
 def has_low_powers(fit: SparseFit) -> bool:
-    """Of a fit of logarithms. A column far from zero, such as a time stamp, gets a huge exponent."""
+    """Whether a fit of logarithms has powers that a law may have. A time stamp gets a huge power."""
     return bool(np.all(np.abs(fit.coefficients) < HIGHEST_DEGREE + 1))
 
 
